@@ -1,0 +1,1 @@
+"""hyptool beside the scripts that people run instead: `python -m benchmarks [WORD...]`."""

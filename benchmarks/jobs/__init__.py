@@ -1,0 +1,1 @@
+"""Each module here holds a list `JOBS`."""

@@ -1,0 +1,56 @@
+"""Arguments and options that several commands share."""
+
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from hyptool.errors import HyptoolError, located
+
+T = TypeVar("T")
+
+
+def command_app() -> typer.Typer:
+    """The `app` of one command's module."""
+    return typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def parsed(option: str, parse: Callable[[str], T], text: str | None) -> T | None:
+    """An option's value, if given. Numbers arrive as text, so that `1/6` and `5%` work."""
+    with located(option):
+        return None if text is None else parse(text)
+
+
+def protect_spec(spec: str | None, *outputs: Path | None) -> None:
+    for path in outputs:
+        if spec and path and path.is_file() and os.path.exists(spec) and path.samefile(spec):
+            raise HyptoolError(f"{path} is the spec, and would be overwritten. Name another output file.")
+
+
+class ReportFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+Spec = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML spec, or - for stdin.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a value of the spec, as in h1.mean=6. Repeatable."),
+]
+Rules = Annotated[
+    list[str] | None, typer.Option("--rule", metavar="RULE", help="Use only this rule. Repeatable.")
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write to this file, whole or not at all."),
+]
+Format = Annotated[
+    ReportFormat | None,
+    typer.Option("--format", case_sensitive=False, help="Default: by the extension of -o, or else a table."),
+]
+Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw a .png, .svg or .pdf.")]
+ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything is rejected.")]

@@ -1,0 +1,1 @@
+"""Estimates of a proportion and of a mean."""

@@ -1,0 +1,128 @@
+"""Numbers as users write them and as scripts read them, probabilities below any double included."""
+
+import math
+import re
+import sys
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
+from typing import Self
+
+from hyptool.errors import HyptoolError, quoted
+
+LONGEST_NUMBER = 400
+LARGEST_EXPONENT = 100_000
+LOG_SMALLEST_DOUBLE = math.log(sys.float_info.min)
+
+DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = re.compile(rf"([-+]?{DECIMAL})\s*(?:/\s*({DECIMAL})\s*)?(%?)")
+_WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+
+def parse_number(value: object) -> Fraction:
+    """The exact value of `0.05`, `5e-8`, `-.5`, `1/6` or `5%`. A float means the decimal it prints as."""
+    if isinstance(value, Fraction):
+        return value
+    text = str(value).strip().replace("\N{MINUS SIGN}", "-")
+    match = _NUMBER.fullmatch(text) if len(text) <= LONGEST_NUMBER else None
+    if not match:
+        raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%.")
+    numerator, denominator = match[1], match[2] or "1"
+    if any(abs(int(part.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT for part in match.groups("")):
+        raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
+    if not Fraction(denominator):
+        raise HyptoolError(f"{quoted(value)} divides by zero.")
+    number = Fraction(numerator) / Fraction(denominator) / (100 if match[3] else 1)
+    if abs(number) > sys.float_info.max:
+        raise HyptoolError(f"{quoted(value)} is too large. Keep numbers within 1e308.")
+    return number
+
+
+def parse_count(value: object, least: int = 0) -> int:
+    """A whole number, also written as `1e9`."""
+    number = parse_number(value)
+    if number.denominator != 1 or number < least:
+        raise HyptoolError(f"found {quoted(value)}, but it must be a whole number, at least {least}.")
+    return int(number)
+
+
+def parse_level(value: object) -> Fraction:
+    """An alpha, a power or a confidence: strictly between 0 and 1."""
+    number = parse_number(value)
+    if not 0 < number < 1:
+        fix = f" For a percentage write {value}%." if 1 < number < 100 else ""
+        raise HyptoolError(f"found {quoted(value)}, but it must be above 0 and below 1.{fix}")
+    return number
+
+
+def exact_log(number: Fraction) -> float:
+    """The natural log, to full precision also near 1 and beyond the range of doubles."""
+    if not number:
+        return -math.inf
+    if Fraction(1, 2) < number < 2:
+        return math.log1p(number - 1)
+    if sys.float_info.min < number < sys.float_info.max:
+        return math.log(number)
+    return math.log(number.numerator) - math.log(number.denominator)
+
+
+class Positive(float):
+    """A float that also keeps its natural log, and so still prints right beyond the range of doubles.
+
+    As a float, 3.7e-350 is 0.0; `log`, `decimal()` and the printed form hold the true value.
+    """
+
+    __slots__ = ("log",)
+    log: float
+
+    @classmethod
+    def from_log(cls, log: float) -> Self:
+        """Keeps the 12 to 15 digits that a log of this size can carry, so 0.05 comes back as 0.05."""
+        log = float(log)
+        digits = 15 - sum(abs(log) > limit for limit in (1, 10, 100))
+        number = cls(math.inf if log > math.log(sys.float_info.max) else f"{math.exp(log):.{digits}g}")
+        number.log = log
+        return number
+
+    @classmethod
+    def exactly(cls, value: Fraction) -> Self:
+        number = cls(value)
+        number.log = exact_log(value)
+        return number
+
+    def beyond_doubles(self) -> bool:
+        return math.isfinite(self.log) and abs(self.log) > -LOG_SMALLEST_DOUBLE
+
+    def decimal(self) -> Decimal:
+        return Decimal(repr(self))
+
+    def __repr__(self) -> str:
+        return format_number(self)
+
+
+class Probability(Positive):
+    """A probability, which may be far below the smallest double."""
+
+    __slots__ = ()
+
+
+def format_log(log: float, digits: int = 12) -> str:
+    """exp(log) in scientific notation, whatever its size."""
+    log10 = _WIDE.divide(Decimal(log), _WIDE.ln(Decimal(10)))
+    exponent = math.floor(log10)
+    mantissa, _, carry = f"{10 ** float(log10 - exponent):.{digits - 1}e}".partition("e")
+    mantissa = mantissa.rstrip("0").rstrip(".")
+    return f"{mantissa}e{exponent + int(carry):+d}"
+
+
+def format_number(number: float | Fraction, digits: int | None = None) -> str:
+    """In full for scripts, or to so many significant digits for people; never with trailing zeros."""
+    if isinstance(number, Fraction) and number and abs(number) < sys.float_info.min:
+        return "-" * (number < 0) + format_log(exact_log(abs(number)), digits or 12)
+    if isinstance(number, Positive) and number.beyond_doubles():
+        return format_log(number.log, digits or 12)
+    if isinstance(number, int):
+        return str(number)
+    value = float(number) + 0.0  # never -0
+    if digits:
+        value = float(f"{value:.{digits}g}")
+    return re.sub(r"e\+?(-?)0*", r"e\1", repr(value)).removesuffix(".0")

@@ -1,0 +1,1 @@
+"""Distributions, regions, likelihood ratios and sums of variables."""

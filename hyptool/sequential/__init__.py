@@ -1,0 +1,1 @@
+"""Tests that survive repeated looks."""
