@@ -1,0 +1,48 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Format, Output, Plot, command_app
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool peek --looks 5 --alpha 0.05 --tail two
+  hyptool peek --times 0.3,0.6,1 --alpha 0.025 --tail right
+  hyptool peek --looks 365 --tail two --format csv --plot daily.png
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def peek(
+    tail: Annotated[str, typer.Option("--tail", metavar="TAIL", help="left, right or two.")],
+    looks: Annotated[
+        str | None, typer.Option("--looks", metavar="K", help="How often you will test, up to 1,000.")
+    ] = None,
+    alpha: Annotated[
+        str, typer.Option("--alpha", metavar="A", help="The false-alarm rate to keep.")
+    ] = "0.05",
+    times: Annotated[
+        str | None,
+        typer.Option(
+            "--times",
+            metavar="T1,T2,...",
+            help="The share of the data at each look, ending in 1, or the sample sizes. Default: even steps.",
+        ),
+    ] = None,
+    plot: Plot = None,
+    format: Format = None,
+    output: Output = None,
+) -> None:
+    """Show the cost of testing at every look, and the boundaries that repair it."""
+    from hyptool.api.peek import peek
+    from hyptool.cli.reporting import deliver
+    from hyptool.report import peek as report
+    from hyptool.report.figure import check_plot
+
+    check_plot(plot)
+    result = peek(looks, tail=tail, alpha=alpha, times=times)
+    if plot:
+        report.plot(result, plot)
+    deliver(result, format, output, report.render, report.rows)
