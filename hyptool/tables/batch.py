@@ -1,0 +1,131 @@
+"""Some rows of a table, checked for shape, whose cells are read on demand."""
+
+import math
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from typing import NoReturn
+
+import numpy as np
+
+from hyptool.errors import HyptoolError, quoted
+from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows
+from hyptool.tables.dialect import Layout, as_text, unquoted
+from hyptool.tables.fields import Fields, MalformedError, contents, split, without_blank
+from hyptool.tables.labels import LONGEST_LABEL, Labels, distinct
+from hyptool.tables.values import MISSING, exact_value, plain_numbers
+
+_WIDE = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+
+class Batch:
+    """Columns and rows count from 0. `many` says that the table is long enough to repay loading Polars."""
+
+    def __init__(self, layout: Layout, block: bytes, first_line: int, many: bool = False) -> None:
+        self.layout, self.first_line, self.many = layout, first_line, many
+        self._block = block
+        self._fields: Fields | None = None
+
+    @property
+    def block(self) -> bytes:
+        return self._block
+
+    @property
+    def fields(self) -> Fields:
+        if self._fields is None:  # cached_property would hold one lock for all batches
+            self._fields = self._split()
+        return self._fields
+
+    def _split(self) -> Fields:
+        try:
+            if 0 in self.block:
+                raise MalformedError(self.block.index(0), "it holds a zero byte. Is the file damaged?")
+            return without_blank(split(self.block, self.layout.dialect, len(self.layout.names)))
+        except MalformedError as fault:
+            newline = self.layout.dialect.newline[-1:]
+            start = self.block.rfind(newline, 0, fault.position) + 1
+            record = as_text(self.block[start : self.block.find(newline, start)].rstrip(b"\r"))
+            place = self._place(self.first_line + self.block.count(newline, 0, start))
+            raise HyptoolError(f"{place}: found {quoted(record)}, but {fault.problem}") from None
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def cells(self, column: int) -> Cells:
+        """As they came, with any quotes."""
+        return self.fields.column(column)
+
+    def holds_text(self, column: int) -> bool:
+        """Whether the file itself says that these cells are text, even where they look like numbers."""
+        return False
+
+    def in_utf8(self) -> "Batch":
+        if self.block.isascii() or (block := as_text(self.block).encode()) == self.block:
+            return self
+        return Batch(self.layout, block, self.first_line, self.many)
+
+    def lines(self) -> Indices:
+        """The line on which each row starts."""
+        breaks = self.fields.data == self.layout.dialect.newline[-1]
+        if np.count_nonzero(breaks) == len(self):
+            return np.arange(self.first_line, self.first_line + len(self))
+        return self.first_line + np.searchsorted(np.flatnonzero(breaks), self.fields.firsts)
+
+    def text(self, column: int, row: int) -> str:
+        (cell,) = self.cells(column)[row : row + 1].tolist()
+        return as_text(unquoted(cell)).strip()
+
+    def numbers(self, column: int) -> Floats:
+        """The nearest doubles, with NaN for missing cells. Any other text is an error."""
+        cells = contents(self.cells(column))
+        values, others = plain_numbers(cells, self.layout.dialect.decimal_comma, self.many)
+        if len(others):
+            codes, exact = self._exact(column, others)
+            values[others] = np.array([math.nan if value is None else float(value) for value in exact])[codes]
+        return values
+
+    def decimals(self, column: int, rows: Rows) -> list[Decimal]:
+        """Exactly what these cells say. A missing one gives NaN."""
+        codes, exact = self._exact(column, rows)
+        known = [Decimal("NaN") if value is None else value for value in exact]
+        return [known[code] for code in codes.tolist()]
+
+    def logs(self, column: int, rows: Rows) -> Floats:
+        """The natural logs of these cells, which may be below the smallest double. NaN if negative."""
+        codes, exact = self._exact(column, rows)
+        logs = [math.nan if value is None or value < 0 else float(_WIDE.ln(value)) for value in exact]
+        return np.array(logs, np.float64)[codes]
+
+    def labels(self, column: int, missing: frozenset[str] = MISSING) -> Labels:
+        """The cells as categories, in order of first appearance."""
+        return self._distinct(column, slice(None)).without(missing)
+
+    def refuse(self, bad: Mask, column: int, reason: str) -> None:
+        """Stop at the first bad row, if there is one. The reason completes "found CELL, ..."."""
+        if bad.any():
+            self.fail(int(bad.argmax()), column, reason)
+
+    def fail(self, row: int, column: int, reason: str) -> NoReturn:
+        place = self._place(self.lines()[row])
+        if len(self.layout.names) > 1:
+            place += f", column {quoted(self.layout.names[column])}"
+        raise HyptoolError(f"{place}: found {quoted(self.text(column, row))}, {reason}")
+
+    def _place(self, line: int) -> str:
+        word = self.layout.line_word
+        return f"{self.layout.name}, {word} {line}" if word else self.layout.name
+
+    def _distinct(self, column: int, rows: Rows) -> Labels:
+        cells = contents(self.cells(column)[rows])
+        if cells.width() > LONGEST_LABEL:
+            row = np.arange(len(self))[rows][np.argmax(cells.lengths > LONGEST_LABEL)]
+            self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} characters.")
+        return distinct(cells)
+
+    def _exact(self, column: int, rows: Rows) -> tuple[Indices, list[Decimal | None]]:
+        """Each different cell is read once."""
+        labels, exact = self._distinct(column, rows), []
+        for code, text in enumerate(labels.texts()):
+            try:
+                exact.append(exact_value(text, self.layout.dialect.decimal_comma))
+            except HyptoolError as error:
+                self.fail(np.arange(len(self))[rows][np.argmax(labels.codes == code)], column, str(error))
+        return labels.codes, exact

@@ -1,0 +1,123 @@
+"""Columns of byte strings that stay in one buffer, so that no cell becomes a Python object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Rows = Indices | Mask | slice
+
+SPACE, QUOTE, TAB, LF, CR = b' "\t\n\r'
+MARGIN = 256  # spare bytes after a buffer's last cell, so that cells can be copied at a common width
+LARGEST_SCRATCH = 1 << 23
+
+
+def with_margin(data: bytes | bytearray | Bytes, margin: int = MARGIN) -> Bytes:
+    return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(margin, np.uint8)])
+
+
+def windows(data: Bytes, width: int) -> NDArray[Any]:
+    """Item i is the `width` bytes from position i on, so one indexing step copies many strings."""
+    return np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cell i is data[starts[i] : starts[i] + lengths[i]]."""
+
+    data: Bytes
+    starts: Indices
+    lengths: Indices
+
+    @classmethod
+    def of(cls, texts: Sequence[bytes]) -> Self:
+        lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+        return cls(with_margin(b"".join(texts)), np.cumsum(lengths) - lengths, lengths)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Rows) -> "Cells":
+        return Cells(self.data, self.starts[rows], self.lengths[rows])
+
+    def tolist(self) -> list[bytes]:
+        data = self.data.data
+        spans = zip(self.starts.tolist(), (self.starts + self.lengths).tolist(), strict=True)
+        return [bytes(data[start:end]) for start, end in spans]
+
+    def width(self) -> int:
+        return int(self.lengths.max(initial=1))
+
+    def widened(self, width: int) -> NDArray[Any]:
+        """Each cell with whatever follows it, up to `width` bytes."""
+        fits = self.starts.max(initial=0) + width <= len(self.data)
+        return windows(self.data if fits else with_margin(self.data, width), width)[self.starts]
+
+    def strings(self, width: int) -> NDArray[np.bytes_]:
+        """The cells as NumPy strings, cut or padded to `width`."""
+        matrix = self.widened(width).view(np.uint8)
+        ones_then_zeros = np.repeat(np.array([255, 0], np.uint8), width)
+        matrix &= windows(ones_then_zeros, width)[np.maximum(width - self.lengths, 0)].view(np.uint8)
+        return matrix.view(f"S{width}")
+
+    def replaced(self, rows: Indices, others: "Cells") -> "Cells":
+        if not len(rows):
+            return self
+        starts, lengths = self.starts.copy(), self.lengths.copy()
+        starts[rows], lengths[rows] = others.starts + len(self.data), others.lengths
+        return Cells(np.concatenate([self.data, others.data]), starts, lengths)
+
+    def stripped(self) -> "Cells":
+        """Without the spaces around each cell."""
+        starts, ends = self.starts.copy(), self.starts + self.lengths
+        for edge, step, inside in ((starts, 1, 0), (ends, -1, -1)):
+            rows = np.flatnonzero(self.data[edge + inside] == SPACE)
+            while len(rows := rows[starts[rows] < ends[rows]]):
+                edge[rows] += step
+                rows = rows[self.data[edge[rows] + inside] == SPACE]
+        return Cells(self.data, starts, ends - starts)
+
+
+def join(pieces: Sequence[Cells | bytes]) -> Bytes:
+    """Row after row, the pieces of that row. A piece of plain bytes is the same in every row."""
+    return joined(pieces).data[:-MARGIN]
+
+
+def joined(pieces: Sequence[Cells | bytes]) -> Cells:
+    """Each row's pieces as one cell.
+
+    Every copy takes a fixed width, and so too much; the next copy overwrites the excess.
+    """
+    count = next(len(piece) for piece in pieces if isinstance(piece, Cells))
+    widths = [piece.width() if isinstance(piece, Cells) else len(piece) for piece in pieces]
+    width = sum(widths)
+    if count > 1 and count * width > LARGEST_SCRATCH:  # one long cell must not widen all the others
+        halves = [
+            joined([piece[half] if isinstance(piece, Cells) else piece for piece in pieces])
+            for half in (slice(count // 2), slice(count // 2, None))
+        ]
+        lengths = np.concatenate([half.lengths for half in halves])
+        data = np.concatenate([halves[0].data[:-MARGIN], halves[1].data])
+        return Cells(data, np.cumsum(lengths) - lengths, lengths)
+
+    scratch = np.empty((count + 1) * width, np.uint8)
+    origins = np.arange(0, count * width, width)
+    cursors = origins.copy()
+    for piece, size in zip(pieces, widths, strict=True):
+        if isinstance(piece, Cells):
+            windows(scratch, size)[cursors] = piece.widened(size)
+            cursors += piece.lengths
+        elif piece:
+            windows(scratch, size)[cursors] = np.void(piece)
+            cursors += size
+    lengths = cursors - origins
+    starts, total = np.cumsum(lengths) - lengths, int(lengths.sum())
+    data = np.empty(total + width + MARGIN, np.uint8)
+    windows(data, width)[starts] = scratch.view(f"V{width}")[:count]
+    return Cells(data[: total + MARGIN], starts, lengths)

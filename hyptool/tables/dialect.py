@@ -1,0 +1,62 @@
+"""How a table is written down."""
+
+import re
+from dataclasses import dataclass
+
+# What Excel saves as "CSV" in Western Europe and the Americas, and then elsewhere.
+LEGACY_ENCODINGS = ("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "mac_roman", "cp850")
+NO_DELIMITER = b"\0"
+_QUOTED = re.compile(rb'"((?:[^"]++|"")*+)"?(.*)', re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: bytes = b","  # NO_DELIMITER for a single column
+    aligned: bool = False  # any run of spaces and tabs separates cells
+    newline: bytes = b"\n"
+    decimal_comma: bool = False
+
+    @property
+    def separator(self) -> bytes:
+        """The delimiter to write."""
+        if self.delimiter == NO_DELIMITER:
+            return b";" if self.decimal_comma else b","
+        return b"\t" if self.aligned else self.delimiter
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that is known of a table before its rows are read."""
+
+    name: str
+    names: tuple[str, ...]
+    dialect: Dialect
+    preamble: bytes = b""  # a byte-order mark and the lines above the header
+    header: bytes = b""  # as it came, without its line end; empty if there was none
+    line_word: str | None = "line"  # what messages call a record's place; None if it has no place
+    suffix: str = ""  # the file's extension, without that of its compression
+    parquet: bool = False
+
+
+def as_text(data: bytes) -> str:
+    """Cells pass through as bytes. They are decoded only to be shown, matched or converted."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        guesses = from_bytes(data, cp_isolation=list(LEGACY_ENCODINGS))
+        western = any("cp1252" in guess.could_be_from_charset for guess in guesses)
+        return data.decode("cp1252", "replace") if western or not guesses else str(guesses.best())
+
+
+def unquoted(cell: bytes) -> bytes:
+    match = _QUOTED.match(cell.lstrip(b" "))
+    return match[1].replace(b'""', b'"') + match[2].rstrip(b" ") if match else cell
+
+
+def quoted_cell(text: bytes, delimiter: bytes) -> bytes:
+    """The text as a cell, in quotes only where it needs them."""
+    if any(special in text for special in (delimiter, b'"', b"\n", b"\r")):
+        return b'"' + text.replace(b'"', b'""') + b'"'
+    return text

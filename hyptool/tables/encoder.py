@@ -1,0 +1,113 @@
+"""Rows with their results, as the bytes of an output format."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from hyptool.report.text import inert_cell
+from hyptool.tables.batch import Batch
+from hyptool.tables.cells import Bytes, Cells, Indices, Mask, join
+from hyptool.tables.columns import Column, ColumnLike, Spelling, as_column
+from hyptool.tables.convert import redelimited
+from hyptool.tables.dialect import Dialect, Layout, quoted_cell
+
+if TYPE_CHECKING:
+    from hyptool.tables.frames import TypedRows
+
+Chunk: TypeAlias = "Bytes | TypedRows"
+
+_PLAIN = {"csv": Dialect(b","), "tsv": Dialect(b"\t"), "table": Dialect(b",")}
+
+
+class Encoder:
+    """Appends the `added` columns to a table's rows. Without a format, it keeps the table's dialect."""
+
+    def __init__(
+        self,
+        layout: Layout | None,
+        added: Sequence[str],
+        format: str | None = None,
+        header: bool = True,
+        featured: Sequence[int] = (),
+    ) -> None:
+        self.featured = featured  # the columns that a narrow terminal must still show
+        self.layout, self.format, self.with_header = layout, format, header
+        kept = layout.names if layout else ()
+        self.added = distinct_names(added, taken=kept)
+        self.names = [*kept, *self.added]
+        self.dialect = layout.dialect if layout and not format else _PLAIN.get(format or "", Dialect())
+
+    def header(self) -> bytes:
+        if not self.with_header or self.format in ("json", "parquet"):
+            return b""
+        layout, separator = self.layout, self.dialect.separator
+        kept = [quoted_cell(name.encode(), separator) for name in (layout.names if layout else ())]
+        own = layout if not self.format else None
+        if own and own.header:
+            kept = _header_cells(own) if self.dialect.aligned else [own.header]
+        line = separator.join([*kept, *map(self._word, self.added)])
+        return (own.preamble if own else b"") + line + self.dialect.newline
+
+    def encode(self, batch: Batch | None, columns: Sequence[ColumnLike], keep: Mask | None = None) -> Chunk:
+        """The batch's rows, or those to `keep`, each with its cell of every column."""
+        results = [as_column(column) for column in columns]
+        if self.format == "parquet":
+            from hyptool.tables.frames import typed_rows
+
+            return typed_rows(batch, results, keep)
+        rows = slice(None) if keep is None else np.flatnonzero(keep)
+        if self.format == "json":
+            return self._json(batch, results, rows)
+        separator = self.dialect.separator
+        point = b"," if self.dialect.decimal_comma and separator != b"," else b"."
+        spelling = Spelling(b"" if separator in b",;" else b"NA", point, self._word)
+        cells = [column.cells(spelling)[rows] for column in results]
+        if batch is not None:
+            cells.insert(0, redelimited(batch, rows, separator, plain=self.format is not None))
+        pieces: list[Cells | bytes] = [piece for column in cells for piece in (column, separator)]
+        return join([*pieces[:-1], self.dialect.newline])
+
+    def _word(self, text: str) -> bytes:
+        """Names and labels may come from a spec, and must not turn into formulas."""
+        safe = text if text in ("-inf", "+", "-") or _is_number(text) else inert_cell(text)
+        return quoted_cell(safe.encode(), self.dialect.separator)
+
+    def _json(self, batch: Batch | None, results: list[Column], rows: Indices | slice) -> Bytes:
+        dump = partial(json.dumps, ensure_ascii=False)
+        spelling = Spelling(b"null", b".", lambda text: dump(text).encode())
+        cells = [column.cells(spelling)[rows] for column in results]
+        if batch is not None:
+            from hyptool.tables.kinds import json_cells
+
+            batch = batch.in_utf8()
+            cells = [json_cells(batch, index)[rows] for index in range(len(batch.layout.names))] + cells
+        pieces: list[Cells | bytes] = []
+        for name, column in zip(distinct_names(self.names), cells, strict=True):
+            pieces += [f"{',' if pieces else '{'}{dump(name)}:".encode(), column]
+        return join([*pieces, b"}\n"])
+
+
+def distinct_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
+    """A name that is taken gets a suffix, as in `reject_2`."""
+    used, result = set(taken), []
+    for name in names:
+        free = (
+            name if name not in used else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in used)
+        )
+        used.add(free)
+        result.append(free)
+    return result
+
+
+def _is_number(text: str) -> bool:
+    return text.lstrip("+-").replace(".", "", 1).isdigit()
+
+
+def _header_cells(layout: Layout) -> list[bytes]:
+    if b'"' not in layout.header:
+        return layout.header.split()
+    return [quoted_cell(name.encode(), b"\t") for name in layout.names]

@@ -1,0 +1,202 @@
+"""Where the records and cells of a block of delimited text begin and end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hyptool.tables.cells import CR, QUOTE, SPACE, TAB, Bytes, Cells, Indices, Mask, Rows, with_margin
+from hyptool.tables.dialect import Dialect
+
+
+class MalformedError(Exception):
+    """A fault at a position in the block."""
+
+    def __init__(self, position: int, problem: str) -> None:
+        self.position, self.problem = position, problem
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A row per record and a column per cell. Cells keep their quotes."""
+
+    data: Bytes
+    firsts: Indices  # where each record starts
+    ends: Indices
+    starts: Indices | None = None  # None where each cell starts just after the one before it
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def __getitem__(self, rows: Rows) -> "Fields":
+        starts = None if self.starts is None else self.starts[rows]
+        return Fields(self.data, self.firsts[rows], self.ends[rows], starts)
+
+    def column(self, index: int) -> Cells:
+        if self.starts is not None:
+            starts = self.starts[:, index]
+        else:
+            starts = self.ends[:, index - 1] + 1 if index else self.firsts
+        return Cells(self.data, starts, self.ends[:, index] - starts)
+
+    def cells(self) -> Cells:
+        """Every cell, row after row."""
+        starts = np.column_stack([self.firsts, self.ends[:, :-1] + 1]) if self.starts is None else self.starts
+        return Cells(self.data, starts.ravel(), (self.ends - starts).ravel())
+
+    def records(self) -> Cells:
+        return Cells(self.data, self.firsts, self.ends[:, -1] - self.firsts)
+
+
+def contents(cells: Cells) -> Cells:
+    """Without the spaces and quotes around each cell. Quotes inside stay doubled."""
+    cells = cells.stripped()
+    wrapped = cells.data[cells.starts] == QUOTE
+    if not wrapped.any():
+        return cells
+    wrapped &= (cells.lengths > 1) & (cells.data[cells.starts + cells.lengths - 1] == QUOTE)
+    return Cells(cells.data, cells.starts + wrapped, cells.lengths - 2 * wrapped).stripped()
+
+
+def split(block: bytes, dialect: Dialect, width: int) -> Fields:
+    """The records of a block that ends with a line end. Ragged ones are refused, unless blank."""
+    data = with_margin(block)
+    text, newline = data[: len(block)], dialect.newline[-1]
+    breaks = _gaps(text) if dialect.aligned else _delimiters(text, dialect)
+    if QUOTE in block:
+        _hide_quoted(breaks, data, dialect)
+    if dialect.aligned:
+        return _between_gaps(data, breaks, newline, width)
+    return _between_delimiters(block, data, breaks, dialect, width)
+
+
+def _gaps(text: Bytes) -> Mask:
+    return text <= SPACE
+
+
+def _delimiters(text: Bytes, dialect: Dialect) -> Mask:
+    breaks: Mask = text == dialect.newline[-1]
+    breaks |= text == dialect.delimiter[0]
+    return breaks
+
+
+def _between_delimiters(block: bytes, data: Bytes, breaks: Mask, dialect: Dialect, width: int) -> Fields:
+    ends, newline = np.flatnonzero(breaks), dialect.newline[-1]
+    last = ends[width - 1 :: width]
+    lines = np.count_nonzero(data == newline)
+    if len(ends) == lines * width and (data[last] == newline).all():
+        firsts = np.concatenate([[0], last + 1])[:-1]
+    else:
+        closers = np.flatnonzero(data[ends] == newline)
+        counts = np.diff(closers, prepend=-1)
+        firsts = np.concatenate([[0], ends[closers] + 1])[:-1]
+        odd = np.flatnonzero((counts != width) & (ends[closers] > firsts))
+        for row, start, end in zip(odd, firsts[odd].tolist(), ends[closers[odd]].tolist(), strict=True):
+            if block[start:end].strip(b' \t\r"' + dialect.delimiter):
+                raise _ragged(start, counts[row], width)
+        firsts, ends = firsts[counts == width], ends[np.repeat(counts == width, counts)]
+    ends = ends.reshape(-1, width)
+    if newline != CR and CR in block:
+        while (returns := data[ends[:, -1] - 1] == CR).any():
+            ends[:, -1] -= returns
+    return Fields(data, firsts, ends)
+
+
+def _between_gaps(data: Bytes, gaps: Mask, newline: int, width: int) -> Fields:
+    edges = np.flatnonzero(np.diff(gaps, prepend=True))
+    starts, ends = edges[::2], edges[1::2]
+    cells_so_far = np.searchsorted(starts, np.flatnonzero((data[: len(gaps)] == newline) & gaps))
+    counts = np.diff(cells_so_far, prepend=0)
+    for row in np.flatnonzero((counts != width) & (counts > 0)):
+        raise _ragged(starts[cells_so_far[row] - counts[row]], counts[row], width)
+    return Fields(data, starts[::width], ends.reshape(-1, width), starts.reshape(-1, width))
+
+
+def _ragged(position: int, found: int, width: int) -> MalformedError:
+    fix = "Fill in the missing cells, as NA" if found < width else "Quote any cell that holds the delimiter"
+    cells = "1 cell" if found == 1 else f"{found} cells"
+    return MalformedError(position, f"it has {cells} where the table has {width}. {fix}, or remove the row.")
+
+
+def without_blank(fields: Fields) -> Fields:
+    """Without the rows whose cells are all empty."""
+    first = fields.column(0)
+    suspects = np.flatnonzero((first.lengths < 3) | (fields.data[first.starts] == SPACE))
+    for index in reversed(range(fields.ends.shape[1])):
+        if not len(suspects):
+            return fields
+        cells = contents(fields.column(index)[suspects])
+        suspects = suspects[(cells.lengths == 0) | ((cells.lengths == 1) & (cells.data[cells.starts] == TAB))]
+    return fields[np.delete(np.arange(len(fields)), suspects)] if len(suspects) else fields
+
+
+def _boundaries(dialect: Dialect) -> Mask:
+    """For each byte, whether a cell starts after it. Zero stands before the block's first byte."""
+    table = np.zeros(256, bool)
+    table[[0, dialect.delimiter[0], dialect.newline[-1]]] = True
+    table[: SPACE + 1] |= dialect.aligned
+    return table
+
+
+def _beside(data: Bytes, positions: Indices, step: int, boundaries: Mask) -> Mask:
+    """Whether only spaces lie between each position and the edge of its cell."""
+    neighbours = data[positions + step]
+    rows = np.flatnonzero((neighbours == SPACE) & ~boundaries[SPACE])
+    if len(rows):
+        others = np.flatnonzero(data != SPACE)
+        neighbours[rows] = data[others[np.searchsorted(others, positions[rows]) + step]]
+    found: Mask = boundaries.take(neighbours)
+    return found
+
+
+def quoted_spans(data: Bytes, dialect: Dialect) -> tuple[Indices, Indices]:
+    """Where quoted cells open and close. The last may be left open.
+
+    This is the automaton of Python's csv, solved for all quotes at once. An even run of quotes changes
+    nothing. An odd run at the start of a cell switches between outside and inside, and any other leaves
+    us outside: it either closes a cell or, as in 5" disk, is plain text.
+    """
+    quotes = np.flatnonzero(data == QUOTE)
+    firsts = lasts = quotes
+    if (adjacent := np.diff(quotes) == 1).any():
+        firsts, lasts = quotes[np.append(True, ~adjacent)], quotes[np.append(~adjacent, True)]
+        odd = (lasts - firsts) & 1 == 0
+        firsts, lasts = firsts[odd], lasts[odd]
+    switches = _beside(data, firsts, -1, _boundaries(dialect))
+    if switches[::2].all():
+        return firsts[::2], lasts[1::2]
+    order = np.arange(len(firsts))
+    inside = (order - np.maximum.accumulate(np.where(switches, -1, order))) & 1 == 1
+    return firsts[inside], lasts[1:][inside[:-1]]
+
+
+def _hide_quoted(breaks: Mask, data: Bytes, dialect: Dialect) -> None:
+    opens, closes = quoted_spans(data, dialect)
+    if len(opens) > len(closes):
+        raise MalformedError(opens[-1], "a quote in it is never closed. Close it, or remove it.")
+    edges = np.column_stack([opens, closes]).ravel()
+    runs = np.diff(edges, prepend=0, append=len(breaks))
+    inside = np.repeat(np.arange(len(runs)) & 1 == 1, runs)
+    hidden = np.flatnonzero(inside & breaks)
+    breaks[hidden] = False
+    # A stray quote would silently swallow every row up to the next one.
+    spanning = np.searchsorted(closes, hidden[data[hidden] == dialect.newline[-1]])
+    boundaries = _boundaries(dialect)
+    boundaries[CR] = True
+    for span in spanning[~_beside(data, closes[spanning], 1, boundaries)]:
+        raise MalformedError(opens[span], "a quote in it is never closed. Close it, or remove it.")
+
+
+def end_of_records(block: bytes, dialect: Dialect) -> int:
+    """How many of the bytes make whole records."""
+    newline = dialect.newline[-1:]
+    end = block.rfind(newline) + 1
+    if QUOTE not in block:
+        return end
+    # A lone quote after text leaves us outside whatever came before, so only the rest needs reading.
+    last = block.rfind(b'"', 0, end)
+    if last > 0 and block[last - 1] > SPACE and block[last - 1] not in b'"' + dialect.delimiter:
+        return end
+    opens, closes = quoted_spans(with_margin(block[:end]), dialect)
+    while end and np.searchsorted(opens, end) > (span := np.searchsorted(closes, end)):
+        end = block.rfind(newline, 0, opens[span]) + 1
+    return end

@@ -1,0 +1,81 @@
+"""Cells as categories: groups, classes and named outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hyptool.tables.cells import Cells, Indices
+from hyptool.tables.dialect import as_text
+
+LONGEST_LABEL = 1000
+_WORD = 8
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Row i holds names[codes[i]]. A code of -1 is a missing cell."""
+
+    codes: Indices
+    names: NDArray[np.bytes_]
+
+    def texts(self) -> list[str]:
+        joined = as_text(b"\0".join(self.names.tolist()))
+        return joined.replace('""', '"').split("\0")[: len(self.names)]
+
+    def without(self, missing: frozenset[str]) -> "Labels":
+        """With these words, in any case, as missing cells."""
+        words = [word.encode() for word in missing]
+        short = np.flatnonzero(np.strings.str_len(self.names) <= max(map(len, words)))
+        wordy = short[~np.strings.isdigit(self.names[short])]
+        absent = wordy[np.isin(np.strings.lower(self.names[wordy]), words)]
+        if not len(absent):
+            return self
+        kept = np.delete(np.arange(len(self.names)), absent)
+        renumbered = np.full(len(self.names) + 1, -1)
+        renumbered[kept] = np.arange(len(kept))
+        return Labels(renumbered[self.codes], self.names[kept])
+
+
+def distinct(cells: Cells) -> Labels:
+    """The different cells, in the order in which they first appear."""
+    return _factorized(cells.strings(_whole_words(cells.width())))
+
+
+def merge_labels(parts: Sequence[Labels]) -> Labels:
+    """The labels of several batches, one after the other, under common codes."""
+    names = np.concatenate([np.empty(0, "S1"), *(part.names for part in parts)])
+    common = _factorized(names.astype(f"S{_whole_words(names.itemsize)}"))
+    ends = np.cumsum([len(part.names) for part in parts])
+    codes = [
+        np.append(common.codes[end - len(part.names) : end], -1)[part.codes]
+        for part, end in zip(parts, ends, strict=True)
+    ]
+    return Labels(np.concatenate([np.empty(0, np.intp), *codes]), common.names)
+
+
+def _whole_words(width: int) -> int:
+    return -(-width // _WORD) * _WORD
+
+
+def _factorized(strings: NDArray[np.bytes_]) -> Labels:
+    """Sorts integers that hold a hash above the row number, which is far quicker than sorting strings."""
+    count = len(strings)
+    words = strings.view(np.uint64).reshape(count, strings.itemsize // _WORD)
+    keys = np.zeros(count, np.uint64)
+    for word in words.T:
+        keys = (keys ^ (keys >> 29) ^ word) * _ODD_MULTIPLIER
+    bits = count.bit_length()
+    keys = keys >> bits << bits | np.arange(count, dtype=np.uint64)
+    keys.sort()
+    rows = (keys & ((1 << bits) - 1)).astype(np.intp)
+    starts = np.flatnonzero(np.append(True, np.diff(keys >> bits) != 0)[:count])
+    first = np.empty(count, np.intp)  # for each row, the first that equals it
+    first[rows] = np.repeat(rows[starts], np.diff(starts, append=count))
+    if not np.array_equal(words.take(first, axis=0), words):  # two strings share a hash
+        _, firsts, inverse = np.unique(strings, return_index=True, return_inverse=True)
+        first = firsts[inverse]
+    new = first == np.arange(count)
+    return Labels((np.cumsum(new) - 1)[first], strings[new])

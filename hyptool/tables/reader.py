@@ -1,0 +1,172 @@
+"""Opens any table: delimited text, compressed or not, Parquet or a spreadsheet."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
+from hyptool.tables.fields import end_of_records
+from hyptool.tables.parts import Extent, Part, Store, TextPart, version_of
+from hyptool.tables.sniff import Hints, Reading, sniff
+from hyptool.tables.source import PATIENCE, Source
+from hyptool.tables.table import Table, format_suffix, is_position, plain_name
+
+__all__ = ["Store", "Table", "open_table"]
+
+BLOCK_BYTES = 1 << 21
+HEAD_BYTES = 1 << 16
+LONGEST_RECORD = 64 << 20  # also for all the lines above the header
+MANY_LINES = 1_000_000
+_SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@contextmanager
+def open_table(
+    path: str | os.PathLike[str] | None,
+    known: Callable[[str], bool] = lambda name: False,
+    column: str | int | None = None,
+    bare: str = "x",
+    live: bool = False,
+    labels: Iterable[str] = (),
+    block_bytes: int = BLOCK_BYTES,
+) -> Iterator[Table]:
+    """The table in a file, or on stdin for None or `-`.
+
+    The `known` names and the `column` asked for help to find the header, and `labels` are words that are
+    values instead. A list without a header is named `bare`. If `live`, a pipe's rows come without delay.
+    """
+    numbered = column is not None and is_position(str(column))
+    wanted = None if column is None or numbered else plain_name(str(column))
+    hints = Hints(
+        lambda name: bool(name) and (plain_name(name) == wanted or known(name)),
+        frozenset(label.lower() for label in labels),
+        several_columns=numbered and int(str(column)) > 1,
+    )
+    with closing(Source(path, block_bytes, live)) as source:
+        head = source.read(PATIENCE)
+        while len(head) < 8 and b"\n" not in head and not source.ended:
+            head += source.read(PATIENCE)
+        if head.startswith(b"PAR1\x15"):
+            from hyptool.tables.parquet import open_parquet
+
+            with open_parquet(source, head) as table:
+                yield table
+        elif head.startswith(_SPREADSHEET_MARKS):
+            from hyptool.tables.sheets import sheet_as_csv
+
+            source.replace(sheet_as_csv(source.name, head + source.read_all(), hints))
+            yield TextTable(source, b"", hints, bare, "row")
+        else:
+            yield TextTable(source, head, hints, bare, "line")
+
+
+class TextTable(Table):
+    def __init__(self, source: Source, head: bytes, hints: Hints, bare: str, line_word: str) -> None:
+        self._source = source
+        self.regular, self.size = source.regular, source.size
+        head, mark, reading = _read_head(source, head, hints)
+        self.live = source.paused
+        first = reading.header or reading.rows[0]
+        self._offset = len(mark) + (first.end if reading.header else first.start)
+        self._rest = head[self._offset :]
+        self._line = 1 + head.count(reading.dialect.newline[-1:], 0, self._offset)
+        self.layout = Layout(
+            source.name,
+            _names(reading, bare),
+            reading.dialect,
+            preamble=head[: len(mark) + first.start],
+            header=head[len(mark) + first.start : self._offset].rstrip(b"\r\n"),
+            line_word=line_word,
+            suffix=format_suffix(source.name),
+        )
+
+    def parts(self, store: Store | None = None) -> Iterator[Part]:
+        source, newline = self._source, self.layout.dialect.newline[-1]
+        counted = 0
+        for block in self._blocks():
+            lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == newline))
+            expected = lines * (self.size or 0) // len(block)
+            kept: bytes | Extent = block
+            if store and source.verbatim and self._offset + len(block) <= source.status.st_size:
+                kept = Extent(
+                    os.path.abspath(source.name), self._offset, len(block), version_of(source.status)
+                )
+            elif store:
+                kept = store.keep(block)
+            many = lines > 1000 and max(expected, 4 * self._line) > MANY_LINES
+            yield TextPart(self.layout, kept, self._line, source.consumed - counted, many)
+            counted = source.consumed
+            self._offset += len(block)
+            self._line += lines
+
+    def _blocks(self) -> Iterator[bytes]:
+        dialect, source = self.layout.dialect, self._source
+        pending, self._rest = self._rest, b""
+        while True:
+            start, reach = 0, source.block_bytes
+            while start < len(pending):
+                last = len(pending) - start < 2 * reach
+                window = pending[start:] if last else pending[start : start + reach]
+                if end := end_of_records(window, dialect):
+                    yield window[:end]
+                start, reach = start + end, source.block_bytes if end else 2 * reach
+                if last:
+                    break
+            pending = pending[start:]
+            if source.ended:
+                break
+            if len(pending) > LONGEST_RECORD:
+                raise HyptoolError(
+                    f"{self.name}, line {self._line}: this row is over {LONGEST_RECORD >> 20} MB long. "
+                    "Is a quote never closed?"
+                )
+            pending = source.read(after=pending)
+        if pending:
+            yield pending + dialect.newline[-1:]
+
+
+def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes, Reading]:
+    """Reads until the layout is clear. The result never depends on the size of the blocks."""
+    wanted = HEAD_BYTES
+    while True:
+        while len(head) < wanted and not source.ended and not source.paused:
+            head = source.read(PATIENCE, after=head)
+        mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
+        sample = head[len(mark) : wanted]
+        if 0 in sample[:1000]:
+            raise HyptoolError(f"{source.name} is not a table. Save it as CSV in UTF-8, xlsx or Parquet.")
+        whole = source.ended and len(head) <= wanted
+        reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
+        enough = 1 if source.paused else 10
+        if reading and (whole or (len(reading.rows) >= enough and reading.clear(hints, source.paused))):
+            return head, mark, reading
+        if whole:
+            raise HyptoolError(f"{source.name} is empty. It needs a list of values, or a header and rows.")
+        if len(head) < wanted:
+            head = source.read(PATIENCE, after=head)
+        elif (wanted := 4 * wanted) > LONGEST_RECORD:
+            if reading:
+                return head, mark, reading
+            raise HyptoolError(f"{source.name} has no row in its first {LONGEST_RECORD >> 20} MB.")
+
+
+def _names(reading: Reading, bare: str) -> tuple[str, ...]:
+    if reading.header:
+        return ("",) * (reading.width - len(reading.header.cells)) + tuple(reading.header.cells)
+    return (bare,) if reading.width == 1 else tuple(f"column_{index + 1}" for index in range(reading.width))
+
+
+class ListTable(Table):
+    """Values given one by one, such as a command's arguments."""
+
+    def __init__(self, name: str, column: str, values: Sequence[str]) -> None:
+        self.layout = Layout(name, (column,), Dialect(NO_DELIMITER), line_word=None)
+        self._block = b"".join(quoted_cell(os.fsencode(value), b",") + b"\n" for value in values)
+        self.size, self.regular = len(self._block), True
+
+    def parts(self, store: Store | None = None) -> Iterator[Part]:
+        yield TextPart(self.layout, self._block, 1, len(self._block), many=False)

@@ -1,0 +1,98 @@
+"""Rows for people: the first few, in as many columns as fit."""
+
+import csv
+import io
+import re
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from decimal import MAX_EMAX, MIN_EMIN, Context
+from typing import IO, Any
+
+from rich.cells import cell_len
+
+from hyptool.report.terminal import GAP, Grid, line, show
+from hyptool.report.text import printable
+from hyptool.tables.dialect import Dialect, as_text
+from hyptool.tables.encoder import Encoder
+from hyptool.tables.fields import split
+
+MOST_ROWS = 20
+SHOWN_DIGITS = 6
+LONGEST_TEXT = 30
+LIVE_WIDTH = 12
+
+_LONG_DECIMAL = re.compile(r"-?\d+\.\d+(?:e-?\d{1,15})?")
+_ROUNDED = Context(prec=SHOWN_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
+
+
+@contextmanager
+def showing(encoder: Encoder, file: IO[str], live: bool) -> Iterator[Callable[[Any], None]]:
+    """Takes chunks of CSV. A live pipe's rows are all shown, as they come."""
+    names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
+    rows: list[list[str]] = []
+    total = 0
+
+    def take(chunk: Any) -> None:
+        nonlocal total
+        records = split(chunk.tobytes(), Dialect(), len(names)).records()
+        texts = records[: None if live else MOST_ROWS - len(rows)].tolist()
+        new = [_shown(as_text(text), len(names), first_result) for text in texts]
+        if live:
+            for row in [names] * (encoder.with_header and not total and bool(new)) + new:
+                cells = (
+                    printable(cell).rjust(max(LIVE_WIDTH, len(name)))
+                    for name, cell in zip(names, row, strict=True)
+                )
+                print((" " * GAP).join(cells), file=file, flush=True)
+        else:
+            rows.extend(new)
+        total += len(records)
+
+    yield take
+    if live:
+        return
+    columns = _fitting(encoder, rows)
+    grid = Grid([names[i] for i in columns], [[row[i] for i in columns] for row in rows], text_columns=0)
+    hidden = [(total - len(rows), "row"), (len(names) - len(columns), "column")]
+    left_out = " and ".join(f"{count:,} more {word}{'s' * (count > 1)}" for count, word in hidden if count)
+    advice = [line(f"{left_out}: add -o FILE or --format csv for all.", "dim")] if left_out else []
+    show([grid, *advice], file)
+
+
+def _shown(record: str, width: int, first_result: int) -> list[str]:
+    csv.field_size_limit(max(len(record), csv.field_size_limit()))
+    cells = next(csv.reader(io.StringIO(record), skipinitialspace=True), [])
+    cells = (cells + [""] * width)[:width]
+    return [_short_text(cell) for cell in cells[:first_result]] + [_rounded(c) for c in cells[first_result:]]
+
+
+def _short_text(cell: str) -> str:
+    text = " ".join(cell.split())
+    wordy = len(text) > LONGEST_TEXT and text.strip("0123456789.,eE+-")
+    return text[: LONGEST_TEXT - 3] + "..." if wordy else text
+
+
+def _rounded(cell: str) -> str:
+    if not _LONG_DECIMAL.fullmatch(cell):
+        return cell or "NA"
+    mantissa, e, exponent = cell.partition("e")
+    number = _ROUNDED.create_decimal(mantissa).normalize()
+    if e and abs(number) == 10:
+        number, exponent = number / 10, str(int(exponent) + 1)
+    return f"{number.normalize():f}{e}{exponent}"
+
+
+def _fitting(encoder: Encoder, rows: Sequence[Sequence[str]]) -> list[int]:
+    """The results, the columns that were read, and then as many of the others as there is room for."""
+    names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
+    widths = [
+        max(cell_len(printable(cell)) for cell in column) + GAP for column in zip(names, *rows, strict=True)
+    ]
+    chosen = {*range(first_result, len(names)), *encoder.featured}
+    room = shutil.get_terminal_size().columns + GAP - sum(widths[index] for index in chosen)
+    for index in range(first_result):
+        if index not in chosen and widths[index] <= room:
+            chosen.add(index)
+            room -= widths[index]
+    return sorted(chosen)

@@ -1,0 +1,106 @@
+"""A table that has been opened: its columns, and one pass over its rows."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
+from typing import TypeVar
+
+from hyptool.errors import HyptoolError, quoted
+from hyptool.progress import progress
+from hyptool.tables.batch import Batch
+from hyptool.tables.dialect import Layout
+from hyptool.tables.parallel import ordered_map
+from hyptool.tables.parts import Part, Store
+
+Result = TypeVar("Result")
+
+MOST_NAMES_LISTED = 30
+COMPRESSED_SUFFIXES = (".gz", ".bgz", ".zst", ".bz2", ".xz")
+
+
+class Table(ABC):
+    layout: Layout
+    size: int | None  # in bytes, if known
+    regular: bool  # a file, not a pipe
+    live: bool = False  # a pipe whose rows come slowly
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.layout.names
+
+    @abstractmethod
+    def parts(self, store: Store | None = None) -> Iterator[Part]:
+        """The rows, once. With a store, all the parts can be kept without filling the memory."""
+
+    def map(self, function: Callable[[Batch], Result], description: str = "Reading") -> Iterator[Result]:
+        """The function of each batch, in order. It runs on several threads."""
+
+        def work(part: Part) -> tuple[int, Result]:
+            return part.size, function(part.load())
+
+        if self.live:
+            yield from (work(part)[1] for part in self.parts())
+            return
+        with progress(description, self.size) as advance:
+            for size, result in ordered_map(work, self.parts()):
+                advance(size)
+                yield result
+
+    def batches(self) -> Iterator[Batch]:
+        return (batch for batch, _ in self.map(lambda batch: (batch, len(batch))))
+
+    def find(self, wanted: str | int, option: str = "--column") -> int:
+        """The column with this name, or else this 1-based number."""
+        text = str(wanted).strip()
+        for same in (str, plain_name):
+            found = [index for index, name in enumerate(self.names) if same(name) == same(text)]
+            if len(found) > 1:
+                numbers = " or ".join(str(index + 1) for index in found)
+                raise HyptoolError(f"{self.name} has several columns {quoted(text)}. Use {option} {numbers}.")
+            if found and isinstance(wanted, str):
+                return found[0]
+        if is_position(text) and 1 <= int(text) <= len(self.names):
+            return int(text) - 1
+        raise HyptoolError(
+            f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {_listed(self.names)}."
+        )
+
+    def pick(self, asked: str | int | None, known: Callable[[str], bool] = lambda name: False) -> int:
+        """The column asked for, or the only one, or the only one with a known name."""
+        if asked is not None:
+            return self.find(asked)
+        if len(self.names) == 1:
+            return 0
+        found = [index for index, name in enumerate(self.names) if known(name) or known(name.lstrip("# "))]
+        if len(found) == 1:
+            return found[0]
+        candidates = _listed([self.names[index] for index in found] or self.names)
+        problem = "several columns could be meant" if found else "no column has a name that hyptool knows"
+        raise HyptoolError(
+            f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {candidates}."
+        )
+
+
+def format_suffix(path: str | os.PathLike[str]) -> str:
+    """`csv` for both a.csv and a.csv.gz."""
+    name = PurePath(str(path).lower())
+    return (name.with_suffix("") if name.suffix in COMPRESSED_SUFFIXES else name).suffix[1:]
+
+
+def plain_name(name: str) -> str:
+    return name.lstrip("#").strip().casefold()
+
+
+def is_position(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 10
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [name if 0 < len(name) < 40 else quoted(name) for name in names[:MOST_NAMES_LISTED]]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -1,0 +1,148 @@
+"""Where rows go: a file that is written whole or not at all, a pipe, or a terminal."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from hyptool.errors import HyptoolError
+from hyptool.files import replacing
+from hyptool.tables.columns import ColumnLike
+from hyptool.tables.dialect import Layout
+from hyptool.tables.encoder import Chunk, Encoder, distinct_names
+from hyptool.tables.parallel import ordered_map
+from hyptool.tables.source import zstd_module
+from hyptool.tables.table import format_suffix
+
+Write = Callable[[Chunk], None]
+Columns = Mapping[str, ColumnLike]
+
+HELD_IN_MEMORY = 32 << 20
+_FORMAT_OF = {
+    "csv": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet", "pq": "parquet",
+    **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
+}
+_NOT_WRITTEN = ("xlsx", "xlsm", "xlsb", "xls", "ods", "zip")
+
+
+def choose_format(asked: str | None, output: Path | None, layout: Layout | None = None) -> str | None:
+    """The format asked for, or that of the output's extension. None is the input's own dialect."""
+    if output is None or str(output) == "-":
+        if asked == "parquet" and sys.stdout.isatty():
+            raise HyptoolError("Parquet is not for a terminal. Add -o FILE.")
+        return str(asked) if asked else "table" if sys.stdout.isatty() else None
+    suffix = format_suffix(output)
+    if suffix in _NOT_WRITTEN:
+        raise HyptoolError(f"cannot write {output}: hyptool only reads .{suffix}. Name a .csv file instead.")
+    if asked:
+        return str(asked)
+    if layout and suffix == layout.suffix:
+        return "parquet" if layout.parquet else None
+    return _FORMAT_OF.get(suffix)
+
+
+@contextmanager
+def writing(encoder: Encoder, output: Path | None, hold: bool = False, live: bool = False) -> Iterator[Write]:
+    """Gives a function to call with each chunk in turn.
+
+    With `hold`, stdout gets nothing unless all goes well. With `live`, a terminal shows rows as they come.
+    """
+    with ExitStack() as stack:
+        if output and str(output) != "-":
+            yield stack.enter_context(
+                writing_to(encoder, stack.enter_context(replacing(output)), output.name)
+            )
+        elif encoder.format == "table":
+            from hyptool.tables.screen import showing
+
+            yield stack.enter_context(showing(encoder, sys.stdout, live))
+        else:
+            file = stack.enter_context(_held(sys.stdout.buffer)) if hold else sys.stdout.buffer
+            yield stack.enter_context(writing_to(encoder, file, ""))
+
+
+@contextmanager
+def writing_to(encoder: Encoder, file: IO[bytes], name: str) -> Iterator[Write]:
+    """The same on an open file, compressed as the extension of its `name` says."""
+    with _compressed(file, Path(name).suffix.lower()) as target:
+        if encoder.format == "parquet":
+            from hyptool.tables.frames import writing_parquet
+
+            with writing_parquet(distinct_names(encoder.names), target) as write_frame:
+                yield write_frame
+            return
+        if encoder.format == "table":
+            from io import StringIO
+
+            from hyptool.tables.screen import showing
+
+            with showing(encoder, text := StringIO(), live=False) as show:
+                yield show
+            target.write(text.getvalue().encode())
+            return
+        unwritten = [encoder.header()]  # until the first rows have passed their checks
+
+        def write(chunk: Any) -> None:
+            if unwritten:
+                target.write(unwritten.pop())
+            target.write(chunk.data)
+            if target is file:
+                file.flush()
+
+        yield write
+        target.writelines(unwritten)
+
+
+def write_table(
+    table: Columns | Iterable[Columns], format: str | None, output: Path | None, header: bool = True
+) -> None:
+    """Write columns by name, or several such blocks of rows one after the other."""
+    blocks = iter([table] if isinstance(table, Mapping) else table)
+    chosen = choose_format(format, output)
+    first = next(blocks)
+    encoder = Encoder(None, list(first), chosen, header)
+    with writing(encoder, output) as write:
+        for chunk in ordered_map(
+            lambda block: encoder.encode(None, [*block.values()]), chain([first], blocks)
+        ):
+            write(chunk)
+
+
+@contextmanager
+def _held(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.SpooledTemporaryFile(HELD_IN_MEMORY) as draft:
+        try:
+            yield draft
+        except OSError as error:
+            place = tempfile.gettempdir()
+            raise HyptoolError(f"cannot write to {place}: {error.strerror}. Set TMPDIR, or use -o.") from None
+        draft.seek(0)
+        shutil.copyfileobj(draft, file, 1 << 20)
+
+
+@contextmanager
+def _compressed(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
+    packed: Any
+    if suffix in (".gz", ".bgz"):
+        from isal.igzip import IGzipFile
+
+        packed = IGzipFile("", "wb", fileobj=file, mtime=0)
+    elif suffix == ".zst":
+        packed = zstd_module().ZstdFile(file, "wb")
+    elif suffix == ".bz2":
+        from bz2 import BZ2File
+
+        packed = BZ2File(file, "wb")
+    elif suffix == ".xz":
+        from lzma import LZMAFile
+
+        packed = LZMAFile(file, "wb", preset=1)
+    else:
+        yield file
+        return
+    with packed:
+        yield packed
