@@ -1,0 +1,72 @@
+"""Corrections for p-values that are already in memory."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hyptool.api.adjusting.arrays import as_array, read_arrays
+from hyptool.api.adjusting.columns import scale_of
+from hyptool.api.adjusting.job import Number, draw, request_for, summarise
+from hyptool.multiple.runs import InMemory
+from hyptool.multiple.scales import LN_10, LOGARITHMIC, SCALES, Floats
+from hyptool.multiple.steps import correct
+from hyptool.multiple.summary import Summary
+from hyptool.report.figure import check_plot
+
+
+@dataclass(frozen=True, eq=False)
+class Discoveries(Summary):
+    """The summary, and arrays in the shape of the input. A missing p has NaN, and is not rejected."""
+
+    reject: NDArray[np.bool_] = field(repr=False)
+    _keys: Floats = field(repr=False)
+
+    @cached_property
+    def p_adjusted(self) -> Floats:
+        """Below the smallest double this is 0, and `neglog10_p_adjusted` holds the value."""
+        return 10**self._keys if self.scale == LOGARITHMIC.name else SCALES[self.scale].values(self._keys)
+
+    @cached_property
+    def neglog10_p_adjusted(self) -> Floats:
+        if self.scale == LOGARITHMIC.name:
+            return LOGARITHMIC.values(self._keys)
+        return 0.0 - SCALES[self.scale].log(self._keys) / LN_10
+
+
+def adjust(
+    p: Any,
+    method: str = "bh",
+    *,
+    alpha: Number = 0.05,
+    by: Any = None,
+    tests: Number | None = None,
+    truth: Any = None,
+    scale: str | None = None,
+    plot: str | Path | None = None,
+) -> Discoveries:
+    """Correct p-values for multiple testing.
+
+    `p` is a list, a NumPy array, or a pandas or Polars column. None and NaN are missing, and no tests. A
+    float means the decimal that it prints as; a text, Decimal or Fraction may lie below the smallest double.
+    `by` gives each p a label, and makes one family of each. `tests` is the number of all tests, of which the
+    unlisted count as p = 1. `truth` (h0/h1 or 0/1) adds the number of false discoveries. `scale` is "p" or
+    "neglog10", by default as the column's name says.
+    """
+    name = getattr(p, "name", None)
+    column = name if name and isinstance(name, str) else None
+    request = request_for(method, alpha, scale or scale_of(column).name, tests, by is not None, digits=15)
+    check_plot(None if plot is None else Path(plot))
+    items = as_array("p", p)
+    rows, families = read_arrays(items.ravel(), request.scale, by, truth)
+
+    workspace = InMemory()
+    corrected = correct([rows], families, request, workspace, partition_rows=len(rows))
+    summary = summarise(request, corrected, [rows], workspace, column, truth is not None)
+    if plot is not None:
+        draw(Path(plot), summary, corrected, [rows], workspace)
+    keys = corrected.adjusted[0][:].reshape(items.shape)
+    return Discoveries(**vars(summary), reject=keys <= request.last_rejected, _keys=keys)

@@ -1,0 +1,176 @@
+"""Corrections for tables of any size, from file to file."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from hyptool.api.adjusting.executors import Executor, Threads, Workshop
+from hyptool.api.adjusting.job import Number, draw, request_for, summarise
+from hyptool.api.adjusting.memory import MB, Plan, default_budget, least_memory, parse_size, plan_for
+from hyptool.api.adjusting.reading import Asked, BlockRows, File, Reader, runs_of, with_families
+from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
+from hyptool.api.adjusting.targets import check_apart, put_in_place, staging, targets_of
+from hyptool.api.adjusting.writing import DIGITS, Piece, Writer
+from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.files import replacing
+from hyptool.multiple.corrections import Step
+from hyptool.multiple.runs import Slice
+from hyptool.multiple.scales import Scale
+from hyptool.multiple.steps import Corrected, Request, correct
+from hyptool.multiple.summary import Summary
+from hyptool.report.figure import check_plot
+from hyptool.tables.writer import choose_format
+
+FilePath = str | os.PathLike[str]
+FORMATS = ("csv", "tsv", "json", "parquet", "table")
+
+
+def adjust_files(
+    files: FilePath | Iterable[FilePath],
+    method: str = "bh",
+    *,
+    output: FilePath | None = None,
+    output_dir: FilePath | None = None,
+    alpha: Number = 0.05,
+    column: str | int | None = None,
+    by: str | int | None = None,
+    tests: Number | None = None,
+    truth: str | int | None = None,
+    scale: str | None = None,
+    only_rejected: bool = False,
+    format: str | None = None,
+    header: bool = True,
+    summary: FilePath | None = None,
+    plot: FilePath | None = None,
+    max_memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
+    cluster: str | None = None,
+) -> Summary:
+    """Correct the p-values of one or more tables as one family, as `hyptool adjust` does.
+
+    The rows, with their adjusted p and decision, go to `output`, or under their own names to `output_dir`.
+    With neither, only the summary is worked out. "-" is stdin or stdout. Beyond `max_memory`, the work
+    spills to `temp_dir`. `cluster` is "local" or the address of a Dask scheduler.
+    """
+    inputs = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
+    if not inputs:
+        raise HyptoolError("found no files. Name at least one.")
+    output, output_dir, summary, plot = (_path(path) for path in (output, output_dir, summary, plot))
+    request = request_for(method, alpha, scale, tests, by is not None, DIGITS)
+    with located("--max-memory"):
+        budget = default_budget() if max_memory is None else parse_size(max_memory)
+    if format is not None and format not in FORMATS:
+        raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
+    targets = targets_of(inputs, output, output_dir) if output or output_dir else []
+    if output:
+        choose_format(format, output)
+    check_apart([*inputs, *targets, *filter(None, [output])], {"--summary": summary, "--plot": plot})
+    check_plot(plot)
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder(Path(temp_dir or tempfile.gettempdir()), "hyptool-"))
+        drafts = stack.enter_context(staging(output_dir)) if output_dir else None
+        extras = stack.enter_context(ExitStack())
+        summary_file = summary and extras.enter_context(replacing(summary))
+        plot_file = plot and extras.enter_context(replacing(plot))
+        executor, plan, notes = _resources(stack, cluster, budget, folder, request, by is not None)
+
+        asked = Asked(column, by, truth, request.scale if scale else None)
+        shelf = Shelf(folder, 0 if executor.remote else plan.key_bytes)
+        tables = Reader(asked, folder, plan, shelf).read_all(inputs, executor)
+        request = replace(request, scale=_common_scale(tables))
+        sources, corrected, workshop = _correct(tables, request, executor, plan, shelf)
+
+        name = tables[0].layout.names[tables[0].columns.p]
+        found = summarise(request, corrected, sources, workshop, name, truth is not None)
+        found = replace(found, notes=found.notes + notes)
+        if summary_file:
+            from hyptool.report.serial import to_json
+
+            summary_file.write(to_json(found).encode())
+            summary_file.flush()
+        if plot and plot_file:
+            draw(picture := folder / f"plot{plot.suffix}", found, corrected, sources, workshop)
+            plot_file.write(picture.read_bytes())
+            plot_file.flush()
+
+        writer, pieces = Writer(request, format, header, only_rejected), _pieces(tables, sources, corrected)
+        if drafts:
+            written = writer.to_drafts(list(zip(tables, pieces, targets, strict=True)), drafts, executor)
+            with uninterrupted(), extras:
+                put_in_place(written, targets)
+        elif output:
+            try:
+                writer.to_one(tables[0], pieces[0], output, workshop)
+            except BrokenPipeError:
+                extras.close()  # the reader has seen enough, and the summary and plot are complete
+                raise
+    return found
+
+
+def _path(path: FilePath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _resources(
+    stack: ExitStack, cluster: str | None, budget: int, folder: Path, request: Request, grouped: bool
+) -> tuple[Executor, Plan, tuple[str, ...]]:
+    """A local cluster shares the budget with this process. Elsewhere, each worker may use all of it."""
+    executor: Executor = Threads()
+    processes, threads = 1, executor.workers
+    if cluster is not None:
+        from hyptool.api.adjusting.cluster import connected
+
+        workers = max(2, min(os.cpu_count() or 2, budget // (2 * least_memory(1)) - 1))
+        executor = stack.enter_context(connected(cluster, workers, folder))
+        processes, threads = 1 + workers * (cluster == "local"), executor.threads_each
+    plan = plan_for(budget // processes, threads, grouped, request.correction.step is Step.CLOSED)
+    least = processes * least_memory(threads)
+    note = f"--max-memory is below the {least // MB} MB that hyptool itself may need, and may be exceeded."
+    return executor, plan, (note,) * (budget < least)
+
+
+def _common_scale(tables: Sequence[File]) -> Scale:
+    first = tables[0]
+    for table in tables:
+        if table.columns.scale.name != first.columns.scale.name:
+            raise HyptoolError(
+                f"{first.layout.name} holds {first.columns.scale.name} but {table.layout.name} holds "
+                f"{table.columns.scale.name}. Give one family one scale."
+            )
+    return first.columns.scale
+
+
+def _correct(
+    tables: Sequence[File], request: Request, executor: Executor, plan: Plan, shelf: Shelf
+) -> tuple[list[BlockRows], Corrected, Workshop]:
+    blocks, families = [block for table in tables for block in table.blocks], 1
+    if tables[0].columns.by is not None and blocks:
+        blocks, families = with_families(blocks, shelf, plan)
+    total = sum(len(block.keys) for block in blocks)
+    whole, closed = total <= plan.rows_in_memory, request.correction.step is Step.CLOSED
+    if closed and not whole:
+        raise HyptoolError(
+            f"--method {request.correction.name} needs all {total:,} rows in memory, and "
+            f"{plan.rows_in_memory:,} fit. Raise --max-memory, or use hochberg, which is nearly as powerful."
+        )
+    if executor.remote and not closed:
+        rows = min(plan.rows_per_run, total // executor.workers + 1)
+    else:
+        rows = total if whole else plan.rows_per_run
+    workshop = Workshop(executor, Shelf(shelf.folder, float("inf") if whole and not executor.remote else 0))
+    sources = runs_of(blocks, rows)
+    return sources, correct(sources, families, request, workshop, rows), workshop
+
+
+def _pieces(tables: Sequence[File], sources: Sequence[BlockRows], corrected: Corrected) -> list[list[Piece]]:
+    pieces = (
+        (block.part, Slice(adjusted, start, stop))
+        for source, adjusted in zip(sources, corrected.adjusted, strict=True)
+        for block, start, stop in source.places()
+    )
+    return [list(islice(pieces, len(table.blocks))) for table in tables]

@@ -1,0 +1,1 @@
+"""What `adjust` and `adjust_files` are built from."""

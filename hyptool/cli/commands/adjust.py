@@ -1,0 +1,133 @@
+"""`hyptool adjust`, and the same command with its method fixed."""
+
+import inspect
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hyptool.cli.options import ExitCode, Output, Plot, command_app
+from hyptool.cli.rows import Column, Format, NoHeader
+from hyptool.errors import HyptoolError
+from hyptool.multiple.corrections import CORRECTIONS
+from hyptool.report.text import note
+
+app = command_app()
+
+METHODS = "\n".join(f"  {name:12}{correction.controls}" for name, correction in CORRECTIONS.items())
+EPILOG = f"""\b
+Methods, and what each keeps within alpha:
+{METHODS}
+
+\b
+Examples:
+  hyptool adjust results.csv --method holm -o adjusted.csv
+  hyptool adjust results.csv --method by --alpha 1% --only-rejected
+  hyptool adjust chr*.tsv.gz --method bh --output-dir out --max-memory 4GB
+"""
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
+
+
+@app.command(epilog=EPILOG)
+def adjust(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Tables that form one family. Default: stdin."),
+    ] = None,
+    method: Annotated[str | None, _option("--method", "METHOD", "One of those below.")] = None,
+    alpha: Annotated[str, _option("--alpha", "LEVEL", "The error rate to keep.")] = "0.05",
+    column: Column = None,
+    scale: Annotated[
+        str | None, _option("--scale", "p|neglog10", "What the column holds. Default: as its name says.")
+    ] = None,
+    by: Annotated[str | None, _option("--by", "COLUMN", "Make one family of each group.")] = None,
+    tests: Annotated[
+        str | None, _option("--tests", "M", "The number of all tests. The unlisted count as p = 1.")
+    ] = None,
+    truth: Annotated[
+        str | None, _option("--truth", "COLUMN", "Count the false discoveries, from h0/h1 or 0/1.")
+    ] = None,
+    only_rejected: Annotated[
+        bool, typer.Option("--only-rejected", help="Write only the rejected rows.")
+    ] = False,
+    output: Output = None,
+    output_dir: Annotated[
+        Path | None, _option("--output-dir", "FOLDER", "Write each file here, under its own name.")
+    ] = None,
+    format: Format = None,
+    no_header: NoHeader = False,
+    summary: Annotated[Path | None, _option("--summary", "FILE", "Also write the summary as JSON.")] = None,
+    plot: Plot = None,
+    exit_code: ExitCode = False,
+    max_memory: Annotated[
+        str | None,
+        _option("--max-memory", "SIZE", "Spill to disk beyond this, as in 4GB. Default: half of all."),
+    ] = None,
+    temp_dir: Annotated[
+        Path | None, _option("--temp-dir", "FOLDER", "Where to spill. Default: TMPDIR.")
+    ] = None,
+    cluster: Annotated[
+        str | None, _option("--cluster", "ADDRESS", "Run on this Dask scheduler, or on a `local` one.")
+    ] = None,
+) -> None:
+    """Correct p-values for multiple testing.
+
+    Writes the table as it came, with p_adjusted and reject added, and a summary on stderr.
+    """
+    if method is None:
+        raise HyptoolError(f"--method is needed. Use one of: {', '.join(CORRECTIONS)}. The usual one is bh.")
+    if not files and sys.stdin.isatty():
+        raise HyptoolError("found no p-values. Name a file, pipe a table in, or give - to type them.")
+    if (printed := summary == Path("-")) and not output_dir and output in (None, summary):
+        raise HyptoolError("--summary: the rows already go to stdout. Name a file, or add -o FILE.")
+
+    from hyptool.api.adjust_files import adjust_files
+    from hyptool.report.adjust_summary import describe
+
+    found = adjust_files(
+        files or "-",
+        method,
+        output=output or (None if output_dir else "-"),
+        output_dir=output_dir,
+        alpha=alpha,
+        column=column,
+        by=by,
+        tests=tests,
+        truth=truth,
+        scale=scale,
+        only_rejected=only_rejected,
+        format=format,
+        header=not no_header,
+        summary=None if printed else summary,
+        plot=plot,
+        max_memory=max_memory,
+        temp_dir=temp_dir,
+        cluster=cluster,
+    )
+    if printed:
+        from hyptool.report.serial import to_json
+
+        sys.stdout.write(to_json(found))
+    sys.stdout.flush()
+    note(describe(found, min(shutil.get_terminal_size().columns, 100)))
+    if exit_code and found.rejected:
+        raise typer.Exit(1)
+
+
+def with_method(method: str) -> Callable[..., None]:
+    """The command without its --method option."""
+
+    def command(**options: Any) -> None:
+        adjust(method=method, **options)
+
+    signature = inspect.signature(adjust)
+    others = [parameter for parameter in signature.parameters.values() if parameter.name != "method"]
+    command.__signature__ = signature.replace(parameters=others)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in others}
+    return command

@@ -1,0 +1,100 @@
+"""A correction's summary in plain words."""
+
+import math
+import textwrap
+
+from hyptool.multiple.corrections import CORRECTIONS, FDR, FWER
+from hyptool.multiple.summary import Summary
+from hyptool.numbers import format_number
+
+INDENT = 13
+
+
+def describe(summary: Summary, width: int) -> str:
+    """Labelled paragraphs, without Rich, which takes longer to load than a small table does to correct."""
+    paragraphs = [
+        ("Found", _found(summary)),
+        ("Method", _method(summary)),
+        ("Guarantee", _guarantee(summary)),
+        ("Uncorrected", _uncorrected(summary)),
+        ("Truth", _truth(summary)),
+        *(("Note", note) for note in summary.notes),
+    ]
+    wrapper = textwrap.TextWrapper(
+        max(width, INDENT + 20) - INDENT, break_long_words=False, break_on_hyphens=False
+    )
+    lines = (
+        f"{'' if index else label:{INDENT}}{line}"
+        for label, text in paragraphs
+        for index, line in enumerate(wrapper.wrap(text))
+    )
+    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _found(summary: Summary) -> str:
+    text = f"{summary.rejected:,} of {_count(summary.tests, 'test')} rejected"
+    if summary.cutoff is not None and summary.scale == "p":
+        text += f", those with {_unbroken('p <=', format_number(summary.cutoff))}"
+    elif summary.cutoff is not None:
+        height = format_number(0.0 - summary.cutoff.log / math.log(10), 12)
+        text += f", those with {_unbroken('-log10 p >=', height)}"
+    text += "."
+    if unlisted := summary.tests - summary.listed:
+        text += f" Not listed, and taken as {_unbroken('p =', '1')}: {unlisted:,}."
+    if summary.missing:
+        text += f" Missing, and not counted: {summary.missing:,}."
+    return text
+
+
+def _method(summary: Summary) -> str:
+    text = f"{CORRECTIONS[summary.method].title} at alpha {format_number(summary.alpha, 12)}"
+    if summary.column is not None:
+        text += f", on column {summary.column}"
+    if summary.scale != "p":
+        text += " (as -log10 p)"
+    if summary.families > 1:
+        text += f", in each of {summary.families:,} families"
+    if summary.pi0 is not None:
+        text += f"; estimated share of true nulls {format_number(summary.pi0, 3)}"
+    return f"{text}."
+
+
+def _guarantee(summary: Summary) -> str:
+    share = f"{format_number(summary.alpha * 100, 10)}%"
+    promise = {
+        FDR: f"On average at most {share} of the rejections are false",
+        FWER: f"The chance of even one false rejection is at most {share}",
+    }.get(summary.controls, f"Each true null has at most a {share} chance of being rejected")
+    scope = (
+        ", in each family but not over all"
+        if summary.families > 1 and summary.controls in (FDR, FWER)
+        else ""
+    )
+    return f"{promise} (the {summary.controls}){scope}. This holds for {summary.assumption}."
+
+
+def _uncorrected(summary: Summary) -> str:
+    expected = summary.expected_false_uncorrected
+    about = f"{expected:,.0f}" if expected >= 100 else format_number(expected, 3)
+    return (
+        f"{summary.rejected_uncorrected:,} with {_unbroken('p <=', format_number(summary.alpha, 12))}; "
+        f"if no effect were real, chance alone would give about {about}."
+    )
+
+
+def _truth(summary: Summary) -> str:
+    if summary.false_discoveries is None:
+        return ""
+    share = f" ({summary.false_discoveries / summary.rejected:.1%})" if summary.rejected else ""
+    return (
+        f"{summary.false_discoveries:,} false among the {summary.rejected:,} rejected{share}; uncorrected, "
+        f"{summary.false_discoveries_uncorrected:,} among {summary.rejected_uncorrected:,}."
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _unbroken(*words: str) -> str:
+    return " ".join(words).replace(" ", "\N{NO-BREAK SPACE}")
