@@ -106,18 +106,23 @@ def joined(pieces: Sequence[Cells | bytes]) -> Cells:
         data = np.concatenate([halves[0].data[:-MARGIN], halves[1].data])
         return Cells(data, np.cumsum(lengths) - lengths, lengths)
 
-    scratch = np.empty((count + 1) * width, np.uint8)
-    origins = np.arange(0, count * width, width)
-    cursors = origins.copy()
-    for piece, size in zip(pieces, widths, strict=True):
-        if isinstance(piece, Cells):
-            windows(scratch, size)[cursors] = piece.widened(size)
-            cursors += piece.lengths
-        elif piece:
-            windows(scratch, size)[cursors] = np.void(piece)
-            cursors += size
+    first, *others = pieces if isinstance(pieces[0], Cells) else [_nothing(count), *pieces]
+    assert isinstance(first, Cells)
+    rows = first.widened(width)
+    scratch, origins = rows.view(np.uint8), np.arange(0, count * width, width)
+    cursors = origins + first.lengths
+    for piece, size in zip(others, widths[len(widths) - len(others) :], strict=True):
+        if count and size:
+            windows(scratch, size)[cursors] = (
+                piece.widened(size) if isinstance(piece, Cells) else np.void(piece)
+            )
+            cursors += piece.lengths if isinstance(piece, Cells) else size
     lengths = cursors - origins
     starts, total = np.cumsum(lengths) - lengths, int(lengths.sum())
     data = np.empty(total + width + MARGIN, np.uint8)
-    windows(data, width)[starts] = scratch.view(f"V{width}")[:count]
+    windows(data, width)[starts] = rows
     return Cells(data[: total + MARGIN], starts, lengths)
+
+
+def _nothing(count: int) -> Cells:
+    return Cells(with_margin(b""), np.zeros(count, np.intp), np.zeros(count, np.intp))

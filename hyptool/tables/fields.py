@@ -60,54 +60,79 @@ def contents(cells: Cells) -> Cells:
 def split(block: bytes, dialect: Dialect, width: int) -> Fields:
     """The records of a block that ends with a line end. Ragged ones are refused, unless blank."""
     data = with_margin(block)
-    text, newline = data[: len(block)], dialect.newline[-1]
-    breaks = _gaps(text) if dialect.aligned else _delimiters(text, dialect)
+    text = data[: len(block)]
+    line_ends = text == dialect.newline[-1]
+    breaks = text <= SPACE if dialect.aligned else text == dialect.delimiter[0]
+    breaks |= line_ends
     if QUOTE in block:
+        fields = None if dialect.aligned else _if_even(block, data, breaks, line_ends, width)
+        if fields and _quotes_only_wrap(fields):
+            return fields
         _hide_quoted(breaks, data, dialect)
+        line_ends &= breaks
     if dialect.aligned:
-        return _between_gaps(data, breaks, newline, width)
-    return _between_delimiters(block, data, breaks, dialect, width)
+        return _between_gaps(data, breaks, line_ends, width)
+    return _if_even(block, data, breaks, line_ends, width) or _uneven(block, data, breaks, line_ends, width)
 
 
-def _gaps(text: Bytes) -> Mask:
-    return text <= SPACE
+def _if_even(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields | None:
+    """The usual case, where every line has all its cells."""
+    if np.count_nonzero(breaks) != width * np.count_nonzero(line_ends):
+        return None
+    ends = np.flatnonzero(breaks).reshape(-1, width)
+    if not line_ends[ends[:, -1]].all():
+        return None
+    return _before_returns(block, Fields(data, np.append(0, ends[:, -1] + 1)[:-1], ends))
 
 
-def _delimiters(text: Bytes, dialect: Dialect) -> Mask:
-    breaks: Mask = text == dialect.newline[-1]
-    breaks |= text == dialect.delimiter[0]
-    return breaks
+def _uneven(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields:
+    ends = np.flatnonzero(breaks)
+    closers = np.flatnonzero(line_ends[ends])
+    counts = np.diff(closers, prepend=-1)
+    firsts = np.append(0, ends[closers] + 1)[:-1]
+    odd = np.flatnonzero((counts != width) & (ends[closers] > firsts))
+    filler = b' \t\r"' + data[ends[~line_ends[ends]][:1]].tobytes()
+    for row, start, end in zip(odd, firsts[odd].tolist(), ends[closers[odd]].tolist(), strict=True):
+        if block[start:end].strip(filler):
+            raise _ragged(start, counts[row], width)
+    full = counts == width
+    return _before_returns(
+        block, Fields(data, firsts[full], ends[np.repeat(full, counts)].reshape(-1, width))
+    )
 
 
-def _between_delimiters(block: bytes, data: Bytes, breaks: Mask, dialect: Dialect, width: int) -> Fields:
-    ends, newline = np.flatnonzero(breaks), dialect.newline[-1]
-    last = ends[width - 1 :: width]
-    lines = np.count_nonzero(data == newline)
-    if len(ends) == lines * width and (data[last] == newline).all():
-        firsts = np.concatenate([[0], last + 1])[:-1]
-    else:
-        closers = np.flatnonzero(data[ends] == newline)
-        counts = np.diff(closers, prepend=-1)
-        firsts = np.concatenate([[0], ends[closers] + 1])[:-1]
-        odd = np.flatnonzero((counts != width) & (ends[closers] > firsts))
-        for row, start, end in zip(odd, firsts[odd].tolist(), ends[closers[odd]].tolist(), strict=True):
-            if block[start:end].strip(b' \t\r"' + dialect.delimiter):
-                raise _ragged(start, counts[row], width)
-        firsts, ends = firsts[counts == width], ends[np.repeat(counts == width, counts)]
-    ends = ends.reshape(-1, width)
-    if newline != CR and CR in block:
-        while (returns := data[ends[:, -1] - 1] == CR).any():
-            ends[:, -1] -= returns
-    return Fields(data, firsts, ends)
+def _before_returns(block: bytes, fields: Fields) -> Fields:
+    """The CR of CRLF is no part of the last cell."""
+    if block.endswith(b"\n") and CR in block:
+        while (returns := fields.data[fields.ends[:, -1] - 1] == CR).any():
+            fields.ends[:, -1] -= returns
+    return fields
 
 
-def _between_gaps(data: Bytes, gaps: Mask, newline: int, width: int) -> Fields:
-    edges = np.flatnonzero(np.diff(gaps, prepend=True))
+def _quotes_only_wrap(fields: Fields) -> bool:
+    """Whether each quote is the first or last byte of a cell that has both. If so, they hide nothing."""
+    wrapped = 0
+    for index in np.flatnonzero(fields.data[fields.ends[0] - 1] == QUOTE):
+        cells = fields.column(int(index))
+        both = (fields.data[cells.starts] == QUOTE) & (fields.data[fields.ends[:, index] - 1] == QUOTE)
+        wrapped += int(np.count_nonzero(both & (cells.lengths > 1)))
+    return bool(2 * wrapped == np.count_nonzero(fields.data == QUOTE))
+
+
+def _between_gaps(data: Bytes, gaps: Mask, line_ends: Mask, width: int) -> Fields:
+    changes = np.empty_like(gaps)
+    changes[:1] = ~gaps[:1]
+    np.not_equal(gaps[1:], gaps[:-1], out=changes[1:])
+    edges, closers = np.flatnonzero(changes), np.flatnonzero(line_ends)
     starts, ends = edges[::2], edges[1::2]
-    cells_so_far = np.searchsorted(starts, np.flatnonzero((data[: len(gaps)] == newline) & gaps))
-    counts = np.diff(cells_so_far, prepend=0)
-    for row in np.flatnonzero((counts != width) & (counts > 0)):
-        raise _ragged(starts[cells_so_far[row] - counts[row]], counts[row], width)
+    even = len(starts) == width * len(closers)
+    if not (
+        even and (ends[width - 1 :: width] <= closers).all() and (closers[:-1] < starts[width::width]).all()
+    ):
+        cells_so_far = np.searchsorted(starts, closers)
+        counts = np.diff(cells_so_far, prepend=0)
+        for row in np.flatnonzero((counts != width) & (counts > 0)):
+            raise _ragged(starts[cells_so_far[row] - counts[row]], counts[row], width)
     return Fields(data, starts[::width], ends.reshape(-1, width), starts.reshape(-1, width))
 
 

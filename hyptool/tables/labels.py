@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,7 +65,7 @@ def _factorized(strings: NDArray[np.bytes_]) -> Labels:
     """Sorts integers that hold a hash above the row number, which is far quicker than sorting strings."""
     count = len(strings)
     words = strings.view(np.uint64).reshape(count, strings.itemsize // _WORD)
-    keys = np.zeros(count, np.uint64)
+    keys: NDArray[Any] = np.zeros(count, np.uint64)
     for word in words.T:
         keys = (keys ^ (keys >> 29) ^ word) * _ODD_MULTIPLIER
     bits = count.bit_length()

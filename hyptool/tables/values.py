@@ -8,11 +8,14 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.numbers import DECIMAL
-from hyptool.tables.cells import Cells, Floats, Indices, join
+from hyptool.tables.cells import Cells, Floats, Indices, Mask, join, windows
 
 MISSING = frozenset(["", "na", "nan", "-nan", "n/a", "#n/a", "#na", ".", "null", "<na>"])
 LONGEST_PLAIN = 40
 
+_WINDOW = 16
+_LAST_BYTES = np.array([bytes(_WINDOW - n) + b"\xff" * n for n in range(_WINDOW + 1)], f"V{_WINDOW}")
+_UNITS = np.array([float(10**n) for n in range(_WINDOW)] + [1.0])
 _NUMBER = re.compile(rf"([-+]?(?:{DECIMAL}|inf|infinity))\s*(%?)")
 _GROUPED = re.compile(
     r"[-+]?[1-9][0-9]{0,2}([,.' \xa0\u202f\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
@@ -40,18 +43,52 @@ def exact_value(cell: str, decimal_comma: bool) -> Decimal | None:
 def plain_numbers(cells: Cells, decimal_comma: bool, many: bool) -> tuple[Floats, Indices]:
     """The cells that are plain finite numbers, quickly, and the rows that `exact_value` must look at.
 
-    Polars reads faster than NumPy, which repays the time to load it only on `many` rows.
+    Polars reads faster than Python, which repays the time to load it only on `many` rows.
     """
-    values = np.full(len(cells), np.nan)
-    short = (cells.lengths > 0) & (cells.lengths <= LONGEST_PLAIN)
-    rows = slice(None) if short.all() else short
-    if short.any():
-        text = join([cells[rows], b"\0"]).tobytes()
+    values, read = _short_decimals(cells, b"," if decimal_comma else b".")
+    unread = np.flatnonzero(~read)
+    values[unread] = np.nan
+    rest = cells[unread]
+    # Words, such as NA, would each cost an exception.
+    tried = (rest.lengths > 1) & (rest.lengths <= LONGEST_PLAIN) & (rest.data[rest.starts] <= ord("9"))
+    if count := np.count_nonzero(tried):
+        text = join([rest[tried], b"\0"]).tobytes()
         if decimal_comma:
             text = text.translate(bytes.maketrans(b",.", b".?"))
         text = text.replace(b"%", b"e-2").replace(b"_", b"?")
-        values[rows] = _with_polars(text) if many else _with_python(text)
-    return values, np.flatnonzero(~np.isfinite(values))
+        values[unread[tried]] = _with_polars(text) if many and 4 * count > len(cells) else _with_python(text)
+    return values, unread[~np.isfinite(values[unread])]
+
+
+def _short_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
+    """The values of cells such as -12.345, and which cells are such.
+
+    Up to 15 digits make an exact double, as does the power of ten, so one division rounds correctly.
+    """
+    negative = cells.data[cells.starts] == ord("-")
+    lengths, ends = cells.lengths - negative, cells.starts + cells.lengths
+    short = (lengths < _WINDOW) & (ends >= _WINDOW)
+    if 4 * np.count_nonzero(short) <= len(cells):
+        return np.empty(len(cells)), np.zeros(len(cells), bool)
+    text = windows(cells.data, _WINDOW)[np.maximum(ends - _WINDOW, 0)].view(np.uint8)  # aligned right
+    digits = text - np.uint8(ord("0"))
+    digits &= _LAST_BYTES.take(lengths, mode="clip").view(np.uint8)
+    # A bit for each character, the last one lowest.
+    is_point, is_digit = digits == np.uint8(ord(point) - ord("0") + 256), digits < 10
+    points, others = (np.packbits(bits).view(">u2").astype(np.uint16) for bits in (is_point, ~is_digit))
+    count = np.bitwise_count(points)
+    read = short & (points == others) & (count <= 1) & (lengths > count)
+
+    digits *= is_digit.view(np.uint8)
+    pairs = digits.view("<u2") * (10 << 8 | 1) >> 8
+    fours = pairs.view("<u4") * (100 << 16 | 1) >> 16
+    eights = (fours.view("<u8") * (10_000 << 32 | 1) >> 32).view(np.int64)
+    number = (eights[::2] * 10**8 + eights[1::2]).astype(np.float64)  # with a zero for the point
+    unit = _UNITS.take(np.bitwise_count(points - 1))
+    number -= np.floor(number / (10 * unit)) * (9 * unit) * count
+    number /= unit
+    number *= 1.0 - 2.0 * negative
+    return number, read
 
 
 def _with_polars(text: bytes) -> Floats:

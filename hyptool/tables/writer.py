@@ -23,7 +23,11 @@ Columns = Mapping[str, ColumnLike]
 
 HELD_IN_MEMORY = 32 << 20
 _FORMAT_OF = {
-    "csv": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet", "pq": "parquet",
+    "csv": "csv",
+    "tsv": "tsv",
+    "tab": "tsv",
+    "parquet": "parquet",
+    "pq": "parquet",
     **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
 }
 _NOT_WRITTEN = ("xlsx", "xlsm", "xlsb", "xls", "ods", "zip")
@@ -130,7 +134,7 @@ def _compressed(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
     if suffix in (".gz", ".bgz"):
         from isal.igzip import IGzipFile
 
-        packed = IGzipFile("", "wb", fileobj=file, mtime=0)
+        packed = IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
     elif suffix == ".zst":
         packed = zstd_module().ZstdFile(file, "wb")
     elif suffix == ".bz2":
@@ -140,7 +144,7 @@ def _compressed(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
     elif suffix == ".xz":
         from lzma import LZMAFile
 
-        packed = LZMAFile(file, "wb", preset=1)
+        packed = LZMAFile(file, "wb", preset=1)  # noqa: SIM115
     else:
         yield file
         return
