@@ -158,10 +158,7 @@ def _correct(
             f"--method {request.correction.name} needs all {total:,} rows in memory, and "
             f"{plan.rows_in_memory:,} fit. Raise --max-memory, or use hochberg, which is nearly as powerful."
         )
-    if executor.remote and not closed:
-        rows = min(plan.rows_per_run, total // executor.workers + 1)
-    else:
-        rows = total if whole else plan.rows_per_run
+    rows = total if closed else plan.run_for(total)
     workshop = Workshop(executor, Shelf(shelf.folder, float("inf") if whole and not executor.remote else 0))
     sources = runs_of(blocks, rows)
     return sources, correct(sources, families, request, workshop, rows), workshop

@@ -36,11 +36,9 @@ class Sketch:
         return type(self)(self.histogram + other.histogram, self.fine + other.fine, self.zeros + other.zeros)
 
     def points(self) -> tuple[Integers, Floats]:
-        """Ranks, and -log10 p at each: every one of the first, then ever fewer. A p of 0 has no point."""
-        count = int(self.fine.sum())
-        ranks = np.union1d(np.arange(1, POINTS), np.geomspace(1, max(count, 1), 2 * POINTS).round()).astype(
-            int
-        )
-        ranks = ranks[ranks <= count]
-        bins = BINS - 1 - np.cumsum(self.fine[::-1]).searchsorted(ranks)
-        return ranks + self.zeros, LEAST * np.exp(STEP * bins)
+        """Ranks, and -log10 p at each: every one of the first, then ever fewer."""
+        at_least = np.cumsum(np.append(self.zeros, self.fine[::-1]))
+        heights = np.append(np.inf, LEAST * np.exp(STEP * np.arange(BINS)[::-1]))
+        ranks = np.union1d(np.arange(1, POINTS), np.geomspace(1, max(at_least[-1], 1), 4 * POINTS).round())
+        ranks = ranks[ranks <= at_least[-1]].astype(np.int64)
+        return ranks, heights[at_least.searchsorted(ranks)]

@@ -14,6 +14,7 @@ from hyptool.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 LINE: dict[str, Any] = {"color": "black", "linewidth": 1, "linestyle": "--"}
 
@@ -27,7 +28,7 @@ def plot_adjustment(
         _quantiles(quantiles, summary, raw)
         _steps(steps, summary, procedure, raw, adjusted)
         column = f" (column {printable(summary.column[:40])})" if summary.column else ""
-        zeros = f"; {raw.zeros:,} with p = 0 lie off the log scales" if raw.zeros else ""
+        zeros = f"; the Q-Q plot leaves out {raw.zeros:,} with p = 0" if raw.zeros else ""
         canvas.suptitle(
             f"{procedure.correction.title} at {summary.alpha:g}: "
             f"{summary.rejected:,} of {summary.tests:,} rejected{column}{zeros}"
@@ -39,6 +40,7 @@ def _histogram(axes: "Axes", summary: Summary, raw: Sketch) -> None:
     axes.axhline(summary.tests / BARS, label="if no effect were real", **LINE)
     axes.set(title="Histogram", xlabel="p", ylabel="tests", xlim=(0, 1))
     axes.margins(y=0.15)
+    _whole_numbers(axes.yaxis)
     axes.legend(loc="upper right")
 
 
@@ -48,7 +50,7 @@ def _quantiles(axes: "Axes", summary: Summary, raw: Sketch) -> None:
     axes.plot(expected, heights, ".", color=H0_COLOUR, markersize=4)
     axes.plot(*2 * [[0, np.log10(summary.tests + 1)]], label="if no effect were real", **LINE)
     axes.set(title="Q-Q plot", xlabel="expected -log10 p", ylabel="observed -log10 p")
-    axes.legend(loc="upper left")
+    axes.legend()
 
 
 def _steps(axes: "Axes", summary: Summary, procedure: Procedure, raw: Sketch, adjusted: Sketch) -> None:
@@ -69,6 +71,14 @@ def _steps(axes: "Axes", summary: Summary, procedure: Procedure, raw: Sketch, ad
         xlabel="rank",
         ylabel="p" if lined else "adjusted p",
     )
-    axes.locator_params("x", integer=True, nbins=5)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+    if (top := 6 * limits.max()) < p.max(initial=0) and summary.rejected:  # keep the crossing in view
+        axes.set_ylim(-top / 20, top)
+    _whole_numbers(axes.xaxis)
     axes.legend(loc="upper left")
+
+
+def _whole_numbers(axis: "Axis") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_formatter("{x:,.0f}")

@@ -1,21 +1,27 @@
 """The steps on a Dask cluster. Dask schedules them, and repeats those of a worker that dies."""
 
 import logging
+import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
+from hyptool.api.adjusting.spill import uninterrupted
 from hyptool.errors import HyptoolError, quoted
 from hyptool.multiple.runs import Item, Result
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 10  # seconds to wait for a scheduler, and then for a first worker
+LONG_PATIENCE = 300  # for a new worker, once all have died
 
 
 @dataclass(frozen=True)
@@ -28,26 +34,33 @@ class Cluster:
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         pending: deque[Any] = deque()
         for item in items:
-            pending.append(self.client.submit(partial(step, item), pure=False))
+            with uninterrupted():
+                pending.append(self.client.submit(partial(step, item), pure=False))
             if len(pending) > 2 * self.workers:
-                yield _result(pending.popleft())
+                yield self._first(pending)
         while pending:
-            yield _result(pending.popleft())
+            yield self._first(pending)
 
+    def _first(self, pending: deque[Any]) -> Any:
+        from distributed import KilledWorker
 
-def _result(future: Any) -> Any:
-    from concurrent.futures import CancelledError
+        try:
+            while not self._finished(pending[0]):
+                if not self.client.nthreads():
+                    self.client.wait_for_workers(1, timeout=LONG_PATIENCE)
+            result = pending[0].result()
+        except KilledWorker:
+            raise HyptoolError("--cluster: one step killed several workers. Lower --max-memory.") from None
+        except (CancelledError, OSError):
+            raise HyptoolError("--cluster: lost the scheduler, or all its workers. Run again.") from None
+        with uninterrupted():  # a Ctrl-C inside the future's destructor would be lost
+            pending.popleft()
+        return result
 
-    from distributed import KilledWorker
-
-    try:
-        return future.result()
-    except KilledWorker:
-        raise HyptoolError(
-            "--cluster: one step killed several workers in turn. Lower --max-memory."
-        ) from None
-    except CancelledError:
-        raise HyptoolError("--cluster: lost the connection to the scheduler. Run again.") from None
+    def _finished(self, future: Any) -> bool:
+        with suppress(TimeoutError):
+            future.exception(timeout=PATIENCE)
+        return bool(future.done())
 
 
 @contextmanager
@@ -78,22 +91,39 @@ def connected(address: str, local_workers: int, folder: Path) -> Iterator[Cluste
 def local_cluster(workers: int, folder: Path) -> Iterator[Any]:
     import dask.config
 
-    distributed: Any = import_module("distributed")
     settings = {
         "temporary-directory": str(folder),
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
+        # By default, workers hand back each freed array, and spend half their time on mapping fresh pages.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+        "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16 << 20,
     }
-    with (
-        dask.config.set(settings),
-        distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=LOOPBACK,
-            dashboard_address=None,
-            memory_limit=0,  # the steps are sized to fit
-            silence_logs=logging.CRITICAL + 1,
-        ) as cluster,
-    ):
+    with dask.config.set(settings), ExitStack() as stack:
+        with uninterrupted(), _deaf_children():
+            cluster = import_module("distributed").LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host=LOOPBACK,
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
+                memory_limit=0,  # the steps are sized to fit
+                silence_logs=logging.CRITICAL + 1,
+            )
+            stack.enter_context(cluster)
         yield cluster
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C reaches every process of a terminal. Workers started here leave it to this one."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # its first start would unblock the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

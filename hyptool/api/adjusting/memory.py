@@ -13,7 +13,8 @@ MB = 10**6
 PROCESS_BYTES = 110 * MB  # Python and its libraries
 THREAD_BYTES = 35 * MB  # the blocks of text that one thread has in hand
 LEAST_BYTES = 20 * MB  # below this, smaller partitions would save next to nothing
-LONGEST_RUN = 1 << 23  # longer ones are no quicker, and are slower to interrupt
+QUICKEST_RUN = 1 << 20  # rows; runs of this size sort in the processor's cache, and on all cores
+MOST_RUNS = 256  # while memory allows, since every partition reads a slice of every run
 # A row's peak, as measured: for itself, for its group, and for Hommel's method.
 ROW_BYTES, GROUP_BYTES, CLOSED_BYTES = 64, 48, 96
 
@@ -23,11 +24,14 @@ _SIZE = re.compile(rf"({DECIMAL})\s*(?:([kmgt])(i?))?b?", re.IGNORECASE)
 @dataclass(frozen=True)
 class Plan:
     rows_in_memory: int  # up to so many rows, no number goes to disk
-    rows_per_run: int  # past that, the size of runs and partitions
+    rows_per_run: int  # at most, and per partition too
     text_bytes: int  # of input that cannot be read twice, held in memory
     key_bytes: int  # of numbers held in memory while it is not yet known whether all will fit
     family_bytes: int  # for the names and counts of groups
     block_bytes: int = 1 << 21  # the same for any budget, so that compressed output is too
+
+    def run_for(self, total: int) -> int:
+        return min(self.rows_per_run, max(QUICKEST_RUN, total // MOST_RUNS))
 
 
 def least_memory(threads: int) -> int:
@@ -41,7 +45,7 @@ def plan_for(budget: int, threads: int, grouped: bool, closed: bool) -> Plan:
     rows = (free - text - families) // (ROW_BYTES + grouped * GROUP_BYTES + closed * CLOSED_BYTES)
     return Plan(
         rows,
-        min(LONGEST_RUN, rows * 3 // (4 * threads)),
+        rows * 3 // (4 * threads),
         text,
         rows * (20 if grouped else 9),
         max(families, LEAST_BYTES),
