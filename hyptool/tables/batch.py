@@ -1,6 +1,7 @@
 """Some rows of a table, checked for shape, whose cells are read on demand."""
 
 import math
+import re
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import NoReturn
 
@@ -13,6 +14,7 @@ from hyptool.tables.fields import Fields, MalformedError, contents, split, witho
 from hyptool.tables.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.values import MISSING, exact_value, plain_numbers
 
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _WIDE = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
@@ -79,20 +81,31 @@ class Batch:
         values, others = plain_numbers(cells, self.layout.dialect.decimal_comma, self.many)
         if len(others):
             codes, exact = self._exact(column, others)
-            values[others] = np.array([math.nan if value is None else float(value) for value in exact])[codes]
+            values[others] = np.array(list(map(float, exact)))[codes]
+        self._refuse_total(column, values)
         return values
+
+    def _refuse_total(self, column: int, values: Floats) -> None:
+        """A spreadsheet's last row may be its sum, which is no observation."""
+        if column and len(values) > 2 and _TOTAL.fullmatch(self.text(0, len(values) - 1)):
+            with np.errstate(all="ignore"):
+                summed = math.isclose(values[-1], np.nansum(values[:-1]), rel_tol=1e-3)
+            if summed:
+                self.fail(len(values) - 1, column, "which is the total of the rows above. Remove that row.")
 
     def decimals(self, column: int, rows: Rows) -> list[Decimal]:
         """Exactly what these cells say. A missing one gives NaN."""
         codes, exact = self._exact(column, rows)
-        known = [Decimal("NaN") if value is None else value for value in exact]
-        return [known[code] for code in codes.tolist()]
+        return [exact[code] for code in codes.tolist()]
 
     def logs(self, column: int, rows: Rows) -> Floats:
         """The natural logs of these cells, which may be below the smallest double. NaN if negative."""
         codes, exact = self._exact(column, rows)
-        logs = [math.nan if value is None or value < 0 else float(_WIDE.ln(value)) for value in exact]
-        return np.array(logs, np.float64)[codes]
+        exponents = [number.adjusted() for number in exact]
+        mantissas = [float(number.scaleb(-e, _WIDE)) for number, e in zip(exact, exponents, strict=True)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(mantissas) + np.array(exponents, np.longdouble) * np.log(np.longdouble(10))
+        return np.asarray(logs, np.float64)[codes]
 
     def labels(self, column: int, missing: frozenset[str] = MISSING) -> Labels:
         """The cells as categories, in order of first appearance."""
@@ -120,7 +133,7 @@ class Batch:
             self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} characters.")
         return distinct(cells)
 
-    def _exact(self, column: int, rows: Rows) -> tuple[Indices, list[Decimal | None]]:
+    def _exact(self, column: int, rows: Rows) -> tuple[Indices, list[Decimal]]:
         """Each different cell is read once."""
         labels, exact = self._distinct(column, rows), []
         for code, text in enumerate(labels.texts()):

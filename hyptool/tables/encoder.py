@@ -108,6 +108,6 @@ def _is_number(text: str) -> bool:
 
 
 def _header_cells(layout: Layout) -> list[bytes]:
-    if b'"' not in layout.header:
-        return layout.header.split()
+    if b'"' not in layout.header and len(cells := layout.header.split()) <= len(layout.names):
+        return cells
     return [quoted_cell(name.encode(), b"\t") for name in layout.names]

@@ -18,6 +18,7 @@ from hyptool.tables.digits import SMALLEST
 from hyptool.tables.fields import contents
 from hyptool.tables.kinds import Kind, kinds_of
 from hyptool.tables.parquet import FrameBatch
+from hyptool.tables.values import plain_numbers
 
 ROW_GROUP = 1 << 17
 _AS_TEXT = Spelling(b"", b".", str.encode)
@@ -50,13 +51,13 @@ def _strings(cells: Cells) -> pl.Series:
 
 
 def _passed_through(batch: Batch, column: int) -> tuple[pl.Series, set[Kind]]:
-    cells = contents(batch.cells(column))
-    kinds = kinds_of(cells, batch.layout.dialect.decimal_comma)
+    cells, decimal_comma = contents(batch.cells(column)), batch.layout.dialect.decimal_comma
+    kinds = kinds_of(cells, decimal_comma)
     found = {kind for kind in Kind if kind and (kinds == kind).any()}
     if Kind.DECIMAL in found and found <= {Kind.INTEGER, Kind.DECIMAL}:
-        values = np.abs(batch.numbers(column))
-        extreme = np.flatnonzero((values < SMALLEST) | np.isinf(values))
-        if any(batch.decimals(column, extreme)):  # a double would hold 0 or inf instead
+        values = np.abs(plain_numbers(cells, decimal_comma, batch.many)[0])
+        small = np.flatnonzero(values < SMALLEST)
+        if np.isinf(values).any() or any(batch.decimals(column, small)):  # no double holds such a number
             found.add(Kind.TEXT)
     return _strings(cells), found
 

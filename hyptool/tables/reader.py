@@ -10,8 +10,9 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.fields import end_of_records
+from hyptool.tables.header import Hints
 from hyptool.tables.parts import Extent, Part, Store, TextPart, version_of
-from hyptool.tables.sniff import Hints, Reading, sniff
+from hyptool.tables.sniff import Reading, sniff
 from hyptool.tables.source import PATIENCE, Source
 from hyptool.tables.table import Table, format_suffix, is_position, plain_name
 
@@ -20,6 +21,7 @@ __all__ = ["Store", "Table", "open_table"]
 BLOCK_BYTES = 1 << 21
 HEAD_BYTES = 1 << 16
 LONGEST_RECORD = 64 << 20  # also for all the lines above the header
+FEWEST_ROWS = 10  # to judge the layout by
 MANY_LINES = 1_000_000
 _SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -107,6 +109,8 @@ class TextTable(Table):
         dialect, source = self.layout.dialect, self._source
         pending, self._rest = self._rest, b""
         while True:
+            if source.ended and pending and not pending.endswith(dialect.newline[-1:]):
+                pending += dialect.newline[-1:]
             start, reach = 0, source.block_bytes
             while start < len(pending):
                 last = len(pending) - start < 2 * reach
@@ -125,8 +129,8 @@ class TextTable(Table):
                     "Is a quote never closed?"
                 )
             pending = source.read(after=pending)
-        if pending:
-            yield pending + dialect.newline[-1:]
+        if pending:  # with a quote that is never closed
+            yield pending
 
 
 def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes, Reading]:
@@ -141,8 +145,7 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
             raise HyptoolError(f"{source.name} is not a table. Save it as CSV in UTF-8, xlsx or Parquet.")
         whole = source.ended and len(head) <= wanted
         reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
-        enough = 1 if source.paused else 10
-        if reading and (whole or (len(reading.rows) >= enough and reading.clear(hints, source.paused))):
+        if reading and (whole or _is_clear(reading, hints, source.paused and len(head) < wanted)):
             return head, mark, reading
         if whole:
             raise HyptoolError(f"{source.name} is empty. It needs a list of values, or a header and rows.")
@@ -152,6 +155,13 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
             if reading:
                 return head, mark, reading
             raise HyptoolError(f"{source.name} has no row in its first {LONGEST_RECORD >> 20} MB.")
+
+
+def _is_clear(reading: Reading, hints: Hints, paused: bool) -> bool:
+    """A pipe that has paused is answered at its first row, but its lines so far could all be titles."""
+    if paused and reading.rows:
+        return reading.named or hints.has_value(reading.rows[-1])
+    return len(reading.rows) >= FEWEST_ROWS
 
 
 def _names(reading: Reading, bare: str) -> tuple[str, ...]:

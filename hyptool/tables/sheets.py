@@ -7,7 +7,8 @@ import fastexcel
 import polars as pl
 
 from hyptool.errors import HyptoolError, quoted
-from hyptool.tables.sniff import Hints, sniff
+from hyptool.tables.header import Hints
+from hyptool.tables.sniff import sniff
 
 SAMPLE_BYTES = 1 << 16
 

@@ -1,5 +1,6 @@
 """Cells as numbers."""
 
+import math
 import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
@@ -23,11 +24,11 @@ _GROUPED = re.compile(
 EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: decimals or thousands
 
 
-def exact_value(cell: str, decimal_comma: bool) -> Decimal | None:
-    """What a cell says, or None if it is missing. The error completes "found CELL, ..."."""
+def exact_value(cell: str, decimal_comma: bool) -> Decimal:
+    """What a cell says, or NaN if it is missing. The error completes "found CELL, ..."."""
     text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     if text in MISSING:
-        return None
+        return Decimal("NaN")
     if EITHER_WAY.fullmatch(text):
         if ("," in text) != decimal_comma:
             raise HyptoolError("which could hold decimals or thousands. Save without thousands separators.")
@@ -36,7 +37,11 @@ def exact_value(cell: str, decimal_comma: bool) -> Decimal | None:
     if match := _NUMBER.fullmatch(text.replace(",", ".")):
         with suppress(InvalidOperation):  # an exponent of 19 digits
             sign, digits, exponent = (number := Decimal(match[1])).as_tuple()
-            return Decimal((sign, digits, exponent - 2)) if match[2] and isinstance(exponent, int) else number
+            if not isinstance(exponent, int):
+                return number
+            if math.isinf(number):
+                raise HyptoolError("which is too large. Keep numbers within 1e308.")
+            return Decimal((sign, digits, exponent - 2)) if match[2] else number
     raise HyptoolError("which is not a number. Write one like 0.05 or 5e-8, or NA if it is missing.")
 
 
