@@ -62,7 +62,7 @@ def _without_lone_hash(record: Record, width: int) -> Record:
 def _first_row(records: list[Record], hints: Hints) -> int:
     """The first record that looks like those further down: as wide, and with values where they have them."""
     lower = records[len(records) // 2 :]
-    width = multimode(len(record.cells) for record in lower)[-1]
+    width = max(multimode(len(record.cells) for record in lower))
     full = [record.cells for record in lower if len(record.cells) == width][-10:]
     numeric = [at for at in range(width) if 2 * sum(hints.is_value(row[at]) for row in full) >= len(full)]
     for index, record in enumerate(records):

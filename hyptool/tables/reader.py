@@ -76,12 +76,13 @@ class TextTable(Table):
         self._offset = len(mark) + (first.end if reading.header else first.start)
         self._rest = head[self._offset :]
         self._line = 1 + head.count(reading.dialect.newline[-1:], 0, self._offset)
+        header = head[len(mark) + first.start : self._offset].rstrip(b"\r\n")
         self.layout = Layout(
             source.name,
             _names(reading, bare),
             reading.dialect,
             preamble=head[: len(mark) + first.start],
-            header=head[len(mark) + first.start : self._offset].rstrip(b"\r\n"),
+            header=header + reading.dialect.delimiter * reading.trailing,
             line_word=line_word,
             suffix=format_suffix(source.name),
         )
@@ -141,8 +142,11 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
             head = source.read(PATIENCE, after=head)
         mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else b""
         sample = head[len(mark) : wanted]
-        if 0 in sample[:1000]:
-            raise HyptoolError(f"{source.name} is not a table. Save it as CSV in UTF-8, xlsx or Parquet.")
+        if 0 in sample[:1000] or sample.startswith((b'{"', b"[{", b"[\n", b"{\n")):
+            found = "zero bytes" if 0 in sample else "JSON"
+            raise HyptoolError(
+                f"{source.name} is not a table: it holds {found}. Save it as CSV in UTF-8, xlsx or Parquet."
+            )
         whole = source.ended and len(head) <= wanted
         reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
         if reading and (whole or _is_clear(reading, hints, source.paused and len(head) < wanted)):
@@ -166,7 +170,8 @@ def _is_clear(reading: Reading, hints: Hints, paused: bool) -> bool:
 
 def _names(reading: Reading, bare: str) -> tuple[str, ...]:
     if reading.header:
-        return ("",) * (reading.width - len(reading.header.cells)) + tuple(reading.header.cells)
+        names, unnamed = tuple(reading.header.cells), ("",) * (reading.width - len(reading.header.cells))
+        return names + unnamed if reading.trailing else unnamed + names
     return (bare,) if reading.width == 1 else tuple(f"column_{index + 1}" for index in range(reading.width))
 
 

@@ -26,6 +26,7 @@ class Reading:
     header: Record | None
     rows: list[Record]
     named: bool  # the header holds a name that the command expects
+    trailing: bool  # a delimiter ends each row, but not the header
 
     def has_numbers(self) -> bool:
         return any(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
@@ -59,9 +60,17 @@ def _read(head: bytes, start: int, dialect: Dialect, hints: Hints) -> Reading | 
     header, rows = header_and_rows(records, hints)
     widths = multimode(len(row.cells) for row in rows)
     width = len(header.cells) if header else widths[0]
+    trailing = False
     if header and width + 1 in widths and all(len(row.cells) == width + 1 for row in rows[:2]):
-        width += 1  # R gives no name to its row names
-    return Reading(dialect, width, header, rows, bool(header and hints.has_name(header)))
+        trailing = not any(row.cells[-1] for row in rows)
+        width += trailing or _has_row_names(head, dialect, rows)
+    return Reading(dialect, width, header, rows, bool(header and hints.has_name(header)), trailing)
+
+
+def _has_row_names(head: bytes, dialect: Dialect, rows: list[Record]) -> bool:
+    """R gives no name to its row names. But `a,0,05` has a cell too many for another reason."""
+    points = any("." in cell for row in rows for cell in row.cells[1:])
+    return dialect.delimiter != b"," or points or head.startswith(b'"', rows[0].start)
 
 
 def _plausible(reading: Reading, hints: Hints) -> bool:
