@@ -10,7 +10,7 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from hyptool.errors import HyptoolError
 from hyptool.numbers import Probability
-from hyptool.sequential.looks import Array, walk
+from hyptool.sequential.looks import Array, log_upper_tail, walk
 
 TOLERANCE = 1e-11
 MOST_STEPS = 60
@@ -42,7 +42,7 @@ def _upper_z(log_p: float) -> float:
     z = -float(ndtri_exp(log_p))
     if z < 30:
         return z
-    return z + (float(log_ndtr(-z)) - log_p) / z  # a Newton step: SciPy's inverse loses digits far out
+    return z + (log_upper_tail(z) - log_p) / z  # a Newton step: SciPy's inverse loses digits far out
 
 
 def _secant(excess: Callable[[float], float], z: float, slope: float) -> float:

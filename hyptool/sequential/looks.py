@@ -25,6 +25,10 @@ LARGEST_KERNEL = 4_000_000
 SQRT_2PI = math.sqrt(2 * math.pi)
 
 
+def log_upper_tail(z: float) -> float:
+    return float(log_ndtr(-z))
+
+
 def _bridge(earlier: float, later: float) -> tuple[float, float]:
     """Given Z at one time, Z at the other is normal with mean rho Z and this sd."""
     return math.sqrt(earlier / later), math.sqrt((later - earlier) / later)
@@ -93,7 +97,7 @@ def walk(
     boundaries, log_crossings = np.empty((2, len(times)))
     survivors = None
     for look, time in enumerate(times):
-        log_crossing = survivors.log_crossing(time) if survivors else lambda z: float(log_ndtr(-z))
+        log_crossing = survivors.log_crossing(time) if survivors else log_upper_tail
         boundaries[look] = top = choose(look, log_crossing)
         log_crossings[look] = log_crossing(top)
         if look + 1 == len(times):

@@ -1,0 +1,200 @@
+"""A proportion, estimated the frequentist way and the Bayesian way."""
+
+import os
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hyptool.api.estimate_mean import interval_level
+from hyptool.errors import HyptoolError, located, quoted
+from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
+from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
+from hyptool.numbers import Probability, parse_count, parse_number
+from hyptool.probability.families.beta import Beta
+from hyptool.spec.laws import parse_law, read_law
+from hyptool.spec.tree import from_python
+
+if TYPE_CHECKING:
+    from hyptool.tables.batch import Batch
+
+MOST_TRIALS = 10**13
+WORDS = {"h": 1, "heads": 1, "true": 1, "t": 0, "tails": 0, "false": 0}
+COLUMNS = ("x", "flip", "flips", "success", "outcome")
+
+
+class Counts(NamedTuple):
+    successes: int
+    failures: int
+    missing: int = 0
+    column: str | None = None
+
+
+def estimate_proportion(
+    file: str | os.PathLike[str] | None = None,
+    *,
+    successes: int | str | None = None,
+    failures: int | str | None = None,
+    flips: str | Iterable[object] | None = None,
+    column: str | int | None = None,
+    prior: Any = "beta(1, 1)",
+    level: float | str = 0.95,
+    above: float | str | None = None,
+    expect: str | None = None,
+    versus: str | tuple[int, int] | None = None,
+) -> ProportionEstimate:
+    """Estimate theta from counts, from `flips` (H and T, or 1 and 0), or from a table's column of flips.
+
+    `expect` is a function of theta to average over the posterior, such as `"theta**2"`. `versus` is another
+    arm's successes and trials, as `"K/N"` or `(K, N)`.
+    """
+    confidence, (a, b) = interval_level(level), _shapes(prior)
+    with located("--above"):
+        threshold = None if above is None else parse_number(above)
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise HyptoolError(f"found {quoted(above)}, but a proportion is from 0 to 1. Write 0.3 or 30%.")
+    with located("--versus"):
+        arm = None if versus is None else _other_arm(versus)
+    counts = _counts(file, successes, failures, flips, column)
+    trials = counts.successes + counts.failures
+
+    posterior = LogitBeta(a + counts.successes, b + counts.failures)
+    other = LogitBeta(a + arm.successes, b + arm.failures) if arm else None
+    mode = posterior.mode()
+    average, shortcut = (None, None) if expect is None else _expected(expect, posterior)
+    return ProportionEstimate(
+        column=counts.column,
+        successes=counts.successes,
+        failures=counts.failures,
+        missing=counts.missing,
+        level=float(confidence),
+        mle=counts.successes / trials if trials else None,
+        confidence=clopper_pearson(counts.successes, counts.failures, confidence),
+        prior=_law(LogitBeta(a, b)),
+        posterior=_law(posterior),
+        mean=float(posterior.a / (posterior.a + posterior.b)),
+        map=None if mode is None else float(mode),
+        credible=posterior.equal_tailed(confidence),
+        hdi=posterior.highest_density(confidence),
+        above=None if threshold is None else float(threshold),
+        p_above=None if threshold is None else Probability.from_log(posterior.log_above(threshold)),
+        expression=expect,
+        expect=average,
+        expect_at_map=shortcut,
+        versus=OtherArm(arm.successes, arm.failures, _law(other)) if arm and other else None,
+        p_greater=Probability.from_log(log_exceeds(posterior, other)) if other else None,
+    )
+
+
+def _law(law: LogitBeta) -> BetaLaw:
+    return BetaLaw("beta", float(law.a), float(law.b))
+
+
+def _shapes(prior: Any) -> tuple[Fraction, Fraction]:
+    law = parse_law(prior, "--prior") if isinstance(prior, str) else read_law(from_python(prior, "prior"))
+    with located("--prior"):
+        if not isinstance(law, Beta):
+            raise HyptoolError(f"found {law.text}, but it must be a Beta law. The flat one is beta(1, 1).")
+        if law.a + law.b > MOST_TRIALS:
+            raise HyptoolError(f"found {law.text}, but a + b may be at most 1e13.")
+    return law.a, law.b
+
+
+def _expected(text: str, posterior: LogitBeta) -> tuple[float, float | None]:
+    from hyptool.estimation.expectation import expectation, value_at
+    from hyptool.estimation.expression import parse_expression
+
+    with located("--expect"):
+        f = parse_expression(text)
+    with located(f"--expect {quoted(text)}"):
+        mode = posterior.mode()
+        return expectation(f, posterior.a, posterior.b), None if mode is None else value_at(f, mode)
+
+
+def _count(value: object) -> int:
+    count = parse_count(value)
+    if count > MOST_TRIALS:
+        raise HyptoolError(f"found {quoted(value)}, but a count may be at most 1e13.")
+    return count
+
+
+def _other_arm(versus: str | tuple[int, int]) -> Counts:
+    parts = versus.split("/") if isinstance(versus, str) else versus
+    if isinstance(parts, list | tuple) and len(parts) == 2:
+        successes, trials = map(_count, parts)
+        if successes <= trials:
+            return Counts(successes, trials - successes)
+    raise HyptoolError(f"found {quoted(versus)}. Give the other arm's successes and trials, like 46/120.")
+
+
+def _counts(
+    file: str | os.PathLike[str] | None,
+    successes: int | str | None,
+    failures: int | str | None,
+    flips: str | Iterable[object] | None,
+    column: str | int | None,
+) -> Counts:
+    counted = successes is not None or failures is not None
+    if counted + (flips is not None) + (file is not None) != 1:
+        raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
+    if file is not None:
+        return _read(file, column)
+    if column is not None:
+        raise HyptoolError("--column names a column of a file, but no file is given.")
+    if flips is not None:
+        with located("--flips"):
+            return _tally(flips)
+    if successes is None or failures is None:
+        raise HyptoolError("give both --successes and --failures, even if one is 0.")
+    with located("--successes"):
+        heads = _count(successes)
+    with located("--failures"):
+        return Counts(heads, _count(failures))
+
+
+def _flip(text: str) -> int:
+    """1 for a success, 0 for a failure, and -1 for anything else."""
+    word = text.strip().lower()
+    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?", word) else WORDS.get(word, -1)
+
+
+def _tally(flips: str | Iterable[object]) -> Counts:
+    if isinstance(flips, str):
+        flips = re.sub(r"[\s,]", "", flips)
+    values = np.asarray(flips if hasattr(flips, "__array__") else list(flips)).ravel()
+    if values.dtype.kind in "biuf":
+        outcomes = np.where(values == 0, 0, np.where(values == 1, 1, -1))
+    else:
+        distinct, codes = np.unique(values.astype(str), return_inverse=True)
+        outcomes = np.array([_flip(text) for text in distinct], int)[codes]
+    if (bad := outcomes < 0).any():
+        place = int(bad.argmax())
+        raise HyptoolError(f"flip {place + 1} is {quoted(values[place])}. Write H or 1, and T or 0.")
+    heads = int(np.count_nonzero(outcomes))
+    return Counts(heads, len(outcomes) - heads)
+
+
+def _is_flips(name: str) -> bool:
+    return name.lower() in COLUMNS
+
+
+def _read(path: str | os.PathLike[str], column: str | int | None) -> Counts:
+    from hyptool.tables.reader import open_table
+
+    if not isinstance(path, str | os.PathLike):
+        raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
+    with open_table(path, _is_flips, column, labels=WORDS) as table:
+        index = table.pick(column, _is_flips)
+
+        def count(batch: "Batch") -> Any:
+            labels = batch.labels(index)
+            outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
+            batch.refuse(outcomes < 0, index, "but each row must be one flip: H or 1, T or 0.")
+            return np.bincount(outcomes, minlength=3)
+
+        failures, successes, missing = sum(table.map(count), np.zeros(3, int)).tolist()
+        if not successes + failures:
+            raise HyptoolError(f"{table.name} has no flips. Put one on each row: H or 1, T or 0.")
+        return Counts(successes, failures, missing, table.names[index])

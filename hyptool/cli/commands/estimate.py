@@ -1,0 +1,115 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Format, Output, Plot, command_app
+from hyptool.cli.rows import Column
+
+app = command_app()
+
+PROPORTION_EXAMPLES = """\b
+Examples:
+  hyptool estimate proportion --flips HHTHT --prior 'beta(2, 2)'
+  hyptool estimate proportion --successes 52 --failures 68 --versus 46/130
+  hyptool estimate proportion log.csv --column clicked --expect 'theta**2'
+"""
+MEAN_EXAMPLES = """\b
+Examples:
+  hyptool estimate mean claims.csv --column amount --sd 5000
+  seq 1000 | hyptool estimate mean --format json
+"""
+
+Level = Annotated[str, typer.Option("--level", metavar="L", help="The level of the intervals.")]
+
+
+@app.callback(no_args_is_help=True)
+def estimate() -> None:
+    """Estimate a proportion, or the mean of heavy-tailed data."""
+
+
+@app.command(epilog=PROPORTION_EXAMPLES)
+def proportion(
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE]", help="A table with one flip on each row, or - for stdin."),
+    ] = None,
+    successes: Annotated[
+        str | None, typer.Option("--successes", metavar="K", help="How many succeeded.")
+    ] = None,
+    failures: Annotated[str | None, typer.Option("--failures", metavar="F", help="How many failed.")] = None,
+    flips: Annotated[
+        str | None, typer.Option("--flips", metavar="HHTHT", help="H and T, or 1 and 0.")
+    ] = None,
+    column: Column = None,
+    prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="A Beta law.")] = "beta(1, 1)",
+    level: Level = "0.95",
+    above: Annotated[str | None, typer.Option("--above", metavar="X", help="Add P(theta > X).")] = None,
+    expect: Annotated[
+        str | None,
+        typer.Option(
+            "--expect",
+            metavar="F",
+            help="Add the posterior mean of this function of theta. "
+            "It takes arithmetic, comparisons, log, exp, sqrt, abs, min and max.",
+        ),
+    ] = None,
+    versus: Annotated[
+        str | None,
+        typer.Option(
+            "--versus", metavar="K/N", help="Add P(theta exceeds an arm with K successes in N trials)."
+        ),
+    ] = None,
+    plot: Plot = None,
+    format: Format = None,
+    output: Output = None,
+) -> None:
+    """Estimate a proportion: the MLE, the Beta posterior, and intervals."""
+    from hyptool.api.estimate_proportion import estimate_proportion
+    from hyptool.cli.reporting import deliver
+    from hyptool.report.estimate import plot_proportion, render_proportion
+    from hyptool.report.figure import check_plot
+
+    check_plot(plot)
+    if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
+        file = "-"
+    result = estimate_proportion(
+        file,
+        successes=successes,
+        failures=failures,
+        flips=flips,
+        column=column,
+        prior=prior,
+        level=level,
+        above=above,
+        expect=expect,
+        versus=versus,
+    )
+    if plot:
+        plot_proportion(result, plot)
+    deliver(result, format, output, render_proportion)
+
+
+@app.command(epilog=MEAN_EXAMPLES)
+def mean(
+    file: Annotated[str, typer.Argument(metavar="[FILE]", help="A table, or - for stdin.")] = "-",
+    column: Column = None,
+    level: Level = "0.95",
+    sd: Annotated[
+        str | None,
+        typer.Option("--sd", metavar="S", help="A bound on each row's standard deviation. Adds an interval."),
+    ] = None,
+    blocks: Annotated[
+        str | None, typer.Option("--blocks", metavar="B", help="Default: 8 ln(1 / (1 - level)), up to odd.")
+    ] = None,
+    seed: Annotated[str, typer.Option("--seed", metavar="N", help="For dealing rows into blocks.")] = "0",
+    format: Format = None,
+    output: Output = None,
+) -> None:
+    """Estimate a mean despite outliers: the median of means."""
+    from hyptool.api.estimate_mean import estimate_mean
+    from hyptool.cli.reporting import deliver
+    from hyptool.report.estimate import render_mean
+
+    result = estimate_mean(file, column=column, level=level, sd=sd, blocks=blocks, seed=seed)
+    deliver(result, format, output, render_mean)

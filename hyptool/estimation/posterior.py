@@ -1,0 +1,155 @@
+"""Quantiles, intervals and comparisons of Beta laws.
+
+The work is on y = logit(theta). There every Beta density is log-concave, and theta = 1e-1600 or
+1 - 1e-20 is an ordinary number.
+"""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from hyptool.numbers import Probability, exact_log
+from hyptool.probability.exact import Array, real
+from hyptool.probability.logspace import Tails, log_complement, log_sum
+from hyptool.probability.roots import Bracket, crossing
+from hyptool.probability.special import log_beta_tails, log_binomial_term
+
+Interval = tuple[Probability, Probability]
+
+EDGE = 600.0  # beyond this |y|, densities and tails are exactly exponential in y
+FARTHEST = 1e30
+ZERO, ONE = Probability.exactly(Fraction(0)), Probability.exactly(Fraction(1))
+
+
+def theta_of(y: float) -> Probability:
+    return Probability.from_log(log_expit(y))
+
+
+def _ladder(centre: float, nearest: float, farthest: float) -> Array:
+    """Points on both sides, each twice as far out as the last."""
+    distances = nearest * 2.0 ** np.arange(math.ceil(math.log2(farthest / nearest)) + 1)
+    return centre + np.concatenate([-distances[::-1], [0], distances])
+
+
+def _log_kernel(k: float, j: float, y: Array) -> Array:
+    """log(C(k + j, k) theta^k (1 - theta)^j)"""
+    inner = np.clip(y, -EDGE, EDGE)
+    beyond = np.where(y < 0, k, j) * np.abs(y - inner)
+    return real(log_binomial_term(real(k), real(j), expit(inner), expit(-inner)) - beyond)
+
+
+class LogitBeta:
+    def __init__(self, a: Fraction, b: Fraction) -> None:
+        self.a, self.b = a, b
+        self.centre = exact_log(a / b)
+
+    def log_density(self, y: Array) -> Array:
+        return _log_kernel(float(self.a), float(self.b), y) + exact_log(self.a * self.b / (self.a + self.b))
+
+    def log_tails(self, y: Array) -> Tails:
+        a, b, inner = real(self.a), real(self.b), np.clip(y, -EDGE, EDGE)
+        below, above = log_beta_tails(a, b, expit(inner), expit(-inner))
+        if (y == inner).all():
+            return below, above
+        below, above = below + a * np.minimum(y - inner, 0), above - b * np.maximum(y - inner, 0)
+        return (
+            np.where(y > inner, log_complement(above), below),
+            np.where(y < inner, log_complement(below), above),
+        )
+
+    def log_above(self, theta: Fraction) -> float:
+        if theta in (0, 1):
+            return exact_log(1 - theta)
+        return float(self.log_tails(real([exact_log(theta / (1 - theta))]))[1][0])
+
+    def mode(self) -> Fraction | None:
+        """Of theta. None if the density is flat, or rises without bound at both ends."""
+        if self.a > 1 and self.b > 1:
+            return (self.a - 1) / (self.a + self.b - 2)
+        if self.a == self.b == 1 or max(self.a, self.b) < 1:
+            return None
+        return Fraction(self.a > self.b)
+
+    @cached_property
+    def _rungs(self) -> tuple[Array, Tails]:
+        y = _ladder(self.centre, min(1, math.sqrt(1 / self.a + 1 / self.b)), FARTHEST)
+        return y, self.log_tails(y)
+
+    def cut_off(self, log_below: float, log_above: float) -> Array:
+        """The two values of y with these probabilities below the first and above the second."""
+
+        def excess(tails: Tails) -> Array:
+            return np.stack([tails[0][..., 0] - log_below, log_above - tails[1][..., -1]], axis=-1)
+
+        y, (below, above) = self._rungs
+        table = excess((below[:, None], above[:, None]))
+        past = (table > 0).argmax(axis=0)
+        start = Bracket(y[past - 1], y[past], table[past - 1, [0, 1]], table[past, [0, 1]])
+        return crossing(lambda y: excess(self.log_tails(y)), start, width=1e-16).low
+
+    def equal_tailed(self, level: Fraction) -> Interval:
+        low, high = self.cut_off(*[exact_log((1 - level) / 2)] * 2)
+        return theta_of(low), theta_of(high)
+
+    def highest_density(self, level: Fraction) -> Interval | None:
+        """The shortest interval for theta. None where there is no single mode to build it around."""
+        mode, log_miss = self.mode(), exact_log(1 - level)
+        if mode is None:
+            return None
+        if mode in (0, 1):
+            low, high = self.cut_off(log_miss, log_miss)
+            return (theta_of(low), ONE) if mode else (ZERO, theta_of(high))
+
+        def ends(split: Array) -> Array:
+            """The probability left out is split between the tails at these log odds."""
+            return self.cut_off(log_miss + log_expit(split), log_miss + log_expit(-split))
+
+        def imbalance(split: Array) -> Array:
+            at_low, at_high = _log_kernel(float(self.a - 1), float(self.b - 1), ends(split))
+            return real(at_low - at_high)
+
+        reach = real(2)
+        while not (low := imbalance(-reach)) <= 0 < (high := imbalance(reach)):
+            reach = real(8 * reach)
+        low, high = ends(crossing(imbalance, Bracket(-reach, reach, low, high), width=1e-13).low)
+        return theta_of(low), theta_of(high)
+
+
+def clopper_pearson(successes: int, failures: int, level: Fraction) -> Interval:
+    def bounds(a: int, b: int) -> Interval:
+        return LogitBeta(Fraction(a), Fraction(b)).equal_tailed(level)
+
+    return (
+        bounds(successes, failures + 1)[0] if successes else ZERO,
+        bounds(successes + 1, failures)[1] if failures else ONE,
+    )
+
+
+def log_exceeds(first: LogitBeta, second: LogitBeta) -> float:
+    """log P(first > second), for independent laws: the first's density times the second's CDF."""
+    if first.centre > second.centre:  # integrate the smaller of the two probabilities
+        return float(log_complement(real(log_exceeds(second, first))))
+
+    def log_integrand(y: Array) -> Array:
+        return first.log_density(y) + second.log_tails(y)[0]
+
+    finest = 1 / math.sqrt(first.a + first.b + second.a + second.b + 1)
+    farthest = float(100 + 100 / min(first.a, first.b))
+    y = _ladder(first.centre, finest, farthest)
+    while True:  # zoom in on the one peak
+        top = int(log_integrand(y).argmax())
+        peak, low, high = y[top], y[max(top - 1, 0)], y[min(top + 1, len(y) - 1)]
+        if high - low < finest:
+            break
+        y = np.linspace(low, high, 33)
+    # A panel is narrow near whatever can bend the integrand, and wide where it is a plain exponential.
+    shoulders = [end for law in (first, second) for end in (math.log(1 + law.a), -math.log(1 + law.b))]
+    centres = (peak, first.centre, second.centre, *shoulders)
+    cuts = np.unique([_ladder(centre, finest, farthest) for centre in centres])
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    halves = np.diff(cuts)[:, None] / 2
+    terms = log_integrand(cuts[:-1, None] + halves * (1 + nodes)) + np.log(halves * weights)
+    return min(0, float(log_sum(terms.ravel())))

@@ -1,0 +1,130 @@
+"""A test that may be watched for ever: stop when the running likelihood ratio L reaches a limit.
+
+Under H0, L is a martingale that starts at 1, so it ever reaches 1/alpha with probability at most alpha
+(Ville's inequality). Under H1 the same holds for 1/L and 1/beta.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hyptool.numbers import Probability, exact_log
+
+Array = NDArray[np.float64]
+# log L from the number of observations and their total. A mixture of exponentials is log-convex in both.
+Mixture = Callable[[Array, Array], Array]
+
+TIE = 1e-12  # an L this near a limit has reached it: 2 * 2 * 5 is 20, whatever the logs round to
+STRETCH = 128
+MOST_POINTS = 4096
+
+
+@dataclass(frozen=True)
+class Path:
+    """log L after some or all of the observations."""
+
+    samples: Array
+    llr: Array
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    name: str | None
+    decision: str  # h1, h0 or undecided
+    samples: int
+    p_value: Probability  # valid whenever it is read: 1 over the largest L so far, at most 1
+    llr: float  # log L now
+    upper: float  # the limits on log L
+    lower: float | None
+    alpha: Probability
+    beta: Probability | None
+    test: str  # sprt or mixture
+    h0: str
+    h1: str
+    missing: int
+    notes: tuple[str, ...]
+    path: Path = field(repr=False, compare=False)  # a few thousand evenly spaced points at most
+
+
+class Watch:
+    """The state of one test, in constant memory.
+
+    Without a mixture, each step is an observation's log L. With one, it is the observation's statistic.
+    """
+
+    def __init__(self, alpha: Fraction, beta: Fraction | None, mixture: Mixture | None = None) -> None:
+        self.upper, self.lower = -exact_log(alpha), exact_log(beta) if beta else None
+        self.alpha, self.mixture = alpha, mixture
+        self.decision = "undecided"
+        self.samples, self.total, self.peak = 0, 0.0, 0.0
+        self._stride, self._kept = 1, np.empty(0)  # the total after every `stride` observations
+
+    def observe(self, steps: Array) -> Array:
+        """Take steps up to the first decision, and give the running total after each one taken."""
+        if not len(steps):
+            return steps
+        with np.errstate(invalid="ignore", over="ignore"):  # anything may follow an infinite step
+            totals = np.cumsum(np.concatenate([[self.total], steps]))[1:]
+            rows = self._contenders(totals) if self.mixture and len(totals) > 4 * STRETCH else None
+            if rows is None:
+                llr = (
+                    self.llr(self.samples + 1.0 + np.arange(len(totals)), totals) if self.mixture else totals
+                )
+            else:
+                llr = self.llr(self.samples + 1.0 + rows, totals[rows])
+        stops = llr >= self.upper * (1 - TIE)
+        if self.lower is not None:
+            stops |= llr <= self.lower * (1 - TIE)
+        taken, peak, decision = len(totals), self.peak, self.decision
+        if stops.any():
+            first = int(stops.argmax())
+            llr, taken = llr[: first + 1], 1 + (first if rows is None else int(rows[first]))
+            decision = "h1" if llr[-1] > 0 else "h0"
+        peak = float(llr.max(initial=peak))
+        self._keep(totals[:taken])
+        self.samples, self.total = self.samples + taken, float(totals[taken - 1])
+        self.peak, self.decision = peak, decision
+        return totals[:taken]
+
+    def llr(self, samples: Array, totals: Array) -> Array:
+        return self.mixture(samples, totals) if self.mixture else totals
+
+    def p_value(self) -> Probability:
+        if self.decision == "h1" and self.peak <= self.upper * (1 + TIE):
+            return Probability.exactly(self.alpha)
+        return Probability.from_log(-self.peak)
+
+    def path(self) -> Path:
+        """From the start to the latest observation."""
+        samples, totals = self._stride * np.arange(1.0, len(self._kept) + 1), self._kept
+        if self.samples % self._stride:
+            samples, totals = np.append(samples, self.samples), np.append(totals, self.total)
+        return Path(np.append(0.0, samples), np.append(0.0, self.llr(samples, totals)))
+
+    def _contenders(self, totals: Array) -> NDArray[np.intp]:
+        """The rows at which a mixture's L may set a record, so that it is computed for few.
+
+        A stretch of the path lies in a parallelogram around its chord. Being convex, log L is no larger
+        anywhere in it than at its corners.
+        """
+        whole = len(totals) // STRETCH * STRETCH
+        stretches = totals[:whole].reshape(-1, STRETCH)
+        ends = stretches[:, [0, -1]]
+        off_chord = np.outer(ends[:, 0] - ends[:, 1], np.linspace(0, 1, STRETCH))
+        off_chord += stretches
+        off_chord -= ends[:, :1]
+        starts = np.arange(0, whole, STRETCH)[:, None]
+        samples = np.tile(self.samples + starts + [1.0, STRETCH], 2)
+        corners = np.hstack([ends + off_chord.min(axis=1)[:, None], ends + off_chord.max(axis=1)[:, None]])
+        below = self.llr(samples.ravel(), corners.ravel()).reshape(-1, 4) < self.peak  # NaN: no such data
+        rows = starts[~below.all(axis=1)] + np.arange(STRETCH)
+        return np.concatenate([rows.ravel(), np.arange(whole, len(totals))])
+
+    def _keep(self, totals: Array) -> None:
+        stride, kept = self._stride, self._kept
+        while self.samples + len(totals) > MOST_POINTS * stride:
+            stride, kept = 2 * stride, kept[1::2]
+        self._stride, self._kept = stride, np.append(kept, totals[-(self.samples + 1) % stride :: stride])

@@ -1,0 +1,71 @@
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hyptool
+from hyptool import HyptoolError
+from hyptool.estimation import means
+
+
+@pytest.mark.parametrize(("level", "blocks"), [(0.5, 7), (0.9, 19), (0.95, 25), (0.99, 37)])
+def test_default_blocks(level, blocks):
+    assert hyptool.estimate_mean(range(100), level=level).blocks == blocks
+
+
+def test_few_rows_lower_the_default_but_not_a_request():
+    assert hyptool.estimate_mean(range(10)).blocks == 9
+    with pytest.raises(HyptoolError, match="--blocks"):
+        hyptool.estimate_mean(range(10), blocks=11)
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 6, 25, 1001])
+def test_the_interval_spends_exactly_its_binomial_tail(blocks):
+    result = hyptool.estimate_mean(np.zeros(5003), sd=3, blocks=blocks, level=0.9)
+    cantelli = 1 / (1 + 5003 // blocks * (result.interval[1] / 3) ** 2)
+    assert 2 * stats.binom.sf(np.ceil(blocks / 2) - 1, blocks, cantelli) == pytest.approx(0.1, rel=1e-10)
+    assert result.interval[0] == -result.interval[1]
+
+
+@pytest.mark.parametrize("law", [stats.pareto(2.1), stats.t(2.2), stats.lognorm(2), stats.bernoulli(0.02)])
+def test_the_interval_covers_for_sorted_heavy_tailed_data(law):
+    samples = np.sort(law.rvs((1000, 200), random_state=np.random.default_rng(3)))
+    estimates = np.array([means.median_of_means(sample, 25, seed=0) for sample in samples])
+    reach = means.half_width(law.std(), 200, 25, Fraction(95, 100))
+    assert np.mean(abs(estimates - law.mean()) <= reach) >= 0.95
+
+
+def test_outliers_move_the_mean_but_not_the_median_of_means():
+    result = hyptool.estimate_mean(np.append(np.linspace(0, 2, 200_000), [1e15] * 3))
+    assert result.mean == pytest.approx((200_000 + 3e15) / 200_003, rel=1e-15)
+    assert result.median_of_means == pytest.approx(1, abs=0.01)
+
+
+def test_the_ends_of_the_range_of_blocks():
+    values = np.random.default_rng(1).standard_cauchy(300)
+    assert hyptool.estimate_mean(values, blocks=1).median_of_means == pytest.approx(values.mean(), rel=1e-12)
+    assert hyptool.estimate_mean(values, blocks=300).median_of_means == np.median(values)
+
+
+@pytest.mark.parametrize("value", [0, 0.1, -1.7e308, 1e-310])
+def test_a_constant_is_its_own_mean(value):
+    result = hyptool.estimate_mean(np.full(100_000, value), sd=1)
+    assert (result.mean, result.median_of_means) == (value, value)
+
+
+@pytest.mark.parametrize("data", [[], [np.nan], [1, np.inf], [[1, 2]], ["a"], 3])
+def test_refused_data(data):
+    with pytest.raises(HyptoolError, match="data"):
+        hyptool.estimate_mean(data)
+
+
+def test_a_pipe_gives_what_the_function_gives(shell):
+    values = np.random.default_rng(2).integers(1000, size=500)
+    rows = "id,cost\n" + "".join(f"a,{value}\n" for value in values) + "b,NA\n"
+    report = json.loads(shell("hyptool estimate mean --column cost --sd 300 --format json", rows).stdout)
+    result = hyptool.estimate_mean(values, sd=300)
+    assert (report["samples"], report["missing"], report["interval"]) == (500, 1, list(result.interval))
+    assert "--sd too small" in shell("hyptool estimate mean --column 2 --sd 3", rows).stdout
+    assert "line 2" in shell("hyptool estimate mean", "1\ninf\n").stderr
