@@ -1,0 +1,121 @@
+"""The rules that a spec can ask for. A new one is one entry of `CRITERIA`."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from hyptool.decision.goals import Balance, Goal, Level
+from hyptool.decision.problem import Problem
+from hyptool.decision.rule import Solution
+from hyptool.errors import HyptoolError
+from hyptool.probability.exact import Exact
+
+ONE = Fraction(1)
+
+
+class Criterion(NamedTuple):
+    """A rule on L has either `weights`, whose ratio is its threshold, or a `goal` that fixes it."""
+
+    summary: str
+    needs: tuple[str, ...]
+    weights: Callable[[Any], tuple[Exact, Exact]] | None = None
+    goal: Callable[[Any], Goal] | None = None
+    other: Callable[[Any], Solution] | None = None
+    only_when_named: bool = False
+
+    def solve(self, problem: Problem) -> Solution:
+        if self.weights:
+            return problem.model.threshold_rule(*self.weights(problem))
+        if self.goal:
+            return problem.model.balanced_rule(self.goal(problem), problem.randomize is not False)
+        assert self.other
+        return self.other(problem)
+
+    def lacks(self, problem: Problem) -> list[str]:
+        return [
+            key
+            for key in self.needs
+            if (not problem.model.has_h1 if key == "h1" else getattr(problem, key) is None)
+        ]
+
+
+CRITERIA = {
+    "given": Criterion(
+        "the region given in reject",
+        ("reject",),
+        other=lambda spec: spec.model.given_rule(*spec.reject),
+    ),
+    "significance": Criterion(
+        "the largest tail region with P_FA <= alpha",
+        ("alpha", "tail"),
+        other=lambda spec: spec.model.significance_rule(spec.tail, spec.alpha, spec.randomize is True),
+    ),
+    "ml": Criterion(
+        "the hypothesis under which the data are likelier: L > 1",
+        ("h1",),
+        weights=lambda spec: (ONE, ONE),
+    ),
+    "map": Criterion(
+        "the fewest errors: L > P0 / P1",
+        ("h1", "priors"),
+        weights=lambda spec: spec.priors,
+    ),
+    "min-cost": Criterion(
+        "the lowest expected cost: L > P0 C_fa / (P1 C_miss)",
+        ("h1", "priors", "costs"),
+        weights=lambda spec: (spec.priors.h0 * spec.costs.false_alarm, spec.priors.h1 * spec.costs.miss),
+    ),
+    "neyman-pearson": Criterion(
+        "the most power with P_FA <= alpha",
+        ("h1", "alpha"),
+        goal=lambda spec: Level(spec.alpha),
+    ),
+    "minimax": Criterion(
+        "the smallest max(P_FA, P_Miss), whatever the priors",
+        ("h1",),
+        goal=lambda spec: Balance(ONE, ONE),
+    ),
+    "minimax-cost": Criterion(
+        "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
+        ("h1", "costs"),
+        goal=lambda spec: Balance(*spec.costs),
+        only_when_named=True,
+    ),
+}
+
+
+def check_inputs(problem: Problem, rule: str) -> None:
+    if lacking := CRITERIA[rule].lacks(problem):
+        fix = "Give h0 and h1 as distributions." if "h1" in lacking else "Add that to the spec."
+        raise HyptoolError(f"the rule {rule} needs {' and '.join(lacking)}. {fix}")
+
+
+def chosen_rules(problem: Problem) -> list[str]:
+    """Those named, or else all that the spec has the inputs for, in the order of `CRITERIA`."""
+    for rule in problem.rules:
+        check_inputs(problem, rule)
+    chosen = [
+        name
+        for name, criterion in CRITERIA.items()
+        if (
+            name in problem.rules
+            if problem.rules
+            else not criterion.only_when_named and not criterion.lacks(problem)
+        )
+    ]
+    if not chosen:
+        lacking = " and ".join(CRITERIA["significance"].lacks(problem))
+        tails = " (left, right, two, two-distance or two-likelihood)" if problem.tail is None else ""
+        raise HyptoolError(
+            f"no rule applies. Add {lacking}{tails} for a significance test, h1 to compare two laws, "
+            "or reject to evaluate a region."
+        )
+    return chosen
+
+
+def skipped_rules(problem: Problem) -> dict[str, list[str]]:
+    """The keys that each rule left out by default lacks."""
+    usual = {name: criterion for name, criterion in CRITERIA.items() if not criterion.only_when_named}
+    return (
+        {} if problem.rules else {name: keys for name, each in usual.items() if (keys := each.lacks(problem))}
+    )

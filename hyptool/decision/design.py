@@ -1,0 +1,164 @@
+"""A rule with every figure that follows from its two error rates."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.rule import Coin, Counts, Rates, Rule, Solution
+from hyptool.errors import HyptoolError
+from hyptool.numbers import Positive, Probability
+from hyptool.probability.exact import EPSILON, Array, ln, quietly, real
+from hyptool.probability.region import Region
+
+EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
+WORST_ERROR = 1e-3
+SMALLEST_LOG = -1e14  # below this not even the exponent of a probability is certain
+
+
+@dataclass(frozen=True)
+class CostOutcome:
+    cost: float
+    p: Probability
+
+
+@dataclass(frozen=True)
+class Design:
+    """A figure that does not apply is None."""
+
+    rule: str
+    statistic: str
+    reject: Region
+    randomize: tuple[Coin, ...]
+    p_fa: Probability
+    p_miss: Probability | None
+    power: Probability | None
+    p_err: Probability | None
+    expected_cost: Positive | None
+    cost_pmf: tuple[CostOutcome, ...] | None
+    p_alarm_and_h0: Probability | None
+    p_h0_given_alarm: Probability | None
+    p_h1_given_quiet: Probability | None
+    seconds_between_false_alarms: Positive | None
+    log_threshold: float | None
+    method: str
+    relative_error: float
+    counts: Counts | None
+    p_fa_interval: tuple[float, float] | None
+    p_miss_interval: tuple[float, float] | None
+    without_coin: "Design | None"
+    decider: Rule = field(repr=False)
+    rates: Rates = field(repr=False, compare=False)
+
+
+@quietly
+def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
+    """The log of each figure that applies, for each lane. NaN where its condition cannot occur."""
+    priors = problem.priors or EQUAL_PRIORS
+    false_alarm, quiet = ln(priors.h0) + rates.log_fa, ln(priors.h0) + rates.log_quiet
+    figures = {"p_fa": rates.log_fa}
+    if rates.log_miss is not None and rates.log_power is not None:
+        miss, hit = ln(priors.h1) + rates.log_miss, ln(priors.h1) + rates.log_power
+        figures |= {
+            "p_miss": rates.log_miss,
+            "power": rates.log_power,
+            "p_err": np.logaddexp(false_alarm, miss),
+        }
+        if costs := problem.costs:
+            figures["expected_cost"] = np.logaddexp(
+                ln(costs.false_alarm) + false_alarm, ln(costs.miss) + miss
+            )
+        if problem.priors:
+            figures["p_h0_given_alarm"] = -np.logaddexp(0, hit - false_alarm)
+            figures["p_h1_given_quiet"] = -np.logaddexp(0, quiet - miss)
+    if problem.priors:
+        figures["p_alarm_and_h0"] = false_alarm
+    if problem.rate is not None:
+        figures["seconds_between_false_alarms"] = -ln(problem.rate) - rates.log_fa
+    return figures
+
+
+@quietly
+def unreliable(solution: Solution) -> Array:
+    """The lanes whose errors cannot be vouched for."""
+    logs = np.broadcast_arrays(*(log for log in solution.rates if log is not None))
+    smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
+    # A probability of 10^(-1e12) is known only by its exponent, and its relative error says so.
+    return np.asarray(
+        ~(smallest > SMALLEST_LOG) | ~(solution.relative_error < WORST_ERROR - 100 * EPSILON * smallest)
+    )
+
+
+def design_rule(problem: Problem, rule: str) -> Design:
+    return described(problem, rule, CRITERIA[rule].solve(problem))
+
+
+def described(problem: Problem, name: str, solution: Solution) -> Design:
+    _vouch(name, solution)
+    rates, error = solution.rates, float(solution.relative_error.item())
+    at_level = "alpha" in CRITERIA[name].needs and abs(rates.log_fa - ln(problem.alpha)) <= error + 1e-14
+    if at_level:
+        rates = rates._replace(log_fa=np.atleast_1d(ln(problem.alpha)))
+    logs = {key: float(log.item()) for key, log in log_figures(problem, rates).items() if not np.isnan(log)}
+
+    def probability(key: str) -> Probability | None:
+        return Probability.from_log(min(logs[key], 0)) if key in logs else None
+
+    def amount(key: str) -> Positive | None:
+        return Positive.from_log(logs[key]) if key in logs else None
+
+    rule = solution.rule()
+    return Design(
+        rule=name,
+        statistic=rule.statistic,
+        reject=rule.reject,
+        randomize=rule.randomize,
+        p_fa=Probability.exactly(problem.alpha)
+        if at_level and problem.alpha
+        else Probability.from_log(logs["p_fa"]),
+        p_miss=probability("p_miss"),
+        power=probability("power"),
+        p_err=probability("p_err"),
+        expected_cost=amount("expected_cost"),
+        cost_pmf=_cost_pmf(problem, rates),
+        p_alarm_and_h0=probability("p_alarm_and_h0"),
+        p_h0_given_alarm=probability("p_h0_given_alarm"),
+        p_h1_given_quiet=probability("p_h1_given_quiet"),
+        seconds_between_false_alarms=amount("seconds_between_false_alarms"),
+        log_threshold=None if solution.log_threshold is None else float(solution.log_threshold.item()),
+        method=solution.method,
+        relative_error=float(f"{error * 1.05:.2g}"),
+        counts=solution.counts,
+        p_fa_interval=solution.p_fa_interval,
+        p_miss_interval=solution.p_miss_interval,
+        without_coin=described(problem, name, solution.without_coin) if solution.without_coin else None,
+        decider=rule,
+        rates=rates,
+    )
+
+
+def _vouch(name: str, solution: Solution) -> None:
+    if not unreliable(solution).any():
+        return
+    if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
+        raise HyptoolError(
+            f"an error rate of the rule {name} is too small to compute. Check the spec's units."
+        )
+    raise HyptoolError(
+        f"the boundary of the rule {name} cannot be written precisely enough in 16 digits to vouch for its "
+        "errors. Measure from a nearer origin, use a less extreme alpha, or choose other rules with --rule."
+    )
+
+
+def _cost_pmf(problem: Problem, rates: Rates) -> tuple[CostOutcome, ...] | None:
+    if not problem.costs or rates.log_miss is None:
+        return None
+    h0, h1 = map(ln, problem.priors or EQUAL_PRIORS)
+    logs = {Fraction(0): np.logaddexp(h0 + rates.log_quiet, h1 + rates.log_power)}
+    for cost, log_p in zip(problem.costs, (h0 + rates.log_fa, h1 + rates.log_miss), strict=True):
+        logs[cost] = np.logaddexp(logs.get(cost, real(-np.inf)), log_p)
+    return tuple(
+        CostOutcome(float(cost), Probability.from_log(min(logs[cost].item(), 0))) for cost in sorted(logs)
+    )

@@ -1,0 +1,79 @@
+"""A rule, and what a model hands back when it has solved for one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.numbers import Probability
+from hyptool.probability.exact import Array
+from hyptool.probability.region import Interval, Label, Region, contains
+
+
+@dataclass(frozen=True)
+class CoinInterval(Interval):
+    probability: Probability = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class CoinLabel(Label):
+    probability: Probability
+
+
+Coin = CoinInterval | CoinLabel
+
+
+class Rule(NamedTuple):
+    """Raise the alarm in `reject`, and with each coin's probability on its piece."""
+
+    statistic: str
+    reject: Region
+    randomize: tuple[Coin, ...] = ()
+    labels: tuple[str, ...] = ()  # if the outcomes are labels, a value is a place in this list
+
+    def rejects(self, values: Array) -> Array:
+        """Where the alarm is certain."""
+        return contains(self.reject, values, self.labels)
+
+    def alarms(self, values: Array, uniforms: Callable[[int], Array]) -> Array:
+        """The decisions. `uniforms(n)` gives one number in [0, 1) for each value, if there are coins."""
+        alarms = self.rejects(values)
+        if self.randomize:
+            flips = uniforms(len(values))
+            for chance in {coin.probability for coin in self.randomize}:
+                pieces = [coin for coin in self.randomize if coin.probability == chance]
+                alarms |= contains(pieces, values, self.labels) & (flips < chance)
+        return alarms
+
+
+class Rates(NamedTuple):
+    """The natural logs of P(alarm) and P(quiet) under H0, and of P(quiet) and P(alarm) under H1."""
+
+    log_fa: Array
+    log_quiet: Array
+    log_miss: Array | None = None
+    log_power: Array | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    false_alarms: int
+    misses: int | None
+    h0: int
+    h1: int
+
+
+class Solution(NamedTuple):
+    """Arrays have one value for each lane; `rule` may be called only when there is one lane."""
+
+    rule: Callable[[], Rule]
+    rates: Rates
+    relative_error: Array
+    log_threshold: Array | None = None
+    method: str = "exact"
+    without_coin: "Solution | None" = None  # if the rule has a coin: the best threshold rule with none
+    doubtful: Array = np.zeros(1, bool)  # lanes with a near-tie, which only exact fractions can settle
+    counts: Counts | None = None
+    p_fa_interval: tuple[float, float] | None = None
+    p_miss_interval: tuple[float, float] | None = None

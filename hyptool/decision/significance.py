@@ -1,0 +1,169 @@
+"""Significance tests: the region for an alpha, and the p-value, from one definition of each tail."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from hyptool.decision.balance import Balanced, Balancer, mixed_zones, sliver_error
+from hyptool.decision.goals import Level
+from hyptool.decision.problem import Tail
+from hyptool.decision.rule import Rates, Rule, Solution
+from hyptool.decision.threshold import edges_of
+from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution, Moments
+from hyptool.probability.exact import EPSILON, Array, Exact, Origin, ln, quietly, real, sqrt
+from hyptool.probability.logspace import LOG_HALF, log_complement, log_sum
+from hyptool.probability.region import Interval
+from hyptool.probability.roots import stacked
+from hyptool.probability.score import Distance, Line, Score
+
+
+def check_tail(law: Distribution | Moments, tail: Tail) -> None:
+    if law.labels and tail != Tail.TWO_LIKELIHOOD:
+        raise HyptoolError(f"labels have no order, so they have no tail '{tail}'. Use two-likelihood.")
+    if tail == Tail.TWO_DISTANCE and law.moments()[0] is None:
+        raise HyptoolError(f"{law.text} has no mean, so it has no tail '{tail}'. Use two.")
+    if tail == Tail.TWO_LIKELIHOOD and isinstance(law, Moments):
+        raise HyptoolError(f"moments give no density, so they have no tail '{tail}'. Use two.")
+
+
+class ExactTest:
+    """`laws` are those of the statistic under H0 and, for the power, under H1."""
+
+    def __init__(self, laws: Sequence[Distribution], tail: Tail, statistic: str) -> None:
+        self.laws, self.h0, self.statistic = laws, laws[0], statistic
+        self.tail = Tail.TWO if self.h0.symmetric and tail.startswith("two") else tail
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        """How extreme x is. Two tails are two tests, at half the level each."""
+        if self.tail == Tail.TWO_DISTANCE:
+            return [Distance(self.laws, self.h0.moments()[0])]
+        if self.tail == Tail.TWO_LIKELIHOOD:
+            from hyptool.probability.searched import Searched
+
+            return [Searched(self.laws, self._surprise)]
+        slopes = {Tail.LEFT: [-1], Tail.RIGHT: [1], Tail.TWO: [-1, 1]}[self.tail]
+        return [Line(self.laws, real(slope), real(0)) for slope in slopes]
+
+    def _surprise(self, x: Array) -> tuple[Array, Array]:
+        log_f = self.h0.log_density(x)
+        return -log_f, np.where(np.isfinite(log_f), self.h0.density_noise(log_f), 0)
+
+    @quietly
+    def log_pvalue(self, x: Array) -> Array:
+        if self.tail in (Tail.TWO_DISTANCE, Tail.TWO_LIKELIHOOD):
+            return self._as_extreme(x)
+        log_left, log_right = self.h0.log_tails(x)
+        if self.tail == Tail.LEFT:
+            return log_left
+        if self.h0.discrete:
+            log_right = self.h0.log_tails(np.nextafter(x, -np.inf))[1]
+        return (
+            log_right
+            if self.tail == Tail.RIGHT
+            else np.minimum(np.minimum(log_left, log_right) - LOG_HALF, 0)
+        )
+
+    def _as_extreme(self, x: Array) -> Array:
+        (score,) = self.scores
+
+        def block(values: Array) -> Array:
+            level, noise = (np.ravel(part) for part in score.evaluate(values))
+            cuts = score.cuts(level - np.where(np.isfinite(noise), noise, 0), -1)
+            return real(np.minimum(log_sum(self.h0.log_between(*score.above(cuts))), 0))
+
+        if self.h0.center.ndim:
+            return block(x)
+        values, index = np.unique(x, return_inverse=True) if self.h0.discrete else (x, slice(None))
+        blocks = np.array_split(values, 1 + len(values) * len(score.left) // 50_000)
+        return real(np.concatenate([block(part) for part in blocks if len(part)] or [values])[index])
+
+    @quietly
+    def solve(self, alpha: Exact, randomize: bool) -> Solution:
+        balancers = [Balancer(score, Level(alpha / len(self.scores))) for score in self.scores]
+        found = [balancer.solve(split_flats=randomize) for balancer in balancers]
+        if self.h0.discrete and not randomize:
+            found = [each._replace(larger=each.smaller, chance=QUIET) for each in found]
+        zones = self._zones(found)
+
+        def rule() -> Rule:
+            shown = zones
+            if not self.h0.discrete:
+                cuts = [balancer.tidy(each.smaller) for balancer, each in zip(balancers, found, strict=True)]
+                shown = self._zones(
+                    [each._replace(smaller=c, larger=c) for each, c in zip(found, cuts, strict=True)]
+                )
+            return shown.rule(self.statistic, self.laws, closed=lambda _: True)
+
+        pairs = list(zip(self.scores, found, strict=True))
+        rates = zones.rates(self.laws)
+        error = relative_error(
+            self.laws, rates, stacked([edges_of(score, each.smaller) for score, each in pairs])
+        )
+        solution = Solution(rule, rates, error, doubtful=found[0].doubtful | found[-1].doubtful)
+        if not self.h0.discrete:
+            error = error + sum(sliver_error(score, each, solution) for score, each in pairs)
+        return solution._replace(relative_error=error)
+
+    def _zones(self, found: list[Balanced]) -> Zones:
+        if len(found) == 1:
+            return mixed_zones(self.scores[0], found[0])
+        left, right = found
+        floor = self.scores[0].outcomes.floor
+        a, b, c, d = (floor(cuts) for cuts in (left.smaller, left.larger, right.larger, right.smaller))
+        # One outcome may hold the coins of both tails.
+        both = np.logaddexp(left.chance[0], right.chance[0])
+        first = np.where(b > c, both, left.chance[0]), np.where(b > c, log_complement(both), left.chance[1])
+        c = np.maximum(b, c)
+        infinity = real(np.inf)
+        return Zones.of(
+            ((-infinity, a), ALARM),
+            ((a, b), first),
+            ((b, c), QUIET),
+            ((c, d), right.chance),
+            ((d, infinity), ALARM),
+        )
+
+
+class BoundTest:
+    """At k standard errors, two tails have at most 1 / k^2 (Chebyshev), and one 1 / (1 + k^2) (Cantelli)."""
+
+    def __init__(self, h0: Moments, h1: Distribution | None, tail: Tail, statistic: str) -> None:
+        self.h0, self.h1, self.tail, self.statistic = h0, h1, tail, statistic
+        self.two_sided = tail.startswith("two")
+
+    @quietly
+    def log_pvalue(self, x: Array) -> Array:
+        k = Origin(self.h0.mean).offset(x) / real(self.h0.sd)
+        if self.two_sided:
+            return real(np.minimum(-2 * np.log(np.abs(k)), 0))
+        return real(-np.logaddexp(0, 2 * np.log(np.maximum(k if self.tail == Tail.RIGHT else -k, 0))))
+
+    def solve(self, alpha: Exact, randomize: bool) -> Solution:
+        distance = self.h0.sd * sqrt(1 / alpha if self.two_sided else 1 / alpha - 1)
+        low, high, infinity = real(self.h0.mean - distance), real(self.h0.mean + distance), real(np.inf)
+        if not np.isfinite(high - low).all():
+            raise HyptoolError("at this alpha the bound lies beyond 1e308. Use a larger alpha.")
+        low, high = (
+            -infinity if self.tail == Tail.RIGHT else low,
+            infinity if self.tail == Tail.LEFT else high,
+        )
+        log_fa = np.broadcast_arrays(ln(alpha), low, high, real([0]))[0]
+        rates, error = Rates(log_fa, log_complement(log_fa)), real([EPSILON])
+        if self.h1:
+            zones = Zones.of(((-infinity, low), ALARM), ((low, high), QUIET), ((high, infinity), ALARM))
+            log_power, log_miss = zones.chances(self.h1)
+            error = relative_error([self.h1], Rates(log_miss, log_power), stacked([low, high]))
+            rates = rates._replace(log_miss=log_miss, log_power=log_power)
+
+        def rule() -> Rule:
+            tails = Interval(None, float(low), high_closed=True), Interval(float(high), None, low_closed=True)
+            return Rule(
+                self.statistic,
+                tuple(piece for piece, end in zip(tails, (low, high), strict=True) if np.isfinite(end)),
+            )
+
+        return Solution(rule, rates, error, method="bound")

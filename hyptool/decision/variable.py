@@ -1,0 +1,185 @@
+"""The model of one variable, observed once or many times."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from hyptool.decision.balance import balanced_rule
+from hyptool.decision.goals import Goal
+from hyptool.decision.problem import Column, Model, Tail
+from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.significance import BoundTest, ExactTest, check_tail
+from hyptool.decision.threshold import log_eta, threshold_rule
+from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution, Hypothesis, Moments
+from hyptool.probability.exact import Array, Exact, real, sqrt
+from hyptool.probability.families.normal import Normal
+from hyptool.probability.ratio import LogRatio, aligned, log_ratio, without_common_parts
+from hyptool.probability.region import Region, complement, stretches
+from hyptool.probability.score import Score
+
+LARGEST_COUNT = 1e15
+
+
+class OneVariable(Model):
+    def __init__(
+        self, h0: Hypothesis, h1: Hypothesis | None = None, samples: Exact = Fraction(1), clt: bool = False
+    ) -> None:
+        if h1:
+            h0, h1 = aligned(h0, h1)
+        self.h0, self.h1, self.samples, self.clt = h0, h1, samples, clt
+        self.hypotheses = [h0, h1] if h1 else [h0]
+        self.laws = [law for law in self.hypotheses if isinstance(law, Distribution)]
+        self.has_h1 = len(self.laws) == 2
+        self.columns = (Column("x", h0.discrete and self._only_whole(), h0.labels),)
+        self.single = bool(np.all(samples == 1))
+        self.statistic = "x" if self.single else "sum" if h0.discrete else "mean"
+        self._tests: dict[Tail, ExactTest | BoundTest] = {}
+        if clt:
+            for law in self.hypotheses:
+                if (variance := law.moments()[1]) is None or not np.all(
+                    (variance > 0) & (real(variance) < np.inf)
+                ):
+                    raise HyptoolError(
+                        f"{law.text} has no finite variance above 0, so the CLT does not apply."
+                    )
+        elif isinstance(h1, Moments) or (isinstance(h0, Moments) and h1 and h1.discrete):
+            raise HyptoolError(f"the power against {h1.text} cannot be found here. Add approximation: clt.")
+
+    def with_samples(self, samples: Exact) -> "OneVariable":
+        return OneVariable(self.h0, self.h1, samples, self.clt)
+
+    def _only_whole(self) -> bool:
+        listed = [part.atoms() for law in self.laws for _, part in law.components()]
+        return all(atoms is None or not (atoms % 1).any() for atoms in listed)
+
+    def facts(self) -> list[tuple[str, str]]:
+        facts = [(f"H{index}", law.text) for index, law in enumerate(self.hypotheses)]
+        if not self.single:
+            facts.append(("Samples", f"{int(self.samples):,} independent observations for each decision"))
+        return facts
+
+    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+        if self.single:
+            return dict.fromkeys(("x", "mean", "sum"), ("x", Fraction(1)))
+        other = ("mean", self.samples) if self.h0.discrete else ("sum", 1 / self.samples)
+        names = {self.statistic: (self.statistic, Fraction(1)), other[0]: (self.statistic, other[1])}
+        return names | ({"llr": ("llr", Fraction(1))} if self.has_h1 else {})
+
+    def pooled(self, law: Distribution) -> Distribution:
+        """The law of the statistic."""
+        if self.single:
+            return law
+        if law.labels:
+            raise HyptoolError("labels have no sum. Use samples: 1, or give h1 and use a rule on L.")
+        pooled = law.pooled(self.samples)
+        if pooled is None:
+            raise HyptoolError(f"the {self.statistic} of {law.text} has no closed form.")
+        if pooled.discrete and np.any(pooled.center > LARGEST_COUNT):
+            raise HyptoolError(f"the sum of {law.text} would pass the limit of 1e15. Use fewer samples.")
+        return pooled
+
+    def _pooled_moments(self, law: Hypothesis) -> tuple[Exact, Exact]:
+        """The mean and sd of the statistic."""
+        mean, variance = law.moments()
+        assert mean is not None
+        factor = self.samples if self.h0.discrete else 1
+        return mean * factor, sqrt(variance / self.samples) * factor
+
+    @cached_property
+    def test_laws(self) -> list[Distribution]:
+        """The statistic's laws in a significance test, under each hypothesis that has one."""
+        if self.clt:
+            return [Normal(*self._pooled_moments(law)) for law in self.hypotheses]
+        return [self.pooled(law) for law in self.laws]
+
+    def test(self, tail: Tail) -> ExactTest | BoundTest:
+        if tail not in self._tests:
+            if not self.clt:
+                check_tail(self.h0, tail)
+            if isinstance(self.h0, Moments) and not self.clt:
+                h1 = self.test_laws[0] if self.h1 else None
+                self._tests[tail] = BoundTest(
+                    Moments(*self._pooled_moments(self.h0)), h1, tail, self.statistic
+                )
+            else:
+                self._tests[tail] = ExactTest(self.test_laws, tail, self.statistic)
+        return self._tests[tail]
+
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        solution = self.test(tail).solve(alpha, randomize)
+        return solution._replace(method="clt") if self.clt else solution
+
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        return self.test(tail).log_pvalue(values)
+
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        if statistic == "llr":
+            return self.summed.given_rule(statistic, region)
+        approximate = len(self.laws) < len(self.hypotheses)
+        if approximate and not self.clt:
+            raise HyptoolError("moments serve only significance tests. Give h0's law, or approximation: clt.")
+        laws = self.test_laws if approximate else [self.pooled(law) for law in self.laws]
+        labels, discrete = laws[0].labels, laws[0].discrete
+        inside, outside = (stretches(part, discrete, labels) for part in (region, complement(region, labels)))
+        rates = Zones.of((inside, ALARM), (outside, QUIET)).rates(laws)
+        error = relative_error(laws, rates, np.concatenate(inside))
+        rule = Rule(statistic, region, labels=labels)
+        return Solution(lambda: rule, rates, error, method="clt" if approximate else "exact")
+
+    @property
+    def sufficient(self) -> bool:
+        """Whether L depends on the data only through the statistic."""
+        return self.single or self.laws[0].pools_with(self.laws[1])
+
+    @cached_property
+    def score(self) -> Score:
+        """log L as a function of a sufficient statistic."""
+        return log_ratio(*map(self.pooled, self.laws))
+
+    @cached_property
+    def summed(self) -> Model:
+        """The model of the summed log L, for where no statistic is sufficient."""
+        raise HyptoolError("with many samples, log L of this pair has no closed form.")
+
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        if not self.sufficient:
+            return self.summed.threshold_rule(for_h0, for_h1)
+        laws, threshold = [self.pooled(law) for law in self.laws], log_eta(for_h0, for_h1)
+        lanes = not all(isinstance(weight, Fraction) for weight in (for_h0, for_h1))
+        lanes |= any(law.center.ndim or law.spread.ndim for law in laws)
+        if lanes or not for_h1:
+            solution = threshold_rule(self.score, threshold, None, self.statistic, laws)
+            shared = any(a.same_as(b) for _, a in laws[0].components() for _, b in laws[1].components())
+            return solution._replace(
+                doubtful=solution.doubtful | (lanes and shared and len(self.score.outcomes.parts) > 2)
+            )
+        h0, h1, eta = without_common_parts(laws[0], laws[1], for_h0 / for_h1)
+        score = self.score if (h0, h1) == (self.laws[0], self.laws[1]) else log_ratio(h0, h1)
+        reduced = real([np.inf]) if eta is None else log_eta(eta, Fraction(1))
+        return threshold_rule(score, reduced, eta, self.statistic, laws)._replace(log_threshold=threshold)
+
+    def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
+        if not self.sufficient:
+            return self.summed.balanced_rule(goal, randomize)
+        return balanced_rule(self.score, goal, self.statistic, randomize)
+
+    @cached_property
+    def _log_ratio(self) -> LogRatio:
+        return LogRatio(*self.laws)
+
+    def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
+        return self._log_ratio(observations["x"]) if self.has_h1 else None
+
+    def draw(
+        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+    ) -> dict[str, Array]:
+        law = self.h1 if hypothesis else self.h0
+        if not isinstance(law, Distribution):
+            raise HyptoolError(
+                f"nothing can be drawn under H{hypothesis}. Give h{hypothesis} a distribution."
+            )
+        return {"x": law.draw(random, size)}

@@ -1,0 +1,79 @@
+"""The numbers of a spec: exact fractions, or many values at once for a sweep.
+
+Every array in the solver has the lanes as its last axis. One problem is one lane.
+"""
+
+import math
+import sys
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hyptool.numbers import exact_log
+
+Array: TypeAlias = NDArray[Any]
+Exact: TypeAlias = Any  # a Fraction, or Lanes; both have the same arithmetic
+
+EPSILON = sys.float_info.epsilon
+LARGEST = sys.float_info.max
+
+# Infinite logs and 0/0 in unused branches are routine here, and are dealt with where they arise.
+quietly = np.errstate(all="ignore")
+
+
+class Lanes(np.ndarray[Any, Any]):
+    """One number's values across a sweep. Fractions that meet it become floats."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        result = getattr(ufunc, method)(*(_plain(value) for value in inputs), **options)
+        return result.view(Lanes) if isinstance(result, np.ndarray) and result.dtype == float else result
+
+
+def lanes(values: Any) -> Lanes:
+    return np.asarray(values, float).view(Lanes)
+
+
+def _plain(value: Any) -> Any:
+    return real(value) if isinstance(value, Fraction) else np.asarray(value)
+
+
+def real(value: Exact) -> Array:
+    if isinstance(value, Fraction) and abs(value) > LARGEST:
+        value = math.inf if value > 0 else -math.inf
+    return np.asarray(value, float)
+
+
+@quietly
+def ln(value: Exact) -> Array:
+    return real(exact_log(value)) if isinstance(value, Fraction) else np.log(real(value))
+
+
+def sqrt(value: Exact) -> Exact:
+    """Exact for a square, and otherwise good to 38 digits."""
+    if not isinstance(value, Fraction | int):
+        return np.sqrt(value)
+    return Fraction(math.isqrt(value.numerator * value.denominator << 256), value.denominator << 128)
+
+
+class Origin:
+    """A location kept in two doubles, so that 9192631770.1 loses nothing beside a scale of 0.001."""
+
+    def __init__(self, location: Exact) -> None:
+        self.rounded = real(location)
+        exact = isinstance(location, Fraction)
+        self.rest = float(location - Fraction(float(self.rounded))) if exact else 0.0
+
+    def offset(self, x: Array) -> Array:
+        return real(x - self.rounded - self.rest)
+
+    def position(self, offset: Array) -> Array:
+        return real(offset + self.rest + self.rounded)
+
+
+def precise(value: Exact) -> Any:
+    """The value for mpmath, at the working precision."""
+    import mpmath
+
+    return mpmath.mpf(value.numerator) / value.denominator

@@ -1,0 +1,60 @@
+"""P(X = k) = C(n, k) p^k (1 - p)^(n - k)."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.family import CHANCE, COUNT, Family, Parameter
+from hyptool.probability.logspace import Tails
+from hyptool.probability.score import Line, Score
+from hyptool.probability.special import log_beta_tails, log_binomial_term
+
+
+def is_uncertain(*chances: Exact) -> bool:
+    return all(np.all((p > 0) & (p < 1)) for p in chances)
+
+
+class Binomial(Distribution):
+    discrete = True
+    tail_error = 2e-13
+
+    def __init__(self, n: Exact, p: Exact) -> None:
+        self.n, self.p = self.parameters = n, p
+        self.support = np.where(p == 1, real(n), 0.0), np.where(p == 0, 0.0, real(n))
+        self.center, self.spread = real(n * p), np.sqrt(real(n * p * (1 - p)) + 1)
+
+    def _log_density(self, x: Array) -> Array:
+        return log_binomial_term(x, real(self.n) - x, real(self.p), real(1 - self.p))
+
+    def _log_tails(self, x: Array) -> Tails:
+        return log_beta_tails(real(self.n) - x, x + 1, real(1 - self.p), real(self.p))
+
+    def precise_mass(self, x: Fraction) -> Any:
+        from mpmath import binomial
+
+        n, k = int(self.n), int(x)
+        return binomial(n, k) * precise(self.p) ** k * precise(1 - self.p) ** (n - k)
+
+    def moments(self) -> tuple[Exact, Exact]:
+        return self.n * self.p, self.n * self.p * (1 - self.p)
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(random.binomial(int(self.n), float(self.p), size))
+
+    def pooled(self, samples: Exact) -> Distribution:
+        return Binomial(self.n * samples, self.p)
+
+    def pools_with(self, other: Distribution) -> bool:
+        return isinstance(other, Binomial) and bool(np.all(self.n == other.n))
+
+    def log_ratio_to(self, other: Distribution) -> Score | None:
+        if not (isinstance(other, Binomial) and self.pools_with(other) and is_uncertain(self.p, other.p)):
+            return None
+        per_success, per_failure = ln(other.p / self.p), ln((1 - other.p) / (1 - self.p))
+        return Line((self, other), per_success - per_failure, real(self.n) * per_failure)
+
+
+FAMILY = Family("successes in n trials", (Parameter("n", COUNT), Parameter("p", CHANCE)), Binomial)

@@ -1,0 +1,26 @@
+"""f(x) = rate exp(-rate x), for x >= 0."""
+
+from fractions import Fraction
+
+from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.families.gamma import Gamma
+from hyptool.probability.family import POSITIVE, Family, Parameter
+from hyptool.probability.logspace import Tails, log_complement
+
+
+class Exponential(Gamma):
+    tail_error = 1e-14
+
+    def __init__(self, rate: Exact) -> None:
+        super().__init__(Fraction(1), rate)
+
+    def _log_tails(self, x: Array) -> Tails:
+        log_above = -real(self.rate) * x
+        return log_complement(log_above), log_above
+
+
+FAMILY = Family(
+    "the wait for a random event",
+    (Parameter("rate", POSITIVE, alternatives={"mean": lambda mean: 1 / mean}),),
+    Exponential,
+)

@@ -1,0 +1,29 @@
+"""f(x) = exp(-|x - loc| / scale) / (2 scale)."""
+
+import numpy as np
+
+from hyptool.probability.distribution import LocationScale
+from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
+from hyptool.probability.logspace import LOG_HALF, Tails, both_tails
+
+
+class Laplace(LocationScale):
+    def _log_density(self, x: Array) -> Array:
+        return real(LOG_HALF - np.abs(self.standardised(x)) - self.log_scale)
+
+    def _log_tails(self, x: Array) -> Tails:
+        z = self.standardised(x)
+        return both_tails(LOG_HALF - np.abs(z), z < 0)
+
+    def moments(self) -> tuple[Exact, Exact]:
+        return self.location, 2 * self.scale * self.scale
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return random.laplace(self.center, self.spread, size)
+
+    def corners(self) -> list[Array]:
+        return [self.center]
+
+
+FAMILY = Family("two exponential tails", (Parameter("loc", ANY), Parameter("scale", POSITIVE)), Laplace)

@@ -1,0 +1,50 @@
+"""log X is normal(mu, sigma)."""
+
+import numpy as np
+
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, quietly, real
+from hyptool.probability.families.normal import Normal
+from hyptool.probability.family import SHAPE, Domain, Family, Parameter
+from hyptool.probability.logspace import Tails
+from hyptool.probability.score import Parabola, Score
+
+
+class Lognormal(Distribution):
+    support = real(0), real(np.inf)
+
+    @quietly
+    def __init__(self, mu: Exact, sigma: Exact) -> None:
+        self.parameters = mu, sigma
+        self.logarithm = Normal(mu, sigma)
+        self.center = np.exp(real(mu))
+        self.spread = self.center * np.minimum(real(sigma), 1)
+
+    def _log_density(self, x: Array) -> Array:
+        return np.where(x > 0, self.logarithm.log_density(np.log(x)) - np.log(x), -np.inf)
+
+    def _log_tails(self, x: Array) -> Tails:
+        return self.logarithm.log_tails(np.log(x))
+
+    @quietly
+    def moments(self) -> tuple[Exact, Exact]:
+        variance_of_log = self.logarithm.spread**2
+        mean = self.center * np.exp(variance_of_log / 2)
+        return mean, mean**2 * np.expm1(variance_of_log)
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(np.exp(self.logarithm.draw(random, size)))
+
+    def stiffness(self) -> Array:
+        return real((1 + np.abs(self.logarithm.center)) / self.logarithm.spread)
+
+    def log_ratio_to(self, other: Distribution) -> Score | None:
+        if not isinstance(other, Lognormal):
+            return None
+        return Parabola(self, other, self.logarithm, other.logarithm, logarithmic=True)
+
+
+_EXPONENT = Domain("between -300 and 300: it is the mean of the logarithm", lambda mu: abs(mu) <= 300)
+FAMILY = Family(
+    "its logarithm is normal(mu, sigma)", (Parameter("mu", _EXPONENT), Parameter("sigma", SHAPE)), Lognormal
+)

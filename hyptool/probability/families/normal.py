@@ -1,0 +1,59 @@
+"""f(x) = exp(-z^2 / 2) / (sd sqrt(2 pi)), with z = (x - mean) / sd."""
+
+import math
+
+import numpy as np
+
+from hyptool.probability.distribution import Distribution, LocationScale
+from hyptool.probability.exact import Array, Exact, quietly, real, sqrt
+from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
+from hyptool.probability.logspace import LOG_SQRT_2PI, Tails, both_tails
+from hyptool.probability.score import Parabola, Score
+
+
+def _erfc(x: Array) -> Array:
+    if x.size <= 2000:  # importing SciPy would take longer than a whole design
+        return np.reshape([math.erfc(value) for value in x.flat], x.shape)
+    from scipy.special import erfc
+
+    return real(erfc(x))
+
+
+@quietly
+def log_normal_tails(z: Array) -> Tails:
+    distance = real(np.abs(z))
+    log_small = real(np.log(_erfc(distance * math.sqrt(0.5)) / 2))
+    if (far := distance > 35).any():
+        out = distance[far]
+        mills = real(1)  # the asymptotic series of Mills' ratio, Abramowitz and Stegun 26.2.12
+        for odd in range(15, 0, -2):
+            mills = 1 - odd / out**2 * mills
+        log_small[far] = -(out**2) / 2 - LOG_SQRT_2PI + np.log(mills / out)
+    return both_tails(log_small, z < 0)
+
+
+class Normal(LocationScale):
+    def _log_density(self, x: Array) -> Array:
+        return real(-(self.standardised(x) ** 2) / 2 - LOG_SQRT_2PI - self.log_scale)
+
+    def _log_tails(self, x: Array) -> Tails:
+        return log_normal_tails(self.standardised(x))
+
+    def moments(self) -> tuple[Exact, Exact]:
+        return self.location, self.scale * self.scale
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return random.normal(self.center, self.spread, size)
+
+    def pooled(self, samples: Exact) -> Distribution:
+        return Normal(self.location, self.scale / sqrt(samples))
+
+    def pools_with(self, other: Distribution) -> bool:
+        return isinstance(other, Normal) and bool(np.all(self.scale == other.scale))
+
+    def log_ratio_to(self, other: Distribution) -> Score | None:
+        return Parabola(self, other, self, other) if isinstance(other, Normal) else None
+
+
+MEAN_AND_SD = (Parameter("mean", ANY), Parameter("sd", POSITIVE, alternatives={"var": sqrt}))
+FAMILY = Family("the bell curve", MEAN_AND_SD, Normal)

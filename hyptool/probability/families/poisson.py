@@ -1,0 +1,58 @@
+"""P(X = k) = rate^k exp(-rate) / k!."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.family import INTENSITY, Family, Parameter
+from hyptool.probability.logspace import Tails
+from hyptool.probability.score import Line, Score
+from hyptool.probability.special import log_gamma_tails, log_poisson_term
+
+
+class Poisson(Distribution):
+    discrete = True
+    tail_error = 2e-13
+
+    def __init__(self, rate: Exact) -> None:
+        self.rate, self.parameters = rate, (rate,)
+        self.support = real(0), np.where(rate == 0, 0.0, np.inf)
+        self.center, self.spread = real(rate), np.sqrt(real(rate) + 1)
+
+    def _log_density(self, x: Array) -> Array:
+        return log_poisson_term(x, self.center)
+
+    def _log_tails(self, x: Array) -> Tails:
+        return log_gamma_tails(x + 1, self.center)[::-1]
+
+    def precise_mass(self, x: Fraction) -> Any:
+        from mpmath import exp, factorial
+
+        return precise(self.rate) ** int(x) * exp(-precise(self.rate)) / factorial(int(x))
+
+    def moments(self) -> tuple[Exact, Exact]:
+        return self.rate, self.rate
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(random.poisson(self.center, size))
+
+    def pooled(self, samples: Exact) -> Distribution:
+        return Poisson(self.rate * samples)
+
+    def pools_with(self, other: Distribution) -> bool:
+        return isinstance(other, Poisson)
+
+    def log_ratio_to(self, other: Distribution) -> Score | None:
+        if not (isinstance(other, Poisson) and np.all((self.rate > 0) & (other.rate > 0))):
+            return None
+        return Line((self, other), ln(other.rate / self.rate), real(self.rate - other.rate))
+
+
+FAMILY = Family(
+    "a count of random events",
+    (Parameter("rate", INTENSITY, alternatives={"mean": lambda mean: mean}),),
+    Poisson,
+)

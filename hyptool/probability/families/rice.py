@@ -1,0 +1,58 @@
+"""f(x) = x / sigma^2 exp(-(x^2 + nu^2) / (2 sigma^2)) I0(x nu / sigma^2), for x >= 0."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, ln, real
+from hyptool.probability.families.chi2 import log_noncentral_tails
+from hyptool.probability.families.rayleigh import rayleigh
+from hyptool.probability.family import NOT_NEGATIVE, POSITIVE, Family, Parameter
+from hyptool.probability.logspace import Tails
+
+
+class Rice(Distribution):
+    support = real(0), real(np.inf)
+    tail_error = 2e-12
+
+    def __init__(self, nu: Exact, sigma: Exact) -> None:
+        self.nu, self.sigma = self.parameters = nu, sigma
+        self.center, self.spread = np.hypot(real(nu), real(sigma)), real(sigma)
+        self.amplitude = real(nu / sigma)
+
+    def _log_density(self, x: Array) -> Array:
+        z = x / self.spread
+        log_f = np.log(z * special.i0e(z * self.amplitude)) - (z - self.amplitude) ** 2 / 2 - ln(self.sigma)
+        return np.where(z < np.inf, log_f, -np.inf)
+
+    def _log_tails(self, x: Array) -> Tails:
+        return log_noncentral_tails(
+            real(1), self.amplitude**2 / 2, np.minimum((x / self.spread) ** 2 / 2, 1e300)
+        )
+
+    def moments(self) -> tuple[Exact, Exact]:
+        h = self.amplitude**2 / 4
+        mean = math.sqrt(math.pi / 2) * ((1 + 2 * h) * special.i0e(h) + 2 * h * special.i1e(h))
+        variance = np.where(h < 1e4, 2 + 4 * h - mean**2, 1 - 1 / (8 * np.maximum(h, 1)))  # or it cancels
+        return mean * self.spread, variance * self.spread**2
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(
+            np.hypot(random.normal(real(self.nu), self.spread, size), random.normal(0, self.spread, size))
+        )
+
+
+def rice(nu: Exact, sigma: Exact) -> Distribution:
+    if np.any(nu > 10**7 * sigma):
+        raise HyptoolError("nu is over 1e7 times sigma. Use normal(nu, sigma), which is the same there.")
+    return rayleigh(sigma) if np.all(nu == 0) else Rice(nu, sigma)
+
+
+FAMILY = Family(
+    "the envelope of a signal of amplitude nu in noise",
+    (Parameter("nu", NOT_NEGATIVE), Parameter("sigma", POSITIVE)),
+    rice,
+)

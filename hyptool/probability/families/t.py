@@ -1,0 +1,60 @@
+"""Student's t: f(x) is proportional to (1 + z^2 / df)^(-(df + 1) / 2), with z = (x - loc) / scale."""
+
+from fractions import Fraction
+
+import numpy as np
+from scipy import special
+
+from hyptool.probability.distribution import Distribution, LocationScale
+from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.families.cauchy import Cauchy, log1p_square
+from hyptool.probability.family import ANY, POSITIVE, SHAPE, Family, Parameter
+from hyptool.probability.logspace import LOG_HALF, LOG_SQRT_2PI, Tails, both_tails
+from hyptool.probability.special import NEAR_UNDERFLOW, log_beta_fraction, patched, stirling_error
+
+
+def _log_standard_density(df: Array, z: Array) -> Array:
+    h = df / 2  # Gamma(h + 1/2) / Gamma(h) by Stirling's form, which does not cancel
+    log_peak = h * np.log1p(1 / df) - 0.5 + stirling_error(h + 0.5) - stirling_error(h) - LOG_SQRT_2PI
+    return real(log_peak - (h + 0.5) * log1p_square(z / np.sqrt(df)))
+
+
+def _far_tail(df: Array, z: Array) -> Array:
+    """I_x(df / 2, 1 / 2) / 2 at x = df / (df + z^2)."""
+    fraction = log_beta_fraction(df / 2, real(0.5), df / (df + z * z), 1 / (1 + df / (z * z)))
+    return real(LOG_HALF + _log_standard_density(df, z) + np.log(z) - fraction)
+
+
+class StudentT(LocationScale):
+    tail_error = 1e-13
+
+    def __init__(self, df: Exact, loc: Exact, scale: Exact) -> None:
+        super().__init__(loc, scale)
+        self.df, self.parameters = df, (df, loc, scale)
+
+    def _log_density(self, x: Array) -> Array:
+        return real(_log_standard_density(real(self.df), self.standardised(x)) - self.log_scale)
+
+    def _log_tails(self, x: Array) -> Tails:
+        df, z = real(self.df), self.standardised(x)
+        small = special.stdtr(df, -np.abs(z))
+        far = ((small < NEAR_UNDERFLOW) | (np.abs(z) > 1e100)) & np.isfinite(z)
+        return both_tails(patched(np.log(small), far, _far_tail, df, np.abs(z)), z < 0)
+
+    def moments(self) -> tuple[Exact | None, Exact | None]:
+        variance = self.scale * self.scale * self.df / (self.df - 2) if np.all(self.df > 2) else None
+        return self.location if np.all(self.df > 1) else None, variance
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(self.center + self.spread * random.standard_t(real(self.df), size))
+
+
+def t(df: Exact, loc: Exact, scale: Exact) -> Distribution:
+    return Cauchy(loc, scale) if np.all(df == 1) else StudentT(df, loc, scale)
+
+
+FAMILY = Family(
+    "Student's t, shifted and scaled",
+    (Parameter("df", SHAPE), Parameter("loc", ANY, Fraction(0)), Parameter("scale", POSITIVE, Fraction(1))),
+    t,
+)

@@ -1,0 +1,38 @@
+"""f(x) = 1 / (high - low), for low <= x <= high."""
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, ln, real
+from hyptool.probability.family import ANY, Family, Parameter
+from hyptool.probability.logspace import Tails, both_tails
+
+
+class Uniform(Distribution):
+    def __init__(self, low: Exact, high: Exact) -> None:
+        if np.any(real(low) >= real(high)):
+            raise HyptoolError("low must be below high.")
+        self.low, self.high = self.parameters = low, high
+        self.support = real(low), real(high)
+        self.center, self.spread = real((low + high) / 2), real((high - low) / 4)
+
+    def _log_density(self, x: Array) -> Array:
+        return real(np.zeros_like(x) - ln(self.high - self.low))
+
+    def _log_tails(self, x: Array) -> Tails:
+        low, high = self.support
+        return both_tails(np.log(np.minimum(x - low, high - x) / (high - low)), x < self.center)
+
+    def moments(self) -> tuple[Exact, Exact]:
+        width = self.high - self.low
+        return self.low + width / 2, width * width / 12
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return random.uniform(*self.support, size)
+
+    def stiffness(self) -> Array:
+        return real(0)
+
+
+FAMILY = Family("flat between two ends", (Parameter("low", ANY), Parameter("high", ANY)), Uniform)

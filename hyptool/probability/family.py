@@ -1,0 +1,70 @@
+"""The registry of named laws: each module of `families` is one, and holds its `FAMILY`."""
+
+import os
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from functools import cache
+from importlib import import_module
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from hyptool.probability import families
+from hyptool.probability.exact import Exact
+
+SMALLEST, GREATEST, MOST_TRIALS = Fraction(1, 10**150), 10**150, 10**15
+MOST_COMPONENTS = 100
+
+
+class Domain(NamedTuple):
+    """The values that a parameter may take. One that is not a number is read by the spec reader."""
+
+    wording: str
+    allows: Callable[[Exact], Any] | None = None
+
+
+def _sized(value: Exact) -> Any:
+    return (value >= SMALLEST) & (value <= GREATEST)
+
+
+ANY = Domain("between -1e150 and 1e150", lambda value: abs(value) <= GREATEST)
+POSITIVE = Domain("above 0 (1e-150 to 1e150)", _sized)
+NOT_NEGATIVE = Domain("0 or more (up to 1e150)", lambda value: _sized(value) | (value == 0))
+SHAPE = Domain("above 0 (1e-6 to 1e15)", lambda value: (value * 10**6 >= 1) & (value <= MOST_TRIALS))
+INTENSITY = Domain(
+    "0 or more (up to 1e15)", lambda value: (_sized(value) & (value <= MOST_TRIALS)) | (value == 0)
+)
+CHANCE = Domain(
+    "between 0 and 1 (and, unless equal, no nearer to either than 1e-300)",
+    lambda p: ((p >= SMALLEST**2) & (1 - p >= SMALLEST**2)) | (p == 0) | (p == 1),
+)
+COUNT = Domain("a whole number from 0 to 1e15", lambda n: (n % 1 == 0) & (n >= 0) & (n <= MOST_TRIALS))
+PMF = Domain("a mapping from outcomes to probabilities")
+LAWS = Domain("a list of distributions")
+NUMBERS = Domain("a list of numbers")
+MATRIX = Domain("a list of rows of numbers")
+WORDS = Domain("a list of names")
+
+
+class Parameter(NamedTuple):
+    name: str
+    domain: Domain
+    default: Any = None
+    # Other ways to give it, by name only, each with its conversion.
+    alternatives: Mapping[str, Callable[[Exact], Exact]] = MappingProxyType({})
+
+
+class Family(NamedTuple):
+    summary: str
+    parameters: tuple[Parameter, ...]
+    build: Callable[..., Any]  # takes the parameters in order
+
+
+@cache
+def family_names() -> list[str]:
+    files = os.listdir(families.__path__[0])
+    return sorted(file.removesuffix(".py") for file in files if file.endswith(".py") and file[0] != "_")
+
+
+def family(name: str) -> Family:
+    found: Family = import_module(f"{families.__name__}.{name}").FAMILY
+    return found

@@ -1,0 +1,39 @@
+"""Arithmetic on probabilities that are held as natural logs."""
+
+import math
+
+import numpy as np
+
+from hyptool.probability.exact import Array, quietly, real
+
+LOG_HALF = -math.log(2)
+LOG_SQRT_2PI = math.log(2 * math.pi) / 2
+Tails = tuple[Array, Array]  # log P(X <= x) and log P(X > x)
+
+
+@quietly
+def log_complement(log_p: Array) -> Array:
+    """log(1 - p), by Maechler's two branches."""
+    return np.where(log_p > LOG_HALF, np.log(-np.expm1(np.minimum(log_p, 0))), np.log1p(-np.exp(log_p)))
+
+
+@quietly
+def log_difference(log_larger: Array, log_smaller: Array) -> Array:
+    return np.where(log_smaller < log_larger, log_larger + log_complement(log_smaller - log_larger), -np.inf)
+
+
+@quietly
+def log_sum(logs: Array) -> Array:
+    """The log of the sum over the first axis."""
+    if len(logs) == 1:
+        return real(logs[0])
+    top = logs.max(axis=0, initial=-np.inf)
+    top = np.where(np.isfinite(top), top, 0)
+    return real(top + np.log(np.exp(logs - top).sum(axis=0)))
+
+
+@quietly
+def both_tails(log_small: Array, is_lower: Array) -> Tails:
+    """Both tails from the one that is not close to 1."""
+    log_large = np.log1p(-np.exp(log_small))
+    return np.where(is_lower, log_small, log_large), np.where(is_lower, log_large, log_small)

@@ -1,0 +1,84 @@
+"""The log likelihood ratio of two laws of one variable."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution, Hypothesis, Moments
+from hyptool.probability.exact import Array, quietly
+from hyptool.probability.score import Score
+
+
+def log_ratio(h0: Distribution, h1: Distribution) -> Score:
+    """log L as a score: in closed form where the pair has one."""
+    closed = h0.log_ratio_to(h1)
+    if closed and not (h0.discrete and closed.flat.any()):
+        return closed
+    from hyptool.probability.searched import Searched
+
+    return Searched((h0, h1), lambda x: _difference(h0, h1, x))
+
+
+@quietly
+def _difference(h0: Distribution, h1: Distribution, x: Array) -> tuple[Array, Array]:
+    log_f0, log_f1 = h0.log_density(x), h1.log_density(x)
+    value = log_f1 - log_f0
+    return value, np.where(np.isfinite(value), h0.density_noise(log_f0) + h1.density_noise(log_f1), 0)
+
+
+class LogRatio:
+    """log L of observations: infinite where only one law can produce x, and NaN where neither can."""
+
+    def __init__(self, h0: Distribution, h1: Distribution) -> None:
+        self.h0, self.h1, self.closed = h0, h1, h0.log_ratio_to(h1)
+
+    @quietly
+    def __call__(self, x: Array) -> Array:
+        if not self.closed:
+            return np.subtract(self.h1.log_density(x), self.h0.log_density(x))
+        return np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan)
+
+
+def without_common_parts(
+    h0: Distribution, h1: Distribution, eta: Fraction
+) -> tuple[Distribution, Distribution, Fraction | None]:
+    """A pair and a threshold (None: never) with the same region f1 > eta f0, and no shared component.
+
+    Where a shared component dwarfs the rest, rounding would otherwise hide which side is larger.
+    """
+    parts0, parts1 = h0.components(), h1.components()
+    if len(parts0) == len(parts1) == 1:
+        return parts0[0][1], parts1[0][1], eta
+    from hyptool.probability.families.mixture import Mixture, merged
+
+    signed = merged([*parts1, *((-eta * weight, law) for weight, law in parts0)])
+    if len(signed) == len(parts0) + len(parts1):
+        return h0, h1, eta
+    totals = [sum(side * weight for weight, _ in signed if side * weight > 0) for side in (-1, 1)]
+    against, favouring = (
+        [(side * weight / total, law) for weight, law in signed if side * weight > 0]
+        for side, total in zip((-1, 1), totals, strict=True)
+    )
+    if not favouring:
+        return h0, h1, None
+    return Mixture(against) if against else h0, Mixture(favouring), Fraction(totals[0], totals[1])
+
+
+def aligned(h0: Hypothesis, h1: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
+    """Two hypotheses about the same kind of observation, with their labels in one order."""
+    if h0.labels or h1.labels:
+        from hyptool.probability.families.table import Table
+
+        if not (isinstance(h0, Table) and isinstance(h1, Table)):
+            raise HyptoolError("one hypothesis has labels and the other has numbers. Use two tables.")
+        labels = tuple(dict.fromkeys([*h0.pmf, *h1.pmf]))
+        first, second = Table(h0.pmf, labels), Table(h1.pmf, labels)
+        first.text, second.text = h0.text, h1.text
+        return first, second
+    if h0.discrete != h1.discrete and not isinstance(h0, Moments) and not isinstance(h1, Moments):
+        counted, measured = (h0, h1) if h0.discrete else (h1, h0)
+        raise HyptoolError(
+            f"{counted.text} is discrete but {measured.text} is continuous. Use two laws of one kind."
+        )
+    return h0, h1

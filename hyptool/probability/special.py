@@ -1,0 +1,157 @@
+"""Incomplete gamma and beta functions in logs, right far below the smallest double and at sizes of 1e15.
+
+SciPy gives the body of each law. The far tails are a saddle-point density (Loader, 2000) over a
+continued fraction (DiDonato and Morris, 1992), which converges the faster the farther out it is.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.logspace import LOG_SQRT_2PI, Tails, both_tails
+
+NEAR_UNDERFLOW = 1e-200
+
+
+def patched(values: Array, where: Array, better: Callable[..., Array], *arguments: Array) -> Array:
+    """The values, with `better(*arguments)` worked out only at the chosen places."""
+    if not where.any():
+        return values
+    values, where, *spread = np.broadcast_arrays(values, where, *arguments)
+    values = values.copy()
+    values[where] = better(*(argument[where] for argument in spread))
+    return values
+
+
+@quietly
+def stirling_error(n: Array) -> Array:
+    """log n! minus Stirling's approximation to it."""
+    r = 1 / (n * n)
+    series = (
+        1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * 691 / 360360))))
+    ) / n
+    return patched(
+        series, n < 11, lambda n: special.gammaln(n + 1) - (n + 0.5) * np.log(n) + n - LOG_SQRT_2PI, n
+    )
+
+
+def _deviance(x: Array, mean: Array) -> Array:
+    """x log(x / mean) + mean - x, without the cancellation near the mean."""
+    v = (x - mean) / (x + mean)
+    square, series = v * v, real(0)
+    for odd in range(27, 1, -2):
+        series = square * (1 / odd + series)
+    log_ratio = np.log(x / mean)
+    log_ratio = np.where(np.abs(log_ratio) < 700, log_ratio, np.log(x) - np.log(mean))
+    far = np.where(mean == np.inf, np.inf, x * log_ratio + mean - x)
+    return np.where(np.abs(v) < 0.25, (x - mean) * v + 2 * x * v * series, far)
+
+
+@quietly
+def log_poisson_term(k: Array, mean: Array) -> Array:
+    """log(mean^k e^-mean / k!), for any real k >= 0."""
+    k, mean = real(k), real(mean)
+    return np.where(k == 0, -mean, -stirling_error(k) - _deviance(k, mean) - np.log(k) / 2 - LOG_SQRT_2PI)
+
+
+@quietly
+def log_binomial_term(successes: Array, failures: Array, p: Array, q: Array) -> Array:
+    """log(C(n, successes) p^successes q^failures): two Poisson counts, given their total n."""
+    n = successes + failures
+    return real(
+        log_poisson_term(successes, n * p) + log_poisson_term(failures, n * q) - log_poisson_term(n, n)
+    )
+
+
+def _log_fraction(first: Array, terms: Callable[[int], tuple[Array, Array]]) -> Array:
+    """log(b0 + a1 / (b1 + a2 / (b2 + ...))) by Lentz's method, where terms(m) is (a_m, b_m)."""
+    value, c, d = first, first, np.zeros_like(first)
+    for m in range(1, 500):
+        a, b = terms(m)
+        c, d = b + a / c, 1 / (b + a * d)
+        change = np.nan_to_num(c * d, nan=1.0, posinf=1.0)
+        value = value * change
+        if not (np.abs(change - 1) > 2 * EPSILON).any():
+            break
+    return real(np.log(value))
+
+
+def _far_gamma_lower(a: Array, z: Array) -> Array:
+    def terms(m: int) -> tuple[Array, Array]:
+        ratio = z / (a + 2 * m - 1)
+        return (a + m - 1) * m * ratio**2, m + m * ratio + (a + m) / (a + 2 * m + 1) * (a - z + 1 + 2 * m)
+
+    return real(log_poisson_term(a, z) + np.log(a) - _log_fraction(a / (a + 1) * (a - z + 1), terms))
+
+
+def _far_gamma_upper(a: Array, z: Array) -> Array:
+    fraction = _log_fraction(z - a + 1, lambda m: (m * (a - m), z - a + 1 + 2 * m))
+    return real(log_poisson_term(a, z) + np.log(a) - fraction)
+
+
+@quietly
+def log_gamma_tails(a: Array, z: Array) -> Tails:
+    """The regularised incomplete gamma functions P(a, z) and Q(a, z)."""
+    a, z = np.broadcast_arrays(a, z)
+    lower = z < a - 1 / 3 if (a >= 1).all() else special.gammainc(a, z) < 0.5
+    small = patched(
+        patched(np.zeros(z.shape), lower, special.gammainc, a, z), ~lower, special.gammaincc, a, z
+    )
+    # Past four standard deviations SciPy leaves Temme's expansion for a series that it cuts short.
+    far = (small < NEAR_UNDERFLOW) | ((a > 200) & (np.abs(z - a) > 4 * np.sqrt(a)))
+    log_small = patched(np.log(small), far & lower, _far_gamma_lower, a, z)
+    return both_tails(patched(log_small, far & ~lower & (z > 1), _far_gamma_upper, a, z), lower)
+
+
+@quietly
+def log_beta_fraction(a: Array, b: Array, x: Array, y: Array) -> Array:
+    """The log of x^a y^b / (B(a, b) I_x(a, b)), for x well below the mean, with y = 1 - x."""
+    distance = a * y - b * x
+
+    def terms(m: int) -> tuple[Array, Array]:
+        ratio = x / (a + 2 * m - 1)
+        return (
+            (a + m - 1) * ((a + b + m - 1) * ratio) * m * ((b - m) * ratio),
+            m + m * (b - m) * ratio + (a + m) / (a + 2 * m + 1) * (distance + 1 + m * (1 + y)),
+        )
+
+    return _log_fraction(a / (a + 1) * (distance + 1), terms)
+
+
+def _far_beta_lower(a: Array, b: Array, x: Array, y: Array) -> Array:
+    return real(log_binomial_term(a, b, x, y) + np.log(a / (a + b) * b) - log_beta_fraction(a, b, x, y))
+
+
+@quietly
+def log_beta_tails(a: Array, b: Array, x: Array, y: Array) -> Tails:
+    """The regularised incomplete beta function I_x(a, b) and its complement, with y = 1 - x."""
+    a, b, x, y = np.broadcast_arrays(a, b, x, y)
+    mirrored = y < x  # the smaller of the two holds more digits
+    a, b, x, y = (np.where(mirrored, *pair) for pair in ((b, a), (a, b), (y, x), (x, y)))
+    below = special.betainc(a, b, x)
+    lower = below < 0.5
+    small = patched(np.where(lower, below, 1 - below), below > 0.99, special.betaincc, a, b, x)
+    far = small < NEAR_UNDERFLOW
+    log_small = patched(np.log(small), far & lower, _far_beta_lower, a, b, x, y)
+    return both_tails(patched(log_small, far & ~lower, _far_beta_lower, b, a, y, x), lower != mirrored)
+
+
+@quietly
+def log_series(ratio: Callable[..., Array], *arguments: Array, most_terms: int = 1 << 23) -> Array:
+    """log(1 + r0 + r0 r1 + ...) for flat arrays, where r_j = ratio(j, *arguments). NaN if it will not end."""
+    total, term = np.ones(len(arguments[0])), np.ones(len(arguments[0]))
+    going: Array = np.arange(len(total))
+    done = 0
+    while len(going) and done < most_terms:
+        block = min(max(done, 32), max(8, (1 << 20) // len(going)))
+        steps = np.arange(done, done + block, dtype=float)
+        terms = np.cumprod(ratio(steps, *(argument[going, None] for argument in arguments)), axis=1)
+        terms = np.nan_to_num(terms) * term[going, None]
+        total[going] += terms.sum(axis=1)
+        term[going] = terms[:, -1]
+        done += block
+        going = going[term[going] * done > EPSILON / 4 * total[going]]
+    total[going] = np.nan
+    return np.log(total)

@@ -1,0 +1,37 @@
+"""The problem as understood, and every convention behind its numbers, in words."""
+
+from collections.abc import Sequence
+
+from hyptool.decision.design import Design
+from hyptool.decision.problem import Problem, Tail
+from hyptool.numbers import format_number
+
+TAILS = {
+    Tail.LEFT: "left: low values are extreme",
+    Tail.RIGHT: "right: high values are extreme",
+    Tail.TWO: "two: up to alpha/2 in each tail",
+    Tail.TWO_DISTANCE: "two-distance: values far from the mean are extreme",
+    Tail.TWO_LIKELIHOOD: "two-likelihood: the least likely values are extreme",
+}
+
+
+def understood(problem: Problem, designs: Sequence[Design]) -> list[tuple[str, str]]:
+    facts = problem.model.facts()
+    if priors := problem.priors:
+        facts.append(
+            ("Priors", f"P(H0) = {format_number(priors.h0, 12)}, P(H1) = {format_number(priors.h1, 12)}")
+        )
+    elif any(design.p_err is not None for design in designs):
+        figures = "P_ERR and the cost assume" if problem.costs else "P_ERR assumes"
+        facts.append(("Priors", f"none given, so {figures} equal priors"))
+    if costs := problem.costs:
+        facts.append(
+            ("Costs", f"false alarm {format_number(costs.false_alarm)}, miss {format_number(costs.miss)}")
+        )
+    if problem.rate is not None:
+        facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
+    if problem.alpha is not None:
+        facts.append(("Alpha", format_number(problem.alpha, 12)))
+    if problem.tail and any(design.rule == "significance" for design in designs):
+        facts.append(("Tail", TAILS[problem.tail]))
+    return facts

@@ -1,0 +1,241 @@
+"""A distribution as a spec gives it: a mapping, the shorthand `normal(0, 1)`, or a frozen SciPy law."""
+
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hyptool.errors import choose_from, quoted
+from hyptool.numbers import format_number
+from hyptool.probability import family as registry
+from hyptool.probability.exact import Lanes
+from hyptool.probability.family import Domain, Parameter, family, family_names
+from hyptool.spec.tree import DEEPEST, Node, from_python, one_of
+from hyptool.spec.yaml_text import parse_yaml
+
+EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
+_SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
+_NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
+
+# SciPy's laws that have closed-form sums here, when they are not shifted.
+_OURS = {
+    "norm": ("normal", {"mean": "loc", "sd": "scale"}),
+    "cauchy": ("cauchy", {"loc": "loc", "scale": "scale"}),
+    "expon": ("exponential", {"mean": "scale"}),
+    "gamma": ("gamma", {"shape": "a", "scale": "scale"}),
+    "bernoulli": ("bernoulli", {"p": "p"}),
+    "binom": ("binomial", {"n": "n", "p": "p"}),
+    "poisson": ("poisson", {"rate": "mu"}),
+    "geom": ("geometric", {"p": "p"}),
+}
+
+
+def parse_law(text: str, option: str) -> Any:
+    """The distribution that an option such as --null gives."""
+    return read_law(parse_yaml(text, option, numbered=False))
+
+
+def read_law(node: Node, depth: int = 0) -> Any:
+    """What the family builds, with `text` set to its echo."""
+    if depth > DEEPEST // 4:
+        node.fail(f"mixtures are nested over the limit of {DEEPEST // 4} levels. Flatten them.")
+    if _is_frozen(node.value) and not _is_builtin(node.value):
+        return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
+    node = as_mapping(node)
+    name = _family_name(node)
+    parameters = _parameters(name, node)
+    spellings = [spelling for each in parameters for spelling in (each.name, *each.alternatives)]
+    fields = node.fields(["dist", *spellings], EXAMPLE)
+    values, echoes = {}, []
+    for parameter in parameters:
+        spelling, given = _given(node, name, parameter, fields)
+        value, echo = _value(given, parameter.domain, depth)
+        values[parameter.name] = (
+            parameter.alternatives[spelling](value) if spelling != parameter.name else value
+        )
+        if spelling in fields:
+            echoes.append(f"{spelling}={echo}")
+    text = f"{name}({', '.join(echoes)})"
+    if name.startswith("scipy."):
+        return _from_scipy(node, name, values, text)
+    with node.blamed():
+        law = family(name).build(*values.values())
+    law.text = text
+    return law
+
+
+def _given(law: Node, name: str, parameter: Parameter, fields: Mapping[str, Node]) -> tuple[str, Node]:
+    spellings = [parameter.name, *parameter.alternatives]
+    given = one_of(fields, spellings)
+    if len(given) > 1:
+        law.fail(f"{name} has both {' and '.join(given)}. Keep one.")
+    if given:
+        return given[0], fields[given[0]]
+    if parameter.default is None:
+        law.fail(f"{name} needs {' or '.join(spellings)}. Write {_signature(name, law)}.")
+    return parameter.name, law._replace(value=parameter.default)
+
+
+def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
+    """A parameter's value, and its echo."""
+    if domain.allows:
+        number = node.within(domain)
+        return number, "varied" if isinstance(number, Lanes) else _echo(node)
+    if isinstance(node.value, np.ndarray):
+        node = from_python(node.value.tolist(), node.origin)._replace(key=node.key)
+    if domain is registry.PMF:
+        entries = node.entries("{red: 0.3, green: 0.7}")
+        pmf = {outcome: _value(item, registry.CHANCE, depth) for outcome, item in entries.items()}
+        if any(isinstance(p, Lanes) for p, _ in pmf.values()):
+            node.fail("one probability cannot vary alone, since they add up to 1.")
+        echoes = [f"{outcome}: {echo}" for outcome, (_, echo) in pmf.items()]
+        return {outcome: p for outcome, (p, _) in pmf.items()}, f"{{{_abridged(echoes)}}}"
+    items = node.items("[a, b]")
+    if domain is registry.LAWS:
+        laws = [read_law(item, depth + 1) for item in items[: registry.MOST_COMPONENTS + 1]]
+        if len(items) > registry.MOST_COMPONENTS:
+            node.fail(f"it has {len(items):,} components, and the limit is {registry.MOST_COMPONENTS}.")
+        pairs = [(law, law.text) for law in laws]
+    elif domain is registry.WORDS:
+        pairs = [(item.text(), item.text()) for item in items]
+    else:
+        pairs = [
+            _value(item, registry.NUMBERS if domain is registry.MATRIX else registry.ANY, depth)
+            for item in items
+        ]
+    return [value for value, _ in pairs], f"[{_abridged([echo for _, echo in pairs])}]"
+
+
+def _echo(node: Node) -> str:
+    """As understood: 010 is 10, but 1/6 stays a fraction."""
+    return (
+        "".join(node.value.split())
+        if isinstance(node.value, str) and "/" in node.value
+        else format_number(node.number())
+    )
+
+
+def _abridged(echoes: list[str]) -> str:
+    return ", ".join(echoes if len(echoes) <= 12 else [*echoes[:10], f"and {len(echoes) - 10:,} more"])
+
+
+def _family_name(node: Node) -> str:
+    dist = next((item for key, item in node.entries(EXAMPLE).items() if key.lower() == "dist"), None)
+    if dist is None:
+        node.fail(f"it names no dist. Write it like {EXAMPLE}.")
+    name = dist.text().lower().replace("scipy.stats.", "scipy.")
+    if name not in family_names() and not name.startswith("scipy."):
+        known = [*family_names(), "scipy.NAME"]
+        dist._replace(key=node.key).fail(f"unknown distribution {dist.found()}. {choose_from(name, known)}")
+    return name
+
+
+def _parameters(name: str, node: Node) -> tuple[Parameter, ...]:
+    if not name.startswith("scipy."):
+        return family(name).parameters
+    from hyptool.probability.scipy_law import scipy_parameters
+
+    with node.blamed():
+        return scipy_parameters(name.removeprefix("scipy."))
+
+
+def _signature(name: str, node: Node) -> str:
+    return f"{name}({', '.join(parameter.name for parameter in _parameters(name, node))})"
+
+
+def is_law(node: Node) -> bool:
+    return _is_frozen(node.value) or (isinstance(node.value, str) and node.value.endswith(")"))
+
+
+def as_mapping(node: Node) -> Node:
+    """The long form of a distribution."""
+    if isinstance(node.value, dict):
+        return node
+    if _is_frozen(node.value):
+        name, positional, named = (
+            f"scipy.{node.value.dist.name}",
+            node.value.args,
+            list(node.value.kwds.items()),
+        )
+        arguments = [("", value) for value in positional] + named
+        return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
+    match = _SHORTHAND.fullmatch(node.value.strip()) if isinstance(node.value, str) else None
+    if not match:
+        node.fail(f"found {node.found()}, but it must be a distribution such as {EXAMPLE}.")
+    parts = [
+        (named_part[1], named_part[2]) if (named_part := _NAMED.fullmatch(part)) else ("", part)
+        for part in _split(match[2] or "")
+    ]
+    return _bound(node, match[1], [(key, _argument(text, node)) for key, text in parts])
+
+
+def _argument(text: str, law: Node) -> Node:
+    return (
+        parse_yaml(text, law.origin, numbered=False)
+        if text.startswith(("[", "{"))
+        else Node(text, law.origin)
+    )
+
+
+def _bound(node: Node, dist: str, arguments: list[tuple[str, Node]]) -> Node:
+    mapping = {"dist": Node(dist, node.origin)}
+    name = _family_name(node._replace(value=mapping))
+    parameters = _parameters(name, node)
+    for place, (key, value) in enumerate(arguments):
+        if not key and (place >= len(parameters) or any(earlier for earlier, _ in arguments[:place])):
+            node.fail(
+                f"{node.found()} has a value that belongs to no parameter. Write {_signature(name, node)}."
+            )
+        key = key or parameters[place].name
+        if key in mapping:
+            node.fail(f"{node.found()} gives {quoted(key)} twice. Keep one.")
+        mapping[key] = value
+    return node._replace(value=mapping)
+
+
+def _split(text: str) -> list[str]:
+    """At the commas that are not within brackets."""
+    parts, depth, start = [], 0, 0
+    for mark in re.finditer(r"[][(){},]", text):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if mark[0] == "," and not depth:
+            parts.append(text[start : mark.start()].strip())
+            start = mark.end()
+    return [*parts, text[start:].strip()] if text[start:].strip() else parts
+
+
+def _is_frozen(value: Any) -> bool:
+    return hasattr(value, "dist") and hasattr(value, "kwds")
+
+
+def _is_builtin(frozen: Any) -> bool:
+    from scipy import stats
+
+    return type(frozen.dist) is type(getattr(stats, str(frozen.dist.name), None)) and not any(
+        np.ndim(value) for value in (*frozen.args, *frozen.kwds.values())
+    )
+
+
+def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any:
+    from hyptool.probability.scipy_law import freeze
+
+    ours, source = _OURS.get(name.removeprefix("scipy."), (None, {}))
+    if ours and ("loc" in source.values() or np.all(values["loc"] == 0)):
+        fields = {key: Node(values[theirs], node.origin) for key, theirs in source.items()}
+        law = read_law(node._replace(value={"dist": Node(ours, node.origin)} | fields))
+        law.text = text
+        return law
+    if not all(isinstance(value, Fraction) for value in values.values()):
+        node.fail("a SciPy law takes one value at a time.")
+    return _scipy_law(node, freeze(name.removeprefix("scipy."), values), text)
+
+
+def _scipy_law(node: Node, frozen: Any, text: str) -> Any:
+    from hyptool.probability.scipy_law import ScipyLaw
+
+    with node.blamed():
+        law = ScipyLaw(frozen)
+    law.text = text
+    return law

@@ -1,0 +1,197 @@
+"""From a file, stdin or a mapping to a checked problem."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from hyptool.decision.criteria import CRITERIA, check_inputs
+from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
+from hyptool.decision.significance import check_tail
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError
+from hyptool.numbers import format_number
+from hyptool.probability.exact import Exact, Lanes, real
+from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
+from hyptool.spec.keys import KEYS
+from hyptool.spec.laws import read_law
+from hyptool.spec.overrides import Settings, with_settings
+from hyptool.spec.tree import Node, from_python, one_of
+from hyptool.spec.yaml_text import parse_yaml
+
+Spec: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+LARGEST_FILE = 2 << 20
+
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **dict.fromkeys(("min", "minute"), 60),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("d", "day"), 86_400),
+    "week": 604_800,
+    **dict.fromkeys(("y", "yr", "year"), 31_557_600),
+}
+_FREQUENCY = re.compile(rf"(.+?) ?(?:/|per) ?([0-9.]*) ?({'|'.join(_SECONDS)})s?")
+_PRIOR = Domain("between 0 and 1", lambda p: (p >= 0) & (p <= 1))
+_SAMPLES = Domain("a whole number from 1 to 1e15", lambda n: (n % 1 == 0) & (n >= 1) & (n <= MOST_TRIALS))
+
+
+class Source(NamedTuple):
+    """A spec that has been parsed, but not yet checked."""
+
+    tree: Node
+    name: str
+    folder: Path  # paths in the spec start here
+
+
+def load(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Problem:
+    return read_problem(open_spec(spec, settings, rules))
+
+
+def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Source:
+    """`rules`, if any, replace the spec's own."""
+    if isinstance(spec, Mapping):
+        source = Source(from_python(spec, "spec"), "spec", Path())
+    else:
+        name = "stdin" if spec == "-" else os.fspath(spec)
+        source = Source(parse_yaml(_text(spec, name), name), name, Path(spec).parent)
+    if source.tree.is_empty() and not settings:
+        raise HyptoolError(f"{source.name} is empty. For a start, try: hyptool example smoke")
+    tree = with_settings(source.tree, settings)
+    if rules:
+        tree = with_settings(tree, {"rule": [rules] if isinstance(rules, str) else list(rules)}, "--rule")
+    return source._replace(tree=tree)
+
+
+def _text(spec: str | os.PathLike[str], name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        with open(sys.stdin.fileno() if spec == "-" else spec, "rb", closefd=spec != "-") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise HyptoolError(f"cannot read {name}: {error.strerror}.") from None
+    if len(data) > LARGEST_FILE:
+        raise HyptoolError(f"{name} is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=2).best()
+    if decoded is None:
+        raise HyptoolError(f"{name} is not text. Save it as UTF-8.")
+    return str(decoded)
+
+
+def read_problem(source: Source) -> Problem:
+    fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
+    tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
+    model = _model(fields, source)
+    if tail and isinstance(model, OneVariable) and not model.clt:
+        with fields["tail"].blamed():
+            check_tail(model.h0, tail)
+    rate = _rate(fields["rate"]) if "rate" in fields else None
+    reject = None
+    if "reject" in fields:
+        from hyptool.spec.regions import read_region
+
+        reject = read_region(fields["reject"], model)
+    problem = Problem(
+        model,
+        source.name,
+        name=fields["name"].text() if "name" in fields else None,
+        priors=_priors(fields["priors"]) if "priors" in fields else None,
+        costs=_costs(fields["costs"]) if "costs" in fields else None,
+        alpha=_alpha(fields["alpha"], rate) if "alpha" in fields else None,
+        tail=tail,
+        rules=_rules(fields["rule"]) if "rule" in fields else (),
+        randomize=_yes(fields["randomize"]) if "randomize" in fields else None,
+        reject=reject,
+        rate=rate,
+        beta=level(fields["beta"]) if "beta" in fields else None,
+        effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
+    )
+    for rule in problem.rules:
+        with fields["rule"]._replace(key="").blamed():
+            check_inputs(problem, rule)
+    return problem
+
+
+def _model(fields: Mapping[str, Node], source: Source) -> Model:
+    if "h0" not in fields:
+        raise HyptoolError(f"{source.name}: h0 is missing. Add a line such as h0: normal(0, 1)")
+    samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
+    clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
+    h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
+    with fields["approximation" if clt else "h1" if h1 else "h0"].blamed():
+        return OneVariable(h0, h1, samples, clt)
+
+
+def level(node: Node) -> Exact:
+    number = node.number()
+    if not np.all((number > 0) & (number < 1)):
+        fix = f" For a percentage write {node.value}%." if np.all((number > 1) & (number < 100)) else ""
+        node.fail(f"found {node.found()}, but it must be above 0 and below 1.{fix}")
+    return number
+
+
+def _per_second(node: Node) -> Exact | None:
+    if not isinstance(node.value, str) or len(node.value) > 200:
+        return None
+    if not (match := _FREQUENCY.fullmatch(node.value.lower().replace("hz", "/s"))):
+        return None
+    count, periods = (node._replace(value=text or "1").within(POSITIVE) for text in match.groups()[:2])
+    return count / periods / _SECONDS[match[3]]
+
+
+def _rate(node: Node) -> Exact:
+    if (rate := _per_second(node)) is None:
+        node.fail(f"found {node.found()}, but it needs a unit: s, min, h, day or year, as in 10/s.")
+    return rate
+
+
+def _alpha(node: Node, rate: Exact | None) -> Exact:
+    if (frequency := _per_second(node)) is None:
+        return level(node)
+    if rate is None:
+        node.fail(f"{node.found()} needs the rate of decisions. Add a line such as rate: 10/s")
+    if frequency >= rate:
+        node.fail(f"{node.found()} is as often as decisions are made, or more. Lower it, or raise rate.")
+    return frequency / rate
+
+
+def _priors(node: Node) -> Priors:
+    fields = node.fields(Priors._fields, "{h0: 0.95, h1: 0.05}")
+    given = {name: fields[name].within(_PRIOR) for name in one_of(fields, Priors._fields)}
+    if not given:
+        node.fail("it gives neither h0 nor h1. Write it like {h1: 0.05}.")
+    if len(given) == 1:
+        return Priors(given["h0"], 1 - given["h0"]) if "h0" in given else Priors(1 - given["h1"], given["h1"])
+    total = given["h0"] + given["h1"]
+    if np.any(np.abs(real(total - 1)) > 1e-12):
+        found = "more or less" if isinstance(total, Lanes) else format_number(total)
+        node.fail(f"they add up to {found}, not 1. One of the two is enough.")
+    return Priors(given["h0"] / total, given["h1"] / total)
+
+
+def _costs(node: Node) -> Costs:
+    example = "{false_alarm: 1, miss: 50}"
+    fields = node.fields(Costs._fields, example)
+    for name in Costs._fields:
+        if name not in fields:
+            node.fail(f"{name} is missing. Write it like {example}.")
+    costs = Costs(*(fields[name].within(NOT_NEGATIVE) for name in Costs._fields))
+    if np.any(costs.false_alarm + costs.miss == 0):
+        node.fail("both are 0, so every rule is as good as any other. Make one positive.")
+    return costs
+
+
+def _rules(node: Node) -> tuple[str, ...]:
+    items = node.items("") if isinstance(node.value, list) else [node]
+    return tuple(
+        item._replace(value=name).word(CRITERIA) for item in items for name in item.text().split(",")
+    )
+
+
+def _yes(node: Node) -> bool:
+    return node.word(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")

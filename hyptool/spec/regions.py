@@ -1,0 +1,136 @@
+"""The `reject` of a spec: comparisons joined by `and` and `or`, or a list of outcomes."""
+
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import pairwise
+
+from hyptool.decision.problem import Given, Model
+from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.numbers import parse_number
+from hyptool.probability.exact import Exact, real
+from hyptool.probability.region import Interval, Label, outside, union
+from hyptool.spec.tree import Node
+
+LONGEST = 100_000
+_COMPARISON = re.compile(r" ?(<=|>=|==|!=|<|>|=) ?")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_DISTANCE = re.compile(r"(?:\||abs ?\() ?([a-z]+) ?(?:([-+])([^|)]+))?[|)]")
+_OUTCOMES = re.compile(r"(\w+) (?:in ?[{\[](.*)[}\]]|==? (.*))", re.IGNORECASE)
+Intervals = tuple[Interval, ...]
+
+
+def read_region(node: Node, model: Model) -> Given:
+    names = model.statistics()
+    labels = model.columns[0].labels if "x" in names else ()
+    listed = [item.text() for item in node.items("")] if isinstance(node.value, list) else None
+    text = "" if listed is not None else " ".join(node.text().split())
+    with node.blamed():
+        if len(text) > LONGEST:
+            raise HyptoolError(f"it is over the limit of {LONGEST:,} characters.")
+        if labels:
+            return Given("x", _labels(_label_list(text, labels) if listed is None else listed, labels))
+        parser = _Parser(names)
+        region = parser.either(text) if listed is None else parser.points(next(iter(names)), listed)
+    return Given(parser.statistic or next(iter(names.values()))[0], region)
+
+
+def _label_list(text: str, labels: tuple[str, ...]) -> list[str]:
+    if text not in labels and text.lower() in ("never", "always"):
+        return list(labels) if text.lower() == "always" else []
+    match = None if text in labels else _OUTCOMES.fullmatch(text)
+    return [text] if not match else [part.strip() for part in (match[2] or match[3] or "").split(",") if part]
+
+
+def _labels(listed: list[str], labels: tuple[str, ...]) -> tuple[Label, ...]:
+    chosen = set(listed)
+    for unknown in sorted(chosen - set(labels)):
+        raise HyptoolError(f"{quoted(unknown)} is not an outcome. {choose_from(unknown, labels[:20])}")
+    return tuple(Label(label) for label in labels if label in chosen)
+
+
+class _Parser:
+    def __init__(self, names: Mapping[str, tuple[str, Exact]]) -> None:
+        self.names, self.statistic = names, ""
+        name = next(iter(names))
+        self.examples = f"Write it like {name} >= 6, 1 < {name} <= 3, |{name} - 5| > 2 or [0, 1]."
+
+    def either(self, text: str) -> Intervals:
+        text = (
+            text.lower()
+            .replace("\N{LESS-THAN OR EQUAL TO}", "<=")
+            .replace("\N{GREATER-THAN OR EQUAL TO}", ">=")
+        )
+        return union(piece for part in text.split(" or ") for piece in self.both(_unwrapped(part)))
+
+    def both(self, text: str) -> Intervals:
+        return _intersection([self.chain(_unwrapped(part)) for part in text.split(" and ")])
+
+    def chain(self, text: str) -> Intervals:
+        if text in ("never", "always"):
+            return (Interval(None, None),) if text == "always" else ()
+        if (listed := _OUTCOMES.fullmatch(text)) and listed[2] is not None:
+            return self.points(listed[1], [part for part in listed[2].split(",") if part.strip()])
+        parts = _COMPARISON.split(text)
+        if len(parts) not in (3, 5):
+            raise HyptoolError(f"{quoted(text)} is not a comparison. {self.examples}")
+        sides = pairwise(parts[::2])
+        return _intersection(
+            [self.compare(a, sign, b) for (a, b), sign in zip(sides, parts[1::2], strict=True)]
+        )
+
+    def compare(self, subject: str, sign: str, bound: str) -> Intervals:
+        if not re.match(r"[a-z|]", subject):
+            subject, sign, bound = bound, _MIRRORED.get(sign, sign), subject
+        if not re.match(r"[a-z|]", subject) or not bound:
+            raise HyptoolError(f"it must compare the statistic with a number. {self.examples}")
+        number = (
+            math.copysign(math.inf, -1 if bound[0] == "-" else 1)
+            if bound.lstrip("+-") == "inf"
+            else parse_number(bound)
+        )
+        if not (distance := _DISTANCE.fullmatch(subject)):
+            edge = self.scaled(subject, number)
+            return _compared(sign, edge, edge, ray=True)
+        center = parse_number(distance[3]) * (1 if distance[2] == "-" else -1) if distance[2] else Fraction(0)
+        return _compared(
+            sign, self.scaled(distance[1], center - number), self.scaled(distance[1], center + number)
+        )
+
+    def points(self, name: str, listed: list[str]) -> Intervals:
+        values = [self.scaled(name, parse_number(text)) for text in listed]
+        return union(Interval(value, value, True, True) for value in values)
+
+    def scaled(self, name: str, number: Fraction | float) -> float:
+        if name not in self.names:
+            raise HyptoolError(f"{quoted(name)} is not the statistic here. Use {' or '.join(self.names)}.")
+        statistic, factor = self.names[name]
+        if self.statistic not in ("", statistic):
+            raise HyptoolError(f"it mixes {self.statistic} and {statistic}. Use one statistic.")
+        if not isinstance(factor, Fraction):
+            raise HyptoolError(f"write it in terms of {statistic} to vary samples.")
+        self.statistic = statistic
+        return float(real(number * factor))
+
+
+def _unwrapped(text: str) -> str:
+    inner = text[1:-1].strip()
+    wrapped = text.startswith("(") and text.endswith(")") and inner.find("(") <= inner.find(")")
+    return inner if wrapped else text
+
+
+def _compared(sign: str, low: float, high: float, ray: bool = False) -> Intervals:
+    """x against `high` for a ray; otherwise the distance from the middle of `low` and `high`."""
+    if sign in ("=", "==", "!="):
+        ends = [end for end in (low, high) if math.isfinite(end) and low <= high]
+        points = union(Interval(end, end, True, True) for end in ends)
+        return outside(points) if sign == "!=" else points
+    closed = sign in ("<=", ">")
+    empty = high == -math.inf
+    within = union([] if empty else [Interval.between(-math.inf if ray else low, high, closed, closed)])
+    return within if "<" in sign else outside(within)
+
+
+def _intersection(regions: list[Intervals]) -> Intervals:
+    return outside(piece for region in regions for piece in outside(region))

@@ -1,0 +1,124 @@
+"""A spec as a tree of values that remember where they were written."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager
+from fractions import Fraction
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.numbers import parse_number
+from hyptool.probability.exact import Exact, Lanes
+from hyptool.probability.family import Domain
+
+DEEPEST = 32
+MOST_VALUES = 500_000  # counting each use of an alias in full
+
+
+class Node(NamedTuple):
+    """`value` is text, a list of nodes, a dictionary of nodes, or an object given from Python."""
+
+    value: Any
+    origin: str  # such as "smoke.yaml, line 3"
+    key: str = ""
+    overrides: bool = False  # set from outside, so it wins over another way of saying the same
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """Errors raised inside get this node's place."""
+        return located(f"{self.origin}, {self.key}" if self.key else self.origin)
+
+    def fail(self, message: str) -> NoReturn:
+        with self.blamed():
+            raise HyptoolError(message)
+
+    def found(self) -> str:
+        kinds: dict[type, str] = {dict: "a mapping", list: "a list"}
+        return kinds.get(type(self.value)) or (quoted(self.value) if str(self.value) else "nothing")
+
+    def is_empty(self) -> bool:
+        return isinstance(self.value, str) and self.value.lower() in ("", "null", "~")
+
+    def text(self) -> str:
+        if not isinstance(self.value, str | Fraction):
+            self.fail(f"found {self.found()}, but it must be a single value.")
+        return str(self.value)
+
+    def number(self) -> Exact:
+        if isinstance(self.value, Lanes | Fraction):
+            return self.value
+        text = self.text()
+        with self.blamed():
+            return parse_number(text)
+
+    def within(self, domain: Domain) -> Exact:
+        number = self.number()
+        if domain.allows and not np.all(domain.allows(number)):
+            self.fail(f"found {self.found()}, but it must be {domain.wording}.")
+        return number
+
+    def word(self, known: Collection[str]) -> str:
+        word = self.text().strip().lower().replace("_", "-").replace(" ", "-")
+        if word not in known:
+            self.fail(f"found {self.found()}. {choose_from(word, known)}")
+        return word
+
+    def items(self, example: str) -> list["Node"]:
+        if not isinstance(self.value, list):
+            self.fail(f"found {self.found()}, but it must be a list such as {example}.")
+        return [item._replace(key=self.key) for item in self.value]
+
+    def entries(self, example: str) -> dict[str, "Node"]:
+        """A mapping whose keys are the user's own."""
+        if not isinstance(self.value, dict):
+            self.fail(f"found {self.found()}, but it must be a mapping such as {example}.")
+        prefix = f"{self.key}." if self.key else ""
+        return {key: item._replace(key=prefix + key[:60]) for key, item in self.value.items()}
+
+    def fields(self, known: Collection[str], example: str) -> dict[str, "Node"]:
+        """A mapping with known keys in any letter case. An empty value leaves its key out."""
+        fields: dict[str, Node] = {}
+        for key, item in self.entries(example).items():
+            folded = key.strip().lower().replace("-", "_").replace(" ", "_")
+            name = key if key in known else next((name for name in known if name.lower() == folded), key)
+            place = item._replace(key=self.key)
+            if name not in known:
+                place.fail(f"unknown key {quoted(key)}. {_advice(key, item, known)}")
+            if name in fields:
+                place.fail(f"the key {quoted(key)} is given twice. Keep one.")
+            fields[name] = item
+        return {name: item for name, item in fields.items() if not item.is_empty()}
+
+
+def _advice(key: str, item: Node, known: Collection[str]) -> str:
+    if item.value == "" and (":" in key or "=" in key):
+        return "Write a colon and a space between a key and its value."
+    if item.value == "" and key.isdigit():
+        return "Write decimals with a point, not a comma."
+    return choose_from(key, known)
+
+
+def one_of(fields: Mapping[str, Node], names: Collection[str]) -> list[str]:
+    """Which of several ways to give one thing are in force."""
+    given = [name for name in names if name in fields]
+    return [name for name in given if fields[name].overrides] or given
+
+
+def from_python(value: Any, origin: str) -> Node:
+    budget: Iterator[int] = iter(range(MOST_VALUES))
+
+    def convert(value: Any, depth: int) -> Node:
+        if depth > DEEPEST or next(budget, None) is None:
+            raise HyptoolError(f"{origin}: over the limit of {DEEPEST} levels or {MOST_VALUES:,} values.")
+        if isinstance(value, Mapping):
+            return Node({str(key): convert(item, depth + 1) for key, item in value.items()}, origin)
+        if isinstance(value, list | tuple):
+            return Node([convert(item, depth + 1) for item in value], origin)
+        scalar = (
+            isinstance(value, str | int | float)
+            or getattr(value, "ndim", None) == 0
+            or hasattr(value, "as_tuple")
+        )
+        return Node("" if value is None else str(value) if scalar else value, origin)
+
+    return convert(value, 0)
