@@ -103,7 +103,9 @@ def _final(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Exp
 
 
 @contextmanager
-def writing_parquet(names: Sequence[str], file: IO[bytes]) -> Iterator[Callable[[Any], None]]:
+def writing_parquet(
+    names: Sequence[str], file: IO[bytes], temp_dir: Path | None
+) -> Iterator[Callable[[Any], None]]:
     kinds: dict[str, set[Kind]] = {}
     paths: list[Path] = []
 
@@ -114,7 +116,7 @@ def writing_parquet(names: Sequence[str], file: IO[bytes]) -> Iterator[Callable[
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
-    with tempfile.TemporaryDirectory(prefix="hyptool-") as folder:
+    with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder:
         yield write
         empty = pl.LazyFrame(schema={str(index): pl.String for index in range(len(names))})
         parts = pl.scan_ipc(paths, glob=False) if paths else empty

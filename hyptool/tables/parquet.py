@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ from hyptool.tables.parts import Extent, Part, Store, version_of
 from hyptool.tables.source import Source
 from hyptool.tables.table import Table, format_suffix
 
-BYTES_PER_CELL = 2  # slices are longer than blocks of text, since each costs a look at the file's index
+BYTES_PER_CELL = 4  # slices are longer than blocks of text, since each costs a look at the file's index
 
 
 @contextmanager
@@ -33,12 +34,12 @@ def _reading(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def open_parquet(source: Source, head: bytes) -> Iterator[Table]:
+def open_parquet(source: Source, head: bytes, temp_dir: Path | None) -> Iterator[Table]:
     """The index is at the end of the file, so a pipe is copied to a temporary file first."""
     with ExitStack() as stack:
         path = source.name
         if not source.verbatim:
-            copy = stack.enter_context(tempfile.NamedTemporaryFile(suffix=".parquet"))
+            copy = stack.enter_context(tempfile.NamedTemporaryFile(suffix=".parquet", dir=temp_dir))
             while head:
                 copy.write(head)
                 head = source.read()

@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from hyptool.tables.table import Table, format_suffix, is_position, plain_name
 __all__ = ["Store", "Table", "open_table"]
 
 BLOCK_BYTES = 1 << 21
+MOST_LINES = 70_000  # in a block, since each row costs memory however short it is
 HEAD_BYTES = 1 << 16
 LONGEST_RECORD = 64 << 20  # also for all the lines above the header
 FEWEST_ROWS = 10  # to judge the layout by
@@ -35,6 +37,7 @@ def open_table(
     live: bool = False,
     labels: Iterable[str] = (),
     block_bytes: int = BLOCK_BYTES,
+    temp_dir: Path | None = None,
 ) -> Iterator[Table]:
     """The table in a file, or on stdin for None or `-`.
 
@@ -55,7 +58,7 @@ def open_table(
         if head.startswith(b"PAR1\x15"):
             from hyptool.tables.parquet import open_parquet
 
-            with open_parquet(source, head) as table:
+            with open_parquet(source, head, temp_dir) as table:
                 yield table
         elif head.startswith(_SPREADSHEET_MARKS):
             from hyptool.tables.sheets import sheet_as_csv
@@ -88,10 +91,9 @@ class TextTable(Table):
         )
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        source, newline = self._source, self.layout.dialect.newline[-1]
-        counted = 0
+        source, counted = self._source, 0
         for block in self._blocks():
-            lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == newline))
+            lines = _count_lines(block, len(block), self.layout.dialect)
             expected = lines * (self.size or 0) // len(block)
             kept: bytes | Extent = block
             if store and source.verbatim and self._offset + len(block) <= source.status.st_size:
@@ -112,16 +114,9 @@ class TextTable(Table):
         while True:
             if source.ended and pending and not pending.endswith(dialect.newline[-1:]):
                 pending += dialect.newline[-1:]
-            start, reach = 0, source.block_bytes
-            while start < len(pending):
-                last = len(pending) - start < 2 * reach
-                window = pending[start:] if last else pending[start : start + reach]
-                if end := end_of_records(window, dialect):
-                    yield window[:end]
-                start, reach = start + end, source.block_bytes if end else 2 * reach
-                if last:
-                    break
-            pending = pending[start:]
+            while end := self._cut(pending):
+                yield pending[:end]
+                pending = pending[end:]
             if source.ended:
                 break
             if len(pending) > LONGEST_RECORD:
@@ -132,6 +127,20 @@ class TextTable(Table):
             pending = source.read(after=pending)
         if pending:  # with a quote that is never closed
             yield pending
+
+    def _cut(self, pending: bytes) -> int:
+        """The length of the next block, or 0 if there is no whole record."""
+        dialect, step = self.layout.dialect, self._source.block_bytes
+        reach = len(pending) if len(pending) < 2 * step else step
+        if (lines := _count_lines(pending, reach, dialect)) > MOST_LINES:
+            reach = reach * MOST_LINES // lines
+        while not (end := end_of_records(pending[:reach], dialect)) and reach < len(pending):
+            reach *= 2
+        return end
+
+
+def _count_lines(text: bytes, length: int, dialect: Dialect) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8, length) == dialect.newline[-1]))
 
 
 def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes, Reading]:

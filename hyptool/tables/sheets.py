@@ -2,6 +2,8 @@
 
 import io
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 import fastexcel
 import polars as pl
@@ -17,8 +19,8 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
     """The only visible sheet with cells in it, or else the only one with a column that the command knows."""
     logging.getLogger("fastexcel").setLevel(logging.ERROR)
     try:
-        reader = fastexcel.read_excel(workbook)
-        sheets = {title: text for title in reader.sheet_names if (text := _as_csv(reader, title))}
+        titles = fastexcel.read_excel(workbook).sheet_names
+        sheets = {title: text for title in titles if (text := _as_csv(workbook, title))}
     except (fastexcel.FastExcelError, pl.exceptions.PanicException):
         raise HyptoolError(
             f"{name} is damaged, has a password, or is an archive. Unpack it, or save it as xlsx or CSV."
@@ -28,20 +30,22 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
         named = [title for title, reading in readings.items() if reading and reading.named]
         tables = named or [title for title, reading in readings.items() if reading and reading.has_numbers()]
         if len(tables) != 1:
-            titles = ", ".join(map(quoted, tables or sheets))
-            raise HyptoolError(f"{name} has several sheets: {titles}. Save the one to read as its own file.")
+            listed = ", ".join(map(quoted, tables or sheets))
+            raise HyptoolError(f"{name} has several sheets: {listed}. Save the one to read as its own file.")
         return sheets[tables[0]]
     return next(iter(sheets.values()), b"")
 
 
-def _as_csv(reader: fastexcel.ExcelReader, title: str) -> bytes:
-    sheet = reader.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-    if sheet.visible != "visible" or not sheet.width:
-        return b""
+def _as_csv(workbook: bytes, title: str) -> bytes:
+    def load(dtype: Literal["string", "float"]) -> pl.DataFrame:
+        sheet = fastexcel.read_excel(workbook).load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
+        return sheet.to_polars() if sheet.visible == "visible" and sheet.width else pl.DataFrame()
+
     # As text, numbers come rounded to nine decimals, so that 1e-12 is 0. Only those cells are replaced.
-    numbers = reader.load_sheet(title, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    with ThreadPoolExecutor() as pool:
+        texts, numbers = pool.submit(load, "string"), pool.submit(load, "float")
     columns = []
-    for text, number in zip(sheet.to_polars(), numbers, strict=True):
+    for text, number in zip(texts.result(), numbers.result(), strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         column = (
             number.cast(pl.String).zip_with(rounded, text).str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
@@ -49,4 +53,4 @@ def _as_csv(reader: fastexcel.ExcelReader, title: str) -> bytes:
         if column.null_count() < len(column):
             columns.append(column)
     pl.DataFrame(columns).write_csv(csv := io.BytesIO(), include_header=False)
-    return csv.getvalue()
+    return csv.getvalue() if columns else b""

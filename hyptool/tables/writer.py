@@ -50,7 +50,13 @@ def choose_format(asked: str | None, output: Path | None, layout: Layout | None 
 
 
 @contextmanager
-def writing(encoder: Encoder, output: Path | None, hold: bool = False, live: bool = False) -> Iterator[Write]:
+def writing(
+    encoder: Encoder,
+    output: Path | None,
+    hold: bool = False,
+    live: bool = False,
+    temp_dir: Path | None = None,
+) -> Iterator[Write]:
     """Gives a function to call with each chunk in turn.
 
     With `hold`, stdout gets nothing unless all goes well. With `live`, a terminal shows rows as they come.
@@ -58,7 +64,7 @@ def writing(encoder: Encoder, output: Path | None, hold: bool = False, live: boo
     with ExitStack() as stack:
         if output and str(output) != "-":
             yield stack.enter_context(
-                writing_to(encoder, stack.enter_context(replacing(output)), output.name)
+                writing_to(encoder, stack.enter_context(replacing(output)), output.name, temp_dir)
             )
         elif encoder.format == "table":
             from hyptool.tables.screen import showing
@@ -66,17 +72,17 @@ def writing(encoder: Encoder, output: Path | None, hold: bool = False, live: boo
             yield stack.enter_context(showing(encoder, sys.stdout, live))
         else:
             file = stack.enter_context(_held(sys.stdout.buffer)) if hold else sys.stdout.buffer
-            yield stack.enter_context(writing_to(encoder, file, ""))
+            yield stack.enter_context(writing_to(encoder, file, "", temp_dir))
 
 
 @contextmanager
-def writing_to(encoder: Encoder, file: IO[bytes], name: str) -> Iterator[Write]:
+def writing_to(encoder: Encoder, file: IO[bytes], name: str, temp_dir: Path | None = None) -> Iterator[Write]:
     """The same on an open file, compressed as the extension of its `name` says."""
     with _compressed(file, Path(name).suffix.lower()) as target:
         if encoder.format == "parquet":
             from hyptool.tables.frames import writing_parquet
 
-            with writing_parquet(distinct_names(encoder.names), target) as write_frame:
+            with writing_parquet(distinct_names(encoder.names), target, temp_dir) as write_frame:
                 yield write_frame
             return
         if encoder.format == "table":
