@@ -106,12 +106,12 @@ class Probability(Positive):
 
 
 def format_log(log: float, digits: int = 12) -> str:
-    """exp(log) in scientific notation, whatever its size."""
+    """exp(log) in scientific notation, whatever its size. The exponent's digits leave fewer for the rest."""
+    digits = max(1, min(digits, 17 - len(str(int(abs(log))))))
     log10 = _WIDE.divide(Decimal(log), _WIDE.ln(Decimal(10)))
     exponent = math.floor(log10)
     mantissa, _, carry = f"{10 ** float(log10 - exponent):.{digits - 1}e}".partition("e")
-    mantissa = mantissa.rstrip("0").rstrip(".")
-    return f"{mantissa}e{exponent + int(carry):+d}"
+    return f"{mantissa.rstrip('0').rstrip('.')}e{exponent + int(carry)}"
 
 
 def format_number(number: float | Fraction, digits: int | None = None) -> str:

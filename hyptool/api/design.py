@@ -17,6 +17,7 @@ class Designs:
     name: str | None
     designs: tuple[Design, ...]
     understood: dict[str, str]  # the problem and its conventions, in words
+    notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
     problem: Problem = field(repr=False, compare=False)
 
@@ -36,4 +37,5 @@ def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = 
     with located(problem.source):
         rules = chosen_rules(problem)
         designs = tuple(design_rule(problem, name) for name in rules)
-    return Designs(problem.name, designs, dict(understood(problem, designs)), skipped_rules(problem), problem)
+    facts, notes = dict(understood(problem, designs)), problem.model.notes(problem, rules)
+    return Designs(problem.name, designs, facts, notes, skipped_rules(problem), problem)

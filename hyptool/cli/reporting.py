@@ -41,5 +41,12 @@ def deliver(
         return
     text = io.StringIO()
     write(text)
+    write_text(text.getvalue(), output)
+
+
+def write_text(text: str, output: Path | None) -> None:
+    if output is None or str(output) == "-":
+        sys.stdout.write(text)
+        return
     with replacing(output) as file:
-        file.write(text.getvalue().encode())
+        file.write(text.encode())

@@ -22,6 +22,7 @@ class Criterion(NamedTuple):
     goal: Callable[[Any], Goal] | None = None
     other: Callable[[Any], Solution] | None = None
     only_when_named: bool = False
+    working: str = ""  # the criterion for --explain, with places for the spec's numbers
 
     def solve(self, problem: Problem) -> Solution:
         if self.weights:
@@ -49,37 +50,44 @@ CRITERIA = {
         "the largest tail region with P_FA <= alpha",
         ("alpha", "tail"),
         other=lambda spec: spec.model.significance_rule(spec.tail, spec.alpha, spec.randomize is True),
+        working="the p-value is at most {alpha}",
     ),
     "ml": Criterion(
         "the hypothesis under which the data are likelier: L > 1",
         ("h1",),
         weights=lambda spec: (ONE, ONE),
+        working="L > 1",
     ),
     "map": Criterion(
         "the fewest errors: L > P0 / P1",
         ("h1", "priors"),
         weights=lambda spec: spec.priors,
+        working="L > {p0} / {p1} = {eta}",
     ),
     "min-cost": Criterion(
         "the lowest expected cost: L > P0 C_fa / (P1 C_miss)",
         ("h1", "priors", "costs"),
         weights=lambda spec: (spec.priors.h0 * spec.costs.false_alarm, spec.priors.h1 * spec.costs.miss),
+        working="L > ({p0} * {false_alarm}) / ({p1} * {miss}) = {eta}",
     ),
     "neyman-pearson": Criterion(
         "the most power with P_FA <= alpha",
         ("h1", "alpha"),
         goal=lambda spec: Level(spec.alpha),
+        working="L > eta, the lowest eta with P_FA <= {alpha}: eta = {eta}",
     ),
     "minimax": Criterion(
         "the smallest max(P_FA, P_Miss), whatever the priors",
         ("h1",),
         goal=lambda spec: Balance(ONE, ONE),
+        working="L > eta, where P_FA and P_Miss cross: eta = {eta}",
     ),
     "minimax-cost": Criterion(
         "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
         ("h1", "costs"),
         goal=lambda spec: Balance(*spec.costs),
         only_when_named=True,
+        working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),
 }
 

@@ -1,7 +1,7 @@
 """A decision problem: a model of the observations, and what the user wants of a rule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -40,6 +40,10 @@ class Model(ABC):
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:
         """The model as understood, for reports."""
+
+    def notes(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
+        """What else a reader of these rules' designs must know, in sentences."""
+        return []
 
     @abstractmethod
     def statistics(self) -> Mapping[str, tuple[str, Exact]]:

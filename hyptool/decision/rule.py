@@ -1,5 +1,6 @@
 """A rule, and what a model hands back when it has solved for one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -31,6 +32,7 @@ class Rule(NamedTuple):
     reject: Region
     randomize: tuple[Coin, ...] = ()
     labels: tuple[str, ...] = ()  # if the outcomes are labels, a value is a place in this list
+    scale: float = math.inf  # boundaries are shown to a small fraction of this
 
     def rejects(self, values: Array) -> Array:
         """Where the alarm is certain."""

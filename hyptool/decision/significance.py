@@ -161,9 +161,7 @@ class BoundTest:
 
         def rule() -> Rule:
             tails = Interval(None, float(low), high_closed=True), Interval(float(high), None, low_closed=True)
-            return Rule(
-                self.statistic,
-                tuple(piece for piece, end in zip(tails, (low, high), strict=True) if np.isfinite(end)),
-            )
+            region = tuple(piece for piece, end in zip(tails, (low, high), strict=True) if np.isfinite(end))
+            return Rule(self.statistic, region, scale=float(self.h0.sd))
 
         return Solution(rule, rates, error, method="bound")

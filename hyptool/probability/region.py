@@ -88,9 +88,10 @@ def union(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
 
 
 def complement(region: Iterable[Piece], labels: tuple[str, ...] = ()) -> Region:
-    pieces = set(region)
+    pieces = list(region)
     if labels:
-        return tuple(Label(label) for label in labels if Label(label) not in pieces)
+        taken = {piece.value for piece in pieces if isinstance(piece, Label)}
+        return tuple(Label(label) for label in labels if label not in taken)
     return outside(piece for piece in pieces if isinstance(piece, Interval))
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.exact import EPSILON, Array, Exact, Origin, ln, quietly, real
 from hyptool.probability.outcomes import Outcomes
@@ -47,6 +48,10 @@ class Score(ABC):
 
     def blind_spots(self, cuts: Array) -> Stretches | None:
         """Where the score may yet pass the threshold, beyond the reach of doubles."""
+        return None
+
+    def formula(self, name: str) -> str | None:
+        """The score written out, for one lane."""
         return None
 
     def above(self, cuts: Array) -> Stretches:
@@ -112,6 +117,11 @@ class Line(Solvable):
         u = x if self.power is None else (x / self.unit) ** self.power
         term = np.where(self.slope == 0, 0, self.slope * u)
         return term + self.intercept, 3 * EPSILON * (np.abs(term) + np.abs(self.intercept)) * self._rounds
+
+    def formula(self, name: str) -> str:
+        if self.power is not None and self.unit is not None:
+            name = f"({name} / {_short(self.unit)})^{_short(self.power)}"
+        return f"{_short(self.slope)} {name} + {_short(self.intercept)}".replace("+ -", "- ")
 
     def _roots(self, threshold: Array) -> Array:
         u = (threshold - self.intercept) / self.slope
@@ -179,6 +189,20 @@ class Parabola(Solvable):
         size = (np.abs(self.shrink * z) + np.abs(self.d)) * (np.abs(z) + np.abs(self.d)) - self.log_r
         return self.sign * (difference * total / 2 + self.log_r), 3 * EPSILON * size
 
+    def formula(self, name: str) -> str:
+        name, n0, n1 = f"log {name}" if self.logarithmic else name, self.n0, self.n1
+
+        def shifted(location: Exact) -> str:
+            return (
+                f"({name} - {format_number(location, 15)})".replace("- -", "+ ") if location else f"({name})"
+            )
+
+        if n0.scale == n1.scale:
+            slope = real((n1.location - n0.location) / n0.scale / n0.scale)
+            return f"{_short(slope)} {shifted((n0.location + n1.location) / 2)}"
+        squares = [f"{shifted(law.location)}^2 / {_short(2 * law.spread**2)}" for law in (n0, n1)]
+        return f"{squares[0]} - {squares[1]} + {_short(ln(n0.scale / n1.scale))}".replace("+ -", "- ")
+
     def _roots(self, threshold: Array) -> Array:
         height = 2 * (self.sign * threshold - self.log_r)
         discriminant = self.d**2 + self.bend * height
@@ -187,3 +211,7 @@ class Parabola(Solvable):
         first, second = q / self.bend, -(self.d**2 + height) / q
         roots = (np.where(crosses, pick(first, second), self.vertex) for pick in (np.minimum, np.maximum))
         return stacked([self._x(z) for z in roots])
+
+
+def _short(number: Array) -> str:
+    return format_number(float(number), 5)

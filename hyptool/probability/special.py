@@ -141,7 +141,7 @@ def log_beta_tails(a: Array, b: Array, x: Array, y: Array) -> Tails:
 @quietly
 def log_series(ratio: Callable[..., Array], *arguments: Array, most_terms: int = 1 << 23) -> Array:
     """log(1 + r0 + r0 r1 + ...) for flat arrays, where r_j = ratio(j, *arguments). NaN if it will not end."""
-    total, term = np.ones(len(arguments[0])), np.ones(len(arguments[0]))
+    total, term = np.ones((2, len(arguments[0])))
     going: Array = np.arange(len(total))
     done = 0
     while len(going) and done < most_terms:

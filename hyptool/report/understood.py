@@ -33,5 +33,6 @@ def understood(problem: Problem, designs: Sequence[Design]) -> list[tuple[str, s
     if problem.alpha is not None:
         facts.append(("Alpha", format_number(problem.alpha, 12)))
     if problem.tail and any(design.rule == "significance" for design in designs):
-        facts.append(("Tail", TAILS[problem.tail]))
+        by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
+        facts.append(("Tail", "two: both tails together" if by_distance else TAILS[problem.tail]))
     return facts

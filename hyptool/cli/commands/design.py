@@ -1,4 +1,5 @@
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import typer
 
@@ -25,9 +26,26 @@ def design(
     output: Output = None,
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
-    from hyptool.api.design import design
+    from hyptool.api.design import Designs, design
     from hyptool.cli.reporting import deliver
+    from hyptool.report.design_rows import design_rows
+    from hyptool.report.figure import check_plot
 
     protect_spec(spec, output, plot)
+    check_plot(plot)
     result = design(spec, rule, settings or ())
-    deliver(result, format, output, lambda result: [])
+    if plot:
+        from hyptool.report.design_plot import plot_design
+
+        plot_design(result, plot)
+
+    def render(result: Designs) -> Iterator[Any]:
+        from hyptool.report.design import render_designs
+
+        yield from render_designs(result)
+        if explain:
+            from hyptool.report.derivation import render_derivations
+
+            yield from render_derivations(result)
+
+    deliver(result, format, output, render, design_rows)

@@ -1,0 +1,26 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Output, command_app
+from hyptool.cli.reporting import write_text
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool example
+  hyptool example smoke > smoke.yaml
+  hyptool example die | hyptool design -
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def example(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The example to print.")] = None,
+    output: Output = None,
+) -> None:
+    """List the example specs, or print one."""
+    from hyptool.api.example import example
+
+    write_text(example(name), output)

@@ -1,0 +1,27 @@
+"""Designs as CSV: one row for each rule."""
+
+from typing import Any
+
+from hyptool.api.design import Designs
+from hyptool.numbers import format_number
+from hyptool.probability.region import region_text
+from hyptool.report.serial import flattened, plain
+
+
+def design_rows(result: Designs) -> list[dict[str, Any]]:
+    rows = []
+    for design in result.designs:
+        coins = [
+            f"{region_text([coin], design.statistic)} with probability {format_number(coin.probability)}"
+            for coin in design.randomize
+        ]
+        fields = plain(design) | {
+            "reject": region_text(design.reject, design.statistic),
+            "randomize": "; ".join(coins),
+        }
+        for_data = ("counts", "p_fa_interval", "p_miss_interval") if design.counts is None else ()
+        kept = {
+            key: value for key, value in fields.items() if key not in ("cost_pmf", "without_coin", *for_data)
+        }
+        rows.append({"name": result.name} | flattened(kept))
+    return rows
