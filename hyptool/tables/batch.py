@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import NoReturn
 
@@ -75,12 +76,12 @@ class Batch:
         (cell,) = self.cells(column)[row : row + 1].tolist()
         return as_text(unquoted(cell)).strip()
 
-    def numbers(self, column: int) -> Floats:
-        """The nearest doubles, with NaN for missing cells. Any other text is an error."""
+    def numbers(self, column: int, words: Mapping[str, int] = {}) -> Floats:
+        """The nearest doubles, with NaN for missing cells. Text is an error, unless in `words`."""
         cells = contents(self.cells(column))
         values, others = plain_numbers(cells, self.layout.dialect.decimal_comma, self.many)
         if len(others):
-            codes, exact = self._exact(column, others)
+            codes, exact = self._exact(column, others, words)
             values[others] = np.array(list(map(float, exact)))[codes]
         self._refuse_total(column, values)
         return values
@@ -116,11 +117,13 @@ class Batch:
         if bad.any():
             self.fail(int(bad.argmax()), column, reason)
 
-    def fail(self, row: int, column: int, reason: str) -> NoReturn:
+    def fail(self, row: int, column: int | Sequence[int], reason: str) -> NoReturn:
+        columns = column if isinstance(column, Sequence) else [column]
         place = self._place(self.lines()[row])
-        if len(self.layout.names) > 1:
-            place += f", column {quoted(self.layout.names[column])}"
-        raise HyptoolError(f"{place}: found {quoted(self.text(column, row))}, {reason}")
+        if len(self.layout.names) > 1 and len(columns) == 1:
+            place += f", column {quoted(self.layout.names[columns[0]])}"
+        found = ", ".join(self.text(index, row) for index in columns)
+        raise HyptoolError(f"{place}: found {quoted(found)}, {reason}")
 
     def _place(self, line: int) -> str:
         word = self.layout.line_word
@@ -133,12 +136,14 @@ class Batch:
             self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} characters.")
         return distinct(cells)
 
-    def _exact(self, column: int, rows: Rows) -> tuple[Indices, list[Decimal]]:
+    def _exact(self, column: int, rows: Rows, words: Mapping[str, int] = {}) -> tuple[Indices, list[Decimal]]:
         """Each different cell is read once."""
         labels, exact = self._distinct(column, rows), []
         for code, text in enumerate(labels.texts()):
             try:
-                exact.append(exact_value(text, self.layout.dialect.decimal_comma))
+                exact.append(
+                    exact_value(str(words.get(text.lower(), text)), self.layout.dialect.decimal_comma)
+                )
             except HyptoolError as error:
                 self.fail(np.arange(len(self))[rows][np.argmax(labels.codes == code)], column, str(error))
         return labels.codes, exact

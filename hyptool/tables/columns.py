@@ -17,6 +17,7 @@ class Spelling:
     missing: bytes
     point: bytes
     word: Callable[[str], bytes]
+    own_word: Callable[[str], bytes] | None = None  # for words that are passed through, if that differs
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,14 @@ class Words:
 
     codes: NDArray[np.integer[Any] | np.bool_]
     words: Sequence[str]
+    as_they_came: bool = False  # the table's own cells, and not names from a spec
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def cells(self, spelling: Spelling) -> Cells:
-        words = Cells.of([*map(spelling.word, self.words), spelling.missing])
+        spell = (self.as_they_came and spelling.own_word) or spelling.word
+        words = Cells.of([*map(spell, self.words), spelling.missing])
         return words[self.codes.astype(np.intp, copy=False)]
 
 

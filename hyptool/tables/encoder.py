@@ -64,7 +64,7 @@ class Encoder:
             return self._json(batch, results, rows)
         separator = self.dialect.separator
         point = b"," if self.dialect.decimal_comma and separator != b"," else b"."
-        spelling = Spelling(b"" if separator in b",;" else b"NA", point, self._word)
+        spelling = Spelling(b"" if separator in b",;" else b"NA", point, self._word, self._own_word)
         cells = [column.cells(spelling)[rows] for column in results]
         if batch is not None:
             cells.insert(0, redelimited(batch, rows, separator, plain=self.format is not None))
@@ -74,7 +74,10 @@ class Encoder:
     def _word(self, text: str) -> bytes:
         """Names and labels may come from a spec, and must not turn into formulas."""
         safe = text if text in ("-inf", "+", "-") or _is_number(text) else inert_cell(text)
-        return quoted_cell(safe.encode(), self.dialect.separator)
+        return self._own_word(safe)
+
+    def _own_word(self, text: str) -> bytes:
+        return quoted_cell(text.encode(), self.dialect.separator)
 
     def _json(self, batch: Batch | None, results: list[Column], rows: Indices | slice) -> Bytes:
         dump = partial(json.dumps, ensure_ascii=False)

@@ -29,9 +29,9 @@ class Labels:
     def without(self, missing: frozenset[str]) -> "Labels":
         """With these words, in any case, as missing cells."""
         words = [word.encode() for word in missing]
-        short = np.flatnonzero(np.strings.str_len(self.names) <= max(map(len, words)))
+        short = np.flatnonzero(np.strings.str_len(self.names) <= max(map(len, words), default=-1))
         wordy = short[~np.strings.isdigit(self.names[short])]
-        absent = wordy[np.isin(np.strings.lower(self.names[wordy]), words)]
+        absent = wordy[np.isin(np.strings.lower(self.names[wordy]), np.array(words, bytes))]
         if not len(absent):
             return self
         kept = np.delete(np.arange(len(self.names)), absent)

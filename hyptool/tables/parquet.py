@@ -4,7 +4,7 @@ import io
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -134,11 +134,11 @@ class FrameBatch(Batch):
     def lines(self) -> Indices:
         return np.arange(self.first_line, self.first_line + len(self))
 
-    def numbers(self, column: int) -> Floats:
+    def numbers(self, column: int, words: Mapping[str, int] = {}) -> Floats:
         series = self._column(column)
         if series.dtype == pl.Float64 or series.dtype.is_integer():
             return series.cast(pl.Float64).to_numpy(writable=True)
-        return super().numbers(column)  # a Float32 means the decimal that it prints as
+        return super().numbers(column, words)  # a Float32 means the decimal that it prints as
 
 
 def _as_csv(frame: pl.DataFrame) -> bytes:

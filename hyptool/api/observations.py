@@ -1,0 +1,200 @@
+"""A model's observations, read from a table or taken from Python's arrays."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from hyptool.api.arrays import MISSING, as_array, as_floats, distinct_items
+from hyptool.decision.problem import Column
+from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.probability.exact import Array, quietly
+from hyptool.tables.batch import Batch
+from hyptool.tables.reader import open_table
+from hyptool.tables.table import Table, plain_name
+
+Result = TypeVar("Result")
+
+IMPOSSIBLE = "which neither hypothesis can produce. Correct the value, or the spec."
+YES_AND_NO = {"true": 1, "yes": 1, "false": 0, "no": 0}
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows that have all their values. A label is its place in the column's labels."""
+
+    values: dict[str, Array]
+    present: Array  # of all the rows, which these are
+    fail: Callable[[int, str], NoReturn]  # for a row among all, with a reason that completes "found X, ..."
+
+    def refuse(self, bad: Array, reason: str) -> None:
+        if bad.any():
+            self.fail(int(np.flatnonzero(self.present)[bad.argmax()]), reason)
+
+    def spread(self, results: Array, missing: object = np.nan) -> Array:
+        """Results for these rows, in their places among all."""
+        if len(results) == len(self.present):
+            return results
+        spread = np.full(len(self.present), missing, results.dtype)
+        spread[self.present] = results
+        return spread
+
+
+def _complete(values: dict[str, Array], fail: Callable[[int, str], NoReturn]) -> Observations:
+    present = ~np.logical_or.reduce([np.isnan(column) for column in values.values()])
+    rows = slice(None) if present.all() else present
+    return Observations({name: column[rows] for name, column in values.items()}, present, fail)
+
+
+@quietly
+def _check_whole(values: Array, fail: Callable[[int, str], NoReturn]) -> None:
+    if (broken := values - np.floor(values) > 0).any():
+        fail(int(broken.argmax()), "but the law counts, so it must be a whole number.")
+
+
+def _places(
+    column: Column, words: Sequence[str], codes: Array, fail: Callable[[int, str], NoReturn]
+) -> Array:
+    """The spec's own labels come first, since `null` may be one of them."""
+    known: dict[str, float] = dict.fromkeys(MISSING, np.nan)
+    known |= {label.casefold(): place for place, label in enumerate(column.labels)}
+    exact = {label: float(place) for place, label in enumerate(column.labels)}
+    places = np.array([exact.get(word, known.get(word.strip().casefold(), -1)) for word in words], float)[
+        codes
+    ]
+    if (unknown := places < 0).any():
+        row = int(unknown.argmax())
+        fail(row, f"which is no outcome of the spec. {choose_from(words[codes[row]], column.labels)}")
+    return places
+
+
+class ObservedTable:
+    """A table, and where in it each of the model's columns is."""
+
+    def __init__(
+        self,
+        table: Table,
+        columns: Sequence[Column],
+        asked: str | int | None = None,
+        known: Sequence[str] = (),
+    ) -> None:
+        self.table, self.columns = table, columns
+        names = [column.name for column in columns]
+        if len(columns) == 1:
+            self.indices = [table.pick(asked, lambda name: name in ("x", *names, *known))]
+        elif asked is not None:
+            raise HyptoolError(f"--column picks one column, but the spec reads {', '.join(names)}. Drop it.")
+        elif not (table.layout.header or table.layout.parquet) and len(table.names) == len(columns):
+            self.indices = list(range(len(columns)))
+        else:
+            self.indices = [table.find(name, "a feature of the spec") for name in names]
+
+    def map(self, function: Callable[[Batch, Observations], Result], description: str) -> Iterator[Result]:
+        return self.table.map(lambda batch: function(batch, self.read(batch)), description)
+
+    def read(self, batch: Batch) -> Observations:
+        def fail(row: int, reason: str) -> NoReturn:
+            batch.fail(row, self.indices, reason)
+
+        pairs = zip(self.columns, self.indices, strict=True)
+        return _complete({column.name: self._values(batch, column, index) for column, index in pairs}, fail)
+
+    def _values(self, batch: Batch, column: Column, index: int) -> Array:
+        def fail(row: int, reason: str) -> NoReturn:
+            batch.fail(row, index, reason)
+
+        if column.labels:
+            labels = batch.labels(index, missing=frozenset())
+            return _places(column, labels.texts(), labels.codes, fail)
+        values = batch.numbers(index, YES_AND_NO if column.whole else {})
+        if column.whole:
+            _check_whole(values, fail)
+        elif len(zeros := np.flatnonzero(values == 0)):
+            for row in zeros[batch.logs(index, zeros) != -np.inf]:
+                fail(row, "which is too close to 0 to compute with. Keep values above 1e-308.")
+        return values
+
+
+@contextmanager
+def open_observations(
+    path: str | os.PathLike[str] | None,
+    columns: Sequence[Column],
+    asked: str | int | None = None,
+    known: Sequence[str] = (),
+    live: bool = True,
+) -> Iterator[ObservedTable]:
+    """`known` are further names that a single column may have, beside `x` and its own."""
+    names = {plain_name(name) for name in ("x", *known, *(column.name for column in columns))}
+    labels = [word for column in columns for word in column.labels or (YES_AND_NO if column.whole else ())]
+    with open_table(
+        path,
+        lambda name: plain_name(name) in names,
+        asked if len(columns) == 1 else len(columns),
+        bare=columns[0].name,
+        live=live,
+        labels=labels,
+    ) as table:
+        yield ObservedTable(table, columns, asked, known)
+
+
+def from_arrays(
+    data: Any, columns: Sequence[Column], asked: str | None = None, known: Sequence[str] = ()
+) -> tuple[Observations, tuple[int, ...]]:
+    """The observations in a number, list, array, mapping or data frame, and the shape of their results."""
+    arrays = _arrays(data, [column.name for column in columns], asked, known)
+    if len(shapes := {array.shape for array in arrays}) > 1:
+        raise HyptoolError("the columns differ in length. Give a value of each for every row.")
+    items = {column.name: array.ravel() for column, array in zip(columns, arrays, strict=True)}
+
+    def failing(*names: str) -> Callable[[int, str], NoReturn]:
+        def fail(row: int, reason: str) -> NoReturn:
+            found = ", ".join(str(items[name][row]) for name in names)
+            raise HyptoolError(f"{', '.join(names)}[{row}]: found {quoted(found)}, {reason}")
+
+        return fail
+
+    values = {}
+    for name, whole, labels in columns:
+        if labels:
+            words, codes = distinct_items(items[name])
+            values[name] = _places(Column(name, whole, labels), list(map(str, words)), codes, failing(name))
+        else:
+            values[name] = as_floats(name, items[name])
+        if whole:
+            _check_whole(values[name], failing(name))
+    return _complete(values, failing(*items)), shapes.pop()
+
+
+def is_table(data: Any) -> bool:
+    return isinstance(data, Mapping) or hasattr(data, "columns")
+
+
+def column_of(data: Any, name: str) -> Array:
+    if name not in (names := list(getattr(data, "columns", data))):
+        raise HyptoolError(f"the data have no column {quoted(name)}. {choose_from(name, map(str, names))}")
+    return _array(name, data[name])
+
+
+def _array(name: str, values: Any) -> Array:
+    return np.array(values, object) if isinstance(values, Number | str) else as_array(name, values)
+
+
+def _arrays(data: Any, names: list[str], asked: str | None, known: Sequence[str]) -> list[Array]:
+    if is_table(data):
+        if len(names) > 1 or asked is not None:
+            return [column_of(data, name) for name in (names if asked is None or len(names) > 1 else [asked])]
+        present = list(getattr(data, "columns", data))
+        found = [name for name in present if name in ("x", *names, *known)] or present
+        if len(found) != 1:
+            raise HyptoolError(f"choose a column with column=, from: {', '.join(map(str, found))}.")
+        return [column_of(data, found[0])]
+    array = _array(names[0] if len(names) == 1 else "data", data)
+    if len(names) == 1:
+        return [array]
+    if array.shape[-1:] != (len(names),):
+        raise HyptoolError(f"each row needs {len(names)} values: {', '.join(names)}. Give them by name.")
+    return list(np.moveaxis(array, -1, 0))

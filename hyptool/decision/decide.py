@@ -1,0 +1,87 @@
+"""A rule put to work on observations."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.design import design_rule
+from hyptool.decision.problem import Model, Problem
+from hyptool.decision.rule import Rule
+from hyptool.decision.samples import on_distinct, statistic_of, terms
+from hyptool.decision.variable import OneVariable
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, ln, quietly, real
+from hyptool.probability.ratio import LogRatio
+
+Uniforms = Callable[[int], Array]
+
+
+class Decided(NamedTuple):
+    alarms: Array
+    llr: Array | None = None  # NaN where neither hypothesis can produce the data
+    log_posterior: Array | None = None  # of H1
+
+
+def log_ratios(model: Model, observations: Mapping[str, Array]) -> Array | None:
+    """log L of each single observation, or None if the model has no L."""
+    if not (isinstance(model, OneVariable) and model.has_h1):
+        return model.log_ratio(observations)
+    (column,) = model.columns
+    x = observations[column.name]
+    llr = on_distinct(lambda values: real(model.log_ratio({column.name: values})), x.ravel(), column.whole)
+    return llr.reshape(x.shape)
+
+
+@quietly
+def decide_samples(model: Model, rule: Rule, observations: Mapping[str, Array], uniforms: Uniforms) -> Array:
+    """The alarms for raw observations, with a row for each decision and a column for each of its samples."""
+    llr = log_ratios(model, observations) if rule.statistic == "llr" else None
+    added = terms(model, observations, llr)
+    if added["count"].shape[1] == 1:
+        values = added["sum" if llr is None else "llr"][:, 0]
+    else:
+        totals = {name: term.sum(axis=1, dtype=np.longdouble) for name, term in added.items()}
+        values = statistic_of(rule.statistic, totals)
+    return rule.alarms(values, uniforms)
+
+
+class Detector:
+    """One rule of a problem, designed once and then applied to values of its statistic."""
+
+    def __init__(self, problem: Problem, rule: str) -> None:
+        self.problem, self.model = problem, problem.model
+        self.design = design_rule(problem, rule)
+        self.statistic = self.design.statistic
+
+    @cached_property
+    def llr_of_statistic(self) -> Callable[[Array], Array] | None:
+        """Where the statistic alone determines log L."""
+        model = self.model
+        if self.statistic == "llr":
+            return real
+        if not (isinstance(model, OneVariable) and model.has_h1 and model.sufficient):
+            return None
+        ratio = LogRatio(*map(model.pooled, model.laws))
+        return lambda values: on_distinct(ratio, values, model.columns[0].whole)
+
+    @quietly
+    def decide(self, values: Array, llr: Array | None, uniforms: Uniforms) -> Decided:
+        alarms = self.design.decider.alarms(values, uniforms)
+        if self.design.rule == "significance":
+            alarms |= self._beyond_h0(values)
+        if llr is None or self.problem.priors is None:
+            return Decided(alarms, llr)
+        h0, h1 = self.problem.priors
+        log_odds = llr + (ln(h1) - ln(h0))  # NaN where the data refute a prior of 1
+        return Decided(alarms, llr, np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds))))
+
+    def _beyond_h0(self, values: Array) -> Array:
+        """A region stops where the outcomes do, but a p of 0 is below every alpha."""
+        beyond, model = np.zeros(len(values), bool), self.model
+        if isinstance(model, OneVariable) and isinstance(model.h0, Distribution) and self.problem.tail:
+            rows = np.flatnonzero(~model.test_laws[0].allows(values))
+            if len(rows):
+                beyond[rows] = model.log_pvalue(self.problem.tail, values[rows]) == -np.inf
+        return beyond

@@ -1,0 +1,64 @@
+"""P-values, and their verdict at a level."""
+
+from decimal import MIN_EMIN, ROUND_FLOOR, Context
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.rule import Rule
+from hyptool.decision.samples import on_distinct
+from hyptool.decision.variable import OneVariable
+from hyptool.numbers import exact_log
+from hyptool.probability.exact import EPSILON, Array, quietly
+
+NEAR_ALPHA = 1e-4  # in log p: beyond the error of any p-value
+
+
+class Tested(NamedTuple):
+    p: Array
+    log_p: Array
+    significant: Array | None
+
+
+class Tester:
+    """`digits` is how many of p's will be written: rounding must not carry it across alpha."""
+
+    def __init__(self, problem: Problem, tail: Tail, digits: int) -> None:
+        self.model, self.alpha, self.tail, self.digits = problem.model, problem.alpha, tail, digits
+
+    @quietly
+    def test(self, values: Array) -> Tested:
+        whole = self.model.columns[0].whole
+        log_p = (
+            on_distinct(lambda x: self.model.log_pvalue(self.tail, x), values, whole)
+            if len(values)
+            else values
+        )
+        p = np.exp(log_p)
+        if self.alpha is None:
+            return Tested(p, log_p, None)
+        log_alpha = exact_log(self.alpha)
+        significant = log_p <= log_alpha + 8 * EPSILON * (1 - log_alpha)
+        near = np.flatnonzero(np.abs(log_p - log_alpha) < NEAR_ALPHA)
+        if len(near):
+            if isinstance(self.model, OneVariable):  # a conformal p is less strict than its design
+                significant[near] = self._rule.rejects(values[near])
+            below, above = self._either_side_of_alpha()
+            for column, convert in ((p, float), (log_p, exact_log)):
+                low, high = np.minimum(column[near], convert(below)), np.maximum(column[near], convert(above))
+                column[near] = np.where(significant[near], low, high)
+        return Tested(p, log_p, significant)
+
+    @cached_property
+    def _rule(self) -> Rule:
+        """The design's own region, which settles ties exactly."""
+        return self.model.significance_rule(self.tail, self.alpha, False).rule()
+
+    def _either_side_of_alpha(self) -> tuple[Fraction, Fraction]:
+        assert self.alpha is not None
+        context = Context(self.digits, ROUND_FLOOR, MIN_EMIN)
+        below = context.divide(self.alpha.numerator, self.alpha.denominator)
+        return Fraction(below), Fraction(context.next_plus(below))
