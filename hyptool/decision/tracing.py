@@ -1,0 +1,209 @@
+"""The ROC curve of log L and its area, from the errors of the rules "log L > t".
+
+The curve is concave, and its slope at a threshold t is exp(t). So between two known points it lies in
+the triangle of their chord and tangents. Each triangle is split at its chord's slope (Rote's sandwich
+algorithm), which lands exactly on an atom or a flat stretch of log L if that is all there is between.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.curve import Curve
+from hyptool.decision.design import unreliable
+from hyptool.decision.rule import Rates, Rule, Solution
+from hyptool.decision.threshold import edges_of, zones_of
+from hyptool.decision.zones import relative_error
+from hyptool.errors import HyptoolError
+from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.logspace import log_complement, log_difference
+from hyptool.probability.score import Score
+
+RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
+
+SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 1e-13  # areas that need no further split
+TIE = 1e-9  # thresholds this close count as one
+LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
+LINEAR_STEPS, LOG_STEPS = 100, 120
+MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
+WORST_AREA_ERROR = 1e-4
+
+
+class Points(NamedTuple):
+    """In order of falling threshold. Segment i joins points i and i + 1."""
+
+    threshold: Array
+    log_fa: Array
+    log_quiet: Array
+    log_miss: Array
+    log_power: Array
+    error: Array
+
+    def at(self, index: Array | slice) -> "Points":
+        return Points(*(column[index] for column in self))
+
+    def log_steps(self) -> tuple[Array, Array]:
+        """The log of each segment's width and height."""
+        return _log_growth(self.log_fa, self.log_quiet), _log_growth(self.log_power, self.log_miss)
+
+    def log_slopes(self) -> Array:
+        width, height = self.log_steps()
+        return real(np.clip(height - width, self.threshold[1:], self.threshold[:-1]))
+
+    def straight(self) -> Array:
+        slope = self.log_slopes()
+        return np.asarray(~np.isfinite(slope) | (-np.diff(self.threshold) < 3 * _tie(slope)))
+
+    def triangles(self) -> Array:
+        slope = self.log_slopes()
+        upper, lower = self.threshold[:-1] - slope, slope - self.threshold[1:]
+        shape = np.expm1(-upper) * np.expm1(-lower) / -np.expm1(-upper - lower)
+        return real(np.nan_to_num(np.exp(np.add(*self.log_steps())) * shape / 2))
+
+    def log_floor(self) -> float:
+        """Hypotheses that lie far apart have their whole bend far below the usual floor."""
+        balanced = np.maximum(self.log_fa, self.log_miss).min()
+        return float(np.clip(6 * balanced, -1e13, LOG_FLOOR)) if balanced > -np.inf else LOG_FLOOR
+
+    def gaps(self) -> Array:
+        """Each segment's length in rows of output, on linear or log axes, whichever needs more."""
+        floor, errors = self.log_floor(), np.array([self.log_fa, self.log_miss])
+        places = [*np.exp(errors) * LINEAR_STEPS, *np.maximum(errors, floor) / floor * LOG_STEPS]
+        return real(np.abs(np.diff(places)).max(axis=0))
+
+
+_ENDS = Points(*real([[np.inf, -np.inf], [-np.inf, 0], [0, -np.inf], [0, -np.inf], [-np.inf, 0], [0, 0]]))
+
+
+def _log_growth(log_p: Array, log_rest: Array) -> Array:
+    from_rest = log_difference(log_rest[:-1], log_rest[1:])
+    return np.where(log_p[1:] < log_rest[:-1], log_difference(log_p[1:], log_p[:-1]), from_rest)
+
+
+def _tie(threshold: Array) -> Array:
+    return real(TIE * np.maximum(np.abs(threshold), 1))
+
+
+def score_curve(score: Score) -> Curve:
+    """For log L as a function of one variable."""
+
+    def rates_above(thresholds: Array) -> tuple[Rates, Array]:
+        cuts = score.cuts(thresholds)
+        rates = zones_of(score, cuts).rates(score.laws)
+        return rates, relative_error(score.laws, rates, edges_of(score, cuts))
+
+    return traced(rates_above, score.ladder()[1:-1].ravel(), score.laws[0].discrete, "exact")
+
+
+@quietly
+def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -> Curve:
+    """`seeds` are some typical values of log L; `discrete` says that it has only atoms."""
+    points, wanted = _ENDS, np.append(seeds[np.abs(seeds) < 1e12], 0.0)
+    for _ in range(MOST_ROUNDS):
+        wanted = np.setdiff1d(wanted, points.threshold)
+        if not len(wanted) or len(points.threshold) > MOST_POINTS:
+            break
+        rates, error = rates_above(wanted)
+        found = np.broadcast_arrays(wanted, *(real(log) for log in rates), error)
+        points = Points(*np.concatenate([points, found], axis=1))
+        points = points.at(np.argsort(-points.threshold))
+        wanted = _probes(points, discrete)
+    auc, auc_error = _area(points)
+    rows = _rows(points, discrete)
+    drawn = np.trapezoid(np.exp(rows.log_power), np.exp(rows.log_fa))  # short if too many rows were dropped
+    if not (auc_error < WORST_AREA_ERROR and drawn > auc - 0.01):
+        raise HyptoolError(
+            "the ROC curve cannot be computed precisely enough to vouch for it. "
+            "Measure from a nearer origin, or use less extreme parameters."
+        )
+    return Curve(
+        np.exp(rows.log_fa),
+        np.exp(rows.log_power),
+        rows.threshold,
+        auc,
+        auc_error,
+        method,
+        discrete,
+        log_fa=rows.log_fa,
+        log_detect=rows.log_power,
+        log_miss=rows.log_miss,
+    )
+
+
+def _probes(points: Points, discrete: bool) -> Array:
+    """The thresholds to try next."""
+    every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS
+    coarse = points.gaps() > (0 if every_corner else 0.5)
+    coarse &= ~(_doubted(points)[:-1] & _doubted(points)[1:])
+    large = points.triangles() > (CORNERED_TRIANGLE if every_corner else SMOOTH_TRIANGLE)
+    split = (coarse | large) & ~points.straight()
+    high, slope, low = points.threshold[:-1][split], points.log_slopes()[split], points.threshold[1:][split]
+    # The chord alone creeps into a tail, so a lopsided segment is also halved, or an open one doubled.
+    reach = 1 + np.abs(slope)
+    middle = np.where(
+        high == np.inf, slope + reach, np.where(low == -np.inf, slope - reach, (low + high) / 2)
+    )
+    lopsided = ~(np.abs(np.log((high - slope) / (slope - low))) < 1.5)
+    return np.concatenate([np.clip(slope, low + _tie(slope), high - _tie(slope)), middle[lopsided]])
+
+
+def _doubted(points: Points) -> Array:
+    return unreliable(Solution(lambda: Rule("llr", ()), Rates(*points[1:5]), points.error))
+
+
+def _area(points: Points) -> tuple[float, float]:
+    """A short arc fills two thirds of its triangle (Archimedes), and can be wrong by no more than that."""
+    widths, miss = np.diff(np.exp(points.log_fa)), np.exp(points.log_miss)
+    arcs = 2 / 3 * points.triangles()[~points.straight()].sum()
+    above = widths @ (miss[:-1] + miss[1:]) / 2 - arcs
+    # An error in a rate moves the area by its size times the other rate's step.
+    heights, share = -np.diff(miss), np.minimum(points.error, 1)
+    shifts = share * np.exp([points.log_miss, points.log_fa])
+    moved = np.abs([widths, heights]) * np.minimum(shifts[:, :-1], shifts[:, 1:])
+    error = arcs + points.triangles()[points.straight()].sum() + moved.sum() + 1e-15
+    return float(np.clip(1 - above, 0.5, 1)), float(f"{error * 1.05:.2g}")
+
+
+def _rows(points: Points, discrete: bool) -> Points:
+    """The corners, and as many other points as make the curve look smooth."""
+    straight, slopes = points.straight(), points.log_slopes()
+    moves = np.logaddexp(*points.log_steps()) > -np.inf
+    # A corner's threshold is the level of the straight segment that follows it.
+    threshold = np.append(np.where(straight & moves, slopes, points.threshold[:-1]), -np.inf)
+    keep = np.append(moves, True) & ~_doubted(points)
+    points = points._replace(threshold=threshold).at(keep)
+    straight = np.append(straight, False)[keep][:-1]
+    if points.log_fa[0] > -np.inf or points.log_power[0] > -np.inf:
+        points = Points(*np.concatenate([_ENDS.at(slice(1)), points], axis=1))
+        straight = np.append(False, straight)
+    gaps = points.gaps()
+    every_corner = discrete and (gaps > 0).sum() <= MOST_CORNERS
+    long = straight & (gaps > (0 if every_corner else 1))
+    corners = np.append(long, True) | np.append(True, long)
+    if not discrete:  # a flat stretch is split by position, so every point on it is a rule
+        points, origin = between(points, long & np.isfinite(points.threshold[:-1]))
+        corners = corners[origin] & (np.diff(origin, prepend=-1) > 0)
+    step = np.diff(np.floor(np.cumsum(points.gaps())), prepend=0) > 0
+    rows = points.at(corners | np.append(True, step))
+    rows.threshold[0] = np.inf
+    return rows
+
+
+@quietly
+def between(points: Points, segments: Array) -> tuple[Points, Array]:
+    """With more points along some segments, and for each point the one that it follows."""
+    tiny = np.linspace(points.log_floor(), math.log(1 / 400), 2 * LOG_STEPS)
+    lower = np.concatenate([tiny, np.log(np.arange(2, 200) / 400)])
+    onward = np.concatenate([[-np.inf], lower, log_complement(lower[::-1])])
+    back = np.concatenate([[0], log_complement(lower), lower[::-1]])
+    counts = np.where(np.append(segments, False), len(onward), 1)
+    origin = np.repeat(np.arange(len(counts)), counts)
+    place = np.arange(len(origin)) - (np.cumsum(counts) - counts)[origin]
+    following = np.minimum(origin + 1, len(counts) - 1)
+    mixed = (np.logaddexp(log[origin] + back[place], log[following] + onward[place]) for log in points[1:5])
+    log_fa, log_quiet, log_miss, log_power = (np.minimum(log, 0) for log in mixed)
+    return Points(
+        points.threshold[origin], log_fa, log_quiet, log_miss, log_power, points.error[origin]
+    ), origin
