@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hyptool.api.arrays import as_array, as_floats
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate
@@ -94,12 +95,10 @@ def _read(path: str | os.PathLike[str], column: str | int | None) -> tuple[str, 
 
 
 def _given(data: ArrayLike) -> tuple[None, Array, int]:
-    try:
-        values = np.ma.filled(np.asanyarray(data, float), np.nan)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise HyptoolError(f"data: {error}. Give a sequence of numbers, or a file name.") from None
-    if values.ndim != 1:
-        raise HyptoolError(f"data: found the shape {values.shape}. Give one column of numbers.")
+    items = as_array("data", data)
+    if items.ndim != 1:
+        raise HyptoolError(f"data: found the shape {items.shape}. Give one column of numbers.")
+    values = as_floats("data", items)
     if (infinite := np.isinf(values)).any():
         raise HyptoolError(f"data[{infinite.argmax()}] is infinite, but a mean needs finite numbers.")
     return None, *_present(values, "data")

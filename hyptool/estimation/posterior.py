@@ -31,7 +31,7 @@ def theta_of(y: float) -> Probability:
 def _ladder(centre: float, nearest: float, farthest: float) -> Array:
     """Points on both sides, each twice as far out as the last."""
     distances = nearest * 2.0 ** np.arange(math.ceil(math.log2(farthest / nearest)) + 1)
-    return centre + np.concatenate([-distances[::-1], [0], distances])
+    return real(centre + np.concatenate([-distances[::-1], [0], distances]))
 
 
 def _log_kernel(k: float, j: float, y: Array) -> Array:

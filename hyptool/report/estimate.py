@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hyptool.numbers import format_number
+from hyptool.numbers import Probability, format_number
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -25,6 +25,11 @@ def _digits_to_resolve(low: float, high: float) -> int:
 
 def _interval(ends: tuple[float, float]) -> str:
     return " to ".join(format_number(end, _digits_to_resolve(*ends)) for end in ends)
+
+
+def _chance(p: Probability) -> str:
+    """Near certainty is not shown as certainty."""
+    return f"1 - {format_number(-p.log, 3)}" if -1e-6 < p.log < 0 else format_number(p, DIGITS)
 
 
 def _percent(level: float) -> str:
@@ -69,16 +74,16 @@ def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"
             f"{_interval(result.hdi)} (highest density)" if result.hdi else "no single interval",
         ),
     ]
-    if result.above is not None:
-        rows.append((f"P(theta > {format_number(result.above, 12)})", number(result.p_above)))
+    if result.above is not None and result.p_above is not None:
+        rows.append((f"P(theta > {format_number(result.above, 12)})", _chance(result.p_above)))
     if result.expression is not None:
         rows.append(("f(theta)", result.expression))
         rows.append(("E[f(theta)]", number(result.expect)))
         shortcut = f"{number(result.expect_at_map)} (a shortcut that ignores the uncertainty)"
         rows.append(("f(MAP)", "undefined" if result.expect_at_map is None else shortcut))
-    if arm := result.versus:
+    if (arm := result.versus) and result.p_greater is not None:
         rows.append(("Other arm", f"{arm.successes:,} of {arm.successes + arm.failures:,}, same prior"))
-        rows.append(("P(theta > other)", number(result.p_greater)))
+        rows.append(("P(theta > other)", _chance(result.p_greater)))
     yield facts(rows)
     if result.versus:
         yield ""
@@ -123,7 +128,7 @@ def plot_proportion(result: "ProportionEstimate", path: Path) -> None:
         curves.append(("other arm", result.versus.posterior, COLOURS[1]))
     shapes = [(Fraction(law.a), Fraction(law.b)) for _, law, _ in curves]
     bulks = [LogitBeta(*pair).equal_tailed(Fraction(9999, 10000)) for pair in shapes[1:]]
-    low, high = min(bulk[0] for bulk in bulks), max(bulk[1] for bulk in bulks)
+    low, high = float(np.min(bulks)), float(np.max(bulks))
     if not 1e-300 < high - low < 0.25:
         low, high = 0, 1
     spans = [(low, high), *bulks, result.credible]
@@ -149,5 +154,6 @@ def plot_proportion(result: "ProportionEstimate", path: Path) -> None:
         if result.mle is not None:
             axes.axvline(result.mle, color="black", linestyle=":", label="MLE")
         axes.set(xlabel="theta", ylabel="density", xlim=(low, high), ylim=(0, 1.1 * tallest or 1))
+        axes.ticklabel_format(useOffset=False)
         axes.set_title(f"Successes: {result.successes:,} of {result.successes + result.failures:,}")
         canvas.legend(loc="outside lower center", ncols=2)

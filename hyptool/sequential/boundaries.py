@@ -10,7 +10,8 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from hyptool.errors import HyptoolError
 from hyptool.numbers import Probability
-from hyptool.sequential.looks import Array, log_upper_tail, walk
+from hyptool.probability.exact import Array
+from hyptool.sequential.looks import log_upper_tail, walk
 
 TOLERANCE = 1e-11
 MOST_STEPS = 60

@@ -12,10 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import leggauss
-from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-Array = NDArray[np.float64]
+from hyptool.probability.exact import Array
 
 NODES, WEIGHTS = leggauss(24)
 PANEL_SDS = 9.0  # the width of one Gauss-Legendre panel, in sds of a step

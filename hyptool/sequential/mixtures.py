@@ -48,7 +48,7 @@ class MixtureTest(ABC):
         if not self.direction:
             return llr
         side, nothing = self.direction > 0, np.zeros(1)
-        llr = llr + self._log_sides(n, total)[side] - self._log_sides(nothing, nothing)[side]
+        llr = real(llr + self._log_sides(n, total)[side] - self._log_sides(nothing, nothing)[side])
         # Data on the other side favour H0 over every alternative, however the large terms above round.
         return np.where(self.direction * (total - n * self.mean) < 0, np.minimum(llr, 0), llr)
 
@@ -75,7 +75,7 @@ class NormalShift(MixtureTest):
         return np.where(total == 0, 0, total / np.sqrt(n + np.exp(self.log_precision)))
 
     def _log_average(self, n: Array, total: Array) -> Array:
-        return self._log_shrinkage(n) + self._z(n, total) ** 2 / 2
+        return real(self._log_shrinkage(n) + self._z(n, total) ** 2 / 2)
 
     def _log_sides(self, n: Array, total: Array) -> Tails:
         return log_normal_tails(-self._z(n, total))
@@ -135,8 +135,8 @@ class RateFactor(MixtureTest):
         return (slower, faster) if self.counts else (faster, slower)  # a faster rate means shorter waits
 
 
-def mixture_test(null: Hypothesis, tail: str, effect: Fraction | None) -> MixtureTest:
-    direction = DIRECTIONS.get(tail, 0)
+def mixture_test(null: Hypothesis, tail: str | None, effect: Fraction | None) -> MixtureTest:
+    direction = DIRECTIONS.get(tail or "", 0)
     match null:
         case Normal():
             return NormalShift(null, direction, effect)

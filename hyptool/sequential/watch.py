@@ -4,30 +4,55 @@ Under H0, L is a martingale that starts at 1, so it ever reaches 1/alpha with pr
 (Ville's inequality). Under H1 the same holds for 1/L and 1/beta.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hyptool.numbers import Probability, exact_log
+from hyptool.probability.exact import Array, real
 
-Array = NDArray[np.float64]
 # log L from the number of observations and their total. A mixture of exponentials is log-convex in both.
 Mixture = Callable[[Array, Array], Array]
 
 TIE = 1e-12  # an L this near a limit has reached it: 2 * 2 * 5 is 20, whatever the logs round to
 STRETCH = 128
 MOST_POINTS = 4096
+DECISIONS = ("undecided", "h0", "h1")
 
 
 @dataclass(frozen=True)
 class Path:
-    """log L after some or all of the observations."""
+    """log L after some of the observations."""
 
     samples: Array
     llr: Array
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The state after each observation."""
+
+    samples: Array
+    llr: Array
+    log_p_value: Array
+    decision_codes: Array  # places in DECISIONS
+
+    @property
+    def p_value(self) -> Array:
+        return real(np.exp(self.log_p_value))
+
+    @property
+    def decision(self) -> Array:
+        return np.take(DECISIONS, self.decision_codes)
+
+    @staticmethod
+    def joined(parts: Sequence["Trace"]) -> "Trace":
+        parts = parts or [Trace(np.empty(0, int), np.empty(0), np.empty(0), np.empty(0, np.int8))]
+        return Trace(
+            *(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Trace))
+        )
 
 
 @dataclass(frozen=True)
@@ -42,11 +67,10 @@ class Monitoring:
     alpha: Probability
     beta: Probability | None
     test: str  # sprt or mixture
-    h0: str
-    h1: str
     missing: int
-    notes: tuple[str, ...]
+    understood: dict[str, str]  # the hypotheses and conventions, in words
     path: Path = field(repr=False, compare=False)  # a few thousand evenly spaced points at most
+    trace: Trace | None = field(default=None, repr=False, compare=False)
 
 
 class Watch:
@@ -57,7 +81,7 @@ class Watch:
 
     def __init__(self, alpha: Fraction, beta: Fraction | None, mixture: Mixture | None = None) -> None:
         self.upper, self.lower = -exact_log(alpha), exact_log(beta) if beta else None
-        self.alpha, self.mixture = alpha, mixture
+        self.alpha, self.beta, self.mixture = alpha, beta, mixture
         self.decision = "undecided"
         self.samples, self.total, self.peak = 0, 0.0, 0.0
         self._stride, self._kept = 1, np.empty(0)  # the total after every `stride` observations
@@ -92,6 +116,16 @@ class Watch:
     def llr(self, samples: Array, totals: Array) -> Array:
         return self.mixture(samples, totals) if self.mixture else totals
 
+    def latest(self) -> float:
+        return float(self.llr(real([self.samples]), real([self.total]))[0]) if self.samples else 0.0
+
+    def trace(self, totals: Array, earlier_peak: float) -> Trace:
+        """For the totals that `observe` has just given."""
+        samples = np.arange(self.samples - len(totals), self.samples) + 1
+        llr, codes = self.llr(real(samples), totals), np.zeros(len(totals), np.int8)
+        codes[-1] = DECISIONS.index(self.decision)
+        return Trace(samples, llr, -np.maximum(np.maximum.accumulate(llr), earlier_peak), codes)
+
     def p_value(self) -> Probability:
         if self.decision == "h1" and self.peak <= self.upper * (1 + TIE):
             return Probability.exactly(self.alpha)
@@ -104,7 +138,7 @@ class Watch:
             samples, totals = np.append(samples, self.samples), np.append(totals, self.total)
         return Path(np.append(0.0, samples), np.append(0.0, self.llr(samples, totals)))
 
-    def _contenders(self, totals: Array) -> NDArray[np.intp]:
+    def _contenders(self, totals: Array) -> Array:
         """The rows at which a mixture's L may set a record, so that it is computed for few.
 
         A stretch of the path lies in a parallelogram around its chord. Being convex, log L is no larger

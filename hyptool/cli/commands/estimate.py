@@ -64,7 +64,7 @@ def proportion(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Estimate a proportion: the MLE, the Beta posterior, and intervals."""
+    """The MLE, the Beta posterior and their intervals."""
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import plot_proportion, render_proportion
@@ -106,7 +106,7 @@ def mean(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Estimate a mean despite outliers: the median of means."""
+    """The median of means, which outliers cannot drag."""
     from hyptool.api.estimate_mean import estimate_mean
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import render_mean

@@ -1,0 +1,206 @@
+"""A test of observations as they arrive."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hyptool.api.observations import IMPOSSIBLE, Observations, ObservedTable, from_arrays, open_observations
+from hyptool.decision.decide import log_ratios
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError
+from hyptool.numbers import Probability, format_number
+from hyptool.probability.exact import Array, real
+from hyptool.probability.families.normal import Normal
+from hyptool.sequential.watch import Monitoring, Trace, Watch
+from hyptool.spec.keys import KEYS
+from hyptool.spec.overrides import Settings
+from hyptool.spec.reader import Spec, open_spec, read_problem
+from hyptool.tables.batch import Batch
+from hyptool.tables.fields import end_of_records
+from hyptool.tables.parallel import ordered_map
+
+Read = TypeVar("Read")
+
+CHUNK = 1 << 16
+LARGEST_STATISTIC = 1e150
+
+
+def monitor(
+    spec: Spec, data: Any, *, column: str | int | None = None, set: Settings = (), trace: bool = False
+) -> Monitoring:
+    """Test observations one by one, up to the first decision.
+
+    `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator, which is read no further
+    than the decision. With `trace`, the result holds the state after every observation.
+    """
+    test = Monitor(spec, set, trace)
+    if isinstance(data, str | os.PathLike):
+        with test.reading(data, column) as source:
+            traces = [part for _, _, part in test.follow(source) if part]
+    else:
+        traces = [part for part in test.follow_values(data, None if column is None else str(column)) if part]
+    return replace(test.result(), trace=Trace.joined(traces) if trace else None)
+
+
+class Monitor:
+    """A spec's test, and its state so far."""
+
+    def __init__(self, spec: Spec, settings: Settings, tracing: bool) -> None:
+        source = open_spec(spec, settings)
+        fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
+        if "data" in fields:
+            fields["data"].fail("monitor needs a likelihood, which a file of scores lacks. Give h0 and h1.")
+        self.problem = problem = read_problem(source)
+        self.model = model = problem.model
+        self.tracing, self.missing, self.mixture = tracing, 0, None
+        if problem.alpha is None:
+            raise HyptoolError(f"{source.name}: monitor needs alpha. Add a line such as alpha: 0.01")
+        if isinstance(model, OneVariable) and not model.has_h1:
+            from hyptool.sequential.mixtures import mixture_test
+
+            if model.h1:
+                fields["h1"].fail("monitor needs a likelihood, which moments lack. Give two distributions.")
+            with fields["h0"].blamed():
+                self.mixture = mixture_test(model.h0, problem.tail, problem.effect)
+            if problem.tail is None:
+                raise HyptoolError(f"{source.name}: monitor needs h1, or else tail: left, right or two.")
+        elif not model.has_h1:
+            raise HyptoolError(f"{source.name}: monitor needs an h1 for these observations. Add one.")
+        self.watch = Watch(problem.alpha, None if self.mixture else problem.beta, self.mixture)
+        used = {
+            "beta": not self.mixture,
+            "tail": bool(self.mixture),
+            "effect": bool(self.mixture) and isinstance(getattr(model, "h0", None), Normal),
+            "approximation": False,
+            "samples": model.samples == 1,
+        }
+        self.unused = [key for key in used if key in fields and not used[key]]
+        self.column: str | None = None
+
+    @contextmanager
+    def reading(self, path: str | os.PathLike[str], column: str | int | None) -> Iterator[ObservedTable]:
+        with open_observations(path, self.model.columns, column) as source:
+            self.column = ", ".join(source.table.names[index] for index in source.indices)
+            yield source
+
+    def follow(self, source: ObservedTable) -> Iterator[tuple[Batch, Array, Trace | None]]:
+        """Each batch with the mask of the rows that were tested, up to the decision.
+
+        A bad row is an error only once it is reached, so the size of the batches never matters.
+        """
+
+        def read(batch: Batch) -> tuple[Batch, Observations, Array]:
+            observations = source.read(batch)
+            return batch, observations, self._steps(observations)
+
+        def read_until_bad(batch: Batch) -> tuple[tuple[Batch, Observations, Array], HyptoolError | None]:
+            try:
+                return read(batch), None
+            except HyptoolError as error:
+                return _before_first_fault(batch, read, error)
+
+        table = source.table
+        if table.regular:
+            results = table.map(read_until_bad, "Watching")
+        else:  # without a progress bar, since the evidence is shown instead
+            results = ordered_map(lambda part: read_until_bad(part.load()), table.parts())
+        with closing(results):  # type: ignore[type-var]
+            for (batch, observations, steps), fault in results:
+                yield batch, *self._take(observations, steps)
+                if self.watch.decision != "undecided":
+                    return
+                if fault:
+                    raise fault
+
+    def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
+        for item in data if isinstance(data, Iterator) else [data]:
+            observations, shape = from_arrays(item, self.model.columns, column)
+            if len(shape) > 1:
+                raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
+            yield self._take(observations, self._steps(observations))[1]
+            if self.watch.decision != "undecided":
+                return
+
+    def _steps(self, observations: Observations) -> Array:
+        """Each observation's log L, or its statistic for a mixture."""
+        if not self.mixture:
+            llr = real(log_ratios(self.model, observations.values))
+            observations.refuse(np.isnan(llr), IMPOSSIBLE)
+            return llr
+        (x,) = observations.values.values()
+        observations.refuse(~self.mixture.possible.allows(x), IMPOSSIBLE)
+        steps = self.mixture.statistic(x)
+        observations.refuse(np.abs(steps) > LARGEST_STATISTIC, "which is too large to add up. Correct it.")
+        return steps
+
+    def _take(self, observations: Observations, steps: Array) -> tuple[Array, Trace | None]:
+        watch, present, traces = self.watch, observations.present, []
+        before, reached = watch.samples, len(present)
+        for start in range(0, len(steps), CHUNK):
+            peak = watch.peak
+            totals = watch.observe(steps[start : start + CHUNK])
+            if np.isnan(watch.total):
+                row = np.flatnonzero(present)[start + np.isnan(totals).argmax()]
+                observations.fail(
+                    row, "which rules out H0, after an earlier value ruled out H1. Check the spec."
+                )
+            if self.tracing:
+                traces.append(watch.trace(totals, peak))
+            if watch.decision != "undecided":
+                reached = 1 + int(np.flatnonzero(present)[watch.samples - before - 1])
+                present = present.copy()
+                present[reached:] = False
+                break
+        self.missing += reached - (watch.samples - before)
+        return present, Trace.joined(traces) if self.tracing else None
+
+    def result(self) -> Monitoring:
+        watch, problem = self.watch, self.problem
+        understood = {label: text for label, text in self.model.facts() if label != "Samples"}
+        if self.mixture:
+            side = {-1: "cut to lower values", 0: "on both sides", 1: "cut to higher values"}
+            understood["H1"] = f"{self.mixture.prior}, {side[self.mixture.direction]}"
+        understood["Alpha"] = format_number(watch.alpha, 12)
+        if self.column:
+            understood["Column"] = f"{self.column}; each row is one observation"
+        if self.unused:
+            understood["Not used"] = ", ".join(self.unused)
+        return Monitoring(
+            name=problem.name,
+            decision=watch.decision,
+            samples=watch.samples,
+            p_value=watch.p_value(),
+            llr=watch.latest(),
+            upper=watch.upper,
+            lower=watch.lower,
+            alpha=Probability.exactly(watch.alpha),
+            beta=Probability.exactly(watch.beta) if watch.beta else None,
+            test="mixture" if self.mixture else "sprt",
+            missing=self.missing,
+            understood=understood,
+            path=watch.path(),
+        )
+
+
+def _before_first_fault(
+    batch: Batch, read: Callable[[Batch], Read], fault: HyptoolError
+) -> tuple[Read, HyptoolError]:
+    """The longest start of the batch that reads without fault, by bisection, and the fault that follows."""
+    block, layout = batch.block, batch.layout
+
+    def start(length: int) -> Read:
+        return read(Batch(layout, block[: end_of_records(block[:length], layout.dialect)], batch.first_line))
+
+    good, bad = 0, len(block)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        try:
+            start(middle)
+            good = middle
+        except HyptoolError as error:
+            bad, fault = middle, error
+    return start(good), fault

@@ -1,0 +1,125 @@
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
+from hyptool.cli.rows import Column, NoHeader, RowFormat
+from hyptool.errors import HyptoolError
+
+if TYPE_CHECKING:
+    from hyptool.api.observations import ObservedTable
+    from hyptool.probability.exact import Array
+    from hyptool.sequential.watch import Trace
+    from hyptool.tables.batch import Batch
+
+app = command_app()
+
+EXIT_CODES = {"h0": 0, "h1": 1, "undecided": 3}
+EXAMPLES = """\b
+Examples:
+  hyptool monitor smoke.yaml readings.csv --set alpha=0.001 --set beta=0.01
+  tail -f sensor.log | hyptool monitor drift.yaml --exit-code
+  hyptool monitor drift.yaml readings.csv --trace --plot evidence.png
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def monitor(
+    spec: Spec,
+    file: Annotated[
+        str, typer.Argument(metavar="[FILE]", help="A row per observation, or - for stdin.")
+    ] = "-",
+    column: Column = None,
+    settings: Set = None,
+    trace: Annotated[bool, typer.Option("--trace", help="Write a row per observation.")] = False,
+    plot: Plot = None,
+    format: Annotated[
+        RowFormat | None,
+        typer.Option("--format", case_sensitive=False, help="Of the report, or else of the rows of --trace."),
+    ] = None,
+    no_header: NoHeader = False,
+    output: Output = None,
+    exit_code: Annotated[
+        bool, typer.Option("--exit-code", help="Exit with 1 for H1, 0 for H0, and 3 if undecided.")
+    ] = False,
+) -> None:
+    """Test observations as they arrive, and stop at the first decision."""
+    from hyptool.api.monitor import Monitor
+    from hyptool.cli.reporting import deliver
+    from hyptool.report import monitor as report
+    from hyptool.report.figure import check_plot
+
+    check_plot(plot)
+    protect_spec(spec, output, plot)
+    if spec == file == "-":
+        raise HyptoolError("the spec and the observations cannot both come from stdin. Name a file.")
+    if not trace and format not in (None, *ReportFormat):
+        raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
+    test = Monitor(spec, settings or (), trace)
+    interruption = None
+    with ExitStack() as stack:  # so that an interrupted trace is still written
+        try:
+            source = stack.enter_context(test.reading(file, column))
+            write = stack.enter_context(_tracing(source, format, output, not no_header)) if trace else None
+            rows_on_screen = trace and output is None and sys.stdout.isatty()
+            update = None
+            if sys.stderr.isatty() and not (source.table.regular or rows_on_screen):
+                update = stack.enter_context(report.status(test.watch, file == "-" and sys.stdin.isatty()))
+            for batch, tested, states in test.follow(source):
+                if write and states:
+                    write(batch, tested, states)
+                if update:
+                    update()
+        except (KeyboardInterrupt, SystemExit) as stop:
+            interruption = stop
+        result = test.result()
+        if plot:
+            report.plot(result, plot)
+    if trace:
+        report.summarise(result)
+    else:
+        deliver(result, ReportFormat(format) if format else None, output, report.render)
+    if interruption:
+        raise interruption
+    raise typer.Exit(EXIT_CODES[result.decision] if exit_code else 0)
+
+
+@contextmanager
+def _tracing(
+    source: "ObservedTable", format: str | None, output: Path | None, header: bool
+) -> Iterator[Callable[["Batch", "Array", "Trace"], None]]:
+    """Gives a function that writes the tested rows of a batch, each with the state after it."""
+    import numpy as np
+
+    from hyptool.sequential.watch import DECISIONS
+    from hyptool.tables.columns import ColumnLike, Numbers, Words
+    from hyptool.tables.encoder import Encoder
+    from hyptool.tables.writer import choose_format, writing
+
+    table, added = source.table, ["samples", "llr", "p_value", "decision"]
+    encoder = Encoder(
+        table.layout, added, choose_format(format, output, table.layout), header, source.indices
+    )
+
+    def write_rows(batch: "Batch", tested: "Array", trace: "Trace") -> None:
+        def spread(values: "Array") -> "Array":
+            if len(values) == len(tested):
+                return values
+            rows = np.zeros(len(tested), values.dtype)
+            rows[tested] = values
+            return rows
+
+        columns: list[ColumnLike] = [
+            spread(trace.samples),
+            spread(trace.llr),
+            Numbers(spread(trace.p_value), spread(trace.log_p_value)),
+            Words(spread(trace.decision_codes), DECISIONS),
+        ]
+        write(encoder.encode(batch, columns, None if tested.all() else tested))
+
+    with writing(encoder, output, hold=table.regular, live=table.live) as write:
+        yield write_rows

@@ -1,0 +1,112 @@
+"""The report of `monitor`, its line on a terminal while it runs, and its plot."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hyptool.numbers import Positive, format_number
+from hyptool.report.text import note, printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from hyptool.sequential.watch import Monitoring, Watch
+
+VERDICTS = {"h1": "Decided for H1", "h0": "Decided for H0", "undecided": "Undecided"}
+TESTS = {"sprt": "sequential probability ratio test", "mixture": "L averaged over the prior on H1"}
+
+
+def _ratio(llr: float, digits: int = 6) -> str:
+    """A log this large no longer holds the digits of its exponential."""
+    if 1e9 < abs(llr) < math.inf:
+        return f"exp({format_number(llr, digits)})"
+    return format_number(Positive.from_log(llr), digits)
+
+
+def verdict(result: "Monitoring") -> str:
+    return f"{VERDICTS[result.decision]} after {result.samples:,} observation{'s' * (result.samples != 1)}"
+
+
+def _facts(result: "Monitoring") -> list[tuple[str, str]]:
+    at_h0 = "never, since the spec has no beta" if result.test == "sprt" else "never, without an h1"
+    if result.beta is not None:
+        at_h0 = f"when L falls to beta = {format_number(result.beta, 6)}, so P_Miss <= beta"
+    return [
+        ("Evidence", f"likelihood ratio L = {_ratio(result.llr)}"),
+        ("p-value", f"{_ratio(result.p_value.log)} (valid at any time: 1 over the largest L so far)"),
+        *result.understood.items(),
+        ("Test", TESTS[result.test]),
+        ("Stops for H1", f"when L reaches 1/alpha = {_ratio(result.upper)}, so P_FA <= alpha"),
+        ("Stops for H0", at_h0),
+        *([("Missing", f"{result.missing:,} skipped")] if result.missing else []),
+    ]
+
+
+def render(result: "Monitoring") -> Iterator["RenderableType"]:
+    from hyptool.report.terminal import facts, heading
+
+    yield heading(f"{result.name}: {verdict(result)}" if result.name else verdict(result))
+    yield facts(_facts(result))
+
+
+def summarise(result: "Monitoring") -> None:
+    """Where stdout holds the trace."""
+    note(f"{verdict(result)}.")
+    for label, text in _facts(result):
+        note(f"{label}: {text}")
+
+
+@contextmanager
+def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
+    """Gives a function that shows the evidence so far. Where the user types, each update has its own line."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    limits = f"H1 at {_ratio(watch.upper, 4)}" + (f", H0 at {_ratio(watch.lower, 4)}" if watch.lower else "")
+
+    def state() -> str:
+        p = _ratio(watch.p_value().log, 4)
+        return f"n = {watch.samples:,}   L = {_ratio(watch.latest(), 4)}   p = {p}   ({limits})"
+
+    if typed:
+        yield lambda: note(state())
+        return
+    console = Console(file=sys.stderr)
+    with Live(Text(state()), console=console, transient=True, redirect_stdout=False) as live:
+        yield lambda: live.update(Text(state()))
+
+
+def plot(result: "Monitoring", path: Path) -> None:
+    import numpy as np
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+    from hyptool.report.figure import H0_COLOUR, H1_COLOUR, figure
+
+    # One wild observation must not flatten the limits.
+    decades = np.clip(
+        result.path.llr, max(-1e300, 3 * (result.lower or -math.inf)), 3 * result.upper
+    ) / math.log(10)
+    with figure(path) as canvas:
+        axes = canvas.subplots()
+        axes.plot(
+            result.path.samples, decades, "k", marker="o" * (result.samples <= 60), markersize=3, label="L"
+        )
+        for limit, colour, name in ((result.upper, H1_COLOUR, "H1"), (result.lower, H0_COLOUR, "H0")):
+            if limit is not None:
+                label = f"decide {name} at {_ratio(limit, 4)}"
+                axes.axhline(limit / math.log(10), color=colour, linestyle="--", label=label)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _power_of_ten(y)))
+        title = f"{result.name}: {verdict(result)}" if result.name else verdict(result)
+        axes.set(xlabel="observations", ylabel="likelihood ratio L", title=printable(title))
+        canvas.legend(loc="outside lower center", ncols=3)
+
+
+def _power_of_ten(exponent: float) -> str:
+    return f"{10**exponent:.4g}" if abs(exponent) < 4 else f"1e{exponent:.0f}"
