@@ -36,6 +36,9 @@ class Model(ABC):
     samples: Exact  # independent observations per decision
     columns: tuple[Column, ...]
     has_h1: bool  # whether the rules on L apply
+    how_to_get_h1 = "Give h0 and h1 as distributions."
+    default_tail: Tail | None = None
+    default_priors: "Priors | None" = None
 
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:
@@ -112,3 +115,4 @@ class Problem:
     rate: Exact | None = None  # decisions per second
     beta: Exact | None = None
     effect: Exact | None = None
+    written: object = None  # the spec's own tree, from which a rule is saved

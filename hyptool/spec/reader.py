@@ -46,6 +46,7 @@ class Source(NamedTuple):
     tree: Node
     name: str
     folder: Path  # paths in the spec start here
+    kept: dict[Any, Any]  # what has been read from those paths
 
 
 def load(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Problem:
@@ -55,10 +56,10 @@ def load(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None 
 def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Source:
     """`rules`, if any, replace the spec's own."""
     if isinstance(spec, Mapping):
-        source = Source(from_python(spec, "spec"), "spec", Path())
+        source = Source(from_python(spec, "spec"), "spec", Path(), {})
     else:
         name = "stdin" if spec == "-" else os.fspath(spec)
-        source = Source(parse_yaml(_text(spec, name), name), name, Path(spec).parent)
+        source = Source(parse_yaml(_text(spec, name), name), name, Path(spec).parent, {})
     if source.tree.is_empty() and not settings:
         raise HyptoolError(f"{source.name} is empty. For a start, try: hyptool example smoke")
     tree = with_settings(source.tree, settings)
@@ -100,16 +101,17 @@ def read_problem(source: Source) -> Problem:
         model,
         source.name,
         name=fields["name"].text() if "name" in fields else None,
-        priors=_priors(fields["priors"]) if "priors" in fields else None,
+        priors=_priors(fields["priors"]) if "priors" in fields else model.default_priors,
         costs=_costs(fields["costs"]) if "costs" in fields else None,
         alpha=_alpha(fields["alpha"], rate) if "alpha" in fields else None,
-        tail=tail,
+        tail=tail or model.default_tail,
         rules=_rules(fields["rule"]) if "rule" in fields else (),
         randomize=_yes(fields["randomize"]) if "randomize" in fields else None,
         reject=reject,
         rate=rate,
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
+        written=source.tree,
     )
     for rule in problem.rules:
         with fields["rule"]._replace(key="").blamed():
@@ -118,6 +120,11 @@ def read_problem(source: Source) -> Problem:
 
 
 def _model(fields: Mapping[str, Node], source: Source) -> Model:
+    if "data" in fields:
+        from hyptool.spec.data import read_data
+
+        confidence = level(fields["confidence"]) if "confidence" in fields else Fraction(95, 100)
+        return read_data(fields, source.folder, confidence, source.kept)
     if "h0" not in fields:
         raise HyptoolError(f"{source.name}: h0 is missing. Add a line such as h0: normal(0, 1)")
     samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)

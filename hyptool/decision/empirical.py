@@ -1,0 +1,267 @@
+"""The model of a `data` spec: nothing is known but a sample of scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.curve import Curve
+from hyptool.decision.goals import Goal, Level
+from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
+from hyptool.decision.rule import Counts, Rates, Rule, Solution
+from hyptool.decision.scores import Corners, Ranking, above, at_least
+from hyptool.errors import HyptoolError, quoted
+from hyptool.numbers import format_number
+from hyptool.probability.exact import LARGEST, Array, Exact, quietly, real
+from hyptool.probability.region import Interval, Region, union
+
+STATISTIC = "score"
+TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
+ROUNDING = 5e-13  # a rate is a ratio of counts, which passes through its log
+NO_DOUBT = np.zeros(1, bool)
+
+
+class Sample(NamedTuple):
+    """The scores, and where they came from."""
+
+    ranking: Ranking
+    origin: str
+    label: str | None = None  # the column
+    classes: tuple[str, ...] = ()  # its values under H0 and H1
+    without_score: int = 0
+    without_label: int = 0
+
+
+class Empirical(Model):
+    """Without a sample, as in a saved rule, it only names the column that a given region applies to."""
+
+    samples = Fraction(1)
+    statistic = STATISTIC
+
+    def __init__(self, column: str, sample: Sample | None, tail: Tail, confidence: Exact) -> None:
+        self.columns, self._sample = (Column(column),), sample
+        self.tail = self.default_tail = tail
+        self.confidence = confidence
+        self.has_h1 = bool(sample and sample.classes) and tail != Tail.TWO
+        self.how_to_get_h1 = (
+            "A cut needs one direction: set tail to right or left."
+            if sample and sample.classes
+            else "Name the column of labels and its value for H1 rows, in data.label and data.h1."
+        )
+        if sample and sample.classes:
+            self.default_priors = Priors(*(Fraction(size, sum(self.sizes)) for size in self.sizes))
+
+    @property
+    def sample(self) -> Sample:
+        if self._sample is None:
+            raise HyptoolError(
+                "this rule has no scores, so only decide can use it. To measure it on a file, "
+                "add --set data.file=FILE."
+            )
+        return self._sample
+
+    def scores(self, hypothesis: int) -> Array:
+        """In rising order."""
+        return self.sample.ranking.h1 if hypothesis else self.sample.ranking.h0
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.scores(0)), len(self.scores(1))
+
+    def _ranking(self, tail: Tail) -> Ranking:
+        return self.sample.ranking.mirrored if tail == Tail.LEFT else self.sample.ranking
+
+    def facts(self) -> list[tuple[str, str]]:
+        column = f"column {quoted(self.columns[0].name)}"
+        if (sample := self._sample) is None:
+            return [("Scores", column)]
+        facts = [("Scores", f"{sample.origin}, {column}" if sample.origin else "as given")]
+        if not sample.classes:
+            return [*facts, ("H0", f"all {_rows(self.sizes[0])}, since no label is named")]
+        for index, (size, value) in enumerate(zip(self.sizes, sample.classes, strict=True)):
+            facts.append((f"H{index}", f"{_rows(size)} where {sample.label} is {value}"))
+        if self.has_h1:
+            high = "high" if self.tail == Tail.RIGHT else "low"
+            facts.append(("Direction", f"{high} scores speak for H1 (AUC {format_number(self._auc, 4)})"))
+        return facts
+
+    @property
+    def _auc(self) -> Fraction:
+        auc = self.sample.ranking.auc
+        return 1 - auc if self.tail == Tail.LEFT else auc
+
+    def notes(self, problem: Problem, rules: Sequence[str]) -> list[str]:
+        if (sample := self._sample) is None:
+            return []
+        notes = self._promises(problem, rules) if rules else []
+        missing = {"score": sample.without_score, "label": sample.without_label}
+        if dropped := [f"{_rows(count)} with no {what}" for what, count in missing.items() if count]:
+            notes.append(f"Left out{sample.origin and ' of '}{sample.origin}: {' and '.join(dropped)}.")
+        if self.has_h1 and self._auc < Fraction(1, 2):
+            side, other = ("lower", "left") if self.tail == Tail.RIGHT else ("higher", "right")
+            notes.append(
+                f"The score points the wrong way: H1 rows tend to score {side} than H0 rows (AUC "
+                f"{format_number(self._auc, 4)}). It was not flipped. Check data.h1, or set tail: {other}."
+            )
+        return notes
+
+    def _promises(self, problem: Problem, rules: Sequence[str]) -> list[str]:
+        guaranteed = [rule for rule in rules if rule in ("significance", "neyman-pearson")]
+        fitted = [rule for rule in rules if rule not in (*guaranteed, "given")]
+        sure = f"{format_number(100 * self.confidence, 12)}%"
+        notes = []
+        if guaranteed and problem.alpha is not None:
+            notes.append(
+                f"Guarantee for {' and '.join(guaranteed)}: with {sure} confidence, the true false-alarm "
+                f"rate is at most {format_number(100 * problem.alpha, 12)}%. This holds for any distribution "
+                "of scores, if the H0 rows are independent, are like those to come, and were not used to "
+                "train the score."
+            )
+        if fitted:
+            notes.append(
+                f"No guarantee for {', '.join(fitted)}: a cut that is best on these rows tends to do worse "
+                "on new ones."
+            )
+        notes.append(f"Rates are in-sample, with two-sided {sure} Clopper-Pearson intervals.")
+        if problem.priors and problem.priors is self.default_priors:
+            notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")
+        if problem.randomize:
+            notes.append("A rule from data never flips a coin, so randomize has no effect.")
+        return notes
+
+    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+        return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
+
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        rule = Rule(statistic, region)
+        alarms = (np.array([np.count_nonzero(rule.rejects(self.scores(index)))]) for index in (0, 1))
+        return self._solution(region, *alarms)
+
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        from hyptool.decision.umbrella import safe_rank
+
+        sides = _sides(tail)
+        total, doubtful = safe_rank(self.sizes[0], alpha, self.confidence)
+        rank = total // len(sides)
+        if not rank.all():
+            raise self._too_few(len(sides), alpha, int(rank.argmin()))
+        # With one row in each tail to spare, the two cuts cannot cross.
+        pieces, false_alarms, hits = [], np.zeros(1, int), np.zeros(1, int)
+        for side in sides:
+            ranking = self._ranking(side)
+            cuts = ranking.h0[-rank]
+            false_alarms, hits = false_alarms + above(ranking.h0, cuts), hits + above(ranking.h1, cuts)
+            pieces += _beyond(float(cuts[0]), side)
+        return self._solution(union(pieces), false_alarms, hits, doubtful)
+
+    def _too_few(self, cuts: int, alpha: Exact, lane: int) -> HyptoolError:
+        from hyptool.decision.umbrella import rows_needed
+
+        level, confidence = (
+            value if isinstance(value, Fraction) else Fraction(str(np.resize(value, lane + 1)[lane]))
+            for value in (alpha, self.confidence)
+        )
+        needed = rows_needed(cuts, level, confidence)
+        return HyptoolError(
+            f"alpha {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
+            f"{f'at least {needed:,}' if needed else 'over 1e15'} H0 rows, but "
+            f"{self.sample.origin or 'data'} has {self.sizes[0]:,}. "
+            "Add rows, raise alpha or lower confidence."
+        )
+
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        return self._at_corner(*self._ranking(self.tail).cheapest(for_h0, for_h1))
+
+    def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
+        if isinstance(goal, Level):
+            return self.significance_rule(self.tail, goal.alpha, False)
+        return self._at_corner(*self._ranking(self.tail).balanced(*goal))
+
+    def _at_corner(self, corner: Corners, doubtful: Array) -> Solution:
+        cut = self._ranking(self.tail).cut_at(*(int(counts[0]) for counts in corner))
+        return self._solution(_beyond(cut, self.tail), *corner, doubtful)
+
+    @quietly
+    def _solution(
+        self, region: Region, false_alarms: Array, hits: Array, doubtful: Array = NO_DOUBT
+    ) -> Solution:
+        """The region is that of the first lane."""
+        h0, h1 = self.sizes
+        under_h1 = (_log_share(h1 - hits, h1), _log_share(hits, h1)) if h1 else ()
+        rates = Rates(_log_share(false_alarms, h0), _log_share(h0 - false_alarms, h0), *under_h1)
+        error = np.full(len(hits), ROUNDING)
+        solution = Solution(
+            lambda: Rule(STATISTIC, region), rates, error, method="empirical", doubtful=doubtful
+        )
+        if len(hits) > 1 or not isinstance(self.confidence, Fraction):
+            return solution
+        from hyptool.estimation.posterior import clopper_pearson
+
+        alarms, caught = int(false_alarms[0]), int(hits[0])
+        return solution._replace(
+            counts=Counts(alarms, h1 - caught if h1 else None, h0, h1),
+            p_fa_interval=clopper_pearson(alarms, h0 - alarms, self.confidence),
+            p_miss_interval=clopper_pearson(h1 - caught, caught, self.confidence) if h1 else None,
+        )
+
+    def roc(self) -> Curve:
+        ranking = self._ranking(self.tail)
+        if not self.has_h1:
+            raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+        curve = ranking.curve()
+        return curve._replace(threshold=curve.threshold * (-1 if self.tail == Tail.LEFT else 1) + 0.0)
+
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        """Conformal: (1 + the H0 scores at least as extreme) / (n + 1), doubled for two tails."""
+        order = np.argsort(values)  # searches in order stay in the processor's cache
+        ordered, h0, ranks = values[order], self.scores(0), np.empty(len(values))
+        sides = [
+            at_least(h0, ordered) if side == Tail.RIGHT else len(h0) - above(h0, ordered)
+            for side in _sides(tail)
+        ]
+        ranks[order] = np.minimum(len(sides) * (1 + np.min(sides, axis=0)), len(h0) + 1)
+        return np.where(np.isnan(values), np.nan, _log_share(ranks, len(h0) + 1))
+
+    def pvalue_note(self, tail: Tail) -> str:
+        least, rows = len(_sides(tail)), self.sizes[0]
+        return (
+            f"Conformal p-values against {_rows(rows)} of H0. None can be below {least}/{rows + 1} = "
+            f"{format_number(least / (rows + 1), 4)}, which can stop bh from finding anything."
+        )
+
+    def log_ratio(self, observations: Mapping[str, Array]) -> None:
+        return None
+
+    def draw(
+        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+    ) -> dict[str, Array]:
+        raise HyptoolError("nothing can be drawn from a data spec. Give h0 and h1 as distributions.")
+
+
+def _sides(tail: Tail) -> tuple[Tail, ...]:
+    return (Tail.LEFT, Tail.RIGHT) if tail == Tail.TWO else (tail,)
+
+
+def _beyond(cut: float | None, side: Tail) -> tuple[Interval, ...]:
+    """The scores strictly beyond a cut of that side's ranking; with no cut, all of them."""
+    if cut is None:
+        return (Interval(None, None),)
+    if cut == math.inf:
+        return ()
+    edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores
+    return (
+        Interval(None, 0.0 - edge, False, closed)
+        if side == Tail.LEFT
+        else Interval(edge + 0.0, None, closed),
+    )
+
+
+@quietly
+def _log_share(count: Array, total: int) -> Array:
+    return real(np.where(2 * count > total, np.log1p((count - total) / total), np.log(count / total)))
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,0 +1,59 @@
+"""How many H0 scores a guaranteed rule may leave beyond its cut (Tong, Feng and Li's umbrella rule).
+
+A cut at the k-th most extreme of n independent scores has a true P_FA above alpha only if fewer than k
+of them fell in the most extreme alpha of their law. That has probability P(Binomial(n, alpha) < k),
+or less with ties. For two cuts the same holds with the sum of their ranks as k (Wilks).
+"""
+
+from bisect import bisect_left
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.probability.exact import Array, Exact, ln, quietly, real
+from hyptool.probability.special import log_beta_tails
+
+NEAR_TIE = 1e-11
+MOST_EXACT_BITS = 100_000
+MOST_ROWS = 10**15
+
+
+@quietly
+def _margin(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> Array:
+    """The log odds of keeping alpha, less those asked for."""
+    kept, broken = log_beta_tails(real(rank), real(rows - rank + 1), real(alpha), real(1 - alpha))
+    return real(kept - broken - ln(confidence) + ln(1 - confidence))
+
+
+def _keeps(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> Array:
+    """A tie that exact fractions cannot settle counts against the rule."""
+    margin = np.atleast_1d(_margin(rank, rows, alpha, confidence))
+    if isinstance(alpha, Fraction) and isinstance(confidence, Fraction) and abs(margin.item()) <= NEAR_TIE:
+        n, hit, whole = int(rows.item()), alpha.numerator, alpha.denominator
+        if n * whole.bit_length() <= MOST_EXACT_BITS:
+            term, broken = (whole - hit) ** n, 0
+            for j in range(int(rank.item())):
+                broken += term
+                term = term * (n - j) * hit // ((j + 1) * (whole - hit))
+            return np.array([broken <= (1 - confidence) * whole**n])
+    return margin > NEAR_TIE
+
+
+def safe_rank(rows: int, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
+    """The largest k that keeps the confidence, or 0, and the lanes where the next k is a near-tie."""
+    size = np.array([rows])
+    low, high = np.zeros(1, int), size + 1
+    for _ in range(rows.bit_length()):
+        middle = (low + high + 1) // 2
+        keeps = (middle < high) & _keeps(np.minimum(middle, rows), size, alpha, confidence)
+        low, high = np.where(keeps, middle, low), np.where(keeps, high, middle)
+    return low, np.abs(_margin(np.minimum(high, rows), size, alpha, confidence)) <= NEAR_TIE
+
+
+def rows_needed(rank: int, alpha: Fraction, confidence: Fraction) -> int | None:
+    """The fewest H0 scores for which this rank keeps the confidence. None if beyond any file."""
+
+    def enough(rows: int) -> bool:
+        return bool(_keeps(np.array([rank]), np.array([rows]), alpha, confidence).item())
+
+    return bisect_left(range(MOST_ROWS), True, lo=rank, key=enough) if enough(MOST_ROWS) else None

@@ -1,0 +1,130 @@
+"""Sorts scores into H0 and H1 by their labels."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.empirical import Sample
+from hyptool.decision.scores import Ranking
+from hyptool.errors import HyptoolError, quoted
+from hyptool.probability.exact import Array
+from hyptool.spec.tree import Node
+from hyptool.tables.values import exact_value
+
+MOST_SPELLINGS = 64
+MOST_LISTED = 10
+Meaning = Decimal | str
+
+
+def meaning(label: str) -> Meaning:
+    """Programs write one class as 1, 1.0, true or TRUE, and people as Fraud or fraud."""
+    word = label.strip().casefold()
+    with suppress(HyptoolError):
+        if not (number := exact_value({"true": "1", "false": "0"}.get(word, word), False)).is_nan():
+            return number
+    return word
+
+
+USUAL_H1 = {meaning(word) for word in ("1", "yes", "h1")}
+USUAL_H0 = {meaning(word) for word in ("0", "-1", "no", "h0")}
+
+
+class Group(NamedTuple):
+    label: str
+    first_row: int
+    scores: Array
+
+
+class Groups(NamedTuple):
+    """Some rows, by label."""
+
+    groups: list[Group]
+    without_score: int
+    without_label: int
+    abridged: bool = False
+
+
+class Surplus(NamedTuple):
+    """The first row with a third label. The reason completes "found LABEL, ..."."""
+
+    row: int
+    reason: str
+
+
+def grouped(scores: Array, codes: Array | None = None, labels: Sequence[str] = ()) -> Groups:
+    """Row i has labels[codes[i]], or none if its code is -1."""
+    scored = ~np.isnan(scores)
+    unscored = len(scores) - int(np.count_nonzero(scored))
+    if codes is None:
+        return Groups([Group("", 0, scores[scored])], unscored, 0)
+    masks = ((label, codes == code) for code, label in enumerate(labels[:MOST_SPELLINGS]))
+    groups = [Group(label, int(rows.argmax()), scores[rows & scored]) for label, rows in masks]
+    groups.sort(key=lambda group: group.first_row)
+    return Groups(groups, unscored, int(np.count_nonzero(scored & (codes < 0))), len(labels) > MOST_SPELLINGS)
+
+
+class Classes:
+    def __init__(self) -> None:
+        self.spellings: dict[Meaning, str] = {}
+        self.scores: dict[Meaning, list[Array]] = {}
+        self.without_score = self.without_label = 0
+
+    def add(self, rows: Groups) -> Surplus | None:
+        self.without_score += rows.without_score
+        self.without_label += rows.without_label
+        third = None
+        for group in rows.groups:
+            key = meaning(group.label)
+            self.spellings.setdefault(key, group.label)
+            self.scores.setdefault(key, []).append(group.scores)
+            if third is None and len(self.spellings) > 2:
+                third = group.first_row
+        if third is None and not rows.abridged:
+            return None
+        return Surplus(
+            rows.groups[-1].first_row if third is None else third,
+            f"but there must be two labels. Seen so far: {self._seen()}. Relabel or remove the others.",
+        )
+
+    def _seen(self) -> str:
+        labels = list(self.spellings.values())
+        return ", ".join(map(quoted, labels[:MOST_LISTED])) + " and more" * (len(labels) > MOST_LISTED)
+
+    def sample(self, data: Mapping[str, Node], origin: str, column: str | None) -> Sample:
+        keys = (
+            [meaning("")] if column is None else self._h0_and_h1(data, quoted(column) if origin else column)
+        )
+        ordered = [np.concatenate([np.empty(0), *self.scores.pop(key, [])]) for key in keys]
+        for index, scores in enumerate(ordered):
+            if not len(scores):
+                place = data.get("score") or data["file"]
+                place.fail(f"no H{index} row{origin and ' of '}{origin} has a score. Add rows that have one.")
+            scores.sort()
+        if column is None:
+            return Sample(Ranking(ordered[0], np.empty(0)), origin, without_score=self.without_score)
+        labels = tuple(self.spellings[key] for key in keys)
+        return Sample(Ranking(*ordered), origin, column, labels, self.without_score, self.without_label)
+
+    def _h0_and_h1(self, data: Mapping[str, Node], column: str) -> list[Meaning]:
+        if not self.spellings:
+            data["label"].fail(f"no row has a value in {column}. If every row is H0, remove label and h1.")
+        seen = set(self.spellings)
+        if "h1" in data:
+            if (h1 := meaning(data["h1"].text())) not in seen:
+                fix = "Name one of them." if len(seen) > 1 else "If every row is H0, remove label and h1."
+                data["h1"].fail(
+                    f"{data['h1'].found()} never occurs in {column}, which holds {self._seen()}. {fix}"
+                )
+        elif len(seen & USUAL_H1) == 1 and seen <= USUAL_H0 | USUAL_H1:
+            (h1,) = seen & USUAL_H1
+        else:
+            fix = (
+                "Add h1: with the label of H1 rows." if len(seen) > 1 else "If every row is H0, remove label."
+            )
+            data["label"].fail(f"{column} holds {self._seen()}. {fix}")
+        if len(seen) == 1:
+            data["label"].fail(f"{column} holds only {self._seen()}, so there is no H0 row. Add normal rows.")
+        return [*(seen - {h1}), h1]

@@ -1,0 +1,134 @@
+"""The `data` of a spec: a file of scores, or arrays of them."""
+
+import os
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hyptool.decision.empirical import STATISTIC, TAILS, Empirical, Sample
+from hyptool.decision.problem import Tail
+from hyptool.errors import quoted
+from hyptool.probability.exact import Array, Exact
+from hyptool.spec.classes import Classes, grouped
+from hyptool.spec.tree import Node
+
+DATA_KEYS = {
+    "file": "The table of scores, relative to the spec. A saved rule has none.",
+    "score": "The column of scores, by name or number. From Python, also an array.",
+    "label": "The column that tells H1 rows from H0 rows. Without it, every row is H0.",
+    "h1": "The label of H1 rows. Default: 1, true, yes or h1.",
+}
+EXAMPLE = "{file: scores.csv, score: score, label: is_fraud, h1: 1}"
+
+
+def read_data(
+    fields: Mapping[str, Node], folder: Path, confidence: Exact, kept: dict[Any, tuple[str, Sample]]
+) -> Empirical:
+    """`kept` holds the last sample read, so that a sweep reads its file once."""
+    for key in ("h0", "h1", "features", "approximation"):
+        if key in fields:
+            fix = "Write the label of H1 rows inside data." if key == "h1" else "Keep one."
+            fields[key].fail(f"a spec with data has no {key}. {fix}")
+    if "samples" in fields and np.any(fields["samples"].number() != Fraction(1)):
+        fields["samples"].fail("with data, each decision rests on one score. Remove samples.")
+    tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else Tail.RIGHT
+    if tail not in TAILS:
+        fields["tail"].fail(f"{tail} needs a distribution. With data use right, left or two.")
+    data = fields["data"].fields(DATA_KEYS, EXAMPLE)
+    if "h1" in data and "label" not in data:
+        data["h1"].fail("it is a value of the label, but label is missing. Add label: COLUMN")
+    if "file" not in data and not ("score" in data and _is_array(data["score"])):
+        if "reject" not in fields:
+            fields["data"].fail(f"file is missing. Write it like {EXAMPLE}.")
+        return Empirical(data["score"].text() if "score" in data else STATISTIC, None, tail, confidence)
+    identity = tuple((key, id(node.value) if _is_array(node) else node.value) for key, node in data.items())
+    if identity not in kept:
+        kept.clear()
+        kept[identity] = _from_file(data, folder) if "file" in data else _from_arrays(data)
+    return Empirical(*kept[identity], tail, confidence)
+
+
+def _is_array(node: Node) -> bool:
+    return not isinstance(node.value, str | Fraction | os.PathLike)
+
+
+def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, Sample]:
+    from hyptool.tables.batch import Batch
+    from hyptool.tables.reader import open_table
+    from hyptool.tables.table import plain_name
+
+    file = data["file"]
+    path = folder / os.path.expanduser(file.value if isinstance(file.value, os.PathLike) else file.text())
+    asked = {key: data[key].text() for key in ("score", "label") if key in data}
+    names = {plain_name(name) for name in (STATISTIC, "x", *asked.values()) if not name.isdigit()}
+    with open_table(path, lambda name: plain_name(name) in names, asked.get("score"), STATISTIC) as table:
+        columns = {key: table.find(name, f"{data[key].origin}, data.{key}") for key, name in asked.items()}
+        label = columns.get("label")
+        score = columns["score"] if "score" in columns else _score_column(file, table.names, label)
+        if score == label:
+            data["label"].fail(
+                f"{quoted(table.names[score])} is the column of scores. Name that of the labels."
+            )
+
+        def read(batch: Batch) -> Any:
+            scores = batch.numbers(score)
+            if label is None:
+                return batch, grouped(scores)
+            labels = batch.labels(label)
+            return batch, grouped(scores, labels.codes, labels.texts())
+
+        classes = Classes()
+        for batch, groups in table.map(read):
+            if (surplus := classes.add(groups)) and label is not None:
+                batch.fail(surplus.row, label, surplus.reason)
+        column = None if label is None else table.names[label]
+        return table.names[score] or STATISTIC, classes.sample(data, table.name, column)
+
+
+def _score_column(file: Node, names: tuple[str, ...], label: int | None) -> int:
+    """The only column beside the labels, or the only one with a known name."""
+    others = [index for index in range(len(names)) if index != label]
+    known = [index for index in others if names[index].strip("# ").lower() in (STATISTIC, "x")]
+    if len(found := known or others) != 1:
+        listed = ", ".join(quoted(name) for name in names[:30])
+        file._replace(key="data").fail(f"score is missing. Add score: COLUMN, from: {listed}.")
+    return found[0]
+
+
+def _from_arrays(data: Mapping[str, Node]) -> tuple[str, Sample]:
+    from hyptool.api.arrays import as_floats, distinct_items, is_missing
+
+    with data["score"]._replace(key="").blamed():
+        scores = as_floats("data.score", _items(data["score"]))
+    classes = Classes()
+    if "label" not in data:
+        classes.add(grouped(scores))
+        return STATISTIC, classes.sample(data, "", None)
+    items = _items(data["label"])
+    if len(items) != len(scores):
+        data["label"].fail(f"it has {len(items):,} values for {len(scores):,} scores. Give one for each.")
+    values, codes = distinct_items(items)
+    occurring = np.flatnonzero(np.bincount(codes)).tolist()
+    used = [code for code in occurring if not is_missing(values[code])]
+    if len(used) < len(values):
+        places = np.full(len(values), -1)
+        places[used] = range(len(used))
+        codes = places[codes]
+    if surplus := classes.add(grouped(scores, codes, [str(values[code]) for code in used])):
+        data["label"].fail(f"found {quoted(items[surplus.row])} at index {surplus.row}, {surplus.reason}")
+    return STATISTIC, classes.sample(data, "", "the label")
+
+
+def _items(node: Node) -> Array:
+    from hyptool.api.arrays import as_array
+
+    listed = [item.text() for item in node.items("")] if isinstance(node.value, list) else node.value
+    if isinstance(listed, str | dict):
+        node.fail(f"found {node.found()}, but without a file it must be an array, with a value for each row.")
+    items = as_array(node.key, listed)
+    if items.ndim != 1:
+        node.fail(f"found an array of shape {items.shape}, but it must be flat. Give one column of it.")
+    return items
