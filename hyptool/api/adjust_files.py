@@ -10,10 +10,17 @@ from pathlib import Path
 
 from hyptool.api.adjusting.executors import Executor, Threads, Workshop
 from hyptool.api.adjusting.job import Number, draw, request_for, summarise
-from hyptool.api.adjusting.memory import MB, Plan, default_budget, least_memory, parse_size, plan_for
+from hyptool.api.adjusting.memory import FRAME_BYTES, Plan, default_budget, least_memory, parse_size, plan_for
 from hyptool.api.adjusting.reading import Asked, BlockRows, File, Reader, runs_of, with_families
 from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
-from hyptool.api.adjusting.targets import check_apart, put_in_place, staging, targets_of
+from hyptool.api.adjusting.targets import (
+    SPREADSHEETS,
+    check_apart,
+    check_paths,
+    put_in_place,
+    staging,
+    targets_of,
+)
 from hyptool.api.adjusting.writing import DIGITS, Piece, Writer
 from hyptool.errors import HyptoolError, choose_from, located, quoted
 from hyptool.files import replacing
@@ -27,6 +34,8 @@ from hyptool.tables.writer import choose_format
 
 FilePath = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "json", "parquet", "table")
+FRAMED = {"parquet", ".parquet", ".pq", *SPREADSHEETS}
+TOO_LITTLE = "--max-memory is less than this job needs at the least, and may have been exceeded."
 
 
 def adjust_files(
@@ -66,10 +75,12 @@ def adjust_files(
     if format is not None and format not in FORMATS:
         raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
     targets = targets_of(inputs, output, output_dir) if output or output_dir else []
+    check_paths(inputs, output)
     if output:
         choose_format(format, output)
     check_apart([*inputs, *targets, *filter(None, [output])], {"--summary": summary, "--plot": plot})
     check_plot(plot)
+    framed = not FRAMED.isdisjoint([format, *(path.suffix.lower() for path in [*inputs, output] if path)])
 
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder(Path(temp_dir or tempfile.gettempdir()), "hyptool-"))
@@ -77,7 +88,10 @@ def adjust_files(
         extras = stack.enter_context(ExitStack())
         summary_file = summary and extras.enter_context(replacing(summary))
         plot_file = plot and extras.enter_context(replacing(plot))
-        executor, plan, notes = _resources(stack, cluster, budget, folder, request, by is not None)
+        executor = _executor(stack, cluster, budget, folder)
+        # A local cluster shares the budget with this process. Elsewhere, each worker may use all of it.
+        share = budget // (1 + executor.workers * (cluster == "local")) - FRAME_BYTES * framed
+        plan = plan_for(share, executor.threads_each, by is not None, request.correction.step is Step.CLOSED)
 
         asked = Asked(column, by, truth, request.scale if scale else None)
         shelf = Shelf(folder, 0 if executor.remote else plan.key_bytes)
@@ -87,7 +101,8 @@ def adjust_files(
 
         name = tables[0].layout.names[tables[0].columns.p]
         found = summarise(request, corrected, sources, workshop, name, truth is not None)
-        found = replace(found, notes=found.notes + notes)
+        if share < least_memory(executor.threads_each) or plan.run_for(found.listed) > plan.rows_per_run:
+            found = replace(found, notes=(*found.notes, TOO_LITTLE))
         if summary_file:
             from hyptool.report.serial import to_json
 
@@ -98,7 +113,9 @@ def adjust_files(
             plot_file.write(picture.read_bytes())
             plot_file.flush()
 
-        writer, pieces = Writer(request, format, header, only_rejected), _pieces(tables, sources, corrected)
+        workshop.discard(block.keys for source in sources for block in source.blocks)
+        writer = Writer(request, format, header, only_rejected, folder)
+        pieces = _pieces(tables, sources, corrected)
         if drafts:
             written = writer.to_drafts(list(zip(tables, pieces, targets, strict=True)), drafts, executor)
             with uninterrupted(), extras:
@@ -116,22 +133,12 @@ def _path(path: FilePath | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def _resources(
-    stack: ExitStack, cluster: str | None, budget: int, folder: Path, request: Request, grouped: bool
-) -> tuple[Executor, Plan, tuple[str, ...]]:
-    """A local cluster shares the budget with this process. Elsewhere, each worker may use all of it."""
-    executor: Executor = Threads()
-    processes, threads = 1, executor.workers
-    if cluster is not None:
-        from hyptool.api.adjusting.cluster import connected
+def _executor(stack: ExitStack, cluster: str | None, budget: int, folder: Path) -> Executor:
+    if cluster is None:
+        return Threads()
+    from hyptool.api.adjusting.cluster import connected
 
-        workers = max(2, min(os.cpu_count() or 2, budget // (2 * least_memory(1)) - 1))
-        executor = stack.enter_context(connected(cluster, workers, folder))
-        processes, threads = 1 + workers * (cluster == "local"), executor.threads_each
-    plan = plan_for(budget // processes, threads, grouped, request.correction.step is Step.CLOSED)
-    least = processes * least_memory(threads)
-    note = f"--max-memory is below the {least // MB} MB that hyptool itself may need, and may be exceeded."
-    return executor, plan, (note,) * (budget < least)
+    return stack.enter_context(connected(cluster, budget // (2 * least_memory(1)) - 1, folder))
 
 
 def _common_scale(tables: Sequence[File]) -> Scale:

@@ -57,6 +57,8 @@ class Workspace(Protocol):
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], title: str, /) -> Iterator[Result]:
         """The results in order. A step may be run anywhere, and more than once."""
 
+    def discard(self, arrays: Iterable[Kept], /) -> None: ...
+
 
 class InMemory:
     """The workspace of a job that needs neither disk nor workers."""
@@ -65,6 +67,9 @@ class InMemory:
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], title: str, /) -> Iterator[Result]:
         return map(step, items)
+
+    def discard(self, arrays: Iterable[Kept], /) -> None:
+        pass
 
 
 @dataclass(frozen=True)

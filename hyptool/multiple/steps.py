@@ -98,6 +98,8 @@ def correct(
     adjusted, rejected, cutoffs, largest, uncorrected = zip(
         *workspace.map(write_back, shares, "Collecting"), strict=True
     )
+    workspace.discard(array for run in runs for array in (run.pairs, run.rows))
+    workspace.discard(scan.adjusted for scan in scans)
     cutoff = max(cutoffs) if sum(rejected) else None
     return Corrected(list(adjusted), procedure, sum(rejected), cutoff, max(largest), sum(uncorrected))
 
@@ -119,7 +121,8 @@ def _sort(
         pairs.searchsorted(paired(each, np.full(families, key)), "right")
         for key in (np.inf, request.scale.half)
     )
-    return Run(source, keep(pairs), keep(rows)), (np.diff(ends, prepend=0), ends - halves)
+    run = Run(source, keep(pairs), keep(rows.astype(np.min_scalar_type(len(source)))))
+    return run, (np.diff(ends, prepend=0), ends - halves)
 
 
 def _scan(procedure: Procedure, keep: Keep, partition: tuple[int, list[Slice]]) -> _Scan:

@@ -53,10 +53,13 @@ def second_look(
     upward = procedure.correction.step is Step.UP
     direction = -1 if upward else 1
     verdicts = Verdicts(procedure.scale, upward, np.full(len(procedure.sizes), direction * np.inf), {})
+    latest = np.nan
     for kept in near_ties[::direction]:
         waiting, count = kept[:][::direction], FEWEST_AT_ONCE
+        waiting = waiting[waiting != latest]  # one class may fill many partitions
         while len(waiting := waiting[np.isinf(verdicts.keys[_each_family(waiting)])]):
             batch, waiting = waiting[:count][::direction], waiting[count:]
+            latest = batch[::direction][-1]
             for family, key, p, first, last in list(_classes(procedure, runs, batch, workspace))[::direction]:
                 if (
                     family not in verdicts.exact
@@ -137,7 +140,7 @@ def _cells(source: Source, rows: Integers, labels: Integers) -> tuple[list[tuple
     if not len(rows):
         return [], rows
     order = rows.argsort(kind="stable")
-    values, in_order = source.decimals(rows[order])
+    values, in_order = source.decimals(rows[order].astype(np.int64))
     codes = labels * len(values)
     codes[order] += in_order
     found = distinct(np.sort(codes))

@@ -64,11 +64,14 @@ class Cluster:
 
 
 @contextmanager
-def connected(address: str, local_workers: int, folder: Path) -> Iterator[Cluster]:
+def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
+    """A local cluster has a worker for each core, as far as memory affords, but two at least."""
     if not find_spec("distributed"):
         raise HyptoolError("--cluster needs Dask. Install it with: pip install 'dask[distributed]'")
-    distributed: Any = import_module("distributed")
+    from dask.system import CPU_COUNT
 
+    distributed: Any = import_module("distributed")
+    local_workers = max(2, min(CPU_COUNT, affordable))
     with ExitStack() as stack:
         scheduler = (
             stack.enter_context(local_cluster(local_workers, folder)) if address == "local" else address

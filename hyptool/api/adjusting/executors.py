@@ -2,11 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
-from hyptool.multiple.runs import Item, Keep, Result
+from hyptool.api.adjusting.spill import Spilled
+from hyptool.multiple.runs import Item, Keep, Kept, Result
 from hyptool.progress import progress
 from hyptool.tables.parallel import THREADS, ordered_map
+
+Advance = Callable[[float], None]
+
+
+def unseen(amount: float) -> None:
+    """Progress on a worker, where there is no bar."""
 
 
 class Executor(Protocol):
@@ -54,3 +62,8 @@ class Workshop:
             for result in self.executor.map(step, items):
                 advance(1)
                 yield result
+
+    def discard(self, arrays: Iterable[Kept], /) -> None:
+        for array in arrays:
+            if isinstance(array, Spilled):
+                Path(array.path).unlink(missing_ok=True)

@@ -10,8 +10,9 @@ from hyptool.errors import HyptoolError, quoted
 from hyptool.numbers import DECIMAL, parse_number
 
 MB = 10**6
-PROCESS_BYTES = 110 * MB  # Python and its libraries
-THREAD_BYTES = 35 * MB  # the blocks of text that one thread has in hand
+PROCESS_BYTES = 150 * MB  # Python and its libraries, Polars among them
+FRAME_BYTES = 90 * MB  # more, to read or write Parquet or a spreadsheet
+THREAD_BYTES = 40 * MB  # the blocks of text that one thread has in hand
 LEAST_BYTES = 20 * MB  # below this, smaller partitions would save next to nothing
 QUICKEST_RUN = 1 << 20  # rows; runs of this size sort in the processor's cache, and on all cores
 MOST_RUNS = 256  # while memory allows, since every partition reads a slice of every run
@@ -31,7 +32,9 @@ class Plan:
     block_bytes: int = 1 << 21  # the same for any budget, so that compressed output is too
 
     def run_for(self, total: int) -> int:
-        return min(self.rows_per_run, max(QUICKEST_RUN, total // MOST_RUNS))
+        """Cutting n runs takes memory in proportion to n^2, so runs that are too short save none."""
+        thriftiest = min(total // MOST_RUNS, round((6 * total**2) ** (1 / 3)))
+        return max(thriftiest, min(self.rows_per_run, max(QUICKEST_RUN, total // MOST_RUNS)))
 
 
 def least_memory(threads: int) -> int:
@@ -44,11 +47,11 @@ def plan_for(budget: int, threads: int, grouped: bool, closed: bool) -> Plan:
     text, families = free // 5, free // 5 * grouped
     rows = (free - text - families) // (ROW_BYTES + grouped * GROUP_BYTES + closed * CLOSED_BYTES)
     return Plan(
-        rows,
-        rows * 3 // (4 * threads),
-        text,
-        rows * (20 if grouped else 9),
-        max(families, LEAST_BYTES),
+        rows_in_memory=rows,
+        rows_per_run=rows * 3 // (4 * threads),
+        text_bytes=text,
+        key_bytes=rows * (20 if grouped else 9),
+        family_bytes=max(families, LEAST_BYTES),
     )
 
 

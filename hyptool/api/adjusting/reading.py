@@ -1,7 +1,7 @@
 """The first pass over the files: every row is checked, and its p, group and truth are kept."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS, holds_p, scale_of
-from hyptool.api.adjusting.executors import Executor, Inline
+from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS, holds_p, is_adjusted, scale_of
+from hyptool.api.adjusting.executors import Advance, Executor, Inline, unseen
 from hyptool.api.adjusting.memory import MB, Plan
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, quoted
 from hyptool.multiple.ordering import Integers, Pairs, joined, paired
 from hyptool.multiple.runs import Keep, Kept
 from hyptool.multiple.scales import LINEAR, Cell, Floats, Scale
@@ -117,15 +117,22 @@ class Reader:
                 room = 0 if executor.remote else self.plan.text_bytes // len(paths)
                 return [self._read(executor, room, advance, path) for path in paths]
             files = []
-            for file in executor.map(partial(self._read, Inline(), 0, float), regular):
+            for file in executor.map(partial(self._read, Inline(), 0, unseen), regular):
                 advance(sum(block.part.size for block in file.blocks))
                 files.append(file)
             return files
 
-    def _read(self, executor: Executor, room: int, advance: Callable[[float], object], path: Path) -> File:
+    def _read(self, executor: Executor, room: int, advance: Advance, path: Path) -> File:
         asked = self.asked
-        with open_table(path, holds_p, asked.column, bare="p", block_bytes=self.plan.block_bytes) as table:
+        with open_table(
+            path, holds_p, asked.column, bare="p", block_bytes=self.plan.block_bytes, temp_dir=self.folder
+        ) as table:
             column = table.pick(asked.column, holds_p)
+            if asked.column is None and is_adjusted(name := table.names[column]):
+                raise HyptoolError(
+                    f"{table.name}: column {quoted(name)} seems to be adjusted already. "
+                    "Give the raw p-values, or insist with --column."
+                )
             columns = Columns(
                 column,
                 None if asked.by is None else table.find(asked.by, "--by"),
@@ -196,7 +203,7 @@ def with_families(blocks: Sequence[Block], keep: Keep, plan: Plan) -> tuple[list
         known, ends = merged.names, np.cumsum([len(part.names) for part in parts])
         if len(known) * (FAMILY_BYTES + 4 * known.itemsize) > plan.family_bytes:
             raise HyptoolError(
-                f"--by: over {len(known) - 1:,} groups do not fit in memory. Raise --max-memory."
+                f"--by: found {len(known):,} groups or more, too many to hold. Raise --max-memory."
             )
         for (each, _), codes in zip(waiting, np.split(merged.codes.astype(np.int32) + 1, ends), strict=False):
             numbered.append(replace(each, names=None, families=keep(codes)))

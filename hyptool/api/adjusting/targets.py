@@ -43,6 +43,18 @@ def targets_of(inputs: Sequence[Path], output: Path | None, output_dir: Path | N
     return [output_dir / name for name in names]
 
 
+def check_paths(inputs: Sequence[Path], output: Path | None) -> None:
+    """A mistyped name should not come to light only after hours of work."""
+    for path in inputs:
+        if path != STANDARD and not os.path.exists(path):
+            raise HyptoolError(f"cannot read {path}: No such file or directory.")
+    if output is not None and output != STANDARD:
+        if os.path.isdir(output):
+            raise HyptoolError(f"cannot write {output}: it is a folder. Name a file, or use --output-dir.")
+        if not os.path.isdir(output.parent):
+            raise HyptoolError(f"cannot write {output}: there is no folder {output.parent}.")
+
+
 def check_apart(tables: Sequence[Path], extras: Mapping[str, Path | None]) -> None:
     """A summary or plot must not take the place of a table, nor of each other."""
     taken = {os.path.realpath(path) for path in tables}
