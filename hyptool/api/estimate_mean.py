@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hyptool.api.arrays import as_array, as_floats
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numbers import parse_count, parse_level, parse_number
 from hyptool.probability.exact import Array
+from hyptool.tables.arrays import as_array, as_floats
 
 if TYPE_CHECKING:
     from hyptool.tables.batch import Batch
@@ -50,19 +50,20 @@ def estimate_mean(
             f"--blocks: found {quoted(blocks)}, but there are only {rows:,} values. Use fewer."
         )
     count = asked or min(means.default_blocks(confidence), (rows - 1) | 1)
-    centre = means.median_of_means(values, count, start)
+    sample = means.Sample(values)
+    centre = sample.median_of_means(count, start)
     reach = means.half_width(bound, rows, count, confidence) if bound else None
     return MeanEstimate(
         column=name,
         samples=rows,
         missing=missing,
-        mean=means.mean(values),
+        mean=sample.mean(),
         median_of_means=centre,
         blocks=count,
         seed=start,
         level=float(confidence),
         sd=bound,
-        sample_sd=means.sample_sd(values) if bound and rows > 1 else None,
+        sample_sd=sample.sd() if bound and rows > 1 else None,
         interval=None if reach is None else (centre - reach, centre + reach),
     )
 

@@ -9,12 +9,13 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from hyptool.api.arrays import MISSING, as_array, as_floats, distinct_items
 from hyptool.decision.problem import Column
-from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.numbers import format_number, parse_number
 from hyptool.probability.exact import Array, quietly
+from hyptool.tables.arrays import MISSING, as_array, as_floats, distinct_items, is_missing
 from hyptool.tables.batch import Batch
-from hyptool.tables.reader import open_table
+from hyptool.tables.reader import ListTable, open_table
 from hyptool.tables.table import Table, plain_name
 
 Result = TypeVar("Result")
@@ -96,6 +97,10 @@ class ObservedTable:
     def map(self, function: Callable[[Batch, Observations], Result], description: str) -> Iterator[Result]:
         return self.table.map(lambda batch: function(batch, self.read(batch)), description)
 
+    def places(self, batch: Batch) -> Array:
+        """A number for each row that grows from 0, and does not depend on where the batches were cut."""
+        return batch.lines() - self.table.first_line
+
     def read(self, batch: Batch) -> Observations:
         def fail(row: int, reason: str) -> NoReturn:
             batch.fail(row, self.indices, reason)
@@ -139,6 +144,19 @@ def open_observations(
         labels=labels,
     ) as table:
         yield ObservedTable(table, columns, asked, known)
+
+
+def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
+    """A command's arguments, as a column x. Unlike a table's cells, they may be fractions."""
+    (column,) = columns
+    with located("the arguments"):
+        fractions = (
+            {}
+            if column.labels
+            else {text: parse_number(text) for text in values if "/" in text and not is_missing(text)}
+        )
+    cells = [format_number(fractions[text]) if text in fractions else text.strip() or "NA" for text in values]
+    return ObservedTable(ListTable("the arguments", "x", cells), columns)
 
 
 def from_arrays(

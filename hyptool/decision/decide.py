@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.design import design_rule
+from hyptool.decision.design import Design, design_rule
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct, statistic_of, terms
@@ -52,8 +52,14 @@ class Detector:
 
     def __init__(self, problem: Problem, rule: str) -> None:
         self.problem, self.model = problem, problem.model
-        self.design = design_rule(problem, rule)
-        self.statistic = self.design.statistic
+        self.design: Design | None = None
+        if rule == "given" and problem.reject:  # it may have been saved without the laws behind its errors
+            statistic, region = problem.reject
+            self.rule = Rule(statistic, region, labels=self.model.columns[0].labels * (statistic == "x"))
+        else:
+            self.design = design_rule(problem, rule)
+            self.rule = self.design.decider
+        self.name, self.statistic = rule, self.rule.statistic
 
     @cached_property
     def llr_of_statistic(self) -> Callable[[Array], Array] | None:
@@ -68,8 +74,8 @@ class Detector:
 
     @quietly
     def decide(self, values: Array, llr: Array | None, uniforms: Uniforms) -> Decided:
-        alarms = self.design.decider.alarms(values, uniforms)
-        if self.design.rule == "significance":
+        alarms = self.rule.alarms(values, uniforms)
+        if self.name == "significance":
             alarms |= self._beyond_h0(values)
         if llr is None or self.problem.priors is None:
             return Decided(alarms, llr)

@@ -32,7 +32,7 @@ def totals_by_group(added: Mapping[str, Array], groups: Array, count: int) -> To
 
 @quietly
 def statistic_of(name: str, totals: Totals) -> Array:
-    """A sum within rounding of a decimal of 14 digits is that decimal, so 3.9 and 4.1 tie with a mean of 4."""
+    """A sum within rounding of a short decimal is that decimal, so that 3.9 and 4.1 have the mean 4."""
     if name == "llr":
         return real(totals["llr"])
     total, size = totals["sum"], real(totals["size"])
@@ -49,6 +49,6 @@ def on_distinct(function: Callable[[Array], Array], values: Array, whole: bool) 
     low = values.min()
     places = (values - low).astype(np.intp)
     present = np.flatnonzero(np.bincount(places))
-    table = np.empty(present[-1] + 1)
+    table: Array = np.empty(present[-1] + 1)
     table[present] = function(present + low)
-    return table.take(places)
+    return real(table.take(places))

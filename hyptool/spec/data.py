@@ -99,7 +99,7 @@ def _score_column(file: Node, names: tuple[str, ...], label: int | None) -> int:
 
 
 def _from_arrays(data: Mapping[str, Node]) -> tuple[str, Sample]:
-    from hyptool.api.arrays import as_floats, distinct_items, is_missing
+    from hyptool.tables.arrays import as_floats, distinct_items, is_missing
 
     with data["score"]._replace(key="").blamed():
         scores = as_floats("data.score", _items(data["score"]))
@@ -123,7 +123,7 @@ def _from_arrays(data: Mapping[str, Node]) -> tuple[str, Sample]:
 
 
 def _items(node: Node) -> Array:
-    from hyptool.api.arrays import as_array
+    from hyptool.tables.arrays import as_array
 
     listed = [item.text() for item in node.items("")] if isinstance(node.value, list) else node.value
     if isinstance(listed, str | dict):

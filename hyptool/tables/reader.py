@@ -17,7 +17,7 @@ from hyptool.tables.sniff import Reading, sniff
 from hyptool.tables.source import PATIENCE, Source
 from hyptool.tables.table import Table, format_suffix, is_position, plain_name
 
-__all__ = ["Store", "Table", "open_table"]
+__all__ = ["ListTable", "Store", "Table", "open_table"]
 
 BLOCK_BYTES = 1 << 21
 MOST_LINES = 70_000  # in a block, since each row costs memory however short it is
@@ -78,7 +78,7 @@ class TextTable(Table):
         first = reading.header or reading.rows[0]
         self._offset = len(mark) + (first.end if reading.header else first.start)
         self._rest = head[self._offset :]
-        self._line = 1 + head.count(reading.dialect.newline[-1:], 0, self._offset)
+        self._line = self.first_line = 1 + head.count(reading.dialect.newline[-1:], 0, self._offset)
         header = head[len(mark) + first.start : self._offset].rstrip(b"\r\n")
         self.layout = Layout(
             source.name,

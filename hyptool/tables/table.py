@@ -23,6 +23,7 @@ class Table(ABC):
     layout: Layout
     size: int | None  # in bytes, if known
     regular: bool  # a file, not a pipe
+    first_line: int = 1  # of the rows
     live: bool = False  # a pipe whose rows come slowly
 
     @property

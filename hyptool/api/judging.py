@@ -1,0 +1,239 @@
+"""What `pvalue` and `decide` share: from rows, or samples of rows, to a statistic and its verdict."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from hyptool.api.observations import (
+    IMPOSSIBLE,
+    Observations,
+    ObservedTable,
+    column_of,
+    from_arrays,
+    is_table,
+    open_observations,
+)
+from hyptool.decision.problem import Column, Problem
+from hyptool.decision.samples import Totals, statistic_of, terms, totals_by_group
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError, located, quoted
+from hyptool.probability.exact import Array
+from hyptool.progress import progress
+from hyptool.spec.overrides import with_settings
+from hyptool.spec.reader import Source, read_problem
+from hyptool.tables.arrays import as_array, distinct_items
+from hyptool.tables.batch import Batch
+from hyptool.tables.labels import Labels, merge_labels
+from hyptool.tables.parallel import ordered_map
+
+Results = dict[str, Array]  # a missing result is NaN, or -1 among the verdicts (1 rejects, 0 does not)
+Refuse = Callable[[Array, str], None]
+
+ROWS_AT_ONCE = 1 << 16
+
+
+class Judging(ABC):
+    """`rows` says what a row is: `raw`, one observation of a sample, or a value of the `statistic`."""
+
+    verdict: str | None  # what the rejected are called
+
+    def __init__(self, source: Source, rows: str | None, grouped: bool) -> None:
+        self.source, self.problem = source, read_problem(source)
+        self.model = self.problem.model
+        rows = rows and rows.lower()
+        if rows not in (None, "raw", "statistic"):
+            raise HyptoolError(f"--rows: found {quoted(rows)}. Use raw or statistic.")
+        if grouped and rows == "statistic":
+            raise HyptoolError("--by forms samples from raw rows. Use --rows raw, or drop --by.")
+        self.rows = "raw" if grouped else rows
+        self.raw = self.rows == "raw"
+
+    @property
+    @abstractmethod
+    def statistic(self) -> str:
+        """What the verdict rests on, at the spec's own number of samples."""
+
+    @abstractmethod
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Array) -> Results:
+        """For values of the statistic, or samples' totals. Each of the `places` has its own coin."""
+
+    @abstractmethod
+    def facts(self) -> list[tuple[str, str]]:
+        """The conventions behind the results."""
+
+    def llr(self, observations: Mapping[str, Array]) -> Array | None:
+        return None
+
+    def faults(self, results: Results) -> Iterator[tuple[Array, str]]:
+        """The results that cannot be given, with a reason that completes "found X, ..."."""
+        yield from ()
+
+    @property
+    def reads_statistic(self) -> bool:
+        return self.rows == "statistic" and self.statistic not in ("x", "score")
+
+    def columns(self) -> tuple[tuple[Column, ...], Sequence[str]]:
+        """What to read, and the other names that it may have."""
+        if self.rows is None and self.model.samples != 1:
+            raise HyptoolError(
+                f"with {int(self.model.samples):,} samples, a row could be one observation or a whole "
+                f"sample's {self.statistic}. Add --rows raw or --rows statistic."
+            )
+        if self.reads_statistic:
+            return (Column(self.statistic, self.statistic == "sum" and self.model.columns[0].whole),), ()
+        return self.model.columns, ["score"] * (not self.raw and self.statistic == "score")
+
+    def open(
+        self, path: str | os.PathLike[str] | None, column: str | int | None
+    ) -> AbstractContextManager[ObservedTable]:
+        columns, known = self.columns()
+        return open_observations(path, columns, column, known, live=not self.raw)
+
+    def each_row(self, observations: Observations, places: Array) -> Results:
+        llr = self.llr(observations.values)
+        values = (
+            llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
+        )
+        results = self.judge(self.problem, values, llr, places[observations.present])
+        for bad, reason in self.faults(results):
+            observations.refuse(bad, reason)
+        return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
+
+    def totals(self, observations: Observations, groups: Array, count: int) -> Totals:
+        if (llr := self.llr(observations.values)) is not None:
+            observations.refuse(np.isnan(llr), IMPOSSIBLE)
+        added, present = terms(self.model, observations.values, llr), observations.present
+        missing = np.bincount(groups[~present], minlength=count)
+        return {**totals_by_group(added, groups[present], count), "missing": missing}
+
+    def table_totals(self, source: ObservedTable, by: int | None) -> tuple[list[str], Totals]:
+        """Each group's name and totals, in memory that grows only with the groups."""
+
+        def add_up(batch: Batch, observations: Observations) -> tuple[Array, Totals]:
+            if by is None:
+                labels = Labels(np.zeros(len(batch), np.intp), np.array([b""]))
+            else:
+                labels = batch.labels(by, missing=frozenset())
+            return labels.names, self.totals(observations, labels.codes, len(labels.names))
+
+        parts: list[tuple[Array, Totals]] = []
+        for part in source.map(add_up, "Reading"):
+            parts.append(part)
+            if sum(len(names) for names, _ in parts) > 2 * len(parts[0][0]) + 4 * ROWS_AT_ONCE:
+                parts = [_merged(parts)]
+        names, totals = _merged(parts) if parts else (np.array([], bytes), {"count": np.zeros(0)})
+        if not totals["count"].any():
+            raise HyptoolError(f"{source.table.name} has no values to form a sample from.")
+        return Labels(np.arange(len(names)), names).texts(), totals
+
+    def each_sample(self, totals: Totals, names: Sequence[object] | None) -> Results:
+        """Each is judged by the test or rule for its own size."""
+        sizes = totals["count"].astype(np.int64)
+        order = np.argsort(sizes, kind="stable")
+        alike = [
+            rows for rows in np.split(order, 1 + np.flatnonzero(np.diff(sizes[order]))) if sizes[rows[0]]
+        ]
+        results = {"samples": sizes}
+        if "sum" in totals and not self.model.columns[0].labels:
+            summary = "sum" if self.model.columns[0].whole else "mean"
+            results[summary] = np.where(sizes > 0, statistic_of(summary, totals), np.nan)
+        with progress("Judging samples", len(alike)) as advance:
+            for rows in alike:
+                own = {name: total[rows] for name, total in totals.items()}
+                llr = statistic_of("llr", own) if "llr" in own else None
+                with located(f"a sample of {sizes[rows[0]]:,}"):
+                    found = self.judge(self.with_samples(int(sizes[rows[0]])), own, llr, rows)
+                for bad, reason in self.faults(found):
+                    for row in rows[bad]:
+                        sample = "a sample" if names is None else f"the sample {quoted(names[row])}"
+                        raise HyptoolError(f"found {sample}, {reason}")
+                for name, result in found.items():
+                    if name not in results:
+                        results[name] = np.full(len(sizes), _missing(result), result.dtype)
+                    results[name][rows] = result
+                advance(1)
+        return results
+
+    def with_samples(self, samples: int) -> Problem:
+        if samples == self.model.samples:
+            return self.problem
+        if isinstance(self.model, OneVariable):
+            return replace(self.problem, model=self.model.with_samples(Fraction(samples)))
+        tree = with_settings(self.source.tree, {"samples": Fraction(samples)}, "--rows raw")
+        return read_problem(self.source._replace(tree=tree))
+
+    def in_memory(self, data: Any, column: str | int | None, by: Any) -> tuple[list[Any] | None, Results]:
+        """The groups, if any, and all the results for a file's path or for Python's own data."""
+        label = isinstance(data, str) and data in self.model.columns[0].labels
+        if isinstance(data, str | os.PathLike) and not label:
+            return self._from_file(data, column, by)
+        columns, known = self.columns()
+        observations, shape = from_arrays(data, columns, None if column is None else str(column), known)
+        count = len(observations.present)
+        if not self.raw:
+            return None, {
+                name: result.reshape(shape) for name, result in self._in_steps(observations).items()
+            }
+        if not observations.present.any():
+            raise HyptoolError("there are no values to form a sample from.")
+        if by is None:
+            return None, self.each_sample(self.totals(observations, np.zeros(count, np.intp), 1), None)
+        labels = (
+            column_of(data, by) if is_table(data) and isinstance(by, str) else as_array("by", by)
+        ).ravel()
+        if len(labels) != count:
+            raise HyptoolError(f"by: found {len(labels):,} labels for {count:,} values. Give one for each.")
+        names, codes = distinct_items(labels)
+        used, firsts = np.unique(codes, return_index=True)
+        used = used[np.argsort(firsts)]
+        totals = self.totals(observations, codes, len(names))
+        groups = [names[code] for code in used]
+        return groups, self.each_sample({name: total[used] for name, total in totals.items()}, groups)
+
+    def _in_steps(self, observations: Observations) -> Results:
+        """Steps stay in the processor's cache, and run side by side."""
+        places = np.flatnonzero(observations.present)
+
+        def step(start: int) -> Results:
+            rows = slice(start, start + ROWS_AT_ONCE)
+            own, values = places[rows], {name: column[rows] for name, column in observations.values.items()}
+            part = Observations(
+                values, np.ones(len(own), bool), lambda row, why: observations.fail(own[row], why)
+            )
+            return self.each_row(part, own)
+
+        results = _stacked(list(ordered_map(step, range(0, len(places) or 1, ROWS_AT_ONCE))))
+        return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
+
+    def _from_file(self, path: Any, column: str | int | None, by: Any) -> tuple[list[Any] | None, Results]:
+        with self.open(path, column) as source:
+            if self.raw:
+                names, totals = self.table_totals(source, None if by is None else source.table.find(by, "by"))
+                groups = None if by is None else names
+                return groups, self.each_sample(totals, groups)
+            parts = list(source.map(lambda batch, rows: self.each_row(rows, source.places(batch)), "Reading"))
+        return None, _stacked(parts or [self.of_no_rows()])
+
+    def of_no_rows(self) -> Results:
+        columns, _ = self.columns()
+        return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0))
+
+
+def _missing(result: Array) -> float:
+    return np.nan if result.dtype.kind == "f" else -1
+
+
+def _stacked(parts: Sequence[Results]) -> Results:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _merged(parts: Sequence[tuple[Array, Totals]]) -> tuple[Array, Totals]:
+    labels = merge_labels([Labels(np.arange(len(names)), names) for names, _ in parts])
+    added = _stacked([dict(totals) for _, totals in parts])
+    return labels.names, totals_by_group(added, labels.codes, len(labels.names))

@@ -1,0 +1,54 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app, protect_spec
+from hyptool.cli.rows import By, Column, Format, NoHeader, Rows, check_input
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool decide smoke.yaml readings.csv --rule min-cost
+  tail -f sensor.log | hyptool decide smoke.yaml --rule map
+  hyptool decide radar.yaml pulses.csv --rows raw --by sweep --exit-code
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def decide(
+    spec: Spec,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A table of observations. Default: stdin.")
+    ] = None,
+    rule: Annotated[
+        str | None, typer.Option("--rule", metavar="RULE", help="The rule, if several apply.")
+    ] = None,
+    column: Column = None,
+    rows: Rows = None,
+    by: By = None,
+    seed: Annotated[
+        str | None, typer.Option("--seed", metavar="N", help="For the rule's coin. Default: a fresh one.")
+    ] = None,
+    settings: Set = None,
+    output: Output = None,
+    format: Format = None,
+    no_header: NoHeader = False,
+    exit_code: ExitCode = False,
+) -> None:
+    """Apply a rule to each row of a table.
+
+    Adds decision, and llr and posterior_h1 where the spec defines them, row by row on a live pipe.
+    """
+    protect_spec(spec, output)
+    check_input(file, spec, "Name a file, or pipe a table in")
+
+    from hyptool.api.decide import Deciding
+    from hyptool.cli.verdicts import deliver_rows
+    from hyptool.spec.reader import open_spec
+
+    deciding = Deciding(open_spec(spec, settings or (), rule), rows, by is not None, seed)
+    with deciding.open(file, column) as table:
+        alarms = deliver_rows(deciding, table, by, format, output, not no_header)
+    if exit_code and alarms:
+        raise typer.Exit(1)

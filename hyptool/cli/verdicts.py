@@ -1,0 +1,149 @@
+"""How `pvalue` and `decide` write their rows, and say what they did."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hyptool.api.judging import Judging, Results
+from hyptool.api.observations import Observations, ObservedTable
+from hyptool.errors import quoted
+from hyptool.report.text import note
+from hyptool.tables.batch import Batch
+from hyptool.tables.columns import Column, Flags, Numbers, Words
+from hyptool.tables.dialect import Layout
+from hyptool.tables.encoder import Chunk, Encoder
+from hyptool.tables.writer import choose_format, writing
+
+LABEL_WIDTH = 9
+LOG_OF_FEW_DIGITS = -1e6  # a log of this size has lost about six of its sixteen digits
+
+
+@dataclass
+class Tally:
+    rows: int = 0
+    missing: int = 0
+    rejected: int = 0
+    blurred: bool = False
+
+    @classmethod
+    def of(cls, results: Results) -> "Tally":
+        verdicts, logs = results.get("decision", results.get("significant")), results.get("log_pvalue")
+        missing = np.isnan(results["pvalue"]) if verdicts is None else verdicts < 0
+        return cls(
+            len(missing),
+            int(np.count_nonzero(missing)),
+            0 if verdicts is None else int(np.count_nonzero(verdicts == 1)),
+            logs is not None and bool(((logs < LOG_OF_FEW_DIGITS) & (logs > -np.inf)).any()),
+        )
+
+    def add(self, other: "Tally") -> None:
+        self.rows += other.rows
+        self.missing += other.missing
+        self.rejected += other.rejected
+        self.blurred |= other.blurred
+
+
+def deliver_rows(
+    judging: Judging,
+    source: ObservedTable,
+    by: str | None,
+    format: str | None,
+    output: Path | None,
+    header: bool,
+) -> int:
+    """Writes the results, and gives the number of rejections."""
+    table = source.table
+    format = choose_format(format, output, table.layout)
+    if table.live:
+        _tell(judging.facts())
+    if judging.raw:
+        tally, facts = _each_sample(judging, source, by, format, output, header)
+    else:
+        tally, facts = _each_row(judging, source, format, output, header), []
+    if len(table.names) > 1:
+        facts.insert(0, ("Column", ", ".join(quoted(table.names[index]) for index in source.indices)))
+    found = [f"{tally.missing:,} missing"] * bool(tally.missing)
+    if judging.verdict:
+        found.insert(0, f"{tally.rejected:,} of {tally.rows - tally.missing:,} {judging.verdict}")
+    if found:
+        facts.append(("Found", ", ".join(found)))
+    if tally.blurred:
+        facts.append(("Note", "a p-value below 1e-400000 is right to fewer than 9 digits"))
+    sys.stdout.flush()
+    _tell(facts if table.live else judging.facts() + facts)
+    return tally.rejected
+
+
+def _each_row(
+    judging: Judging, source: ObservedTable, format: str | None, output: Path | None, header: bool
+) -> Tally:
+    table, tally = source.table, Tally()
+    encoder = Encoder(table.layout, list(_columns(judging.of_no_rows())), format, header, source.indices)
+
+    def answer(batch: Batch, observations: Observations) -> tuple[Chunk, Tally]:
+        results = judging.each_row(observations, source.places(batch))
+        return encoder.encode(batch, list(_columns(results).values())), Tally.of(results)
+
+    with writing(encoder, output, hold=table.regular, live=table.live) as write:
+        for chunk, counted in source.map(answer, "Working"):
+            write(chunk)
+            tally.add(counted)
+    return tally
+
+
+def _each_sample(
+    judging: Judging,
+    source: ObservedTable,
+    by: str | None,
+    format: str | None,
+    output: Path | None,
+    header: bool,
+) -> tuple[Tally, list[tuple[str, str]]]:
+    table = source.table
+    index = None if by is None else table.find(by, "--by")
+    groups, totals = judging.table_totals(source, index)
+    results = judging.each_sample(totals, None if by is None else groups)
+    columns = list(_columns(results).items())
+    if index is not None:
+        columns.insert(0, (table.names[index], Words(np.arange(len(groups)), groups, as_they_came=True)))
+    encoder = Encoder(
+        Layout(table.name, (), table.layout.dialect), [name for name, _ in columns], format, header
+    )
+    with writing(encoder, output) as write:
+        write(encoder.encode(None, [column for _, column in columns]))
+    used, skipped = int(totals["count"].sum()), int(totals["missing"].sum())
+    rows = f"{used:,} raw" + f", and {skipped:,} missing and left out" * bool(skipped)
+    if judging.model.samples != 1 and (results["samples"] != judging.model.samples).any():
+        rows += f"; a sample's size is its count, not the {int(judging.model.samples):,} given"
+    return Tally.of(results), [("Rows", rows)]
+
+
+def _columns(results: Results) -> dict[str, Column]:
+    def column(name: str, values: np.ndarray) -> Column:
+        if name == "decision":
+            return Words(values, ("h0", "h1"))
+        if name == "significant":
+            return Flags(values == 1, values < 0)
+        return Numbers(values, results.get(f"log_{name}"), 15 if name in ("samples", "mean", "sum") else 12)
+
+    return {name: column(name, values) for name, values in results.items() if not name.startswith("log_")}
+
+
+def _tell(facts: Iterable[tuple[str, str]]) -> None:
+    width = max(40, shutil.get_terminal_size().columns)
+    for label, text in facts:
+        first = f"{label} ".ljust(LABEL_WIDTH)
+        for line in textwrap.wrap(
+            text,
+            width,
+            initial_indent=first,
+            subsequent_indent=" " * LABEL_WIDTH,
+            break_long_words=False,
+            break_on_hyphens=False,
+        ):
+            note(line)
