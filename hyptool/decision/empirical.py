@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision import empirical_notes as words
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal, Level
 from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
 from hyptool.decision.rule import Counts, Rates, Rule, Solution
 from hyptool.decision.scores import Corners, Ranking, above, at_least
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.exact import LARGEST, Array, Exact, quietly, real
 from hyptool.probability.region import Interval, Region, union
@@ -73,63 +74,23 @@ class Empirical(Model):
     def _ranking(self, tail: Tail) -> Ranking:
         return self.sample.ranking.mirrored if tail == Tail.LEFT else self.sample.ranking
 
-    def facts(self) -> list[tuple[str, str]]:
-        column = f"column {quoted(self.columns[0].name)}"
-        if (sample := self._sample) is None:
-            return [("Scores", column)]
-        facts = [("Scores", f"{sample.origin}, {column}" if sample.origin else "as given")]
-        if not sample.classes:
-            return [*facts, ("H0", f"all {_rows(self.sizes[0])}, since no label is named")]
-        for index, (size, value) in enumerate(zip(self.sizes, sample.classes, strict=True)):
-            facts.append((f"H{index}", f"{_rows(size)} where {sample.label} is {value}"))
-        if self.has_h1:
-            high = "high" if self.tail == Tail.RIGHT else "low"
-            facts.append(("Direction", f"{high} scores speak for H1 (AUC {format_number(self._auc, 4)})"))
-        return facts
-
     @property
-    def _auc(self) -> Fraction:
+    def auc(self) -> Fraction:
         auc = self.sample.ranking.auc
         return 1 - auc if self.tail == Tail.LEFT else auc
 
-    def notes(self, problem: Problem, rules: Sequence[str]) -> list[str]:
-        if (sample := self._sample) is None:
-            return []
-        notes = self._promises(problem, rules) if rules else []
-        missing = {"score": sample.without_score, "label": sample.without_label}
-        if dropped := [f"{_rows(count)} with no {what}" for what, count in missing.items() if count]:
-            notes.append(f"Left out{sample.origin and ' of '}{sample.origin}: {' and '.join(dropped)}.")
-        if self.has_h1 and self._auc < Fraction(1, 2):
-            side, other = ("lower", "left") if self.tail == Tail.RIGHT else ("higher", "right")
-            notes.append(
-                f"The score points the wrong way: H1 rows tend to score {side} than H0 rows (AUC "
-                f"{format_number(self._auc, 4)}). It was not flipped. Check data.h1, or set tail: {other}."
-            )
-        return notes
+    def facts(self) -> list[tuple[str, str]]:
+        return words.facts(self) if self._sample else []
 
-    def _promises(self, problem: Problem, rules: Sequence[str]) -> list[str]:
-        guaranteed = [rule for rule in rules if rule in ("significance", "neyman-pearson")]
-        fitted = [rule for rule in rules if rule not in (*guaranteed, "given")]
-        sure = f"{format_number(100 * self.confidence, 12)}%"
-        notes = []
-        if guaranteed and problem.alpha is not None:
-            notes.append(
-                f"Guarantee for {' and '.join(guaranteed)}: with {sure} confidence, the true false-alarm "
-                f"rate is at most {format_number(100 * problem.alpha, 12)}%. This holds for any distribution "
-                "of scores, if the H0 rows are independent, are like those to come, and were not used to "
-                "train the score."
-            )
-        if fitted:
-            notes.append(
-                f"No guarantee for {', '.join(fitted)}: a cut that is best on these rows tends to do worse "
-                "on new ones."
-            )
-        notes.append(f"Rates are in-sample, with two-sided {sure} Clopper-Pearson intervals.")
-        if problem.priors and problem.priors is self.default_priors:
-            notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")
-        if problem.randomize:
-            notes.append("A rule from data never flips a coin, so randomize has no effect.")
-        return notes
+    def notes(self, problem: Problem, rules: Sequence[str]) -> list[str]:
+        if self._sample is None:
+            return []
+        designed = (
+            [*words.guarantee(self, problem, rules), *words.conventions(self, problem, rules)]
+            if rules
+            else []
+        )
+        return [*words.warnings(self), *designed]
 
     def statistics(self) -> Mapping[str, tuple[str, Exact]]:
         return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
@@ -147,8 +108,8 @@ class Empirical(Model):
         rank = total // len(sides)
         if not rank.all():
             raise self._too_few(len(sides), alpha, int(rank.argmin()))
-        # With one row in each tail to spare, the two cuts cannot cross.
-        pieces, false_alarms, hits = [], np.zeros(1, int), np.zeros(1, int)
+        pieces: list[Interval] = []
+        false_alarms, hits = np.zeros(1, int), np.zeros(1, int)
         for side in sides:
             ranking = self._ranking(side)
             cuts = ranking.h0[-rank]
@@ -227,7 +188,7 @@ class Empirical(Model):
     def pvalue_note(self, tail: Tail) -> str:
         least, rows = len(_sides(tail)), self.sizes[0]
         return (
-            f"Conformal p-values against {_rows(rows)} of H0. None can be below {least}/{rows + 1} = "
+            f"Conformal p-values against {words.rows(rows)} of H0. None can be below {least}/{rows + 1} = "
             f"{format_number(least / (rows + 1), 4)}, which can stop bh from finding anything."
         )
 
@@ -261,7 +222,3 @@ def _beyond(cut: float | None, side: Tail) -> tuple[Interval, ...]:
 @quietly
 def _log_share(count: Array, total: int) -> Array:
     return real(np.where(2 * count > total, np.log1p((count - total) / total), np.log(count / total)))
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -1,9 +1,11 @@
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hyptool.cli.options import Format, Output, Plot, Rules, Set, Spec, command_app, protect_spec
+from hyptool.errors import HyptoolError
 
 app = command_app()
 
@@ -12,6 +14,7 @@ Examples:
   hyptool example smoke | hyptool design -
   hyptool design smoke.yaml --rule min-cost --explain
   hyptool design smoke.yaml --set h1.mean=6 --set alpha=1% --format json
+  hyptool design scores.yaml --rule neyman-pearson --save rule.yaml
 """
 
 
@@ -22,6 +25,10 @@ def design(
     settings: Set = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the derivation of each rule.")] = False,
     plot: Plot = None,
+    save: Annotated[
+        Path | None,
+        typer.Option("--save", metavar="FILE", help="Write the rule as a spec that decide can apply alone."),
+    ] = None,
     format: Format = None,
     output: Output = None,
 ) -> None:
@@ -34,6 +41,15 @@ def design(
     protect_spec(spec, output, plot)
     check_plot(plot)
     result = design(spec, rule, settings or ())
+    if save:
+        from hyptool.api.save_rule import save_rule
+
+        if str(save) == "-":
+            print(save_rule(result), end="")
+            return
+        if any(path and path.resolve() == save.resolve() for path in (output, plot)):
+            raise HyptoolError(f"--save: {save} is also another output. Give each its own file.")
+        save_rule(result, save)
     if plot:
         from hyptool.report.design_plot import plot_design
 
