@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.goals import Goal, Level, coin, excess, prefers_larger
+from hyptool.decision.position import split_by_position
 from hyptool.decision.rule import Rule, Solution
-from hyptool.decision.threshold import closed_above, edges_of, tidied, zones_of
-from hyptool.decision.zones import ALARM, QUIET, Chance, Zones, evaluation_error, relative_error
-from hyptool.probability.exact import EPSILON, Array, precise, quietly, real
+from hyptool.decision.threshold import closed_above, edges_of, mixed_zones, tidied, zones_of
+from hyptool.decision.ties import settled_excess
+from hyptool.decision.zones import QUIET, Chance, Zones, evaluation_error, relative_error
+from hyptool.probability.exact import EPSILON, LARGEST, Array, quietly, real
 from hyptool.probability.logspace import log_sum
-from hyptool.probability.outcomes import PRECISE_DIGITS, PRECISE_TIE, precise_probability
 from hyptool.probability.roots import Bracket, crossing, pick
 from hyptool.probability.score import Score
 
@@ -28,6 +29,9 @@ class Balanced(NamedTuple):
     larger: Array
     chance: Chance
     doubtful: Array
+
+    def zones(self, score: Score) -> Zones:
+        return mixed_zones(score, self.smaller, self.larger, self.chance)
 
 
 class _RatesAt:
@@ -65,6 +69,10 @@ class Balancer:
         def at(lowered: Array) -> Array:
             return self.excess(score.cuts(-lowered))
 
+        def one_level(low: Array, high: Array) -> Array:
+            lowest, highest, noise = self._levels(score.cuts(-low), score.cuts(-high))
+            return np.asarray((highest - lowest <= noise) & (noise < np.inf))
+
         everything = at(ladder[-1])
         top = real(len(ladder) - 1)
         rungs = Bracket(
@@ -72,15 +80,15 @@ class Balancer:
         )
         rung = crossing(lambda index: at(pick(ladder, index)), rungs, whole=True, stop_at_zero=not discrete)
         start = Bracket(pick(ladder, rung.low), pick(ladder, rung.high), rung.f_low, rung.f_high)
-        found = crossing(at, start, stop_at_zero=not discrete, width=score.grain / 2)
+        found = crossing(at, start, stop_at_zero=not discrete, enough=one_level if discrete else None)
         threshold, smaller, larger = -found.low, score.cuts(-found.low), score.cuts(-found.high)
         if discrete:
             threshold, smaller, larger = self._whole_tie(threshold, smaller, larger)
         else:
-            done = found.f_high - found.f_low < NEGLIGIBLE_GAP
-            if not split_flats:
-                done |= (score.flat & (smaller != larger)).any(axis=0)
-            smaller, larger = self._by_position(smaller, np.where(done, smaller, larger))
+            larger = np.where(found.f_high - found.f_low < NEGLIGIBLE_GAP, smaller, larger)
+            if score.flat.any():
+                threshold, smaller, larger = self._whole_flats(split_flats, threshold, smaller, larger)
+            smaller, larger = split_by_position(score, self.excess, smaller, larger)
         self._near_tie = np.zeros(1, bool)
         if (smaller == larger).all():
             return Balanced(threshold, smaller, larger, QUIET, self._near_tie)
@@ -97,93 +105,60 @@ class Balancer:
             return np.where(np.abs(value) < self.h0.tail_error / 10 + 2 * EPSILON * size, 0.0, value)
         near = np.abs(value) < 4 * evaluation_error(self.h0, side)
         if near.any() and isinstance(self.goal, Level):
-            exact = isinstance(self.goal.alpha, Fraction) and self.h0.center.ndim == 0
-            if exact:
-                return np.full_like(value, self._second_look(cuts[:, :1], self.goal.alpha))
+            if isinstance(self.goal.alpha, Fraction) and len(value) == 1 and not self.h0.center.ndim:
+                key = self.score.outcomes.floor(cuts).tobytes()
+                if key not in self._second_looks:
+                    self._second_looks[key] = settled_excess(self.score, cuts, self.goal.alpha)
+                return real([self._second_looks[key]])
             self._near_tie = self._near_tie | near
         return np.where(near, 0.0, value)
 
-    def _second_look(self, cuts: Array, alpha: Fraction) -> float:
-        """The excess over a level from 80-digit probabilities, or 0 if they are out of reach."""
-        import mpmath
-
-        key = self.score.outcomes.floor(cuts).tobytes()
-        if key not in self._second_looks:
-            above, below = (
-                [
-                    (float(low), float(high))
-                    for low, high in zip(*(end[:, 0] for end in side(cuts)), strict=True)
-                ]
-                for side in (self.score.above, self.score.below)
-            )
-            with mpmath.workdps(PRECISE_DIGITS):
-                p_fa, level = precise_probability(self.h0, above), precise(alpha)
-                if (
-                    p_fa is None
-                    and alpha > 1e-20
-                    and (quiet := precise_probability(self.h0, below)) is not None
-                ):
-                    p_fa = 1 - quiet
-                ratio = 1 if p_fa is None else p_fa / level if 2 * alpha <= 1 else (1 - level) / (1 - p_fa)
-                self._second_looks[key] = float(mpmath.log(ratio)) if abs(ratio - 1) > PRECISE_TIE else 0.0
-        return self._second_looks[key]
+    def _levels(self, smaller: Array, larger: Array) -> tuple[Array, Array, Array]:
+        """The lowest and highest score of the outcomes between two sets of cuts, and its rounding error."""
+        score, outcomes = self.score, self.score.outcomes
+        ends = np.stack(
+            [outcomes.after(np.minimum(smaller, larger)), outcomes.floor(np.maximum(smaller, larger))]
+        )
+        between = ends[0] <= np.minimum(ends[1], LARGEST)
+        values, noises = np.broadcast_arrays(*score.evaluate(np.where(score.flat, score.anchor, ends)))
+        lowest = np.where(between, values, np.inf).min(axis=(0, 1))
+        highest = np.where(between, values, -np.inf).max(axis=(0, 1))
+        return lowest, highest, np.where(between, noises, 0).max(axis=(0, 1))
 
     def _whole_tie(self, threshold: Array, smaller: Array, larger: Array) -> tuple[Array, Array, Array]:
         """The level at which the goal is passed, and the cuts just without and just with all its outcomes."""
-        score, floor = self.score, self.score.outcomes.floor
-        differs = floor(smaller) != floor(larger)
-        last = floor(np.maximum(smaller, larger))
-        values, noises = score.evaluate(
-            np.where(np.isfinite(last), last, score.outcomes.after(np.minimum(smaller, larger)))
-        )
-        jumps = differs.any(axis=0)
-        level = np.where(jumps, np.where(differs, values, -np.inf).max(axis=0), threshold)
-        noise = np.where(differs, noises, 0).max(axis=0)
+        score = self.score
+        _, level, noise = self._levels(smaller, larger)
+        jumps = np.isfinite(level)
         without, with_all = score.cuts(level + noise), score.cuts(level - noise, -1)
         # Rounding may only widen the tie.
         without = np.where(score.rising, np.maximum(without, smaller), np.minimum(without, smaller))
         with_all = np.where(score.rising, np.minimum(with_all, larger), np.maximum(with_all, larger))
-        return level, np.where(jumps, without, smaller), np.where(jumps, with_all, smaller)
+        level = np.where(jumps, np.where(np.abs(level) > noise, level, 0), threshold)
+        return level, np.where(jumps, without, smaller), np.where(jumps, with_all, larger)
 
-    def _by_position(self, smaller: Array, larger: Array) -> tuple[Array, Array]:
-        """Move the cuts themselves where no threshold meets the goal: L is flat, or is so to rounding."""
-        together = ~self.score.flat & np.isfinite(larger - smaller) & (larger != smaller)
-        if together.any():  # in step, so that a symmetric region stays symmetric
-            start, end = smaller, np.where(together, larger, smaller)
-
-            def in_step(share: Array) -> Array:
-                return np.where(together & (share < 1), start + share * (end - start), end)
-
-            smaller, larger = self._move(in_step, real(0), real(1), larger)
-        for piece in np.flatnonzero(((larger != smaller) & ~together).any(axis=1)):
-            sign, start = np.where(self.score.rising[piece], -1.0, 1.0), smaller
-            chosen = (np.arange(len(start)) == piece)[:, None]
-
-            def alone(x: Array, chosen: Array = chosen, sign: Array = sign, start: Array = start) -> Array:
-                return np.where(chosen, sign * x, start)
-
-            smaller, larger = self._move(alone, sign * smaller[piece], sign * larger[piece], larger)
-        return smaller, larger
-
-    def _move(
-        self, path: Callable[[Array], Array], start: Array, end: Array, larger: Array
-    ) -> tuple[Array, Array]:
-        at_start, at_end = self.excess(path(start)), self.excess(path(end))
-        too_little = at_end < 0
-        found = crossing(
-            lambda x: self.excess(path(x)), Bracket(np.where(at_end <= 0, end, start), end, at_start, at_end)
+    def _whole_flats(
+        self, split: bool, threshold: Array, smaller: Array, larger: Array
+    ) -> tuple[Array, Array, Array]:
+        """Likewise for a continuous law, so that no crumb of a neighbouring slope joins the flats."""
+        score = self.score
+        levels, noises = score.evaluate(score.anchor)
+        tied = score.flat & ((smaller != larger) | (np.abs(levels - threshold) < 8 * noises))
+        if not tied.any():
+            return threshold, smaller, larger
+        level, noise = (np.where(tied, part, -np.inf).max(axis=0) for part in (levels, noises))
+        without = score.cuts(level)
+        with_all = np.where(score.flat, score.cuts(level, -1), without)
+        on_flat = tied.any(axis=0) & (self.excess(without) <= 0) & (self.excess(with_all) >= 0)
+        whole = on_flat & (self.excess(with_all) == 0)
+        return (
+            np.where(on_flat, np.where(np.abs(level) > noise, level, 0), threshold),
+            np.where(whole, with_all, np.where(on_flat, without, smaller)),
+            np.where(on_flat, np.where(whole | split, with_all, without), larger),
         )
-        return path(found.low), np.where(too_little, larger, path(found.high))
 
     def tidy(self, cuts: Array) -> Array:
         return tidied(self.score, cuts, lambda candidate: self.excess(candidate) == 0)
-
-
-def mixed_zones(score: Score, found: Balanced) -> Zones:
-    between = np.minimum(found.smaller, found.larger), np.maximum(found.smaller, found.larger)
-    return Zones.of(
-        (score.above(found.smaller), ALARM), (between, found.chance), (score.below(found.larger), QUIET)
-    )
 
 
 @quietly
@@ -194,15 +169,16 @@ def balanced_rule(score: Score, goal: Goal, statistic: str, randomize: bool) -> 
 
     def solution(zones: Zones, shown: Callable[[], Zones], threshold: Array) -> Solution:
         def rule() -> Rule:
-            return shown().rule(statistic, laws, closed_above(score, threshold))
+            return shown().rule(statistic, laws, closed_above(score, threshold, with_ties=True))
 
         rates = zones.rates(laws)
         error = relative_error(laws, rates, edges_of(score, found.smaller))
         return Solution(rule, rates, error, threshold, doubtful=found.doubtful)
 
-    mixed = mixed_zones(score, found)
+    mixed = found.zones(score)
     if not laws[0].discrete:
         best = solution(mixed, lambda: zones_of(score, balancer.tidy(found.smaller)), found.threshold)
+        best = best._replace(log_threshold=_without_noise(score, found))
         return best._replace(relative_error=best.relative_error + sliver_error(score, found, best))
     take_larger = prefers_larger(goal, _RatesAt(score, found.smaller), _RatesAt(score, found.larger))
     plain = zones_of(score, np.where(take_larger, found.larger, found.smaller))
@@ -210,6 +186,13 @@ def balanced_rule(score: Score, goal: Goal, statistic: str, randomize: bool) -> 
     if not randomize or (found.chance[0] == -np.inf).all():
         return without_coin
     return solution(mixed, lambda: mixed, found.threshold)._replace(without_coin=without_coin)
+
+
+def _without_noise(score: Score, found: Balanced) -> Array:
+    """The threshold, as 0 where only rounding tells it from 0."""
+    edges = edges_of(score, found.smaller)
+    noise = np.where(edges < np.inf, score.evaluate(edges)[1], 0).max(axis=0)
+    return np.where(np.abs(found.threshold) <= 2 * noise + EPSILON, 0, found.threshold)
 
 
 @quietly

@@ -94,7 +94,7 @@ CRITERIA = {
 
 def check_inputs(problem: Problem, rule: str) -> None:
     if lacking := CRITERIA[rule].lacks(problem):
-        fix = "Give h0 and h1 as distributions." if "h1" in lacking else "Add that to the spec."
+        fix = problem.model.how_to_get_h1 if "h1" in lacking else "Add that to the spec."
         raise HyptoolError(f"the rule {rule} needs {' and '.join(lacking)}. {fix}")
 
 

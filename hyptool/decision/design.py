@@ -91,6 +91,13 @@ def unreliable(solution: Solution) -> Array:
     )
 
 
+def at_level(problem: Problem, rule: str, solution: Solution) -> Array:
+    """The lanes in which a rule's P_FA is its alpha, within the error, and so is written as alpha."""
+    if "alpha" not in CRITERIA[rule].needs:
+        return np.zeros(1, bool)
+    return np.asarray(np.abs(solution.rates.log_fa - ln(problem.alpha)) <= solution.relative_error + 1e-14)
+
+
 def design_rule(problem: Problem, rule: str) -> Design:
     return described(problem, rule, CRITERIA[rule].solve(problem))
 
@@ -98,8 +105,8 @@ def design_rule(problem: Problem, rule: str) -> Design:
 def described(problem: Problem, name: str, solution: Solution) -> Design:
     _vouch(name, solution)
     rates, error = solution.rates, float(solution.relative_error.item())
-    at_level = "alpha" in CRITERIA[name].needs and abs(rates.log_fa - ln(problem.alpha)) <= error + 1e-14
-    if at_level:
+    is_alpha = at_level(problem, name, solution).item()
+    if is_alpha:
         rates = rates._replace(log_fa=np.atleast_1d(ln(problem.alpha)))
     logs = {key: float(log.item()) for key, log in log_figures(problem, rates).items() if not np.isnan(log)}
 
@@ -116,7 +123,7 @@ def described(problem: Problem, name: str, solution: Solution) -> Design:
         reject=rule.reject,
         randomize=rule.randomize,
         p_fa=Probability.exactly(problem.alpha)
-        if at_level and problem.alpha
+        if is_alpha and problem.alpha
         else Probability.from_log(logs["p_fa"]),
         p_miss=probability("p_miss"),
         power=probability("power"),

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal
 from hyptool.decision.rule import Solution
 from hyptool.probability.exact import Array, Exact
@@ -67,6 +68,10 @@ class Model(ABC):
     @abstractmethod
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
         """The threshold rule that meets the goal."""
+
+    @abstractmethod
+    def roc(self) -> Curve:
+        """P_detect against P_FA, over all thresholds."""
 
     @abstractmethod
     def log_pvalue(self, tail: Tail, values: Array) -> Array:

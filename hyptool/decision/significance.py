@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hyptool.decision.balance import Balanced, Balancer, mixed_zones, sliver_error
+from hyptool.decision.balance import Balanced, Balancer, sliver_error
 from hyptool.decision.goals import Level
 from hyptool.decision.problem import Tail
 from hyptool.decision.rule import Rates, Rule, Solution
@@ -110,7 +110,7 @@ class ExactTest:
 
     def _zones(self, found: list[Balanced]) -> Zones:
         if len(found) == 1:
-            return mixed_zones(self.scores[0], found[0])
+            return found[0].zones(self.scores[0])
         left, right = found
         floor = self.scores[0].outcomes.floor
         a, b, c, d = (floor(cuts) for cuts in (left.smaller, left.larger, right.larger, right.smaller))

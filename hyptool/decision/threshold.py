@@ -1,17 +1,18 @@
 """The rule "L > eta" on one variable: ML, MAP and minimum cost."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from hyptool.decision.rule import Rule, Solution
-from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.decision.ties import settled_cut
+from hyptool.decision.zones import ALARM, QUIET, Chance, Zones, relative_error
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, precise, quietly, real
-from hyptool.probability.outcomes import PRECISE_DIGITS, PRECISE_TIE, precise_mass
+from hyptool.probability.exact import Array, Exact, ln, quietly, real
 from hyptool.probability.score import Score, Solvable
+
+COARSE = 1e-11  # an error from rounding a boundary that is worth undoing
 
 
 @quietly
@@ -36,11 +37,13 @@ def threshold_rule(
             doubtful = tied.any(axis=0)
         else:
             for piece in np.flatnonzero(tied):
-                cuts[piece] = _settle(score, eta, cuts[piece].item(), with_ties[piece].item())
+                cuts[piece] = settled_cut(score, eta, cuts[piece].item(), with_ties[piece].item())
     elif not isinstance(score, Solvable):
         blur = np.nan_to_num(np.abs(score.cuts(threshold, 2) - cuts), posinf=0)
     rates = zones_of(score, cuts).rates(laws)
     error = relative_error(laws, rates, edges_of(score, cuts), blur)
+    if not laws[0].discrete and (error > COARSE).any():
+        rates = _between_doubles(score, cuts, threshold).rates(laws)
     if blind := score.blind_spots(cuts):
         error = error + sum(np.exp(law.log_between(*blind)).sum(axis=0) for law in laws)
 
@@ -55,6 +58,23 @@ def threshold_rule(
     return Solution(rule, rates, error, threshold, doubtful=doubtful)
 
 
+def _between_doubles(score: Score, cuts: Array, threshold: Array) -> Zones:
+    """The zones of the true boundaries, by interpolation, where doubles are sparse on the laws' scale."""
+    movable = edges_of(score, cuts) < np.inf
+    passed = score.evaluate(cuts)[0] > threshold
+    neighbour = np.where(movable, np.nextafter(cuts, np.where(passed == score.rising, -np.inf, np.inf)), cuts)
+    smaller, larger = np.where(passed, cuts, neighbour), np.where(passed, neighbour, cuts)
+    top, bottom = score.evaluate(smaller)[0], score.evaluate(larger)[0]
+    share = np.clip(np.nan_to_num((top - threshold) / (top - bottom)), 0, 1)
+    return mixed_zones(score, smaller, larger, (np.log(share), np.log1p(-share)))
+
+
+def mixed_zones(score: Score, smaller: Array, larger: Array, chance: Chance) -> Zones:
+    """The zones of a rule that alarms by chance on what only the larger of two regions holds."""
+    between = np.minimum(smaller, larger), np.maximum(smaller, larger)
+    return Zones.of((score.above(smaller), ALARM), (between, chance), (score.below(larger), QUIET))
+
+
 def zones_of(score: Score, cuts: Array) -> Zones:
     return Zones.of((score.above(cuts), ALARM), (score.below(cuts), QUIET))
 
@@ -64,12 +84,13 @@ def edges_of(score: Score, cuts: Array) -> Array:
     return np.where((cuts > score.left) & (cuts < score.right), cuts, np.inf)
 
 
-def closed_above(score: Score, threshold: Array) -> Callable[[float], bool]:
-    """Whether a boundary itself rejects. It can only where a density jumps; a crossing is a tie."""
+def closed_above(score: Score, threshold: Array, with_ties: bool = False) -> Callable[[float], bool]:
+    """Whether a boundary itself rejects. Only one at a jump of a density can; a crossing is a tie."""
 
     def closed(x: float) -> bool:
         value, noise = score.evaluate(real([[x]]))
-        return bool(np.isfinite(x) and x in score.outcomes.breaks() and (value - noise > threshold).all())
+        above = value + noise >= threshold if with_ties else value - noise > threshold
+        return bool(np.isfinite(x) and x in score.outcomes.breaks() and (above & (value > -np.inf)).all())
 
     return closed
 
@@ -87,20 +108,3 @@ def tidied(score: Score, cuts: Array, as_good: Callable[[Array], Array]) -> Arra
         near = np.abs(candidate - cuts) <= np.abs(np.spacing(cuts))
         cuts = np.where(near | as_good(candidate), candidate, cuts)
     return cuts
-
-
-def _settle(score: Score, eta: Fraction, cut: float, with_ties: float) -> float:
-    """The cut within a run of near-ties, from 80-digit probabilities."""
-    import mpmath
-
-    def rejects(x: float) -> bool:
-        with mpmath.workdps(PRECISE_DIGITS):
-            f0, f1 = (precise_mass(law, x) for law in score.laws)
-            return f0 is not None and f1 is not None and bool(f1 - precise(eta) * f0 > PRECISE_TIE * f1)
-
-    tied = score.outcomes.listed(min(cut, with_ties), max(cut, with_ties))
-    if tied is None:
-        return cut
-    rising = with_ties < cut
-    below = bisect_left(tied.tolist(), True, key=lambda x: rejects(x) == rising)
-    return float(tied[below - 1]) if below else min(cut, with_ties)

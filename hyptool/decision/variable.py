@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.balance import balanced_rule
+from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal
 from hyptool.decision.problem import Column, Model, Tail
 from hyptool.decision.rule import Rule, Solution
@@ -166,6 +167,11 @@ class OneVariable(Model):
         if not self.sufficient:
             return self.summed.balanced_rule(goal, randomize)
         return balanced_rule(self.score, goal, self.statistic, randomize)
+
+    def roc(self) -> Curve:
+        from hyptool.decision.tracing import score_curve
+
+        return score_curve(self.score) if self.sufficient else self.summed.roc()
 
     @cached_property
     def _log_ratio(self) -> LogRatio:

@@ -45,6 +45,7 @@ class Zones(NamedTuple):
         log_alarm, log_quiet = log_sum(log_p + self.log_alarm), log_sum(log_p + self.log_quiet)
         return both_tails(np.minimum(log_alarm, log_quiet), log_alarm < log_quiet)
 
+    @quietly
     def rule(self, statistic: str, laws: Sequence[Distribution], closed: Callable[[float], bool]) -> Rule:
         """Impossible values are skipped over, and the outermost zones run on to infinity."""
         outcomes, labels = Outcomes(laws), laws[0].labels

@@ -54,7 +54,9 @@ class Outcomes:
         ends = [corner for part in self.ranges for corner in part.corners()]
         points = stacked([*ends, self.atoms[:, None]])
         if self.discrete:
-            points = np.concatenate([points, np.nextafter(points, -np.inf)])
+            points = np.concatenate(
+                [points, np.where(points < np.inf, np.nextafter(points, -np.inf), points)]
+            )
         return points
 
     @quietly
@@ -94,10 +96,10 @@ def precise_mass(law: Distribution, x: float) -> Any:
     return law.precise_mass(Fraction(x)) if law.log_density(real(x)) > -np.inf else 0
 
 
-def precise_probability(law: Distribution, stretches: Iterable[tuple[float, float]]) -> Any:
+def precise_probability(law: Distribution, lows: Array, highs: Array) -> Any:
     """The probability of disjoint stretches (low, high] in mpmath, or None if that would take too long."""
     outcomes, total = Outcomes([law]), 0
-    for low, high in stretches:
+    for low, high in zip(lows.flat, highs.flat, strict=True):
         if (listed := outcomes.listed(low, high)) is None:
             return None
         masses = [law.precise_mass(Fraction(x)) for x in listed]

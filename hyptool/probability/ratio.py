@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.errors import HyptoolError
+from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
 from hyptool.probability.exact import Array, quietly
 from hyptool.probability.score import Score
@@ -36,7 +37,14 @@ class LogRatio:
     @quietly
     def __call__(self, x: Array) -> Array:
         if not self.closed:
-            return np.subtract(self.h1.log_density(x), self.h0.log_density(x))
+            log_f0, log_f1 = self.h0.log_density(x), self.h1.log_density(x)
+            for law, log_f in ((self.h0, log_f0), (self.h1, log_f1)):
+                if np.isnan(log_f).any():
+                    value = format_number(x[np.isnan(log_f)][0])
+                    raise HyptoolError(
+                        f"SciPy's density of {law.text} underflows at {value}. Use a named family."
+                    )
+            return np.subtract(log_f1, log_f0)
         return np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan)
 
 

@@ -27,8 +27,11 @@ def crossing(
     whole: bool = False,
     stop_at_zero: bool = True,
     width: Array | float = 0.0,
+    enough: Callable[[Array, Array], Array] | None = None,
 ) -> Bracket:
     """Narrow the bracket to neighbouring doubles (whole numbers if `whole`), or to `width`.
+
+    The search also ends once `enough(low, high)` holds in every lane; that is asked only now and then.
 
     Chandrupatla's method (1997): inverse quadratic interpolation where the last three points allow
     it, and bisection elsewhere, so jumps and infinite values are safe. With `stop_at_zero`, a point
@@ -44,7 +47,7 @@ def crossing(
         searching = (least <= most) & (high - low > width)
         if stop_at_zero:
             searching &= (fa != 0) & (fb != 0)
-        if not searching.any():
+        if not searching.any() or (enough and step % 4 == 0 and (enough(low, high) | ~searching).all()):
             break
         if step == 0:
             share, smooth = fa / (fa - fb), np.isfinite(fa - fb)

@@ -127,4 +127,4 @@ class ScipyLaw(Distribution):
         return real(self.frozen.rvs(size=size, random_state=random))
 
     def density_noise(self, log_density: Array) -> Array:
-        return 8 * super().density_noise(log_density)
+        return real(8 * super().density_noise(log_density) + 2e-12)

@@ -26,7 +26,7 @@ class Score(ABC):
     right: Array
     rising: Array
     flat: Array
-    grain: Array | float = 0.0  # distinct values of the score are at least this far apart
+    anchor: Array  # a point in each flat piece at which its level is least noisy
 
     def __init__(self, laws: Sequence[Distribution]) -> None:
         self.laws = laws
@@ -76,6 +76,7 @@ class Solvable(Score):
         self._used = (left < right).any(axis=1)
         self.left, self.right, self.rising = left[self._used], right[self._used], up[self._used]
         self.flat = np.broadcast_to(flat, self.left.shape)
+        self.anchor = self.laws[0].center
 
     @abstractmethod
     def _roots(self, threshold: Array) -> Array:
@@ -109,8 +110,6 @@ class Line(Solvable):
         self.slope, self.intercept, self.unit, self.power = slope, intercept, unit, power
         self._lay_out([real(-np.inf), real(np.inf)], [slope >= 0], slope == 0)
         self._rounds = (np.abs(slope) != 1) | (intercept != 0)
-        if laws[0].discrete and not len(self.outcomes.atoms):
-            self.grain = np.abs(slope)
 
     @quietly
     def evaluate(self, x: Array) -> tuple[Array, Array]:

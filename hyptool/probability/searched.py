@@ -108,6 +108,7 @@ class Searched(Score):
             flat[used],
         )
         self._first, self._last = first[used], last[used]
+        self.anchor = pick(survey.x, self._first)
         self._reach = [
             pick(survey.x, np.minimum(index, survey.end))[used] for index in (outer_first, outer_last)
         ]
@@ -117,18 +118,18 @@ class Searched(Score):
         survey, discrete = self.survey, self.outcomes.discrete
         direction = np.where(self.rising, 1.0, -1.0)
 
-        def excess(value: Array, noise: Array, lean: float = lean) -> Array:
+        def excess(value: Array, noise: Array, lean: Array | float) -> Array:
             """Above 0 exactly where the score has passed the threshold."""
             margin = np.where(value == threshold, 0, value - threshold) - lean * noise
             return np.where(margin == 0, -np.sign(lean) * 1e-300, np.nan_to_num(margin, nan=-np.inf))
 
-        def on_survey(index: Array, lean: float = lean) -> Array:
+        def on_survey(index: Array, lean: Array | float = lean) -> Array:
             return real(direction * excess(pick(survey.value, index), pick(survey.noise, index), lean))
 
         def anywhere(x: Array) -> Array:
             value, noise = self.function(x)
-            margin = direction * excess(value, noise)
-            return margin if discrete else np.where(np.abs(margin) < noise / 2, 0, margin)
+            margin = direction * excess(value, noise, aim)
+            return margin if discrete else np.where(np.abs(margin) < noise / np.where(aim, 2, 50), 0, margin)
 
         at_first, at_last = on_survey(self._first), on_survey(self._last)
         at_left, at_right = at_first > 0, at_last <= 0
@@ -139,7 +140,12 @@ class Searched(Score):
         settled = at_left | at_right
         whole = Bracket(self._first, np.where(settled, self._first, self._last), at_first, at_last)
         cell = crossing(on_survey, whole, whole=True, stop_at_zero=False)
-        start = Bracket(pick(survey.x, cell.low), pick(survey.x, cell.high), cell.f_low, cell.f_high)
+        # A plain crossing has no tie to lean away from.
+        plain = (on_survey(cell.low, -lean) < 0) & (on_survey(cell.high, -lean) > 0)
+        aim = np.where(plain & (lean == 1 and not discrete), 0, lean)
+        start = Bracket(
+            *(pick(survey.x, end) for end in cell[:2]), *(on_survey(end, aim) for end in cell[:2])
+        )
         found = crossing(anywhere, start, whole=discrete, stop_at_zero=not discrete).low
         return np.where(at_left, self.left, np.where(at_right, self.right, found))
 

@@ -133,7 +133,8 @@ def log_beta_tails(a: Array, b: Array, x: Array, y: Array) -> Tails:
     below = special.betainc(a, b, x)
     lower = below < 0.5
     small = patched(np.where(lower, below, 1 - below), below > 0.99, special.betaincc, a, b, x)
-    far = small < NEAR_UNDERFLOW
+    # For a small whole a, SciPy raises a rounded 1 - x to the power b, and loses b roundings.
+    far = (small < NEAR_UNDERFLOW) | ((a < 50) & (a % 1 == 0) & (b > 500))
     log_small = patched(np.log(small), far & lower, _far_beta_lower, a, b, x, y)
     return both_tails(patched(log_small, far & ~lower, _far_beta_lower, b, a, y, x), lower != mirrored)
 

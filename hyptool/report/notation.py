@@ -29,7 +29,7 @@ def region_lines(pieces: Sequence[Piece], design: Design) -> list[str]:
         return [region_text(shown, design.statistic), *more]
 
     def rounded(end: float | None) -> float | None:
-        if not end or not scale or design.rule == "given":
+        if not end or not scale or design.rule == "given" or design.method == "empirical":
             return end
         return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / scale, 1), 1e12)))}g}")
 

@@ -166,7 +166,7 @@ def as_mapping(node: Node) -> Node:
         node.fail(f"found {node.found()}, but it must be a distribution such as {EXAMPLE}.")
     parts = [
         (named_part[1], named_part[2]) if (named_part := _NAMED.fullmatch(part)) else ("", part)
-        for part in _split(match[2] or "")
+        for part in split_outside_brackets(match[2] or "")
     ]
     return _bound(node, match[1], [(key, _argument(text, node)) for key, text in parts])
 
@@ -195,8 +195,8 @@ def _bound(node: Node, dist: str, arguments: list[tuple[str, Node]]) -> Node:
     return node._replace(value=mapping)
 
 
-def _split(text: str) -> list[str]:
-    """At the commas that are not within brackets."""
+def split_outside_brackets(text: str) -> list[str]:
+    """At the commas."""
     parts, depth, start = [], 0, 0
     for mark in re.finditer(r"[][(){},]", text):
         depth += (mark[0] in "([{") - (mark[0] in ")]}")

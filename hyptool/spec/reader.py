@@ -84,10 +84,11 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
     return str(decoded)
 
 
-def read_problem(source: Source) -> Problem:
+def read_problem(source: Source, model: Model | None = None) -> Problem:
+    """A `model` already read from the same keys is used again."""
     fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
-    model = _model(fields, source)
+    model = model or _model(fields, source)
     if tail and isinstance(model, OneVariable) and not model.clt:
         with fields["tail"].blamed():
             check_tail(model.h0, tail)

@@ -1,6 +1,7 @@
 """P(X = k) = C(successes, k) C(population - successes, draws - k) / C(population, draws)."""
 
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from hyptool.probability.family import COUNT, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.special import log_binomial_term, log_series
 
+FEW = 16
 LARGEST_SD = 20_000  # a tail is a sum of about ten times this many terms
 
 
@@ -44,8 +46,13 @@ class Hypergeometric(Distribution):
         # A step outward empties two cells of the 2 x 2 table and fills the other two.
         a, b, c, d = first, self.bad - self.draws + first, self.good - first, self.draws - first
         cells = np.broadcast_arrays(*(np.where(lower, *pair) for pair in ((a, c), (b, d), (c, a), (d, b))))
-        tables, index = np.unique(np.reshape(cells, (4, -1)), axis=1, return_inverse=True)
-        outward = log_series(_outward_ratio, *tables)[index].reshape(cells[0].shape)
+        tables = np.reshape(cells, (4, -1))
+        if tables.shape[1] <= FEW:  # a search asks for the same few tails again and again
+            outward = real([_remembered(*table) for table in tables.T])
+        else:
+            distinct, index = np.unique(tables, axis=1, return_inverse=True)
+            outward = log_series(_outward_ratio, *distinct)[index]
+        outward = outward.reshape(cells[0].shape)
         return both_tails(self._log_density(first) + outward, lower)
 
     def precise_mass(self, x: Fraction) -> Any:
@@ -64,6 +71,11 @@ class Hypergeometric(Distribution):
         if max(self.good, self.bad) >= 1e9:
             raise HyptoolError("cannot draw from a population with 1e9 or more of a kind. Use binomial.")
         return real(random.hypergeometric(int(self.good), int(self.bad), int(self.draws), size))
+
+
+@lru_cache(1000)
+def _remembered(*table: float) -> float:
+    return float(log_series(_outward_ratio, *real(table)[:, None])[0])
 
 
 def _outward_ratio(step: Array, a: Array, b: Array, c: Array, d: Array) -> Array:

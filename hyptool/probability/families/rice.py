@@ -11,7 +11,7 @@ from hyptool.probability.exact import Array, Exact, ln, real
 from hyptool.probability.families.chi2 import log_noncentral_tails
 from hyptool.probability.families.rayleigh import rayleigh
 from hyptool.probability.family import NOT_NEGATIVE, POSITIVE, Family, Parameter
-from hyptool.probability.logspace import Tails
+from hyptool.probability.logspace import LOG_HALF, Tails
 
 
 class Rice(Distribution):
@@ -29,9 +29,9 @@ class Rice(Distribution):
         return np.where(z < np.inf, log_f, -np.inf)
 
     def _log_tails(self, x: Array) -> Tails:
-        return log_noncentral_tails(
-            real(1), self.amplitude**2 / 2, np.minimum((x / self.spread) ** 2 / 2, 1e300)
-        )
+        z, mean = x / self.spread, self.amplitude**2 / 2
+        lower, upper = log_noncentral_tails(real(1), mean, np.minimum(z * z / 2, 1e300))
+        return np.where(z < 1e-100, 2 * np.log(z) + LOG_HALF - mean, lower), upper  # z^2 would underflow
 
     def moments(self) -> tuple[Exact, Exact]:
         h = self.amplitude**2 / 4

@@ -4,7 +4,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, real
+from hyptool.probability.exact import EPSILON, Array, Exact, ln, real
 from hyptool.probability.family import ANY, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 
@@ -31,8 +31,8 @@ class Uniform(Distribution):
     def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
         return random.uniform(*self.support, size)
 
-    def stiffness(self) -> Array:
-        return real(0)
+    def density_noise(self, log_density: Array) -> Array:
+        return real(2 * EPSILON * np.abs(np.where(np.isfinite(log_density), log_density, 0)))
 
 
 FAMILY = Family("flat between two ends", (Parameter("low", ANY), Parameter("high", ANY)), Uniform)
