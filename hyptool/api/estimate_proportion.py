@@ -99,7 +99,8 @@ def _shapes(prior: Any) -> tuple[Fraction, Fraction]:
             raise HyptoolError(f"found {law.text}, but it must be a Beta law. The flat one is beta(1, 1).")
         if law.a + law.b > MOST_TRIALS:
             raise HyptoolError(f"found {law.text}, but a + b may be at most 1e13.")
-    return law.a, law.b
+    # A shape any nearer to 1 would put an end of the HDI beyond the reach even of logs.
+    return law.a.limit_denominator(10**15), law.b.limit_denominator(10**15)
 
 
 def _expected(text: str, posterior: LogitBeta) -> tuple[float, float | None]:

@@ -23,11 +23,13 @@ from hyptool.numbers import Positive
 Function = Callable[[Real], Real]
 
 BITS = 400  # enough to place a double root within ROOT_WIDTH
+SMOOTH_BITS = 160
 ROOT_WIDTH = 2.0**-170
 DEEPEST_EXACT = 2048  # out to this |y|, working precision grows to keep the digits of 1 - theta**2
 DEEPEST = 2**22  # theta = 1 - exp(-y) takes y bits to hold
 SMALLEST_SHAPE = Fraction(1, 10_000)  # whose density dies away well within DEEPEST
 TOLERANCE = 1e-11
+NEGLIGIBLE = 1e-40
 MOST_BREAKS = 100
 WORK = 60_000  # panels times the size of the expression
 
@@ -41,6 +43,7 @@ SEARCH_GRID = sorted(
 
 
 def _context() -> Real:
+    """A private one, since its precision changes."""
     context = mpmath.MPContext()
     context.prec = BITS
     return context
@@ -73,6 +76,7 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
         return value * density(y)
 
     breaks = _breaks(f, [context.mpf(y) for y in SEARCH_GRID])
+    context.prec = BITS if breaks else SMOOTH_BITS
     for y in breaks:
         _check_integrable(f_of_logit, y)
     mode = context.ln(context.mpf(float(a / b)))
@@ -90,8 +94,17 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
         for y in _dips(lambda y: -abs(integrand(y)), off_breaks, 2.0**-30, steep=True)
         if all(abs(y - other) > 2.0**-28 for other in breaks)
     ]
+    spans = list(pairwise(sorted(cuts | {*peaks} | around(peaks))))
+    # With every peak at a cut, a span is no higher than its ends.
+    areas = {
+        (left, right): sorted((right - left) * abs(integrand(end)) for end in (left, right))
+        for left, right in spans
+        if left not in breaks and right not in breaks
+    }
+    negligible = NEGLIGIBLE * max((least for least, _ in areas.values()), default=0)
+    spans = [span for span in spans if span not in areas or areas[span][1] >= negligible]
     most_panels = WORK // (25 + sum(1 for _ in f.parts()))
-    return _as_float(_integrate(integrand, sorted(cuts | {*peaks} | around(peaks)), most_panels))
+    return _as_float(_integrate(integrand, spans, most_panels))
 
 
 def _logit_density(context: Real, a: Fraction, b: Fraction) -> Function:
@@ -196,9 +209,9 @@ def _ladder(integrand: Function, centre: Real, low: Real, high: Real) -> Iterato
                 yield y
 
 
-def _integrate(integrand: Function, cuts: list[Real], most_panels: int) -> Real:
+def _integrate(integrand: Function, spans: list[tuple[Real, Real]], most_panels: int) -> Real:
     """Gauss-Legendre panels; the one with the largest error is halved until the total is vouched for."""
-    context = cuts[0].context
+    context = spans[0][0].context
 
     def panel(left: Real, right: Real) -> tuple[Real, Real, Real, Real]:
         centre, half = (left + right) / 2, (right - left) / 2
@@ -208,9 +221,9 @@ def _integrate(integrand: Function, cuts: list[Real], most_panels: int) -> Real:
         error, area = float(abs(LAST_COEFFICIENTS @ scaled).sum()), math.fsum(WEIGHTS * scaled)
         return -half * scale * error, left, right, half * scale * area
 
-    if len(cuts) > most_panels:
+    if len(spans) > most_panels:
         raise HyptoolError("it jumps or bends at too many points. Simplify it.")
-    panels = sorted(panel(left, right) for left, right in pairwise(cuts))
+    panels = sorted(panel(*span) for span in spans)
     while -panels[0][0] > TOLERANCE * (mass := context.fsum((each[3] for each in panels), absolute=True)):
         _, left, right, _ = heapq.heappop(panels)
         if len(panels) > most_panels or right - left < 2.0**-140:

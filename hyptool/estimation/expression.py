@@ -56,16 +56,16 @@ def _ordered(choose: Callable[[Real, Real], Real], x: Real, y: Real) -> Real:
 @dataclass(frozen=True)
 class Operation:
     apply: Callable[..., Real]
-    # From the same arguments: a value near whose zeros the operation may jump, bend or blow up.
-    trouble: Callable[..., Real] | None = None
+    # From the arguments: an expression near whose zeros the operation may jump, bend or blow up.
+    trouble: Callable[..., "Expression"] | None = None
 
 
-def _first(x: Real, *_: Real) -> Real:
+def _first(x: "Expression", *_: "Expression") -> "Expression":
     return x
 
 
 def _choice(choose: Callable[[Real, Real], Real]) -> Operation:
-    return Operation(partial(_ordered, choose), operator.sub)
+    return Operation(partial(_ordered, choose), lambda x, y: Expression(OPERATORS[ast.Sub], (x, y)))
 
 
 OF_ONE = {
@@ -115,12 +115,12 @@ class Expression:
 
     def troubles(self) -> list["Expression"]:
         """Functions of theta, innermost first, away from whose zeros the expression is smooth."""
-        found = (
-            Expression(Operation(part.operation.trouble), part.arguments)
+        found = dict.fromkeys(
+            part.operation.trouble(*part.arguments)
             for part in self.parts()
-            if part.operation and part.operation.trouble and THETA in part.parts()
+            if part.operation and part.operation.trouble
         )
-        return list(dict.fromkeys(found))
+        return [trouble for trouble in found if trouble != THETA and THETA in trouble.parts()]
 
 
 THETA = Expression()

@@ -32,34 +32,42 @@ def default_blocks(level: Fraction) -> int:
     return math.ceil(-8 * exact_log(1 - level)) | 1
 
 
-def _scale(values: Array) -> float:
-    """A power of two that brings the values near 1, so that no sum or square overflows."""
-    return 2.0 ** max(-1000, math.frexp(max(values.max(), -values.min()))[1] - 1)
+class Sample:
+    """Finite values. Huge or tiny ones are held over a power of two, so that no sum or square overflows."""
+
+    def __init__(self, values: Array) -> None:
+        self.low, self.high = float(values.min()), float(values.max())
+        exponent = math.frexp(max(self.high, -self.low))[1] - 1
+        self.scale = 2.0**exponent if abs(exponent) > 300 else 1.0
+        self.values = values if self.scale == 1 else values / self.scale
+
+    def _average(self, scaled: float) -> float:
+        return min(max(float(scaled) * self.scale, self.low), self.high)
+
+    def mean(self) -> float:
+        rows = len(self.values)
+        terms = self.values if rows <= CHUNK else np.add.reduceat(self.values, np.arange(0, rows, 1024))
+        return self._average(math.fsum(terms.tolist()) / rows)
+
+    def sd(self) -> float:
+        return float(self.values.std(ddof=1)) * self.scale
+
+    def median_of_means(self, blocks: int, seed: int) -> float:
+        """Rows are dealt at random into blocks whose sizes differ by at most one."""
+        rows = len(self.values)
+        sizes = rows // blocks + (np.arange(blocks) < rows % blocks)
+        block_of = _deal(sizes, np.random.default_rng(seed))
+        sums, step = np.zeros(blocks), max(CHUNK, blocks)
+        for start in range(0, rows, step):
+            sums += np.bincount(block_of[start : start + step], self.values[start : start + step], blocks)
+        return self._average(float(np.median(sums / sizes)))
 
 
-def mean(values: Array) -> float:
-    scale = _scale(values)
-    if len(values) <= CHUNK:
-        return math.fsum((values / scale).tolist()) / len(values) * scale
-    chunks = np.array_split(values, len(values) // CHUNK)
-    return float(sum((chunk / scale).sum(dtype=np.longdouble) for chunk in chunks) / len(values)) * scale
-
-
-def sample_sd(values: Array) -> float:
-    scale = _scale(values)
-    return float((values / scale).std(ddof=1)) * scale
-
-
-def median_of_means(values: Array, blocks: int, seed: int) -> float:
-    """Rows are dealt at random into blocks whose sizes differ by at most one."""
-    rows, scale = len(values), _scale(values)
-    block_of = np.tile(np.arange(blocks, dtype=np.min_scalar_type(blocks)), rows // blocks + 1)[:rows]
-    np.random.default_rng(seed).shuffle(block_of)
-    sums, step = np.zeros(blocks, np.longdouble), max(CHUNK, blocks)
-    for start in range(0, rows, step):
-        sums += np.bincount(block_of[start : start + step], values[start : start + step] / scale, blocks)
-    sizes = rows // blocks + (np.arange(blocks) < rows % blocks)
-    return float(np.clip(float(np.median(sums / sizes)) * scale, values.min(), values.max()))
+def _deal(sizes: Array, random: np.random.Generator) -> Array:
+    """Each row's block, every arrangement being equally likely."""
+    block_of = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)
+    random.shuffle(block_of)
+    return block_of
 
 
 def half_width(sd: float, rows: int, blocks: int, level: Fraction) -> float:
