@@ -1,7 +1,6 @@
 """A rule as it meets new data. `decide` applies it, and `design --save` writes it down."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +9,9 @@ from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule
 from hyptool.decision.variable import OneVariable
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.exact import Array, ln, quietly, real
 from hyptool.probability.region import Interval, Label, outside, union
+from hyptool.probability.roots import Bracket, crossing
 
 FAR = 1e300
 
@@ -30,47 +30,51 @@ def applied_rule(problem: Problem, name: str, design: Design | None = None) -> R
     if not isinstance(model.h0, Distribution):
         return rule
 
-    # A designed region may stop where H0's outcomes do, but a p of 0 is below every alpha.
+    # A designed region speaks only of H0's outcomes. Any other value alarms if its p is at most alpha.
     @quietly
-    def impossible(values: Array) -> Array:
-        return np.asarray(model.log_pvalue(tail, values) == -np.inf)
+    def significant(values: Array) -> Array:
+        return np.asarray(model.log_pvalue(tail, values) <= ln(problem.alpha))
 
+    law = model.test_laws[0]
     if rule.labels:
         places = np.arange(len(rule.labels), dtype=float)
-        alarms = np.flatnonzero(rule.rejects(places) | impossible(places))
+        alarms = np.flatnonzero(rule.rejects(places) | (law.log_density(places) == -np.inf))
         return rule._replace(reject=tuple(Label(rule.labels[place]) for place in alarms))
     pieces = [piece for piece in rule.reject if isinstance(piece, Interval)]
-    return rule._replace(
-        reject=union([*pieces, *_gaps(model.test_laws[0], model.columns[0].whole, impossible)])
-    )
+    return rule._replace(reject=union([*pieces, *_within(_gaps(law), model.columns[0].whole, significant)]))
 
 
-def _gaps(law: Distribution, whole: bool, impossible: Callable[[Array], Array]) -> Iterator[Interval]:
-    """The stretches without outcomes where p is 0."""
+def _gaps(law: Distribution) -> tuple[Interval, ...]:
+    """The stretches that hold no outcome."""
     taken = []
     for _, part in law.components():
         atoms = part.atoms()
         spans = [[end.item() for end in part.support]] if atoms is None else zip(atoms, atoms, strict=True)
         taken += [Interval.between(low, high, True, True) for low, high in spans]
-    gaps = outside(taken)
-    inner = [gap for gap in gaps if gap.low is not None and gap.high is not None]
-    if inner := [gap for gap in inner if not whole or gap.ends()[1] - gap.ends()[0] > 1]:
-        middles = real([gap.ends() for gap in inner]).mean(axis=1)
-        empty = impossible(np.floor(middles) if whole else middles)
-        yield from (gap for gap, alarms in zip(inner, empty, strict=True) if alarms)
-    for gap in gaps:
-        if gap.high is None and gap.low is not None and impossible(real([FAR]))[0]:
-            yield Interval(_last_possible(gap.low, 1, whole, impossible), None)
-        if gap.low is None and gap.high is not None and impossible(real([-FAR]))[0]:
-            yield Interval(None, _last_possible(gap.high, -1, whole, impossible))
+    return outside(taken)
 
 
-def _last_possible(edge: float, way: int, whole: bool, impossible: Callable[[Array], Array]) -> float:
-    """The edge itself, unless outcomes on the other side are farther from the mean (two-distance)."""
-    near, far = edge, way * FAR
-    first = edge + way if whole else edge + way * 1e-9 * max(abs(edge), 1e-290)
-    if impossible(real([first]))[0]:
-        return edge
-    while near != (middle := float(math.floor((near + far) / 2)) if whole else (near + far) / 2) != far:
-        near, far = (near, middle) if impossible(real([middle]))[0] else (middle, far)
-    return near
+def _within(
+    gaps: Sequence[Interval], whole: bool, significant: Callable[[Array], Array]
+) -> Iterator[Interval]:
+    """The significant part of each gap. Only two-distance can split one."""
+    low, high = np.clip(real([gap.ends() for gap in gaps]).reshape(-1, 2), -FAR, FAR).T
+    first, last = (low + 1, high - 1) if whole else (np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
+    if not len(wide := np.flatnonzero(first <= last)):
+        return
+    for index, starts, ends in zip(wide, significant(first[wide]), significant(last[wide]), strict=True):
+        gap = gaps[index]
+        if starts != ends:
+            change = _change(significant, first[[index]], last[[index]], whole)
+            gap = (
+                Interval(gap.low, change.low.item(), high_closed=True)
+                if starts
+                else Interval(change.high.item(), gap.high, low_closed=True)
+            )
+        if starts or ends:
+            yield gap
+
+
+def _change(significant: Callable[[Array], Array], first: Array, last: Array, whole: bool) -> Bracket:
+    at_first, start = significant(first), Bracket(first, last, real([-1]), real([1]))
+    return crossing(lambda x: np.where(significant(x) == at_first, -1.0, 1.0), start, whole=whole)
