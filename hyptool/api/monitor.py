@@ -110,7 +110,8 @@ class Monitor:
             results = ordered_map(lambda part: read_until_bad(part.load()), table.parts())
         with closing(results):  # type: ignore[type-var]
             for (batch, observations, steps), fault in results:
-                yield batch, *self._take(observations, steps)
+                if len(batch) or not fault:
+                    yield batch, *self._take(observations, steps)
                 if self.watch.decision != "undecided":
                     return
                 if fault:

@@ -86,10 +86,7 @@ def plot(result: "Monitoring", path: Path) -> None:
 
     from hyptool.report.figure import H0_COLOUR, H1_COLOUR, figure
 
-    # One wild observation must not flatten the limits.
-    decades = np.clip(
-        result.path.llr, max(-1e300, 3 * (result.lower or -math.inf)), 3 * result.upper
-    ) / math.log(10)
+    decades = np.clip(result.path.llr, -1e12, 1e12) / math.log(10)
     with figure(path) as canvas:
         axes = canvas.subplots()
         axes.plot(
@@ -99,6 +96,11 @@ def plot(result: "Monitoring", path: Path) -> None:
             if limit is not None:
                 label = f"decide {name} at {_ratio(limit, 4)}"
                 axes.axhline(limit / math.log(10), color=colour, linestyle="--", label=label)
+        # A wild observation runs off the plot, and does not flatten the limits.
+        lowest = 3 * result.lower / math.log(10) if result.lower else -math.inf
+        low, high = max(lowest, decades.min()), min(3 * result.upper / math.log(10), decades.max())
+        low, high = min(low, lowest / 3 if result.lower else -1), max(high, result.upper / math.log(10))
+        axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -11,12 +11,12 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.numbers import Probability, exact_log
-from hyptool.probability.exact import Array, real
+from hyptool.probability.exact import Array, quietly, real
 
 # log L from the number of observations and their total. A mixture of exponentials is log-convex in both.
 Mixture = Callable[[Array, Array], Array]
 
-TIE = 1e-12  # an L this near a limit has reached it: 2 * 2 * 5 is 20, whatever the logs round to
+TIE, TIE_PER_STEP, WIDEST_TIE = 1e-13, 1e-15, 1e-9  # the rounding of a sum of logs, as a share of the limit
 STRETCH = 128
 MOST_POINTS = 4096
 DECISIONS = ("undecided", "h0", "h1")
@@ -86,32 +86,37 @@ class Watch:
         self.samples, self.total, self.peak = 0, 0.0, 0.0
         self._stride, self._kept = 1, np.empty(0)  # the total after every `stride` observations
 
+    @quietly
     def observe(self, steps: Array) -> Array:
         """Take steps up to the first decision, and give the running total after each one taken."""
         if not len(steps):
             return steps
-        with np.errstate(invalid="ignore", over="ignore"):  # anything may follow an infinite step
-            totals = np.cumsum(np.concatenate([[self.total], steps]))[1:]
-            rows = self._contenders(totals) if self.mixture and len(totals) > 4 * STRETCH else None
-            if rows is None:
-                llr = (
-                    self.llr(self.samples + 1.0 + np.arange(len(totals)), totals) if self.mixture else totals
-                )
-            else:
-                llr = self.llr(self.samples + 1.0 + rows, totals[rows])
-        stops = llr >= self.upper * (1 - TIE)
-        if self.lower is not None:
-            stops |= llr <= self.lower * (1 - TIE)
-        taken, peak, decision = len(totals), self.peak, self.decision
-        if stops.any():
-            first = int(stops.argmax())
-            llr, taken = llr[: first + 1], 1 + (first if rows is None else int(rows[first]))
+        totals = np.cumsum(np.concatenate([[self.total], steps]))[1:]
+        if self.mixture:
+            rows = self._contenders(totals)
+            llr = self.mixture(self.samples + 1.0 + rows, totals[rows])
+        else:
+            rows, llr = np.arange(len(totals)), totals
+        decision = self.decision
+        if (stop := self._first_stop(rows, llr)) is not None:
+            llr, totals = llr[: stop + 1], totals[: rows[stop] + 1]
             decision = "h1" if llr[-1] > 0 else "h0"
-        peak = float(llr.max(initial=peak))
-        self._keep(totals[:taken])
-        self.samples, self.total = self.samples + taken, float(totals[taken - 1])
+        peak = float(llr.max(initial=self.peak))
+        self._keep(totals)
+        self.samples, self.total = self.samples + len(totals), float(totals[-1])
         self.peak, self.decision = peak, decision
-        return totals[:taken]
+        return totals
+
+    def _first_stop(self, rows: Array, llr: Array) -> int | None:
+        """An L within rounding of a limit has reached it: 2 * 2 * 5 is 20, whatever the logs add up to."""
+
+        def reached(llr: Array, tie: Array | float) -> Array:
+            stops = llr >= self.upper * (1 - tie)
+            return stops if self.lower is None else stops | (llr <= self.lower * (1 - tie))
+
+        near = np.flatnonzero(reached(llr, WIDEST_TIE))
+        stops = near[reached(llr[near], TIE + TIE_PER_STEP * (self.samples + rows[near]))]
+        return int(stops[0]) if len(stops) else None
 
     def llr(self, samples: Array, totals: Array) -> Array:
         return self.mixture(samples, totals) if self.mixture else totals
@@ -145,6 +150,8 @@ class Watch:
         anywhere in it than at its corners.
         """
         whole = len(totals) // STRETCH * STRETCH
+        if whole < 4 * STRETCH:
+            return np.arange(len(totals))
         stretches = totals[:whole].reshape(-1, STRETCH)
         ends = stretches[:, [0, -1]]
         off_chord = np.outer(ends[:, 0] - ends[:, 1], np.linspace(0, 1, STRETCH))

@@ -56,8 +56,10 @@ def test_the_sprt_keeps_both_error_rates():
 
 
 def test_a_ratio_that_equals_a_limit_has_reached_it():
-    result = hyptool.monitor(COIN, [1, 0] * 50 + [1] * 9)
-    assert (result.decision, result.samples, result.p_value) == ("h1", 103, 1 / 27)
+    result = hyptool.monitor(COIN, [1, 0] * 50_000 + [1] * 9)
+    assert (result.decision, result.samples, result.p_value) == ("h1", 100_003, 1 / 27)
+    lopsided = COIN | {"h0": "bernoulli(3/7)", "h1": "bernoulli(6/7)", "alpha": 1 / 8}  # L is 2 or 1/4
+    assert hyptool.monitor(lopsided, [1, 1, 0] * 30_000 + [1] * 9).samples == 90_003
     assert hyptool.monitor(COIN, [0] * 9).samples == 5
     assert hyptool.monitor(COIN | {"alpha": 1 / 27 - 1e-10}, [1] * 9).samples == 4
 
