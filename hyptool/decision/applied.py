@@ -62,7 +62,8 @@ def _within(
     first, last = (low + 1, high - 1) if whole else (np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
     if not len(wide := np.flatnonzero(first <= last)):
         return
-    for index, starts, ends in zip(wide, significant(first[wide]), significant(last[wide]), strict=True):
+    at_first, at_last = significant(first[wide]), significant(last[wide])
+    for index, starts, ends in zip(wide.tolist(), at_first, at_last, strict=True):
         gap = gaps[index]
         if starts != ends:
             change = _change(significant, first[[index]], last[[index]], whole)
