@@ -101,7 +101,7 @@ def adjust_files(
 
         name = tables[0].layout.names[tables[0].columns.p]
         found = summarise(request, corrected, sources, workshop, name, truth is not None)
-        if share < least_memory(executor.threads_each) or plan.run_for(found.listed) > plan.rows_per_run:
+        if share < least_memory(executor.threads_each) or plan.run_for(found.listed) > 2 * plan.rows_per_run:
             found = replace(found, notes=(*found.notes, TOO_LITTLE))
         if summary_file:
             from hyptool.report.serial import to_json

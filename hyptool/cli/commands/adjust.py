@@ -1,6 +1,7 @@
 """`hyptool adjust`, and the same command with its method fixed."""
 
 import inspect
+import os
 import shutil
 import sys
 from collections.abc import Callable
@@ -82,8 +83,8 @@ def adjust(
     """
     if method is None:
         raise HyptoolError(f"--method is needed. Use one of: {', '.join(CORRECTIONS)}. The usual one is bh.")
-    if not files and sys.stdin.isatty():
-        raise HyptoolError("found no p-values. Name a file, pipe a table in, or give - to type them.")
+    if not files and os.isatty(0):
+        raise HyptoolError("no input. Name a file, pipe a table in, or give - to type p-values.")
     if (printed := summary == Path("-")) and not output_dir and output in (None, summary):
         raise HyptoolError("--summary: the rows already go to stdout. Name a file, or add -o FILE.")
 
