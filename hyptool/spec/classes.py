@@ -1,5 +1,6 @@
 """Sorts scores into H0 and H1 by their labels."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -21,7 +22,7 @@ Meaning = Decimal | str
 
 def meaning(label: str) -> Meaning:
     """Programs write one class as 1, 1.0, true or TRUE, and people as Fraud or fraud."""
-    word = label.strip().casefold()
+    word = unicodedata.normalize("NFKC", label).strip().casefold()
     with suppress(HyptoolError):
         if not (number := exact_value({"true": "1", "false": "0"}.get(word, word), False)).is_nan():
             return number
