@@ -1,0 +1,101 @@
+"""`hyptool.simulate`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.api.design import design
+from hyptool.api.drawing import blocks, check_drawable, check_draws
+from hyptool.decision.decide import decide_samples
+from hyptool.decision.design import Design
+from hyptool.errors import located
+from hyptool.estimation.posterior import clopper_pearson
+from hyptool.numbers import Probability, parse_count, parse_level
+from hyptool.progress import progress
+from hyptool.spec.overrides import Settings
+from hyptool.spec.reader import Spec
+from hyptool.tables.parallel import ordered_map
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`exact` is the design's figure, and `low` to `high` the Clopper-Pearson interval of the estimate."""
+
+    exact: Probability
+    estimate: float
+    low: float
+    high: float
+    errors: int
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class SimulatedDesign:
+    rule: str
+    method: str
+    p_fa: Checked
+    p_miss: Checked | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    name: str | None
+    trials: int  # under each hypothesis
+    seed: int
+    level: float
+    designs: tuple[SimulatedDesign, ...]
+    understood: dict[str, str]
+
+
+def simulate(
+    spec: Spec,
+    trials: int | str = 100_000,
+    rule: str | Iterable[str] | None = None,
+    set: Settings = (),
+    seed: int | str = 0,
+    level: float | str = 0.999,
+) -> Simulation:
+    """Each rule's errors on random raw observations, beside the computed ones. The rules share the draws."""
+    with located("--trials"):
+        count = parse_count(trials, 1)
+    with located("--seed"):
+        start = parse_count(seed)
+    with located("--level"):
+        confidence = parse_level(level)
+    designed = design(spec, rule, set)
+    model, designs = designed.problem.model, designed.designs
+    hypotheses = range(2 if any(each.p_miss is not None for each in designs) else 1)
+    with located(designed.problem.source):
+        check_drawable(model, hypotheses)
+        width = check_draws(model, count * len(hypotheses))
+
+    def run(block: tuple[int, int, np.random.Generator]) -> tuple[int, int, list[int]]:
+        hypothesis, size, random = block
+        observations = model.draw(hypothesis, random, (size, int(model.samples)))
+        flips = random.random(size if any(each.randomize for each in designs) else 0)
+        alarms = (decide_samples(model, each.decider, observations, lambda _: flips) for each in designs)
+        return hypothesis, size, [int(np.count_nonzero(alarm)) for alarm in alarms]
+
+    alarms = np.zeros((2, len(designs)), np.int64)
+    with located(designed.problem.source), progress("Simulating", count * len(hypotheses)) as advance:
+        for hypothesis, size, raised in ordered_map(run, blocks([count] * len(hypotheses), width, start)):
+            alarms[hypothesis] += raised
+            advance(size)
+    simulated = tuple(
+        _compared(each, int(false_alarms), count - int(hits), count, confidence)
+        for each, (false_alarms, hits) in zip(designs, alarms.T, strict=True)
+    )
+    return Simulation(designed.name, count, start, float(confidence), simulated, designed.understood)
+
+
+def _compared(
+    design: Design, false_alarms: int, misses: int, trials: int, level: Fraction
+) -> SimulatedDesign:
+    def checked(exact: Probability, errors: int) -> Checked:
+        low, high = clopper_pearson(errors, trials - errors, level)
+        return Checked(exact, errors / trials, low, high, errors, low <= exact <= high)
+
+    p_miss = None if design.p_miss is None else checked(design.p_miss, misses)
+    return SimulatedDesign(design.rule, design.method, checked(design.p_fa, false_alarms), p_miss)

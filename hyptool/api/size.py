@@ -1,0 +1,201 @@
+"""`hyptool.size`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hyptool.api.variants import Variants, lanes_at_once
+from hyptool.decision.criteria import check_inputs
+from hyptool.decision.design import Design, design_rule
+from hyptool.decision.empirical import Empirical
+from hyptool.decision.problem import Problem
+from hyptool.decision.size import Search
+from hyptool.decision.size_bounds import (
+    TailBounds,
+    Target,
+    chernoff_size,
+    draws_from_lot,
+    is_discrete,
+    never_rises,
+    tail_sides,
+)
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError, located
+from hyptool.numbers import Probability, exact_log, format_number, parse_level
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, lanes, real
+from hyptool.probability.family import MOST_TRIALS
+from hyptool.probability.logspace import log_complement
+from hyptool.progress import progress
+from hyptool.report.understood import understood
+from hyptool.spec.axes import Axis
+from hyptool.spec.overrides import Settings, with_settings
+from hyptool.spec.reader import Source, Spec, open_spec, read_problem
+
+# Where sizes are quick to try, and where each is a convolution.
+MOST_CHECKED = {True: 100_000, False: 300}
+CLEAN_RUN = {True: 10_000, False: 20}
+UNPROVED_REACH = 4  # with no bound to take over, look this many times as far as the last size that fell short
+
+
+@dataclass(frozen=True)
+class Size:
+    name: str | None
+    varies: str  # samples, or draws
+    target: dict[str, Probability]  # power or p_err
+    samples: int  # the first size that is enough
+    stable_samples: int | None  # from here on every size is; None if large sizes are not
+    stability: str  # what stable_samples rests on, in words
+    design: Design
+    stable_design: Design | None
+    understood: dict[str, str]
+    sizing: "Sizing" = field(repr=False, compare=False)
+
+
+def size(
+    spec: Spec,
+    power: float | str | None = None,
+    p_err: float | str | None = None,
+    rule: str | None = None,
+    set: Settings = (),
+) -> Size:
+    """How many observations a rule without a coin needs, for at least `power` or at most `p_err`."""
+    if (power is None) == (p_err is None):
+        raise HyptoolError("give one target: --power, as in --power 0.9, or --p-err, as in --p-err 0.01.")
+    with located("--p-err" if power is None else "--power"):
+        level = parse_level(p_err if power is None else power)
+    target = Target("p_err", level) if power is None else Target("p_miss", 1 - level)
+    source = open_spec(spec, set, rule)
+    with progress("Trying sample sizes", None) as advance:
+        sizing = Sizing(source, target, advance)
+        search, stability = sizing.search()
+    sizing.advance = lambda sizes: None
+    first = int(search.first)
+    stable = int(search.last_short) + 1 if search.last_short < max(search.tried) else None
+    problem = sizing.problem(first)
+    with located(problem.source):
+        designs = {n: design_rule(sizing.problem(n), sizing.rule) for n in {first, stable or first}}
+    return Size(
+        name=problem.name,
+        varies="samples" if sizing.keys == ["samples"] else "draws",
+        target={"p_err" if power is None else "power": Probability.exactly(level)},
+        samples=first,
+        stable_samples=stable,
+        stability=stability if stable else f"{max(search.tried):,.0f} is not enough: the rule gets worse",
+        design=designs[first],
+        stable_design=designs[stable] if stable else None,
+        understood=dict(understood(problem, [designs[first]])),
+        sizing=sizing,
+    )
+
+
+def _chosen_rule(problem: Problem, target: Target) -> str:
+    if len(problem.rules) == 1:
+        return problem.rules[0]
+    if target.figure == "p_err":
+        return "map" if problem.priors else "ml"
+    return "significance" if problem.tail else "neyman-pearson"
+
+
+class Sizing:
+    """One rule of a spec, as a function of the size."""
+
+    def __init__(self, source: Source, target: Target, advance: Callable[[float], None]) -> None:
+        given = read_problem(source)
+        self.target, self.advance, self.rule = target, advance, _chosen_rule(given, target)
+        model = given.model
+        with located(given.source):
+            if isinstance(model, Empirical):
+                raise HyptoolError(
+                    "size needs distributions: a rule from data decides on one score. Use design."
+                )
+            if not (model.has_h1 or (isinstance(model, OneVariable) and model.h1)):
+                raise HyptoolError("h1 is missing, and the size depends on what is to be detected. Add h1.")
+            check_inputs(given, self.rule)
+        self.keys, self.largest = ["samples"], float(MOST_TRIALS)
+        if isinstance(model, OneVariable) and draws_from_lot(model):
+            self.keys, self.largest = (
+                ["h0.draws", "h1.draws"],
+                float(min(law.parameters[0] for law in model.laws)),
+            )
+        tree = with_settings(source.tree, {"rule": self.rule, "randomize": "false"}, "size")
+        self.variants = Variants(source._replace(tree=tree), "size")
+        self.quick = lanes_at_once(self.problem(min(2, self.largest)), [self.rule]) > 1
+
+    def problem(self, size: float) -> Problem:
+        return self.variants.problem(dict.fromkeys(self.keys, f"{size:.0f}"))
+
+    def log_errors(self, sizes: Array) -> Array:
+        axes = [Axis(key, sizes, lambda row: f"{sizes[row]:.0f}", sizes < 0) for key in self.keys]
+        places = np.tile(np.arange(len(sizes)), (len(axes), 1))
+        return self.variants.solve([self.rule], axes, places, self.advance)[0][self.target.figure]
+
+    def search(self) -> tuple[Search, str]:
+        search = Search(self.log_errors, exact_log(self.target.most), self.quick)
+        self._climb(search)
+        one = self.problem(1)
+        if never_rises(one, self.rule, self.target):
+            search.refine()
+            return search, "more observations can only help this rule"
+        proved = chernoff_size(one, self.rule, self.target)
+        end = max(proved, search.first) if proved else UNPROVED_REACH * max(search.first, 8)
+        for _ in range(3):
+            checked = self._check(search, one, end := min(end, self.largest))
+            if proved or end == self.largest or UNPROVED_REACH * search.last_short <= end:
+                break
+            end = 2 * UNPROVED_REACH * search.last_short
+        beyond = "; from there a Chernoff bound takes over" if proved and end < self.largest else ""
+        return search, f"checked {checked} up to {end:,.0f}{beyond}"
+
+    def _check(self, search: Search, one: Problem, end: float) -> str:
+        toothed = is_discrete(one.model)
+        if toothed and (bounds := self._tail_bounds(one)):
+            search.excess(real([end]))
+            search.check_in_blocks(bounds, end)
+        elif toothed and end <= MOST_CHECKED[self.quick]:
+            search.check_all(1, end)
+        else:
+            search.sample(max(1, search.first // 4), end)
+            search.refine()
+            if not toothed:
+                return "at intervals"
+            search.check_around(CLEAN_RUN[self.quick], end)
+            return f"the {CLEAN_RUN[self.quick]:,} sizes on either side, and others at intervals"
+        return "every size"
+
+    def _tail_bounds(self, one: Problem) -> TailBounds | None:
+        model, sides = one.model, tail_sides(one, self.rule)
+        if not (sides and self.quick and self.target.figure == "p_miss" and isinstance(model, OneVariable)):
+            return None
+        if not model.single or any(law.support[0] < 0 for law in model.laws):
+            return None
+
+        def laws_at(sizes: Array) -> list[Distribution]:
+            self.advance(len(sizes))
+            sized = self.variants.problem(dict.fromkeys(self.keys, lanes(sizes))).model
+            assert isinstance(sized, OneVariable)
+            return [sized.pooled(law) for law in sized.laws]
+
+        assert one.alpha
+        return TailBounds(laws_at, one.alpha, sides, max(float(law.support[1]) for law in model.laws))
+
+    def _climb(self, search: Search) -> None:
+        obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
+        try:
+            search.climb(self.largest)
+        except HyptoolError as error:
+            if not search.tried:
+                raise
+            if np.all(np.diff(list(search.tried.values())[-2:]) < -1e-6):  # it was still improving
+                obstacle = f"Larger sizes are out of reach: {error}"
+        if search.first < math.inf:
+            return
+        best, most = real(min(search.tried.values())), self.target.most
+        name, goal = ("p-err", most) if self.target.figure == "p_err" else ("power", 1 - most)
+        reached = Probability.from_log(float(best if name == "p-err" else log_complement(best)))
+        raise HyptoolError(
+            f"--{name}: no size up to {format_number(max(search.tried), 3)} reaches {format_number(goal)} "
+            f"with the rule {self.rule}; the best is {format_number(reached, 4)}. {obstacle}"
+        )

@@ -1,0 +1,178 @@
+"""One spec at many values of its keys: thousands in one pass where that is safe, else one at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.design import at_level, described, log_figures, unreliable
+from hyptool.decision.empirical import Empirical
+from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.rule import Solution
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError, located
+from hyptool.probability.exact import EPSILON, Array, lanes, ln, quietly, real
+from hyptool.probability.outcomes import Outcomes
+from hyptool.probability.score import Solvable
+from hyptool.spec.axes import Axis
+from hyptool.spec.overrides import with_settings
+from hyptool.spec.reader import Source, read_problem
+
+Figures = dict[str, Array]  # the log of each of a design's figures, with `log_threshold` and `method`
+
+OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
+MOST_LANES, MOST_SURVEYED, FEWEST_LANES = 8192, 400_000, 4
+LANE_ERROR = 2e-10  # relative; a lane that may be further off is done again with exact fractions
+
+
+def shapes_model(key: str) -> bool:
+    return key.partition(".")[0].strip().lower() not in OUTSIDE_THE_MODEL
+
+
+class Variants:
+    def __init__(self, source: Source, option: str) -> None:
+        self.source, self.option = source, option
+        self._last: tuple[dict[str, str], Model] | None = None
+
+    def problem(self, settings: Mapping[str, Any]) -> Problem:
+        """Neighbours that share a model read its file, or convolve its laws, only once."""
+        source = self.source._replace(tree=with_settings(self.source.tree, settings, self.option))
+        shaping = {key: value for key, value in settings.items() if shapes_model(key)}
+        if not all(isinstance(value, str) for value in shaping.values()):
+            return read_problem(source)
+        problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
+        self._last = shaping, problem.model
+        return problem
+
+    def solve(
+        self,
+        rules: Sequence[str],
+        axes: Sequence[Axis],
+        places: Array,
+        advance: Callable[[float], None] = lambda points: None,
+    ) -> list[Figures]:
+        """For each rule, its figures at each point. Point j has the value places[i, j] of axis i."""
+        run = _Run(self, rules, axes, places)
+        words = [row for row, axis in zip(places, axes, strict=True) if not axis.numeric]
+        shaping = [row for row, axis in zip(places, axes, strict=True) if shapes_model(axis.key)]
+        order = np.lexsort([np.arange(places.shape[1]), *shaping[::-1], *words])
+        changes = np.flatnonzero(np.diff([row[order] for row in words]).any(axis=0)) + 1 if words else []
+        for group in np.split(order, changes):
+            width = lanes_at_once(self.problem(run.settings(group[0])), rules)
+            for start in range(0, len(group), width):
+                run.fill(chunk := group[start : start + width])
+                advance(len(chunk))
+        return run.figures
+
+
+class _Run:
+    def __init__(self, variants: Variants, rules: Sequence[str], axes: Sequence[Axis], places: Array) -> None:
+        self.variants, self.rules, self.axes, self.places = variants, rules, axes, places
+        self.figures: list[Figures] = [{} for _ in rules]
+
+    def settings(self, point: int) -> dict[str, str]:
+        return {
+            axis.key: axis.text(int(row[point])) for axis, row in zip(self.axes, self.places, strict=True)
+        }
+
+    def fill(self, points: Array) -> None:
+        redo = np.ones((len(self.rules), len(points)), bool)
+        if len(points) >= FEWEST_LANES:
+            try:
+                redo = self._in_lanes(points)
+            except HyptoolError:  # some point is special, or wrong: its exact turn will say which
+                for half in np.array_split(points, 2):
+                    self.fill(half)
+                return
+        for column in np.flatnonzero(redo.any(axis=0)):
+            self._exactly(points[column], np.flatnonzero(redo[:, column]))
+
+    def _store(self, rule: int, points: Array | int, figures: Figures) -> None:
+        kept = self.figures[rule]
+        for name, values in figures.items():
+            if name not in kept:
+                kept[name] = np.full(self.places.shape[1], np.nan, object if name == "method" else float)
+            kept[name][np.atleast_1d(points)] = values
+
+    def _exactly(self, point: int, rules: Array) -> None:
+        settings = self.settings(point)
+        problem = self.variants.problem(settings)
+        with located(f"{problem.source}, at {', '.join(f'{key}={text}' for key, text in settings.items())}"):
+            for index in rules:
+                solution = CRITERIA[self.rules[index]].solve(problem)
+                if unreliable(solution).any():
+                    described(problem, self.rules[index], solution)  # refuses, as `design` would
+                self._store(index, point, _figures(problem, self.rules[index], solution))
+
+    @quietly
+    def _in_lanes(self, points: Array) -> Array:
+        """Stores every lane's figures, and tells for each rule which of them are not to be trusted."""
+        columns = [(axis, row[points]) for axis, row in zip(self.axes, self.places, strict=True)]
+        values = {axis.key: axis.values[row] for axis, row in columns if axis.numeric and np.ptp(row)}
+        lost = np.any([axis.lost[row] for axis, row in columns], axis=0)
+        # Lanes hold rounded values. Rounding them a little differently shows whether that matters.
+        nudged = {key: np.where(x % 1 == 0, x, x * (1 + 2 * EPSILON)) for key, x in values.items()}
+        tries = [values, nudged] if any((nudged[key] != x).any() for key, x in values.items()) else [values]
+        problems = [
+            self.variants.problem(self.settings(points[0]) | {key: lanes(x) for key, x in each.items()})
+            for each in tries
+        ]
+        redo = np.ones((len(self.rules), len(points)), bool)
+        for index, rule in enumerate(self.rules):
+            if not all(_takes_lanes(problem, rule) for problem in problems):
+                continue
+            solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
+            figures = _figures(problems[0], rule, solution)
+            size = np.nan_to_num(-figures["p_fa"] - figures.get("p_miss", 0), posinf=0)
+            tolerance = LANE_ERROR + 100 * EPSILON * size
+            redo[index] = (
+                lost | solution.doubtful | unreliable(solution) | (solution.relative_error > tolerance)
+            )
+            for other in others:
+                for name, log in log_figures(problems[1], other.rates).items():
+                    redo[index] |= np.abs(log - figures[name]) > tolerance
+            self._store(index, points, figures)
+        return redo
+
+
+def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
+    rates = solution.rates
+    if (snapped := at_level(problem, rule, solution)).any():
+        rates = rates._replace(log_fa=np.where(snapped, ln(problem.alpha), rates.log_fa))
+    figures = log_figures(problem, rates) | {"method": np.array(solution.method, object)}
+    return figures | (
+        {} if solution.log_threshold is None else {"log_threshold": real(solution.log_threshold)}
+    )
+
+
+def _on_ratio(rule: str) -> bool:
+    return "h1" in CRITERIA[rule].needs
+
+
+def _takes_lanes(problem: Problem, rule: str) -> bool:
+    """Formulas and counts do; a convolution takes one value at a time."""
+    model = problem.model
+    if not isinstance(model, OneVariable):
+        return isinstance(model, Empirical)
+    if model.single or (model.clt and rule == "significance"):
+        return True
+    if rule == "given" and problem.reject and problem.reject.statistic == "llr":
+        return False
+    pooled = all(not law.labels and law.pooled(model.samples) for law in model.laws)
+    return pooled and (model.sufficient or not _on_ratio(rule))
+
+
+def lanes_at_once(problem: Problem, rules: Sequence[str]) -> int:
+    """Few for a searched score, which holds hundreds of points for each lane."""
+    model = problem.model
+    if not all(_takes_lanes(problem, rule) for rule in rules):
+        return 1
+    if not isinstance(model, OneVariable):
+        return MOST_LANES
+    searched = "significance" in rules and problem.tail == Tail.TWO_LIKELIHOOD and bool(model.laws)
+    if any(map(_on_ratio, rules)):
+        searched |= not isinstance(model.laws[0].log_ratio_to(model.laws[1]), Solvable)
+    return (
+        max(FEWEST_LANES, MOST_SURVEYED // len(Outcomes(model.laws).landmarks())) if searched else MOST_LANES
+    )

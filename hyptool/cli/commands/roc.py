@@ -1,0 +1,45 @@
+from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
+from hyptool.cli.rows import Format, NoHeader
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool roc smoke.yaml
+  hyptool roc smoke.yaml --set h1.mean=4 --plot roc.png
+  hyptool roc scores.yaml --format json | jq .auc
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def roc(
+    spec: Spec,
+    settings: Set = None,
+    plot: Plot = None,
+    format: Format = None,
+    no_header: NoHeader = False,
+    output: Output = None,
+) -> None:
+    """Trace detections against false alarms, and the area under that curve."""
+    from hyptool.api.roc import roc
+    from hyptool.cli.reporting import deliver
+    from hyptool.report import roc as report
+    from hyptool.report.figure import check_plot
+    from hyptool.report.text import note
+    from hyptool.tables.writer import choose_format, write_table
+
+    protect_spec(spec, output, plot)
+    check_plot(plot)
+    chosen = choose_format(format, output)
+    result = roc(spec, settings or ())
+    if plot:
+        from hyptool.report.roc_plot import plot_roc
+
+        plot_roc(result, plot)
+    if chosen in (ReportFormat.JSON, ReportFormat.TABLE):
+        deliver(result, ReportFormat(chosen), output, report.render)
+    else:
+        write_table(report.columns(result), format, output, not no_header)
+    if chosen != ReportFormat.TABLE:
+        for sentence in report.notes(result):
+            note(sentence)

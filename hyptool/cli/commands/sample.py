@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Output, Set, Spec, command_app, protect_spec
+from hyptool.cli.rows import Format, NoHeader
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool sample smoke.yaml --h0 95 --h1 5 | hyptool decide smoke.yaml --rule map
+  hyptool sample genes.yaml --h0 19000 --h1 1000 \\
+      | hyptool pvalue --spec genes.yaml | hyptool bh --truth truth -o found.csv
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def sample(
+    spec: Spec,
+    h0: Annotated[str, typer.Option("--h0", metavar="N", help="Rows under H0, which come first.")] = "0",
+    h1: Annotated[str, typer.Option("--h1", metavar="M", help="Rows under H1.")] = "0",
+    settings: Set = None,
+    seed: Annotated[str, typer.Option("--seed", metavar="N", help="For the draws.")] = "0",
+    format: Format = None,
+    no_header: NoHeader = False,
+    output: Output = None,
+) -> None:
+    """Draw random rows from a spec, each with its truth."""
+    import numpy as np
+
+    from hyptool.api.sample import TRUTHS, Sampler, truth_name
+    from hyptool.probability.exact import Array
+    from hyptool.progress import progress
+    from hyptool.spec.reader import load
+    from hyptool.tables.columns import Column, Numbers, Words
+    from hyptool.tables.digits import MOST_DIGITS
+    from hyptool.tables.writer import write_table
+
+    protect_spec(spec, output)
+    sampler = Sampler(load(spec, settings or ()), h0, h1, seed)
+
+    def columns(hypothesis: int, values: dict[str, Array]) -> dict[str, Column]:
+        advance(rows := len(next(iter(values.values()))))
+        return {truth_name(list(values)): Words(np.full(rows, hypothesis), TRUTHS)} | {
+            name: Words(x.astype(np.intp), sampler.labels[name])
+            if name in sampler.labels
+            else Numbers(x, digits=MOST_DIGITS)
+            for name, x in values.items()
+        }
+
+    with progress("Drawing", sum(sampler.counts)) as advance:
+        write_table((columns(*block) for block in sampler.blocks()), format, output, not no_header)

@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Output, Plot, Rules, Set, Spec, command_app, protect_spec
+from hyptool.cli.rows import Format, NoHeader
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool sweep smoke.yaml --vary h1.mean=1:10:91 --plot errors.png
+  hyptool sweep smoke.yaml --vary samples=1,2,4 --vary alpha=1e-9:0.1:9:log
+  hyptool sweep sampling.yaml --rule given --vary h1.successes=0:100:21
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def sweep(
+    spec: Spec,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--vary",
+            metavar="KEY=VALUES",
+            help="A list a,b,c or a range from:to:count[:log]. Repeatable; the last changes fastest.",
+        ),
+    ] = None,
+    rule: Rules = None,
+    settings: Set = None,
+    plot: Plot = None,
+    format: Format = None,
+    no_header: NoHeader = False,
+    output: Output = None,
+) -> None:
+    """Tabulate each rule's errors as values of the spec vary."""
+    from hyptool.api.sweep import sweep
+    from hyptool.report import sweep as report
+    from hyptool.report.figure import check_plot
+    from hyptool.report.text import note
+    from hyptool.tables.writer import choose_format, write_table
+
+    protect_spec(spec, output, plot)
+    check_plot(plot)
+    on_screen = choose_format(format, output) == "table"
+    result = sweep(spec, vary or (), rule, settings or ())
+    if plot:
+        from hyptool.report.sweep_plot import plot_sweep
+
+        plot_sweep(result, plot)
+    write_table(report.blocks(result, brief=on_screen), format, output, not no_header)
+    for sentence in report.notes(result):
+        note(sentence)

@@ -1,0 +1,107 @@
+"""The first sample size that is enough, and the size from which every one is.
+
+With counts and no coin the error does not fall steadily: each time the critical value steps, it jumps.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.roots import Bracket, crossing
+
+Bounds = Callable[[Array, Array], tuple[Array, Array]]  # on the log error at every size from a to b
+
+TIE = 1e-12  # relative, in the log: an error of exactly the target is enough
+FIRST_FEW = 8
+BRANCHES = 4
+MOST_BLOCKS = 2_000_000
+
+
+class Search:
+    """Remembers the least size found to be enough, and the greatest found not to be."""
+
+    def __init__(self, log_errors: Callable[[Array], Array], log_target: float, quick: bool) -> None:
+        """`quick` says that many sizes at once cost little more than one."""
+        self.log_errors, self.limit, self.quick = log_errors, log_target * (1 - TIE), quick
+        self.first, self.last_short = math.inf, 0.0
+        self.tried: dict[float, float] = {}
+
+    def excess(self, sizes: Array) -> Array:
+        """Above 0 where the size is not enough."""
+        wanted = np.ravel(sizes).tolist()
+        if new := sorted(set(wanted) - self.tried.keys()):
+            logs = self.log_errors(real(new))
+            self.tried.update(zip(new, logs.tolist(), strict=True))
+            self._note(real(new)[logs <= self.limit], real(new)[logs > self.limit])
+        return real([self.tried[size] for size in wanted]) - self.limit
+
+    def _note(self, enough: Array, short: Array) -> None:
+        self.first = float(enough.min(initial=self.first))
+        self.last_short = float(short.max(initial=self.last_short))
+
+    def climb(self, largest: float) -> None:
+        """Try ever larger sizes until one is enough."""
+        self.excess(np.arange(1, min(FIRST_FEW, largest) + 1))
+        while self.first == math.inf and (top := max(self.tried)) < largest:
+            factors = 2 ** (np.arange(1, 17) / 4) if self.quick else real([3 if top < 1e4 else 10])
+            sizes = np.minimum(np.ceil(top * factors), largest)
+            try:
+                self.excess(sizes)
+            except HyptoolError:  # past some limit, which matters only if no smaller size will do
+                for size in sizes:
+                    if self.excess(size) <= 0:
+                        break
+
+    def sample(self, start: float, end: float) -> None:
+        """Spot checks, evenly in the log."""
+        count = 2 + math.log2(end / start) * (64 if self.quick else 1)
+        self.excess(np.rint(np.geomspace(start, end, int(count))))
+
+    def refine(self) -> None:
+        """Close in on the first and the last crossing among the sizes tried."""
+        if self.first > 1:
+            self._cross(max(size for size in self.tried if size < self.first), self.first)
+        if later := [size for size in self.tried if size > self.last_short > 0]:
+            self._cross(self.last_short, min(later))
+
+    def _cross(self, short: float, enough: float) -> None:
+        def surplus(sizes: Array) -> Array:
+            excess = self.excess(sizes)
+            return np.where(excess == 0, TIE, -excess)
+
+        ends = real([short]), real([enough])
+        crossing(surplus, Bracket(*ends, *map(surplus, ends)), whole=True, stop_at_zero=False)
+
+    def check_all(self, start: float, end: float) -> None:
+        self.excess(np.arange(max(start, 1), end + 1))
+
+    def check_around(self, run: int, end: float) -> None:
+        """Until `run` sizes in a row fall short before the first, and are enough after the last."""
+        known = None
+        while known != (self.first, self.last_short):
+            known = self.first, self.last_short
+            self.check_all(self.first - run, self.first)
+            self.check_all(self.last_short, min(self.last_short + run, end))
+
+    @quietly
+    def check_in_blocks(self, bounds: Bounds, end: float) -> None:
+        """Every size up to `end`, by branch and bound: a block that is all one way needs no closer look."""
+        low, high, examined = real([1]), real([end]), 0
+        while len(low):
+            edges = np.rint(low + np.linspace(0, 1, BRANCHES + 1)[:, None] * (high - low))
+            low, high = edges[:-1].ravel(), edges[1:].ravel()
+            if (examined := examined + len(low)) > MOST_BLOCKS:
+                raise HyptoolError(
+                    "the saw-tooth is too fine to search. Add approximation: clt, with a tail."
+                )
+            least, most = bounds(low, high)
+            enough, short = most < self.limit * (1 + 1e-9), least > self.limit * (1 - 1e-9)
+            self._note(low[enough], high[short])
+            matters = ~enough & ~short & ((low < self.first) | (high > self.last_short))
+            small = matters & (high - low <= BRANCHES)
+            if small.any():
+                self.excess(np.minimum(np.add.outer(np.arange(BRANCHES + 1), low[small]), high[small]))
+            low, high = low[matters & ~small], high[matters & ~small]

@@ -1,0 +1,96 @@
+"""The report and the plot of `size`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyptool.api.size import Size
+from hyptool.numbers import format_number
+from hyptool.probability.exact import Array
+from hyptool.probability.region import region_text
+from hyptool.report.notation import figure, region_lines
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power", "p_err": "P_ERR"}
+MOST_PLOTTED = {True: 3000, False: 60}  # where sizes are quick to try, and where they are not
+
+
+def _goal(result: Size) -> str:
+    ((name, level),) = result.target.items()
+    return f"{'a power of at least' if name == 'power' else 'a P_ERR of at most'} {format_number(level)}"
+
+
+def render(result: Size) -> Iterator["RenderableType"]:
+    from hyptool.report.design import METHODS
+    from hyptool.report.terminal import Grid, facts, heading, line
+
+    first, stable, design = result.samples, result.stable_samples, result.design
+    if result.name:
+        yield heading(result.name)
+    yield facts(
+        [*(fact for fact in result.understood.items() if fact[0] != "Samples"), ("Rule", design.rule)]
+    )
+    yield ""
+    count = f"{first:,} {result.varies} are" if first > 1 else f"1 {result.varies[:-1]} is"
+    yield heading(f"{count} enough for {_goal(result)}.")
+    if stable is None:
+        yield line("But large sizes are not.")
+    elif stable > first:
+        yield line(f"But {stable - 1:,} are not. Every size from {stable:,} on is enough.")
+    yield ""
+    cells = [
+        [
+            f"{size:,}",
+            "\n".join(region_lines(each.reject, each)),
+            *(figure(getattr(each, key), each.relative_error) for key in TITLES),
+        ]
+        for size, each in {first: design, stable: result.stable_design}.items()
+        if each
+    ]
+    yield Grid([result.varies.title(), "Alarm when", *TITLES.values()], cells, 2)
+    yield ""
+    yield line(f"Larger sizes: {result.stability}.", "dim")
+    yield line(f"The rule flips no coin. Figures are {METHODS[design.method]}.", "dim")
+
+
+def rows(result: Size) -> list[dict[str, Any]]:
+    design = result.design
+    sizes = {key: getattr(result, key) for key in ("name", "varies", "samples", "stable_samples")}
+    rule = {"rule": design.rule, "reject": region_text(design.reject, design.statistic)}
+    return [sizes | rule | {key: getattr(design, key) for key in (*TITLES, "method", "relative_error")}]
+
+
+def plot(result: Size, path: Path) -> None:
+    from hyptool.progress import progress
+    from hyptool.report.axes import log_axis, title_of, whole_ticks
+    from hyptool.report.figure import COLOURS, figure
+
+    sizing, first, stable = result.sizing, result.samples, result.stable_samples or result.samples
+    end = min(max(round(1.4 * stable), 8), sizing.largest)
+    sizes = np.rint(np.linspace(1, end, MOST_PLOTTED[sizing.quick]))
+    sizes = np.unique([*sizes, first, max(stable - 1, 1), stable])
+    with progress("Plotting", len(sizes)) as sizing.advance:
+        logs = sizing.log_errors(sizes)
+    most = sizing.target.most
+    linear = "power" in result.target and most >= 0.005
+
+    def height(log_error: Array) -> Array:
+        return np.asarray(-np.expm1(log_error) if linear else log_error / np.log(10))
+
+    with figure(path) as canvas:
+        axes = canvas.subplots()
+        axes.plot(sizes, height(logs), marker="." if len(sizes) <= 150 else "", linewidth=1.2)
+        axes.axhline(float(height(np.log(float(most)))), color="black", linestyle=":", label="target")
+        marks = {first: "first enough", stable: "always enough"} if stable > first else {first: "enough"}
+        for (size, label), colour in zip(marks.items(), COLOURS[1:], strict=False):
+            axes.axvline(size, color=colour, linestyle="--", linewidth=1, label=f"{label}: {size:,}")
+        if not linear:
+            log_axis(axes.yaxis)
+        whole_ticks(axes.xaxis)
+        axes.set(xlabel=result.varies, ylabel="power" if linear else TITLES[sizing.target.figure])
+        axes.set(title=title_of(result.name, f"{result.design.rule}, for {_goal(result)}"), xlim=(0, None))
+        axes.legend()

@@ -1,0 +1,54 @@
+"""The rows of a sweep, and the conventions behind them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hyptool.api.sweep import Sweep
+from hyptool.probability.exact import Array
+from hyptool.tables.columns import Column, Numbers, Words
+from hyptool.tables.digits import MOST_DIGITS
+
+BLOCK_ROWS = 1 << 16
+ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost")
+
+
+def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
+    """With `brief`, only the columns that fit a terminal."""
+    table = result.columns()
+    if brief:
+        figures = [name for name in ON_SCREEN if name in table and not np.isnan(table[name]).all()]
+        table = {name: table[name] for name in (*result.varied, "rule", *figures)}
+    places = np.indices([*(len(axis.values) for axis in result.axes), len(result.rules)], np.int32)
+    inexact = {axis.key: (axis, row.ravel()) for axis, row in zip(result.axes, places, strict=False)}
+
+    def column(name: str, rows: slice) -> Column:
+        values = table[name][rows]
+        if values.dtype == object:
+            return _words(values)
+        if name not in inexact:
+            return Numbers(values, result.logs[name][rows] if name in result.logs else None)
+        axis, place = inexact[name][0], inexact[name][1][rows]
+        texts = {row: axis.text(place[row]) for row in np.flatnonzero(axis.lost[place]).tolist()}
+        return Numbers(values, digits=MOST_DIGITS, exact={row: t for row, t in texts.items() if t[-1] != "%"})
+
+    for start in range(0, len(result.rule), BLOCK_ROWS):
+        yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}
+
+
+def _words(values: Array) -> Words:
+    items = values.tolist()
+    codes = {word: code for code, word in enumerate(dict.fromkeys(items))}
+    return Words(np.fromiter(map(codes.__getitem__, items), np.intp), list(codes))
+
+
+def notes(result: Sweep) -> Iterator[str]:
+    problem = result.problem
+    yield from problem.model.notes(problem, [])
+    if problem.priors is None and not np.isnan(result.p_err).all():
+        figures = "p_err and the cost assume" if problem.costs else "p_err assumes"
+        yield f"No priors are given, so {figures} equal ones."
+    if "significance" in result.rules and not any(key.lower() == "tail" for key in result.varied):
+        yield f"significance uses the tail: {problem.tail}."
+    if inexact := sorted(set(result.method.tolist()) - {"exact"}):
+        yield f"Method: {', '.join(inexact)}. The design command explains it."
