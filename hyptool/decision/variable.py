@@ -1,8 +1,9 @@
 """The model of one variable, observed once or many times."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from hyptool.probability.ratio import LogRatio, aligned, log_ratio, without_comm
 from hyptool.probability.region import Region, complement, stretches
 from hyptool.probability.score import Score
 
+if TYPE_CHECKING:
+    from hyptool.decision.summed import SummedRatio
+
 LARGEST_COUNT = 1e15
 
 
@@ -39,6 +43,8 @@ class OneVariable(Model):
         self.single = bool(np.all(samples == 1))
         self.statistic = "x" if self.single else "sum" if h0.discrete else "mean"
         self._tests: dict[Tail, ExactTest | BoundTest] = {}
+        self._pooled: dict[Distribution, Distribution] = {}
+        self._convolves = False
         if clt:
             for law in self.hypotheses:
                 if (variance := law.moments()[1]) is None or not np.all(
@@ -76,12 +82,26 @@ class OneVariable(Model):
             return law
         if law.labels:
             raise HyptoolError("labels have no sum. Use samples: 1, or give h1 and use a rule on L.")
-        pooled = law.pooled(self.samples)
-        if pooled is None:
-            raise HyptoolError(f"the {self.statistic} of {law.text} has no closed form.")
+        if law not in self._pooled:
+            self._pooled[law] = law.pooled(self.samples) or self._convolved(law)
+        pooled = self._pooled[law]
         if pooled.discrete and np.any(pooled.center > LARGEST_COUNT):
             raise HyptoolError(f"the sum of {law.text} would pass the limit of 1e15. Use fewer samples.")
         return pooled
+
+    def _convolved(self, law: Distribution) -> Distribution:
+        from hyptool.probability.sums.pooled import pooled
+
+        self._convolves = True
+        return pooled(law, self.samples)
+
+    def _checked(self, solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
+        """With the numerical errors of the statistic's laws under H0 and H1, if they have any."""
+        if not self._convolves:
+            return solution
+        from hyptool.decision.summed import with_pooled_errors
+
+        return with_pooled_errors(solution, laws)
 
     def _pooled_moments(self, law: Hypothesis) -> tuple[Exact, Exact]:
         """The mean and sd of the statistic."""
@@ -111,15 +131,26 @@ class OneVariable(Model):
         return self._tests[tail]
 
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
-        solution = self.test(tail).solve(alpha, randomize)
-        return solution._replace(method="clt") if self.clt else solution
+        test = self.test(tail)
+        if self._convolves and np.ndim(alpha):
+            raise HyptoolError("a sum of many terms takes one alpha at a time.")
+        solution = test.solve(alpha, randomize)
+        if self.clt:
+            return solution._replace(method="clt")
+        return self._checked(solution, test.laws if isinstance(test, ExactTest) else [None, test.h1])
 
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
-        return self.test(tail).log_pvalue(values)
+        test = self.test(tail)
+        log_p = test.log_pvalue(values)
+        if self._convolves and isinstance(test, ExactTest):
+            from hyptool.decision.summed import check_pooled_pvalues
+
+            check_pooled_pvalues(test, values, log_p)
+        return log_p
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
         if statistic == "llr":
-            return self.summed.given_rule(statistic, region)
+            return self.summed.given_rule(region)
         approximate = len(self.laws) < len(self.hypotheses)
         if approximate and not self.clt:
             raise HyptoolError("moments serve only significance tests. Give h0's law, or approximation: clt.")
@@ -129,7 +160,8 @@ class OneVariable(Model):
         rates = Zones.of((inside, ALARM), (outside, QUIET)).rates(laws)
         error = relative_error(laws, rates, np.concatenate(inside))
         rule = Rule(statistic, region, labels=labels)
-        return Solution(lambda: rule, rates, error, method="clt" if approximate else "exact")
+        solution = Solution(lambda: rule, rates, error, method="clt" if approximate else "exact")
+        return self._checked(solution, laws)
 
     @property
     def sufficient(self) -> bool:
@@ -142,9 +174,13 @@ class OneVariable(Model):
         return log_ratio(*map(self.pooled, self.laws))
 
     @cached_property
-    def summed(self) -> Model:
-        """The model of the summed log L, for where no statistic is sufficient."""
-        raise HyptoolError("with many samples, log L of this pair has no closed form.")
+    def summed(self) -> "SummedRatio":
+        """The rules on the summed log L, for where no statistic is sufficient."""
+        from hyptool.decision.summed import SummedRatio
+        from hyptool.probability.sums.ratios import Pair, one_lane
+
+        one_lane(self.samples, *self.laws)
+        return SummedRatio([Pair(self.laws[0], self.laws[1], int(self.samples))])
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         if not self.sufficient:

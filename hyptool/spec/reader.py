@@ -16,6 +16,7 @@ from hyptool.decision.significance import check_tail
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
+from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.exact import Exact, Lanes, real
 from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
 from hyptool.spec.keys import KEYS
@@ -78,7 +79,7 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
         raise HyptoolError(f"cannot read {name}: {error.strerror}.") from None
     if len(data) > LARGEST_FILE:
         raise HyptoolError(f"{name} is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=2).best()
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"], threshold=2).best()
     if decoded is None:
         raise HyptoolError(f"{name} is not text. Save it as UTF-8.")
     return str(decoded)
@@ -126,11 +127,19 @@ def _model(fields: Mapping[str, Node], source: Source) -> Model:
 
         confidence = level(fields["confidence"]) if "confidence" in fields else Fraction(95, 100)
         return read_data(fields, source.folder, confidence, source.kept)
+    samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
+    if "features" in fields:
+        from hyptool.spec.joint import read_features
+
+        return read_features(fields, samples)
     if "h0" not in fields:
         raise HyptoolError(f"{source.name}: h0 is missing. Add a line such as h0: normal(0, 1)")
-    samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
     clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
     h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
+    if not (isinstance(h0, Hypothesis) and isinstance(h1 or h0, Hypothesis)):
+        from hyptool.spec.joint import read_correlated
+
+        return read_correlated(fields, h0, h1, samples)
     with fields["approximation" if clt else "h1" if h1 else "h0"].blamed():
         return OneVariable(h0, h1, samples, clt)
 

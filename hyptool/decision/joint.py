@@ -1,0 +1,168 @@
+"""Models of several columns at once: independent features, and correlated normals. The statistic is log L."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hyptool.decision.curve import Curve
+from hyptool.decision.goals import Goal, Level
+from hyptool.decision.problem import Column, Model, Tail
+from hyptool.decision.rule import Solution
+from hyptool.decision.summed import SummedRatio
+from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError
+from hyptool.probability.exact import EPSILON, Array, Exact, quietly, real
+from hyptool.probability.families.normal import Normal
+from hyptool.probability.region import Region
+from hyptool.probability.sums.ratios import Pair, one_lane
+
+if TYPE_CHECKING:
+    from hyptool.probability.families.mvnormal import MvNormal
+
+MOST_LISTED = 20  # features that a report spells out
+
+
+class Joint(Model):
+    has_h1 = True
+    statistic = "llr"
+    model_error = 0.0  # relative, in the parameters of `pairs`
+
+    @abstractmethod
+    def pairs(self) -> list[Pair]:
+        """Independent pairs of laws whose log L add up to that of a whole sample."""
+
+    @cached_property
+    def summed(self) -> SummedRatio:
+        return SummedRatio(self.pairs())
+
+    def facts(self) -> list[tuple[str, str]]:
+        many = f"{int(self.samples):,} independent observations for each decision"
+        return [("Samples", many)] if self.samples > 1 else []
+
+    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+        return {"llr": ("llr", Fraction(1))}
+
+    def _with_model_error(self, solution: Solution) -> Solution:
+        depth = max(-float(log.item()) for log in solution.rates if log is not None and log > -np.inf)
+        return solution._replace(relative_error=solution.relative_error + self.model_error * (1 + depth))
+
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        return self._with_model_error(self.summed.given_rule(region))
+
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        return self._with_model_error(self.summed.threshold_rule(for_h0, for_h1))
+
+    def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
+        return self._with_model_error(self.summed.balanced_rule(goal, randomize))
+
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        check_llr_tail(tail)
+        return self.balanced_rule(Level(alpha), randomize)._replace(without_coin=None)
+
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        check_llr_tail(tail)
+        return self.summed.log_pvalue(values)
+
+    def roc(self) -> Curve:
+        return self.summed.roc()
+
+
+def check_llr_tail(tail: Tail) -> None:
+    if tail != Tail.RIGHT:
+        raise HyptoolError(
+            f"found '{tail}', but with several columns the statistic is llr, and only high values of it "
+            "speak for H1. Use right, or leave tail out."
+        )
+
+
+class Features(Joint):
+    def __init__(self, features: Mapping[str, OneVariable], samples: Exact) -> None:
+        one_lane(samples, *(law for feature in features.values() for law in feature.laws))
+        self.features, self.samples = features, samples
+        self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
+
+    def pairs(self) -> list[Pair]:
+        return [Pair(each.laws[0], each.laws[1], int(self.samples)) for each in self.features.values()]
+
+    def facts(self) -> list[tuple[str, str]]:
+        listed = [
+            (f"Feature {place}", f"{name}: H0 {feature.laws[0].text}, H1 {feature.laws[1].text}")
+            for place, (name, feature) in enumerate(self.features.items(), 1)
+        ]
+        count = f"{len(listed):,}, independent of each other under each hypothesis"
+        more = f"; the first {MOST_LISTED} follow" if len(listed) > MOST_LISTED else ""
+        return [("Features", count + more), *listed[:MOST_LISTED], *super().facts()]
+
+    @quietly
+    def log_ratio(self, observations: Mapping[str, Array]) -> Array:
+        return real(
+            sum(real(each.log_ratio({"x": observations[name]})) for name, each in self.features.items())
+        )
+
+    def draw(
+        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+    ) -> dict[str, Array]:
+        return {name: each.laws[hypothesis].draw(random, size) for name, each in self.features.items()}
+
+
+class Correlated(Joint):
+    """In the coordinates z, the columns are independent: normal(0, 1) under H0, normal(shift, sd) under H1."""
+
+    def __init__(self, h0: "MvNormal", h1: "MvNormal", samples: Exact) -> None:
+        one_lane(samples)
+        size = len(h0.mean)
+        if len(h1.mean) != size:
+            raise HyptoolError(
+                f"its mean has {len(h1.mean)} entries, but h0's has {size}. Give both as many."
+            )
+        if h0.names and h1.names and h0.names != h1.names:
+            raise HyptoolError(
+                "its names differ from h0's. Give the same, in the same order, or give them once."
+            )
+        self.laws, self.samples = (h0, h1), samples
+        self.columns = tuple(map(Column, h0.names or h1.names or [f"x{k}" for k in range(1, size + 1)]))
+        whitening = np.linalg.inv(h0.root)
+        growth, axes = np.linalg.eigh(whitening @ (h1.cov - h0.cov).astype(float) @ whitening.T)
+        rounding = 4 * EPSILON * size * h0.condition * np.abs(growth).max()
+        if not 1 + growth[0] > 1e7 * rounding:
+            raise HyptoolError(
+                "the two cov differ by too many orders of magnitude to compare. Leave out the columns "
+                "that nearly follow from the others."
+            )
+        self.model_error = 4 * EPSILON * size * h0.condition + rounding / (1 + growth[0])
+        self.to_z = axes.T @ whitening
+        self.shifts = self.to_z @ (h1.mean - h0.mean).astype(float)
+        growth = np.where(np.abs(growth) <= rounding, 0, growth)
+        _, first, sizes = np.unique(
+            np.cumsum(np.diff(growth, prepend=-1) > rounding), True, return_counts=True
+        )
+        self.growth = np.repeat(growth[first], sizes)  # of the variance; equal where only rounding differed
+
+    def pairs(self) -> list[Pair]:
+        """Coordinates with one sd can be turned so that they share their shift evenly."""
+        pairs = []
+        for growth in np.unique(self.growth):
+            shifts = self.shifts[self.growth == growth]
+            h1 = Normal(Fraction(np.sqrt(np.mean(shifts**2))), Fraction(np.sqrt(1 + growth)))
+            pairs.append(Pair(Normal(Fraction(0), Fraction(1)), h1, len(shifts) * int(self.samples)))
+        return pairs
+
+    def facts(self) -> list[tuple[str, str]]:
+        return [*((f"H{index}", law.text) for index, law in enumerate(self.laws)), *super().facts()]
+
+    @quietly
+    def log_ratio(self, observations: Mapping[str, Array]) -> Array:
+        x = np.stack([observations[column.name] for column in self.columns], axis=-1)
+        z, shifts, growth = (x - self.laws[0].mean.astype(float)) @ self.to_z.T, self.shifts, self.growth
+        each = ((growth * z + 2 * shifts) * z - shifts**2) / (1 + growth) - np.log1p(growth)
+        return np.where(np.isfinite(x).all(axis=-1), each.sum(axis=-1) / 2, np.nan)
+
+    def draw(
+        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+    ) -> dict[str, Array]:
+        x = self.laws[hypothesis].draw(random, (size,) if isinstance(size, int) else size)
+        return {column.name: x[..., place] for place, column in enumerate(self.columns)}

@@ -1,0 +1,93 @@
+"""Quadrature panels for y = score(X), where X has a density. They are split where a sum needs detail."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.score import Score
+
+# Lobatto's rule on [0, 1]. It includes the ends, so no kink or boundary layer can hide beside one.
+_P8 = legendre.Legendre.basis(8)
+_ROOTS = np.concatenate([[-1], _P8.deriv().roots(), [1]])
+NODES, WEIGHTS = (_ROOTS + 1) / 2, 1 / (72 * _P8(_ROOTS) ** 2)
+_TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, 8)).T / WEIGHTS[:, None]
+_QUARTERS = np.linspace(0, 1, 5)
+FEWEST_DOUBLES = 64  # in a panel that may still be split
+
+
+class Panels(NamedTuple):
+    """A row for each panel, and in `y` and `log_w` a column for each of its nodes."""
+
+    low: Array
+    high: Array
+    anchor: Array  # the nearest point at which the density or the score may be singular
+    y: Array
+    log_w: Array
+    noise: Array  # of y
+
+    def rows(self, chosen: Array) -> "Panels":
+        return Panels(*(column[chosen] for column in self))
+
+    def doubles(self) -> Array:
+        return real((self.high - self.low) / np.spacing(np.maximum(np.abs(self.low), np.abs(self.high))))
+
+
+@quietly
+def panels(score: Score, law: Distribution, low: Array, high: Array, anchor: Array) -> Panels:
+    width = high - low
+    x = np.minimum(low[:, None] + width[:, None] * NODES, high[:, None])
+    y, noise = (np.reshape(part, x.shape) for part in np.broadcast_arrays(*score.evaluate(x.ravel())))
+    log_w = law.log_density(x.ravel()).reshape(x.shape) + np.log(WEIGHTS) + np.log(width)[:, None]
+    known = np.isfinite(y) & np.isfinite(log_w)
+    y = np.where(known, y, y[np.arange(len(y)), known.argmax(axis=1)][:, None])
+    log_w = np.where(known, log_w, -np.inf)
+    found = Panels(low, high, anchor, y, log_w, np.where(known, noise + EPSILON * np.abs(y), 0).max(axis=1))
+    doubles = found.doubles()
+    if (narrow := (doubles < 1e9) & known.all(axis=1)).any():  # rounding moves these nodes
+        mass = law.log_between(low[narrow], high[narrow])
+        log_w[narrow] += np.nan_to_num(mass - np.logaddexp.reduce(log_w[narrow], axis=1))[:, None]
+    return found._replace(noise=found.noise + np.ptp(y, axis=1) / doubles).rows(known.any(axis=1))
+
+
+@quietly
+def quartered(score: Score, law: Distribution, mesh: Panels, chosen: Array) -> Panels:
+    """Evenly, or in geometric progression where one end is much nearer to the anchor."""
+    low, high, anchor = (column[chosen, None] for column in mesh[:3])
+    near, far = low - anchor, high - anchor
+    growth = np.log(np.abs(far)) - np.log(np.abs(near))
+    graded = (np.sign(near) == np.sign(far)) & (np.abs(growth) > 1.5)
+    geometric = anchor + np.sign(near) * np.exp(np.log(np.abs(near)) + growth * _QUARTERS)
+    edges = np.clip(np.where(graded, geometric, low + (high - low) * _QUARTERS), low, high)
+    edges[:, :1], edges[:, -1:] = low, high
+    starts, ends = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+    wide = starts < ends
+    parts = panels(score, law, starts[wide], ends[wide], np.repeat(anchor, 4)[wide])
+    return Panels(*map(np.concatenate, zip(mesh.rows(~chosen), parts, strict=True)))
+
+
+@quietly
+def roughness(mesh: Panels, weights: Array, noise: Array) -> Array:
+    """Each panel's quadrature error, from the decay of its Legendre series. 0 if that is only rounding."""
+    series = np.abs(weights @ _TO_LEGENDRE)
+    middle, last = series[:, 3] + series[:, 4], series[:, 7] + series[:, 8]
+    rounding = 30 * (series[:, 0] * (noise + 1e-14) + series[:, 1] / mesh.doubles())
+    return np.where(last > rounding, last * np.minimum(1, last / middle), 0)
+
+
+@quietly
+def finely(score: Score, law: Distribution, mesh: Panels, reach: float) -> Panels:
+    """The panels in equal parts, over each of which y moves by no more than about `reach`."""
+    slope = (np.abs(np.diff(mesh.y, axis=1)) / np.diff(NODES)).max(axis=1)
+    slope = np.minimum(slope, 4 * np.ptp(mesh.y, axis=1))
+    parts = np.minimum(np.ceil(slope / reach), mesh.doubles() // FEWEST_DOUBLES).astype(np.intp)
+    coarse, parts = parts > 1, parts[parts > 1]
+    if not coarse.any():
+        return mesh
+    low, high, anchor = (np.repeat(column[coarse], parts) for column in mesh[:3])
+    index = np.arange(len(low)) - np.repeat(np.cumsum(parts) - parts, parts)
+    width = (high - low) / np.repeat(parts, parts)
+    fine = panels(score, law, low + index * width, low + (index + 1) * width, anchor)
+    return Panels(*map(np.concatenate, zip(mesh.rows(~coarse), fine, strict=True)))

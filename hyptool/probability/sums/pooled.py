@@ -1,0 +1,119 @@
+"""The sum (discrete) or mean (continuous) of many observations of a law that has no closed form for it."""
+
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.families.table import MOST_OUTCOMES, Table
+from hyptool.probability.logspace import Tails, log_difference
+from hyptool.probability.score import Line
+from hyptool.probability.sums.ratios import one_lane
+from hyptool.probability.sums.term import Term
+from hyptool.probability.sums.total import SumTails, Total
+
+LOG_DEEPEST_DENSITY = -90.0  # the density is not sought past tails this small
+
+
+def pooled(law: Distribution, samples: Exact) -> Distribution:
+    one_lane(law, samples)
+    if law.discrete and (table := _table_of_sums(law, int(samples))):
+        return table
+    if any(np.any(atoms % 1) for _, part in law.components() if (atoms := part.atoms()) is not None):
+        raise HyptoolError(
+            f"the sum of {int(samples):,} draws from {law.text} has too many outcomes that are not whole "
+            "numbers. Scale the outcomes to whole numbers, or use approximation: clt."
+        )
+    return Pooled(law, int(samples))
+
+
+def _table_of_sums(law: Distribution, samples: int) -> Table | None:
+    """In exact fractions, if that is quick."""
+    masses: dict[Fraction, Fraction] = {}
+    for weight, part in law.components():
+        if not isinstance(part, Table):
+            return None
+        for x, p in part.masses.items():
+            masses[x] = masses.get(x, 0) + weight * p
+    unit, whole = (math.lcm(*(each.denominator for each in side)) for side in (masses, masses.values()))
+    one = {int(x * unit): int(p * whole) for x, p in masses.items()}
+    total, work = {0: 1}, 0
+    for step in range(samples):
+        work += len(total) * len(one) * (1 + step * whole.bit_length() // 2000)
+        if work * samples / (step + 1) > 1_000_000 or len(total) > MOST_OUTCOMES:
+            return None
+        sums: dict[int, int] = {}
+        for y, chance in one.items():
+            for x, ways in total.items():
+                sums[x + y] = sums.get(x + y, 0) + ways * chance
+        total = sums
+    if len({x / unit for x in total}) < len(total):
+        return None
+    everything = whole**samples
+    return Table({str(Fraction(x, unit)): Fraction(ways, everything) for x, ways in total.items()})
+
+
+class Pooled(Distribution):
+    def __init__(self, law: Distribution, samples: int) -> None:
+        self.law, self.samples = law, samples
+        self.parameters = ((law, samples),)
+        self.discrete, self.symmetric, self.text = law.discrete, law.symmetric, law.text
+        self.tail_error = 1e-12 if law.discrete else 1e-10  # to search by; `log_error` has the real one
+        self.factor = 1 if law.discrete else samples  # from this statistic to the sum
+        self.total = Total([Term(Line([law], real(1), real(0)), law, samples)])
+        low, high = (end * (samples // self.factor) for end in law.support)
+        self.support = low, high
+        low, high = np.clip(real(self.total.body) / self.factor, low, high)
+        self.center, self.spread = real(low / 2 + high / 2), real((high - low) / 4 + law.discrete)
+
+    def _sums(self, x: Array) -> Array:
+        return real(np.floor(x) + 0.5 if self.discrete else x * self.samples)
+
+    def _log_tails(self, x: Array) -> Tails:
+        found = self.total.tails(self._sums(x).ravel())
+        return found.lower.reshape(x.shape), found.upper.reshape(x.shape)
+
+    @cached_property
+    def _reach(self) -> Array:
+        return real([sign * self.total.low_quantile(sign, LOG_DEEPEST_DENSITY) for sign in (1, -1)])
+
+    def within_reach(self, x: Array) -> Array:
+        """Where the density is known."""
+        return np.asarray((x * self.factor >= self._reach[0]) & (x * self.factor <= self._reach[1]))
+
+    def _log_density(self, x: Array) -> Array:
+        logs, near = np.full(x.shape, np.nan), self.within_reach(x)
+        if self.discrete:
+            (lower0, upper0), (lower1, upper1) = self.log_tails(x[near] - 1), self.log_tails(x[near])
+            from_left = lower1 < upper0
+            logs[near] = np.where(from_left, log_difference(lower1, lower0), log_difference(upper0, upper1))
+        else:
+            logs[near] = self.total.log_density(self._sums(x[near])) + math.log(self.samples)
+        return logs
+
+    def density_noise(self, log_density: Array) -> Array:
+        return np.full_like(log_density, 1e-10 if self.discrete else 1e-8)
+
+    def at(self, x: float) -> SumTails:
+        """The tails at x, with their error."""
+        return self.total.at(float(self._sums(real(x))))
+
+    def log_errors(self, x: Array) -> Array:
+        """Absolute, of the tails at each x."""
+        inside = (x >= self.support[0]) & (x < self.support[1])
+        return self.total.tails(self._sums(np.where(inside, x, -np.inf))).log_error
+
+    def moments(self) -> tuple[Exact | None, Exact | None]:
+        mean, variance = self.law.moments()
+        times = Fraction(self.samples, self.factor)
+        return (
+            None if mean is None else mean * times,
+            None if variance is None else variance * times / self.factor,
+        )
+
+    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+        return real(sum(self.law.draw(random, size) for _ in range(self.samples)) / self.factor)

@@ -1,0 +1,95 @@
+"""The summed log L of independent pairs of laws, in as few terms as closed forms allow."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Exact, ln, real, sqrt
+from hyptool.probability.families.lognormal import Lognormal
+from hyptool.probability.families.normal import Normal
+from hyptool.probability.ratio import log_ratio
+from hyptool.probability.score import Line, Score
+
+LARGEST_NONCENTRALITY = 10**7  # past this the chi-square's constant cancels too many digits
+WIDEST_POOL = 3000  # the sd of a pooled count whose outcomes are still listed
+
+
+class Pair(NamedTuple):
+    h0: Distribution
+    h1: Distribution
+    copies: int
+
+
+def one_lane(*values: Exact) -> None:
+    """Sums take one value of each number at a time."""
+    for value in values:
+        if isinstance(value, Distribution):
+            one_lane(*(each for _, part in value.components() for each in (part.center, part.spread)))
+        elif np.ndim(value):
+            raise HyptoolError("a sum of many terms takes one value of each parameter at a time.")
+
+
+def summands(pairs: Sequence[Pair]) -> list[tuple[Score, int]]:
+    """Scores, each with its number of independent copies, that add up to log L."""
+    distinct: list[Pair] = []
+    squared_shift = Fraction(0)
+    for h0, h1, copies in pairs:
+        if isinstance(h0, Lognormal) and isinstance(h1, Lognormal):
+            h0, h1 = h0.logarithm, h1.logarithm
+        if isinstance(h0, Normal) and isinstance(h1, Normal) and h0.scale == h1.scale:
+            squared_shift += copies * ((h1.location - h0.location) / h0.scale) ** 2
+        elif not h0.same_as(h1):
+            twins = [pair for pair in distinct if pair.h0.same_as(h0) and pair.h1.same_as(h1)]
+            distinct = [pair for pair in distinct if pair not in twins]
+            distinct.append(Pair(h0, h1, copies + sum(twin.copies for twin in twins)))
+    if squared_shift or not distinct:
+        distinct.append(Pair(Normal(Fraction(0), Fraction(1)), Normal(sqrt(squared_shift), Fraction(1)), 1))
+    alone = sum(not pair.h0.discrete for pair in distinct) == 1
+    return [_summand(pair, alone) for pair in distinct]
+
+
+def _summand(pair: Pair, alone: bool) -> tuple[Score, int]:
+    """A closed form pays only where it is the one term with a density."""
+    h0, h1, copies = pair
+    if copies > 1 and h0.pools_with(h1):
+        first, second = h0.pooled(Fraction(copies)), h1.pooled(Fraction(copies))
+        if first and second and (max(first.spread, second.spread) < WIDEST_POOL if h0.discrete else alone):
+            return log_ratio(first, second), 1
+    if copies > 1 and alone and not h0.discrete and (score := _squares(*pair) or _powers(*pair)):
+        return score, 1
+    return log_ratio(h0, h1), copies
+
+
+def _squares(h0: Distribution, h1: Distribution, copies: int) -> Score | None:
+    """For normals, log L is a line in the sum of ((x - vertex) / sd0)^2, which is a chi-square."""
+    if not (isinstance(h0, Normal) and isinstance(h1, Normal)):
+        return None
+    from hyptool.probability.families.chi2 import Noncentral
+    from hyptool.probability.families.gamma import Gamma
+
+    n, ratio, shift = Fraction(copies), (h1.scale / h0.scale) ** 2, (h1.location - h0.location) / h0.scale
+    nc = n * (shift / (ratio - 1)) ** 2
+    if max(nc * max(ratio, 1), n / 1000) > LARGEST_NONCENTRALITY or not 1e-100 < ratio < 1e100:
+        return None
+    laws = (
+        (Noncentral(n, nc, Fraction(1)), Noncentral(n, nc * ratio, ratio))
+        if nc
+        else (Gamma(n / 2, Fraction(1, 2)), Gamma(n / 2, 1 / (2 * ratio)))
+    )
+    return Line(laws, real((1 - 1 / ratio) / 2), -copies * (ln(ratio) + real(shift**2 / (ratio - 1))) / 2)
+
+
+def _powers(h0: Distribution, h1: Distribution, copies: int) -> Score | None:
+    """For Weibulls of one shape, such as Rayleighs, x^shape is exponential and its sum is a gamma."""
+    score = h0.log_ratio_to(h1)
+    if not isinstance(score, Line) or score.power is None:
+        return None
+    from hyptool.probability.families.gamma import Gamma
+
+    rate = Fraction(float(np.exp(score.intercept)))
+    laws = Gamma(Fraction(copies), Fraction(1)), Gamma(Fraction(copies), rate)
+    return Line(laws, score.slope, copies * score.intercept)

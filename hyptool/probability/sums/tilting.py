@@ -1,0 +1,146 @@
+"""Exponential tilting: the weight exp(tilt y) moves the bulk of a sum to a threshold in its upper tail.
+
+Everything here is about sign * y, so that a lower tail is an upper tail too. A heavy tail cannot be
+tilted as it is. But a term past a high enough cap takes the sum over the threshold by itself, so that
+event is counted apart, and what is left has a bounded tail.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.logspace import log_sum
+from hyptool.probability.sums.atoms import Atoms
+from hyptool.probability.sums.mesh import Panels
+from hyptool.probability.sums.term import Points, Term, flattened, joined
+
+DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
+_LADDER = real([0.2, 0.4, 0.7, 1, 1.5, 2.5, 5, 15])[:, None]
+
+
+@quietly
+def log_mgf(exponents: Array, log_w: Array) -> Array:
+    """log E exp(exponent) along the last axis, to full precision also where it is near 0."""
+    log_w = log_w - log_sum(log_w)
+    plain = log_sum((exponents + log_w).T)
+    if not (small := np.abs(plain) < 1e-2).any():
+        return plain
+    w = np.exp(log_w)
+    excess = np.where(exponents < 1, w * np.expm1(exponents), np.exp(exponents + log_w) - w)
+    return np.where(small, np.log1p(excess.sum(axis=-1)), plain)
+
+
+@quietly
+def low_quantile(terms: Sequence[Term], sign: int, log_p: float) -> float:
+    """A value that the sum falls short of with no more than this chance, by Chernoff's bound.
+
+    Half of the chance goes to the terms' own far tails, which are cut off first.
+    """
+    copies = sum(term.count for term in terms)
+    depth = math.log(2) - log_p
+    lows = [term.quantile(sign, -depth - math.log(copies)) for term in terms]
+    medians = [term.quantile(sign, -math.log(2)) for term in terms]
+    lowest = sum(term.count * low for term, low in zip(terms, lows, strict=True))
+    reach = max(median - low for median, low in zip(medians, lows, strict=True))
+    if not reach > 0:
+        return lowest
+    clipped = []
+    for term, low, median in zip(terms, lows, medians, strict=True):
+        high = -term.quantile(-sign, -math.log(10 * copies))
+        clipped.append((np.clip(sign * term.sketch.y, low, high) - median) / reach)
+    pairs = list(zip(terms, clipped, strict=True))
+    variance = sum(term.count * float(np.exp(term.sketch.log_w) @ y**2) for term, y in pairs)
+    rates = min(math.sqrt(2 * depth / max(variance, 1e-300)), depth) * _LADDER
+    log_bounds = sum(term.count * log_mgf(-rates * y, term.sketch.log_w) for term, y in pairs)
+    center = sum(term.count * median for term, median in zip(terms, medians, strict=True))
+    return max(lowest, center - reach * float(np.min((log_bounds + depth) / rates[:, 0])))
+
+
+class Cap(NamedTuple):
+    """A term above `at` takes the sum over `holds_to`, but for a chance of `risk`."""
+
+    at: float = math.inf
+    slack: float = math.inf
+    holds_to: float = math.inf
+    risk: float = 0.0
+
+
+class Tilted(NamedTuple):
+    """A term under its cap and tilted. Values are measured from `mean`, and weights add up to 1."""
+
+    term: Term
+    mean: float
+    log_mgf: float  # log E[exp(tilt (y - mean)); y is under the cap]
+    log_capped: float  # of the chance that y is over the cap
+    log_capped_smooth: float  # and is not an atom
+    noise: float
+    atoms: Atoms
+    lumps: Atoms
+    nodes: Atoms
+    mesh: Panels  # where the nodes come from
+
+    def values(self) -> Atoms:
+        return Atoms(*map(np.concatenate, zip(self.atoms, self.lumps, self.nodes, strict=True)))
+
+
+def _under_cap(term: Term, sign: int, cap: Cap) -> Points:
+    points = term.points()
+    return points._replace(y=sign * points.y).rows(sign * points.y <= cap.at)
+
+
+@quietly
+def saddle(terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float, start: float) -> float:
+    """The tilt at which the mean of the sum is target + DAMPING / tilt, by guarded Newton steps."""
+    parts = [_under_cap(term, sign, cap) for term, cap in zip(terms, caps, strict=True)]
+    y, log_w, _ = joined(*parts)
+    sizes, counts = [len(part.y) for part in parts], real([term.count for term in terms])
+    first = np.cumsum([0, *sizes[:-1]])
+    low, high, tilt = 0.0, math.inf, start
+    for step in range(300):
+        logs = log_w + tilt * y
+        w = np.exp(logs - np.repeat(np.maximum.reduceat(logs, first), sizes))
+        w /= np.repeat(np.add.reduceat(w, first), sizes)
+        means = np.add.reduceat(w * y, first)
+        spread = np.where(w > 0, w * (tilt * (y - np.repeat(means, sizes))) ** 2, 0)
+        variance = float(counts @ np.add.reduceat(spread, first)) + DAMPING
+        excess = tilt * (float(counts @ means) - target) - DAMPING
+        if abs(excess) < 0.2 * math.sqrt(variance) < math.inf:
+            break
+        low, high = (tilt, high) if excess < 0 else (low, tilt)
+        if high < low * (1 + 1e-9) or not 1e-300 < tilt < 1e300:
+            break
+        guess = tilt * (1 - excess / variance)
+        if not low < guess < high or (step % 2 and step > 4):
+            leap = 4.0 ** min(1 + step // 2, 20)
+            guess = high / leap if not low else low * leap if high == math.inf else low**0.5 * high**0.5
+        tilt = guess
+    return tilt
+
+
+@quietly
+def tilted(term: Term, sign: int, tilt: float, cap: Cap) -> Tilted:
+    under = (sign * term.mesh.y).min(axis=1, initial=np.inf) <= cap.at
+    atoms, lumps, nodes = term.atoms, term.lumps, flattened(term.mesh)
+    y, log_w, noise = joined(atoms, lumps, nodes)
+    y, log_w = sign * y, log_w - log_sum(log_w)
+    kinds = np.repeat(np.arange(3), [len(part.y) for part in (atoms, lumps, nodes)])
+    kept = y <= cap.at
+    kept[kinds == 2] = np.repeat(under, term.mesh.y.shape[1])
+    log_capped, log_capped_smooth = (
+        float(log_sum(np.append(log_w[over], -np.inf))) for over in (~kept, ~kept & (kinds > 0))
+    )
+    logs = np.where(kept, log_w + tilt * y, -np.inf)
+    mean = float(np.exp(logs - log_sum(logs)) @ np.where(kept, y, 0))
+    log_kept = math.log1p(-math.exp(log_capped)) if log_capped < -1 else float(log_sum(log_w[kept]))
+    log_m = float(log_mgf(tilt * (y[kept] - mean), log_w[kept])) + log_kept
+    w = np.where(kept, np.exp(log_w + tilt * (y - mean) - log_m), 0)
+    floor = 1e-19 / term.count
+    used = w[kinds == 2].reshape(term.mesh.y.shape).sum(axis=1) > floor
+    matters = w > floor
+    matters[kinds == 2] = np.repeat(used, term.mesh.y.shape[1])
+    parts = (Atoms(y[chosen] - mean, w[chosen]) for chosen in (matters & (kinds == k) for k in range(3)))
+    blur = float(w[matters] @ noise[matters])
+    return Tilted(term, mean, log_m, log_capped, log_capped_smooth, blur, *parts, term.mesh.rows(used))

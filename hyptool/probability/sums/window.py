@@ -1,0 +1,231 @@
+"""The upper tail of a sum near one threshold.
+
+With the tilted sum measured from its mean, P(S > t) = P(a term is over its cap) + M exp(-tilt t) G(t),
+where the damped tail G(t) = E[exp(-tilt (S - t)); S > t] is not small. G has three parts:
+sums of atoms alone, which are enumerated; atoms plus one continuous value, from that law's own tails;
+and the rest, whose transform is inverted through a smooth filter. The filter errs only near a
+singularity, and halving its band shows by how much.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.logspace import log_complement, log_sum
+from hyptool.probability.sums.atoms import Atoms, Halves, added, merged, repeated
+from hyptool.probability.sums.grid import Grid, power
+from hyptool.probability.sums.mesh import finely
+from hyptool.probability.sums.term import Term
+from hyptool.probability.sums.tilting import Cap, Tilted, log_mgf, saddle, tilted
+
+DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
+COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
+LARGEST_GRID = 1 << 20
+MOST_ATOMS = 1 << 20  # in each half of an enumeration
+MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
+
+
+class Estimate(NamedTuple):
+    log_p: Array
+    log_error: Array  # absolute
+
+
+class Focus:
+    """The terms, capped and tilted."""
+
+    @quietly
+    def __init__(
+        self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float, tilt: float
+    ) -> None:
+        for _ in range(60):
+            tilt = saddle(terms, sign, caps, target, tilt)
+            rounds = 0
+            for term, cap in zip(terms, caps, strict=True):
+                while rounds < 3000 and term.refine(sign, tilt, cap.at, cap.slack):
+                    rounds += 1
+            if not rounds:
+                break
+        self.sign, self.tilt = sign, tilt
+        self.enumerated: dict[int, Halves] = {}  # by the limit on its size
+        self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
+        self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
+        self.log_mgf = math.fsum(part.term.count * part.log_mgf for part in self.parts)
+        self.noise = sum(part.term.count * (part.noise + EPSILON * abs(part.mean)) for part in self.parts)
+        self.holds_to, self.risk = min(cap.holds_to for cap in caps), max(cap.risk for cap in caps)
+        counts, log_each = real([(part.term.count, part.log_capped) for part in self.parts]).T
+        union = float(log_sum(np.log(counts) + log_each))
+        self.log_capped = union if union < -40 else float(log_complement(counts @ log_complement(log_each)))
+        self.values = [part.values() for part in self.parts]
+        self.sds = real([np.sqrt(w @ (tilt * y) ** 2) for y, w in self.values]) / tilt
+        sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
+        self.low = -self._reach(-1, np.minimum(real([0.3, 1, 3, 8]) / sd, tilt))
+        self.high = self._reach(1, real([0.3, 1, 3, 8, 20]) / max(sd, 1e-3 / tilt))
+        self.high = min(self.high, float(counts @ [y.max() for y, _ in self.values]) + 1e-3 / tilt)
+
+    def _reach(self, direction: int, rates: Array) -> float:
+        """How far G extends to one side, by Chernoff's bound."""
+        logs = sum(
+            part.term.count * log_mgf(direction * rates[:, None] * y, np.log(w))
+            for part, (y, w) in zip(self.parts, self.values, strict=True)
+        )
+        return float(np.min((logs + DEPTH) / rates))
+
+    @cached_property
+    @quietly
+    def finest_step(self) -> float:
+        """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
+        smooth = any(part.term.continuous for part in self.parts)
+        widest = float(self.sds.max())
+        grid = Grid(2048, widest / 16) if smooth else Grid(1 << 15, widest / 64)
+        if not self.high - self.low > 4096 * grid.step:
+            return math.inf
+        log_bound = np.zeros(len(grid.angles))
+        for part, sd in zip(self.parts, self.sds, strict=True):
+            size = np.abs(1 + sum(self.deviations(part, grid))) ** 2
+            between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
+            log_bound += part.term.count / 2 * np.log(np.minimum(size + between, 1))
+        fallen = np.minimum.accumulate(log_bound) < -25
+        revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
+        return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
+
+    def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
+        """Of the term's atoms, and of the rest of it."""
+        y, w = part.nodes
+        if (
+            len(y)
+            and (mesh := finely(part.term.score, part.term.law, part.mesh, 3 * grid.step)) is not part.mesh
+        ):
+            y = self.sign * mesh.y.ravel() - part.mean
+            logs = mesh.log_w.ravel() + self.tilt * y
+            w = np.exp(logs - log_sum(logs)) * part.nodes.mass()
+        smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
+        atomic, rest = (
+            grid.deviation(*each) if len(each.y) else np.zeros(1) for each in (part.atoms, smooth)
+        )
+        return atomic, rest
+
+
+class Window:
+    """`size` is that of the grid, and also sets how much is enumerated."""
+
+    @quietly
+    def __init__(self, focus: Focus, size: int, tie: float) -> None:
+        self.focus, self.size, self.tie = focus, size, tie
+        self.atoms = [(merged(*part.atoms, tie / part.term.count), part.term.count) for part in focus.parts]
+        shares = real([1 - part.nodes.mass() - part.lumps.mass() for part in focus.parts])
+        self.shares = np.where(shares > 0.5, shares, [atoms.mass() for atoms, _ in self.atoms])
+        atomic = float(np.prod(self.shares ** real([count for _, count in self.atoms])))
+        self.halves, self.complete = None, False
+        if atomic > 1e-18:
+            fits = sum(count * math.log(len(atoms.y)) for atoms, count in self.atoms) < 2.01 * math.log(
+                MOST_ATOMS
+            )
+            most = MOST_ATOMS if fits and atomic > 0.999 else min(MOST_ATOMS, max(size, 1 << 15))
+            if most not in focus.enumerated:
+                focus.enumerated = {most: Halves(self.atoms, tie, most, focus.tilt)}
+            self.halves = focus.enumerated[most]
+            self.complete = self.halves.mass > atomic * (1 - COMPLETE * 20)
+        self.lone, self.shifts = self._lone_term()
+        rest = 1 - (self.halves.mass if self.halves else 0)
+        if self.lone:
+            rest -= (
+                self.lone.term.count * self.shifts.mass() * (self.lone.nodes.mass() + self.lone.lumps.mass())
+            )
+        self.exact = rest < 30 * COMPLETE
+        self.floor = max(rest, 0) + 2e-15 if self.exact else 2e-15
+        if not self.exact:
+            self._invert()
+
+    def _lone_term(self) -> tuple[Tilted | None, Atoms]:
+        """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
+        smooth = [part for part in self.focus.parts if len(part.nodes.y)]
+        none = None, Atoms(real([]), real([]))
+        if len(smooth) != 1 or (self.halves and not self.complete):
+            return none
+        counts = [part.term.count - (part is smooth[0]) for part in self.focus.parts]
+        mass = float(np.prod(self.shares ** real(counts)))
+        if mass < 1e-18:
+            return none
+        most = max(MOST_SHIFTS, self.size // 4)
+        parts = [
+            repeated(atoms, count, self.tie, most)
+            for (atoms, _), count in zip(self.atoms, counts, strict=True)
+        ]
+        shifts = added(parts, self.tie, most)
+        return (smooth[0], shifts) if shifts.mass() > mass * (1 - COMPLETE * 20) else none
+
+    def _invert(self) -> None:
+        focus = self.focus
+        self.grid = grid = Grid(self.size, (focus.high - focus.low) / (self.size - 256))
+        everything, atomic, beside = np.ones(1), np.ones(1), np.ones(1)
+        for part, share in zip(focus.parts, self.shares, strict=True):
+            count, (of_atoms, of_rest) = part.term.count, focus.deviations(part, grid)
+            everything = everything * power(of_atoms + of_rest + 0j, count)
+            if self.complete or self.lone:
+                others = power(of_atoms + (share - 1) + 0j, count - (part is self.lone))
+                atomic = atomic * others * (of_atoms + share if part is self.lone else 1)
+                beside = beside * others * (count * (of_rest + (1 - share)) if part is self.lone else 1)
+        if self.complete:
+            everything = everything - atomic
+        elif self.halves and self.halves.mass:
+            left, right = (
+                grid.deviation(*half) + half.mass() for half in (self.halves.left, self.halves.right)
+            )
+            everything = everything - left * right
+        self._density = everything - beside if self.lone else everything
+        damped = self._density / (focus.tilt * grid.step - 1j * grid.angles)
+        self._tail = grid.coefficients(damped)
+        change = np.abs(self._tail - grid.coefficients(damped, 0.5))
+        for shift in (1, 2, 4):
+            change = np.maximum(change, np.maximum(np.roll(change, shift), np.roll(change, -shift)))
+        self._error = 3 * change
+
+    @quietly
+    def tail(self, t: Array) -> Estimate:
+        """P(sign * S > t). The error is infinite where this window cannot tell."""
+        focus = self.focus
+        offset = t - focus.mean
+        seen = (offset > focus.low) & (t <= focus.holds_to)
+        offset, log_p, log_error = offset[seen], np.zeros(len(t)), np.full(len(t), np.inf)
+        damped, error = np.zeros(len(offset)), np.full(len(offset), self.floor)
+        if self.halves:
+            damped += self.halves.damped_tail(offset)
+        if not self.exact:
+            inside = offset < focus.high
+            damped[inside] += self.grid.interpolated(self._tail, offset[inside])
+            error[inside] += self._error[np.rint(offset[inside] / self.grid.step).astype(np.intp)]
+        log_scale = focus.log_mgf - focus.tilt * offset
+        logs = np.logaddexp(log_scale + np.log(np.maximum(damped, 0)), focus.log_capped)
+        if self.lone:
+            logs = np.logaddexp(logs, self._lone_tail(self.lone, offset))
+        rounding = 8 * EPSILON * (abs(focus.log_mgf) + np.abs(focus.tilt * offset) + 30)
+        rounding += self.lone.term.law.tail_error if self.lone else 0 if self.exact else 1e-10
+        errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_capped + np.log(focus.risk)
+        log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
+        return Estimate(log_p, log_error)
+
+    def _lone_tail(self, lone: Tilted, offset: Array) -> Array:
+        focus, (y, w) = self.focus, self.shifts
+        log_shifts = np.log(w * lone.term.count) - focus.tilt * y + (focus.log_mgf - lone.log_mgf)
+        logs, block = np.empty(len(offset)), max(1, (1 << 15) // len(y))
+        for start in range(0, len(offset), block):
+            needed = offset[start : start + block] + lone.mean - y[:, None]
+            tails = lone.term.log_smooth_tail(focus.sign, needed.ravel()).reshape(needed.shape)
+            under_cap = tails + log_complement(np.nan_to_num(lone.log_capped_smooth - tails, nan=0.0))
+            logs[start : start + block] = log_sum(log_shifts[:, None] + under_cap)
+        return logs
+
+    @cached_property
+    def _density_coefficients(self) -> Array:
+        return self.grid.coefficients(self._density)
+
+    @quietly
+    def log_density(self, t: Array) -> Array:
+        """Of a sum with no atoms, where `tail` is accurate."""
+        offset = t - self.focus.mean
+        height = self.grid.interpolated(self._density_coefficients, offset) / self.grid.step
+        return real(self.focus.log_mgf - self.focus.tilt * offset + np.log(height))
