@@ -88,6 +88,31 @@ def test_labels():
     assert hyptool.monitor(colours | {"alpha": 1 / 8}, ["red"] * 5).samples == 3
 
 
+def test_features_from_a_file_a_frame_and_an_iterator(tmp_path):
+    features = {
+        "a": {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.4)"},
+        "b": {"h0": SHIFT["h0"], "h1": SHIFT["h1"]},
+    }
+    frame = pl.DataFrame({"b": [1.0, None, 2.0, 0.0], "a": [1, 1, 1, 0]})
+    frame.write_csv(tmp_path / "x.csv")
+    for data in (tmp_path / "x.csv", frame, frame.iter_rows(named=True)):
+        result = hyptool.monitor({"features": features, "alpha": 0.05}, data)
+        assert (result.samples, result.missing, result.llr) == (2, 1, pytest.approx(math.log(16) + 2))
+
+
+def test_correlated_normals():
+    laws = [{"mean": [0, 0], "cov": [[1, 0.5], [0.5, 1]]}, {"mean": [0.2, 0], "cov": [[1, 0], [0, 2]]}]
+    spec = {f"h{i}": {"dist": "mvnormal", "names": ["u", "v"], **law} for i, law in enumerate(laws)}
+    x = np.random.default_rng(10).standard_normal((20, 2))
+    h0, h1 = (stats.multivariate_normal(**law).logpdf(x).sum() for law in laws)
+    assert hyptool.monitor(spec | {"alpha": 1e-20}, x).llr == pytest.approx(h1 - h0, rel=1e-12)
+
+
+def test_a_spec_of_scores_is_refused():
+    with pytest.raises(HyptoolError, match="needs a likelihood"):
+        hyptool.monitor({"data": {"file": "scores.csv", "score": "s"}, "alpha": 0.1}, [1])
+
+
 def test_an_iterator_is_read_no_further_than_the_decision():
     counter = itertools.count()
     assert hyptool.monitor(SHIFT, counter).samples == 5
