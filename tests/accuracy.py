@@ -30,6 +30,8 @@ LAWS = {
     "geometric": ["0.2", "1e-9"],
     "hypergeometric": ["500, 40, 50", "1e9, 1e7, 3000", "20000, 9000, 5000"],
 }
+# The largest relative error allowed. Parameters of 1e9 magnify the rounding of x some 100,000 times.
+BUDGETS = {"gamma": 2e-10, "beta": 3e-10, "binomial": 2e-10, "weibull": 2e-11, "any other": 3e-12}
 
 
 def probes(law):

@@ -83,7 +83,7 @@ class Zones(NamedTuple):
         marks = np.unique(np.concatenate([[run[1] for run in runs], outcomes.breaks()[:, 0]]))
         gaps = np.diff(marks[np.isfinite(marks)])
         scale = min(gaps.min(initial=np.inf), *(part.spread.item() for part in outcomes.parts))
-        return Rule(statistic, tuple(reject), tuple(coins), labels, 0 if outcomes.discrete else scale)
+        return Rule(statistic, tuple(reject), tuple(coins), labels, 0 if outcomes.discrete else float(scale))
 
 
 @quietly

@@ -13,7 +13,7 @@ from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.variable import OneVariable
 from hyptool.numbers import Positive, format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import ln, real
+from hyptool.probability.exact import ln, quietly, real
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Interval, complement, stretches
 from hyptool.report.notation import MOST_PIECES, coin_sentences, figure, region_lines
@@ -30,7 +30,7 @@ def render_derivations(result: Designs) -> Iterator[RenderableType]:
 
 
 def _from_log(log: object) -> str:
-    return figure(Positive.from_log(real(log).item()))
+    return figure(None if np.isnan(real(log)) else Positive.from_log(real(log).item()))
 
 
 def _numbers(problem: Problem, design: Design) -> dict[str, str]:
@@ -132,6 +132,7 @@ def _discrete_laws(problem: Problem, design: Design) -> list[Distribution]:
     return [model.pooled(law) for law in model.laws]
 
 
+@quietly
 def _boundary(problem: Problem, design: Design) -> Grid | None:
     """For a discrete law: the outcomes on either side of each boundary, and both sides of the inequality."""
     if not (laws := _discrete_laws(problem, design)):

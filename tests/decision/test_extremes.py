@@ -1,0 +1,184 @@
+"""Nine digits where scripts lose them, against mpmath."""
+
+import math
+
+import mpmath as mp
+import pytest
+
+import hyptool
+from hyptool import HyptoolError
+from hyptool.probability.region import Interval, Label
+from tests.oracle import DIGITS, number, truth
+
+
+def only(**spec):
+    (design,) = hyptool.design(spec).designs
+    return design
+
+
+def log_probability(law, ends):
+    """Of the intervals between consecutive pairs of ends."""
+    pieces = [(low, high) for low, high in zip(ends[::2], ends[1::2], strict=False) if low < high]
+
+    def between(low, high):
+        if low == -mp.inf or high == mp.inf:
+            return law.lower(high) if high < mp.inf else law.upper(low)
+        return law.upper(low) - law.upper(high) if law.upper(low) < 0.5 else law.lower(high) - law.lower(low)
+
+    return float(mp.log(sum(between(*piece) for piece in pieces)))
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "prior"),
+    [
+        ("normal(0, 1)", "normal(200, 1.5)", "0.5"),
+        ("normal(0, 1)", "normal(1e-9, 1)", "0.5"),
+        ("normal(0, 1e-12)", "normal(3e-12, 1e-14)", "0.01"),
+        ("normal(10000000.1, 1)", "normal(10000001.3, 2)", "0.5"),
+        ("laplace(1e7, 1)", "cauchy(10000001, 2)", "0.5"),
+        ("lognormal(0, 1)", "lognormal(1, 0.2)", "0.3"),
+        ("lognormal(0, 50)", "gamma(2, 1)", "0.5"),
+        ("exponential(1)", "exponential(1.000000001)", "0.5"),
+        ("gamma(2, 1)", "gamma(2.000001, 1)", "0.5"),
+        ("gamma(1e9, 1)", "gamma(1.0001e9, 1)", "0.5"),
+        ("weibull(50, 1)", "weibull(0.1, 1)", "0.5"),
+        ("rayleigh(1e-12)", "rice(1e-10, 1e-12)", "0.5"),
+        ("chi2(4)", "chi2(4, 3000)", "1e-30"),
+        ("t(3)", "normal(0, 1)", "0.5"),
+        ("beta(0.5, 0.5)", "beta(2000, 5000)", "0.1"),
+    ],
+)
+def test_map_errors_are_those_of_the_true_boundaries(h0, h1, prior):
+    design = only(h0=h0, h1=h1, priors={"h1": prior}, rule="map")
+    with mp.workdps(DIGITS):
+        law0, law1, odds = truth(h0), truth(h1), number(prior) / (1 - number(prior))
+
+        def margin(x):
+            return mp.log(odds * law1.density(x) / law0.density(x))
+
+        def true_end(x):
+            step = mp.mpf(design.decider.scale) / 1e6
+            return mp.findroot(margin, (x - step, x + step), solver="anderson") if math.isfinite(x) else x
+
+        ends = [true_end(end) for piece in design.reject for end in piece.ends()]
+        errors = (
+            design.p_fa.log - log_probability(law0, ends),
+            design.p_miss.log - log_probability(law1, [-mp.inf, *ends, mp.inf]),
+        )
+    assert max(map(abs, errors)) < min(1e-9, design.relative_error)
+
+
+@pytest.mark.parametrize("alpha", ["1e-6", "1e-40", "1e-400"])
+@pytest.mark.parametrize(
+    ("h0", "h1"),
+    [
+        ("normal(0, 1)", "normal(60, 1)"),
+        ("normal(0, 1)", "normal(1, 3)"),
+        ("laplace(0, 1)", "laplace(-1, 1)"),
+        ("laplace(0, 1e-12)", "laplace(1e-12, 1e-12)"),
+        ("gamma(2, 1)", "gamma(3, 1)"),
+        ("rayleigh(1)", "rice(50, 1)"),
+    ],
+)
+def test_neyman_pearson_spends_exactly_a_tiny_alpha(h0, h1, alpha):
+    design = only(h0=h0, h1=h1, alpha=alpha, rule="neyman-pearson")
+    with mp.workdps(DIGITS):
+        ends = [mp.mpf(end) for piece in design.reject for end in piece.ends()]
+        assert log_probability(truth(h0), ends) == pytest.approx(float(mp.log(number(alpha))), abs=1e-10)
+        assert design.p_miss.log == pytest.approx(
+            log_probability(truth(h1), [-mp.inf, *ends, mp.inf]), abs=1e-10
+        )
+    assert str(design.p_fa) == alpha
+    assert len(design.reject) == (2 if h1 == "normal(1, 3)" else 1)
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1"),
+    [
+        ("binomial(1e9, 0.5)", "binomial(1e9, 0.5003)"),
+        ("binomial(1e9, 3e-9)", "binomial(1e9, 6e-8)"),
+        ("poisson(1e9)", "poisson(1.001e9)"),
+        ("geometric(2e-9)", "geometric(1e-9)"),
+        ("hypergeometric(1e9, 1e7, 3000)", "hypergeometric(1e9, 3e7, 3000)"),
+    ],
+)
+@pytest.mark.parametrize("alpha", ["0.3", "1e-40"])
+def test_a_billion_trials_and_a_coin(h0, h1, alpha):
+    design = only(h0=h0, h1=h1, alpha=alpha, rule="neyman-pearson")
+    (coin,) = design.randomize
+    with mp.workdps(DIGITS):
+        law0, law1, k = truth(h0), truth(h1), mp.mpf(coin.low)
+        gamma = (number(alpha) - law0.upper(k)) / law0.density(k)
+        log_miss = mp.log(law1.lower(k) - gamma * law1.density(k))
+        assert abs(coin.probability - gamma) * law0.density(k) / number(alpha) < min(
+            1e-9, design.relative_error
+        )
+    assert design.reject == (Interval(coin.low + 1, None, True),)
+    assert design.p_miss.log == pytest.approx(float(log_miss), abs=min(1e-9, design.relative_error))
+
+
+@pytest.mark.parametrize(
+    ("alpha", "first"), [("0.1875", 4), ("0.18749999999999999999", 5), ("0.18750000000000000001", 4)]
+)
+def test_a_tail_of_exactly_alpha_rejects_and_a_hair_more_does_not(alpha, first):
+    assert only(h0="binomial(5, 1/2)", alpha=alpha, tail="right").reject[0].low == first
+
+
+@pytest.mark.parametrize(("prior", "first"), [("0.5", 6), ("0.49999999999999999999", 5)])
+@pytest.mark.parametrize("h1", ["binomial(10, 0.7)", "mixture([binomial(10, 0.7)], [1])"])
+def test_a_tie_in_l_goes_to_h0_and_a_hair_more_does_not(prior, first, h1):
+    assert only(h0="binomial(10, 0.3)", h1=h1, priors={"h0": prior}, rule="map").reject[0].low == first
+
+
+def test_a_shared_component_does_not_hide_the_sign_of_log_l():
+    near, far = (f"mixture([normal(0, 1), normal({at}, 0.3)], [0.9, 0.1])" for at in (5, 6))
+    assert only(h0=far, h1=near, rule="ml").reject == (Interval(None, 5.5),)
+
+
+def test_a_ratio_that_only_tends_to_the_threshold_has_no_second_boundary():
+    assert only(h0="cauchy(0, 1)", h1="cauchy(2, 1)", rule="ml").reject == (Interval(1, None),)
+
+
+def test_a_region_around_the_peak_stays_symmetric():
+    ((low, high),) = (
+        each.ends()
+        for each in only(h0="normal(0, 2)", h1="normal(0, 1)", alpha="1e-40", rule="neyman-pearson").reject
+    )
+    assert (low, high) == pytest.approx(
+        (-1e-40 * math.sqrt(2 * math.pi), 1e-40 * math.sqrt(2 * math.pi)), rel=1e-12, abs=0
+    )
+
+
+def test_one_coin_covers_an_endless_flat():
+    design = only(h0="poisson(3)", h1="poisson(3)", alpha=0.05, rule="neyman-pearson")
+    (coin,) = design.randomize
+    assert (coin.low, coin.high, coin.probability, design.log_threshold) == (0, None, 0.05, 0)
+    assert design.without_coin.p_fa == 0
+
+
+def test_one_outcome_can_hold_the_coins_of_both_tails():
+    design = only(h0="bernoulli(0.99)", alpha=0.5, tail="two", randomize=True)
+    assert design.randomize[0].probability == pytest.approx(0.49 / 0.99)
+
+
+def test_an_edge_that_only_h1_reaches_is_in_the_region():
+    assert only(h0="uniform(0, 1)", h1="uniform(2, 3)", rule="ml").reject == (Interval(2, None, True),)
+
+
+def test_the_least_likely_labels():
+    design = only(h0="table({a: 0.9, b: 0.04, c: 0.03, d: 0.03})", alpha=0.07, tail="two-likelihood")
+    assert (design.reject, design.p_fa) == ((Label("c"), Label("d")), 0.06)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"h0": "uniform(0, 1)", "alpha": "1e-40", "tail": "right"},
+        {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40"},
+        {"h0": "beta(0.01, 0.01)", "h1": "beta(0.02, 0.02)"},
+        {"h0": "normal(0, 1e-12)", "h1": "normal(10, 1e-12)"},
+    ],
+)
+def test_what_doubles_cannot_hold_is_refused(spec):
+    with pytest.raises(HyptoolError, match=r"precisely enough|too small to compute"):
+        hyptool.design(spec)

@@ -1,0 +1,115 @@
+"""One suite for every family."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from hyptool.probability.exact import lanes
+from hyptool.probability.family import family, family_names
+from hyptool.spec.laws import parse_law
+from tests.accuracy import BUDGETS, LAWS, measurements
+
+OTHERS = [
+    "table({-1.5: 0.2, 0: 0.5, 4: 0.3})",
+    "mixture([normal(0, 1), gamma(2, 1)], [0.3, 0.7])",
+    "mixture([table({0: 1}), poisson(4)], [0.3, 0.7])",
+    "scipy.logistic(1, 2)",
+    "scipy.nbinom(5, 0.4)",
+]
+EVERY_LAW = [f"{name}({arguments})" for name in LAWS for arguments in LAWS[name][:3]] + OTHERS
+
+
+def test_every_family_with_a_formula_is_measured():
+    assert set(family_names()) - set(LAWS) <= {"table", "mixture", "moments", "mvnormal"}
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_tails_and_density_match_mpmath_out_to_1e_minus_1000(name):
+    measured = list(measurements(name))
+    assert measured
+    for text, law, x, upper, log_tail, log_density in measured:
+        point = np.array([x])
+        assert abs(law.log_tails(point)[upper][0] - log_tail) < BUDGETS.get(name, BUDGETS["any other"]), (
+            text,
+            x,
+        )
+        assert abs(law.log_density(point)[0] - log_density) <= 2 * law.density_noise(np.array(log_density)), (
+            text,
+            x,
+        )
+
+
+@pytest.mark.parametrize("text", EVERY_LAW)
+def test_draws_follow_the_tails_and_the_moments(text):
+    law = parse_law(text, "law")
+    draws = law.draw(np.random.default_rng(1), 20_000)
+    points = np.quantile(draws, [0.05, 0.3, 0.6, 0.95], method="lower")
+    lower, upper = np.exp(law.log_tails(points))
+    assert lower + upper == pytest.approx(1, abs=1e-14)
+    assert lower == pytest.approx([np.mean(draws <= x) for x in points], abs=0.015)
+    mean, variance = law.moments()
+    if variance is not None and stats.kurtosis(draws / max(np.abs(draws).max(), 1e-300)) < 30:
+        assert draws.mean() == pytest.approx(float(mean), abs=5 * (float(variance) / len(draws)) ** 0.5)
+        assert draws.var() == pytest.approx(float(variance), rel=0.2)
+
+
+@pytest.mark.parametrize("text", EVERY_LAW)
+def test_the_ends_of_the_line_are_certain(text):
+    law = parse_law(text, "law")
+    lower, upper = law.log_tails(np.array([-np.inf, np.inf]))
+    assert [*lower, *upper] == [-np.inf, 0, 0, -np.inf]
+    assert law.log_between(np.array([-np.inf]), np.array([np.inf])) == pytest.approx(0, abs=1e-15)
+
+
+@pytest.mark.parametrize("text", [text for text in EVERY_LAW if parse_law(text, "law").pooled(3)])
+def test_a_pooled_law_is_that_of_the_sum_or_mean(text):
+    law = parse_law(text, "law")
+    draws = law.draw(np.random.default_rng(2), (20_000, 3))
+    pooled = draws.sum(axis=1) if law.discrete else draws.mean(axis=1)
+    points = np.quantile(pooled, [0.1, 0.5, 0.9], method="lower")
+    expected = [np.mean(pooled <= x) for x in points]
+    assert np.exp(law.pooled(3).log_tails(points)[0]) == pytest.approx(expected, abs=0.015)
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_lanes_agree_with_one_value_at_a_time(name):
+    laws = [parse_law(f"{name}({arguments})", "law") for arguments in LAWS[name]]
+    parameters = family(name).parameters
+    given = [[float(value) for value in _arguments(arguments, parameters)] for arguments in LAWS[name]]
+    together = family(name).build(*map(lanes, np.transpose(given)))
+    x = np.array([np.floor(law.center) if law.discrete else law.center + law.spread / 3 for law in laws])
+    alone = [law.log_tails(x[[index]])[1][0] for index, law in enumerate(laws)]
+    assert together.log_tails(x)[1] == pytest.approx(alone, rel=1e-7)
+
+
+def _arguments(text, parameters):
+    values = [Fraction(part) for part in text.split(",")]
+    return values + [parameter.default for parameter in parameters[len(values) :]]
+
+
+def test_a_narrow_interval_is_not_a_difference_of_tails():
+    low, width = 0.5, 2.0**-40
+    log_p = parse_law("normal(0, 1)", "law").log_between(np.array([low]), np.array([low + width]))
+    assert np.exp(log_p[0]) == pytest.approx(stats.norm.pdf(low) * width, rel=1e-11, abs=0)
+
+
+def test_a_rare_outcome_between_common_ones_keeps_its_digits():
+    law = parse_law("table({0: 0.5, 1: 1e-30, 2: 2e-30, 3: 0.5})", "law")
+    assert np.exp(law.log_between(np.array([0.0]), np.array([2.0]))[0]) == pytest.approx(
+        3e-30, rel=1e-13, abs=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours", "x"),
+    [
+        ("scipy.chi2(7)", "chi2(7)", 1400),
+        ("scipy.chi(2)", "rayleigh(1)", 60),
+        ("scipy.laplace()", "laplace(0, 1)", 600),
+    ],
+)
+def test_scipy_laws_get_far_tails_that_scipy_loses(theirs, ours, x):
+    got, want = (parse_law(text, "law").log_tails(np.array([float(x)]))[1][0] for text in (theirs, ours))
+    assert got == pytest.approx(want, abs=1e-10)
