@@ -249,6 +249,20 @@ def test_a_cluster_gives_the_same_bytes(folder, workers, names, method):
     assert (got, contents("got"), os.listdir("temp")) == (want, contents("want"), [])
 
 
+def test_workers_need_this_version_and_the_temporary_folder(folder, workers, monkeypatch):
+    with (
+        pytest.raises(HyptoolError, match="shared --temp-dir"),
+        cluster.connected(workers.scheduler_address, 0, folder / "absent"),
+    ):
+        pass
+    monkeypatch.setattr(cluster, "__version__", "0.0")
+    with (
+        pytest.raises(HyptoolError, match=r"install hyptool 0\.0"),
+        cluster.connected(workers.scheduler_address, 0, folder),
+    ):
+        pass
+
+
 def test_a_worker_reports_bad_input(folder, workers):
     Path("a.csv").write_text("p\n0.1\noops\n")
     with pytest.raises(HyptoolError, match=r"a\.csv, line 3.*oops"):

@@ -1,6 +1,7 @@
 """The steps on a Dask cluster. Dask schedules them, and repeats those of a worker that dies."""
 
 import logging
+import os
 import signal
 import sys
 from collections import deque
@@ -10,16 +11,19 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
+from hyptool import __version__
 from hyptool.api.adjusting.spill import uninterrupted
 from hyptool.errors import HyptoolError, quoted
 from hyptool.multiple.runs import Item, Result
 
 LOOPBACK = "127.0.0.1"
+SILENT = logging.CRITICAL + 1  # Dask logs tracebacks for what hyptool explains in a line
 PATIENCE = 10  # seconds to wait for a scheduler, and then for a first worker
 LONG_PATIENCE = 300  # for a new worker, once all have died
 
@@ -34,7 +38,7 @@ class Cluster:
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         pending: deque[Any] = deque()
         for item in items:
-            with uninterrupted():
+            with uninterrupted(), _explained():
                 pending.append(self.client.submit(partial(step, item), pure=False))
             if len(pending) > 2 * self.workers:
                 yield self._first(pending)
@@ -42,17 +46,11 @@ class Cluster:
             yield self._first(pending)
 
     def _first(self, pending: deque[Any]) -> Any:
-        from distributed import KilledWorker
-
-        try:
+        with _explained():
             while not self._finished(pending[0]):
                 if not self.client.nthreads():
                     self.client.wait_for_workers(1, timeout=LONG_PATIENCE)
             result = pending[0].result()
-        except KilledWorker:
-            raise HyptoolError("--cluster: one step killed several workers. Lower --max-memory.") from None
-        except (CancelledError, OSError):
-            raise HyptoolError("--cluster: lost the scheduler, or all its workers. Run again.") from None
         with uninterrupted():  # a Ctrl-C inside the future's destructor would be lost
             pending.popleft()
         return result
@@ -64,15 +62,30 @@ class Cluster:
 
 
 @contextmanager
+def _explained() -> Iterator[None]:
+    from distributed.client import ClosedClientError
+    from distributed.scheduler import KilledWorker
+
+    try:
+        yield
+    except KilledWorker:
+        raise HyptoolError("--cluster: one step killed several workers. Lower --max-memory.") from None
+    except (CancelledError, ClosedClientError, OSError):
+        raise HyptoolError("--cluster: lost the scheduler, or all its workers. Run again.") from None
+
+
+@contextmanager
 def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
     """A local cluster has a worker for each core, as far as memory affords, but two at least."""
     if not find_spec("distributed"):
         raise HyptoolError("--cluster needs Dask. Install it with: pip install 'dask[distributed]'")
+    import dask.config
     from dask.system import CPU_COUNT
 
     distributed: Any = import_module("distributed")
     local_workers = max(2, min(CPU_COUNT, affordable))
-    with ExitStack() as stack:
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}), ExitStack() as stack:
+        stack.enter_context(distributed.utils.silence_logging_cmgr(SILENT))
         scheduler = (
             stack.enter_context(local_cluster(local_workers, folder)) if address == "local" else address
         )
@@ -86,8 +99,20 @@ def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
                 f"--cluster: found no scheduler with workers at {quoted(address)}. "
                 "Give its address, as in tcp://HOST:8786, or local."
             ) from None
+        _check_workers(client, folder)
         threads = list(client.nthreads().values())
         yield Cluster(client, sum(threads), max(threads))
+
+
+def _check_workers(client: Any, folder: Path) -> None:
+    try:
+        versions = {client.run_on_scheduler(version, "hyptool"), *client.run(version, "hyptool").values()}
+    except PackageNotFoundError:
+        versions = set()
+    if versions != {__version__}:
+        raise HyptoolError(f"--cluster: install hyptool {__version__} on the scheduler and on every worker.")
+    if not all(client.run(os.access, str(folder), os.W_OK).values()):
+        raise HyptoolError(f"--cluster: a worker cannot write to {folder.parent}. Give a shared --temp-dir.")
 
 
 @contextmanager
@@ -112,7 +137,7 @@ def local_cluster(workers: int, folder: Path) -> Iterator[Any]:
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"},
                 memory_limit=0,  # the steps are sized to fit
-                silence_logs=logging.CRITICAL + 1,
+                silence_logs=SILENT,
             )
             stack.enter_context(cluster)
         yield cluster
