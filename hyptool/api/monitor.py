@@ -1,7 +1,7 @@
 """A test of observations as they arrive."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -118,7 +118,7 @@ class Monitor:
                     raise fault
 
     def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
-        for item in data if isinstance(data, Iterator) else [data]:
+        for item in map(_with_nan_for_none, data) if isinstance(data, Iterator) else [data]:
             observations, shape = from_arrays(item, self.model.columns, column)
             if len(shape) > 1:
                 raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
@@ -185,6 +185,12 @@ class Monitor:
             understood=understood,
             path=watch.path(),
         )
+
+
+def _with_nan_for_none(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        return {name: _with_nan_for_none(value) for name, value in item.items()}
+    return np.nan if item is None else item
 
 
 def _before_first_fault(
