@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.adjusting.arrays import as_array, read_arrays
+from hyptool.api.adjusting.arrays import read_arrays
 from hyptool.api.adjusting.columns import scale_of
 from hyptool.api.adjusting.job import Number, draw, request_for, summarise
 from hyptool.multiple.runs import InMemory
@@ -16,6 +16,7 @@ from hyptool.multiple.scales import LN_10, LOGARITHMIC, SCALES, Floats
 from hyptool.multiple.steps import correct
 from hyptool.multiple.summary import Summary
 from hyptool.report.figure import check_plot
+from hyptool.tables.arrays import as_array
 
 
 @dataclass(frozen=True, eq=False)

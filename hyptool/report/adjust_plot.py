@@ -9,12 +9,11 @@ from hyptool.multiple.corrections import Step
 from hyptool.multiple.procedure import Procedure
 from hyptool.multiple.sketch import BARS, Sketch
 from hyptool.multiple.summary import Summary
+from hyptool.report.axes import label_of, whole_ticks
 from hyptool.report.figure import H0_COLOUR, H1_COLOUR, figure
-from hyptool.report.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
 
 LINE: dict[str, Any] = {"color": "black", "linewidth": 1, "linestyle": "--"}
 
@@ -27,7 +26,7 @@ def plot_adjustment(
         _histogram(bars, summary, raw)
         _quantiles(quantiles, summary, raw)
         _steps(steps, summary, procedure, raw, adjusted)
-        column = f" (column {printable(summary.column[:40])})" if summary.column else ""
+        column = f" (column {label_of(summary.column, 30)})" if summary.column else ""
         zeros = f"; the Q-Q plot leaves out {raw.zeros:,} with p = 0" if raw.zeros else ""
         canvas.suptitle(
             f"{procedure.correction.title} at {summary.alpha:g}: "
@@ -40,7 +39,7 @@ def _histogram(axes: "Axes", summary: Summary, raw: Sketch) -> None:
     axes.axhline(summary.tests / BARS, label="if no effect were real", **LINE)
     axes.set(title="Histogram", xlabel="p", ylabel="tests", xlim=(0, 1))
     axes.margins(y=0.15)
-    _whole_numbers(axes.yaxis)
+    whole_ticks(axes.yaxis)
     axes.legend(loc="upper right")
 
 
@@ -73,12 +72,5 @@ def _steps(axes: "Axes", summary: Summary, procedure: Procedure, raw: Sketch, ad
     )
     if (top := 6 * limits.max()) < p.max(initial=0) and summary.rejected:  # keep the crossing in view
         axes.set_ylim(-top / 20, top)
-    _whole_numbers(axes.xaxis)
+    whole_ticks(axes.xaxis)
     axes.legend(loc="upper left")
-
-
-def _whole_numbers(axis: "Axis") -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-    axis.set_major_formatter("{x:,.0f}")
