@@ -1,31 +1,13 @@
 """`hyptool.design`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from hyptool.decision.criteria import chosen_rules, skipped_rules
-from hyptool.decision.design import Design, design_rule
-from hyptool.decision.problem import Problem
-from hyptool.errors import HyptoolError, located
+from hyptool.decision.design import Designs, design_rule
+from hyptool.errors import located
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
-
-
-@dataclass(frozen=True)
-class Designs:
-    name: str | None
-    designs: tuple[Design, ...]
-    understood: dict[str, str]  # the problem and its conventions, in words
-    notes: list[str]
-    skipped: dict[str, list[str]]  # the keys that each other rule lacks
-    problem: Problem = field(repr=False, compare=False)
-
-    def __getitem__(self, rule: str) -> Design:
-        for design in self.designs:
-            if design.rule == rule:
-                return design
-        raise HyptoolError(f"no design for {rule!r}. There are: {', '.join(d.rule for d in self.designs)}.")
 
 
 def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs:

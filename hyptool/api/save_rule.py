@@ -5,9 +5,8 @@ import textwrap
 from pathlib import Path
 
 from hyptool import __version__
-from hyptool.api.design import Designs
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.design import Design
+from hyptool.decision.design import Design, Designs
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.empirical_notes import guarantee
 from hyptool.decision.problem import Problem

@@ -4,11 +4,12 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hyptool.cli.options import ReportFormat
 from hyptool.files import replacing
 from hyptool.report.serial import flattened, to_csv, to_json
+from hyptool.report.text import note
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -26,27 +27,26 @@ def deliver(
     """Write `render(result)` for people, the result's fields as JSON, or `rows(result)` as CSV."""
     chosen = format or (output.suffix[1:].lower() if output else None)
 
-    def write(file: IO[str]) -> None:
-        if chosen == ReportFormat.JSON:
-            file.write(to_json(result))
-        elif chosen == ReportFormat.CSV:
-            file.write(to_csv(rows(result)))
-        else:
-            from hyptool.report.terminal import show
+    if chosen == ReportFormat.JSON:
+        write_text(to_json(result), output)
+    elif chosen == ReportFormat.CSV:
+        write_text(to_csv(rows(result)), output)
+        for sentence in getattr(result, "notes", ()):  # CSV has no room for them
+            note(sentence)
+    else:
+        from hyptool.report.terminal import show
 
-            show(render(result), file)
-
-    if output is None or str(output) == "-":
-        write(sys.stdout)
-        return
-    text = io.StringIO()
-    write(text)
-    write_text(text.getvalue(), output)
+        text = None if output is None or str(output) == "-" else io.StringIO()
+        show(render(result), text or sys.stdout)
+        if text:
+            write_text(text.getvalue(), output)
 
 
 def write_text(text: str, output: Path | None) -> None:
+    """In UTF-8, whatever the locale, since programs read it."""
     if output is None or str(output) == "-":
-        sys.stdout.write(text)
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
         return
     with replacing(output) as file:
         file.write(text.encode())

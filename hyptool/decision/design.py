@@ -53,6 +53,22 @@ class Design:
     rates: Rates = field(repr=False, compare=False)
 
 
+@dataclass(frozen=True)
+class Designs:
+    name: str | None
+    designs: tuple[Design, ...]
+    understood: dict[str, str]  # the problem and its conventions, in words
+    notes: list[str]
+    skipped: dict[str, list[str]]  # the keys that each other rule lacks
+    problem: Problem = field(repr=False, compare=False)
+
+    def __getitem__(self, rule: str) -> Design:
+        for design in self.designs:
+            if design.rule == rule:
+                return design
+        raise HyptoolError(f"no design for {rule!r}. There are: {', '.join(d.rule for d in self.designs)}.")
+
+
 @quietly
 def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
     """The log of each figure that applies, for each lane. NaN where its condition cannot occur."""

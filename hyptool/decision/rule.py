@@ -76,6 +76,7 @@ class Solution(NamedTuple):
     method: str = "exact"
     without_coin: "Solution | None" = None  # if the rule has a coin: the best threshold rule with none
     doubtful: Array = np.zeros(1, bool)  # lanes with a near-tie, which only exact fractions can settle
+    threshold: Array | None = None  # with data: the cut on the score
     counts: Counts | None = None
     p_fa_interval: tuple[float, float] | None = None
     p_miss_interval: tuple[float, float] | None = None

@@ -56,16 +56,9 @@ class ExactTest:
     def log_pvalue(self, x: Array) -> Array:
         if self.tail in (Tail.TWO_DISTANCE, Tail.TWO_LIKELIHOOD):
             return self._as_extreme(x)
-        log_left, log_right = self.h0.log_tails(x)
-        if self.tail == Tail.LEFT:
-            return log_left
-        if self.h0.discrete:
-            log_right = self.h0.log_tails(np.nextafter(x, -np.inf))[1]
-        return (
-            log_right
-            if self.tail == Tail.RIGHT
-            else np.minimum(np.minimum(log_left, log_right) - LOG_HALF, 0)
-        )
+        if self.tail == Tail.TWO:
+            return real(np.minimum(self.h0.log_smaller_tail(x) - LOG_HALF, 0))
+        return self.h0.log_tails(x)[0] if self.tail == Tail.LEFT else self.h0.log_at_least(x)
 
     def _as_extreme(self, x: Array) -> Array:
         (score,) = self.scores

@@ -114,6 +114,15 @@ class Distribution(ABC):
             np.where(outside, np.where(above, -np.inf, 0.0), upper),
         )
 
+    def log_smaller_tail(self, x: Array) -> Array:
+        """The log of the smaller of P(X <= x) and P(X >= x)."""
+        lower, upper = self.log_tails(x)
+        return real(np.minimum(lower, self.log_at_least(x) if self.discrete else upper))
+
+    def log_at_least(self, x: Array) -> Array:
+        """log P(X >= x)."""
+        return self.log_tails(np.nextafter(x, -np.inf) if self.discrete else x)[1]
+
     @quietly
     def log_between(self, low: Array, high: Array) -> Array:
         """log P(low < X <= high)."""

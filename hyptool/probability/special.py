@@ -95,10 +95,13 @@ def _far_gamma_upper(a: Array, z: Array) -> Array:
 def log_gamma_tails(a: Array, z: Array) -> Tails:
     """The regularised incomplete gamma functions P(a, z) and Q(a, z)."""
     a, z = np.broadcast_arrays(a, z)
-    lower = z < a - 1 / 3 if (a >= 1).all() else special.gammainc(a, z) < 0.5
-    small = patched(
-        patched(np.zeros(z.shape), lower, special.gammainc, a, z), ~lower, special.gammaincc, a, z
-    )
+    if (a == 0.5).all():  # chi-square with 1 df, where the general functions take 30 times as long
+        lower = z < 0.25
+        small = patched(special.erfc(np.sqrt(z)), lower, lambda z: special.erf(np.sqrt(z)), z)
+    else:
+        lower = z < a - 1 / 3 if (a >= 1).all() else special.gammainc(a, z) < 0.5
+        small = patched(np.zeros(z.shape), lower, special.gammainc, a, z)
+        small = patched(small, ~lower, special.gammaincc, a, z)
     # Past four standard deviations SciPy leaves Temme's expansion for a series that it cuts short.
     far = (small < NEAR_UNDERFLOW) | ((a > 200) & (np.abs(z - a) > 4 * np.sqrt(a)))
     log_small = patched(np.log(small), far & lower, _far_gamma_lower, a, z)

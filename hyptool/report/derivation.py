@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import RenderableType
 
-from hyptool.api.design import Designs
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import EQUAL_PRIORS, Design
+from hyptool.decision.design import EQUAL_PRIORS, Design, Designs
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.variable import OneVariable
 from hyptool.numbers import Positive, format_number
@@ -23,7 +22,13 @@ from hyptool.report.terminal import Grid, facts, heading
 def render_derivations(result: Designs) -> Iterator[RenderableType]:
     for design in result.designs:
         yield from ("", heading(f"{design.rule}: {CRITERIA[design.rule].summary}"))
-        yield facts([*_criterion(result.problem, design), *_sets(result.problem, design), *_errors(result.problem, design)])
+        yield facts(
+            [
+                *_criterion(result.problem, design),
+                *_sets(result.problem, design),
+                *_errors(result.problem, design),
+            ]
+        )
         yield from ("", _outcomes(result.problem, design))
         if boundary := _boundary(result.problem, design):
             yield from ("", boundary)
@@ -147,7 +152,10 @@ def _boundary(problem: Problem, design: Design) -> Grid | None:
         logs["P[x | H1]"] = laws[1].log_density(x)
         logs |= {"L": logs["P[x | H1]"] - logs["P[x | H0]"], "eta": np.full(len(x), design.log_threshold)}
     elif design.rule == "significance" and problem.tail:
-        logs |= {"p-value": problem.model.log_pvalue(problem.tail, x), "alpha": np.full(len(x), ln(problem.alpha))}
+        logs |= {
+            "p-value": problem.model.log_pvalue(problem.tail, x),
+            "alpha": np.full(len(x), ln(problem.alpha)),
+        }
     columns |= {
         title.replace("[x", f"[{design.statistic}"): [*map(_from_log, values)]
         for title, values in logs.items()

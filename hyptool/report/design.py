@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from hyptool.api.design import Designs
-from hyptool.decision.design import Design
+from hyptool.decision.design import Design, Designs
 from hyptool.numbers import format_number
 from hyptool.report.notation import coin_sentences, duration, figure, region_lines
 from hyptool.report.terminal import Grid, facts, heading, line

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hyptool.api.design import Designs
+from hyptool.decision.design import Designs
 from hyptool.numbers import format_number
 from hyptool.probability.region import region_text
 from hyptool.report.serial import flattened, plain

@@ -33,8 +33,9 @@ def design(
     output: Output = None,
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
-    from hyptool.api.design import Designs, design
+    from hyptool.api.design import design
     from hyptool.cli.reporting import deliver
+    from hyptool.decision.design import Designs
     from hyptool.report.design_rows import design_rows
     from hyptool.report.figure import check_plot
 

@@ -20,7 +20,7 @@ def _erfc(x: Array) -> Array:
 
 
 @quietly
-def log_normal_tails(z: Array) -> Tails:
+def _log_outer_tail(z: Array) -> Array:
     distance = real(np.abs(z))
     log_small = real(np.log(_erfc(distance * math.sqrt(0.5)) / 2))
     if (far := distance > 35).any():
@@ -29,7 +29,11 @@ def log_normal_tails(z: Array) -> Tails:
         for odd in range(15, 0, -2):
             mills = 1 - odd / out**2 * mills
         log_small[far] = -(out**2) / 2 - LOG_SQRT_2PI + np.log(mills / out)
-    return both_tails(log_small, z < 0)
+    return log_small
+
+
+def log_normal_tails(z: Array) -> Tails:
+    return both_tails(_log_outer_tail(z), z < 0)
 
 
 class Normal(LocationScale):
@@ -38,6 +42,9 @@ class Normal(LocationScale):
 
     def _log_tails(self, x: Array) -> Tails:
         return log_normal_tails(self.standardised(x))
+
+    def log_smaller_tail(self, x: Array) -> Array:
+        return _log_outer_tail(self.standardised(x))
 
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, self.scale * self.scale

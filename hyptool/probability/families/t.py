@@ -31,6 +31,7 @@ class StudentT(LocationScale):
     def __init__(self, df: Exact, loc: Exact, scale: Exact) -> None:
         super().__init__(loc, scale)
         self.df, self.parameters = df, (df, loc, scale)
+        self.spread = self.spread + np.zeros(np.shape(df))  # so that it has lanes if df does
 
     def _log_density(self, x: Array) -> Array:
         return real(_log_standard_density(real(self.df), self.standardised(x)) - self.log_scale)
