@@ -78,29 +78,30 @@ class Judging(ABC):
     def reads_statistic(self) -> bool:
         return self.rows == "statistic" and self.statistic not in ("x", "score")
 
-    def columns(self) -> tuple[tuple[Column, ...], Sequence[str]]:
-        """What to read, and the other names that it may have."""
+    def columns(self) -> tuple[Column, ...]:
+        """What to read."""
         if self.rows is None and self.model.samples != 1:
             raise HyptoolError(
                 f"with {int(self.model.samples):,} samples, a row could be one observation or a whole "
                 f"sample's {self.statistic}. Add --rows raw or --rows statistic."
             )
         if self.reads_statistic:
-            return (Column(self.statistic, self.statistic == "sum" and self.model.columns[0].whole),), ()
-        return self.model.columns, ["score"] * (not self.raw and self.statistic == "score")
+            return (Column(self.statistic, self.statistic == "sum" and self.model.columns[0].whole),)
+        return self.model.columns
 
     def open(
         self, path: str | os.PathLike[str] | None, column: str | int | None
     ) -> AbstractContextManager[ObservedTable]:
-        columns, known = self.columns()
-        return open_observations(path, columns, column, known, live=not self.raw)
+        return open_observations(path, self.columns(), column, live=not self.raw)
 
     def each_row(self, observations: Observations, places: Array) -> Results:
         llr = self.llr(observations.values)
         values = (
             llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
         )
-        results = self.judge(self.problem, values, llr, places[observations.present])
+        results = self.judge(
+            self.problem, values, llr, places if len(places) == len(values) else places[observations.present]
+        )
         for bad, reason in self.faults(results):
             observations.refuse(bad, reason)
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
@@ -173,8 +174,7 @@ class Judging(ABC):
         label = isinstance(data, str) and data in self.model.columns[0].labels
         if isinstance(data, str | os.PathLike) and not label:
             return self._from_file(data, column, by)
-        columns, known = self.columns()
-        observations, shape = from_arrays(data, columns, None if column is None else str(column), known)
+        observations, shape = from_arrays(data, self.columns(), None if column is None else str(column))
         count = len(observations.present)
         if not self.raw:
             return None, {
@@ -198,17 +198,22 @@ class Judging(ABC):
 
     def _in_steps(self, observations: Observations) -> Results:
         """Steps stay in the processor's cache, and run side by side."""
-        places = np.flatnonzero(observations.present)
+        count = len(next(iter(observations.values.values())))
+        places = None if count == len(observations.present) else np.flatnonzero(observations.present)
+        results = {name: np.empty(count, empty.dtype) for name, empty in self.of_no_rows().items()}
 
-        def step(start: int) -> Results:
-            rows = slice(start, start + ROWS_AT_ONCE)
-            own, values = places[rows], {name: column[rows] for name, column in observations.values.items()}
+        def step(start: int) -> None:
+            rows = slice(start, min(start + ROWS_AT_ONCE, count))
+            own = np.arange(rows.start, rows.stop) if places is None else places[rows]
+            values = {name: column[rows] for name, column in observations.values.items()}
             part = Observations(
-                values, np.ones(len(own), bool), lambda row, why: observations.fail(own[row], why)
+                values, np.ones(len(own), bool), lambda at, why: observations.fail(own[at], why)
             )
-            return self.each_row(part, own)
+            for name, result in self.each_row(part, own).items():
+                results[name][rows] = result
 
-        results = _stacked(list(ordered_map(step, range(0, len(places) or 1, ROWS_AT_ONCE))))
+        starts = range(0, count, ROWS_AT_ONCE)
+        list(ordered_map(step, starts) if len(starts) > 1 else map(step, starts))
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
 
     def _from_file(self, path: Any, column: str | int | None, by: Any) -> tuple[list[Any] | None, Results]:
@@ -221,7 +226,7 @@ class Judging(ABC):
         return None, _stacked(parts or [self.of_no_rows()])
 
     def of_no_rows(self) -> Results:
-        columns, _ = self.columns()
+        columns = self.columns()
         return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0))
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Number
 from typing import Any, NoReturn, TypeVar
 
@@ -46,7 +47,7 @@ class Observations:
 
 
 def _complete(values: dict[str, Array], fail: Callable[[int, str], NoReturn]) -> Observations:
-    present = ~np.logical_or.reduce([np.isnan(column) for column in values.values()])
+    present = reduce(np.logical_and, (column == column for column in values.values()))  # not NaN
     rows = slice(None) if present.all() else present
     return Observations({name: column[rows] for name, column in values.items()}, present, fail)
 
@@ -73,6 +74,16 @@ def _places(
     return places
 
 
+def _candidates(own: str, header: Sequence[str]) -> list[str]:
+    """The columns with the model's own name, or else x. But X in the first place is R's row number."""
+    usable = [name for place, name in enumerate(header) if place or name != "X" or name == own]
+    for wanted in (own, "x"):
+        for same in (str, plain_name):
+            if found := [name for name in usable if same(name) == same(wanted)]:
+                return found
+    return []
+
+
 class ObservedTable:
     """A table, and where in it each of the model's columns is."""
 
@@ -81,12 +92,11 @@ class ObservedTable:
         table: Table,
         columns: Sequence[Column],
         asked: str | int | None = None,
-        known: Sequence[str] = (),
     ) -> None:
         self.table, self.columns = table, columns
         names = [column.name for column in columns]
         if len(columns) == 1:
-            self.indices = [table.pick(asked, lambda name: name in ("x", *names, *known))]
+            self.indices = [table.pick(asked, _candidates(names[0], table.names).__contains__)]
         elif asked is not None:
             raise HyptoolError(f"--column picks one column, but the spec reads {', '.join(names)}. Drop it.")
         elif not (table.layout.header or table.layout.parquet) and len(table.names) == len(columns):
@@ -129,11 +139,10 @@ def open_observations(
     path: str | os.PathLike[str] | None,
     columns: Sequence[Column],
     asked: str | int | None = None,
-    known: Sequence[str] = (),
     live: bool = True,
 ) -> Iterator[ObservedTable]:
-    """`known` are further names that a single column may have, beside `x` and its own."""
-    names = {plain_name(name) for name in ("x", *known, *(column.name for column in columns))}
+    """The table in a file, or on stdin for None or `-`."""
+    names = {plain_name(name) for name in ("x", *(column.name for column in columns))}
     labels = [word for column in columns for word in column.labels or (YES_AND_NO if column.whole else ())]
     with open_table(
         path,
@@ -143,7 +152,7 @@ def open_observations(
         live=live,
         labels=labels,
     ) as table:
-        yield ObservedTable(table, columns, asked, known)
+        yield ObservedTable(table, columns, asked)
 
 
 def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
@@ -160,10 +169,10 @@ def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> Obs
 
 
 def from_arrays(
-    data: Any, columns: Sequence[Column], asked: str | None = None, known: Sequence[str] = ()
+    data: Any, columns: Sequence[Column], asked: str | None = None
 ) -> tuple[Observations, tuple[int, ...]]:
     """The observations in a number, list, array, mapping or data frame, and the shape of their results."""
-    arrays = _arrays(data, [column.name for column in columns], asked, known)
+    arrays = _arrays(data, [column.name for column in columns], asked)
     if len(shapes := {array.shape for array in arrays}) > 1:
         raise HyptoolError("the columns differ in length. Give a value of each for every row.")
     items = {column.name: array.ravel() for column, array in zip(columns, arrays, strict=True)}
@@ -201,12 +210,12 @@ def _array(name: str, values: Any) -> Array:
     return np.array(values, object) if isinstance(values, Number | str) else as_array(name, values)
 
 
-def _arrays(data: Any, names: list[str], asked: str | None, known: Sequence[str]) -> list[Array]:
+def _arrays(data: Any, names: list[str], asked: str | None) -> list[Array]:
     if is_table(data):
         if len(names) > 1 or asked is not None:
             return [column_of(data, name) for name in (names if asked is None or len(names) > 1 else [asked])]
         present = list(getattr(data, "columns", data))
-        found = [name for name in present if name in ("x", *names, *known)] or present
+        found = _candidates(names[0], list(map(str, present))) or present
         if len(found) != 1:
             raise HyptoolError(f"choose a column with column=, from: {', '.join(map(str, found))}.")
         return [column_of(data, found[0])]

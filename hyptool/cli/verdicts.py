@@ -65,7 +65,7 @@ def deliver_rows(
         tally, facts = _each_sample(judging, source, by, format, output, header)
     else:
         tally, facts = _each_row(judging, source, format, output, header), []
-    if len(table.names) > 1:
+    if len(table.names) > 1 or table.layout.header:
         facts.insert(0, ("Column", ", ".join(quoted(table.names[index]) for index in source.indices)))
     found = [f"{tally.missing:,} missing"] * bool(tally.missing)
     if judging.verdict:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.design import Design, design_rule
+from hyptool.decision.applied import applied_rule
+from hyptool.decision.design import design_rule
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct, statistic_of, terms
 from hyptool.decision.variable import OneVariable
-from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, ln, quietly, real
 from hyptool.probability.ratio import LogRatio
 
@@ -52,13 +52,9 @@ class Detector:
 
     def __init__(self, problem: Problem, rule: str) -> None:
         self.problem, self.model = problem, problem.model
-        self.design: Design | None = None
-        if rule == "given" and problem.reject:  # it may have been saved without the laws behind its errors
-            statistic, region = problem.reject
-            self.rule = Rule(statistic, region, labels=self.model.columns[0].labels * (statistic == "x"))
-        else:
-            self.design = design_rule(problem, rule)
-            self.rule = self.design.decider
+        # A given region may have been saved without the laws that its errors came from.
+        self.design = None if rule == "given" else design_rule(problem, rule)
+        self.rule = applied_rule(problem, rule, self.design)
         self.name, self.statistic = rule, self.rule.statistic
 
     @cached_property
@@ -75,19 +71,8 @@ class Detector:
     @quietly
     def decide(self, values: Array, llr: Array | None, uniforms: Uniforms) -> Decided:
         alarms = self.rule.alarms(values, uniforms)
-        if self.name == "significance":
-            alarms |= self._beyond_h0(values)
         if llr is None or self.problem.priors is None:
             return Decided(alarms, llr)
         h0, h1 = self.problem.priors
         log_odds = llr + (ln(h1) - ln(h0))  # NaN where the data refute a prior of 1
         return Decided(alarms, llr, np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds))))
-
-    def _beyond_h0(self, values: Array) -> Array:
-        """A region stops where the outcomes do, but a p of 0 is below every alpha."""
-        beyond, model = np.zeros(len(values), bool), self.model
-        if isinstance(model, OneVariable) and isinstance(model.h0, Distribution) and self.problem.tail:
-            rows = np.flatnonzero(~model.test_laws[0].allows(values))
-            if len(rows):
-                beyond[rows] = model.log_pvalue(self.problem.tail, values[rows]) == -np.inf
-        return beyond

@@ -15,7 +15,7 @@ Rows = Indices | Mask | slice
 
 SPACE, QUOTE, TAB, LF, CR = b' "\t\n\r'
 MARGIN = 256  # spare bytes after a buffer's last cell, so that cells can be copied at a common width
-LARGEST_SCRATCH = 1 << 23
+LARGEST_SCRATCH = 1 << 24
 
 
 def with_margin(data: bytes | bytearray | Bytes, margin: int = MARGIN) -> Bytes:
@@ -73,15 +73,30 @@ class Cells:
         starts[rows], lengths[rows] = others.starts + len(self.data), others.lengths
         return Cells(np.concatenate([self.data, others.data]), starts, lengths)
 
+    def merged(self, count: int) -> "Cells":
+        """Every so many cells as one, where they lie end to end."""
+        starts, lasts = self.starts[::count], self[count - 1 :: count]
+        return Cells(self.data, starts, lasts.starts + lasts.lengths - starts)
+
     def stripped(self) -> "Cells":
         """Without the spaces around each cell."""
-        starts, ends = self.starts.copy(), self.starts + self.lengths
-        for edge, step, inside in ((starts, 1, 0), (ends, -1, -1)):
-            rows = np.flatnonzero(self.data[edge + inside] == SPACE)
-            while len(rows := rows[starts[rows] < ends[rows]]):
-                edge[rows] += step
-                rows = rows[self.data[edge[rows] + inside] == SPACE]
-        return Cells(self.data, starts, ends - starts)
+        ends = self.starts + self.lengths
+        starts = np.minimum(skipping(SPACE, self.data, self.starts, 1), ends)
+        return Cells(self.data, starts, np.maximum(skipping(SPACE, self.data, ends - 1, -1) + 1 - starts, 0))
+
+
+def skipping(byte: int, data: Bytes, positions: Indices, step: int) -> Indices:
+    """From each position on, in the direction of `step`, the first that does not hold this byte."""
+    rows = np.flatnonzero(data.take(positions) == byte)
+    if not len(rows):
+        return positions
+    moved = positions.copy()
+    moved[rows] += step
+    if len(rows := rows[data.take(moved[rows]) == byte]):
+        edges = np.flatnonzero(np.diff(data == byte, prepend=False, append=False))
+        after = np.searchsorted(edges, moved[rows], side="right")
+        moved[rows] = edges[after] if step > 0 else edges[after - 1] - 1
+    return moved
 
 
 def join(pieces: Sequence[Cells | bytes]) -> Bytes:

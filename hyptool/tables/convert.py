@@ -24,10 +24,8 @@ def redelimited(batch: Batch, rows: Indices | slice, separator: bytes, plain: bo
         clashing = clashing[cells.data[cells.starts[clashing]] != QUOTE]
         quoted = [quoted_cell(unquoted(cell), separator) for cell in cells[clashing].tolist()]
         cells = cells.replaced(clashing, Cells.of(quoted))
-    written = joined([cells, separator])
-    width = fields.ends.shape[1]
-    starts, lasts = written.starts[::width], written[width - 1 :: width]
-    return Cells(written.data, starts, lasts.starts + lasts.lengths - 1 - starts)
+    records = joined([cells, separator]).merged(fields.ends.shape[1])
+    return Cells(records.data, records.starts, records.lengths - len(separator))
 
 
 def holding(cells: Cells, wanted: Mask) -> Mask:

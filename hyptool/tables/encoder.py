@@ -1,6 +1,7 @@
 """Rows with their results, as the bytes of an output format."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
@@ -82,25 +83,29 @@ class Encoder:
     def _json(self, batch: Batch | None, results: list[Column], rows: Indices | slice) -> Bytes:
         dump = partial(json.dumps, ensure_ascii=False)
         spelling = Spelling(b"null", b".", lambda text: dump(text).encode())
-        cells = [column.cells(spelling)[rows] for column in results]
-        if batch is not None:
-            from hyptool.tables.kinds import json_cells
-
-            batch = batch.in_utf8()
-            cells = [json_cells(batch, index)[rows] for index in range(len(batch.layout.names))] + cells
+        keys = [
+            f"{',' if at else '{'}{dump(name)}:".encode()
+            for at, name in enumerate(distinct_names(self.names))
+        ]
+        own = len(keys) - len(results)
         pieces: list[Cells | bytes] = []
-        for name, column in zip(distinct_names(self.names), cells, strict=True):
-            pieces += [f"{',' if pieces else '{'}{dump(name)}:".encode(), column]
+        if batch is not None:
+            from hyptool.tables.kinds import json_members
+
+            pieces += json_members(batch, rows, keys[:own])
+        for key, column in zip(keys[own:], results, strict=True):
+            pieces += [key, column.cells(spelling)[rows]]
         return join([*pieces, b"}\n"])
 
 
 def distinct_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """A name that is taken gets a suffix, as in `reject_2`."""
     used, result = set(taken), []
+    suffixes: defaultdict[str, count[int]] = defaultdict(lambda: count(2))
     for name in names:
-        free = (
-            name if name not in used else next(f"{name}_{n}" for n in count(2) if f"{name}_{n}" not in used)
-        )
+        free = name
+        while free in used:
+            free = f"{name}_{next(suffixes[name])}"
         used.add(free)
         result.append(free)
     return result

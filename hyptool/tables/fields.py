@@ -4,7 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyptool.tables.cells import CR, QUOTE, SPACE, TAB, Bytes, Cells, Indices, Mask, Rows, with_margin
+from hyptool.tables.cells import (
+    CR,
+    QUOTE,
+    SPACE,
+    TAB,
+    Bytes,
+    Cells,
+    Indices,
+    Mask,
+    Rows,
+    skipping,
+    with_margin,
+)
 from hyptool.tables.dialect import Dialect
 
 
@@ -104,19 +116,17 @@ def _uneven(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int
 def _before_returns(block: bytes, fields: Fields) -> Fields:
     """The CR of CRLF is no part of the last cell."""
     if block.endswith(b"\n") and CR in block:
-        while (returns := fields.data[fields.ends[:, -1] - 1] == CR).any():
-            fields.ends[:, -1] -= returns
+        fields.ends[:, -1] = skipping(CR, fields.data, fields.ends[:, -1] - 1, -1) + 1
     return fields
 
 
 def _quotes_only_wrap(fields: Fields) -> bool:
     """Whether each quote is the first or last byte of a cell that has both. If so, they hide nothing."""
-    wrapped = 0
-    for index in np.flatnonzero(fields.data[fields.ends[0] - 1] == QUOTE):
-        cells = fields.column(int(index))
-        both = (fields.data[cells.starts] == QUOTE) & (fields.data[fields.ends[:, index] - 1] == QUOTE)
-        wrapped += int(np.count_nonzero(both & (cells.lengths > 1)))
-    return bool(2 * wrapped == np.count_nonzero(fields.data == QUOTE))
+    data, columns = fields.data, np.flatnonzero(fields.data[fields.ends[0] - 1] == QUOTE)
+    starts, lasts = fields.ends.T[columns - 1] + 1, fields.ends.T[columns] - 1
+    starts[columns == 0] = fields.firsts
+    wrapped = (data.take(starts) == QUOTE) & (data.take(lasts) == QUOTE) & (starts < lasts)
+    return bool(2 * np.count_nonzero(wrapped) == np.count_nonzero(data == QUOTE))
 
 
 def _between_gaps(data: Bytes, gaps: Mask, line_ends: Mask, width: int) -> Fields:
@@ -164,12 +174,8 @@ def _boundaries(dialect: Dialect) -> Mask:
 
 def _beside(data: Bytes, positions: Indices, step: int, boundaries: Mask) -> Mask:
     """Whether only spaces lie between each position and the edge of its cell."""
-    neighbours = data[positions + step]
-    rows = np.flatnonzero((neighbours == SPACE) & ~boundaries[SPACE])
-    if len(rows):
-        others = np.flatnonzero(data != SPACE)
-        neighbours[rows] = data[others[np.searchsorted(others, positions[rows]) + step]]
-    found: Mask = boundaries.take(neighbours)
+    neighbours = positions + step if boundaries[SPACE] else skipping(SPACE, data, positions + step, step)
+    found: Mask = boundaries.take(data.take(neighbours))
     return found
 
 

@@ -68,7 +68,7 @@ def _first_row(records: list[Record], hints: Hints) -> int:
     for index, record in enumerate(records):
         if len(record.cells) == width and (not record.comment or hints.is_value(record.cells[0])):
             filled = [record.cells[at] for at in numeric if record.cells[at]]
-            if filled and all(map(hints.is_value, filled)):
+            if all(map(hints.is_value, filled or record.cells)):
                 return index
     return len(records)
 

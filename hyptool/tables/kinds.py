@@ -1,13 +1,14 @@
 """What kind of value each cell of text holds, for the formats that have types."""
 
 import json
+from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hyptool.tables.batch import Batch
-from hyptool.tables.cells import QUOTE, SPACE, Cells, joined
+from hyptool.tables.cells import QUOTE, SPACE, Cells, Indices, joined
 from hyptool.tables.convert import holding
 from hyptool.tables.fields import contents
 from hyptool.tables.values import LONGEST_PLAIN, MISSING
@@ -69,29 +70,37 @@ def kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
     return kinds
 
 
-def json_cells(batch: Batch, column: int) -> Cells:
-    """Numbers keep their digits, missing cells become null, and the rest are strings."""
-    cells, decimal_comma = contents(batch.cells(column)), batch.layout.dialect.decimal_comma
-    if batch.holds_text(column):
-        kinds = np.where(cells.lengths > 0, Kind.TEXT, Kind.ABSENT)
-    else:
-        kinds = kinds_of(cells, decimal_comma)
-    if decimal_comma and len(rows := np.flatnonzero(kinds == Kind.DECIMAL)):
-        numbers = joined([cells[rows]])
+def json_members(batch: Batch, rows: Indices | slice, keys: Sequence[bytes]) -> list[Cells]:
+    """Pieces that give each row's cells after their keys. Numbers keep their digits."""
+    fields, width = batch.in_utf8().fields[rows], len(keys)
+    cells, decimal_comma = contents(fields.cells()), batch.layout.dialect.decimal_comma
+    kinds = kinds_of(cells, decimal_comma)
+    for column in filter(batch.holds_text, range(width)):
+        kinds[column::width][cells.lengths[column::width] > 0] = Kind.TEXT
+    # The quotes around a string go with the keys on either side of it.
+    strings = (kinds == Kind.TEXT).reshape(-1, width)
+    codes = 4 * np.arange(width) + strings
+    codes[:, 1:] += 2 * strings[:, :-1]
+    quotes = b"", b'"'
+    leads = Cells.of([before + key + after for key in keys for before in quotes for after in quotes])
+    members = joined([leads[codes.ravel()], _json_values(cells, kinds, decimal_comma)]).merged(width)
+    return [members, Cells.of(quotes)[strings[:, -1].astype(np.intp)]]
+
+
+def _json_values(cells: Cells, kinds: NDArray[np.uint8], decimal_comma: bool) -> Cells:
+    strings = np.flatnonzero(kinds == Kind.TEXT)
+    text = joined([cells[strings]])
+    special = (text.data < SPACE) | (text.data == QUOTE) | (text.data == ord("\\"))
+    escaped = strings[holding(text, special)]
+    texts = (cell.replace(b'""', b'"').decode() for cell in cells[escaped].tolist())
+    cells = cells.replaced(
+        escaped, Cells.of([json.dumps(t, ensure_ascii=False)[1:-1].encode() for t in texts])
+    )
+    if decimal_comma:
+        decimals = np.flatnonzero(kinds == Kind.DECIMAL)
+        numbers = joined([cells[decimals]])
         numbers.data[numbers.data == ord(",")] = ord(".")
-        cells = cells.replaced(rows, numbers)
-    if len(rows := np.flatnonzero(kinds == Kind.TEXT)):
-        cells = cells.replaced(rows, _json_strings(cells[rows]))
-    rows = np.flatnonzero((kinds == Kind.ABSENT) | (kinds == Kind.BOOLEAN))
-    constants = np.where(kinds[rows] == Kind.ABSENT, 0, cells.lengths[rows] - len("true") + 1)
-    return cells.replaced(rows, Cells.of([b"null", b"true", b"false"])[constants])
-
-
-def _json_strings(cells: Cells) -> Cells:
-    strings = joined([b'"', cells, b'"'])
-    inner = Cells(strings.data, strings.starts + 1, cells.lengths)
-    special = (strings.data < SPACE) | (strings.data == QUOTE) | (strings.data == ord("\\"))
-    special[strings.starts] = special[inner.starts + inner.lengths] = False
-    rows = np.flatnonzero(holding(inner, special))
-    texts = [cell.replace(b'""', b'"').decode() for cell in inner[rows].tolist()]
-    return strings.replaced(rows, Cells.of([json.dumps(text, ensure_ascii=False).encode() for text in texts]))
+        cells = cells.replaced(decimals, numbers)
+    words = np.flatnonzero((kinds == Kind.ABSENT) | (kinds == Kind.BOOLEAN))
+    constants = np.where(kinds[words] == Kind.ABSENT, 0, cells.lengths[words] - len("true") + 1)
+    return cells.replaced(words, Cells.of([b"null", b"true", b"false"])[constants])

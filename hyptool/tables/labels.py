@@ -42,6 +42,12 @@ class Labels:
 
 def distinct(cells: Cells) -> Labels:
     """The different cells, in the order in which they first appear."""
+    if len(cells) and (cells.lengths == 1).all():  # such as 0 and 1
+        found = cells.data.take(cells.starts)
+        seen = sorted(np.flatnonzero(np.bincount(found)).tolist(), key=found.tobytes().index)
+        codes = np.zeros(256, np.intp)
+        codes[seen] = range(len(seen))
+        return Labels(codes.take(found), np.array(seen, np.uint8).view("S1"))
     return _factorized(cells.strings(_whole_words(cells.width())))
 
 

@@ -125,7 +125,7 @@ class FrameBatch(Batch):
         return split(_as_csv(self._column(column).to_frame()), Dialect(), 1).column(0)
 
     def holds_text(self, column: int) -> bool:
-        dtype = self._column(column).dtype
+        dtype = self._rows.collect_schema()[self.layout.names[column]]
         return not dtype.is_numeric() and dtype != pl.Boolean
 
     def in_utf8(self) -> Batch:

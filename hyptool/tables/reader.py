@@ -74,7 +74,7 @@ class TextTable(Table):
         self._source = source
         self.regular, self.size = source.regular, source.size
         head, mark, reading = _read_head(source, head, hints)
-        self.live = source.paused
+        self.live = source.paused and len(head) < HEAD_BYTES // 2
         first = reading.header or reading.rows[0]
         self._offset = len(mark) + (first.end if reading.header else first.start)
         self._rest = head[self._offset :]

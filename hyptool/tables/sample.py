@@ -26,19 +26,31 @@ def first_records(head: bytes, start: int, dialect: Dialect) -> list[Record]:
     if comments := _ALL_BUT_THE_LAST_COMMENT.match(head, start):
         start = comments.end()
     records: list[Record] = []
-    cells: list[bytes] = []
-    seen = 0
-    for match in _cell_pattern(dialect).finditer(head, start):
-        cells.append(match["cell"])
-        if match["last"] is None:
-            continue
-        line = as_text(b"\0".join(unquoted(cell.rstrip(b"\r")) for cell in cells))
-        if any(texts := [text.strip() for text in line.split("\0")]):
-            records.append(Record(start, match.end(), texts, cells[0].lstrip().startswith(b"#")))
-        start, seen, cells = match.end(), seen + len(cells), []
-        if len(records) >= (FEWEST_RECORDS if seen > ENOUGH_CELLS else MOST_RECORDS):
-            break
+    blank_lines, seen = _blank_lines(dialect), 0
+    while start < len(head) and len(records) < (FEWEST_RECORDS if seen > ENOUGH_CELLS else MOST_RECORDS):
+        if blank := blank_lines.match(head, start):
+            start = blank.end()
+        cells, end = _split_record(head, start, dialect)
+        if any(texts := [text.strip() for text in as_text(b"\0".join(cells)).split("\0")]):
+            records.append(Record(start, end, texts, head[start:end].lstrip().startswith(b"#")))
+        start, seen = end, seen + len(cells)
     return records
+
+
+def _split_record(head: bytes, start: int, dialect: Dialect) -> tuple[list[bytes], int]:
+    end = head.find(dialect.newline, start) + 1 or len(head)
+    if b'"' not in (line := head[start:end].rstrip(b"\r\n")):
+        return line.split(None if dialect.aligned else dialect.delimiter), end
+    cells = []
+    for match in _cell_pattern(dialect).finditer(head, start):
+        cells.append(unquoted(match["cell"].rstrip(b"\r")))
+        if match["last"] is not None:
+            break
+    return cells, match.end()
+
+
+def _blank_lines(dialect: Dialect) -> re.Pattern[bytes]:
+    return re.compile(rb"[\s%b]*%b" % (re.escape(dialect.delimiter), re.escape(dialect.newline)))
 
 
 @cache

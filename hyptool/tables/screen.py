@@ -1,7 +1,5 @@
 """Rows for people: the first few, in as many columns as fit."""
 
-import csv
-import io
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -13,13 +11,13 @@ from rich.cells import cell_len
 
 from hyptool.report.terminal import GAP, Grid, line, show
 from hyptool.report.text import printable
-from hyptool.tables.dialect import Dialect, as_text
+from hyptool.tables.dialect import Dialect, as_text, unquoted
 from hyptool.tables.encoder import Encoder
 from hyptool.tables.fields import split
 
 MOST_ROWS = 20
 SHOWN_DIGITS = 6
-LONGEST_TEXT = 30
+LONGEST_TEXT = 40
 LIVE_WIDTH = 12
 
 _LONG_DECIMAL = re.compile(r"-?\d+\.\d+(?:e-?\d{1,15})?")
@@ -35,19 +33,15 @@ def showing(encoder: Encoder, file: IO[str], live: bool) -> Iterator[Callable[[A
 
     def take(chunk: Any) -> None:
         nonlocal total
-        records = split(chunk.tobytes(), Dialect(), len(names)).records()
-        texts = records[: None if live else MOST_ROWS - len(rows)].tolist()
-        new = [_shown(as_text(text), len(names), first_result) for text in texts]
+        fields = split(chunk.tobytes(), Dialect(), len(names))
+        cells = fields[: None if live else MOST_ROWS - len(rows)].cells().tolist()
+        new = [_shown(cells[at : at + len(names)], first_result) for at in range(0, len(cells), len(names))]
         if live:
             for row in [names] * (encoder.with_header and not total and bool(new)) + new:
-                cells = (
-                    printable(cell).rjust(max(LIVE_WIDTH, len(name)))
-                    for name, cell in zip(names, row, strict=True)
-                )
-                print((" " * GAP).join(cells), file=file, flush=True)
+                print(_aligned(row, names), file=file, flush=True)
         else:
             rows.extend(new)
-        total += len(records)
+        total += len(fields)
 
     yield take
     if live:
@@ -60,10 +54,13 @@ def showing(encoder: Encoder, file: IO[str], live: bool) -> Iterator[Callable[[A
     show([grid, *advice], file)
 
 
-def _shown(record: str, width: int, first_result: int) -> list[str]:
-    csv.field_size_limit(max(len(record), csv.field_size_limit()))
-    cells = next(csv.reader(io.StringIO(record), skipinitialspace=True), [])
-    cells = (cells + [""] * width)[:width]
+def _aligned(row: Sequence[str], names: Sequence[str]) -> str:
+    cells = (printable(cell).rjust(max(LIVE_WIDTH, len(name))) for name, cell in zip(names, row, strict=True))
+    return (" " * GAP).join(cells)
+
+
+def _shown(row: list[bytes], first_result: int) -> list[str]:
+    cells = [as_text(unquoted(cell)) for cell in row]
     return [_short_text(cell) for cell in cells[:first_result]] + [_rounded(c) for c in cells[first_result:]]
 
 

@@ -41,7 +41,7 @@ class Reading:
 def sniff(head: bytes, hints: Hints) -> Reading | None:
     """The likeliest reading of some whole lines, or None if they are blank."""
     bare = re.sub(rb'"[^"]*"', b"", head)
-    newline = b"\r" if len(re.findall(rb"\r++(?!\n)", bare)) > bare.count(b"\n") else b"\n"
+    newline = b"\r" if len(re.findall(rb"\r(?![\r\n])", bare)) > bare.count(b"\n") else b"\n"
     if declared := _DECLARED.match(head):
         readings = [_read(head, declared.end(), Dialect(declared[1], newline=newline), hints)]
     else:
@@ -58,6 +58,8 @@ def _read(head: bytes, start: int, dialect: Dialect, hints: Hints) -> Reading | 
     if not (records := first_records(head, start, dialect)):
         return None
     header, rows = header_and_rows(records, hints)
+    if header and not rows and len(header.cells) == 1 and not hints.has_name(header):
+        rows, header = [header], None  # a lone word is a bad value rather than an empty table
     widths = multimode(len(row.cells) for row in rows)
     width = len(header.cells) if header else widths[0]
     trailing = False

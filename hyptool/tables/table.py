@@ -44,12 +44,10 @@ class Table(ABC):
         def work(part: Part) -> tuple[int, Result]:
             return part.size, function(part.load())
 
-        if self.live:
-            yield from (work(part)[1] for part in self.parts())
-            return
         with progress(description, self.size) as advance:
             for size, result in ordered_map(work, self.parts()):
-                advance(size)
+                if not self.live:  # a bar would get between the answers
+                    advance(size)
                 yield result
 
     def batches(self) -> Iterator[Batch]:

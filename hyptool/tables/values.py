@@ -55,7 +55,8 @@ def plain_numbers(cells: Cells, decimal_comma: bool, many: bool) -> tuple[Floats
     values[unread] = np.nan
     rest = cells[unread]
     # Words, such as NA, would each cost an exception.
-    tried = (rest.lengths > 1) & (rest.lengths <= LONGEST_PLAIN) & (rest.data[rest.starts] <= ord("9"))
+    first = rest.data.take(rest.starts)
+    tried = (rest.lengths > 1) & (rest.lengths <= LONGEST_PLAIN) & (first >= ord("+")) & (first <= ord("9"))
     if count := np.count_nonzero(tried):
         text = join([rest[tried], b"\0"]).tobytes()
         if decimal_comma:

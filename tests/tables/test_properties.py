@@ -83,7 +83,10 @@ def test_any_bytes_give_a_result_or_a_refusal(doubled):
 @pytest.mark.parametrize("many", [False, True])
 def test_numbers_are_read_as_float_reads_them(many):
     generator = random.Random(3)
-    texts = ["".join(generator.choices("0123456789.-+e ", k=generator.randint(0, 18))) for _ in range(20_000)]
+    texts = [
+        "".join(generator.choices("0123456789.-+e 0123456789\r\td", k=generator.randint(0, 18)))
+        for _ in range(20_000)
+    ]
     texts += [f"{generator.gauss(0, 1) * 10 ** generator.randint(-3, 9):.{n % 12}f}" for n in range(20_000)]
     texts += [repr(generator.random() * 10.0 ** generator.randint(-320, 300)) for _ in range(10_000)]
     values, others = plain_numbers(Cells.of([text.encode() for text in texts]), False, many)

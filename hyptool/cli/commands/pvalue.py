@@ -78,9 +78,7 @@ def pvalue(
     if exit_code and testing.problem.alpha is None:
         raise HyptoolError("--exit-code needs a level to reject at. Add --alpha.")
     opened = (
-        nullcontext(listed_observations(values, testing.columns()[0]))
-        if values
-        else testing.open(input, column)
+        nullcontext(listed_observations(values, testing.columns())) if values else testing.open(input, column)
     )
     with opened as table:
         rejected = deliver_rows(testing, table, by, format, output, not no_header)
