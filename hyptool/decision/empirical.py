@@ -115,7 +115,8 @@ class Empirical(Model):
             cuts = ranking.h0[-rank]
             false_alarms, hits = false_alarms + above(ranking.h0, cuts), hits + above(ranking.h1, cuts)
             pieces += _beyond(float(cuts[0]), side)
-        return self._solution(union(pieces), false_alarms, hits, doubtful)
+        solution = self._solution(union(pieces), false_alarms, hits, doubtful)
+        return solution if tail == Tail.TWO else solution._replace(threshold=_as_scores(cuts, tail))
 
     def _too_few(self, cuts: int, alpha: Exact, lane: int) -> HyptoolError:
         from hyptool.decision.umbrella import rows_needed
@@ -141,8 +142,9 @@ class Empirical(Model):
         return self._at_corner(*self._ranking(self.tail).balanced(*goal))
 
     def _at_corner(self, corner: Corners, doubtful: Array) -> Solution:
-        cut = self._ranking(self.tail).cut_at(*(int(counts[0]) for counts in corner))
-        return self._solution(_beyond(cut, self.tail), *corner, doubtful)
+        cuts = self._ranking(self.tail).cuts(corner)
+        solution = self._solution(_beyond(float(cuts[0]), self.tail), *corner, doubtful)
+        return solution._replace(threshold=_as_scores(np.fmax(cuts, -np.inf), self.tail))
 
     @quietly
     def _solution(
@@ -172,7 +174,7 @@ class Empirical(Model):
         if not self.has_h1:
             raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
         curve = ranking.curve()
-        return curve._replace(threshold=curve.threshold * (-1 if self.tail == Tail.LEFT else 1) + 0.0)
+        return curve._replace(threshold=_as_scores(curve.threshold, self.tail))
 
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
         """Conformal: (1 + the H0 scores at least as extreme) / (n + 1), doubled for two tails."""
@@ -205,9 +207,14 @@ def _sides(tail: Tail) -> tuple[Tail, ...]:
     return (Tail.LEFT, Tail.RIGHT) if tail == Tail.TWO else (tail,)
 
 
-def _beyond(cut: float | None, side: Tail) -> tuple[Interval, ...]:
-    """The scores strictly beyond a cut of that side's ranking; with no cut, all of them."""
-    if cut is None:
+def _as_scores(cuts: Array, side: Tail) -> Array:
+    """The left tail ranks the scores' negatives."""
+    return real(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
+
+
+def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
+    """The scores strictly beyond a cut of that side's ranking; for NaN, all of them."""
+    if math.isnan(cut):
         return (Interval(None, None),)
     if cut == math.inf:
         return ()

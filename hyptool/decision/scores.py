@@ -93,10 +93,13 @@ class Ranking:
             doubtful = (steps != np.searchsorted(ratios, worth * (1 + NEAR_TIE))) | ~(worth < np.inf)
         return Corners(corners.false_alarms[steps], corners.hits[steps]), doubtful
 
-    def cut_at(self, false_alarms: int, hits: int) -> float | None:
-        """The highest score that a corner leaves quiet, if it leaves any."""
-        quiet = [*self.h0[: len(self.h0) - false_alarms][-1:], *self.h1[: len(self.h1) - hits][-1:]]
-        return float(max(quiet)) if quiet else None
+    def cuts(self, corners: Corners) -> Array:
+        """The highest score that each corner leaves quiet, or NaN if it leaves none."""
+        highest = [
+            np.where(alarms < len(scores), scores.take(-1 - alarms, mode="wrap"), np.nan)
+            for scores, alarms in zip((self.h0, self.h1), corners, strict=True)
+        ]
+        return real(np.fmax(*highest))
 
     def curve(self) -> Curve:
         """Every cut, or an even choice among very many. Each point is exact, and so is the area."""
