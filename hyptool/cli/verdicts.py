@@ -59,14 +59,14 @@ def deliver_rows(
     """Writes the results, and gives the number of rejections."""
     table = source.table
     format = choose_format(format, output, table.layout)
+    read = ", ".join(quoted(table.names[index]) for index in source.indices)
+    column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []
     if table.live:
-        _tell(judging.facts())
+        _tell(judging.facts() + column)
     if judging.raw:
         tally, facts = _each_sample(judging, source, by, format, output, header)
     else:
         tally, facts = _each_row(judging, source, format, output, header), []
-    if len(table.names) > 1 or table.layout.header:
-        facts.insert(0, ("Column", ", ".join(quoted(table.names[index]) for index in source.indices)))
     found = [f"{tally.missing:,} missing"] * bool(tally.missing)
     if judging.verdict:
         found.insert(0, f"{tally.rejected:,} of {tally.rows - tally.missing:,} {judging.verdict}")
@@ -75,7 +75,7 @@ def deliver_rows(
     if tally.blurred:
         facts.append(("Note", "a p-value below 1e-400000 is right to fewer than 9 digits"))
     sys.stdout.flush()
-    _tell(facts if table.live else judging.facts() + facts)
+    _tell(facts if table.live else judging.facts() + column + facts)
     return tally.rejected
 
 

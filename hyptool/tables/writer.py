@@ -1,8 +1,6 @@
 """Where rows go: a file that is written whole or not at all, a pipe, or a terminal."""
 
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import chain
@@ -14,6 +12,7 @@ from hyptool.files import replacing
 from hyptool.tables.columns import ColumnLike
 from hyptool.tables.dialect import Layout
 from hyptool.tables.encoder import Chunk, Encoder, distinct_names
+from hyptool.tables.holding import held_back
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.source import zstd_module
 from hyptool.tables.table import format_suffix
@@ -21,7 +20,6 @@ from hyptool.tables.table import format_suffix
 Write = Callable[[Chunk], None]
 Columns = Mapping[str, ColumnLike]
 
-HELD_IN_MEMORY = 32 << 20
 _FORMAT_OF = {
     "csv": "csv",
     "tsv": "tsv",
@@ -71,7 +69,7 @@ def writing(
 
             yield stack.enter_context(showing(encoder, sys.stdout, live))
         else:
-            file = stack.enter_context(_held(sys.stdout.buffer)) if hold else sys.stdout.buffer
+            file = stack.enter_context(held_back(sys.stdout.buffer)) if hold else sys.stdout.buffer
             yield stack.enter_context(writing_to(encoder, file, "", temp_dir))
 
 
@@ -120,18 +118,6 @@ def write_table(
             lambda block: encoder.encode(None, [*block.values()]), chain([first], blocks)
         ):
             write(chunk)
-
-
-@contextmanager
-def _held(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    with tempfile.SpooledTemporaryFile(HELD_IN_MEMORY) as draft:
-        try:
-            yield draft
-        except OSError as error:
-            place = tempfile.gettempdir()
-            raise HyptoolError(f"cannot write to {place}: {error.strerror}. Set TMPDIR, or use -o.") from None
-        draft.seek(0)
-        shutil.copyfileobj(draft, file, 1 << 20)
 
 
 @contextmanager

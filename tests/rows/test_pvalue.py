@@ -146,9 +146,12 @@ def test_bad_input_is_refused(shell, arguments, stdin, message):
 
 
 def test_a_file_is_checked_before_any_output(shell):
-    result = shell(f"(seq 400000; echo oops) > t.txt; hyptool pvalue --input t.txt {NORMAL}")
+    command = f"hyptool pvalue --input t.txt {NORMAL}"
+    result = shell(f"(seq 400000; echo oops) > t.txt; {command}")
     assert (result.returncode, result.stdout) == (2, "")
     assert "t.txt, line 400001" in result.stderr
+    assert shell(f"{command} > out 2>&1; cat out").stdout == result.stderr
+    assert shell(f"echo old > out; {command} >> out; cat out").stdout == "old\n"
 
 
 def test_a_closed_pipe_ends_quietly(shell):
