@@ -7,6 +7,7 @@ shortest decimal that reads back to the same double, and nothing has to be desig
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,9 @@ from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import Rule
 from hyptool.errors import HyptoolError, located
+from hyptool.probability.exact import LARGEST
 from hyptool.probability.family import family, family_names
-from hyptool.probability.region import Label, region_text
+from hyptool.probability.region import Interval, Label, Piece, region_text
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import as_mapping, is_law
 from hyptool.spec.reader import LARGEST_FILE, Source, read_problem
@@ -56,6 +58,7 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
         spec["data"], sample = {"score": model.columns[0].name}, model.sample
         if sample.origin and sample.classes:  # so that the rule can be measured on a later file
             spec["data"] |= {"label": sample.label, "h1": sample.classes[1]}
+    rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
     labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
     spec |= {"rule": "given", "reject": labels if rule.labels else region_text(rule.reject, rule.statistic)}
     ordered = {key: spec[key] for key in KEYS if key in spec}
@@ -65,6 +68,15 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
     with located("the saved rule would not open"):
         _check(text, problem, rule)
     return text
+
+
+def _with_finite_ends(piece: Piece) -> Piece:
+    """The same doubles. As text, `llr > -inf` would mean always, and so take in an llr of -inf."""
+    if isinstance(piece, Interval) and piece.low is not None and math.isinf(piece.low):
+        piece = replace(piece, low=math.copysign(LARGEST, piece.low), low_closed=piece.low < 0)
+    if isinstance(piece, Interval) and piece.high is not None and math.isinf(piece.high):
+        piece = replace(piece, high=math.copysign(LARGEST, piece.high), high_closed=piece.high > 0)
+    return piece
 
 
 def _kept_spaces(line: str) -> str:
