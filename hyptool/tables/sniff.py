@@ -31,11 +31,20 @@ class Reading:
     def has_numbers(self) -> bool:
         return any(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
 
-    def fit(self) -> tuple[bool, bool, float, bool, bool]:
+    def fit(self) -> tuple[float, ...]:
         """Larger is likelier."""
         even = sum(len(row.cells) == self.width for row in self.rows) / max(len(self.rows), 1)
         whole = self.header is None or len(self.header.cells) == self.width
-        return self.named, self.has_numbers(), round(even, 1), whole, self.width > 1
+        only_numbers = all(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
+        return self.named, self.has_numbers(), round(even, 1), whole, self.width > 1, only_numbers
+
+    def may_be_shifted(self) -> bool:
+        """A spreadsheet pads R's short header on the right, which puts each name over the wrong column."""
+        names = self.header.cells if self.header else []
+        if len(names) != self.width or not names[0] or names[-1] or not self.rows:
+            return False
+        filled = all(row.cells[-1] for row in self.rows)
+        return filled and any(_NUMBER.fullmatch(row.cells[-1]) for row in self.rows)
 
 
 def sniff(head: bytes, hints: Hints) -> Reading | None:
@@ -64,7 +73,7 @@ def _read(head: bytes, start: int, dialect: Dialect, hints: Hints) -> Reading | 
     width = len(header.cells) if header else widths[0]
     trailing = False
     if header and width + 1 in widths and all(len(row.cells) == width + 1 for row in rows[:2]):
-        trailing = not any(row.cells[-1] for row in rows)
+        trailing = bool(header.cells[-1]) and not any(row.cells[-1] for row in rows)
         width += trailing or _has_row_names(head, dialect, rows)
     return Reading(dialect, width, header, rows, bool(header and hints.has_name(header)), trailing)
 

@@ -61,6 +61,7 @@ FORMS = {
     "R's short header with commas": "t,p\na,5,0.01\nb,6,0.25\nc,7,1\n",
     "a million empty rows": CLEAN + ",\r\n" * 1_000_000,
     "long padding": CLEAN.replace("0.25", " " * 900_000 + "0.25" + " " * 900_000 + "\r" * 900_000),
+    "R's short header with trailing tabs": "t\tp\t\na\t5\t0.01\t\nb\t6\t0.25\t\nc\t7\t1\t\n",
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "CR with LF in a cell": 'id,p\r"A\na",0.01\rB,0.25\rC,1\r',
@@ -97,6 +98,7 @@ def test_a_bare_list_may_start_with_a_missing_value(read):
 def test_columns_without_a_header_go_by_number(read):
     assert read("a,0.1\nb,0.2\n", column="2") == [0.1, 0.2]
     assert read("1,5\n2,7\n", column="2") == [5, 7]
+    assert read("1,5 2,5\n3,5 4,5\n", column="1") == [1.5, 3.5]
 
 
 def test_thousands_separators_are_read_where_they_are_clear(read):
@@ -124,6 +126,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         ("id,p\na,0.1\n# end\n", "line 3: found '# end'"),
         ('{"p":0.1}\n', "holds JSON"),
         ("99\nfoo\n", "line 2: found 'foo'"),
+        ("se,p,\ng1,0.2,0.01\ng2,0.3,0.5\n", "move the names one place"),
         ("p\n1_0\n", "found '1_0'"),
         ("p\n0x10\n", "found '0x10'"),
         ("p\n1e99999999999999999999\n", "not a number"),
