@@ -1,9 +1,7 @@
 """`hyptool.roc`."""
 
-from dataclasses import dataclass, field
-
-from hyptool.decision.curve import Curve
-from hyptool.decision.problem import Problem
+from hyptool.decision.results import Roc
+from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, located
 from hyptool.numbers import Probability
 from hyptool.probability.exact import Array, quietly, real
@@ -11,27 +9,12 @@ from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
 
 
-@dataclass(frozen=True, eq=False)
-class Roc:
-    """Each of the `points` has `p_fa`, `p_detect`, `log_threshold` (`threshold` for data) and `p_miss`."""
-
-    name: str | None
-    auc: float
-    auc_error: float  # absolute, from the computation alone
-    method: str
-    points: tuple[dict[str, float], ...]
-    curve: Curve = field(repr=False)  # the same as arrays
-    problem: Problem = field(repr=False)
-
-
 def roc(spec: Spec, set: Settings = ()) -> Roc:
     """The detection rate at each false-alarm rate, and the area under that curve."""
     problem = load(spec, set)
     with located(problem.source):
-        if not problem.model.has_h1:
-            raise HyptoolError(
-                "an ROC curve needs both hypotheses. Give h0 and h1 as distributions, or data with a label."
-            )
+        if isinstance(problem.model, OneVariable) and not problem.model.has_h1:
+            raise HyptoolError(f"the ROC curve needs h1. {problem.model.how_to_get_h1}")
         curve = problem.model.roc()
     columns = {
         "p_fa": _probabilities(curve.p_fa, curve.log_fa),
@@ -40,7 +23,9 @@ def roc(spec: Spec, set: Settings = ()) -> Roc:
         "p_miss": _probabilities(1 - curve.p_detect, curve.log_miss),
     }
     points = tuple(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    return Roc(problem.name, curve.auc, curve.auc_error, curve.method, points, curve, problem)
+    return Roc(
+        problem.name, curve.auc, curve.auc_error, curve.method, curve.relative_error, points, curve, problem
+    )
 
 
 @quietly

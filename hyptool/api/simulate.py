@@ -1,7 +1,6 @@
 """`hyptool.simulate`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -10,6 +9,7 @@ from hyptool.api.design import design
 from hyptool.api.drawing import blocks, check_drawable, check_draws
 from hyptool.decision.decide import decide_samples
 from hyptool.decision.design import Design
+from hyptool.decision.results import Checked, SimulatedDesign, Simulation
 from hyptool.errors import located
 from hyptool.estimation.posterior import clopper_pearson
 from hyptool.numbers import Probability, parse_count, parse_level
@@ -17,36 +17,6 @@ from hyptool.progress import progress
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.parallel import ordered_map
-
-
-@dataclass(frozen=True)
-class Checked:
-    """`exact` is the design's figure, and `low` to `high` the Clopper-Pearson interval of the estimate."""
-
-    exact: Probability
-    estimate: float
-    low: float
-    high: float
-    errors: int
-    agrees: bool
-
-
-@dataclass(frozen=True)
-class SimulatedDesign:
-    rule: str
-    method: str
-    p_fa: Checked
-    p_miss: Checked | None
-
-
-@dataclass(frozen=True)
-class Simulation:
-    name: str | None
-    trials: int  # under each hypothesis
-    seed: int
-    level: float
-    designs: tuple[SimulatedDesign, ...]
-    understood: dict[str, str]
 
 
 def simulate(

@@ -2,22 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from hyptool.api.variants import Variants, lanes_at_once
 from hyptool.decision.criteria import check_inputs
-from hyptool.decision.design import Design, design_rule
+from hyptool.decision.design import design_rule
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem
+from hyptool.decision.results import Axis, Size
 from hyptool.decision.size import Search
 from hyptool.decision.size_bounds import (
     TailBounds,
     Target,
     chernoff_size,
     draws_from_lot,
-    is_discrete,
+    has_teeth,
     never_rises,
     tail_sides,
 )
@@ -30,28 +30,14 @@ from hyptool.probability.family import MOST_TRIALS
 from hyptool.probability.logspace import log_complement
 from hyptool.progress import progress
 from hyptool.report.understood import understood
-from hyptool.spec.axes import Axis
 from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.reader import Source, Spec, open_spec, read_problem
 
 # Where sizes are quick to try, and where each is a convolution.
 MOST_CHECKED = {True: 100_000, False: 300}
-CLEAN_RUN = {True: 10_000, False: 20}
+MOST_TRACED = {True: 3000, False: 60}
+CLEAN_RUN = {True: 2000, False: 20}
 UNPROVED_REACH = 4  # with no bound to take over, look this many times as far as the last size that fell short
-
-
-@dataclass(frozen=True)
-class Size:
-    name: str | None
-    varies: str  # samples, or draws
-    target: dict[str, Probability]  # power or p_err
-    samples: int  # the first size that is enough
-    stable_samples: int | None  # from here on every size is; None if large sizes are not
-    stability: str  # what stable_samples rests on, in words
-    design: Design
-    stable_design: Design | None
-    understood: dict[str, str]
-    sizing: "Sizing" = field(repr=False, compare=False)
 
 
 def size(
@@ -71,7 +57,6 @@ def size(
     with progress("Trying sample sizes", None) as advance:
         sizing = Sizing(source, target, advance)
         search, stability = sizing.search()
-    sizing.advance = lambda sizes: None
     first = int(search.first)
     stable = int(search.last_short) + 1 if search.last_short < max(search.tried) else None
     problem = sizing.problem(first)
@@ -83,11 +68,12 @@ def size(
         target={"p_err" if power is None else "power": Probability.exactly(level)},
         samples=first,
         stable_samples=stable,
-        stability=stability if stable else f"{max(search.tried):,.0f} is not enough: the rule gets worse",
+        stability=stability if stable else "the rule gets worse, and falls short for good",
         design=designs[first],
         stable_design=designs[stable] if stable else None,
         understood=dict(understood(problem, [designs[first]])),
-        sizing=sizing,
+        log_limit=exact_log(target.most),
+        trace=lambda: sizing.trace(first, stable or first),
     )
 
 
@@ -132,28 +118,38 @@ class Sizing:
         places = np.tile(np.arange(len(sizes)), (len(axes), 1))
         return self.variants.solve([self.rule], axes, places, self.advance)[0][self.target.figure]
 
+    def trace(self, first: int, stable: int) -> tuple[Array, Array]:
+        end = min(max(round(1.4 * stable), 8), self.largest)
+        spaced = np.rint(np.linspace(1, end, MOST_TRACED[self.quick]))
+        sizes = np.unique([*spaced, first, max(stable - 1, 1), stable])
+        with progress("Tracing", len(sizes)) as self.advance:
+            return sizes, self.log_errors(sizes)
+
     def search(self) -> tuple[Search, str]:
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
         self._climb(search)
         one = self.problem(1)
-        if never_rises(one, self.rule, self.target):
-            search.refine()
+        search.refine()
+        if never_rises(one, self.rule, self.target, search.first):
             return search, "more observations can only help this rule"
         proved = chernoff_size(one, self.rule, self.target)
+        if not proved:
+            search.look_ahead(self.largest if self.quick else 64 * search.first)
         end = max(proved, search.first) if proved else UNPROVED_REACH * max(search.first, 8)
         for _ in range(3):
             checked = self._check(search, one, end := min(end, self.largest))
-            if proved or end == self.largest or UNPROVED_REACH * search.last_short <= end:
+            fails_for_good = search.last_short == max(search.tried) > end
+            if proved or fails_for_good or end == self.largest or UNPROVED_REACH * search.last_short <= end:
                 break
             end = 2 * UNPROVED_REACH * search.last_short
         beyond = "; from there a Chernoff bound takes over" if proved and end < self.largest else ""
         return search, f"checked {checked} up to {end:,.0f}{beyond}"
 
     def _check(self, search: Search, one: Problem, end: float) -> str:
-        toothed = is_discrete(one.model)
+        toothed = has_teeth(one, self.rule, search.first)
         if toothed and (bounds := self._tail_bounds(one)):
             search.excess(real([end]))
-            search.check_in_blocks(bounds, end)
+            search.check_in_blocks(bounds.between, end)
         elif toothed and end <= MOST_CHECKED[self.quick]:
             search.check_all(1, end)
         else:
@@ -183,8 +179,11 @@ class Sizing:
 
     def _climb(self, search: Search) -> None:
         obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
+        model, largest = self.problem(1).model, self.largest
+        if isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1]):
+            largest, obstacle = min(largest, 100), "h0 and h1 are the same distribution. Change one."
         try:
-            search.climb(self.largest)
+            search.climb(largest)
         except HyptoolError as error:
             if not search.tried:
                 raise
@@ -196,6 +195,6 @@ class Sizing:
         name, goal = ("p-err", most) if self.target.figure == "p_err" else ("power", 1 - most)
         reached = Probability.from_log(float(best if name == "p-err" else log_complement(best)))
         raise HyptoolError(
-            f"--{name}: no size up to {format_number(max(search.tried), 3)} reaches {format_number(goal)} "
+            f"--{name}: no size up to {max(search.tried):,.0f} reaches {format_number(goal)} "
             f"with the rule {self.rule}; the best is {format_number(reached, 4)}. {obstacle}"
         )

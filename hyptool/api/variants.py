@@ -9,17 +9,17 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import at_level, described, log_figures, unreliable
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, located
 from hyptool.probability.exact import EPSILON, Array, lanes, ln, quietly, real
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.score import Solvable
-from hyptool.spec.axes import Axis
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import Source, read_problem
 
-Figures = dict[str, Array]  # the log of each of a design's figures, with `log_threshold` and `method`
+Figures = dict[str, Array]  # the log of each of a design's figures, with its threshold and method
 
 OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
 MOST_LANES, MOST_SURVEYED, FEWEST_LANES = 8192, 400_000, 4
@@ -54,10 +54,10 @@ class Variants:
     ) -> list[Figures]:
         """For each rule, its figures at each point. Point j has the value places[i, j] of axis i."""
         run = _Run(self, rules, axes, places)
-        words = [row for row, axis in zip(places, axes, strict=True) if not axis.numeric]
+        words = places[[not axis.numeric for axis in axes]]
         shaping = [row for row, axis in zip(places, axes, strict=True) if shapes_model(axis.key)]
         order = np.lexsort([np.arange(places.shape[1]), *shaping[::-1], *words])
-        changes = np.flatnonzero(np.diff([row[order] for row in words]).any(axis=0)) + 1 if words else []
+        changes = np.flatnonzero(np.diff(words[:, order]).any(axis=0)) + 1
         for group in np.split(order, changes):
             width = lanes_at_once(self.problem(run.settings(group[0])), rules)
             for start in range(0, len(group), width):
@@ -141,9 +141,8 @@ def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
     if (snapped := at_level(problem, rule, solution)).any():
         rates = rates._replace(log_fa=np.where(snapped, ln(problem.alpha), rates.log_fa))
     figures = log_figures(problem, rates) | {"method": np.array(solution.method, object)}
-    return figures | (
-        {} if solution.log_threshold is None else {"log_threshold": real(solution.log_threshold)}
-    )
+    thresholds = {"log_threshold": solution.log_threshold, "threshold": solution.threshold}
+    return figures | {name: real(value) for name, value in thresholds.items() if value is not None}
 
 
 def _on_ratio(rule: str) -> bool:
@@ -160,7 +159,7 @@ def _takes_lanes(problem: Problem, rule: str) -> bool:
     if rule == "given" and problem.reject and problem.reject.statistic == "llr":
         return False
     pooled = all(not law.labels and law.pooled(model.samples) for law in model.laws)
-    return pooled and (model.sufficient or not _on_ratio(rule))
+    return pooled and (not _on_ratio(rule) or model.sufficient)
 
 
 def lanes_at_once(problem: Problem, rules: Sequence[str]) -> int:

@@ -19,3 +19,4 @@ class Curve(NamedTuple):
     log_fa: Array | None = None  # these three keep what is too small for a double, or too near 1
     log_detect: Array | None = None
     log_miss: Array | None = None
+    relative_error: float = 0.0  # of the worst point

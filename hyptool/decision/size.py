@@ -5,6 +5,7 @@ With counts and no coin the error does not fall steadily: each time the critical
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ Bounds = Callable[[Array, Array], tuple[Array, Array]]  # on the log error at ev
 
 TIE = 1e-12  # relative, in the log: an error of exactly the target is enough
 FIRST_FEW = 8
+SAFE_MARGIN = 30  # in the log: an error this far below the target will not come back
 BRANCHES = 4
 MOST_BLOCKS = 2_000_000
 
@@ -55,6 +57,13 @@ class Search:
                     if self.excess(size) <= 0:
                         break
 
+    def look_ahead(self, end: float) -> None:
+        """A rule that looks the wrong way may do well at first, and fail for good later."""
+        size = self.first
+        with suppress(HyptoolError):  # past some limit
+            while size < end and self.limit - SAFE_MARGIN < self.tried[size]:
+                self.excess(real([size := min(8 * size, end)]))
+
     def sample(self, start: float, end: float) -> None:
         """Spot checks, evenly in the log."""
         count = 2 + math.log2(end / start) * (64 if self.quick else 1)
@@ -80,6 +89,10 @@ class Search:
 
     def check_around(self, run: int, end: float) -> None:
         """Until `run` sizes in a row fall short before the first, and are enough after the last."""
+        near = np.arange(max(self.first - run, 1), self.first + 1)
+        if self.first > 4 * run and (np.diff(self.excess(near)) < 0).all():  # any teeth are longer than that
+            self.excess(np.rint(np.linspace(0.75 * self.first, min(1.35 * self.first, end), 3 * run)))
+            self.refine()
         known = None
         while known != (self.first, self.last_short):
             known = self.first, self.last_short

@@ -33,10 +33,17 @@ class Target(NamedTuple):
     most: Fraction
 
 
-def is_discrete(model: Model) -> bool:
+def has_teeth(problem: Problem, rule: str, size: float) -> bool:
+    """Whether the statistic has atoms at this size. So has a sum of log L, if L is flat in places."""
+    model = problem.model
     if isinstance(model, OneVariable):
-        return model.h0.discrete
-    return all(column.whole or column.labels for column in model.columns)
+        if model.h0.discrete or "h1" not in CRITERIA[rule].needs or model.laws[0].pools_with(model.laws[1]):
+            return model.h0.discrete
+    elif all(column.whole or column.labels for column in model.columns):
+        return True
+    curve = model.roc()
+    flat = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
+    return bool(max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect)) ** size > 1e-9)
 
 
 def draws_from_lot(model: Model) -> bool:
@@ -60,13 +67,13 @@ def tail_sides(problem: Problem, rule: str) -> tuple[int, ...]:
     return SIDES.get(problem.tail, ()) if rule == "significance" and problem.tail and exact else ()
 
 
-def never_rises(problem: Problem, rule: str, target: Target) -> bool:
+def never_rises(problem: Problem, rule: str, target: Target, size: float) -> bool:
     """A rule that is optimal for the figure could ignore a further observation, so that cannot harm it."""
     if target.figure == "p_err":
         weights, priors = CRITERIA[rule].weights, problem.priors or EQUAL_PRIORS
         return bool(weights and weights(problem)[0] * priors.h1 == weights(problem)[1] * priors.h0)
     most_powerful = rule == "neyman-pearson" or tail_sides(problem, rule) == (_direction(problem.model),)
-    return most_powerful and not is_discrete(problem.model)
+    return most_powerful and not has_teeth(problem, rule, size)
 
 
 @quietly
@@ -116,7 +123,7 @@ class TailBounds(NamedTuple):
     sides: tuple[int, ...]
     step: float
 
-    def __call__(self, a: Array, b: Array) -> tuple[Array, Array]:
+    def between(self, a: Array, b: Array) -> tuple[Array, Array]:
         parts = [self._bounds(a[i : i + LANES], b[i : i + LANES]) for i in range(0, len(a), LANES)]
         least, most = np.concatenate(parts, axis=1)
         return least, most

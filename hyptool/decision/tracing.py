@@ -12,23 +12,23 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.curve import Curve
-from hyptool.decision.design import unreliable
-from hyptool.decision.rule import Rates, Rule, Solution
+from hyptool.decision.design import SMALLEST_LOG
+from hyptool.decision.rule import Rates
 from hyptool.decision.threshold import edges_of, zones_of
 from hyptool.decision.zones import relative_error
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_difference
 from hyptool.probability.score import Score
 
 RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
 
-SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 1e-13  # areas that need no further split
+SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 5e-13  # areas that need no further split
 TIE = 1e-9  # thresholds this close count as one
 LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
 LINEAR_STEPS, LOG_STEPS = 100, 120
 MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
-WORST_AREA_ERROR = 1e-4
+WORST_AREA_ERROR = WORST_ROW_ERROR = 1e-4
 
 
 class Points(NamedTuple):
@@ -61,6 +61,12 @@ class Points(NamedTuple):
         upper, lower = self.threshold[:-1] - slope, slope - self.threshold[1:]
         shape = np.expm1(-upper) * np.expm1(-lower) / -np.expm1(-upper - lower)
         return real(np.nan_to_num(np.exp(np.add(*self.log_steps())) * shape / 2))
+
+    def blurs(self) -> Array:
+        """The area that the rates' own errors leave open: each rate's error times the other's step."""
+        rates = np.exp([self.log_fa, self.log_miss])
+        shifts = np.minimum(self.error, 1) * rates
+        return real((np.abs(np.diff(rates))[::-1] * np.minimum(shifts[:, :-1], shifts[:, 1:])).sum(axis=0))
 
     def log_floor(self) -> float:
         """Hypotheses that lie far apart have their whole bend far below the usual floor."""
@@ -129,15 +135,17 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
         log_fa=rows.log_fa,
         log_detect=rows.log_power,
         log_miss=rows.log_miss,
+        relative_error=float(f"{rows.error.max() * 1.05:.2g}"),
     )
 
 
 def _probes(points: Points, discrete: bool) -> Array:
     """The thresholds to try next."""
-    every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS
+    blurs = points.blurs()
+    every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS and blurs.sum() < 1e-8
     coarse = points.gaps() > (0 if every_corner else 0.5)
     coarse &= ~(_doubted(points)[:-1] & _doubted(points)[1:])
-    large = points.triangles() > (CORNERED_TRIANGLE if every_corner else SMOOTH_TRIANGLE)
+    large = points.triangles() > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
     split = (coarse | large) & ~points.straight()
     high, slope, low = points.threshold[:-1][split], points.log_slopes()[split], points.threshold[1:][split]
     # The chord alone creeps into a tail, so a lopsided segment is also halved, or an open one doubled.
@@ -146,11 +154,15 @@ def _probes(points: Points, discrete: bool) -> Array:
         high == np.inf, slope + reach, np.where(low == -np.inf, slope - reach, (low + high) / 2)
     )
     lopsided = ~(np.abs(np.log((high - slope) / (slope - low))) < 1.5)
-    return np.concatenate([np.clip(slope, low + _tie(slope), high - _tie(slope)), middle[lopsided]])
+    tie = _tie(slope)  # an atom is approached from above and then from below, and never hit
+    beside = np.where(high - slope > 1.5 * tie, slope + tie, slope - tie)
+    return np.concatenate([np.clip(beside, low + tie, high - tie), middle[lopsided]])
 
 
 def _doubted(points: Points) -> Array:
-    return unreliable(Solution(lambda: Rule("llr", ()), Rates(*points[1:5]), points.error))
+    """A log of -1e12 fixes little more than an exponent, but is as good as a log can be."""
+    size = np.nan_to_num(-np.min(points[1:5], axis=0), posinf=0)
+    return np.asarray(~(points.error < WORST_ROW_ERROR + 100 * EPSILON * size) | (size > -SMALLEST_LOG))
 
 
 def _area(points: Points) -> tuple[float, float]:
@@ -158,11 +170,7 @@ def _area(points: Points) -> tuple[float, float]:
     widths, miss = np.diff(np.exp(points.log_fa)), np.exp(points.log_miss)
     arcs = 2 / 3 * points.triangles()[~points.straight()].sum()
     above = widths @ (miss[:-1] + miss[1:]) / 2 - arcs
-    # An error in a rate moves the area by its size times the other rate's step.
-    heights, share = -np.diff(miss), np.minimum(points.error, 1)
-    shifts = share * np.exp([points.log_miss, points.log_fa])
-    moved = np.abs([widths, heights]) * np.minimum(shifts[:, :-1], shifts[:, 1:])
-    error = arcs + points.triangles()[points.straight()].sum() + moved.sum() + 1e-15
+    error = arcs + points.triangles()[points.straight()].sum() + points.blurs().sum() + 1e-15
     return float(np.clip(1 - above, 0.5, 1)), float(f"{error * 1.05:.2g}")
 
 
@@ -194,8 +202,8 @@ def _rows(points: Points, discrete: bool) -> Points:
 @quietly
 def between(points: Points, segments: Array) -> tuple[Points, Array]:
     """With more points along some segments, and for each point the one that it follows."""
-    tiny = np.linspace(points.log_floor(), math.log(1 / 400), 2 * LOG_STEPS)
-    lower = np.concatenate([tiny, np.log(np.arange(2, 200) / 400)])
+    tiny = np.linspace(points.log_floor(), math.log(8 / 400), 2 * LOG_STEPS)
+    lower = np.concatenate([tiny, np.log(np.arange(9, 200) / 400)])
     onward = np.concatenate([[-np.inf], lower, log_complement(lower[::-1])])
     back = np.concatenate([[0], log_complement(lower), lower[::-1]])
     counts = np.where(np.append(segments, False), len(onward), 1)

@@ -25,15 +25,15 @@ def log_axis(axis: "Axis") -> None:
     """For values plotted as their log10, which reach where Matplotlib's own log scale cannot: 1e-400."""
     from matplotlib.ticker import MaxNLocator
 
-    def label(exponent: float, _: int) -> str:
+    def label(exponent: float, _: float) -> str:
         return format_number(10**exponent, 3) if abs(exponent) < 4 or exponent % 1 else f"1e{exponent:.0f}"
 
     axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 3, 5, 10]))
     axis.set_major_formatter(label)
 
 
-def whole_ticks(axis: "Axis") -> None:
+def whole_ticks(axis: "Axis", most: int = 5) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axis.set_major_formatter("{x:,.0f}")

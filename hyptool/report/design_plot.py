@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyptool.api.design import Designs
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import Design
+from hyptool.decision.design import Design, Designs
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem
 from hyptool.decision.variable import OneVariable
@@ -108,7 +107,9 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
         axes.set_ylim(floor, top + (top - floor) / 20)
         log_axis(axes.yaxis)
     else:
-        axes.set_ylim(0, None)
+        inner = [height[~shape.at_ends] if shape.at_ends is not None else height for height in heights]
+        tallest = 1.5 * max(np.nanmax(height, initial=0) for height in inner)
+        axes.set_ylim(0, min(axes.get_ylim()[1], tallest or np.inf))
     height_name = "probability" if shape.counted else "density"
     name = problem.model.columns[0].name if design.statistic == "score" else design.statistic
     axes.set(
@@ -122,7 +123,7 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
         labels = [label_of(label, 16) for label in shape.labels]
         axes.set_xticks(shape.x, labels, rotation=45 * crowded, ha="right" if crowded else "center")
     elif shape.counted and not (shape.x % 1).any() and np.abs(shape.x).max() < 1e6:
-        whole_ticks(axes.xaxis)
+        whole_ticks(axes.xaxis, 14 if np.abs(shape.x).max() < 100 else 5)
 
 
 def _curve(
@@ -172,10 +173,10 @@ def _region(axes: "Axes", design: Design, shape: Shape | None) -> None:
     if shape and shape.bars:
         half = _spacing(shape) / 2
         walls = np.concatenate([[shape.x[0] - half], (shape.x[:-1] + shape.x[1:]) / 2, [shape.x[-1] + half]])
+        walls[[0, -1]] = low, high = walls[0] - np.ptp(walls) / 100, walls[-1] + np.ptp(walls) / 100
         chance = _chance_of_alarm(design, shape)
         starts = np.flatnonzero(np.diff(chance, prepend=-1, append=-1))
         spans = [(walls[a], walls[b], chance[a]) for a, b in pairwise(starts)]
-        low, high = walls[0], walls[-1]
     for start, end, share in spans:
         if share and start < high and end > low:
             label, alpha = ("alarm", 0.3) if share == 1 else ("coin", 0.12)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyptool.api.roc import Roc
+from hyptool.decision.results import Roc
 from hyptool.numbers import format_number
 from hyptool.report.notation import figure
+from hyptool.tables.columns import ColumnLike, Numbers
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -17,8 +18,13 @@ SHOWN_RATES = (1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5)
 _BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 
 
-def columns(result: Roc) -> dict[str, list[float]]:
-    return {name: [point[name] for point in result.points] for name in result.points[0]}
+def columns(result: Roc) -> dict[str, ColumnLike]:
+    table: dict[str, ColumnLike] = {
+        name: [point[name] for point in result.points] for name in result.points[0]
+    }
+    if "threshold" in table:  # a score from the file: rounding it would change which rows alarm
+        table["threshold"] = Numbers(result.curve.threshold, digits=None)
+    return table
 
 
 def auc_text(result: Roc) -> str:
@@ -34,10 +40,11 @@ def notes(result: Roc) -> Iterator[str]:
 
 def _convention(result: Roc) -> str:
     if result.method == "empirical":
-        return (
-            f"A row alarms on scores {'below' if result.problem.tail == 'left' else 'above'} its threshold."
-        )
-    return "A row alarms where log L is above its threshold."
+        side = "below" if result.problem.tail == "left" else "above"
+        return f"A row alarms on scores {side} its threshold. A long curve is thinned, but not for the AUC."
+    error = format_number(result.relative_error, 1)
+    accuracy = f" Its relative error is at most {error}." if result.relative_error > 1e-9 else ""
+    return f"A row alarms where log L is above its threshold.{accuracy}"
 
 
 class Chart:

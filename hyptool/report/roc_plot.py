@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.roc import Roc
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.design import design_rule
+from hyptool.decision.results import Roc
 from hyptool.decision.tracing import Points, between
 from hyptool.errors import HyptoolError
 from hyptool.probability.exact import Array, ln, quietly
@@ -30,7 +30,10 @@ def plot_roc(result: Roc, path: Path) -> None:
         linear, logarithmic = canvas.subplots(1, 2)
         linear.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=1)
         linear.plot(curve.p_fa, curve.p_detect)
-        logarithmic.plot(*(log / LN10 for log in _bent(log_fa, log_miss, result)))
+        bent = _bent(log_fa, log_miss, result)
+        logarithmic.plot(*(log / LN10 for log in bent))
+        if not np.isfinite(np.add(*bent)).any():
+            logarithmic.text(0.5, 0.5, "one error is always 0", ha="center", transform=logarithmic.transAxes)
         if curve.discrete and len(log_fa) <= MOST_DOTS:
             linear.plot(curve.p_fa, curve.p_detect, ".", color=COLOURS[0])
             logarithmic.plot(log_fa / LN10, log_miss / LN10, ".", color=COLOURS[0])
@@ -49,12 +52,12 @@ def plot_roc(result: Roc, path: Path) -> None:
         for axis, set_limits, logs, deepest in zip(
             (logarithmic.xaxis, logarithmic.yaxis),
             (logarithmic.set_xlim, logarithmic.set_ylim),
-            (log_fa, log_miss),
+            bent,
             np.min(marked, axis=0),
             strict=True,
         ):
             known = logs[np.isfinite(logs)].min() / LN10 - 0.5
-            low = min(max(min(2 * deepest, -9), known), 1.1 * deepest, -1)
+            low = min(max(min(2 * deepest, -6), known), 1.1 * deepest, -1)
             set_limits(low, -low / 30)
             log_axis(axis)
         linear.set(xlabel="P_FA", ylabel="P_Detect", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))

@@ -25,6 +25,7 @@ class Shape(NamedTuple):
     counted: bool = False  # the heights are probabilities
     labels: tuple[str, ...] = ()
     remark: str = ""
+    at_ends: Array | None = None  # the points near where a density is infinite
 
 
 def boundaries(design: Design) -> Array:
@@ -63,7 +64,12 @@ def of_laws(laws: Sequence[Distribution], designs: Sequence[Design]) -> Shape:
     marks = marks[
         np.any([np.abs(marks - part.center) <= 60 * part.spread for part in outcomes.parts], axis=0)
     ]
-    marks = marks if outcomes.ranges else outcomes.atoms
+    if not outcomes.ranges:
+        marks = outcomes.atoms
+    elif not outcomes.discrete:  # the landmarks crowd against the ends of a support
+        breaks = np.unique(outcomes.breaks())
+        apart = np.abs(np.subtract.outer(marks, breaks)).min(axis=1) > min(law.spread for law in laws) / 1000
+        marks = np.union1d(marks[apart], breaks[np.isfinite(breaks)])
     edges = np.concatenate([_telling_edges(laws, design) for design in designs])
     tails = [
         np.minimum(law.log_tails(marks)[0], law.log_tails(np.nextafter(marks, -np.inf))[1]) for law in laws
@@ -82,7 +88,9 @@ def of_laws(laws: Sequence[Distribution], designs: Sequence[Design]) -> Shape:
     x = x[~(np.abs(np.subtract.outer(x, outcomes.breaks().ravel())) < margin / 100).any(axis=1)]
     x = np.unique([*x, *jumps, low - margin, high + margin])
     x = x[(x >= low - margin) & (x <= high + margin)]
-    return Shape(x, [law.log_density(x) for law in laws])
+    poles = [end for law in outcomes.parts for end in law.support if law.log_density(end) == np.inf]
+    at_ends = (np.abs(np.subtract.outer(x, poles)) < margin).any(axis=1)
+    return Shape(x, [law.log_density(x) for law in laws], at_ends=at_ends)
 
 
 def _telling_edges(laws: Sequence[Distribution], design: Design) -> Array:
@@ -119,9 +127,12 @@ def of_curve(curve: Curve, designs: Sequence[Design]) -> Shape:
         masses = [_steps(log)[finite[1:]] for log in above]
         return Shape(t[finite], masses, True, True, remark=remark)
     margin = (high - low) / 50 or 1
-    bins = np.linspace(low - margin, high + margin, 2 * BINS + 1)
+    # Far out, the curve's rows may stop before the law does.
+    start = max(low - margin, t[finite][0] if above[0][finite][0] < -1e-9 else -np.inf)
+    stop = min(high + margin, t[finite][-1] if above[1][finite][-1] > np.log(1e-9) else np.inf)
+    bins = np.linspace(*((start, stop) if start < stop else (low - margin, high + margin)), 2 * BINS + 1)
     logits = [np.clip(log - log_complement(log), -1e15, 1e15)[finite] for log in above]
-    sharp = [np.interp(bins, t[finite], logit, np.nan if t[0] > -np.inf else None) for logit in logits]
+    sharp = [np.interp(bins, t[finite], logit) for logit in logits]
     logs = [_steps(-np.logaddexp(0, -logit)) - np.log(bins[1] - bins[0]) for logit in sharp]
     return Shape((bins[:-1] + bins[1:]) / 2, logs, remark=remark)
 
@@ -149,6 +160,8 @@ def of_scores(classes: Sequence[Array], designs: Sequence[Design]) -> Shape:
     below = [(np.searchsorted(scores, values) + 0.5) / (len(scores) + 1) for scores in some if len(scores)]
     edges = np.concatenate([boundaries(design) for design in designs])
     low, high = _span(values, [np.log(np.minimum(share, 1 - share)) for share in below], edges)
-    bins = np.linspace(low, np.nextafter(high, np.inf), BINS + 1)
+    bins = np.linspace(
+        low, np.nextafter(high, np.inf), int(np.clip(2 * min(map(len, classes)) ** 0.5, 20, BINS))
+    )
     densities = [np.diff(np.searchsorted(scores, bins)) / len(scores) / np.diff(bins) for scores in classes]
     return Shape(bins.repeat(2)[1:-1], [np.log(density).repeat(2) for density in densities])

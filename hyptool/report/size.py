@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyptool.api.size import Size
+from hyptool.decision.results import Size
 from hyptool.numbers import format_number
 from hyptool.probability.exact import Array
 from hyptool.probability.region import region_text
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power", "p_err": "P_ERR"}
-MOST_PLOTTED = {True: 3000, False: 60}  # where sizes are quick to try, and where they are not
 
 
 def _goal(result: Size) -> str:
@@ -65,18 +64,12 @@ def rows(result: Size) -> list[dict[str, Any]]:
 
 
 def plot(result: Size, path: Path) -> None:
-    from hyptool.progress import progress
     from hyptool.report.axes import log_axis, title_of, whole_ticks
     from hyptool.report.figure import COLOURS, figure
 
-    sizing, first, stable = result.sizing, result.samples, result.stable_samples or result.samples
-    end = min(max(round(1.4 * stable), 8), sizing.largest)
-    sizes = np.rint(np.linspace(1, end, MOST_PLOTTED[sizing.quick]))
-    sizes = np.unique([*sizes, first, max(stable - 1, 1), stable])
-    with progress("Plotting", len(sizes)) as sizing.advance:
-        logs = sizing.log_errors(sizes)
-    most = sizing.target.most
-    linear = "power" in result.target and most >= 0.005
+    first, stable = result.samples, result.stable_samples or result.samples
+    sizes, logs = result.trace()
+    linear = "power" in result.target and result.log_limit > np.log(0.005)
 
     def height(log_error: Array) -> Array:
         return np.asarray(-np.expm1(log_error) if linear else log_error / np.log(10))
@@ -84,13 +77,18 @@ def plot(result: Size, path: Path) -> None:
     with figure(path) as canvas:
         axes = canvas.subplots()
         axes.plot(sizes, height(logs), marker="." if len(sizes) <= 150 else "", linewidth=1.2)
-        axes.axhline(float(height(np.log(float(most)))), color="black", linestyle=":", label="target")
+        axes.axhline(
+            float(height(np.asarray(result.log_limit))), color="black", linestyle=":", label="target"
+        )
         marks = {first: "first enough", stable: "always enough"} if stable > first else {first: "enough"}
         for (size, label), colour in zip(marks.items(), COLOURS[1:], strict=False):
             axes.axvline(size, color=colour, linestyle="--", linewidth=1, label=f"{label}: {size:,}")
         if not linear:
             log_axis(axes.yaxis)
-        whole_ticks(axes.xaxis)
-        axes.set(xlabel=result.varies, ylabel="power" if linear else TITLES[sizing.target.figure])
+        whole_ticks(axes.xaxis, 10 if stable < 1e4 else 5)
+        axes.set(
+            xlabel=result.varies,
+            ylabel="power" if linear else "P_Miss" if "power" in result.target else "P_ERR",
+        )
         axes.set(title=title_of(result.name, f"{result.design.rule}, for {_goal(result)}"), xlim=(0, None))
         axes.legend()

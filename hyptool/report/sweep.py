@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hyptool.api.sweep import Sweep
+from hyptool.decision.results import Sweep
 from hyptool.probability.exact import Array
 from hyptool.tables.columns import Column, Numbers, Words
 from hyptool.tables.digits import MOST_DIGITS
 
 BLOCK_ROWS = 1 << 16
-ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost")
+ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost", "threshold")
 
 
 def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
@@ -26,6 +26,8 @@ def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
         values = table[name][rows]
         if values.dtype == object:
             return _words(values)
+        if name == "threshold":  # a score from the file: rounding it would change which rows alarm
+            return Numbers(values, digits=None)
         if name not in inexact:
             return Numbers(values, result.logs[name][rows] if name in result.logs else None)
         axis, place = inexact[name][0], inexact[name][1][rows]

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.sweep import Sweep
+from hyptool.decision.results import Axis, Sweep
 from hyptool.numbers import format_number
 from hyptool.probability.exact import Array, quietly
 from hyptool.report.axes import label_of, log_axis, title_of, whole_ticks
 from hyptool.report.figure import COLOURS, figure
-from hyptool.spec.axes import Axis
 
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "p_err": "P_ERR", "expected_cost": "Expected cost"}
 STYLES = ("-", "--", ":", "-.")
@@ -80,7 +79,7 @@ def _setting(axes: list[Axis], index: int) -> str:
 def _needs_log_axis(logs: Array, allowed: bool) -> bool:
     """Not for a fixed plan's OC curve, which is read on a linear one."""
     known = logs[np.isfinite(logs)]
-    return allowed and bool(known.size) and bool(np.ptp(known) > np.log(1000) or known.max() < np.log(1e-4))
+    return allowed and bool(known.size) and bool(np.quantile(known, 0.1) < max(known.max(), 0) - np.log(1e4))
 
 
 def _spans_decades(axis: Axis) -> bool:

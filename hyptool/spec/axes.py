@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from hyptool.decision.results import Axis
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.numbers import exact_log, format_number, parse_count, parse_number
 from hyptool.probability.exact import Array, real
@@ -19,17 +20,6 @@ Vary: TypeAlias = Mapping[str, Any] | Iterable[str] | str  # {"alpha": [0.01, 0.
 MOST_POINTS = 1_000_000
 EXAMPLE = "Write it like h1.mean=1:10:91 (from:to:count), alpha=1e-9:0.1:9:log or alpha=0.01,0.05."
 COUNTING_KEYS = ("samples", "n", "population", "successes", "draws")
-
-
-class Axis(NamedTuple):
-    key: str
-    values: Array  # doubles, or text for values such as `left`, `1/year` and `normal(0, 2)`
-    text: Callable[[int], str]  # one value, exactly
-    lost: Array  # where the double is no stand-in, as 1.0 for 0.99999999999999999 and 0.0 for 1e-400
-
-    @property
-    def numeric(self) -> bool:
-        return bool(self.values.dtype == float)
 
 
 def read_axes(vary: Vary) -> list[Axis]:

@@ -42,12 +42,11 @@ def sample(
 
     def columns(hypothesis: int, values: dict[str, Array]) -> dict[str, Column]:
         advance(rows := len(next(iter(values.values()))))
-        return {truth_name(list(values)): Words(np.full(rows, hypothesis), TRUTHS)} | {
-            name: Words(x.astype(np.intp), sampler.labels[name])
-            if name in sampler.labels
-            else Numbers(x, digits=MOST_DIGITS)
-            for name, x in values.items()
-        }
+        block: dict[str, Column] = {truth_name(list(values)): Words(np.full(rows, hypothesis), TRUTHS)}
+        for name, x in values.items():
+            labels = sampler.labels.get(name)
+            block[name] = Words(x.astype(np.intp), labels) if labels else Numbers(x, digits=MOST_DIGITS)
+        return block
 
     with progress("Drawing", sum(sampler.counts)) as advance:
         write_table((columns(*block) for block in sampler.blocks()), format, output, not no_header)

@@ -1,0 +1,112 @@
+"""What `roc`, `size`, `sweep` and `simulate` return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hyptool.decision.curve import Curve
+from hyptool.decision.design import Design
+from hyptool.decision.problem import Problem
+from hyptool.numbers import Probability
+from hyptool.probability.exact import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """Each of the `points` has `p_fa`, `p_detect`, `log_threshold` (`threshold` for data) and `p_miss`."""
+
+    name: str | None
+    auc: float
+    auc_error: float  # absolute, from the computation alone
+    method: str
+    relative_error: float  # of the worst point
+    points: tuple[dict[str, float], ...]
+    curve: Curve = field(repr=False)  # the same as arrays
+    problem: Problem = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Size:
+    name: str | None
+    varies: str  # samples, or draws
+    target: dict[str, Probability]  # power or p_err
+    samples: int  # the first size that is enough
+    stable_samples: int | None  # from here on every size is; None if large sizes are not
+    stability: str  # what stable_samples rests on, in words
+    design: Design
+    stable_design: Design | None
+    understood: dict[str, str]
+    log_limit: float = field(repr=False)  # the most that P_Miss, or P_ERR, may be
+    trace: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)  # sizes, and its log at each
+
+
+class Axis(NamedTuple):
+    """The values that a sweep gives to one key."""
+
+    key: str
+    values: Array  # doubles, or text for values such as `left`, `1/year` and `normal(0, 2)`
+    text: Callable[[int], str]  # one value, exactly
+    lost: Array  # where the double is no stand-in, as 1.0 for 0.99999999999999999 and 0.0 for 1e-400
+
+    @property
+    def numeric(self) -> bool:
+        return bool(self.values.dtype == float)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Arrays with a row for each point and rule. NaN, or None for a whole figure, is "does not apply"."""
+
+    varied: dict[str, Array]
+    rule: Array
+    p_fa: Array
+    p_miss: Array
+    power: Array
+    p_err: Array
+    expected_cost: Array | None
+    p_alarm_and_h0: Array | None
+    p_h0_given_alarm: Array | None
+    p_h1_given_quiet: Array | None
+    seconds_between_false_alarms: Array | None
+    log_threshold: Array | None
+    threshold: Array | None  # with data: the cut on the score
+    method: Array
+    logs: dict[str, Array] = field(repr=False)  # of each figure, which may be too small for a double
+    axes: list[Axis] = field(repr=False)
+    rules: list[str] = field(repr=False)
+    problem: Problem = field(repr=False)  # at the first point
+
+    def columns(self) -> dict[str, Array]:
+        """The table that the command prints, fit for `DataFrame(...)`."""
+        names = ("rule", *self.logs, "log_threshold", "threshold", "method")
+        return self.varied | {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+@dataclass(frozen=True)
+class Checked:
+    """`exact` is the design's figure, and `low` to `high` the Clopper-Pearson interval of the estimate."""
+
+    exact: Probability
+    estimate: float
+    low: float
+    high: float
+    errors: int
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class SimulatedDesign:
+    rule: str
+    method: str
+    p_fa: Checked
+    p_miss: Checked | None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    name: str | None
+    trials: int  # under each hypothesis
+    seed: int
+    level: float
+    designs: tuple[SimulatedDesign, ...]
+    understood: dict[str, str]

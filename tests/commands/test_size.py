@@ -1,0 +1,146 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import hyptool
+
+NORMALS = {"h0": "normal(0, 1)", "h1": "normal(0.5, 1)", "alpha": 0.05}
+
+
+def by_brute_force(enough):
+    """The first and the stable size, from whether each of 1, 2, 3, ... is enough."""
+    return int(np.argmax(enough)) + 1, int(np.flatnonzero(~np.append(False, enough))[-1]) + 1
+
+
+def tail_power(h0, h1, alpha, tail):
+    share = alpha / 2 if tail == "two" else alpha
+    right, left = h1.sf(h0.isf(share)), h1.cdf(h0.ppf(share) - 1)
+    return {"right": right, "left": left, "two": left + right}[tail]
+
+
+def sizes(spec, **target):
+    result = hyptool.size(spec, **target)
+    return result.samples, result.stable_samples
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(1, 99), st.integers(1, 99), st.sampled_from([0.051, 0.0011]), st.booleans(), st.integers(3, 9)
+)
+def test_the_saw_tooth_of_a_proportion(p0, p1, alpha, two, tenths):
+    p0, p1, power = p0 / 100, (p1 if abs(p1 - p0) > 6 else (p0 + 49) % 99 + 1) / 100, tenths / 10 + 0.0123
+    spec = {
+        "h0": f"bernoulli({p0})",
+        "h1": f"bernoulli({p1})",
+        "alpha": alpha,
+        "tail": "two" if two else None,
+    }
+    found = sizes(spec, power=power)
+    n, tail = np.arange(1, 3 * found[1] + 50), "two" if two else "right" if p1 > p0 else "left"
+    assert found == by_brute_force(tail_power(stats.binom(n, p0), stats.binom(n, p1), alpha, tail) >= power)
+
+
+def test_counts_waits_and_lots():
+    n = np.arange(1, 1001)
+    for h0, h1, laws, tail in [
+        ("poisson(0.1)", "poisson(0.2)", [stats.poisson(n * rate) for rate in (0.1, 0.2)], "right"),
+        ("geometric(0.3)", "geometric(0.4)", [stats.nbinom(n, p) for p in (0.3, 0.4)], "left"),
+        (
+            "hypergeometric(1000, 10, 5)",
+            "hypergeometric(1000, 50, 5)",
+            [stats.hypergeom(1000, bad, n) for bad in (10, 50)],
+            "right",
+        ),
+    ]:
+        expected = by_brute_force(tail_power(*laws, 0.0501, tail) >= 0.9)
+        assert sizes({"h0": h0, "h1": h1, "alpha": 0.0501}, power=0.9) == expected
+
+
+@pytest.mark.parametrize(("p0", "p1"), [("1e-9", "2e-9"), ("0.999999999", "0.999999998")])
+def test_teeth_a_billion_samples_long(p0, p1):
+    """In the Poisson limit, a tooth ends where P(count > c) reaches alpha, and power rises along it."""
+    c = np.arange(60)
+    opens, closes = stats.gamma.ppf(0.05, c + 1e-300), stats.gamma.ppf(0.05, c + 1)
+    reaches = stats.gamma.ppf(0.8, c + 1) / 2
+    expected = (
+        np.maximum(opens, reaches)[reaches < closes][0],
+        np.minimum(reaches, closes)[reaches > opens][-1],
+    )
+    spec = {"h0": f"bernoulli({p0})", "h1": f"bernoulli({p1})", "alpha": 0.05}
+    assert sizes(spec, power=0.8) == pytest.approx(np.multiply(expected, 1e9), rel=1e-7)
+
+
+def test_a_threshold_rule_on_counts():
+    n = np.arange(1, 2000)
+    cut = np.floor(n * math.log(0.8 / 0.7) / math.log(0.3 / 0.2 * 0.8 / 0.7))
+    spec = {"h0": "bernoulli(0.2)", "h1": "bernoulli(0.3)"}
+    fa, miss = stats.binom.sf(cut, n, 0.2), stats.binom.cdf(cut, n, 0.3)
+    assert sizes(spec, power=0.9, rule="ml") == by_brute_force(miss <= 0.1)
+    assert sizes(spec, p_err=1e-3) == by_brute_force(fa + miss <= 2e-3)
+
+
+def test_smooth_cases_match_their_formulas():
+    z = stats.norm.isf
+    assert sizes(NORMALS, power=0.9, set={"h1.mean": 1e-4}) == (math.ceil((z(0.05) + z(0.1)) ** 2 * 1e8),) * 2
+    assert sizes(NORMALS, p_err="1e-40") == (math.ceil((4 * z(1e-40)) ** 2),) * 2
+    bounded = NORMALS | {"h0": "moments(0, 1)", "tail": "right"}
+    assert sizes(bounded, power=0.9)[0] == math.ceil(4 * (math.sqrt(19) + z(0.1)) ** 2)
+    n = np.arange(1, 200)
+    wider = stats.chi2.sf(stats.chi2.isf(0.05, n) / 2.25, n) >= 0.9
+    assert sizes(NORMALS | {"h1": "normal(0, 1.5)"}, power=0.9) == by_brute_force(wider)
+
+
+def test_exactly_the_target_is_enough():
+    assert sizes({"h0": "bernoulli(0)", "h1": "bernoulli(0.5)", "alpha": 0.05}, power=0.75) == (2, 2)
+
+
+def test_a_rule_that_fails_later_has_no_stable_size():
+    assert sizes(NORMALS | {"h1": "normal(-0.1, 10)", "tail": "right"}, power=0.3) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("changes", "target", "rule"),
+    [
+        ({}, "power", "neyman-pearson"),
+        ({"tail": "two"}, "power", "significance"),
+        ({"tail": "two", "rule": "minimax"}, "power", "minimax"),
+        ({"rule": ["ml", "minimax"]}, "power", "neyman-pearson"),
+        ({}, "p_err", "ml"),
+        ({"priors": {"h1": 0.3}}, "p_err", "map"),
+    ],
+)
+def test_the_default_rule(changes, target, rule):
+    assert hyptool.size(NORMALS | changes, **{target: 0.2}).design.rule == rule
+
+
+@pytest.mark.parametrize(
+    ("spec", "target", "reason"),
+    [
+        (NORMALS, {}, "one target"),
+        (NORMALS, {"power": 80}, "80%"),
+        (NORMALS | {"h1": None}, {"power": 0.8}, "h1 is missing"),
+        (NORMALS | {"alpha": None}, {"power": 0.8}, "needs alpha"),
+        (NORMALS | {"h1": "normal(0, 1)"}, {"power": 0.8}, "same distribution"),
+        (NORMALS | {"tail": "left"}, {"power": 0.8}, "no size .* reaches 0.8"),
+        (NORMALS, {"p_err": 0.01, "rule": "neyman-pearson"}, "the best is 0.025"),
+        ({"data": {"score": [1, 2], "label": [0, 1]}}, {"p_err": 0.1}, "needs distributions"),
+    ],
+)
+def test_refusals(spec, target, reason):
+    with pytest.raises(hyptool.HyptoolError, match=reason):
+        hyptool.size(spec, **target)
+
+
+def test_the_command_never_flips_a_coin(shell):
+    spec = "h0: poisson(1)\nh1: poisson(2)\nalpha: 1%\nrandomize: true\nsamples: 500\n"
+    document = json.loads(shell("hyptool size - --power 90% --format json", spec).stdout)
+    n = np.arange(1, 200)
+    expected = by_brute_force(tail_power(stats.poisson(n), stats.poisson(2 * n), 0.01, "right") >= 0.9)
+    assert (document["samples"], document["stable_samples"]) == expected
+    assert document["design"]["randomize"] == []
+    assert f"{expected[0]} samples are enough" in shell("hyptool size - --power 90%", spec).stdout
