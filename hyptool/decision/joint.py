@@ -110,7 +110,7 @@ class Features(Joint):
 
 
 class Correlated(Joint):
-    """In the coordinates z, the columns are independent: normal(0, 1) under H0, normal(shift, sd) under H1."""
+    """In the coordinates z the columns are independent: normal(0, 1) under H0, normal(shift, sd) under H1."""
 
     def __init__(self, h0: "MvNormal", h1: "MvNormal", samples: Exact) -> None:
         one_lane(samples)

@@ -203,7 +203,7 @@ class SummedRatio:
         step = min(total.body[1] - total.body[0] for total in self.totals) / 6 or 1.0
         if isinstance(goal, Level):
             log_alpha = float(ln(goal.alpha))
-            t = min(-h0.low_quantile(-1, min(log_alpha - h0.log_finite, -1)), -log_alpha)
+            t = min(h0.reach(1, min(log_alpha - h0.log_finite, -1)), -log_alpha)
         else:
             t, step = float(ln(goal.false_alarm / goal.miss)), min(step, 1.0)
         for rough in (True, False):

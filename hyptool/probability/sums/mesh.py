@@ -1,5 +1,6 @@
 """Quadrature panels for y = score(X), where X has a density. They are split where a sum needs detail."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -77,17 +78,29 @@ def roughness(mesh: Panels, weights: Array, noise: Array) -> Array:
     return np.where(last > rounding, last * np.minimum(1, last / middle), 0)
 
 
-@quietly
-def finely(score: Score, law: Distribution, mesh: Panels, reach: float) -> Panels:
-    """The panels in equal parts, over each of which y moves by no more than about `reach`."""
-    slope = (np.abs(np.diff(mesh.y, axis=1)) / np.diff(NODES)).max(axis=1)
-    slope = np.minimum(slope, 4 * np.ptp(mesh.y, axis=1))
-    parts = np.minimum(np.ceil(slope / reach), mesh.doubles() // FEWEST_DOUBLES).astype(np.intp)
-    coarse, parts = parts > 1, parts[parts > 1]
-    if not coarse.any():
-        return mesh
-    low, high, anchor = (np.repeat(column[coarse], parts) for column in mesh[:3])
-    index = np.arange(len(low)) - np.repeat(np.cumsum(parts) - parts, parts)
-    width = (high - low) / np.repeat(parts, parts)
-    fine = panels(score, law, low + index * width, low + (index + 1) * width, anchor)
-    return Panels(*map(np.concatenate, zip(mesh.rows(~coarse), fine, strict=True)))
+@cache
+def _subdivision(parts: int) -> Array:
+    """Takes a polynomial from a panel's nodes to the nodes of its equal parts."""
+    points = (np.arange(parts)[:, None] + NODES).ravel() * (2 / parts) - 1
+    return real((_TO_LEGENDRE * WEIGHTS[:, None]) @ legendre.legvander(points, 8).T)
+
+
+def finely(y: Array, w: Array, reach: float) -> tuple[Array, Array]:
+    """The nodes and weights of panels, in parts over each of which y moves by about `reach` at most."""
+    done = []
+    for _ in range(8):
+        needed = np.clip(np.ceil(np.abs(y[:, 4:] - y[:, :5]).max(axis=1) * (1.6 / reach)), 1, 1 << 30)
+        done.append((y[needed == 1], w[needed == 1]))
+        if (needed == 1).all():
+            break
+        needed = np.where(needed > 32, 16, needed).astype(np.intp)
+        split = [
+            (y[needed == parts], w[needed == parts], int(parts)) for parts in np.unique(needed[needed > 1])
+        ]
+        y = np.concatenate([(y - y[:, 4:5]) @ _subdivision(k) + y[:, 4:5] for y, _, k in split], axis=None)
+        w = np.concatenate([w / (WEIGHTS * k) @ _subdivision(k) for _, w, k in split], axis=None)
+        y, w = y.reshape(-1, len(NODES)), w.reshape(-1, len(NODES)) * WEIGHTS
+    else:
+        done.append((y, w))
+    y, w = (np.concatenate(column) for column in zip(*done, strict=True))
+    return y, w

@@ -79,7 +79,7 @@ class Pooled(Distribution):
 
     @cached_property
     def _reach(self) -> Array:
-        return real([sign * self.total.low_quantile(sign, LOG_DEEPEST_DENSITY) for sign in (1, -1)])
+        return real([self.total.reach(sign, LOG_DEEPEST_DENSITY) for sign in (-1, 1)])
 
     def within_reach(self, x: Array) -> Array:
         """Where the density is known."""

@@ -61,6 +61,11 @@ def _summand(pair: Pair, alone: bool) -> tuple[Score, int]:
             return log_ratio(first, second), 1
     if copies > 1 and alone and not h0.discrete and (score := _squares(*pair) or _powers(*pair)):
         return score, 1
+    if any(part.support[1] == 1 for law in (h0, h1) if not law.discrete for _, part in law.components()):
+        from hyptool.probability.sums.folded import folded, needs_folding
+
+        if needs_folding(h0) or needs_folding(h1):
+            h0, h1 = folded(h0), folded(h1)
     return log_ratio(h0, h1), copies
 
 

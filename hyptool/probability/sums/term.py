@@ -1,6 +1,7 @@
 """One term of a sum: y = score(X), `count` times over, given that it is finite."""
 
 import math
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -44,6 +45,7 @@ class Term:
     @quietly
     def __init__(self, score: Score, law: Distribution, count: int) -> None:
         self.score, self.law, self.count = score, law, count
+        self.whole = True  # not just one side of a turning point
         self.open_ends: set[int] = set()  # the signs of the directions in which y runs on past all points
         if law.discrete:
             atoms, lumps, self.mesh = *self._outcomes(), panels(score, law, NOTHING, NOTHING, NOTHING)
@@ -152,6 +154,41 @@ class Term:
     def extreme(self, sign: int) -> float:
         """The greatest sign * y."""
         return math.inf if sign in self.open_ends else float(sign * self.sketch.y[-(sign > 0)])
+
+    def greatest(self, sign: int, cap: float) -> float:
+        """Of the points' sign * y, up to the cap."""
+        y = sign * self.points().y
+        return float(y[y <= cap].max(initial=-np.inf))
+
+    def repeated(self, count: int) -> "Term":
+        twin = copy(self)
+        twin.count = count
+        return twin
+
+    def parted(self, value: float) -> list["Term"]:
+        """The term given that y is below a turning point, and given that it is above. The panels that
+        straddle it go with the side on which less mass lies close to it."""
+        y, margin = self.mesh.y, 4 * self.mesh.noise
+        below, above = y.max(axis=1) <= value + margin, y.min(axis=1) >= value - margin
+        nearness = np.where(
+            below != above, log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1)), -np.inf
+        )
+        sign = 1 if below[nearness.argmax()] else -1  # at a peak of y, the mass lies below it
+        sides = []
+        for near in (True, False):
+            side = copy(self)
+            for cached in ("sketch", "_log_cumulated"):
+                vars(side).pop(cached, None)
+            side.mesh = self.mesh.rows((below if sign > 0 else above) == near)
+            side.atoms, side.lumps = (
+                part.rows((sign * (part.y - value) <= np.minimum(4 * part.noise, 1e-10)) == near)
+                for part in (self.atoms, self.lumps)
+            )
+            side.whole, side.continuous = False, bool(len(side.mesh.low))
+            side.open_ends = self.open_ends - {sign if near else -sign}
+            side.log_finite = float(log_sum(np.append(side.points().log_w, -np.inf)))
+            sides += [side] if side.log_finite > -np.inf else []
+        return sides
 
     @quietly
     def refine(self, sign: int, tilt: float, cap: float, slack: float) -> bool:

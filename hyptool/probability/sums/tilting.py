@@ -1,9 +1,4 @@
-"""Exponential tilting: the weight exp(tilt y) moves the bulk of a sum to a threshold in its upper tail.
-
-Everything here is about sign * y, so that a lower tail is an upper tail too. A heavy tail cannot be
-tilted as it is. But a term past a high enough cap takes the sum over the threshold by itself, so that
-event is counted apart, and what is left has a bounded tail.
-"""
+"""Exponential tilting: the weight exp(tilt y) moves the bulk of a sum to a threshold in its upper tail."""
 
 import math
 from collections.abc import Sequence
@@ -11,61 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
-from hyptool.probability.sums.mesh import Panels
+from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.term import Points, Term, flattened, joined
 
 DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
-_LADDER = real([0.2, 0.4, 0.7, 1, 1.5, 2.5, 5, 15])[:, None]
-
-
-@quietly
-def log_mgf(exponents: Array, log_w: Array) -> Array:
-    """log E exp(exponent) along the last axis, to full precision also where it is near 0."""
-    log_w = log_w - log_sum(log_w)
-    plain = log_sum((exponents + log_w).T)
-    if not (small := np.abs(plain) < 1e-2).any():
-        return plain
-    w = np.exp(log_w)
-    excess = np.where(exponents < 1, w * np.expm1(exponents), np.exp(exponents + log_w) - w)
-    return np.where(small, np.log1p(excess.sum(axis=-1)), plain)
-
-
-@quietly
-def low_quantile(terms: Sequence[Term], sign: int, log_p: float) -> float:
-    """A value that the sum falls short of with no more than this chance, by Chernoff's bound.
-
-    Half of the chance goes to the terms' own far tails, which are cut off first.
-    """
-    copies = sum(term.count for term in terms)
-    depth = math.log(2) - log_p
-    lows = [term.quantile(sign, -depth - math.log(copies)) for term in terms]
-    medians = [term.quantile(sign, -math.log(2)) for term in terms]
-    lowest = sum(term.count * low for term, low in zip(terms, lows, strict=True))
-    reach = max(median - low for median, low in zip(medians, lows, strict=True))
-    if not reach > 0:
-        return lowest
-    clipped = []
-    for term, low, median in zip(terms, lows, medians, strict=True):
-        high = -term.quantile(-sign, -math.log(10 * copies))
-        clipped.append((np.clip(sign * term.sketch.y, low, high) - median) / reach)
-    pairs = list(zip(terms, clipped, strict=True))
-    variance = sum(term.count * float(np.exp(term.sketch.log_w) @ y**2) for term, y in pairs)
-    rates = min(math.sqrt(2 * depth / max(variance, 1e-300)), depth) * _LADDER
-    log_bounds = sum(term.count * log_mgf(-rates * y, term.sketch.log_w) for term, y in pairs)
-    center = sum(term.count * median for term, median in zip(terms, medians, strict=True))
-    return max(lowest, center - reach * float(np.min((log_bounds + depth) / rates[:, 0])))
-
-
-class Cap(NamedTuple):
-    """A term above `at` takes the sum over `holds_to`, but for a chance of `risk`."""
-
-    at: float = math.inf
-    slack: float = math.inf
-    holds_to: float = math.inf
-    risk: float = 0.0
 
 
 class Tilted(NamedTuple):
@@ -80,7 +27,6 @@ class Tilted(NamedTuple):
     atoms: Atoms
     lumps: Atoms
     nodes: Atoms
-    mesh: Panels  # where the nodes come from
 
     def values(self) -> Atoms:
         return Atoms(*map(np.concatenate, zip(self.atoms, self.lumps, self.nodes, strict=True)))
@@ -143,4 +89,4 @@ def tilted(term: Term, sign: int, tilt: float, cap: Cap) -> Tilted:
     matters[kinds == 2] = np.repeat(used, term.mesh.y.shape[1])
     parts = (Atoms(y[chosen] - mean, w[chosen]) for chosen in (matters & (kinds == k) for k in range(3)))
     blur = float(w[matters] @ noise[matters])
-    return Tilted(term, mean, log_m, log_capped, log_capped_smooth, blur, *parts, term.mesh.rows(used))
+    return Tilted(term, mean, log_m, log_capped, log_capped_smooth, blur, *parts)

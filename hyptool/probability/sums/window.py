@@ -17,10 +17,11 @@ import numpy as np
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.sums.atoms import Atoms, Halves, added, merged, repeated
+from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.grid import Grid, power
-from hyptool.probability.sums.mesh import finely
+from hyptool.probability.sums.mesh import NODES, finely
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.tilting import Cap, Tilted, log_mgf, saddle, tilted
+from hyptool.probability.sums.tilting import Tilted, saddle, tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
@@ -55,8 +56,9 @@ class Focus:
         self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
         self.log_mgf = math.fsum(part.term.count * part.log_mgf for part in self.parts)
         self.noise = sum(part.term.count * (part.noise + EPSILON * abs(part.mean)) for part in self.parts)
-        self.holds_to, self.risk = min(cap.holds_to for cap in caps), max(cap.risk for cap in caps)
+        self.holds_to = min(cap.holds_to for cap in caps)
         counts, log_each = real([(part.term.count, part.log_capped) for part in self.parts]).T
+        self.log_risk = float(log_sum(np.log(counts * [cap.risk for cap in caps]) + log_each))
         union = float(log_sum(np.log(counts) + log_each))
         self.log_capped = union if union < -40 else float(log_complement(counts @ log_complement(log_each)))
         self.values = [part.values() for part in self.parts]
@@ -79,29 +81,22 @@ class Focus:
     def finest_step(self) -> float:
         """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
         smooth = any(part.term.continuous for part in self.parts)
-        widest = float(self.sds.max())
-        grid = Grid(2048, widest / 16) if smooth else Grid(1 << 15, widest / 64)
+        widest, size = float(self.sds.max()), 1 << (18 if len(self.parts) <= 4 else 15)
+        grid = Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
         if not self.high - self.low > 4096 * grid.step:
             return math.inf
         log_bound = np.zeros(len(grid.angles))
         for part, sd in zip(self.parts, self.sds, strict=True):
-            size = np.abs(1 + sum(self.deviations(part, grid))) ** 2
+            height = np.abs(1 + sum(self.deviations(part, grid))) ** 2
             between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
-            log_bound += part.term.count / 2 * np.log(np.minimum(size + between, 1))
+            log_bound += part.term.count / 2 * np.log(np.minimum(height + between, 1))
         fallen = np.minimum.accumulate(log_bound) < -25
         revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
         return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
 
     def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
         """Of the term's atoms, and of the rest of it."""
-        y, w = part.nodes
-        if (
-            len(y)
-            and (mesh := finely(part.term.score, part.term.law, part.mesh, 3 * grid.step)) is not part.mesh
-        ):
-            y = self.sign * mesh.y.ravel() - part.mean
-            logs = mesh.log_w.ravel() + self.tilt * y
-            w = np.exp(logs - log_sum(logs)) * part.nodes.mass()
+        y, w = finely(*(each.reshape(-1, len(NODES)) for each in part.nodes), 4 * grid.step)
         smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
         atomic, rest = (
             grid.deviation(*each) if len(each.y) else np.zeros(1) for each in (part.atoms, smooth)
@@ -124,7 +119,7 @@ class Window:
             fits = sum(count * math.log(len(atoms.y)) for atoms, count in self.atoms) < 2.01 * math.log(
                 MOST_ATOMS
             )
-            most = MOST_ATOMS if fits and atomic > 0.999 else min(MOST_ATOMS, max(size, 1 << 15))
+            most = MOST_ATOMS if fits and atomic > 0.999 else max(size // 4, 1 << 15)
             if most not in focus.enumerated:
                 focus.enumerated = {most: Halves(self.atoms, tie, most, focus.tilt)}
             self.halves = focus.enumerated[most]
@@ -144,7 +139,7 @@ class Window:
         """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
         smooth = [part for part in self.focus.parts if len(part.nodes.y)]
         none = None, Atoms(real([]), real([]))
-        if len(smooth) != 1 or (self.halves and not self.complete):
+        if len(smooth) != 1 or not smooth[0].term.whole or (self.halves and not self.complete):
             return none
         counts = [part.term.count - (part is smooth[0]) for part in self.focus.parts]
         mass = float(np.prod(self.shares ** real(counts)))
@@ -197,14 +192,16 @@ class Window:
         if not self.exact:
             inside = offset < focus.high
             damped[inside] += self.grid.interpolated(self._tail, offset[inside])
-            error[inside] += self._error[np.rint(offset[inside] / self.grid.step).astype(np.intp)]
+            error[inside] += self._error[
+                np.rint(offset[inside] / self.grid.step).astype(np.int64) % self.size
+            ]
         log_scale = focus.log_mgf - focus.tilt * offset
         logs = np.logaddexp(log_scale + np.log(np.maximum(damped, 0)), focus.log_capped)
         if self.lone:
             logs = np.logaddexp(logs, self._lone_tail(self.lone, offset))
         rounding = 8 * EPSILON * (abs(focus.log_mgf) + np.abs(focus.tilt * offset) + 30)
         rounding += self.lone.term.law.tail_error if self.lone else 0 if self.exact else 1e-10
-        errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_capped + np.log(focus.risk)
+        errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
         log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
         return Estimate(log_p, log_error)
 

@@ -1,0 +1,57 @@
+"""A sum's law has a cliff where every term sits at a turning point of its own, and no grid resolves it.
+
+Sort each copy by the side of its turning point on which it falls. Given those sides, the cliff is an
+end of the sum's range, and tilting magnifies an end at will.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import product
+
+import numpy as np
+
+from hyptool.probability.exact import real
+from hyptool.probability.sums.term import Term
+
+MOST_CHOICES = 100_000
+MOST_CASES = 128
+Case = tuple[float, list[Term]]  # the log of its chance, and the terms given that it holds
+
+
+def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
+    """Its place, and the value of each term there."""
+    choices = [np.unique(term.lumps.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms]
+    if not 0 < math.prod(map(len, choices)) <= MOST_CHOICES:
+        return None
+    sums = reduce(np.add.outer, [term.count * each for term, each in zip(terms, choices, strict=True)])
+    best = np.unravel_index(np.argmin(np.abs(sums - t)), sums.shape)
+    return float(sums[best]), [float(each[index]) for each, index in zip(choices, best, strict=True)]
+
+
+def cases(terms: Sequence[Term], values: Sequence[float]) -> list[Case]:
+    """Likeliest first. None, if they are too many or only one."""
+    each = [
+        _sorted_copies(term, value) if term.continuous else [(0.0, [term])]
+        for term, value in zip(terms, values, strict=True)
+    ]
+    if not 1 < math.prod(map(len, each)) <= MOST_CASES:
+        return []
+    found = [(sum(log for log, _ in case), [t for _, some in case for t in some]) for case in product(*each)]
+    return sorted(found, key=lambda case: -case[0])
+
+
+def _sorted_copies(term: Term, value: float) -> list[Case]:
+    """By how many fall on each side of the value."""
+    n, sides = term.count, term.parted(value)
+    if n >= MOST_CASES or len(sides) < 2:
+        return [(0.0, [term])]
+    logs = real([side.log_finite for side in sides])
+    logs -= np.logaddexp(*logs)
+    return [
+        (
+            math.log(math.comb(n, k)) + float(logs @ [k, n - k]),
+            [side.repeated(count) for side, count in zip(sides, (k, n - k), strict=True) if count],
+        )
+        for k in range(n + 1)
+    ]

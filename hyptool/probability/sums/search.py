@@ -1,0 +1,140 @@
+"""The search for a window that is accurate at one threshold: its side, its caps, and the size of its grid."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.probability.exact import quietly, real
+from hyptool.probability.logspace import LOG_HALF, log_complement
+from hyptool.probability.sums.caps import Cap, Side
+from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
+
+EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
+# The relative error that is good enough on each size of grid: a larger one must be worth its time.
+TOLERANCES = {1 << 10: 1e-8, 1 << 12: 3e-8, 1 << 14: 2e-7, 1 << 16: GOOD, 1 << 18: 3e-6, LARGEST_GRID: ROUGH}
+COARSE = 1 << 14
+LOOSE = math.log(1e-7)  # the share of the tail that caps may get wrong, where the first ones were too high
+
+
+class Kept(NamedTuple):
+    """A window, with the relative errors up to which its answers stand."""
+
+    window: Window
+    tolerance: float
+    rough_tolerance: float
+
+
+class Attempt(NamedTuple):
+    window: Window
+    log_p: float
+    error: float  # relative, of the smaller tail
+
+    def needed(self) -> float:
+        """The size of grid that would see every revival of the transform."""
+        focus = self.window.focus
+        return 0 if self.window.exact else min((focus.high - focus.low) / focus.finest_step, LARGEST_GRID)
+
+    def tolerance(self) -> float:
+        size = self.window.size
+        return EXACT if self.window.exact else TOLERANCES[size] if size >= self.needed() else 0.0
+
+    def final(self) -> bool:
+        return self.window.exact or self.window.size == LARGEST_GRID or self.error <= self.tolerance()
+
+
+class Search:
+    def __init__(self, sides: Mapping[int, Side], t: float, body: tuple[float, float], tie: float) -> None:
+        self.sides, self.t, self.body, self.tie = sides, t, body, tie
+        self.terms = sides[1].terms
+        self.smooth = sum(term.count for term in self.terms if term.continuous)
+        self.best: Attempt | None = None
+
+    @property
+    def error(self) -> float:
+        return self.best.error if self.best else math.inf
+
+    def survey(self) -> None:
+        """On coarse grids: the side on which t seems to lie, and the other if that proves wrong."""
+        first = 1 if self.t > sum(self.body) / 2 else -1
+        for sign in (first, -first):
+            latest = self._survey(self.sides[sign])
+            if self.error < GOOD or (latest and latest.log_p < LOG_HALF):
+                break
+
+    def _survey(self, side: Side) -> Attempt | None:
+        """The first caps are safe whatever the tail is. Once its size is known, lower ones may do."""
+        t, log_share = side.sign * self.t, math.log(1e-9 if self.smooth > 1 else 1e-14)
+        caps = side.caps(t, side.log_one_jump(t) + log_share, log_share)
+        latest = self._coarse(side, caps)
+        if latest and (
+            latest.error < GOOD or latest.window.exact or (latest.log_p > -0.1 and latest.error > 1)
+        ):
+            return latest
+        log_p = min(latest.log_p if latest.error < 1 else max(latest.log_p, -10), -2) if latest else -10
+        for _ in range(6):
+            lower = side.lowered(side.caps(t, log_p + LOOSE, LOOSE), log_p + LOOSE)
+            if not any(new.at < old.at - 2 * new.slack for new, old in zip(lower, caps, strict=True)):
+                break
+            if not (attempt := self._coarse(side, lower)):
+                log_p -= 30
+                continue
+            latest = attempt
+            if attempt.window.focus.log_risk < attempt.log_p + LOOSE + 1:
+                if self.best and not self.best.error < 0.1:
+                    self.best = attempt
+                break
+            log_p = max(min(attempt.log_p, log_p - 2), log_p - 40)
+        return latest
+
+    def _coarse(self, side: Side, caps: list[Cap]) -> Attempt | None:
+        if not (focus := self._focus(side, caps)):
+            return None
+        attempt = self._attempt(focus, 1 << 10 if self.smooth else COARSE)
+        while not attempt.final() and attempt.window.size < COARSE:
+            attempt = self._attempt(focus, 4 * attempt.window.size)
+        if attempt.error <= self.error:
+            self.best = attempt
+        return attempt
+
+    def refine(self, largest: int) -> None:
+        while self.best and not self.best.final() and self.best.window.size < largest:
+            window, error = self.best.window, self.best.error
+            if error > 1e-3 and window.size > COARSE and window.focus.log_risk > self.best.log_p - 7:
+                break  # no grid makes up for the caps
+            wanted = max(self.best.needed(), 2 * window.size)
+            self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
+
+    def kept(self, rough: bool) -> Kept | None:
+        """A window that has done its best for t stands for its neighbours as well."""
+        if not self.best:
+            return None
+        tolerance, reached = self.best.tolerance(), min(2 * self.error, 1e300)
+        stands = tolerance if rough else max(tolerance, reached)
+        return Kept(self.best.window, min(stands, 1e-2), min(max(reached, ROUGH), 1e-2))
+
+    @quietly
+    def _attempt(self, focus: Focus, size: int) -> Attempt:
+        window = Window(focus, size, self.tie)
+        log_p, log_error = window.tail(real([focus.sign * self.t]))
+        error = np.exp(log_error - np.minimum(log_p, log_complement(log_p)))
+        return Attempt(window, float(log_p[0]), float(np.nan_to_num(error[0], nan=np.inf, posinf=np.inf)))
+
+    def _focus(self, side: Side, caps: list[Cap]) -> Focus | None:
+        sign, t = side.sign, side.sign * self.t
+        tops = [term.greatest(sign, cap.at) for term, cap in zip(self.terms, caps, strict=True)]
+        top = sum(term.count * each for term, each in zip(self.terms, tops, strict=True))
+        scale, target = self.body[1] - self.body[0] or abs(t) or 1.0, t
+        if all(
+            (np.abs(sign * term.atoms.y - each) <= self.tie).any()
+            for term, each in zip(self.terms, tops, strict=True)
+        ):
+            # The highest sum is an atom, and no tilt is needed past the one that brings it out.
+            target = min(t, top - 1e-3 * min(scale, *(np.ptp(term.atoms.y) or scale for term in self.terms)))
+        elif not target < top:
+            target = top - max(t - top, scale / 8)  # only terms past their caps can reach t
+        if not -math.inf < target < top:
+            return None
+        focus = Focus(self.terms, sign, caps, target, 4 / max(scale, t + self.sides[-sign].floor(-1)))
+        return focus if 0 < focus.high - focus.low < math.inf else None
