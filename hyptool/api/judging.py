@@ -94,8 +94,13 @@ class Judging(ABC):
     ) -> AbstractContextManager[ObservedTable]:
         return open_observations(path, self.columns(), column, live=not self.raw)
 
+    def _checked_llr(self, observations: Observations) -> Array | None:
+        if (llr := self.llr(observations.values)) is not None:
+            observations.refuse(np.isnan(llr), IMPOSSIBLE)
+        return llr
+
     def each_row(self, observations: Observations, places: Array) -> Results:
-        llr = self.llr(observations.values)
+        llr = self._checked_llr(observations)
         values = (
             llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
         )
@@ -107,8 +112,7 @@ class Judging(ABC):
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
 
     def totals(self, observations: Observations, groups: Array, count: int) -> Totals:
-        if (llr := self.llr(observations.values)) is not None:
-            observations.refuse(np.isnan(llr), IMPOSSIBLE)
+        llr = self._checked_llr(observations)
         added, present = terms(self.model, observations.values, llr), observations.present
         missing = np.bincount(groups[~present], minlength=count)
         return {**totals_by_group(added, groups[present], count), "missing": missing}

@@ -1,6 +1,7 @@
 """`hyptool.pvalue`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyptool.api.judging import Judging, Results
+from hyptool.api.observations import is_table
+from hyptool.decision.decide import log_ratios
 from hyptool.decision.design import SMALLEST_LOG
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.pvalues import Tester
@@ -53,11 +56,13 @@ def pvalue(
     """P-values under a `null`, such as "normal(0, 1)" or a frozen SciPy law, or under the H0 of a `spec`.
 
     `values` is a number, list, array, data frame or column of one, or a table's path. They are values of
-    the statistic: with several `samples`, the mean, or the sum of counts. With rows="raw" they are one
-    sample instead, or one for each label in `by`.
+    the statistic: with several `samples`, the mean or the sum of counts, for which a table needs
+    rows="statistic". With rows="raw" they are one sample instead, or one for each label in `by`.
     """
     source = null_source(null, spec, set, tail=tail, alpha=alpha, samples=samples)
-    testing = Testing(source, rows or (None if by is not None else "statistic"), by is not None, digits=15)
+    if rows is None and by is None and not (is_table(values) or isinstance(values, str | os.PathLike)):
+        rows = "statistic"
+    testing = Testing(source, rows, by is not None, digits=15)
     groups, results = testing.in_memory(values, column, by)
     significant = results.pop("significant") == 1 if "significant" in results else None
     return PValues(significant=significant, understood=dict(testing.facts()), groups=groups, **results)
@@ -82,16 +87,13 @@ class Testing(Judging):
     def __init__(self, source: Source, rows: str | None, grouped: bool, digits: int) -> None:
         super().__init__(source, rows, grouped)
         self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
-        if len(self.model.columns) > 1:
-            raise HyptoolError(
-                f"{source.name}: a p-value needs one variable. For several, use hyptool decide."
-            )
         if self.problem.tail is None:
             raise HyptoolError(
                 f"--tail is needed, since a wrong one is silently wrong. Use one of: {', '.join(Tail)}."
             )
         self.tail: Tail = self.problem.tail
         self._tester = Tester(self.problem, self.tail, digits)
+        self._numerical = self._tester.numerical
         if not self.raw:
             with located(source.name):  # a model without p-values says so before any row is read
                 self.model.log_pvalue(self.tail, np.zeros(1))
@@ -100,8 +102,13 @@ class Testing(Judging):
     def statistic(self) -> str:
         return _statistic(self.problem)
 
+    def llr(self, observations: Mapping[str, Array]) -> Array | None:
+        needed = self.statistic == "llr" and not self.reads_statistic
+        return log_ratios(self.model, observations) if needed else None
+
     def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Array) -> Results:
         tester = self._tester if problem is self.problem else Tester(problem, self.tail, self.digits)
+        self._numerical |= tester.numerical
         tested = tester.test(
             values if isinstance(values, np.ndarray) else statistic_of(_statistic(problem), values)
         )
@@ -116,7 +123,7 @@ class Testing(Judging):
         yield unknown, "whose p-value is too small to compute. Check the units."
 
     def facts(self) -> list[tuple[str, str]]:
-        return pvalue_facts(self.problem, self.tail, None if self.raw else self.statistic)
+        return pvalue_facts(self.problem, self.tail, None if self.raw else self.statistic, self._numerical)
 
 
 def _statistic(problem: Problem) -> str:

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct
 from hyptool.decision.variable import OneVariable
 from hyptool.numbers import exact_log
+from hyptool.probability.distribution import Moments
 from hyptool.probability.exact import EPSILON, Array, quietly
 
-NEAR_ALPHA = 1e-4  # in log p: beyond the error of any p-value
+NEAR_ALPHA = 1e-3  # in log p: beyond the error of any p-value
 
 
 class Tested(NamedTuple):
@@ -29,9 +31,18 @@ class Tester:
     def __init__(self, problem: Problem, tail: Tail, digits: int) -> None:
         self.model, self.alpha, self.tail, self.digits = problem.model, problem.alpha, tail, digits
 
+    @property
+    def numerical(self) -> bool:
+        """Whether the statistic's law may come from a convolution."""
+        model = self.model
+        if not isinstance(model, OneVariable):
+            return "llr" in model.statistics()
+        closed = model.single or model.clt or isinstance(model.h0, Moments) or model.h0.pooled(model.samples)
+        return not closed
+
     @quietly
     def test(self, values: Array) -> Tested:
-        whole = self.model.columns[0].whole
+        whole = isinstance(self.model, OneVariable) and self.model.columns[0].whole
         log_p = (
             on_distinct(lambda x: self.model.log_pvalue(self.tail, x), values, whole)
             if len(values)
@@ -44,7 +55,7 @@ class Tester:
         significant = log_p <= log_alpha + 8 * EPSILON * (1 - log_alpha)
         near = np.flatnonzero(np.abs(log_p - log_alpha) < NEAR_ALPHA)
         if len(near):
-            if isinstance(self.model, OneVariable):  # a conformal p is less strict than its design
+            if not isinstance(self.model, Empirical):  # a conformal p is less strict than its design
                 significant[near] = self._rule.rejects(values[near])
             below, above = self._either_side_of_alpha()
             for column, convert in ((p, float), (log_p, exact_log)):

@@ -25,11 +25,15 @@ _PVALUES = {
 }
 
 
-def pvalue_facts(problem: Problem, tail: Tail, statistic: str | None) -> Facts:
+def pvalue_facts(problem: Problem, tail: Tail, statistic: str | None, numerical: bool) -> Facts:
     """`statistic` is None for raw rows, whose samples have sizes of their own."""
     model = problem.model
     if not isinstance(model, OneVariable):
-        facts = [*model.facts(), ("Tail", str(tail)), *_notes(problem, tail)]
+        facts = [
+            *model.facts(),
+            ("Tail", f"{tail}, of the {statistic or 'statistic'} under H0"),
+            *_notes(problem, tail),
+        ]
     else:
         definition = _PVALUES[tail]
         if model.clt:
@@ -39,6 +43,8 @@ def pvalue_facts(problem: Problem, tail: Tail, statistic: str | None) -> Facts:
         facts = [("H0", model.h0.text), ("Tail", f"{tail}: {definition}")]
         if statistic and not model.single:
             facts.append(("Samples", f"each value is the {statistic} of {int(model.samples):,} observations"))
+    if numerical:
+        facts.append(("Method", "by convolution: each p is right to 4 digits or more"))
     if problem.alpha is not None:
         facts.append(("Alpha", f"significant is p <= {format_number(problem.alpha, 12)}, uncorrected"))
     return facts

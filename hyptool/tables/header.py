@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import multimode
 
-from hyptool.tables.sample import Record
+from hyptool.tables.records import Record
 from hyptool.tables.values import MISSING
 
 # Also what is only meant as a number, such as <0.001: it must be refused, and not taken for a name.

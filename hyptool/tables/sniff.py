@@ -7,7 +7,7 @@ from statistics import multimode
 
 from hyptool.tables.dialect import NO_DELIMITER, Dialect
 from hyptool.tables.header import Hints, header_and_rows
-from hyptool.tables.sample import Record, first_records
+from hyptool.tables.records import Record, first_records
 from hyptool.tables.values import EITHER_WAY
 
 DELIMITERS = (b"\t", b";", b",", b"|", b" ")  # the order settles ties

@@ -191,3 +191,18 @@ def test_small_jobs_load_neither_polars_nor_scipy(shell):
     loaded = shell(f"seq 9 | python -X importtime -m hyptool pvalue {NORMAL} --format json").stderr
     assert " numpy\n" in loaded
     assert not any(f" {name}\n" in loaded for name in ("polars", "scipy", "rich"))
+
+
+def test_features_are_tested_on_their_llr():
+    pair = {"h0": "normal(0, 1)", "h1": "normal(1, 1)"}
+    spec = {"features": {"a": pair, "b": pair}, "tail": "right"}
+    result = hyptool.pvalue({"a": [0, 2], "b": [1, 3]}, spec=spec)
+    assert result.pvalue == pytest.approx(stats.norm.sf(np.array([1, 5]) / np.sqrt(2)), rel=1e-5)
+    assert hyptool.pvalue([0, 4], spec=spec).pvalue == pytest.approx(result.pvalue)
+
+
+def test_a_convolved_null_says_so():
+    means = np.linspace(0.01, 1 / 6, 140_000)
+    result = hyptool.pvalue(means, "uniform(0, 1)", tail="left", samples=6)
+    np.testing.assert_allclose(result.pvalue, (6 * means) ** 6 / 720, rtol=1e-5)
+    assert "convolution" in result.understood["Method"]
