@@ -17,14 +17,15 @@ from hyptool.decision.threshold import log_eta, threshold_rule
 from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
-from hyptool.probability.exact import Array, Exact, real, sqrt
+from hyptool.probability.exact import Array, Exact, ln, real, sqrt
 from hyptool.probability.families.normal import Normal
-from hyptool.probability.ratio import LogRatio, aligned, log_ratio, without_common_parts
+from hyptool.probability.ratio import LogRatio, aligned, log_ratio, shared_levels
 from hyptool.probability.region import Region, complement, stretches
 from hyptool.probability.score import Score
 
 if TYPE_CHECKING:
     from hyptool.decision.summed import SummedRatio
+    from hyptool.probability.shared import Magnified
 
 LARGEST_COUNT = 1e15
 
@@ -186,23 +187,37 @@ class OneVariable(Model):
         if not self.sufficient:
             return self.summed.threshold_rule(for_h0, for_h1)
         laws, threshold = [self.pooled(law) for law in self.laws], log_eta(for_h0, for_h1)
-        lanes = not all(isinstance(weight, Fraction) for weight in (for_h0, for_h1))
-        lanes |= any(law.center.ndim or law.spread.ndim for law in laws)
-        if lanes or not for_h1:
-            solution = threshold_rule(self.score, threshold, None, self.statistic, laws)
-            shared = any(a.same_as(b) for _, a in laws[0].components() for _, b in laws[1].components())
-            return solution._replace(
-                doubtful=solution.doubtful | (lanes and shared and len(self.score.outcomes.parts) > 2)
+        exact = isinstance(for_h0, Fraction) and isinstance(for_h1, Fraction) and for_h1 > 0
+        eta, levels = for_h0 / for_h1 if exact else None, shared_levels(*laws)
+        settling = None if any(law.center.ndim or law.spread.ndim for law in laws) else eta
+        if eta is not None and eta in levels:
+            from hyptool.probability.shared import Magnified
+
+            score = Magnified(laws[0], laws[1], eta).score
+            return threshold_rule(score, real([0]), settling, self.statistic)._replace(
+                log_threshold=threshold
             )
-        h0, h1, eta = without_common_parts(laws[0], laws[1], for_h0 / for_h1)
-        score = self.score if (h0, h1) == (self.laws[0], self.laws[1]) else log_ratio(h0, h1)
-        reduced = real([np.inf]) if eta is None else log_eta(eta, Fraction(1))
-        return threshold_rule(score, reduced, eta, self.statistic, laws)._replace(log_threshold=threshold)
+        solution = threshold_rule(self.score, threshold, settling, self.statistic)
+        on_a_level = np.isclose(threshold[:, None], real([*map(ln, levels)]), 0, 1e-12).any(axis=1)
+        return solution._replace(doubtful=solution.doubtful | on_a_level)
 
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
         if not self.sufficient:
             return self.summed.balanced_rule(goal, randomize)
-        return balanced_rule(self.score, goal, self.statistic, randomize)
+        if not (magnified := self._magnified):
+            return balanced_rule(self.score, goal, self.statistic, randomize)
+        solution = balanced_rule(magnified.score, goal, self.statistic, randomize)
+        threshold = magnified.log_ratio(real(solution.log_threshold))
+        without_coin = solution.without_coin and solution.without_coin._replace(log_threshold=threshold)
+        return solution._replace(log_threshold=threshold, without_coin=without_coin)
+
+    @cached_property
+    def _magnified(self) -> "Magnified | None":
+        if not (self.single and (levels := shared_levels(*self.laws))):
+            return None
+        from hyptool.probability.shared import Magnified
+
+        return Magnified(self.laws[0], self.laws[1], levels[0])
 
     def roc(self) -> Curve:
         from hyptool.decision.tracing import score_curve

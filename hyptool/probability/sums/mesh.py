@@ -85,9 +85,14 @@ def _subdivision(parts: int) -> Array:
     return real((_TO_LEGENDRE * WEIGHTS[:, None]) @ legendre.legvander(points, 8).T)
 
 
-def finely(y: Array, w: Array, reach: float) -> tuple[Array, Array]:
-    """The nodes and weights of panels, in parts over each of which y moves by about `reach` at most."""
-    done = []
+def finely(y: Array, w: Array, reach: float, faint: float, most: int) -> tuple[Array, Array]:
+    """The nodes and weights of panels, in parts over each of which y moves by about `reach` at most.
+
+    Panels with a `faint` weight stay whole, and there are never many more than `most` parts.
+    """
+    matters = w.sum(axis=1) > faint
+    done, y, w = [(y[~matters], w[~matters])], y[matters], w[matters]
+    reach = max(reach, float(np.ptp(y, axis=1).sum()) / most)
     for _ in range(8):
         needed = np.clip(np.ceil(np.abs(y[:, 4:] - y[:, :5]).max(axis=1) * (1.6 / reach)), 1, 1 << 30)
         done.append((y[needed == 1], w[needed == 1]))

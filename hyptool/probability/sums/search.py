@@ -9,12 +9,11 @@ import numpy as np
 from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import LOG_HALF, log_complement
 from hyptool.probability.sums.caps import Cap, Side
-from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
+from hyptool.probability.sums.window import COARSE, LARGEST_GRID, Focus, Window
 
 EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
 # The relative error that is good enough on each size of grid: a larger one must be worth its time.
 TOLERANCES = {1 << 10: 1e-8, 1 << 12: 3e-8, 1 << 14: 2e-7, 1 << 16: GOOD, 1 << 18: 3e-6, LARGEST_GRID: ROUGH}
-COARSE = 1 << 14
 LOOSE = math.log(1e-7)  # the share of the tail that caps may get wrong, where the first ones were too high
 
 
@@ -32,8 +31,10 @@ class Attempt(NamedTuple):
     error: float  # relative, of the smaller tail
 
     def needed(self) -> float:
-        """The size of grid that would see every revival of the transform."""
+        """The size of grid that would see every revival of the transform, or bring a full enumeration."""
         focus = self.window.focus
+        if self.window.listable:
+            return 4 * COARSE
         return 0 if self.window.exact else min((focus.high - focus.low) / focus.finest_step, LARGEST_GRID)
 
     def tolerance(self) -> float:
@@ -111,8 +112,12 @@ class Search:
         if not self.best:
             return None
         tolerance, reached = self.best.tolerance(), min(2 * self.error, 1e300)
-        stands = tolerance if rough else max(tolerance, reached)
-        return Kept(self.best.window, min(stands, 1e-2), min(max(reached, ROUGH), 1e-2))
+        stands = tolerance if rough and not self.best.final() else max(tolerance, reached)
+        return Kept(
+            self.best.window,
+            min(stands, 1e-2),
+            min(max(reached, EXACT if self.best.window.exact else ROUGH), 1e-2),
+        )
 
     @quietly
     def _attempt(self, focus: Focus, size: int) -> Attempt:

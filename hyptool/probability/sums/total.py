@@ -155,17 +155,13 @@ class Total:
         search.survey()
         if not rough:
             search.refine(1 << 16)
-        if search.error > goal and self.divisible and self.smooth > 1 and (cliff := self._cliff(t)):
-            if (error := cliff.tails(real([t]), rough).relative_error()[0]) < min(search.error / 4, 1e-2):
-                self._cliffs.append(cliff._replace(radius=1.5 * abs(t - cliff.at)))
-                if error < 3 * goal or rough:
-                    return [self._cliffs[-1]]
-                search.refine(LARGEST_GRID)
-                if error < search.error:
-                    return [self._cliffs[-1]]
-                del self._cliffs[-1]
-        if not rough:
+        cliff = self._cliff(t) if search.error > goal and self.divisible and self.smooth > 1 else None
+        error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
+        if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
+        if cliff and error < min(search.error, 1e-2):
+            self._cliffs.append(cliff)
+            return [cliff]
         if not (kept := search.kept(rough)):
             return []
         self._windows.append(kept)
@@ -181,7 +177,7 @@ class Total:
             self._cases[at] = [
                 (log_chance, Total(terms, False)) for log_chance, terms in cases(self.terms, values)
             ]
-        return Cliff(at, 0, self._cases[at]) if self._cases[at] else None
+        return Cliff(at, 1.5 * abs(t - at), self._cases[at]) if self._cases[at] else None
 
     def _answering(self, t: Array) -> Iterator[tuple[Window, Array]]:
         """The windows that answer for t, each with its places."""

@@ -25,8 +25,8 @@ from hyptool.probability.sums.tilting import Tilted, saddle, tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
-LARGEST_GRID = 1 << 20
-MOST_ATOMS = 1 << 20  # in each half of an enumeration
+COARSE, LARGEST_GRID = 1 << 14, 1 << 20
+FEW_ATOMS, MOST_ATOMS = 1 << 13, 1 << 20  # in each half of an enumeration
 MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
 
 
@@ -62,6 +62,9 @@ class Focus:
         union = float(log_sum(np.log(counts) + log_each))
         self.log_capped = union if union < -40 else float(log_complement(counts @ log_complement(log_each)))
         self.values = [part.values() for part in self.parts]
+        if not all(len(y) for y, _ in self.values):  # so far out that rounding has lost every point
+            self.low = self.high = math.nan
+            return
         self.sds = real([np.sqrt(w @ (tilt * y) ** 2) for y, w in self.values]) / tilt
         sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
         self.low = -self._reach(-1, np.minimum(real([0.3, 1, 3, 8]) / sd, tilt))
@@ -96,7 +99,8 @@ class Focus:
 
     def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
         """Of the term's atoms, and of the rest of it."""
-        y, w = finely(*(each.reshape(-1, len(NODES)) for each in part.nodes), 4 * grid.step)
+        y, w = (each.reshape(-1, len(NODES)) for each in part.nodes)
+        y, w = finely(y, w, 4 * grid.step, 1e-16 / part.term.count, max(grid.size, 1 << 14) // 2)
         smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
         atomic, rest = (
             grid.deviation(*each) if len(each.y) else np.zeros(1) for each in (part.atoms, smooth)
@@ -114,16 +118,9 @@ class Window:
         shares = real([1 - part.nodes.mass() - part.lumps.mass() for part in focus.parts])
         self.shares = np.where(shares > 0.5, shares, [atoms.mass() for atoms, _ in self.atoms])
         atomic = float(np.prod(self.shares ** real([count for _, count in self.atoms])))
-        self.halves, self.complete = None, False
+        self.halves, self.complete, self.listable = None, False, False
         if atomic > 1e-18:
-            fits = sum(count * math.log(len(atoms.y)) for atoms, count in self.atoms) < 2.01 * math.log(
-                MOST_ATOMS
-            )
-            most = MOST_ATOMS if fits and atomic > 0.999 else max(size // 4, 1 << 15)
-            if most not in focus.enumerated:
-                focus.enumerated = {most: Halves(self.atoms, tie, most, focus.tilt)}
-            self.halves = focus.enumerated[most]
-            self.complete = self.halves.mass > atomic * (1 - COMPLETE * 20)
+            self._enumerate(atomic)
         self.lone, self.shifts = self._lone_term()
         rest = 1 - (self.halves.mass if self.halves else 0)
         if self.lone:
@@ -135,11 +132,27 @@ class Window:
         if not self.exact:
             self._invert()
 
+    def _enumerate(self, mass: float) -> None:
+        """Beside a coarse grid, only what is quick and complete. `listable` says that more would pay."""
+        focus, coarse = self.focus, self.size <= COARSE
+        log_sums = sum(
+            math.lgamma(count + len(atoms.y)) - math.lgamma(count + 1) - math.lgamma(len(atoms.y))
+            for atoms, count in self.atoms
+        )
+        fits = log_sums < 2 * math.log(MOST_ATOMS) + 0.01 and all(count < 4 for _, count in self.atoms)
+        most = FEW_ATOMS if coarse else MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, 1 << 17)
+        if most not in focus.enumerated:
+            focus.enumerated = {most: Halves(self.atoms, self.tie, most, focus.tilt)}
+        halves = focus.enumerated[most]
+        self.complete = halves.mass > mass * (1 - COMPLETE * 20)
+        self.listable = coarse and not self.complete and ((fits and mass > 0.999) or halves.mass > 0.99)
+        self.halves = halves if self.complete or not coarse else None
+
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:
         """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
         smooth = [part for part in self.focus.parts if len(part.nodes.y)]
         none = None, Atoms(real([]), real([]))
-        if len(smooth) != 1 or not smooth[0].term.whole or (self.halves and not self.complete):
+        if len(smooth) != 1 or not smooth[0].term.whole or (self.focus.enumerated and not self.complete):
             return none
         counts = [part.term.count - (part is smooth[0]) for part in self.focus.parts]
         mass = float(np.prod(self.shares ** real(counts)))
