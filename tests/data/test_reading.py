@@ -165,3 +165,9 @@ def test_the_report_says_what_was_done(shell, tmp_path):
     assert json.loads(roc.stdout)["auc"] == 0
     assert re.search(r"wrong\s+way", roc.stdout + roc.stderr)
     assert "1/81" in shell("hyptool pvalue 3 --spec in/s.yaml").stderr
+
+
+def test_decide_takes_the_specs_own_column_and_no_other_models(shell, tmp_path):
+    (tmp_path / "rule.yaml").write_text("data: {score: risk}\nreject: score > 5\n")
+    assert shell("hyptool decide rule.yaml", "x,Risk,score\n1,9,1\n").stdout.endswith(",h1\n")
+    assert shell("hyptool decide rule.yaml", "id,score\n1,9\n").returncode == 2

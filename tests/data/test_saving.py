@@ -90,6 +90,17 @@ def test_every_shipped_spec(path, tmp_path):
             np.testing.assert_equal(again.model.log_ratio(draws), designs.problem.model.log_ratio(draws))
 
 
+def test_a_rule_that_alarms_wherever_h1_is_possible(tmp_path):
+    features = {
+        "a": {"h0": "normal(0, 1)", "h1": "lognormal(0, 1)"},
+        "b": {"h0": "normal(0, 1)", "h1": "normal(1, 1)"},
+    }
+    spec = {"features": features, "alpha": 0.6, "rule": "neyman-pearson"}
+    save_rule(hyptool.design(spec), tmp_path / "rule.yaml")
+    rows = {"a": [-1, 1e-9, 1], "b": [3, -3, 0]}
+    assert decisions(tmp_path / "rule.yaml", rows) == decisions(spec, rows) == ["h0", "h1", "h1"]
+
+
 def test_correlated_normals_given_as_arrays(tmp_path):
     h0, h1 = (
         {
