@@ -23,7 +23,6 @@ NULLS = {
     "rice(2, 1)": ("rice", 2),
     "poisson(20)": ("poisson", 20),
     "binomial(500, 0.1)": ("binom", 500, 0.1),
-    "hypergeometric(20000, 300, 500)": ("hypergeom", 20000, 300, 500),
     "scipy.gumbel_r()": ("gumbel_r",),
 }
 
@@ -39,23 +38,23 @@ def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", s
     return Job(f"pvalue, {label}", command, peers, partial(table, rows, form), slow=slow)
 
 
-def draws(name: str, law: tuple) -> None:
+def draws(name: str, law: tuple, rows: int) -> None:
     import polars as pl
     from scipy import stats
 
     if not (WORK / name).exists():
-        values = getattr(stats, law[0])(*law[1:]).rvs(MILLION, random_state=5)
+        values = getattr(stats, law[0])(*law[1:]).rvs(rows, random_state=5)
         pl.DataFrame({"x": values.round(5)}).write_csv(WORK / name)
 
 
-def under_null(null: str, law: tuple) -> Job:
+def under_null(null: str, law: tuple, rows: int = MILLION) -> Job:
     words = " ".join(map(str, law))
-    name = f"draws-{words.replace(' ', '-')}.csv"
+    name = f"draws-{rows}-{words.replace(' ', '-')}.csv"
     return Job(
-        f"pvalue, {null}, 1M rows",
+        f"pvalue, {null}, {rows:,} rows",
         f"hyptool pvalue --null '{null}' --tail right --input {name} -o out.csv",
         {"Polars": f"{POLARS} {name} out.csv {words}"},
-        partial(draws, name, law),
+        partial(draws, name, law, rows),
     )
 
 
@@ -100,6 +99,7 @@ JOBS = [
         partial(table, 10 * MILLION),
     ),
     *(under_null(null, law) for null, law in NULLS.items()),
+    under_null("hypergeometric(20000, 300, 500)", ("hypergeom", 20000, 300, 500), 20_000),
     Job(
         "hyptool.pvalue, 10M values",
         timed("import hyptool", "hyptool.pvalue(z, 'normal(0, 1)', tail='two')"),

@@ -107,7 +107,8 @@ def join(pieces: Sequence[Cells | bytes]) -> Bytes:
 def joined(pieces: Sequence[Cells | bytes]) -> Cells:
     """Each row's pieces as one cell.
 
-    Every copy takes a fixed width, and so too much; the next copy overwrites the excess.
+    Every copy takes a fixed width, and so too much; the next copy overwrites the excess. NumPy assigns
+    through a single array of indices in their order, which the tests hold it to.
     """
     count = next(len(piece) for piece in pieces if isinstance(piece, Cells))
     widths = [piece.width() if isinstance(piece, Cells) else len(piece) for piece in pieces]

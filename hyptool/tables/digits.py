@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from hyptool.numbers import format_log
-from hyptool.tables.cells import Cells, Floats, Indices, joined, windows
+from hyptool.tables.cells import Cells, Floats, Indices, Mask, joined, windows
 
 MOST_DIGITS = 15  # as many as a double's arithmetic keeps exact
 SMALLEST = sys.float_info.min
@@ -30,7 +30,7 @@ def format_numbers(values: Floats, digits: int, point: bytes, logs: Floats | Non
     size[unusual] = 1
     mantissas, exponents = _scientific(size, digits)
     mantissas[unusual] = 0
-    cells = _spelt(mantissas, exponents, np.flatnonzero(values < 0), digits, point)
+    cells = _spelt(mantissas, exponents, values < 0, digits, point)
     if logs is None:
         return cells
     tiny = np.flatnonzero(np.abs(values) < SMALLEST)
@@ -57,7 +57,7 @@ def _shifted(size: Floats, places: Indices) -> Floats:
     return shifted
 
 
-def _spelt(mantissas: Floats, exponents: Indices, negative: Indices, digits: int, point: bytes) -> Cells:
+def _spelt(mantissas: Floats, exponents: Indices, negative: Mask, digits: int, point: bytes) -> Cells:
     count = len(mantissas)
     scientific = np.flatnonzero((exponents < LOWEST_PLAIN_EXPONENT) | (exponents >= digits))
     shown = exponents.copy()
@@ -86,8 +86,9 @@ def _spelt(mantissas: Floats, exponents: Indices, negative: Indices, digits: int
     points = ends - decimals - 1
     data[points] = ord(point)
     starts = points - np.maximum(shown, 0) - 1
-    starts[negative] -= 1
-    data[starts[negative]] = ord("-")
+    if negative.any():
+        data[starts - 1] = ord("-")
+        starts -= negative
     ends -= np.minimum(zeros, decimals) + (zeros >= decimals)
     suffixes = _EXPONENTS[exponents[scientific] + 324]
     windows(data, _ROW - _END)[ends[scientific]] = suffixes.widened(_ROW - _END)

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from rich.cells import cell_len
 
+from hyptool.errors import HyptoolError
 from hyptool.report.terminal import GAP, Grid, line, show
 from hyptool.report.text import printable
 from hyptool.tables.dialect import Dialect, as_text, unquoted
@@ -25,8 +26,10 @@ _ROUNDED = Context(prec=SHOWN_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
 @contextmanager
-def showing(encoder: Encoder, file: IO[str], live: bool) -> Iterator[Callable[[Any], None]]:
-    """Takes chunks of CSV. A live pipe's rows are all shown, as they come."""
+def showing(
+    encoder: Encoder, file: IO[str], live: bool = False, whole: bool = False
+) -> Iterator[Callable[[Any], None]]:
+    """Takes chunks of CSV. A live pipe's rows are all shown, as they come. If `whole`, none may be left out."""
     names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
     rows: list[list[str]] = []
     total = 0
@@ -50,6 +53,8 @@ def showing(encoder: Encoder, file: IO[str], live: bool) -> Iterator[Callable[[A
     grid = Grid([names[i] for i in columns], [[row[i] for i in columns] for row in rows], text_columns=0)
     hidden = [(total - len(rows), "row"), (len(names) - len(columns), "column")]
     left_out = " and ".join(f"{count:,} more {word}{'s' * (count > 1)}" for count, word in hidden if count)
+    if whole and left_out:
+        raise HyptoolError(f"--format table would drop {left_out} from the file. Use --format csv or tsv.")
     advice = [line(f"{left_out}: add -o FILE or --format csv for all.", "dim")] if left_out else []
     show([grid, *advice], file)
 

@@ -104,7 +104,9 @@ def _refined(reading: Reading, head: bytes) -> Reading:
         for cell in numbers
         if not EITHER_WAY.fullmatch(cell)
     )
-    comma = marks[","] > marks["."]
+    # Beside decimal points, 12,5 is more often a list of two, unless semicolons or a 0,05 say otherwise.
+    sure = not marks["."] or dialect.delimiter == b";" or any(re.search(r",0\d", cell) for cell in numbers)
+    comma = marks[","] > marks["."] and sure
     if not marks[","] and not marks["."]:
         comma = dialect.delimiter == b";" and not any("." in cell for cell in numbers)
     return replace(reading, dialect=replace(dialect, newline=newline, decimal_comma=comma))

@@ -61,7 +61,7 @@ def plain_numbers(cells: Cells, decimal_comma: bool, many: bool) -> tuple[Floats
         text = join([rest[tried], b"\0"]).tobytes()
         if decimal_comma:
             text = text.translate(bytes.maketrans(b",.", b".?"))
-        text = text.replace(b"%", b"e-2").replace(b"_", b"?")
+        text = text.replace(b"%\0", b"e-2\0").replace(b"_", b"?")
         values[unread[tried]] = _with_polars(text) if many and 4 * count > len(cells) else _with_python(text)
     return values, unread[~np.isfinite(values[unread])]
 

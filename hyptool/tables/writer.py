@@ -88,7 +88,7 @@ def writing_to(encoder: Encoder, file: IO[bytes], name: str, temp_dir: Path | No
 
             from hyptool.tables.screen import showing
 
-            with showing(encoder, text := StringIO(), live=False) as show:
+            with showing(encoder, text := StringIO(), whole=bool(name)) as show:
                 yield show
             target.write(text.getvalue().encode())
             return

@@ -127,6 +127,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         ('{"p":0.1}\n', "holds JSON"),
         ("99\nfoo\n", "line 2: found 'foo'"),
         ("se,p,\ng1,0.2,0.01\ng2,0.3,0.5\n", "move the names one place"),
+        ("p\n1%5\n", "found '1%5'"),
         ("p\n1_0\n", "found '1_0'"),
         ("p\n0x10\n", "found '0x10'"),
         ("p\n1e99999999999999999999\n", "not a number"),

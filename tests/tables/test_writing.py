@@ -187,3 +187,12 @@ def test_the_table_for_people_is_bounded_and_inert(doubled, monkeypatch):
     lines = doubled("id,note,p\n" + row * 50, "table", block_bytes=300).decode().splitlines()
     assert lines[2].split() == ["\\x1b[31m[b]", "0.123456789012345678", "0.246914"]
     assert lines[22].startswith("30 more rows and 1 more column")
+
+
+def test_a_file_never_gets_only_the_first_rows(doubled):
+    with pytest.raises(HyptoolError, match="would drop 5 more rows"):
+        doubled("0.5\n" * 25, "table", name="out.txt")
+
+
+def test_lists_of_counts_are_not_decimal_commas(doubled):
+    assert doubled("AD\tDP\tp\n10,5\t0,15\t0.25\n").endswith(b"\t0.25\t0.5\n")
