@@ -98,6 +98,9 @@ class Positive(float):
     def __repr__(self) -> str:
         return format_number(self)
 
+    def __format__(self, style: str) -> str:
+        return format(self.decimal(), style or "g") if self.beyond_doubles() else super().__format__(style)
+
 
 class Probability(Positive):
     """A probability, which may be far below the smallest double."""

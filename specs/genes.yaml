@@ -4,7 +4,9 @@ name: Gene screen
 h0: normal(0, 1)
 h1:
   dist: mixture
-  of: [normal(-3.5, 1), normal(3.5, 1)]
+  of:
+    - normal(-3.5, 1)
+    - normal(3.5, 1)
   weights: [1/2, 1/2]
 priors: {h1: 0.05}
 alpha: 0.05

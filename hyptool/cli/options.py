@@ -25,8 +25,15 @@ def parsed(option: str, parse: Callable[[str], T], text: str | None) -> T | None
 
 
 def protect_spec(spec: str | None, *outputs: Path | None) -> None:
+    source = 0 if spec == "-" else spec  # stdin may be a file too
     for path in outputs:
-        if spec and path and path.is_file() and os.path.exists(spec) and path.samefile(spec):
+        if (
+            source is not None
+            and path
+            and path.is_file()
+            and os.path.exists(source)
+            and os.path.samefile(path, source)
+        ):
             raise HyptoolError(f"{path} is the spec, and would be overwritten. Name another output file.")
 
 

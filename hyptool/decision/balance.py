@@ -86,6 +86,8 @@ class Balancer:
             threshold, smaller, larger = self._whole_tie(threshold, smaller, larger)
         else:
             larger = np.where(found.f_high - found.f_low < NEGLIGIBLE_GAP, smaller, larger)
+            if (smaller != larger).any():
+                smaller, larger = self._widened(threshold, smaller, larger)
             if score.flat.any():
                 threshold, smaller, larger = self._whole_flats(split_flats, threshold, smaller, larger)
             smaller, larger = split_by_position(score, self.excess, smaller, larger)
@@ -108,7 +110,7 @@ class Balancer:
             if isinstance(self.goal.alpha, Fraction) and len(value) == 1 and not self.h0.center.ndim:
                 key = self.score.outcomes.floor(cuts).tobytes()
                 if key not in self._second_looks:
-                    self._second_looks[key] = settled_excess(self.score, cuts, self.goal.alpha)
+                    self._second_looks[key] = settled_excess(self.score, cuts, self.goal.alpha, value.item())
                 return real([self._second_looks[key]])
             self._near_tie = self._near_tie | near
         return np.where(near, 0.0, value)
@@ -136,6 +138,17 @@ class Balancer:
         with_all = np.where(score.rising, np.minimum(with_all, larger), np.maximum(with_all, larger))
         level = np.where(jumps, np.where(np.abs(level) > noise, level, 0), threshold)
         return level, np.where(jumps, without, smaller), np.where(jumps, with_all, larger)
+
+    def _widened(self, threshold: Array, smaller: Array, larger: Array) -> tuple[Array, Array]:
+        """A bracket clear of rounding, so that both sides of a peak take their share of what is left."""
+        score, edges = self.score, edges_of(self.score, larger)
+        margin = 1000 * np.where(edges < np.inf, score.evaluate(edges)[1], 0).max(axis=0)
+        wide = score.cuts(threshold + margin), score.cuts(threshold - margin)
+        sloped = ~score.flat & (smaller != larger).any(axis=0) & (margin > 0)
+        wide = np.where(sloped, wide[0], smaller), np.where(sloped, wide[1], larger)
+        brackets = (self.excess(wide[0]) <= 0) & (self.excess(wide[1]) > 0)
+        brackets &= ~(score.flat & (smaller != larger)).any(axis=0)
+        return np.where(brackets, wide[0], smaller), np.where(brackets, wide[1], larger)
 
     def _whole_flats(
         self, split: bool, threshold: Array, smaller: Array, larger: Array

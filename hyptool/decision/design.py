@@ -1,5 +1,6 @@
 """A rule with every figure that follows from its two error rates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -61,6 +62,9 @@ class Designs:
     notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
     problem: Problem = field(repr=False, compare=False)
+
+    def __iter__(self) -> Iterator[Design]:
+        return iter(self.designs)
 
     def __getitem__(self, rule: str) -> Design:
         for design in self.designs:

@@ -1,6 +1,6 @@
 """The rule "L > eta" on one variable: ML, MAP and minimum cost."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from hyptool.decision.rule import Rule, Solution
 from hyptool.decision.ties import settled_cut
 from hyptool.decision.zones import ALARM, QUIET, Chance, Zones, relative_error
-from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, Exact, ln, quietly, real
 from hyptool.probability.score import Score, Solvable
 
@@ -24,10 +23,9 @@ def log_eta(for_h0: Exact, for_h1: Exact) -> Array:
 
 
 @quietly
-def threshold_rule(
-    score: Score, threshold: Array, eta: Fraction | None, statistic: str, laws: Sequence[Distribution]
-) -> Solution:
-    """Reject where the score, log L, is above the threshold: exactly log(eta), if that is given."""
+def threshold_rule(score: Score, threshold: Array, eta: Fraction | None, statistic: str) -> Solution:
+    """Reject where the score is above the threshold. That is where L > eta, if it is known exactly."""
+    laws = score.laws
     cuts = score.cuts(threshold)
     doubtful, blur = np.zeros(1, bool), real(0)
     if laws[0].discrete:

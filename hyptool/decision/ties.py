@@ -25,8 +25,8 @@ def settled_cut(score: Score, eta: Fraction, cut: float, with_ties: float) -> fl
     return float(tied[below - 1]) if below else min(cut, with_ties)
 
 
-def settled_excess(score: Score, cuts: Array, alpha: Fraction) -> float:
-    """The excess of P_FA over alpha, or 0 if both the region and the rest have too many outcomes."""
+def settled_excess(score: Score, cuts: Array, alpha: Fraction, rough: float) -> float:
+    """The excess of P_FA over alpha. With too many outcomes on both sides, a `rough` one near 0 is a tie."""
     import mpmath
 
     h0 = score.laws[0]
@@ -34,6 +34,8 @@ def settled_excess(score: Score, cuts: Array, alpha: Fraction) -> float:
         p_fa, level = precise_probability(h0, *score.above(cuts)), precise(alpha)
         if p_fa is None:
             quiet = precise_probability(h0, *score.below(cuts)) if alpha > 1e-20 else None
-            p_fa = level if quiet is None else 1 - quiet
+            if quiet is None:
+                return rough if abs(rough) > 1e-10 else 0.0
+            p_fa = 1 - quiet
         ratio = p_fa / level if 2 * alpha <= 1 else (1 - level) / (1 - p_fa)
         return float(mpmath.log(ratio)) if abs(ratio - 1) > PRECISE_TIE else 0.0

@@ -26,6 +26,8 @@ class Distribution(ABC):
     labels: tuple[str, ...] = ()  # if the outcomes are words, outcome i stands for labels[i]
     tail_error = 1e-14  # relative, apart from what rounding x and log p adds
 
+    mirror: Exact | None = None  # the centre, if a continuous law is symmetric
+
     parameters: tuple[Exact, ...]
     support: tuple[Array, Array] = (real(-np.inf), real(np.inf))
     center: Array  # roughly where the mass lies,
@@ -77,6 +79,9 @@ class Distribution(ABC):
     def stiffness(self) -> Array:
         """By how much the formulas magnify a rounding of x or of a parameter."""
         return real(np.abs(self.center) / self.spread)
+
+    def with_parameters(self, *parameters: Exact) -> "Distribution":
+        return type(self)(*parameters)
 
     def same_as(self, other: "Distribution") -> bool:
         return type(self) is type(other) and all(
@@ -173,7 +178,7 @@ class LocationScale(Distribution):
 
     def __init__(self, location: Exact, scale: Exact) -> None:
         self.location, self.scale = self.parameters = location, scale
-        self.origin = Origin(location)
+        self.origin, self.mirror = Origin(location), location
         self.center, self.spread, self.log_scale = real(location), real(scale), ln(scale)
 
     def standardised(self, x: Array) -> Array:

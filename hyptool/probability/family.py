@@ -12,7 +12,7 @@ from hyptool.probability import families
 from hyptool.probability.exact import Exact
 
 SMALLEST, GREATEST, MOST_TRIALS = Fraction(1, 10**150), 10**150, 10**15
-MOST_COMPONENTS = 100
+MOST_COMPONENTS = 50
 
 
 class Domain(NamedTuple):

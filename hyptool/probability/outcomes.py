@@ -68,15 +68,17 @@ class Outcomes:
     def landmarks(self) -> Array:
         """Points on the scale of each component, so that no narrow one is missed, and deep in its tails."""
         points = [self.atoms[:, None]]
+        stride = 1 + min(len(self.ranges) // 8, 4)  # many components cover for each other
+        factors = _FACTORS[:: stride**2]
         for part in self.ranges:
-            points.append(part.center + part.spread * _FINE)
+            points.append(part.center + part.spread * _FINE[::stride])
             for end in part.support:
                 if np.isfinite(end).all():
-                    points.append(end + (part.center - end) / _FACTORS)
+                    points.append(end + (part.center - end) / factors)
             if np.isfinite(part.support[0]).all() and not np.isfinite(part.support[1]).all():
-                points.append(part.support[0] + (part.center - part.support[0]) * _FACTORS)
+                points.append(part.support[0] + (part.center - part.support[0]) * factors)
         centers = np.sort(stacked([part.center for part in self.parts]), axis=0)
-        points += [centers[:-1] + share * np.diff(centers, axis=0) for share in np.arange(1, 32) / 32]
+        points += [centers[:-1] + share * np.diff(centers, axis=0) for share in np.arange(1, 32, stride) / 32]
         everywhere = np.clip(stacked(points), -LARGEST / 1e20, LARGEST / 1e20)
         return np.floor(everywhere) if self.discrete else everywhere
 

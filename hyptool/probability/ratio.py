@@ -16,9 +16,9 @@ def log_ratio(h0: Distribution, h1: Distribution) -> Score:
     closed = h0.log_ratio_to(h1)
     if closed and not (h0.discrete and closed.flat.any()):
         return closed
-    from hyptool.probability.searched import Searched
+    from hyptool.probability.mirrored import searched
 
-    return Searched((h0, h1), lambda x: _difference(h0, h1, x))
+    return searched((h0, h1), lambda x: _difference(h0, h1, x))
 
 
 @quietly
@@ -48,29 +48,11 @@ class LogRatio:
         return np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan)
 
 
-def without_common_parts(
-    h0: Distribution, h1: Distribution, eta: Fraction
-) -> tuple[Distribution, Distribution, Fraction | None]:
-    """A pair and a threshold (None: never) with the same region f1 > eta f0, and no shared component.
-
-    Where a shared component dwarfs the rest, rounding would otherwise hide which side is larger.
-    """
+def shared_levels(h0: Distribution, h1: Distribution) -> list[Fraction]:
+    """For each component that two different mixtures share, heaviest first: the ratio of its weights."""
     parts0, parts1 = h0.components(), h1.components()
-    if len(parts0) == len(parts1) == 1:
-        return parts0[0][1], parts1[0][1], eta
-    from hyptool.probability.families.mixture import Mixture, merged
-
-    signed = merged([*parts1, *((-eta * weight, law) for weight, law in parts0)])
-    if len(signed) == len(parts0) + len(parts1):
-        return h0, h1, eta
-    totals = [sum(side * weight for weight, _ in signed if side * weight > 0) for side in (-1, 1)]
-    against, favouring = (
-        [(side * weight / total, law) for weight, law in signed if side * weight > 0]
-        for side, total in zip((-1, 1), totals, strict=True)
-    )
-    if not favouring:
-        return h0, h1, None
-    return Mixture(against) if against else h0, Mixture(favouring), Fraction(totals[0], totals[1])
+    shared = [(w0, w1) for w0, first in parts0 for w1, second in parts1 if first.same_as(second)]
+    return [w1 / w0 for w0, w1 in sorted(shared, reverse=True)] if len(parts0) + len(parts1) > 2 else []
 
 
 def aligned(h0: Hypothesis, h1: Hypothesis) -> tuple[Hypothesis, Hypothesis]:

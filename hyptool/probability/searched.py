@@ -28,11 +28,13 @@ class Survey(NamedTuple):
 
 class Searched(Score):
     @quietly
-    def __init__(self, laws: Sequence[Distribution], function: Function) -> None:
+    def __init__(
+        self, laws: Sequence[Distribution], function: Function, breaks: Sequence[Array] = ()
+    ) -> None:
         super().__init__(laws)
         self.function = function
         points = self.outcomes.landmarks()
-        survey = self._survey(points, self.outcomes.breaks())
+        survey = self._survey(points, stacked([self.outcomes.breaks(), *breaks]))
         if len(turns := self._turning_points(survey)):
             survey = self._survey(points, stacked([survey.breaks[:-1], turns]))
         self.survey = survey
@@ -79,6 +81,7 @@ class Searched(Score):
         low = pick(survey.x, pick(before, index))
         high = pick(survey.x, np.minimum(index + 1, len(turns) - 1))
         direction = pick(survey.slope, index)  # rising afterwards: a minimum
+        step = 1e-4 * (high - low)
         for _ in range(15):
             x = low + _SECTIONS * (high - low)
             x = np.where((high / low > 4) | (low / high > 4), low * (high / low) ** _SECTIONS, x)
@@ -87,7 +90,17 @@ class Searched(Score):
             heights = np.nan_to_num(direction * self.function(x)[0], nan=np.inf)
             best = np.take_along_axis(x, heights.argmin(axis=0)[None], axis=0)[0]
             low, high = np.where(x < best, x, low).max(axis=0), np.where(x > best, x, high).min(axis=0)
+        best = best if self.outcomes.discrete else self._vertex(best, step, direction)
         return np.where(pick(turns, index), best, np.inf)
+
+    def _vertex(self, x: Array, step: Array, direction: Array) -> Array:
+        """Heights place a smooth peak to only 8 digits; a parabola through three points does better."""
+        (before, at, after), (_, noise, _) = np.broadcast_arrays(
+            *self.function(np.stack([x - step, x, x + step]))
+        )
+        vertex = x + step * (before - after) / (2 * (before - 2 * at + after))
+        vertex = np.where(np.abs(vertex - x) < step / 10, vertex, x)
+        return np.where(direction * (self.function(vertex)[0] - at) <= noise, vertex, x)
 
     def _lay_out(self, survey: Survey) -> None:
         known, moves = ~np.isnan(survey.value), survey.slope != 0

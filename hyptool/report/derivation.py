@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
@@ -56,6 +57,11 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
         solved = isinstance(model, OneVariable) and model.sufficient
         formula = model.score.formula(design.statistic) if solved and isinstance(model, OneVariable) else None
         yield "In logs", f"log L = {formula or 'log f1 - log f0'} > {figure(design.log_threshold)}"
+        if CRITERIA[design.rule].goal and solved and not design.randomize and _splits_a_flat(model, design):
+            yield (
+                "Flat L",
+                "L equals eta on a whole stretch. Any part of it serves, so it is split by position.",
+            )
     elif design.rule == "significance" and isinstance(model, OneVariable) and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")
         mean, variance = model.h0.moments()
@@ -70,6 +76,14 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
         if design.method == "bound" and problem.alpha:
             inverse = 1 / problem.alpha - (not problem.tail.startswith("two"))
             yield "Solving", f"the bound equals alpha at k = {_from_log(ln(inverse) / 2)}"
+
+
+def _splits_a_flat(model: Any, design: Design) -> bool:
+    score = model.score
+    ends = [end for piece in design.reject if isinstance(piece, Interval) for end in piece.ends()]
+    return not model.h0.discrete and any(
+        (score.flat & (score.left < end) & (end < score.right)).any() for end in ends
+    )
 
 
 def _pvalue_definition(tail: Tail, name: str, bound: bool) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numbers import format_number
 from hyptool.report.notation import coin_sentences, duration, figure, region_lines
@@ -12,7 +13,7 @@ from hyptool.report.terminal import Grid, facts, heading, line
 METHODS = {
     "exact": "exact",
     "numerical": "computed numerically",
-    "bound": "bounds: P_FA is at most this for any law with these moments (Chebyshev, Cantelli)",
+    "bound": "worst cases over all laws with these moments (Chebyshev, Cantelli)",
     "clt": "approximate: the statistic is treated as normal (central limit theorem)",
     "empirical": "in-sample: counted on the file",
 }
@@ -144,8 +145,9 @@ def _notes(result: Designs) -> Iterator[str]:
         )
         yield f"{subject} {METHODS[method]}{accuracy}."
     if any(design.log_threshold is not None for design in designs):
-        yield "Where L = f1/f0 equals a rule's threshold, the tie goes to H0" + (
-            " or to its coin." if any(design.randomize for design in designs) else "."
+        shared = any(CRITERIA[design.rule].goal for design in designs)
+        yield "Ties in L = f1/f0 go to H0" + (
+            ", unless a rule needs part of them to meet its goal." if shared else "."
         )
     if any(design.rule == "significance" and design.method != "empirical" for design in designs):
         yield "A p-value equal to alpha raises the alarm."

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.errors import choose_from, quoted
+from hyptool.errors import choose_from, located, quoted
 from hyptool.numbers import format_number
 from hyptool.probability import family as registry
 from hyptool.probability.exact import Lanes
@@ -60,7 +60,7 @@ def read_law(node: Node, depth: int = 0) -> Any:
     text = f"{name}({', '.join(echoes)})"
     if name.startswith("scipy."):
         return _from_scipy(node, name, values, text)
-    with node.blamed():
+    with node.blamed(), located(text if len(text) < 100 else name):
         law = family(name).build(*values.values())
     law.text = text
     return law

@@ -12,6 +12,7 @@ Settings = Mapping[str, Any] | Iterable[str]  # {"h1.mean": 6} or ["h1.mean=6"]
 
 
 def with_settings(tree: Node, settings: Settings, option: str = "--set") -> Node:
+    settings = [settings] if isinstance(settings, str) else settings
     pairs = settings.items() if isinstance(settings, Mapping) else [_split(text, option) for text in settings]
     for path, value in pairs:
         structured = isinstance(value, str) and value.startswith(("[", "{", "'", '"'))

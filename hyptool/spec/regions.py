@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from hyptool.decision.problem import Given, Model
+from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numbers import parse_number
 from hyptool.probability.exact import Exact, real
@@ -31,6 +32,11 @@ def read_region(node: Node, model: Model) -> Given:
             raise HyptoolError(f"it is over the limit of {LONGEST:,} characters.")
         if labels:
             return Given("x", _labels(_label_list(text, labels) if listed is None else listed, labels))
+        if listed and isinstance(model, OneVariable) and not model.h0.discrete:
+            raise HyptoolError(
+                "a list gives single values, which a continuous law never takes. "
+                f"Write an interval, like 1 <= {next(iter(names))} <= 3."
+            )
         parser = _Parser(names)
         region = parser.either(text) if listed is None else parser.points(next(iter(names)), listed)
     return Given(parser.statistic or next(iter(names.values()))[0], region)
@@ -76,9 +82,12 @@ class _Parser:
         if len(parts) not in (3, 5):
             raise HyptoolError(f"{quoted(text)} is not a comparison. {self.examples}")
         sides = pairwise(parts[::2])
-        return _intersection(
+        region = _intersection(
             [self.compare(a, sign, b) for (a, b), sign in zip(sides, parts[1::2], strict=True)]
         )
+        if len(parts) == 5 and not region:
+            raise HyptoolError(f"no value has {quoted(text)}. For two tails, join two comparisons with 'or'.")
+        return region
 
     def compare(self, subject: str, sign: str, bound: str) -> Intervals:
         if not re.match(r"[a-z|]", subject):

@@ -1,5 +1,6 @@
 """A spec as a tree of values that remember where they were written."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from fractions import Fraction
@@ -14,6 +15,22 @@ from hyptool.probability.family import Domain
 
 DEEPEST = 32
 MOST_VALUES = 500_000  # counting each use of an alias in full
+
+# For advice only: words that spelling alone would lead to no key, or to the wrong one.
+_ALSO_KNOWN_AS = {
+    **dict.fromkeys(("two-sided", "two-tailed", "two.sided", "both"), "two"),
+    **dict.fromkeys(("greater", "upper"), "right"),
+    **dict.fromkeys(("less", "lower"), "left"),
+    **dict.fromkeys(("sigma", "std", "scale"), "sd"),
+    "ho": "h0",
+    "null": "h0",
+    "ha": "h1",
+    "n": "samples",
+    "np": "neyman-pearson",
+    "mu": "mean",
+    "variance": "var",
+    "lambda": "rate",
+}
 
 
 class Node(NamedTuple):
@@ -60,7 +77,10 @@ class Node(NamedTuple):
     def word(self, known: Collection[str]) -> str:
         word = self.text().strip().lower().replace("_", "-").replace(" ", "-")
         if word not in known:
-            self.fail(f"found {self.found()}. {choose_from(word, known)}")
+            meant = _ALSO_KNOWN_AS.get(word)
+            self.fail(
+                f"found {self.found()}. {choose_from(meant if meant and meant in known else word, known)}"
+            )
         return word
 
     def items(self, example: str) -> list["Node"]:
@@ -94,8 +114,9 @@ def _advice(key: str, item: Node, known: Collection[str]) -> str:
     if item.value == "" and (":" in key or "=" in key):
         return "Write a colon and a space between a key and its value."
     if item.value == "" and key.isdigit():
-        return "Write decimals with a point, not a comma."
-    return choose_from(key, known)
+        return "Write numbers with a decimal point, and without commas."
+    meant = _ALSO_KNOWN_AS.get(key.lower())
+    return f"Did you mean '{meant}'?" if meant in known else choose_from(key, known)
 
 
 def one_of(fields: Mapping[str, Node], names: Collection[str]) -> list[str]:
@@ -112,6 +133,9 @@ def from_python(value: Any, origin: str) -> Node:
             raise HyptoolError(f"{origin}: over the limit of {DEEPEST} levels or {MOST_VALUES:,} values.")
         if isinstance(value, Mapping):
             return Node({str(key): convert(item, depth + 1) for key, item in value.items()}, origin)
+        if isinstance(value, float) and math.isfinite(value) and float(f"{value:.15g}") != value:
+            simple = Fraction(value).limit_denominator(10_000)  # 1 / 6 means one sixth
+            value = str(simple) if float(simple) == value else value
         if isinstance(value, list | tuple):
             return Node([convert(item, depth + 1) for item in value], origin)
         scalar = (

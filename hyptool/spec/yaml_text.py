@@ -132,7 +132,9 @@ def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bo
     for index in (number, max(number - 1, 0)):
         if re.match(r"\s*\w+\s*(:\S|=)", lines[index]):
             number, fix = index, "Write a colon and a space between a key and its value."
+    if re.match(r"\s*reject\s*: *[>|]", lines[number], re.IGNORECASE):
+        fix = "Start with the statistic, as in reject: x >= 6"
     if "mapping values" in str(error.problem) and lines[number].count(": ") > 1:
         fix = "Put quotes around a value that holds a colon."
     place = f"{source}, line {number + 1}" if numbered else source
-    return f"{place}: {quoted(lines[number].strip())} is not valid YAML ({error.problem}). {fix}"
+    return f"{place}: {quoted(lines[number].strip())} is not valid YAML. {fix}"

@@ -56,7 +56,7 @@ def test_a_name_stays_text(shell):
 
 def test_output_takes_its_format_from_the_name_and_never_replaces_the_spec(shell, tmp_path):
     result = shell(
-        "hyptool example smoke -o s.yaml && hyptool design s.yaml -o r.json && hyptool design s.yaml -o ./s.yaml"
+        "hyptool example smoke -o s.yaml; hyptool design s.yaml -o r.json; hyptool design s.yaml -o ./s.yaml"
     )
     assert (result.returncode, result.stdout) == (2, "")
     assert json.loads((tmp_path / "r.json").read_text())["name"] == "Smoke detector"
@@ -69,6 +69,7 @@ def test_output_takes_its_format_from_the_name_and_never_replaces_the_spec(shell
     [
         ("hyptool design missing.yaml", "missing.yaml"),
         ("hyptool design .", "directory"),
+        ("hyptool example smoke > s.yaml; hyptool design - -o s.yaml < s.yaml", "is the spec"),
         ("hyptool desgin", "'design'"),
         ("hyptool example smok", "'smoke'"),
         (f"{SMOKE} --set h1", "--set"),
@@ -106,7 +107,7 @@ def test_named_families_do_not_load_scipy_stats(shell):
     assert not re.search(r"scipy\.(stats|optimize)", loaded)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*(name for name in COMMANDS if name != "estimate"), "estimate mean"])
 def test_help_has_examples(shell, command):
     text = shell(f"hyptool {command} --help").stdout
     assert f"  hyptool {command}" in text or f"| hyptool {command}" in text

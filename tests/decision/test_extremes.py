@@ -182,3 +182,66 @@ def test_the_least_likely_labels():
 def test_what_doubles_cannot_hold_is_refused(spec):
     with pytest.raises(HyptoolError, match=r"precisely enough|too small to compute"):
         hyptool.design(spec)
+
+
+@pytest.mark.parametrize(
+    ("shared", "own0", "own1", "weight", "p_miss"),
+    [
+        ("poisson(0)", "geometric(0.5)", "geometric(0.2)", 0.3, 0.3 + 0.7 * 0.36),
+        ("uniform(2, 3)", "uniform(0, 1)", "uniform(4, 5)", 0.5, 0.5),
+        (
+            "normal(0, 1)",
+            "beta(2, 5)",
+            "beta(5, 2)",
+            0.8,
+            0.8 * float(1 - mp.ncdf(1) + mp.ncdf(0.5)) + 0.2 * 7 / 64,
+        ),
+        ("poisson(5)", "bernoulli(0.2)", "bernoulli(0.8)", 0.5, 0.5 * (1 - 5 * math.exp(-5)) + 0.1),
+    ],
+)
+def test_what_only_a_shared_component_produces_is_a_tie(shared, own0, own1, weight, p_miss):
+    h0, h1 = (f"mixture([{shared}, {own}], [{weight}, {1 - weight:.1f}])" for own in (own0, own1))
+    assert only(h0=h0, h1=h1, rule="ml").p_miss == pytest.approx(p_miss, rel=1e-12)
+
+
+def test_contamination_keeps_its_order_where_l_rounds_to_a_constant():
+    spec = {"alpha": 0.05, "rule": "neyman-pearson"}
+    counts = only(h0="poisson(2)", h1="mixture([poisson(2), poisson(50)], [0.9, 0.1])", **spec)
+    assert (counts.reject[0].low, counts.randomize[0].ends()) == (6, (5, 5))
+    assert counts.log_threshold == pytest.approx(math.log(0.9 + 0.1 * math.exp(-48) * 25**5), rel=1e-13)
+    (bump,) = only(h0="normal(0, 1)", h1="mixture([normal(0, 1), normal(3, 0.1)], [0.9, 0.1])", **spec).reject
+    assert sum(bump.ends()) / 2 == pytest.approx(3 / 0.99, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "alpha", "edge"),
+    [
+        ("cauchy(0, 2)", "cauchy(0, 1)", 1e-40, math.pi * 1e-40),
+        ("uniform(-5, 5)", "normal(0, 1)", 1e-9, 5e-9),
+        ("cauchy(0, 1)", "cauchy(0, 2)", 1e-6, 1 / math.tan(math.pi * 5e-7)),
+        ("cauchy(0, 1)", "cauchy(0, 2)", 1e-40, 2e40 / math.pi),
+    ],
+)
+def test_a_common_centre_gives_a_symmetric_region(h0, h1, alpha, edge):
+    region = only(h0=h0, h1=h1, alpha=alpha, rule="neyman-pearson").reject
+    ends = [end for piece in region for end in piece.ends() if abs(end) not in (5, math.inf)]
+    assert ends == pytest.approx([-edge, edge], rel=1e-11, abs=0)
+
+
+def test_a_tiny_region_sits_on_the_peak_of_l():
+    (piece,) = only(h0="cauchy(0, 1)", h1="cauchy(2, 1)", alpha=1e-9, rule="neyman-pearson").reject
+    assert sum(piece.ends()) / 2 == pytest.approx(1 + math.sqrt(2), rel=5e-10)
+
+
+def test_a_python_float_that_is_a_simple_fraction_keeps_its_tie():
+    die = {"dist": "table", "pmf": dict.fromkeys(range(1, 7), 1 / 6)}
+    assert only(h0=die, alpha=1 / 6, tail="right").reject[0].low == 6
+
+
+def test_a_table_of_zeros_and_ones_has_a_sum():
+    design = only(h0="table({0: 0.7, 1: 0.3})", h1="table({0: 0.3, 1: 0.7})", samples=10, rule="ml")
+    assert (design.statistic, design.reject[0].low) == ("sum", 6)
+
+
+def test_p_fa_stays_under_alpha_at_the_largest_size():
+    assert only(h0="binomial(1e15, 0.5)", alpha=0.05, tail="two").rates.log_fa <= math.log(0.05) + 1e-10

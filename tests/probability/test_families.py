@@ -113,3 +113,19 @@ def test_a_rare_outcome_between_common_ones_keeps_its_digits():
 def test_scipy_laws_get_far_tails_that_scipy_loses(theirs, ours, x):
     got, want = (parse_law(text, "law").log_tails(np.array([float(x)]))[1][0] for text in (theirs, ours))
     assert got == pytest.approx(want, abs=1e-10)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["normal({}, 2)", "exponential({})", "rice({}, 1)", "poisson({})", "bernoulli(1/{})"]
+)
+def test_many_components_of_one_family_add_up(pattern):
+    texts = [pattern.format(index) for index in range(1, 9)]
+    law = parse_law(f"mixture([{', '.join(texts)}], [{', '.join(['1/8'] * 8)}])", "law")
+    x = np.array([[0.0], [1], [7], [30]])
+    for ask in (
+        lambda law: law.log_density(x),
+        lambda law: law.log_tails(x)[1],
+        lambda law: law.log_between(x - 1, x),
+    ):
+        expected = np.mean([np.exp(ask(parse_law(text, "law"))) for text in texts], axis=0)
+        assert np.exp(ask(law)) == pytest.approx(expected, rel=1e-12, abs=0)

@@ -90,7 +90,6 @@ def test_encodings(read, encoding):
         ("abs(x + 1) < 1/2", "-1.5 < x < -0.5"),
         ("(x > 1 and x < 2) or x = 5", "1 < x < 2 or x = 5"),
         ("x != 0", "x < 0 or x > 0"),
-        ("[3, 1]", "x = 1 or x = 3"),
         ("x in {3, 1}", "x = 1 or x = 3"),
         ("|x| > -1", "always"),
         ("x > 2 and x < 1", "never"),
@@ -108,11 +107,11 @@ def test_a_mean_of_counts_becomes_their_sum_exactly(read):
 
 
 def test_set_wins_over_another_way_to_say_the_same(read):
-    text = "h0: normal(0, var=9)\nh1: mixture([normal(1, 1), normal(2, 1)], [0.5, 0.5])\npriors: {h0: 0.9, h1: 0.1}"
+    text = "h0: normal(0, var=9)\nh1: mixture([t(3), normal(6, 1)], [0.5, 0.5])\npriors: {h0: 0.9, h1: 0.1}"
     problem = read(
-        text, ["H0.sd=2", "h1.of.1.mean=5", "priors.h1=1/4", "costs.miss=3", "costs.false_alarm=1"]
+        text, ["H0.sd=2", "h1.of.1.mean=4", "priors.h1=1/4", "costs.miss=3", "costs.false_alarm=1"]
     )
-    assert (problem.model.h0.moments()[1], problem.model.h1.moments()[0]) == (4, 3)
+    assert (problem.model.h0.moments()[1], problem.model.h1.moments()[0]) == (4, 2)
     assert (problem.priors, problem.costs) == ((0.75, 0.25), (1, 3))
 
 
@@ -137,13 +136,16 @@ def test_alpha_as_a_frequency(read):
         (f"{PAIR}samples: 2.5", ["line 3", "'2.5'"]),
         (f"{PAIR}samples: 4\nreject: x > 1", ["line 4", "mean"]),
         (f"{PAIR}reject: x => 1", ["line 3", "x >= 6"]),
-        (f"{PAIR}tail: both", ["line 3", "two"]),
+        (f"{PAIR}tail: two-sided", ["line 3", "'two'"]),
+        (f"{PAIR}reject: [1, 3]", ["line 3", "interval"]),
+        (f"{PAIR}reject: 3 < x < 1", ["line 3", "'or'"]),
+        (f"{PAIR}reject: >= 6", ["line 3", "x >= 6"]),
         ("h0:\n  dist: normal\n  mean: 0\n  sd: -3", ["line 4", "h0.sd", "'-3'", "above 0"]),
         ("h0: normal(0)", ["line 1", "sd or var"]),
         ("h0: normal(0,5, 3)", ["line 1", "normal(mean, sd)"]),
         ("h0:normal(0, 1)\nalpha: 0.1", ["line 1", "space"]),
         ("h0:\n\tdist: normal", ["line 2", "tabs"]),
-        ("h0: uniform(2, 1)", ["line 1", "low"]),
+        ("h0: uniform(2, 1)", ["line 1", "low=2"]),
         ("h0: scipy.logistik(0, 1)", ["line 1", "'logistic'"]),
         ("h0: scipy.beta(-1, 1)", ["line 1", "scipy.stats.beta"]),
         ("h0: table({1: 0.5, 1.0: 0.5})", ["line 1", "same number"]),
@@ -183,6 +185,7 @@ def test_frozen_scipy_laws_are_hypotheses():
 
 @pytest.mark.parametrize("name", [name for name in titles() if "." not in name])
 def test_the_schema_accepts_every_example(name):
+    """Editors read plain YAML, so the examples must be that too."""
     jsonschema.validate(yaml.safe_load(hyptool.example(name)), json.loads(json.dumps(hyptool.schema())))
 
 

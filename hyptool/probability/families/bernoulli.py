@@ -13,6 +13,9 @@ class Bernoulli(Binomial):
     def __init__(self, p: Exact) -> None:
         super().__init__(Fraction(1), p)
 
+    def with_parameters(self, *parameters: Exact) -> Binomial:
+        return Bernoulli(parameters[1])
+
     def _log_density(self, x: Array) -> Array:
         return np.where(x == 1, ln(self.p), ln(1 - self.p))
 

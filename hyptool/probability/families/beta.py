@@ -1,5 +1,7 @@
 """f(x) = x^(a - 1) (1 - x)^(b - 1) / B(a, b), for 0 <= x <= 1."""
 
+from fractions import Fraction
+
 import numpy as np
 from scipy import special
 
@@ -17,6 +19,7 @@ class Beta(Distribution):
     def __init__(self, a: Exact, b: Exact) -> None:
         self.a, self.b = self.parameters = a, b
         mean, variance = self.moments()
+        self.mirror = Fraction(1, 2) if np.all(a == b) else None
         self.center, self.spread = real(mean), np.sqrt(real(variance))
 
     def _log_density(self, x: Array) -> Array:

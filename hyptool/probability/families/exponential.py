@@ -14,6 +14,9 @@ class Exponential(Gamma):
     def __init__(self, rate: Exact) -> None:
         super().__init__(Fraction(1), rate)
 
+    def with_parameters(self, *parameters: Exact) -> Gamma:
+        return Exponential(parameters[1])
+
     def _log_tails(self, x: Array) -> Tails:
         log_above = -real(self.rate) * x
         return log_complement(log_above), log_above

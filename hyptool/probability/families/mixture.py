@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,13 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.exact import Array, Exact, lanes, ln, precise, real
 from hyptool.probability.families.table import Table, normalised, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails, log_sum
 from hyptool.probability.outcomes import precise_mass
 
+MANY = 5
 Components = list[tuple[Exact, Distribution]]
 
 
@@ -30,23 +31,45 @@ class Mixture(Distribution):
         self.center = real(sum(float(weight) * law.center for weight, law in parts))
         self.spread = reduce(np.minimum, [law.spread for law in laws])
 
-    def _mixed(self, log_of: Callable[[Distribution], Array]) -> Array:
-        return log_sum(
-            np.stack(np.broadcast_arrays(*(ln(weight) + log_of(law) for weight, law in self.parts)))
-        )
+    @cached_property
+    def _groups(self) -> list[tuple[Array, Distribution]]:
+        """Log weights and laws. Many components of one family are one law, with a lane for each."""
+        by_family: dict[object, Components] = {}
+        for weight, law in self.parts:
+            plain = all(isinstance(parameter, Fraction) for parameter in law.parameters)
+            by_family.setdefault(type(law) if plain else law, []).append((weight, law))
+        groups = []
+        for parts in by_family.values():
+            if len(parts) < MANY:
+                groups += [(ln(weight), law) for weight, law in parts]
+                continue
+            weights, laws = zip(*parts, strict=True)
+            columns = map(lanes, zip(*(law.parameters for law in laws), strict=True))
+            groups.append((real([*map(ln, weights)]), laws[0].with_parameters(*columns)))
+        return groups
+
+    def _mixed(self, logs_of: Callable[..., Sequence[Array]], *points: Array) -> list[Array]:
+        """The weighted sum of each probability that `logs_of(law, *points)` gives."""
+        terms = []
+        for log_weight, law in self._groups:
+            if log_weight.ndim:
+                logs = logs_of(law, *(real(x)[..., None] for x in points))
+                terms.append([log_sum(np.moveaxis(log_weight + log, -1, 0)) for log in logs])
+            else:
+                terms.append([log_weight + log for log in logs_of(law, *points)])
+        return [log_sum(np.stack(np.broadcast_arrays(*each))) for each in zip(*terms, strict=True)]
 
     def _log_density(self, x: Array) -> Array:
-        return self._mixed(lambda law: law.log_density(x))
+        return self._mixed(lambda law, x: [law.log_density(x)], x)[0]
 
     def _log_tails(self, x: Array) -> Tails:
-        tails = {law: law.log_tails(x) for _, law in self.parts}
-        lower, upper = self._mixed(lambda law: tails[law][0]), self._mixed(lambda law: tails[law][1])
+        lower, upper = self._mixed(lambda law, x: law.log_tails(x), x)
         return both_tails(np.minimum(lower, upper), lower < upper)
 
     log_density, log_tails = _log_density, _log_tails  # each component minds its own support
 
     def log_between(self, low: Array, high: Array) -> Array:
-        return real(np.minimum(self._mixed(lambda law: law.log_between(low, high)), 0))
+        return real(np.minimum(self._mixed(lambda law, *ends: [law.log_between(*ends)], low, high)[0], 0))
 
     def precise_mass(self, x: Fraction) -> Any:
         masses = [precise_mass(law, float(x)) for _, law in self.parts]
@@ -75,7 +98,13 @@ class Mixture(Distribution):
         return self.parts
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(reduce(np.maximum, [law.density_noise(log_density) for _, law in self.parts]))
+        return real(reduce(np.maximum, [law.density_noise(log_density) for law in self._noisiest]))
+
+    @cached_property
+    def _noisiest(self) -> list[Distribution]:
+        """In the body, and far out."""
+        laws = [law for _, law in self.parts]
+        return [max(laws, key=lambda law: law.density_noise(real(log)).max()) for log in (0, -1000)]
 
     def same_as(self, other: Distribution) -> bool:
         return not merged([*self.parts, *((-weight, law) for weight, law in other.components())])

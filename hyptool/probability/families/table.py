@@ -90,6 +90,19 @@ class Table(Distribution):
     def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
         return random.choice(self.outcomes, size, p=[float(p) for p in self.masses.values()])
 
+    def _is_flag(self) -> bool:
+        return not self.labels and set(self.masses) <= {0, 1}
+
+    def pooled(self, samples: Exact) -> Distribution | None:
+        if not self._is_flag():
+            return None
+        from hyptool.probability.families.binomial import Binomial
+
+        return Binomial(samples, self.masses.get(Fraction(1), Fraction(0)))
+
+    def pools_with(self, other: Distribution) -> bool:
+        return isinstance(other, Table) and self._is_flag() and other._is_flag()
+
     def atoms(self) -> Array:
         return self.outcomes
 

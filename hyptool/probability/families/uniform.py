@@ -14,6 +14,7 @@ class Uniform(Distribution):
         if np.any(real(low) >= real(high)):
             raise HyptoolError("low must be below high.")
         self.low, self.high = self.parameters = low, high
+        self.mirror = (low + high) / 2
         self.support = real(low), real(high)
         self.center, self.spread = real((low + high) / 2), real((high - low) / 4)
 
