@@ -40,6 +40,7 @@ SEARCH_GRID = sorted(
     [math.log(k / (64 - k)) for k in range(1, 64)]
     + [side * 5 * (DEEPEST_EXACT / 5) ** (k / 12) for side in (-1, 1) for k in range(13)]
 )
+CLOSE_BY = [2.0**-k for k in (*range(4, 40), 140)]
 
 
 def _context() -> Real:
@@ -82,6 +83,9 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
     mode = context.ln(context.mpf(float(a / b)))
     mode = next((y for y in breaks if abs(y - mode) < 2.0**-45), mode)
     low, high = (_end(integrand, side, [mode, *breaks]) for side in (-1, 1))
+    for end in (low, high):
+        if abs(end) > DEEPEST_EXACT:
+            _check_digits(f, context.sign(end) * 2 * DEEPEST_EXACT)
 
     def around(centres: list[Real]) -> set[Real]:
         return {y for centre in centres for y in _ladder(integrand, centre, low, high)}
@@ -122,10 +126,10 @@ def _logit_density(context: Real, a: Fraction, b: Fraction) -> Function:
     return density
 
 
-def _of_logit(f: Expression) -> Function:
+def _of_logit(f: Expression, exact_to: int = DEEPEST_EXACT) -> Function:
     def value(y: Real) -> Real:
         context = y.context
-        with context.extraprec(int(min(abs(y), DEEPEST_EXACT) / math.log(2))):
+        with context.extraprec(int(min(abs(y), exact_to) / math.log(2))):
             odds = context.exp(-abs(y))
             nearer = odds / (1 + odds)
             return f(nearer if y < 0 else context.fsub(1, nearer, exact=True))
@@ -144,15 +148,31 @@ def _breaks(f: Expression, grid: list[Real]) -> list[Real]:
             raise HyptoolError(f"it jumps or bends at more than {MOST_BREAKS} points. Simplify it.")
 
     for trouble in f.troubles():
-        g = cache(_of_logit(trouble))
-        points = sorted(grid + [y + side * 2.0**-140 for y in found for side in (-1, 1)])
-        nearest = list(_dips(lambda y, g=g: abs(g(y)), points, ROOT_WIDTH))  # type: ignore[misc]
-        for left, right in pairwise(sorted(points + nearest)):
-            if _sign(g(left)) != _sign(g(right)):
-                keep(_bisect(g, left, right))
-        for y in nearest:
-            keep(y)
+        g, searched, around = cache(_without_noise(_of_logit(trouble))), -1, set(grid)
+        around |= {y + side * 2.0**-140 for y in found for side in (-1, 1)}
+        while searched < len(found):  # one zero may hide others close by
+            searched, points = len(found), sorted(around)
+            nearest = list(_dips(lambda y, g=g: abs(g(y)), points, ROOT_WIDTH))  # type: ignore[misc]
+            for left, right in pairwise(sorted(points + nearest)):
+                if _sign(g(left)) != _sign(g(right)):
+                    keep(_bisect(g, left, right))
+            for y in nearest:
+                keep(y)
+            around |= {y + side * step for y in found[searched:] for side in (-1, 1) for step in CLOSE_BY}
     return found
+
+
+def _without_noise(g: Function) -> Function:
+    """What only rounding keeps from zero, as in theta * 0.1 * 10 - theta, changes with the precision."""
+
+    def value(y: Real) -> Real:
+        rough = g(y)
+        if not 0 < abs(rough) < ROOT_WIDTH**1.5:
+            return rough
+        with y.context.extraprec(64):
+            return rough if abs(g(y) - rough) < abs(rough) / 2 else y.context.zero
+
+    return value
 
 
 def _sign(value: Real) -> tuple[bool, bool]:
@@ -186,6 +206,15 @@ def _check_integrable(f: Function, y: Real) -> None:
         far, near = (abs(f(y + side * distance)) * distance for distance in (2.0**-64, 2.0**-128))
         if far and near > far / 2:
             raise _divergence(y)
+
+
+def _check_digits(f: Expression, y: Real) -> None:
+    """Past DEEPEST_EXACT, a function such as 1 - theta**2 cancels to nothing."""
+    rounded, exact = _of_logit(f)(y), _of_logit(f, int(abs(y)))(y)
+    if not abs(rounded - exact) <= TOLERANCE * abs(exact):
+        raise HyptoolError(
+            f"it loses its digits near theta = {_place(y)}, where the posterior is piled up. Raise --prior."
+        )
 
 
 def _end(integrand: Function, side: int, landmarks: list[Real]) -> Real:

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mpmath import beta, digamma
+from scipy import stats
 
+import hyptool
 from hyptool import HyptoolError
 from hyptool.estimation.expectation import expectation, value_at
 from hyptool.estimation.expression import parse_expression
@@ -140,3 +142,24 @@ EXPRESSIONS = st.recursive(
 def test_any_function_held_between_two_limits_averages_between_them(text):
     with contextlib.suppress(HyptoolError):
         assert 0.25 <= expected(f"max(0.25, min({text}, 4))", 2, 3) <= 4
+
+
+def test_a_cluster_of_zeros_is_found_in_full():
+    zeros = [0.301, 0.302, 0.303, 0.304]
+    text = "*".join(f"(theta - {zero})" for zero in zeros) + " < 0"
+    result = hyptool.estimate_proportion(successes=3, failures=2, expect=text)
+    assert result.expect == pytest.approx(stats.beta(4, 3).cdf(zeros) @ [-1, 1, -1, 1], rel=1e-10)
+
+
+def test_cancellation_under_a_posterior_piled_at_an_end_is_refused():
+    def average(text):
+        return hyptool.estimate_proportion(flips="", prior="beta(0.001, 0.001)", expect=text).expect
+
+    assert average("1 - theta > 0") == pytest.approx(1, rel=1e-10)
+    with pytest.raises(HyptoolError, match="loses its digits near theta = 1"):
+        average("1 - theta**2 > 0")
+
+
+@pytest.mark.parametrize("text", ["max(theta, theta * 0.1 * 10)", "min(theta, sqrt(theta)**2)"])
+def test_rounding_is_not_taken_for_a_bend(text):
+    assert hyptool.estimate_proportion(flips="HHTHT", expect=text).expect == pytest.approx(4 / 7, rel=1e-12)
