@@ -2,26 +2,24 @@
 
 import os
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from hyptool.api.observations import Observations, from_arrays, is_table, open_observations
+from hyptool.decision.problem import Column
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate
-from hyptool.numbers import parse_count, parse_level, parse_number
+from hyptool.numbers import format_number, parse_count, parse_level, parse_number
 from hyptool.probability.exact import Array
-from hyptool.tables.arrays import as_array, as_floats
 
-if TYPE_CHECKING:
-    from hyptool.tables.batch import Batch
-
+COLUMNS = (Column("x"),)
 NEAREST_TO_CERTAIN = Fraction(1, 10**100)
 
 
 def estimate_mean(
-    data: ArrayLike | str | os.PathLike[str],
+    data: Any,
     *,
     column: str | int | None = None,
     level: float | str = 0.95,
@@ -29,9 +27,10 @@ def estimate_mean(
     blocks: int | str | None = None,
     seed: int | str = 0,
 ) -> MeanEstimate:
-    """The median of means beside the plain mean, of numbers or of a table's column (`-` is stdin).
+    """The median of means beside the plain mean, of a sequence or of a table's column.
 
-    Given a bound `sd` on each row's standard deviation, the interval holds at any sample size.
+    A table is a file (`-` is stdin), a data frame or a mapping. Given a bound `sd` on each row's standard
+    deviation, the interval holds at any sample size.
     """
     confidence = interval_level(level)
     with located("--sd"):
@@ -43,16 +42,27 @@ def estimate_mean(
     with located("--seed"):
         start = parse_count(seed)
 
-    name, values, missing = _read(data, column) if isinstance(data, str | os.PathLike) else _given(data)
-    rows = len(values)
+    read = _read if isinstance(data, str | os.PathLike) else _given
+    source, name, values, missing = read(data, column)
+    if not (rows := len(values)):
+        raise HyptoolError(f"{source} has no values to average. Give at least one number.")
     if asked and asked > rows:
         raise HyptoolError(
             f"--blocks: found {quoted(blocks)}, but there are only {rows:,} values. Use fewer."
         )
-    count = asked or min(means.default_blocks(confidence), (rows - 1) | 1)
+    usual = means.default_blocks(confidence)
+    count = asked or min(usual, (rows - 1) | 1)
     sample = means.Sample(values)
     centre = sample.median_of_means(count, start)
     reach = means.half_width(bound, rows, count, confidence) if bound else None
+    spread = sample.sd() if bound and rows > 1 else None
+    notes = []
+    if bound and spread and spread > 1.5 * bound:
+        notes.append(f"The values' own sd is {format_number(spread, 6)}. Is --sd too small?")
+    if count < usual and not asked:
+        notes.append(f"There are too few values for the usual {usual} blocks.")
+    if count > 1 and rows < 2 * count:
+        notes.append("With so few values to a block, the median of means is close to the plain median.")
     return MeanEstimate(
         column=name,
         samples=rows,
@@ -63,8 +73,9 @@ def estimate_mean(
         seed=start,
         level=float(confidence),
         sd=bound,
-        sample_sd=sample.sd() if bound and rows > 1 else None,
+        sample_sd=spread,
         interval=None if reach is None else (centre - reach, centre + reach),
+        notes=tuple(notes),
     )
 
 
@@ -76,38 +87,24 @@ def interval_level(level: float | str) -> Fraction:
     return confidence
 
 
-def _is_statistic(name: str) -> bool:
-    return name.lower() == "x"
+def _finite(observations: Observations) -> tuple[Array, int]:
+    """The values, and how many are missing."""
+    values = observations.values["x"]
+    observations.refuse(np.isinf(values), "but a mean needs finite numbers. Remove or correct it.")
+    return values, len(observations.present) - len(values)
 
 
-def _read(path: str | os.PathLike[str], column: str | int | None) -> tuple[str, Array, int]:
-    from hyptool.tables.reader import open_table
-
-    with open_table(path, _is_statistic, column) as table:
-        index = table.pick(column, _is_statistic)
-
-        def numbers(batch: "Batch") -> Array:
-            values = batch.numbers(index)
-            batch.refuse(np.isinf(values), index, "but a mean needs finite numbers. Remove or correct it.")
-            return values
-
-        values = np.concatenate([[], *table.map(numbers)])
-        return table.names[index], *_present(values, table.name)
+def _read(path: str | os.PathLike[str], column: str | int | None) -> tuple[str, str | None, Array, int]:
+    with open_observations(path, COLUMNS, column, live=False) as source:
+        parts = list(source.map(lambda _, observations: _finite(observations), "Reading"))
+        values = np.concatenate([[], *(values for values, _ in parts)])
+        name = source.table.names[source.indices[0]]
+        return source.table.name, name, values, sum(missing for _, missing in parts)
 
 
-def _given(data: ArrayLike) -> tuple[None, Array, int]:
-    items = as_array("data", data)
-    if items.ndim != 1:
-        raise HyptoolError(f"data: found the shape {items.shape}. Give one column of numbers.")
-    values = as_floats("data", items)
-    if (infinite := np.isinf(values)).any():
-        raise HyptoolError(f"data[{infinite.argmax()}] is infinite, but a mean needs finite numbers.")
-    return None, *_present(values, "data")
-
-
-def _present(values: Array, source: str) -> tuple[Array, int]:
-    absent = np.isnan(values)
-    missing = int(np.count_nonzero(absent))
-    if missing == len(values):
-        raise HyptoolError(f"{source} has no values to average. Give at least one number.")
-    return values[~absent] if missing else values, missing
+def _given(data: Any, column: str | int | None) -> tuple[str, str | None, Array, int]:
+    name = None if column is None else str(column)
+    observations, shape = from_arrays(data, COLUMNS, name)
+    if len(shape) != 1:
+        raise HyptoolError(f"data: found the shape {shape}. Give one column of numbers.")
+    return "data", name if is_table(data) else None, *_finite(observations)

@@ -21,8 +21,12 @@ if TYPE_CHECKING:
     from hyptool.tables.batch import Batch
 
 MOST_TRIALS = 10**13
-WORDS = {"h": 1, "heads": 1, "true": 1, "t": 0, "tails": 0, "false": 0}
+WORDS = {"h": 1, "heads": 1, "true": 1, "yes": 1, "t": 0, "tails": 0, "false": 0, "no": 0}
 COLUMNS = ("x", "flip", "flips", "success", "outcome")
+NO_PEEKING = (
+    "P(theta > other) is no licence to peek: stopping when it first looks good raises the false-alarm rate. "
+    "To test as data arrives, see hyptool peek and hyptool monitor."
+)
 
 
 class Counts(NamedTuple):
@@ -85,6 +89,7 @@ def estimate_proportion(
         expect_at_map=shortcut,
         versus=OtherArm(arm.successes, arm.failures, _law(other)) if arm and other else None,
         p_greater=Probability.from_log(log_exceeds(posterior, other)) if other else None,
+        notes=(NO_PEEKING,) if other else (),
     )
 
 
@@ -192,7 +197,7 @@ def _read(path: str | os.PathLike[str], column: str | int | None) -> Counts:
         def count(batch: "Batch") -> Any:
             labels = batch.labels(index)
             outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
-            batch.refuse(outcomes < 0, index, "but each row must be one flip: H or 1, T or 0.")
+            batch.refuse(outcomes < 0, index, "but a row holds one flip: H or 1, T or 0. Or use --flips.")
             return np.bincount(outcomes, minlength=3)
 
         failures, successes, missing = sum(table.map(count), np.zeros(3, int)).tolist()

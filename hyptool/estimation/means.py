@@ -10,6 +10,7 @@ from hyptool.numbers import exact_log
 from hyptool.probability.exact import Array
 
 CHUNK = 1 << 16
+HELD_BACK_SDS = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class MeanEstimate:
     sd: float | None  # the user's bound
     sample_sd: float | None  # given with `sd`, to check it by
     interval: tuple[float, float] | None
+    notes: tuple[str, ...]
 
 
 def default_blocks(level: Fraction) -> int:
@@ -56,18 +58,33 @@ class Sample:
         """Rows are dealt at random into blocks whose sizes differ by at most one."""
         rows = len(self.values)
         sizes = rows // blocks + (np.arange(blocks) < rows % blocks)
-        block_of = _deal(sizes, np.random.default_rng(seed))
-        sums, step = np.zeros(blocks), max(CHUNK, blocks)
-        for start in range(0, rows, step):
-            sums += np.bincount(block_of[start : start + step], self.values[start : start + step], blocks)
+        sums = _totals(_deal(sizes, np.random.default_rng(seed)), blocks, self.values)
         return self._average(float(np.median(sums / sizes)))
 
 
+def _totals(block_of: Array, blocks: int, values: Array | None = None) -> Array:
+    """Each block's sum of the values, or else its count. In chunks, which stay in the cache."""
+    totals, step = np.zeros(blocks), max(CHUNK, blocks)
+    for rows in (slice(start, start + step) for start in range(0, len(block_of), step)):
+        totals += np.bincount(block_of[rows], None if values is None else values[rows], blocks)
+    return totals
+
+
 def _deal(sizes: Array, random: np.random.Generator) -> Array:
-    """Each row's block, every arrangement being equally likely."""
-    block_of = np.repeat(np.arange(len(sizes), dtype=np.min_scalar_type(len(sizes))), sizes)
-    random.shuffle(block_of)
-    return block_of
+    """Each row's block, every arrangement being equally likely, since no row is treated unlike another.
+
+    Shuffling all rows is slow. So each draws a block for itself, and a few, held back at random, fill
+    the places that are left.
+    """
+    rows, blocks = int(sizes.sum()), len(sizes)
+    held = min(rows, math.ceil(HELD_BACK_SDS * math.sqrt(rows * blocks)))
+    while True:
+        block_of = random.integers(blocks, size=rows, dtype=np.min_scalar_type(blocks))
+        held_back = random.choice(rows, held, replace=False)
+        places = sizes - _totals(block_of, blocks) + _totals(block_of[held_back], blocks)
+        if places.min() >= 0:
+            block_of[held_back] = np.repeat(np.arange(blocks), places.astype(int))
+            return block_of
 
 
 def half_width(sd: float, rows: int, blocks: int, level: Fraction) -> float:

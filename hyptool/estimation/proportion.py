@@ -44,3 +44,4 @@ class ProportionEstimate:
     expect_at_map: float | None
     versus: OtherArm | None
     p_greater: Probability | None
+    notes: tuple[str, ...]

@@ -85,12 +85,9 @@ def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"
         rows.append(("Other arm", f"{arm.successes:,} of {arm.successes + arm.failures:,}, same prior"))
         rows.append(("P(theta > other)", _chance(result.p_greater)))
     yield facts(rows)
-    if result.versus:
+    for sentence in result.notes:
         yield ""
-        yield line(
-            "P(theta > other) is no licence to peek: stopping when it first looks good raises the "
-            "false-alarm rate. To test as data arrives, see hyptool peek and hyptool monitor."
-        )
+        yield line(sentence)
 
 
 def render_mean(result: "MeanEstimate") -> Iterator["RenderableType"]:
@@ -110,10 +107,7 @@ def render_mean(result: "MeanEstimate") -> Iterator["RenderableType"]:
     else:
         rows.append(("Interval", "needs --sd, a bound on the standard deviation"))
     yield facts(rows)
-    if result.sd and result.sample_sd and result.sample_sd > 1.5 * result.sd:
-        yield line(f"The values' own sd is {format_number(result.sample_sd, DIGITS)}. Is --sd too small?")
-    if result.samples < 2 * result.blocks:
-        yield line("With so few values to a block, the median of means is close to the plain median.")
+    yield from map(line, result.notes)
 
 
 def plot_proportion(result: "ProportionEstimate", path: Path) -> None:

@@ -1,7 +1,10 @@
 import json
+from collections import Counter
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -16,7 +19,8 @@ def test_default_blocks(level, blocks):
 
 
 def test_few_rows_lower_the_default_but_not_a_request():
-    assert hyptool.estimate_mean(range(10)).blocks == 9
+    result = hyptool.estimate_mean(range(10))
+    assert (result.blocks, "usual 25 blocks" in result.notes[0]) == (9, True)
     with pytest.raises(HyptoolError, match="--blocks"):
         hyptool.estimate_mean(range(10), blocks=11)
 
@@ -55,10 +59,49 @@ def test_a_constant_is_its_own_mean(value):
     assert (result.mean, result.median_of_means) == (value, value)
 
 
-@pytest.mark.parametrize("data", [[], [np.nan], [1, np.inf], [[1, 2]], ["a"], 3])
-def test_refused_data(data):
-    with pytest.raises(HyptoolError, match="data"):
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([], "no values"),
+        ([np.nan], "no values"),
+        ([1, np.inf], r"\[1\].*finite"),
+        ([[1, 2]], "shape"),
+        (["a"], "not a number"),
+        (3, "shape"),
+    ],
+)
+def test_refused_data(data, message):
+    with pytest.raises(HyptoolError, match=message):
         hyptool.estimate_mean(data)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("X,cost\n1,20\n2,30\n", "--column"), ("1e-400\n3e-400\n", "close to 0")]
+)
+def test_row_numbers_and_underflows_are_not_averaged(tmp_path, text, message):
+    (tmp_path / "x.csv").write_text(text)
+    with pytest.raises(HyptoolError, match=message):
+        hyptool.estimate_mean(tmp_path / "x.csv")
+
+
+def test_a_column_of_a_data_frame():
+    result = hyptool.estimate_mean(pl.DataFrame({"x": [1, 2, 3], "cost": [20, None, 30]}), column="cost")
+    assert (result.column, result.mean, result.missing) == ("cost", 25, 1)
+
+
+@pytest.mark.parametrize("held_back_sds", [0.5, means.HELD_BACK_SDS])
+def test_every_deal_is_equally_likely(monkeypatch, held_back_sds):
+    monkeypatch.setattr(means, "HELD_BACK_SDS", held_back_sds)
+    random, sizes = np.random.default_rng(4), np.array([2, 2, 1])
+    deals = Counter(tuple(means._deal(sizes, random).tolist()) for _ in range(3000))
+    assert set(deals) == set(permutations([0, 0, 1, 1, 2]))
+    assert stats.chisquare(list(deals.values())).pvalue > 0.001
+
+
+@pytest.mark.parametrize("blocks", [1, 25, 255, 256, 70_000])
+def test_a_large_deal_fills_every_block(blocks):
+    sizes = 300_007 // blocks + (np.arange(blocks) < 300_007 % blocks)
+    assert (np.bincount(means._deal(sizes, np.random.default_rng(5))) == sizes).all()
 
 
 def test_a_pipe_gives_what_the_function_gives(shell):

@@ -130,3 +130,13 @@ def test_a_pipe_of_flips(shell):
     refused = shell("hyptool estimate proportion", "1\n0\n2\n")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "line 3" in refused.stderr
+
+
+def test_yes_and_no_are_flips(tmp_path):
+    (tmp_path / "x.csv").write_text("Yes\nno\nyes\n")
+    result = hyptool.estimate_proportion(tmp_path / "x.csv")
+    assert (result.successes, result.failures) == (2, 1)
+
+
+def test_scripts_too_are_warned_against_peeking():
+    assert "no licence to peek" in hyptool.estimate_proportion(flips="HT", versus="1/3").notes[0]
