@@ -34,8 +34,8 @@ def monitor(
 ) -> Monitoring:
     """Test observations one by one, up to the first decision.
 
-    `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator, which is read no further
-    than the decision. With `trace`, the result holds the state after every observation.
+    `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator. A pipe or an
+    iterator is read no further than the decision. With `trace`, the result holds the state after each row.
     """
     test = Monitor(spec, set, trace)
     if isinstance(data, str | os.PathLike):
@@ -90,29 +90,27 @@ class Monitor:
     def follow(self, source: ObservedTable) -> Iterator[tuple[Batch, Array, Trace | None]]:
         """Each batch with the mask of the rows that were tested, up to the decision.
 
-        A bad row is an error only once it is reached, so the size of the batches never matters.
+        A file is checked to its end. In a stream, a bad row is an error only once it is reached, so how the
+        rows happened to arrive never matters.
         """
 
         def read(batch: Batch) -> tuple[Batch, Observations, Array]:
             observations = source.read(batch)
             return batch, observations, self._steps(observations)
 
-        def read_until_bad(batch: Batch) -> tuple[tuple[Batch, Observations, Array], HyptoolError | None]:
-            try:
-                return read(batch), None
-            except HyptoolError as error:
-                return _before_first_fault(batch, read, error)
-
         table = source.table
         if table.regular:
-            results = table.map(read_until_bad, "Watching")
-        else:  # without a progress bar, since the evidence is shown instead
-            results = ordered_map(lambda part: read_until_bad(part.load()), table.parts())
+            for batch, observations, steps in table.map(read, "Watching"):
+                if not self.watch.decided:
+                    yield batch, *self._take(observations, steps)
+            return
+        # Without a progress bar, since the evidence is shown instead.
+        results = ordered_map(lambda part: _up_to_fault(part.load(), read), table.parts())
         with closing(results):  # type: ignore[type-var]
             for (batch, observations, steps), fault in results:
                 if len(batch) or not fault:
                     yield batch, *self._take(observations, steps)
-                if self.watch.decision != "undecided":
+                if self.watch.decided:
                     return
                 if fault:
                     raise fault
@@ -123,7 +121,7 @@ class Monitor:
             if len(shape) > 1:
                 raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
             yield self._take(observations, self._steps(observations))[1]
-            if self.watch.decision != "undecided":
+            if self.watch.decided:
                 return
 
     def _steps(self, observations: Observations) -> Array:
@@ -151,7 +149,7 @@ class Monitor:
                 )
             if self.tracing:
                 traces.append(watch.trace(totals, peak))
-            if watch.decision != "undecided":
+            if watch.decided:
                 reached = 1 + int(np.flatnonzero(present)[watch.samples - before - 1])
                 present = present.copy()
                 present[reached:] = False
@@ -193,10 +191,12 @@ def _with_nan_for_none(item: Any) -> Any:
     return np.nan if item is None else item
 
 
-def _before_first_fault(
-    batch: Batch, read: Callable[[Batch], Read], fault: HyptoolError
-) -> tuple[Read, HyptoolError]:
-    """The longest start of the batch that reads without fault, by bisection, and the fault that follows."""
+def _up_to_fault(batch: Batch, read: Callable[[Batch], Read]) -> tuple[Read, HyptoolError | None]:
+    """The longest start of the batch that reads without fault, by bisection, and any fault that follows."""
+    try:
+        return read(batch), None
+    except HyptoolError as error:
+        fault = error
     block, layout = batch.block, batch.layout
 
     def start(length: int) -> Read:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hyptool.numbers import Positive, format_number
-from hyptool.report.text import note, printable
+from hyptool.report.text import note
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -59,6 +59,10 @@ def summarise(result: "Monitoring") -> None:
         note(f"{label}: {text}")
 
 
+def evidence(watch: "Watch") -> str:
+    return f"n = {watch.samples:,}   L = {_ratio(watch.latest(), 4)}   p = {_ratio(watch.p_value().log, 4)}"
+
+
 @contextmanager
 def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
     """Gives a function that shows the evidence so far. Where the user types, each update has its own line."""
@@ -69,8 +73,7 @@ def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
     limits = f"H1 at {_ratio(watch.upper, 4)}" + (f", H0 at {_ratio(watch.lower, 4)}" if watch.lower else "")
 
     def state() -> str:
-        p = _ratio(watch.p_value().log, 4)
-        return f"n = {watch.samples:,}   L = {_ratio(watch.latest(), 4)}   p = {p}   ({limits})"
+        return f"{evidence(watch)}   ({limits})"
 
     if typed:
         yield lambda: note(state())
@@ -82,8 +85,8 @@ def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
 
 def plot(result: "Monitoring", path: Path) -> None:
     import numpy as np
-    from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+    from hyptool.report.axes import log_axis, title_of, whole_ticks
     from hyptool.report.figure import H0_COLOUR, H1_COLOUR, figure
 
     decades = np.clip(result.path.llr, -1e12, 1e12) / math.log(10)
@@ -101,14 +104,8 @@ def plot(result: "Monitoring", path: Path) -> None:
         low, high = max(lowest, decades.min()), min(3 * result.upper / math.log(10), decades.max())
         low, high = min(low, lowest / 3 if result.lower else -1), max(high, result.upper / math.log(10))
         axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _power_of_ten(y)))
-        title = f"{result.name}: {verdict(result)}" if result.name else verdict(result)
-        axes.set(xlabel="observations", ylabel="likelihood ratio L", title=printable(title))
+        whole_ticks(axes.xaxis)
+        log_axis(axes.yaxis)
+        title = title_of(result.name, verdict(result))
+        axes.set(xlabel="observations", ylabel="likelihood ratio L", title=title, xlim=(0, None))
         canvas.legend(loc="outside lower center", ncols=3)
-
-
-def _power_of_ten(exponent: float) -> str:
-    return f"{10**exponent:.4g}" if abs(exponent) < 4 else f"1e{exponent:.0f}"

@@ -68,8 +68,7 @@ def rows(result: "Peek") -> Iterator[dict[str, Any]]:
 
 
 def plot(result: "Peek", path: Path) -> None:
-    from matplotlib.ticker import MaxNLocator
-
+    from hyptool.report.axes import whole_ticks
     from hyptool.report.figure import figure
 
     looks = range(1, result.looks + 1)
@@ -83,7 +82,7 @@ def plot(result: "Peek", path: Path) -> None:
             limits.plot(result.times, z, style, marker=marker, markersize=4, label=name)
         rates.axhline(result.alpha, color="grey", linestyle=":", label=f"alpha = {result.alpha:g}")
         rates.set(title="False alarms so far", xlabel="look", ylabel="probability under H0", ylim=(0, None))
-        rates.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        whole_ticks(rates.xaxis, 8)
         # Early O'Brien-Fleming boundaries are so high that they would flatten the rest.
         tallest = 3 * max(abs(z[-1]) for z in result.boundaries.values())
         low, high = limits.get_ylim()

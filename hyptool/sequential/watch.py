@@ -17,8 +17,8 @@ from hyptool.probability.exact import Array, quietly, real
 Mixture = Callable[[Array, Array], Array]
 
 TIE, TIE_PER_STEP, WIDEST_TIE = 1e-13, 1e-15, 1e-9  # the rounding of a sum of logs, as a share of the limit
-STRETCH = 128
-MOST_POINTS = 4096
+SHORTEST_STRETCH, LONGEST_STRETCH = 256, 2048
+MOST_POINTS = 1920
 DECISIONS = ("undecided", "h0", "h1")
 
 
@@ -69,7 +69,7 @@ class Monitoring:
     test: str  # sprt or mixture
     missing: int
     understood: dict[str, str]  # the hypotheses and conventions, in words
-    path: Path = field(repr=False, compare=False)  # a few thousand evenly spaced points at most
+    path: Path = field(repr=False, compare=False)  # up to MOST_POINTS, evenly spaced
     trace: Trace | None = field(default=None, repr=False, compare=False)
 
 
@@ -86,6 +86,10 @@ class Watch:
         self.samples, self.total, self.peak = 0, 0.0, 0.0
         self._stride, self._kept = 1, np.empty(0)  # the total after every `stride` observations
 
+    @property
+    def decided(self) -> bool:
+        return self.decision != "undecided"
+
     @quietly
     def observe(self, steps: Array) -> Array:
         """Take steps up to the first decision, and give the running total after each one taken."""
@@ -94,7 +98,7 @@ class Watch:
         totals = np.cumsum(np.concatenate([[self.total], steps]))[1:]
         if self.mixture:
             rows = self._contenders(totals)
-            llr = self.mixture(self.samples + 1.0 + rows, totals[rows])
+            llr = self.mixture(self.samples + 1.0 + rows, totals[rows]) if len(rows) else np.empty(0)
         else:
             rows, llr = np.arange(len(totals)), totals
         decision = self.decision
@@ -146,23 +150,22 @@ class Watch:
     def _contenders(self, totals: Array) -> Array:
         """The rows at which a mixture's L may set a record, so that it is computed for few.
 
-        A stretch of the path lies in a parallelogram around its chord. Being convex, log L is no larger
-        anywhere in it than at its corners.
+        A stretch of the path lies in a parallelogram that slopes as the whole batch does. Being convex,
+        log L is no larger anywhere in it than at its corners.
         """
-        whole = len(totals) // STRETCH * STRETCH
-        if whole < 4 * STRETCH:
-            return np.arange(len(totals))
-        stretches = totals[:whole].reshape(-1, STRETCH)
-        ends = stretches[:, [0, -1]]
-        off_chord = np.outer(ends[:, 0] - ends[:, 1], np.linspace(0, 1, STRETCH))
-        off_chord += stretches
-        off_chord -= ends[:, :1]
-        starts = np.arange(0, whole, STRETCH)[:, None]
-        samples = np.tile(self.samples + starts + [1.0, STRETCH], 2)
-        corners = np.hstack([ends + off_chord.min(axis=1)[:, None], ends + off_chord.max(axis=1)[:, None]])
-        below = self.llr(samples.ravel(), corners.ravel()).reshape(-1, 4) < self.peak  # NaN: no such data
-        rows = starts[~below.all(axis=1)] + np.arange(STRETCH)
-        return np.concatenate([rows.ravel(), np.arange(whole, len(totals))])
+        count = len(totals)
+        if count < 4 * SHORTEST_STRETCH:
+            return np.arange(count)
+        # The longer the past, the less a row moves L.
+        length = min(max(SHORTEST_STRETCH, self.samples // 512), LONGEST_STRETCH)
+        firsts, slope = np.arange(0, count, length), (totals[-1] - totals[0]) / (count - 1)
+        off_line = totals - slope * np.arange(count, dtype=float)
+        low, high = np.minimum.reduceat(off_line, firsts), np.maximum.reduceat(off_line, firsts)
+        ends = np.tile([firsts, np.minimum(firsts + length, count) - 1], (2, 1))
+        corners = slope * ends + [low, low, high, high]
+        below = self.llr(self.samples + 1.0 + ends.ravel(), corners.ravel()) < self.peak  # NaN: no such data
+        rows: Array = np.add.outer(firsts[~below.reshape(4, -1).all(axis=0)], np.arange(length))
+        return rows[rows < count]
 
     def _keep(self, totals: Array) -> None:
         stride, kept = self._stride, self._kept

@@ -146,19 +146,39 @@ def test_refusals(change, data, message):
 
 
 @pytest.mark.parametrize("bad", ["oops", "1,2,3", "inf"])
-def test_a_bad_row_matters_only_before_the_decision(tmp_path, bad):
-    path = tmp_path / "x.csv"
-    path.write_text(f"x\n3\n3\n{bad}\n3\n")
-    assert hyptool.monitor(SHIFT, path).samples == 2
-    path.write_text(f"x\n3\n{bad}\n3\nworse\n")
-    with pytest.raises(HyptoolError, match="line 3"):
-        hyptool.monitor(SHIFT, path)
+def test_a_file_is_checked_past_the_decision_but_a_stream_is_not(shell, spec, bad):
+    spec.with_name("x.csv").write_text(f"x\n3\n3\n{bad}\n3\n")
+    with pytest.raises(HyptoolError, match="line 4"):
+        hyptool.monitor(SHIFT, spec.with_name("x.csv"))
+    assert json.loads(shell("cat x.csv | hyptool monitor s.yaml --format json").stdout)["samples"] == 2
+
+
+def test_a_bad_row_far_past_the_decision_holds_back_the_trace(shell, spec):
+    spec.with_name("x.csv").write_text("3\n" * 1_500_000 + "oops\n")
+    result = shell("hyptool monitor s.yaml x.csv --trace")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "line 1500001" in result.stderr.replace(",", "")
+
+
+def test_a_stream_that_goes_bad_leaves_its_evidence(shell, spec):
+    result = shell("hyptool monitor s.yaml", "x\n3\noops\n3\nworse\n")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "n = 1   L = 12.18" in result.stderr
+    assert "line 3" in result.stderr
+
+
+def test_the_normal_tests_start_without_scipy(shell, spec):
+    np.savetxt(spec.with_name("x.txt"), np.random.default_rng(11).standard_normal(20_000), "%.3f")
+    spec.with_name("m.yaml").write_text("{h0: 'normal(0, 1)', alpha: 1e-6, tail: left}")
+    for name in ("s.yaml", "m.yaml"):
+        result = shell(f"PYTHONPROFILEIMPORTTIME=1 hyptool monitor {name} x.txt")
+        assert (result.returncode, " scipy" in result.stderr) == (0, False)
 
 
 def test_a_long_file_gives_what_its_array_gives(tmp_path):
     x = np.random.default_rng(9).poisson(np.repeat([2, 2.1], [250_000, 50_000]))
     pl.DataFrame({"x": x}).write_csv(tmp_path / "x.csv")
-    pl.DataFrame({"x": np.append(x, -1)}).write_parquet(tmp_path / "x.parquet")
+    pl.DataFrame({"x": x}).write_parquet(tmp_path / "x.parquet")
     expected = hyptool.monitor(MIXTURE, x)
     assert 250_000 < expected.samples < 300_000
     for name in ("x.csv", "x.parquet"):

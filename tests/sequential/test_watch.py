@@ -113,3 +113,16 @@ def test_skipping_rows_and_batching_change_nothing(name, tail):
         assert len(path.llr) <= MOST_POINTS + 2
         assert path.samples[-1] == samples
         assert path.llr[1:] == pytest.approx(llr[path.samples[1:].astype(int) - 1], rel=1e-12)
+
+
+@pytest.mark.parametrize("name", NULLS)
+def test_a_late_peak_is_found_among_long_stretches(name):
+    test = mixture_test(NULLS[name], "two", None)
+    x = NULLS[name].draw(np.random.default_rng(7), 400_000)
+    x[300_000:] = np.sort(x[300_000:])  # far from the null, and back again
+    steps, watch = test.statistic(x), Watch(Fraction(1, 10**50_000), None, test)
+    for batch in np.array_split(steps, 7):
+        watch.observe(batch)
+    llr = test(np.arange(1.0, len(x) + 1), steps.cumsum())
+    assert 300_000 < llr.argmax() < 400_000
+    assert watch.peak == pytest.approx(llr.max(), rel=1e-12)

@@ -52,6 +52,7 @@ def monitor(
     from hyptool.cli.reporting import deliver
     from hyptool.report import monitor as report
     from hyptool.report.figure import check_plot
+    from hyptool.report.text import note
 
     check_plot(plot)
     protect_spec(spec, output, plot)
@@ -60,6 +61,8 @@ def monitor(
     if not trace and format not in (None, *ReportFormat):
         raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
     test = Monitor(spec, settings or (), trace)
+    if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
+        note("Type one observation on each line. Ctrl-D ends.")
     interruption = None
     with ExitStack() as stack:  # so that an interrupted trace is still written
         try:
@@ -68,7 +71,7 @@ def monitor(
             rows_on_screen = trace and output is None and sys.stdout.isatty()
             update = None
             if sys.stderr.isatty() and not (source.table.regular or rows_on_screen):
-                update = stack.enter_context(report.status(test.watch, file == "-" and sys.stdin.isatty()))
+                update = stack.enter_context(report.status(test.watch, typed))
             for batch, tested, states in test.follow(source):
                 if write and states:
                     write(batch, tested, states)
@@ -76,6 +79,10 @@ def monitor(
                     update()
         except (KeyboardInterrupt, SystemExit) as stop:
             interruption = stop
+        except HyptoolError:
+            if test.watch.samples and not source.table.regular:  # a stream cannot be read again
+                note(f"So far: {report.evidence(test.watch)}")
+            raise
         result = test.result()
         if plot:
             report.plot(result, plot)
