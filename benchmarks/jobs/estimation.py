@@ -6,35 +6,18 @@ from benchmarks.inputs import name_of, table
 PEER = "python $PEERS/estimation.py"
 LARGE = 10_000_000
 
-
-def mean(rows, form="plain", piped=False):
-    pipe, source = (f"cat {name_of(rows, form)} | ", "-") if piped else ("", name_of(rows, form))
-    peers = {"Polars + NumPy": f"{pipe}{PEER} mean {source} z"}
-    if (rows, form, piped) == (LARGE, "plain", False):
-        peers["hyptool pvalue"] = (
-            f"hyptool pvalue --null 'normal(0,1)' --tail two --input {source} --column z -o out.csv"
-        )
-    return Job(
-        f"estimate mean {'piped' if piped else form}, {rows:,} rows",
-        f"{pipe}hyptool estimate mean {source} --column z",
-        peers,
-        prepare=lambda: table(rows, form),
-    )
-
-
 JOBS = [
-    *(
-        Job(
-            f"estimate proportion, {successes + failures:,} trials",
-            f"hyptool estimate proportion --successes {successes} --failures {failures} "
-            "--versus 46/130 --expect 'log(theta)'",
-            {"SciPy": f"{PEER} proportion {successes} {failures}"},
-        )
-        for successes, failures in [(52, 68), (3 * 10**8, 7 * 10**8)]
+    Job(
+        "estimate proportion, --versus and --expect",
+        "hyptool estimate proportion --successes 52 --failures 68 --versus 46/130 --expect 'log(theta)'",
+        {"SciPy": f"{PEER} proportion 52 68"},
     ),
-    *(mean(rows) for rows in (20_000, 1_000_000, LARGE)),
-    *(mean(LARGE, form) for form in ("gzipped", "parquet")),
-    mean(LARGE, piped=True),
+    Job(
+        f"estimate mean, {LARGE:,} rows",
+        f"hyptool estimate mean {name_of(LARGE)} --column z",
+        {"Polars + NumPy": f"{PEER} mean {name_of(LARGE)} z"},
+        prepare=lambda: table(LARGE),
+    ),
     *(
         Job(
             f"hyptool.estimate_{name}",

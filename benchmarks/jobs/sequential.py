@@ -12,42 +12,35 @@ TESTS = {
 }
 
 
-def monitor(test, rows, form="plain", piped=False):
-    column, spec = TESTS[test]
-    pipe, source = (f"cat {name_of(rows, form)} | ", "-") if piped else ("", name_of(rows, form))
-    peers = {"Polars + SciPy": f"{pipe}{PEER} monitor {test} {source} {column}"}
-    if (test, rows, form, piped) == ("sprt", LARGE, "plain", False):
+def monitor(test, rows):
+    (column, spec), source = TESTS[test], name_of(rows)
+    peers = {"Polars + SciPy": f"{PEER} monitor {test} {source} {column}"}
+    if (test, rows) == ("sprt", LARGE):
         peers["hyptool pvalue"] = (
             f"hyptool pvalue --null 'normal(0,1)' --tail two --input {source} --column z -o out.csv"
         )
     return Job(
-        f"monitor {test} {'piped' if piped else form}, {rows:,} rows",
-        f"{pipe}hyptool monitor {test}.yaml {source} --column {column}",
+        f"monitor {test}, {rows:,} rows",
+        f"hyptool monitor {test}.yaml {source} --column {column}",
         peers,
-        prepare=lambda: (table(rows, form), (WORK / f"{test}.yaml").write_text(f"{spec}\nalpha: 1e-6\n")),
+        prepare=lambda: (table(rows), (WORK / f"{test}.yaml").write_text(f"{spec}\nalpha: 1e-6\n")),
     )
 
 
 JOBS = [
-    *(
-        Job(
-            f"peek, {looks:,} looks",
-            f"hyptool peek --looks {looks} --alpha 0.05 --tail two",
-            {"rpact": f"Rscript $PEERS/sequential.R {looks}"} if looks <= 20 else {},
-        )
-        for looks in (10, 20, 365, 1000)
+    Job(
+        "peek, 10 looks",
+        "hyptool peek --looks 10 --alpha 0.05 --tail two",
+        {"rpact": "Rscript $PEERS/sequential.R 10"},
     ),
-    *(monitor("sprt", rows) for rows in (20_000, 1_000_000)),
-    *(monitor(test, LARGE) for test in TESTS),
-    *(monitor("sprt", LARGE, form) for form in ("quoted", "gzipped", "parquet")),
-    monitor("sprt", LARGE, piped=True),
-    *(
-        Job(
-            f"hyptool.monitor, {count:,} values",
-            f"{PEER} function hyptool {count}",
-            {"SciPy": f"{PEER} function peer {count}"},
-            self_timed=True,
-        )
-        for count in (100_000, LARGE)
+    Job("peek, 365 looks", "hyptool peek --looks 365 --alpha 0.05 --tail two"),
+    monitor("normal", 20_000),
+    monitor("sprt", LARGE),
+    monitor("bernoulli", LARGE),
+    Job(
+        f"hyptool.monitor, {LARGE:,} values",
+        f"{PEER} function hyptool {LARGE}",
+        {"SciPy": f"{PEER} function peer {LARGE}"},
+        self_timed=True,
     ),
 ]

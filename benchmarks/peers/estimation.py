@@ -34,8 +34,7 @@ def proportion(successes, failures):
 def mean(path, column):
     import polars as pl
 
-    read = pl.read_parquet if path.endswith(".parquet") else pl.read_csv
-    print(*_mean(read(sys.stdin.buffer if path == "-" else path, columns=[column])[column].to_numpy()))
+    print(*_mean(pl.read_csv(path, columns=[column])[column].to_numpy()))
 
 
 def function(library, name):

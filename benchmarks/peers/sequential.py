@@ -42,8 +42,7 @@ TESTS = {"sprt": _sprt, "normal": _normal, "bernoulli": _bernoulli}
 def monitor(test, path, column):
     import polars as pl
 
-    read = pl.read_parquet if path.endswith(".parquet") else pl.read_csv
-    print(*TESTS[test](read(sys.stdin.buffer if path == "-" else path, columns=[column])[column].to_numpy()))
+    print(*TESTS[test](pl.read_csv(path, columns=[column])[column].to_numpy()))
 
 
 def function(library, count):
