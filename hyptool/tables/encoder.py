@@ -14,7 +14,7 @@ from hyptool.tables.batch import Batch
 from hyptool.tables.cells import Bytes, Cells, Indices, Mask, join
 from hyptool.tables.columns import Column, ColumnLike, Spelling, as_column
 from hyptool.tables.convert import redelimited
-from hyptool.tables.dialect import Dialect, Layout, quoted_cell
+from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 
 if TYPE_CHECKING:
     from hyptool.tables.frames import TypedRows
@@ -48,7 +48,7 @@ class Encoder:
         layout, separator = self.layout, self.dialect.separator
         kept = [quoted_cell(name.encode(), separator) for name in (layout.names if layout else ())]
         own = layout if not self.format else None
-        if own and own.header:
+        if own and own.header and (self.dialect.delimiter != NO_DELIMITER or separator not in own.header):
             kept = _header_cells(own) if self.dialect.aligned else [own.header]
         line = separator.join([*kept, *map(self._word, self.added)])
         return (own.preamble if own else b"") + line + self.dialect.newline

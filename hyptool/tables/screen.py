@@ -29,7 +29,7 @@ _ROUNDED = Context(prec=SHOWN_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 def showing(
     encoder: Encoder, file: IO[str], live: bool = False, whole: bool = False
 ) -> Iterator[Callable[[Any], None]]:
-    """Takes chunks of CSV. A live pipe's rows are all shown, as they come. If `whole`, none may be left out."""
+    """Takes chunks of CSV. A `live` pipe's rows are shown as they come. If `whole`, none may be left out."""
     names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
     rows: list[list[str]] = []
     total = 0

@@ -36,6 +36,8 @@ from hyptool.tables.writer import choose_format, write_table
         ("0.1\n0.2", "p,q\n0.1,0.2\n0.2,0.4\n", "p,q\n0.1,0.2\n0.2,0.4\n"),
         ("0,1\n0,2", "p;q\n0,1;0,2\n0,2;0,4\n", 'p,q\n"0,1",0.2\n"0,2",0.4\n'),
         ("\ufeffp,q\n0.5,a\n", "\ufeffp,q,q_2\n0.5,a,1\n", "p,q,q_2\n0.5,a,1\n"),
+        ('a\tp\n""x,y\t1\n', 'a\tp\tq\n""x,y\t1\t2\n', 'a,p,q\n"x,y",1,2\n'),
+        ("a,p\rx\ny,1\r", "a,p,q\rx\ny,1,2\r", 'a,p,q\n"x\ny",1,2\n'),
         ("id,p\n", "id,p,q\n", "id,p,q\n"),
     ],
 )
