@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,13 +50,17 @@ class Law:
         self.log_finite = real(total.log_finite if total else -np.inf)
 
     def tails(self, t: Array, rough: bool = False) -> SumTails:
-        return self._with_infinite(self.total.tails(t, rough) if self.total else None)
+        return self._with_infinite(self.total.tails(t, rough)) if self.total else self._infinite(len(t))
 
     def at(self, t: float) -> SumTails:
-        return self._with_infinite(self.total.at(t) if self.total else None)
+        return self._with_infinite(self.total.at(t)) if self.total else self._infinite(1)
 
-    def _with_infinite(self, found: SumTails | None) -> SumTails:
-        found = found or SumTails(real([0]), real([0]), real([0]), np.ones(1, bool))
+    def _infinite(self, count: int) -> SumTails:
+        return self._with_infinite(
+            SumTails(np.zeros(count), np.zeros(count), np.zeros(count), np.ones(count, bool))
+        )
+
+    def _with_infinite(self, found: SumTails) -> SumTails:
         lower, upper, log_error = (column + self.log_finite for column in found[:3])
         infinite = log_complement(self.log_finite)
         if self.hypothesis:
@@ -115,7 +119,10 @@ class SummedRatio:
 
     @quietly
     def beside(self, t: float, side: int) -> float:
-        """t, or else just to this side of an atom there."""
+        """t, or else just to this side of an atom there, or just outside an end of the range."""
+        for sign in (1, -1) if self.totals and not self.has_atoms else ():
+            if abs(t - self.extreme(sign)) < 10.0**-self.digits:
+                return round(round(t, self.digits) + sign * 10.0 ** (1 - self.digits), self.digits)
         if not (self.has_atoms and math.isfinite(t)):
             return t
         for law in self.laws:
@@ -274,8 +281,7 @@ class SummedRatio:
         return vouched(
             solution,
             "summed log L",
-            "A slightly different alpha, prior or number of samples moves the boundary; "
-            "simulate can check a region of your own.",
+            "Try a slightly different alpha or prior, or fewer samples if there are billions.",
         )
 
     @quietly
@@ -293,15 +299,22 @@ class SummedRatio:
         exact = True
 
         @quietly
-        def rates_above(t: Array) -> tuple[Rates, Array]:
+        def rates_above(t: Array, tolerated: float) -> tuple[Rates, Array]:
             nonlocal exact
-            h0, h1 = (law.tails(t + self.guard, rough=True) for law in self.laws)
+            h0, h1 = each = [law.tails(t + self.guard, rough=True) for law in self.laws]
+            for law, found in zip(self.laws, each, strict=True):
+                if len(again := np.flatnonzero(np.isfinite(found.log_error) & (found.log_error > tolerated))):
+                    found.improve(again, law.tails(t[again] + self.guard))
             exact &= bool(h0.exact.all() and h1.exact.all())
-            rates = Rates(*np.broadcast_arrays(h0.upper, h0.lower, h1.lower, h1.upper, t)[:4])
-            return rates, np.maximum(h0.relative_error(), h1.relative_error())
+            return Rates(h0.upper, h0.lower, h1.lower, h1.upper), np.maximum(
+                h0.relative_error(), h1.relative_error()
+            )
 
         seeds = real([np.linspace(*total.body, 3) for total in self.totals]).ravel()
-        curve = traced(rates_above, seeds, self.discrete, "exact")
+        try:
+            curve = traced(partial(rates_above, tolerated=0), seeds, self.discrete, "exact")
+        except HyptoolError:  # coarse grids were not enough
+            curve = traced(partial(rates_above, tolerated=math.log(1e-5)), seeds, self.discrete, "exact")
         return curve if exact else curve._replace(method="numerical")
 
 

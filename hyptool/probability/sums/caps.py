@@ -46,6 +46,10 @@ class Side:
         self.terms, self.sign = terms, sign
         self.medians = [term.quantile(sign, LOG_HALF) for term in terms]
         self.lowest = -sum(term.count * term.extreme(-sign) for term in terms)
+        # Unless the lowest sum is an atom, rounding hides whatever lies this close to it.
+        edges = [(term, term.edge(-sign)) for term in terms]
+        smooth = any(not (np.abs(term.atoms.y - edge.y) <= 2 * edge.noise).any() for term, edge in edges)
+        self.fringe = smooth * sum(term.count * min(float(edge.noise[0]), 1e-11) for term, edge in edges)
         self._floors: dict[float, float] = {}
 
     def floor(self, log_p: float) -> float:
@@ -87,9 +91,14 @@ class Side:
     def caps(self, t: float, log_allowed: float, log_least_risk: float) -> list[Cap]:
         """About the lowest whose error is within the allowance."""
 
+        # The tilt falls short by the margin's share of log p, so deep in a tail the margin is thin.
+        margin = min(0.5, max(0.005, 8 / -min(self.log_one_jump(t), -1)))
+
         def over(floor: float, bases: list[float], risk: float) -> list[Cap]:
             room = t - floor
-            return [Cap(base + 1.5 * room, room / 8, t + room / 2, risk) for base in bases]
+            return [
+                Cap(base + (1 + margin) * room, margin * room / 4, t + margin * room, risk) for base in bases
+            ]
 
         sure = over(self.lowest, [-term.extreme(-self.sign) for term in self.terms], 0)
         for log_risk in (*np.arange(-4.0, log_least_risk, -2), log_least_risk):

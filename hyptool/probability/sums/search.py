@@ -28,6 +28,7 @@ class Kept(NamedTuple):
 class Attempt(NamedTuple):
     window: Window
     log_p: float
+    log_error: float
     error: float  # relative, of the smaller tail
 
     def needed(self) -> float:
@@ -58,6 +59,8 @@ class Search:
 
     def survey(self) -> None:
         """On coarse grids: the side on which t seems to lie, and the other if that proves wrong."""
+        if any(0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values()):
+            return
         first = 1 if self.t > sum(self.body) / 2 else -1
         for sign in (first, -first):
             latest = self._survey(self.sides[sign])
@@ -73,6 +76,8 @@ class Search:
             latest.error < GOOD or latest.window.exact or (latest.log_p > -0.1 and latest.error > 1)
         ):
             return latest
+        if latest and latest.log_error < -300 and latest.error > 1:
+            return latest
         log_p = min(latest.log_p if latest.error < 1 else max(latest.log_p, -10), -2) if latest else -10
         for _ in range(6):
             lower = side.lowered(side.caps(t, log_p + LOOSE, LOOSE), log_p + LOOSE)
@@ -83,7 +88,7 @@ class Search:
                 continue
             latest = attempt
             if attempt.window.focus.log_risk < attempt.log_p + LOOSE + 1:
-                if self.best and not self.best.error < 0.1:
+                if self.best and not self.best.error < 0.1 and attempt.log_error < self.best.log_error + 3:
                     self.best = attempt
                 break
             log_p = max(min(attempt.log_p, log_p - 2), log_p - 40)
@@ -95,15 +100,15 @@ class Search:
         attempt = self._attempt(focus, 1 << 10 if self.smooth else COARSE)
         while not attempt.final() and attempt.window.size < COARSE:
             attempt = self._attempt(focus, 4 * attempt.window.size)
-        if attempt.error <= self.error:
+        if not self.best or attempt.log_error <= self.best.log_error:
             self.best = attempt
         return attempt
 
     def refine(self, largest: int) -> None:
         while self.best and not self.best.final() and self.best.window.size < largest:
             window, error = self.best.window, self.best.error
-            if error > 1e-3 and window.size > COARSE and window.focus.log_risk > self.best.log_p - 7:
-                break  # no grid makes up for the caps
+            if error > 1e-3 and window.log_floor(self.t) > self.best.log_error - 1:
+                break  # no grid makes up for the caps, or for too weak a tilt
             wanted = max(self.best.needed(), 2 * window.size)
             self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
 
@@ -124,11 +129,21 @@ class Search:
         window = Window(focus, size, self.tie)
         log_p, log_error = window.tail(real([focus.sign * self.t]))
         error = np.exp(log_error - np.minimum(log_p, log_complement(log_p)))
-        return Attempt(window, float(log_p[0]), float(np.nan_to_num(error[0], nan=np.inf, posinf=np.inf)))
+        return Attempt(
+            window,
+            float(log_p[0]),
+            float(log_error[0]),
+            float(np.nan_to_num(error[0], nan=np.inf, posinf=np.inf)),
+        )
 
     def _focus(self, side: Side, caps: list[Cap]) -> Focus | None:
         sign, t = side.sign, side.sign * self.t
-        tops = [term.greatest(sign, cap.at) for term, cap in zip(self.terms, caps, strict=True)]
+        for term, cap in zip(self.terms, caps, strict=True):
+            term.split_at(sign, cap.at, cap.slack)
+        tops = [
+            min(term.greatest(sign, cap.at), term.extreme(sign))
+            for term, cap in zip(self.terms, caps, strict=True)
+        ]
         top = sum(term.count * each for term, each in zip(self.terms, tops, strict=True))
         scale, target = self.body[1] - self.body[0] or abs(t) or 1.0, t
         if all(

@@ -57,7 +57,7 @@ class Term:
             part.rows(np.isfinite(part.y) & (part.log_w > -np.inf)) for part in (atoms, lumps)
         )
         self.continuous = bool(len(self.mesh.low))
-        while self.refine(1, 0.0, math.inf, math.inf):
+        while self.refine(1, 0.0, math.inf):
             pass
         self.log_finite = float(
             log_complement(real(self.log_infinite))
@@ -111,6 +111,7 @@ class Term:
                 atoms.append(found.rows(calmest)._replace(log_w=real([log_mass])))
                 continue
             usable = np.isfinite(found.y) & np.isfinite(found.log_w) & (np.abs(found.y) < 1e280)
+            usable &= (found.noise < 1e-10 * (1 + np.abs(found.y))) | (found.log_w > -1e4)
             x, found = x[usable], found.rows(usable)
             if not len(x):
                 continue
@@ -152,8 +153,20 @@ class Term:
         return float(self._log_cumulated[sign > 0][count - 1]) if count else -math.inf
 
     def extreme(self, sign: int) -> float:
-        """The greatest sign * y."""
-        return math.inf if sign in self.open_ends else float(sign * self.sketch.y[-(sign > 0)])
+        """The greatest sign * y that is not just rounding."""
+        return math.inf if sign in self.open_ends else float(sign * self.edge(sign).y[0])
+
+    def edge(self, sign: int) -> Points:
+        return self.sketch.rows(np.argmax(sign * self.sketch.y - self.sketch.noise, keepdims=True))
+
+    def split_at(self, sign: int, cap: float, slack: float) -> None:
+        """Until no panel that straddles the cap overshoots it by more than `slack`."""
+        for _ in range(100 if self.continuous else 0):
+            y = sign * self.mesh.y
+            wide = (y.min(axis=1) <= cap) & (y.max(axis=1) > cap + slack + 4 * self.mesh.noise)
+            if not (wide := wide & (self.mesh.doubles() > FEWEST_DOUBLES)).any() or len(y) > MOST_PANELS:
+                break
+            self.mesh = quartered(self.score, self.law, self.mesh, wide)
 
     def greatest(self, sign: int, cap: float) -> float:
         """Of the points' sign * y, up to the cap."""
@@ -191,10 +204,10 @@ class Term:
         return sides
 
     @quietly
-    def refine(self, sign: int, tilt: float, cap: float, slack: float) -> bool:
+    def refine(self, sign: int, tilt: float, cap: float) -> bool:
         """Split the panels that are too rough under the weight exp(tilt sign y), up to sign y = cap.
 
-        A panel that straddles the cap may overshoot it by `slack`. Says whether any was split.
+        Says whether any was split.
         """
         if not self.continuous or len(self.mesh.low) > MOST_PANELS:
             return False
@@ -207,7 +220,6 @@ class Term:
         weights, tolerance = np.exp(tilted - top), max(1e-13 / math.sqrt(self.count), 1e-17)
         shares = weights.sum(axis=1)
         rough = roughness(mesh, weights, tilt * mesh.noise) > tolerance * shares.sum()
-        rough |= (y.max(axis=1) > cap + slack) & (shares * self.count > 1e-18)
         if not kept.all():  # the mass past the cap counts in full, untilted
             beyond = mesh.log_w[~kept].max()
             if (beyond - top + tilt * cap) > -60:

@@ -93,7 +93,8 @@ class Total:
     @cached_property
     def tie(self) -> float:
         """Sums of atoms that are equal in exact arithmetic lie at most this far apart, in any order."""
-        copies, tie = sum(term.count for term in self.terms), 0.0
+        copies = sum(term.count for term in self.terms)
+        tie = max((side.fringe for side in self.sides.values() if side.lowest > -math.inf), default=0.0)
         for term in self.terms:
             if len((atoms := term.atoms).y):
                 likely = atoms.rows(atoms.log_w > atoms.log_w.max() - 60)

@@ -46,7 +46,7 @@ class Focus:
             tilt = saddle(terms, sign, caps, target, tilt)
             rounds = 0
             for term, cap in zip(terms, caps, strict=True):
-                while rounds < 3000 and term.refine(sign, tilt, cap.at, cap.slack):
+                while rounds < 3000 and term.refine(sign, tilt, cap.at):
                     rounds += 1
             if not rounds:
                 break
@@ -217,6 +217,13 @@ class Window:
         errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
         log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
         return Estimate(log_p, log_error)
+
+    def log_floor(self, t: float) -> float:
+        """Roughly the absolute error that the finest grid would still have, at S = t."""
+        focus = self.focus
+        return max(
+            focus.log_risk, focus.log_mgf - focus.tilt * (focus.sign * t - focus.mean) + math.log(1e-13)
+        )
 
     def _lone_tail(self, lone: Tilted, offset: Array) -> Array:
         focus, (y, w) = self.focus, self.shifts
