@@ -2,8 +2,11 @@
 
 import io
 import logging
+import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Literal
+from zipfile import ZipFile
 
 import fastexcel
 import polars as pl
@@ -13,11 +16,15 @@ from hyptool.tables.header import Hints
 from hyptool.tables.sniff import sniff
 
 SAMPLE_BYTES = 1 << 16
+MOST_CELLS = 100_000_000
+
+_LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 
 
 def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
     """The only visible sheet with cells in it, or else the only one with a column that the command knows."""
     logging.getLogger("fastexcel").setLevel(logging.ERROR)
+    _check_extent(name, workbook)
     try:
         titles = fastexcel.read_excel(workbook).sheet_names
         sheets = {title: text for title in titles if (text := _as_csv(workbook, title))}
@@ -34,6 +41,23 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
             raise HyptoolError(f"{name} has several sheets: {listed}. Save the one to read as its own file.")
         return sheets[tables[0]]
     return next(iter(sheets.values()), b"")
+
+
+def _check_extent(name: str, workbook: bytes) -> None:
+    """The reader sets memory aside for every cell up to the farthest, and aborts if there is too little."""
+    corners = []
+    with suppress(Exception), ZipFile(io.BytesIO(workbook)) as archive:  # the reader reports any damage
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/"):
+                with archive.open(member) as sheet:
+                    corners += _LAST_CELL.findall(sheet.read(4096).decode("latin-1"))
+    for letters, rows in corners:
+        columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
+        if columns * int(rows) > MOST_CELLS:
+            raise HyptoolError(
+                f"{name}: a sheet reaches cell {letters}{rows}, past the limit of {MOST_CELLS:,} cells. "
+                "Delete the stray rows and columns, or save it as CSV."
+            )
 
 
 def _as_csv(workbook: bytes, title: str) -> bytes:

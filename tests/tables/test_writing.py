@@ -131,6 +131,14 @@ def test_spreadsheets_keep_every_digit(read, doubled):
         read(workbook(a=rows, b=rows))
 
 
+def test_a_stray_cell_far_away_is_refused(read):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = 0.5, "x"
+    book.save(file := io.BytesIO())
+    with pytest.raises(HyptoolError, match="reaches cell XFD1048576"):
+        read(file.getvalue())
+
+
 FRESH = {
     "n": np.array([10**15 + 1, -3]),
     "x": [math.inf, None],
