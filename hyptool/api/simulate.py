@@ -7,6 +7,7 @@ import numpy as np
 
 from hyptool.api.design import design
 from hyptool.api.drawing import blocks, check_drawable, check_draws
+from hyptool.decision.applied import applied_rule
 from hyptool.decision.decide import decide_samples
 from hyptool.decision.design import Design
 from hyptool.decision.results import Checked, SimulatedDesign, Simulation
@@ -40,12 +41,13 @@ def simulate(
     with located(designed.problem.source):
         check_drawable(model, hypotheses)
         width = check_draws(model, count * len(hypotheses))
+        rules = [applied_rule(designed.problem, each.rule, each) for each in designs]
 
     def run(block: tuple[int, int, np.random.Generator]) -> tuple[int, int, list[int]]:
         hypothesis, size, random = block
         observations = model.draw(hypothesis, random, (size, int(model.samples)))
         flips = random.random(size if any(each.randomize for each in designs) else 0)
-        alarms = (decide_samples(model, each.decider, observations, lambda _: flips) for each in designs)
+        alarms = (decide_samples(model, each, observations, lambda _: flips) for each in rules)
         return hypothesis, size, [int(np.count_nonzero(alarm)) for alarm in alarms]
 
     alarms = np.zeros((2, len(designs)), np.int64)

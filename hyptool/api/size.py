@@ -106,7 +106,8 @@ class Sizing:
                 ["h0.draws", "h1.draws"],
                 float(min(law.parameters[0] for law in model.laws)),
             )
-        tree = with_settings(source.tree, {"rule": self.rule, "randomize": "false"}, "size")
+        unused = {} if self.rule == "given" else {"reject": None}  # its statistic may suit only one size
+        tree = with_settings(source.tree, {"rule": self.rule, "randomize": "false", **unused}, "size")
         self.variants = Variants(source._replace(tree=tree), "size")
         self.quick = lanes_at_once(self.problem(min(2, self.largest)), [self.rule]) > 1
 
@@ -129,8 +130,8 @@ class Sizing:
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
         self._climb(search)
         one = self.problem(1)
-        search.refine()
-        if never_rises(one, self.rule, self.target, search.first):
+        if never_rises(one, self.rule, self.target, search.last_short):
+            search.refine()
             return search, "more observations can only help this rule"
         proved = chernoff_size(one, self.rule, self.target)
         if not proved:
@@ -146,7 +147,7 @@ class Sizing:
         return search, f"checked {checked} up to {end:,.0f}{beyond}"
 
     def _check(self, search: Search, one: Problem, end: float) -> str:
-        toothed = has_teeth(one, self.rule, search.first)
+        toothed = has_teeth(one, self.rule, search.last_short)
         if toothed and (bounds := self._tail_bounds(one)):
             search.excess(real([end]))
             search.check_in_blocks(bounds.between, end)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.design import at_level, described, log_figures, unreliable
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Model, Problem, Tail
@@ -32,6 +32,7 @@ def shapes_model(key: str) -> bool:
 
 class Variants:
     def __init__(self, source: Source, option: str) -> None:
+        """`option` is the place that messages name for a bad value."""
         self.source, self.option = source, option
         self._last: tuple[dict[str, str], Model] | None = None
 
@@ -100,6 +101,7 @@ class _Run:
         problem = self.variants.problem(settings)
         with located(f"{problem.source}, at {', '.join(f'{key}={text}' for key, text in settings.items())}"):
             for index in rules:
+                check_inputs(problem, self.rules[index])
                 solution = CRITERIA[self.rules[index]].solve(problem)
                 if unreliable(solution).any():
                     described(problem, self.rules[index], solution)  # refuses, as `design` would
@@ -152,6 +154,8 @@ def _on_ratio(rule: str) -> bool:
 def _takes_lanes(problem: Problem, rule: str) -> bool:
     """Formulas and counts do; a convolution takes one value at a time."""
     model = problem.model
+    if CRITERIA[rule].lacks(problem):
+        return False
     if not isinstance(model, OneVariable):
         return isinstance(model, Empirical)
     if model.single or (model.clt and rule == "significance"):

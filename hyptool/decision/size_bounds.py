@@ -43,7 +43,9 @@ def has_teeth(problem: Problem, rule: str, size: float) -> bool:
         return True
     curve = model.roc()
     flat = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
-    return bool(max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect)) ** size > 1e-9)
+    return bool(
+        max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect)) ** max(size, 1) > 1e-9
+    )
 
 
 def draws_from_lot(model: Model) -> bool:

@@ -143,8 +143,13 @@ def _probes(points: Points, discrete: bool) -> Array:
     """The thresholds to try next."""
     blurs = points.blurs()
     every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS and blurs.sum() < 1e-8
-    coarse = points.gaps() > (0 if every_corner else 0.5)
-    coarse &= ~(_doubted(points)[:-1] & _doubted(points)[1:])
+    trusted, gaps = ~_doubted(points), points.gaps()
+    known = trusted & np.isfinite(points.threshold)
+    # Where the rates give out, the frontier is found only roughly.
+    coarse = np.where(trusted[:-1] & trusted[1:], gaps > (0 if every_corner else 0.5), gaps > 10)
+    coarse &= (known[:-1] | known[1:]) & (
+        np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor()
+    )
     large = points.triangles() > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
     split = (coarse | large) & ~points.straight()
     high, slope, low = points.threshold[:-1][split], points.log_slopes()[split], points.threshold[1:][split]

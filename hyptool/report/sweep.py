@@ -1,10 +1,12 @@
 """The rows of a sweep, and the conventions behind them."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 import numpy as np
 
 from hyptool.decision.results import Sweep
+from hyptool.numbers import parse_number
 from hyptool.probability.exact import Array
 from hyptool.tables.columns import Column, Numbers, Words
 from hyptool.tables.digits import MOST_DIGITS
@@ -31,8 +33,9 @@ def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
         if name not in inexact:
             return Numbers(values, result.logs[name][rows] if name in result.logs else None)
         axis, place = inexact[name][0], inexact[name][1][rows]
-        texts = {row: axis.text(place[row]) for row in np.flatnonzero(axis.lost[place]).tolist()}
-        return Numbers(values, digits=MOST_DIGITS, exact={row: t for row, t in texts.items() if t[-1] != "%"})
+        lost = {row: parse_number(axis.text(place[row])) for row in np.flatnonzero(axis.lost[place]).tolist()}
+        texts = {row: f"{Decimal(x.numerator) / x.denominator:g}" for row, x in lost.items()}
+        return Numbers(values, digits=MOST_DIGITS, exact=texts)
 
     for start in range(0, len(result.rule), BLOCK_ROWS):
         yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}

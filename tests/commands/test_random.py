@@ -41,6 +41,8 @@ def test_simulation_agrees_with_every_shipped_design(spec):
         LABELS | {"alpha": 0.1, "samples": 4},
         NORMALS | {"alpha": 0.05, "samples": 3, "tail": "two"},
         {"h0": "laplace(0, 1)", "h1": "laplace(1, 1)", "alpha": 0.05},
+        {"h0": "binomial(3, 0.5)", "h1": "poisson(3)", "alpha": 0.05, "tail": "two"},
+        {"h0": "uniform(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05, "tail": "left"},
         {"h0": "poisson(2)", "alpha": 0.05, "tail": "two", "randomize": True, "samples": 3},
     ],
 )

@@ -96,7 +96,9 @@ def test_the_command(shell, tmp_path):
     rows = shell("hyptool roc s.yaml").stdout.splitlines()
     assert rows[:2] == ["p_fa,p_detect,log_threshold,p_miss", "0,0,inf,1"]
     assert int(rows[2].split(",")[0].partition("e")[2]) < -2000
-    document = json.loads(shell("hyptool roc s.yaml --set h1.mean=1 -o r.json && cat r.json").stdout)
+    document = json.loads(
+        shell("hyptool roc s.yaml --set h1.mean=1 -o r.json.gz && gunzip < r.json.gz").stdout
+    )
     assert document["auc"] == pytest.approx(stats.norm.cdf(math.sqrt(0.5)))
     assert document["points"][-1] == {"p_fa": 1, "p_detect": 1, "log_threshold": "-inf", "p_miss": 0}
     chart = shell("hyptool roc s.yaml --format table", PYTHONIOENCODING="ascii").stdout

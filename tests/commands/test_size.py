@@ -110,7 +110,7 @@ def test_a_rule_that_fails_later_has_no_stable_size():
         ({"tail": "two"}, "power", "significance"),
         ({"tail": "two", "rule": "minimax"}, "power", "minimax"),
         ({"rule": ["ml", "minimax"]}, "power", "neyman-pearson"),
-        ({}, "p_err", "ml"),
+        ({"reject": "x > 1"}, "p_err", "ml"),
         ({"priors": {"h1": 0.3}}, "p_err", "map"),
     ],
 )

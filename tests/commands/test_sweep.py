@@ -111,6 +111,7 @@ def test_ranges_hit_their_decimals():
         ("rule=ml,map", "--rule"),
         ("h1.maen=1,2", "Did you mean 'mean'"),
         ("h1.sd=3:-3:601", "--vary, h1.sd: found '0'"),
+        ("h0=normal(0, 1),moments(0, 1)", "needs h1"),
         ("samples=1:2:5", "found '1.25'"),
     ],
 )
@@ -140,5 +141,7 @@ def test_the_command(shell, tmp_path):
     assert abs(Decimal(rows[2]["p_fa"]) / Decimal("3.655893540915e-350") - 1) < 3e-12
     assert rows[0]["name"] == "'=1+1"
     assert "equal" in result.stderr
+    extreme = shell("hyptool sweep s.yaml --rule ml --vary alpha=1e-400,.99999999999999999999 | cut -d, -f1")
+    assert extreme.stdout.split() == ["alpha", "1e-400", "0.99999999999999999999"]
     refused = shell("hyptool sweep s.yaml --vary h1.sd=1:0:50")
     assert (refused.returncode, refused.stdout) == (2, "")

@@ -21,12 +21,16 @@ def roc(
     output: Output = None,
 ) -> None:
     """Trace detections against false alarms, and the area under that curve."""
+    import numpy as np
+
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
     from hyptool.report import roc as report
     from hyptool.report.figure import check_plot
+    from hyptool.report.serial import to_json
     from hyptool.report.text import note
-    from hyptool.tables.writer import choose_format, write_table
+    from hyptool.tables.encoder import Encoder
+    from hyptool.tables.writer import choose_format, write_table, writing
 
     protect_spec(spec, output, plot)
     check_plot(plot)
@@ -36,10 +40,13 @@ def roc(
         from hyptool.report.roc_plot import plot_roc
 
         plot_roc(result, plot)
-    if chosen in (ReportFormat.JSON, ReportFormat.TABLE):
-        deliver(result, ReportFormat(chosen), output, report.render)
+    if chosen == ReportFormat.TABLE:
+        deliver(result, ReportFormat.TABLE, output, report.render)
+        return
+    if chosen == ReportFormat.JSON:  # one object, but compressed by its extension as rows are
+        with writing(Encoder(None, [], chosen), output) as write:
+            write(np.frombuffer(to_json(result).encode(), np.uint8))
     else:
         write_table(report.columns(result), format, output, not no_header)
-    if chosen != ReportFormat.TABLE:
-        for sentence in report.notes(result):
-            note(sentence)
+    for sentence in report.notes(result):
+        note(sentence)

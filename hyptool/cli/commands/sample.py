@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import starmap
 from typing import Annotated
 
 import typer
@@ -48,5 +51,10 @@ def sample(
             block[name] = Words(x.astype(np.intp), labels) if labels else Numbers(x, digits=MOST_DIGITS)
         return block
 
-    with progress("Drawing", sum(sampler.counts)) as advance:
-        write_table((columns(*block) for block in sampler.blocks()), format, output, not no_header)
+    def blocks() -> Iterator[dict[str, Column]]:
+        yield from starmap(columns, sampler.blocks())
+        bar.close()  # before a terminal shows the table
+
+    with ExitStack() as bar:
+        advance = bar.enter_context(progress("Drawing", sum(sampler.counts)))
+        write_table(blocks(), format, output, not no_header)
