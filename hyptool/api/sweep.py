@@ -1,6 +1,7 @@
 """`hyptool.sweep`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -49,13 +50,14 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
 
     names = [*ALWAYS, *(name for name in WHERE_THEY_APPLY if found(name))]
     logs = {name: rows(name) for name in names}
+    figures: dict[str, Any] = dict.fromkeys(WHERE_THEY_APPLY) | {name: np.exp(logs[name]) for name in names}
+    figures |= {name: rows(name) if found(name) else None for name in THRESHOLDS}
     return Sweep(
         varied={
             axis.key: axis.values[row].repeat(len(rules)) for axis, row in zip(axes, places, strict=True)
         },
         rule=np.tile(np.array(rules, object), points),
-        **{name: np.exp(logs[name]) if name in logs else None for name in ALWAYS + WHERE_THEY_APPLY},  # type: ignore[arg-type]
-        **{name: rows(name) if found(name) else None for name in THRESHOLDS},
+        **figures,
         method=rows("method"),
         logs=logs,
         axes=axes,

@@ -25,6 +25,7 @@ RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error,
 
 SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 5e-13  # areas that need no further split
 TIE = 1e-9  # thresholds this close count as one
+ROUNDING = 1e-10
 LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
 LINEAR_STEPS, LOG_STEPS = 100, 120
 MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
@@ -46,7 +47,10 @@ class Points(NamedTuple):
 
     def log_steps(self) -> tuple[Array, Array]:
         """The log of each segment's width and height."""
-        return _log_growth(self.log_fa, self.log_quiet), _log_growth(self.log_power, self.log_miss)
+        noise = np.log(np.minimum(self.error[:-1] + self.error[1:], ROUNDING))
+        return _log_growth(self.log_fa, self.log_quiet, noise), _log_growth(
+            self.log_power, self.log_miss, noise
+        )
 
     def log_slopes(self) -> Array:
         width, height = self.log_steps()
@@ -83,9 +87,11 @@ class Points(NamedTuple):
 _ENDS = Points(*real([[np.inf, -np.inf], [-np.inf, 0], [0, -np.inf], [0, -np.inf], [-np.inf, 0], [0, 0]]))
 
 
-def _log_growth(log_p: Array, log_rest: Array) -> Array:
+def _log_growth(log_p: Array, log_rest: Array, log_noise: Array) -> Array:
+    """Two readings of one corner may differ by rounding, which is no step."""
     from_rest = log_difference(log_rest[:-1], log_rest[1:])
-    return np.where(log_p[1:] < log_rest[:-1], log_difference(log_p[1:], log_p[:-1]), from_rest)
+    step = np.where(log_p[1:] < log_rest[:-1], log_difference(log_p[1:], log_p[:-1]), from_rest)
+    return np.where(step < log_noise + np.minimum(log_p[1:], log_rest[:-1]), -np.inf, step)
 
 
 def _tie(threshold: Array) -> Array:

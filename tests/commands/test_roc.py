@@ -76,6 +76,12 @@ def test_many_samples_and_features():
     assert hyptool.roc({"features": features}).auc == pytest.approx(float(area_of_masses(f0, f1)), abs=1e-8)
 
 
+def test_a_sum_of_labels_has_one_row_for_each_corner():
+    h0, h1 = "table({a: 0.5, b: 0.3, c: 0.2})", "table({a: 0.1, b: 0.3, c: 0.4, d: 0.2})"
+    curve = hyptool.roc({"h0": h0, "h1": h1, "samples": 4}).curve
+    assert len(curve.p_fa) == math.comb(6, 2) + 2  # the counts of a, b and c; any d; and the origin
+
+
 def test_each_row_is_the_rule_at_its_threshold():
     curve = hyptool.roc(SMOKE).curve
     x = 4 + 9 / 8 * curve.threshold
