@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hyptool.numbers import Probability, format_number
+from hyptool.report.serial import flattened
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -42,6 +44,11 @@ def _beta(law: "BetaLaw") -> str:
 
 def _source(column: str | None, missing: int) -> str:
     return (f" in column {column}" if column else "") + (f", and {missing:,} missing" if missing else "")
+
+
+def csv_rows(result: "ProportionEstimate | MeanEstimate") -> list[dict[str, Any]]:
+    """For CSV, whose notes go to stderr."""
+    return [flattened(replace(result, notes=()))]
 
 
 def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"]:

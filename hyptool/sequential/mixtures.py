@@ -5,6 +5,7 @@ Cutting the prior to one side multiplies the average by that side's posterior pr
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -37,13 +38,16 @@ class MixtureTest(ABC):
     def _log_sides(self, n: Array, total: Array) -> Tails:
         """The posterior probability that observations run lower, and higher, than under H0."""
 
+    @cached_property
+    def _log_prior_side(self) -> Array:
+        return self._log_sides(np.zeros(1), np.zeros(1))[self.direction > 0]
+
     @quietly
     def __call__(self, n: Array, total: Array) -> Array:
         llr = self._log_average(n, total)
         if not self.direction:
             return llr
-        side, nothing = self.direction > 0, np.zeros(1)
-        llr = real(llr + self._log_sides(n, total)[side] - self._log_sides(nothing, nothing)[side])
+        llr = real(llr + self._log_sides(n, total)[self.direction > 0] - self._log_prior_side)
         # Data on the other side favour H0 over every alternative, however the large terms above round.
         return np.where(self.direction * (total - n * self.mean) < 0, np.minimum(llr, 0), llr)
 

@@ -112,3 +112,8 @@ def test_a_pipe_gives_what_the_function_gives(shell):
     assert (report["samples"], report["missing"], report["interval"]) == (500, 1, list(result.interval))
     assert "--sd too small" in shell("hyptool estimate mean --column 2 --sd 3", rows).stdout
     assert "line 2" in shell("hyptool estimate mean", "1\ninf\n").stderr
+
+
+def test_csv_keeps_its_columns_when_there_are_notes(shell):
+    result = shell("seq 3 | hyptool estimate mean --format csv")
+    assert ("notes" in result.stdout, "too few values" in result.stderr) == (False, True)

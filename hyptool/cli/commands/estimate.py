@@ -32,7 +32,7 @@ def estimate() -> None:
 def proportion(
     file: Annotated[
         str | None,
-        typer.Argument(metavar="[FILE]", help="A table with one flip on each row, or - for stdin."),
+        typer.Argument(metavar="FILE", help="A table with one flip on each row, or - for stdin."),
     ] = None,
     successes: Annotated[
         str | None, typer.Option("--successes", metavar="K", help="How many succeeded.")
@@ -67,7 +67,7 @@ def proportion(
     """The MLE, the Beta posterior and their intervals."""
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.cli.reporting import deliver
-    from hyptool.report.estimate import plot_proportion, render_proportion
+    from hyptool.report.estimate import csv_rows, plot_proportion, render_proportion
     from hyptool.report.figure import check_plot
 
     check_plot(plot)
@@ -87,12 +87,12 @@ def proportion(
     )
     if plot:
         plot_proportion(result, plot)
-    deliver(result, format, output, render_proportion)
+    deliver(result, format, output, render_proportion, csv_rows)
 
 
 @app.command(epilog=MEAN_EXAMPLES)
 def mean(
-    file: Annotated[str, typer.Argument(metavar="[FILE]", help="A table, or - for stdin.")] = "-",
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A table, or - for stdin.")] = "-",
     column: Column = None,
     level: Level = "0.95",
     sd: Annotated[
@@ -109,7 +109,7 @@ def mean(
     """The median of means, which outliers cannot drag."""
     from hyptool.api.estimate_mean import estimate_mean
     from hyptool.cli.reporting import deliver
-    from hyptool.report.estimate import render_mean
+    from hyptool.report.estimate import csv_rows, render_mean
 
     result = estimate_mean(file, column=column, level=level, sd=sd, blocks=blocks, seed=seed)
-    deliver(result, format, output, render_mean)
+    deliver(result, format, output, render_mean, csv_rows)

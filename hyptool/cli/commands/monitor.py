@@ -30,9 +30,7 @@ Examples:
 @app.command(epilog=EXAMPLES)
 def monitor(
     spec: Spec,
-    file: Annotated[
-        str, typer.Argument(metavar="[FILE]", help="A row per observation, or - for stdin.")
-    ] = "-",
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A row per observation, or - for stdin.")] = "-",
     column: Column = None,
     settings: Set = None,
     trace: Annotated[bool, typer.Option("--trace", help="Write a row per observation.")] = False,
