@@ -175,8 +175,8 @@ class SummedRatio:
 
     def _clear_of_atom(self, t: float, side: int) -> float:
         """An end of the user's own counts as it is written, unless only rounding keeps it off an atom."""
-        if not (self.has_atoms and math.isfinite(t)):
-            return t
+        if abs(t) > 1e300:  # how a saved rule says "any finite value"
+            return math.copysign(math.inf, t)
         return t + side * self.guard / 5
 
     @quietly
@@ -334,7 +334,7 @@ def _solution(rule: Rule, rates: Rates, cuts: Sequence[Above], threshold: float 
     return Solution(
         lambda: rule,
         rates,
-        real([errors.max() + 1e-14]),
+        real([errors.max() + 5e-13]),
         None if threshold is None else real([threshold]),
         "exact" if all(cut.exact for cut in cuts) else "numerical",
     )

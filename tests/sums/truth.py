@@ -73,5 +73,12 @@ def two_term_error(first, second, threshold, hypothesis):
         wrong = inner.below(cuts) if hypothesis else inner.above(cuts)
         return np.exp(first[hypothesis].log_density(x) + second[hypothesis].log_between(*wrong)).sum(axis=0)
 
-    edges = np.unique(np.concatenate([outer.outcomes.landmarks(), outer.outcomes.breaks(), outer.right]))
+    # The integrand has a kink wherever the inner score is asked for its value at a turning point.
+    turns = np.concatenate([inner.right[:, 0], np.clip(inner.outcomes.breaks()[:, 0], -1e6, 1e6)])
+    turns = np.concatenate([np.nextafter(turns, -np.inf), np.nextafter(turns, np.inf)])
+    levels = second[1].log_density(turns) - second[0].log_density(turns)
+    kinks = outer.cuts(threshold - np.append(levels[np.isfinite(levels)], 0)).reshape(-1, 1)
+    edges = np.unique(
+        np.concatenate([outer.outcomes.landmarks(), outer.outcomes.breaks(), outer.right, kinks])
+    )
     return integral(integrand, edges[np.isfinite(edges)])

@@ -24,6 +24,7 @@ class Slice(Distribution):
 
     def __init__(self, law: Distribution, low: float, high: float, shift: float, sign: int = 1) -> None:
         self.law, self.shift, self.sign, self.tail_error = law, shift, sign, law.tail_error
+        self.parameters = ((law, low, shift),)
         low, high = max(low, float(law.support[0])), min(high, float(law.support[1]))
         first, last = sorted(sign * (end - shift) for end in (low, high))
         self.support, self.spread = (real(first), real(last)), law.spread

@@ -9,6 +9,7 @@ import numpy as np
 from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import LOG_HALF, log_complement
 from hyptool.probability.sums.caps import Cap, Side
+from hyptool.probability.sums.tilting import settled_tilt
 from hyptool.probability.sums.window import COARSE, LARGEST_GRID, Focus, Window
 
 EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
@@ -59,12 +60,16 @@ class Search:
 
     def survey(self) -> None:
         """On coarse grids: the side on which t seems to lie, and the other if that proves wrong."""
-        if any(0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values()):
+        if abs(self.t) > 1e290 or any(
+            0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values()
+        ):
             return
         first = 1 if self.t > sum(self.body) / 2 else -1
         for sign in (first, -first):
             latest = self._survey(self.sides[sign])
-            if self.error < GOOD or (latest and latest.log_p < LOG_HALF):
+            if self.error < GOOD or (
+                latest.log_p < LOG_HALF if latest else self.t > self.body[1] or self.t < self.body[0]
+            ):
                 break
 
     def _survey(self, side: Side) -> Attempt | None:
@@ -145,16 +150,24 @@ class Search:
             for term, cap in zip(self.terms, caps, strict=True)
         ]
         top = sum(term.count * each for term, each in zip(self.terms, tops, strict=True))
-        scale, target = self.body[1] - self.body[0] or abs(t) or 1.0, t
+        widths = [
+            self.body[1] - self.body[0],
+            *(np.ptp(term.atoms.y) for term in self.terms if len(term.atoms.y)),
+        ]
+        widths = [float(width) for width in widths if width > 100 * self.tie] or [abs(t) or 1.0]
+        scale, target = widths[0], t
         if all(
             (np.abs(sign * term.atoms.y - each) <= self.tie).any()
             for term, each in zip(self.terms, tops, strict=True)
         ):
             # The highest sum is an atom, and no tilt is needed past the one that brings it out.
-            target = min(t, top - 1e-3 * min(scale, *(np.ptp(term.atoms.y) or scale for term in self.terms)))
+            target = min(t, top - 1e-3 * min(widths))
         elif not target < top:
             target = top - max(t - top, scale / 8)  # only terms past their caps can reach t
         if not -math.inf < target < top:
             return None
-        focus = Focus(self.terms, sign, caps, target, 4 / max(scale, t + self.sides[-sign].floor(-1)))
-        return focus if 0 < focus.high - focus.low < math.inf else None
+        start = 4 / max(scale, t + self.sides[-sign].floor(-1))
+        if not (tilt := settled_tilt(self.terms, sign, caps, target, start)):
+            return None
+        focus = Focus(self.terms, sign, caps, tilt)
+        return focus if 1e-300 < focus.high - focus.low < 1e300 and tilt * focus.noise < 1e3 else None

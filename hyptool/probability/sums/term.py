@@ -16,7 +16,7 @@ from hyptool.probability.score import Score
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, Panels, panels, quartered, roughness
 
 MOST_OUTCOMES = 1 << 21
-MOST_PANELS = 30_000
+MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
 DEPTHS = ((-3000, 1 << 12), (-700, 1 << 15), (-120, 1 << 18), (-60, MOST_OUTCOMES))  # log tail, outcomes
 NOTHING = real([])
 
@@ -58,7 +58,11 @@ class Term:
         )
         self.continuous = bool(len(self.mesh.low))
         while self.refine(1, 0.0, math.inf):
-            pass
+            if len(self.mesh.low) > MOST_PANELS:
+                raise HyptoolError(
+                    f"the density of {law.text} is too irregular to integrate. Use a named family."
+                )
+        self._first_mesh = self.mesh
         self.log_finite = float(
             log_complement(real(self.log_infinite))
             if self.log_infinite < -1
@@ -159,12 +163,20 @@ class Term:
     def edge(self, sign: int) -> Points:
         return self.sketch.rows(np.argmax(sign * self.sketch.y - self.sketch.noise, keepdims=True))
 
+    def added_panels(self) -> int:
+        return len(self.mesh.low) - len(self._first_mesh.low)
+
     def split_at(self, sign: int, cap: float, slack: float) -> None:
         """Until no panel that straddles the cap overshoots it by more than `slack`."""
+        if self.added_panels() > MOST_ADDED // 2:  # for other thresholds
+            self.mesh = self._first_mesh
         for _ in range(100 if self.continuous else 0):
             y = sign * self.mesh.y
             wide = (y.min(axis=1) <= cap) & (y.max(axis=1) > cap + slack + 4 * self.mesh.noise)
-            if not (wide := wide & (self.mesh.doubles() > FEWEST_DOUBLES)).any() or len(y) > MOST_PANELS:
+            if (
+                not (wide := wide & (self.mesh.doubles() > FEWEST_DOUBLES)).any()
+                or self.added_panels() > MOST_ADDED
+            ):
                 break
             self.mesh = quartered(self.score, self.law, self.mesh, wide)
 
@@ -192,7 +204,7 @@ class Term:
             side = copy(self)
             for cached in ("sketch", "_log_cumulated"):
                 vars(side).pop(cached, None)
-            side.mesh = self.mesh.rows((below if sign > 0 else above) == near)
+            side.mesh = side._first_mesh = self.mesh.rows((below if sign > 0 else above) == near)
             side.atoms, side.lumps = (
                 part.rows((sign * (part.y - value) <= np.minimum(4 * part.noise, 1e-10)) == near)
                 for part in (self.atoms, self.lumps)
@@ -209,7 +221,7 @@ class Term:
 
         Says whether any was split.
         """
-        if not self.continuous or len(self.mesh.low) > MOST_PANELS:
+        if not self.continuous:
             return False
         mesh, y = self.mesh, sign * self.mesh.y
         kept = y.min(axis=1) <= cap

@@ -10,7 +10,7 @@ from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
 from hyptool.probability.sums.caps import Cap, log_mgf
-from hyptool.probability.sums.term import Points, Term, flattened, joined
+from hyptool.probability.sums.term import MOST_ADDED, Points, Term, flattened, joined
 
 DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
 
@@ -45,7 +45,7 @@ def saddle(terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float,
     sizes, counts = [len(part.y) for part in parts], real([term.count for term in terms])
     first = np.cumsum([0, *sizes[:-1]])
     low, high, tilt = 0.0, math.inf, start
-    for step in range(300):
+    for step in range(120):
         logs = log_w + tilt * y
         w = np.exp(logs - np.repeat(np.maximum.reduceat(logs, first), sizes))
         w /= np.repeat(np.add.reduceat(w, first), sizes)
@@ -64,6 +64,25 @@ def saddle(terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float,
             guess = high / leap if not low else low * leap if high == math.inf else low**0.5 * high**0.5
         tilt = guess
     return tilt
+
+
+def settled_tilt(
+    terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float, start: float
+) -> float | None:
+    """The saddle, once every term's panels are fine enough for it. None if they never are."""
+    tilt = start
+    for _ in range(30):
+        tilt, rounds = saddle(terms, sign, caps, target, tilt), 0
+        for term, cap in zip(terms, caps, strict=True):
+            for _ in range(30):
+                if not term.refine(sign, tilt, cap.at):
+                    break
+                if term.added_panels() > MOST_ADDED:
+                    return None
+                rounds += 1
+        if not rounds:
+            return tilt
+    return None
 
 
 @quietly

@@ -156,7 +156,11 @@ class Total:
         search.survey()
         if not rough:
             search.refine(1 << 16)
-        cliff = self._cliff(t) if search.error > goal and self.divisible and self.smooth > 1 else None
+        cliff = (
+            self._cliff(t)
+            if search.best and search.error > goal and self.divisible and self.smooth > 1
+            else None
+        )
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)

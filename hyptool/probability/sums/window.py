@@ -21,7 +21,7 @@ from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.grid import Grid, power
 from hyptool.probability.sums.mesh import NODES, finely
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.tilting import Tilted, saddle, tilted
+from hyptool.probability.sums.tilting import Tilted, tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
@@ -39,17 +39,7 @@ class Focus:
     """The terms, capped and tilted."""
 
     @quietly
-    def __init__(
-        self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float, tilt: float
-    ) -> None:
-        for _ in range(60):
-            tilt = saddle(terms, sign, caps, target, tilt)
-            rounds = 0
-            for term, cap in zip(terms, caps, strict=True):
-                while rounds < 3000 and term.refine(sign, tilt, cap.at):
-                    rounds += 1
-            if not rounds:
-                break
+    def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
         self.sign, self.tilt = sign, tilt
         self.enumerated: dict[int, Halves] = {}  # by the limit on its size
         self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
@@ -86,7 +76,7 @@ class Focus:
         smooth = any(part.term.continuous for part in self.parts)
         widest, size = float(self.sds.max()), 1 << (18 if len(self.parts) <= 4 else 15)
         grid = Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
-        if not self.high - self.low > 4096 * grid.step:
+        if not self.high - self.low > 4096 * grid.step > 0:
             return math.inf
         log_bound = np.zeros(len(grid.angles))
         for part, sd in zip(self.parts, self.sds, strict=True):
@@ -214,6 +204,7 @@ class Window:
             logs = np.logaddexp(logs, self._lone_tail(self.lone, offset))
         rounding = 8 * EPSILON * (abs(focus.log_mgf) + np.abs(focus.tilt * offset) + 30)
         rounding += self.lone.term.law.tail_error if self.lone else 0 if self.exact else 1e-10
+        rounding += focus.tilt * self.tie / 100 if self.halves else 0
         errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
         log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
         return Estimate(log_p, log_error)
