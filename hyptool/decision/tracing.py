@@ -156,7 +156,9 @@ def _probes(points: Points, discrete: bool) -> Array:
     coarse &= (known[:-1] | known[1:]) & (
         np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor()
     )
-    large = points.triangles() > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
+    triangles = points.triangles()
+    large = triangles > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
+    large &= triangles.sum() > blurs.sum()  # past that, the rates' own errors decide the area's
     split = (coarse | large) & ~points.straight()
     high, slope, low = points.threshold[:-1][split], points.log_slopes()[split], points.threshold[1:][split]
     # The chord alone creeps into a tail, so a lopsided segment is also halved, or an open one doubled.
