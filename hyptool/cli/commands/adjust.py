@@ -39,7 +39,7 @@ def _option(name: str, metavar: str, help: str) -> Any:
 def adjust(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Tables that form one family. Default: stdin."),
+        typer.Argument(metavar="FILE", help="Tables that form one family. Default: stdin."),
     ] = None,
     method: Annotated[str | None, _option("--method", "METHOD", "One of those below.")] = None,
     alpha: Annotated[str, _option("--alpha", "LEVEL", "The error rate to keep.")] = "0.05",

@@ -19,7 +19,7 @@ Examples:
 def decide(
     spec: Spec,
     file: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="A table of observations. Default: stdin.")
+        str | None, typer.Argument(metavar="FILE", help="A table of observations. Default: stdin.")
     ] = None,
     rule: Annotated[
         str | None, typer.Option("--rule", metavar="RULE", help="The rule, if several apply.")

@@ -17,7 +17,7 @@ Examples:
 
 @app.command(epilog=EXAMPLES)
 def example(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The example to print.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="The example to print.")] = None,
     output: Output = None,
 ) -> None:
     """List the example specs, or print one."""

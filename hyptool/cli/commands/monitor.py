@@ -45,7 +45,7 @@ def monitor(
         bool, typer.Option("--exit-code", help="Exit with 1 for H1, 0 for H0, and 3 if undecided.")
     ] = False,
 ) -> None:
-    """Test observations as they arrive, and stop at the first decision."""
+    """Test observations as they arrive, until a decision."""
     from hyptool.api.monitor import Monitor
     from hyptool.cli.reporting import deliver
     from hyptool.report import monitor as report

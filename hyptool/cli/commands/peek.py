@@ -35,7 +35,7 @@ def peek(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Show the cost of testing at every look, and the boundaries that repair it."""
+    """Show what repeated looks cost, and the boundaries for them."""
     from hyptool.api.peek import peek
     from hyptool.cli.reporting import deliver
     from hyptool.report import peek as report

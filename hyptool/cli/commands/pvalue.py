@@ -25,7 +25,7 @@ def pvalue(
     context: typer.Context,
     values: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[VALUE]...", help="Values of the statistic. Default: --input, or stdin."),
+        typer.Argument(metavar="VALUE", help="Values of the statistic. Default: --input, or stdin."),
     ] = None,
     null: Annotated[
         str | None, typer.Option("--null", metavar="DIST", help="The law under H0, as in 'chi2(3)'.")

@@ -20,7 +20,7 @@ def roc(
     no_header: NoHeader = False,
     output: Output = None,
 ) -> None:
-    """Trace detections against false alarms, and the area under that curve."""
+    """Trace detections against false alarms: the ROC curve."""
     import numpy as np
 
     from hyptool.api.roc import roc
