@@ -29,7 +29,7 @@ ROUNDING = 1e-10
 LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
 LINEAR_STEPS, LOG_STEPS = 100, 120
 MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
-WORST_AREA_ERROR = WORST_ROW_ERROR = 1e-4
+WORST_AREA_ERROR, WORST_ROW_ERROR = 1e-5, 1e-4
 
 
 class Points(NamedTuple):
