@@ -10,62 +10,22 @@ import numpy as np
 
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal, Level, coin, excess, prefers_larger
-from hyptool.decision.problem import Tail
+from hyptool.decision.llr_law import Law
+from hyptool.decision.pooled import WORST, check_pvalues, vouched
 from hyptool.decision.rule import CoinInterval, Rates, Rule, Solution
-from hyptool.decision.significance import ExactTest
 from hyptool.decision.threshold import log_eta
 from hyptool.errors import HyptoolError
 from hyptool.numbers import Probability
-from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, ln, quietly, real
-from hyptool.probability.logspace import both_tails, log_complement, log_difference, log_sum
-from hyptool.probability.region import Interval, Region, outside, stretches
+from hyptool.probability.logspace import both_tails, log_difference, log_sum
+from hyptool.probability.region import Interval, Region, outside
 from hyptool.probability.roots import Bracket, crossing
-from hyptool.probability.sums.pooled import Pooled
 from hyptool.probability.sums.ratios import Pair, one_lane, summands
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.total import SumTails, Total
+from hyptool.probability.sums.total import Total
 
-GOOD, WORST = (
-    1e-6,
-    1e-4,
-)  # relative errors: past the first a better rule is sought, past the second none given
+GOOD = 1e-6  # past this relative error a better rule is sought
 BAND = 1e-7  # values of log L this close are as good as equal, where rounding cannot tell them apart
-
-
-def vouched(solution: Solution, what: str, fix: str) -> Solution:
-    smallest = min(float(log.min()) for log in solution.rates if log is not None and log > -np.inf)
-    if not solution.relative_error < WORST - 100 * EPSILON * smallest:
-        raise HyptoolError(
-            f"the law of the {what} cannot be computed to 4 digits at this rule's boundary. {fix}"
-        )
-    return solution
-
-
-class Law:
-    """Of log L under one hypothesis. Unless it is finite, it is -inf under H0 and inf under H1."""
-
-    def __init__(self, total: Total | None, hypothesis: int) -> None:
-        self.total, self.hypothesis = total, hypothesis
-        self.log_finite = real(total.log_finite if total else -np.inf)
-
-    def tails(self, t: Array, rough: bool = False) -> SumTails:
-        return self._with_infinite(self.total.tails(t, rough)) if self.total else self._infinite(len(t))
-
-    def at(self, t: float) -> SumTails:
-        return self._with_infinite(self.total.at(t)) if self.total else self._infinite(1)
-
-    def _infinite(self, count: int) -> SumTails:
-        return self._with_infinite(
-            SumTails(np.zeros(count), np.zeros(count), np.zeros(count), np.ones(count, bool))
-        )
-
-    def _with_infinite(self, found: SumTails) -> SumTails:
-        lower, upper, log_error = (column + self.log_finite for column in found[:3])
-        infinite = log_complement(self.log_finite)
-        if self.hypothesis:
-            return SumTails(lower, np.logaddexp(upper, infinite), log_error, found.exact)
-        return SumTails(np.logaddexp(lower, infinite), upper, log_error, found.exact)
 
 
 class Above(NamedTuple):
@@ -282,6 +242,7 @@ class SummedRatio:
             solution,
             "summed log L",
             "Try a slightly different alpha or prior, or fewer samples if there are billions.",
+            self.discrete,
         )
 
     @quietly
@@ -318,14 +279,6 @@ class SummedRatio:
         return curve if exact else curve._replace(method="numerical")
 
 
-def check_pvalues(errors: Array, log_p: Array, values: Array) -> None:
-    if (doubtful := ~(errors <= WORST - 100 * EPSILON * np.maximum(log_p, -1e14)) & ~np.isnan(values)).any():
-        raise HyptoolError(
-            f"the p-value of {values[doubtful][0]:.12g} cannot be computed to 4 digits, so far out in "
-            "the tail of a sum. Check the value's units, or use decide, which needs only the region."
-        )
-
-
 @quietly
 def _solution(rule: Rule, rates: Rates, cuts: Sequence[Above], threshold: float | None = None) -> Solution:
     log_errors = log_sum(np.stack([real([-np.inf, -np.inf]), *(cut.log_errors for cut in cuts)]))
@@ -338,34 +291,3 @@ def _solution(rule: Rule, rates: Rates, cuts: Sequence[Above], threshold: float 
         None if threshold is None else real([threshold]),
         "exact" if all(cut.exact for cut in cuts) else "numerical",
     )
-
-
-@quietly
-def with_pooled_errors(solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
-    """A rule on a sum or mean, with the errors that numerical laws of it have at the rule's boundaries."""
-    rule, error, exact = solution.rule(), solution.relative_error, True
-    for law, log_p in zip(laws, (solution.rates.log_fa, solution.rates.log_miss), strict=False):
-        if isinstance(law, Pooled):
-            ends = np.unique(np.concatenate(stretches([*rule.reject, *rule.randomize], law.discrete)))
-            for found in map(law.at, ends[np.isfinite(ends)]):
-                error = error + np.where(found.log_error > -np.inf, np.exp(found.log_error - log_p), 0)
-                exact &= bool(found.exact.all())
-    method = solution.method if exact or solution.method != "exact" else "numerical"
-    without_coin = solution.without_coin and with_pooled_errors(solution.without_coin, laws)
-    return vouched(
-        solution._replace(relative_error=error, method=method, without_coin=without_coin),
-        rule.statistic,
-        "Use a less extreme boundary, or, for a significance test, approximation: clt.",
-    )
-
-
-@quietly
-def check_pooled_pvalues(test: ExactTest, values: Array, log_p: Array) -> None:
-    if isinstance(law := test.h0, Pooled):
-        errors = np.exp(
-            law.log_errors(values - 1 if law.discrete and test.tail == Tail.RIGHT else values) - log_p
-        )
-        errors = np.where(log_p == -np.inf, 0, errors)
-        if test.tail == Tail.TWO_LIKELIHOOD:
-            errors = np.where(law.within_reach(values) | ~law.allows(values), errors, np.inf)
-        check_pvalues(errors, log_p, values)

@@ -21,7 +21,7 @@ from hyptool.probability.exact import Array, Exact, ln, real, sqrt
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.ratio import LogRatio, aligned, log_ratio, shared_levels
 from hyptool.probability.region import Region, complement, stretches
-from hyptool.probability.score import Score
+from hyptool.probability.score import Line, Score
 
 if TYPE_CHECKING:
     from hyptool.decision.summed import SummedRatio
@@ -100,7 +100,7 @@ class OneVariable(Model):
         """With the numerical errors of the statistic's laws under H0 and H1, if they have any."""
         if not self._convolves:
             return solution
-        from hyptool.decision.summed import with_pooled_errors
+        from hyptool.decision.pooled import with_pooled_errors
 
         return with_pooled_errors(solution, laws)
 
@@ -144,7 +144,7 @@ class OneVariable(Model):
         test = self.test(tail)
         log_p = test.log_pvalue(values)
         if self._convolves and isinstance(test, ExactTest):
-            from hyptool.decision.summed import check_pooled_pvalues
+            from hyptool.decision.pooled import check_pooled_pvalues
 
             check_pooled_pvalues(test, values, log_p)
         return log_p
@@ -167,12 +167,23 @@ class OneVariable(Model):
     @property
     def sufficient(self) -> bool:
         """Whether L depends on the data only through the statistic."""
-        return self.single or self.laws[0].pools_with(self.laws[1])
+        return self.single or self.laws[0].pools_with(self.laws[1]) or self._table_line is not None
+
+    @cached_property
+    def _table_line(self) -> tuple[Array, Array] | None:
+        if self.single or not any(law.atoms() is not None and not law.labels for law in self.laws):
+            return None
+        from hyptool.probability.sums.tables import linear_ratio
+
+        return linear_ratio(*self.laws)
 
     @cached_property
     def score(self) -> Score:
         """log L as a function of a sufficient statistic."""
-        return log_ratio(*map(self.pooled, self.laws))
+        laws = [self.pooled(law) for law in self.laws]
+        if line := self._table_line:
+            return Line(laws, line[0], line[1] * real(self.samples))
+        return log_ratio(*laws)
 
     @cached_property
     def summed(self) -> "SummedRatio":

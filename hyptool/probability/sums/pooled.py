@@ -9,10 +9,10 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, Exact, real
-from hyptool.probability.families.table import MOST_OUTCOMES, Table
 from hyptool.probability.logspace import Tails, log_difference
 from hyptool.probability.score import Line
 from hyptool.probability.sums.ratios import one_lane
+from hyptool.probability.sums.tables import table_of_sums
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.total import SumTails, Total
 
@@ -21,7 +21,7 @@ LOG_DEEPEST_DENSITY = -90.0  # the density is not sought past tails this small
 
 def pooled(law: Distribution, samples: Exact) -> Distribution:
     one_lane(law, samples)
-    if law.discrete and (table := _table_of_sums(law, int(samples))):
+    if law.discrete and (table := table_of_sums(law, int(samples))):
         return table
     if any(np.any(atoms % 1) for _, part in law.components() if (atoms := part.atoms()) is not None):
         raise HyptoolError(
@@ -29,32 +29,6 @@ def pooled(law: Distribution, samples: Exact) -> Distribution:
             "numbers. Scale the outcomes to whole numbers, or use approximation: clt."
         )
     return Pooled(law, int(samples))
-
-
-def _table_of_sums(law: Distribution, samples: int) -> Table | None:
-    """In exact fractions, if that is quick."""
-    masses: dict[Fraction, Fraction] = {}
-    for weight, part in law.components():
-        if not isinstance(part, Table):
-            return None
-        for x, p in part.masses.items():
-            masses[x] = masses.get(x, 0) + weight * p
-    unit, whole = (math.lcm(*(each.denominator for each in side)) for side in (masses, masses.values()))
-    one = {int(x * unit): int(p * whole) for x, p in masses.items()}
-    total, work = {0: 1}, 0
-    for step in range(samples):
-        work += len(total) * len(one) * (1 + step * whole.bit_length() // 2000)
-        if work * samples / (step + 1) > 1_000_000 or len(total) > MOST_OUTCOMES:
-            return None
-        sums: dict[int, int] = {}
-        for y, chance in one.items():
-            for x, ways in total.items():
-                sums[x + y] = sums.get(x + y, 0) + ways * chance
-        total = sums
-    if len({x / unit for x in total}) < len(total):
-        return None
-    everything = whole**samples
-    return Table({str(Fraction(x, unit)): Fraction(ways, everything) for x, ways in total.items()})
 
 
 class Pooled(Distribution):
@@ -79,6 +53,8 @@ class Pooled(Distribution):
 
     @cached_property
     def _reach(self) -> Array:
+        if self.discrete and np.isfinite(self.support).all():
+            return real(self.support)
         return real([self.total.reach(sign, LOG_DEEPEST_DENSITY) for sign in (-1, 1)])
 
     def within_reach(self, x: Array) -> Array:

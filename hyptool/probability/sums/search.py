@@ -117,6 +117,17 @@ class Search:
             wanted = max(self.best.needed(), 2 * window.size)
             self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
 
+    def loosen(self) -> None:
+        """A last resort for two very heavy tails: caps so low that they cost the sixth digit."""
+        if not (best := self.best) or not ROUGH < best.error < 1 or best.window.focus.log_risk == -math.inf:
+            return
+        side = self.sides[best.window.focus.sign]
+        caps = side.caps(side.sign * self.t, best.log_p + math.log(ROUGH), math.log(ROUGH))
+        focus = self._focus(side, caps)
+        if focus and 2 * (focus.high - focus.low) < best.window.focus.high - best.window.focus.low:
+            attempt = self._attempt(focus, LARGEST_GRID)
+            self.best = attempt if attempt.error < best.error else best
+
     def kept(self, rough: bool) -> Kept | None:
         """A window that has done its best for t stands for its neighbours as well."""
         if not self.best:

@@ -145,7 +145,7 @@ class Term:
     def quantile(self, sign: int, log_p: float) -> float:
         """Of sign * y: a value with no more than this probability below it."""
         below = self._log_cumulated[sign < 0]
-        return float(sign * self.sketch.y[::sign][min(np.searchsorted(below, log_p), len(below) - 1)])
+        return float(sign * self.sketch.y[::sign][min(int(np.searchsorted(below, log_p)), len(below) - 1)])
 
     @cached_property
     def _log_cumulated(self) -> list[Array]:
@@ -267,4 +267,5 @@ def _likely_outcomes(law: Distribution) -> Array:
                 "Use a continuous law in its place, such as normal or exponential."
             )
         down, up = min(down, MOST_OUTCOMES // 2), min(up, MOST_OUTCOMES // 2)
-    return np.arange(max(center - down, law.support[0]), min(center + up, law.support[1]) + 1)
+    first, last = np.clip(real([center - down, center + up]), *law.support)
+    return np.arange(float(first), float(last) + 1)

@@ -123,7 +123,8 @@ class Total:
         high = t[waiting] > sum(self.body) / 2  # at worst, the side is known
         found.lower[waiting], found.upper[waiting] = both_tails(real(TOO_SMALL), ~high)
         with self._lock:
-            for source in (*self._windows[::-1], *self._cliffs[::-1]):
+            sources: list[Kept | Cliff] = [*self._windows[::-1], *self._cliffs[::-1]]
+            for source in sources:
                 if len(waiting):
                     waiting = self._read(source, t, waiting, found, rough)
             for _ in range(MOST_WINDOWS):
@@ -164,6 +165,7 @@ class Total:
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
+            search.loosen()
         if cliff and error < min(search.error, 1e-2):
             self._cliffs.append(cliff)
             return [cliff]
@@ -221,4 +223,5 @@ class Total:
 def _answers(window: Window, t: Array) -> SumTails:
     sign = window.focus.sign
     log_p, log_error = window.tail(sign * t)
-    return SumTails(*(log_complement(log_p), log_p)[::sign], log_error, np.full(len(t), window.exact))
+    lower, upper = (log_complement(log_p), log_p)[::sign]
+    return SumTails(lower, upper, log_error, np.full(len(t), window.exact))

@@ -41,6 +41,7 @@ class Focus:
     @quietly
     def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
         self.sign, self.tilt = sign, tilt
+        self.promising = False  # a short enumeration has found nearly everything
         self.enumerated: dict[int, Halves] = {}  # by the limit on its size
         self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
         self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
@@ -108,11 +109,12 @@ class Window:
         shares = real([1 - part.nodes.mass() - part.lumps.mass() for part in focus.parts])
         self.shares = np.where(shares > 0.5, shares, [atoms.mass() for atoms, _ in self.atoms])
         atomic = float(np.prod(self.shares ** real([count for _, count in self.atoms])))
-        self.halves, self.complete, self.listable = None, False, False
+        self.halves: Halves | None = None
+        self.complete = self.listable = False
         if atomic > 1e-18:
             self._enumerate(atomic)
         self.lone, self.shifts = self._lone_term()
-        rest = 1 - (self.halves.mass if self.halves else 0)
+        rest = 1.0 - (self.halves.mass if self.halves else 0)
         if self.lone:
             rest -= (
                 self.lone.term.count * self.shifts.mass() * (self.lone.nodes.mass() + self.lone.lumps.mass())
@@ -130,12 +132,14 @@ class Window:
             for atoms, count in self.atoms
         )
         fits = log_sums < 2 * math.log(MOST_ATOMS) + 0.01 and all(count < 4 for _, count in self.atoms)
-        most = FEW_ATOMS if coarse else MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, 1 << 17)
+        most = MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, focus.promising << 17)
+        most = FEW_ATOMS if coarse else most
         if most not in focus.enumerated:
             focus.enumerated = {most: Halves(self.atoms, self.tie, most, focus.tilt)}
         halves = focus.enumerated[most]
         self.complete = halves.mass > mass * (1 - COMPLETE * 20)
         self.listable = coarse and not self.complete and ((fits and mass > 0.999) or halves.mass > 0.99)
+        focus.promising |= self.listable
         self.halves = halves if self.complete or not coarse else None
 
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:

@@ -1,0 +1,123 @@
+"""Features and mvnormal as users meet them, and the promise that the errors are those of `decide`."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hyptool
+from hyptool.decision.decide import decide_samples
+from hyptool.errors import HyptoolError
+from hyptool.spec.reader import load
+
+COV = [[1, 0.8], [0.8, 1]]
+
+
+def mvnormal(mean, cov, **more):
+    return {"dist": "mvnormal", "mean": mean, "cov": cov, **more}
+
+
+FLAG = {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.6)"}
+SIMULATED = [
+    {"h0": "laplace(0, 1)", "h1": "laplace(0.3, 1)", "samples": 4},  # an atom at the threshold of ml
+    {"h0": "uniform(0, 1)", "h1": "uniform(0.1, 1.25)", "samples": 4},
+    {"h0": "uniform(0, 1)", "h1": "uniform(2, 3)", "samples": 2},
+    {"h0": "t(3)", "h1": "t(3)", "samples": 3},
+    {"h0": "normal(0, 1)", "h1": "exponential(1)", "samples": 6},
+    {"h0": "rayleigh(1)", "h1": "rayleigh(1.3)", "samples": 7},
+    {"h0": "lognormal(0, 1)", "h1": "lognormal(0.5, 0.6)", "samples": 5},
+    {"h0": "t(3)", "h1": "t(3, 1)", "samples": 5, "tail": "two"},
+    {"h0": "gamma(2, 1)", "h1": "weibull(2, 3)", "samples": 4, "reject": "-1 < llr <= 2"},
+    {"h0": "weibull(2, 1)", "h1": "weibull(2, 1.4)", "samples": 4, "tail": "two-likelihood"},
+    {"h0": "table({a: 0.5, b: 0.3, c: 0.2})", "h1": "table({a: 0.2, b: 0.3, c: 0.5})", "samples": 9},
+    {"features": {"a": FLAG, "b": FLAG, "c": {"h0": "poisson(2)", "h1": "poisson(3)"}}, "samples": 2},
+    {"features": {"a": FLAG, "b": {"h0": "normal(0, 1)", "h1": "normal(1, 2)"}}, "tail": "right"},
+    {"h0": mvnormal([0, 0], COV), "h1": mvnormal([1, 0], [[2, -0.5], [-0.5, 0.7]]), "samples": 2},
+]
+
+
+@pytest.mark.parametrize("spec", SIMULATED)
+def test_the_errors_are_those_of_decide(spec):
+    result, random, trials = hyptool.design(spec | {"alpha": 0.05}), np.random.default_rng(1), 50_000
+    model = result.problem.model
+    for hypothesis in (0, 1):
+        observations = model.draw(hypothesis, random, (trials, int(model.samples)))
+        for design in result.designs:
+            p = (design.p_fa, design.power)[hypothesis]
+            share = decide_samples(model, design.decider, observations, random.random).mean()
+            assert abs(share - p) <= 4.5 * math.sqrt(p * (1 - p) / trials), design.rule
+
+
+def test_a_flag_and_a_normal_are_exact():
+    features = {"flag": FLAG, "size": {"h0": "normal(0, 1)", "h1": "normal(2, 1)"}}
+    design = hyptool.design({"features": features})["ml"]
+    cuts = 1 - np.log([0.4 / 0.9, 6]) / 2
+    assert design.p_fa == pytest.approx(stats.norm.sf(cuts) @ [0.9, 0.1], rel=1e-11)
+    assert design.p_miss == pytest.approx(stats.norm.cdf(cuts - 2) @ [0.4, 0.6], rel=1e-11)
+    assert design.method == "exact"
+
+
+def test_unequal_normals_are_an_exact_chi_square():
+    spec = {
+        "h0": "normal(0, 1)",
+        "h1": "normal(1, 2)",
+        "samples": 8,
+        "alpha": 1e-10,
+        "rule": "neyman-pearson",
+    }
+    (design,) = hyptool.design(spec).designs
+    cut = stats.ncx2.isf(1e-10, 8, 8 / 9)  # of the sum of (x + 1/3)^2
+    assert design.p_miss == pytest.approx(stats.ncx2.cdf(cut / 4, 8, 32 / 9), rel=1e-9)
+    assert design.method == "exact"
+
+
+def test_equal_covariances_give_mahalanobis_distance():
+    design = hyptool.design({"h0": mvnormal([0, 0], COV), "h1": mvnormal([1, -1], COV), "samples": 30})["ml"]
+    assert design.p_fa == pytest.approx(stats.norm.sf(math.sqrt(30 * 10) / 2), rel=1e-10, abs=0)
+
+
+def test_log_ratio_of_mvnormals():
+    other = [[2, -0.5], [-0.5, 0.7]]
+    model = load({"h0": mvnormal([0, 3], COV, names=["u", "v"]), "h1": mvnormal([1, 0], other)}).model
+    x = np.array([[0.3, 2], [-4, 1]])
+    truth = stats.multivariate_normal.logpdf(x, [1, 0], other) - stats.multivariate_normal.logpdf(
+        x, [0, 3], COV
+    )
+    assert model.log_ratio({"u": x[:, 0], "v": x[:, 1]}) == pytest.approx(truth, rel=1e-12)
+
+
+def test_p_values_of_a_mean():
+    x = np.array([-1, 0.01, 0.3, 0.5, 0.9, 2])
+    found = hyptool.pvalue(x, spec={"h0": "uniform(0, 1)", "samples": 5, "tail": "left"}, rows="statistic")
+    assert found.pvalue == pytest.approx(stats.irwinhall.cdf(5 * x, 5), rel=1e-7, abs=0)
+
+
+def test_the_area_under_the_curve():
+    """The area is the chance that the faster of two exponential waits ends first."""
+    features = {"wait": {"h0": "exponential(1)", "h1": "exponential(3)"}}
+    assert hyptool.roc({"features": features}).auc == pytest.approx(0.75, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({"features": {"a": {"h0": "normal(0, 1)"}}}, "features.a: h1 is missing"),
+        ({"features": {"a": {"h0": "poisson(1)", "h1": "normal(0, 1)"}}}, "features.a: .* is discrete"),
+        ({"features": {"a": {"h0": "moments(0, 1)", "h1": "normal(0, 1)"}}}, "fully known law"),
+        ({"features": {"a": FLAG}, "h0": "normal(0, 1)"}, "one or the other"),
+        ({"features": {"a": FLAG}, "tail": "left"}, "Use right"),
+        ({"features": {}}, "0 entries"),
+        ({"h0": mvnormal([0, 0], COV)}, "needs an mvnormal h1"),
+        ({"h0": "normal(0, 1)", "h1": mvnormal([0, 0], COV)}, "Make both so"),
+        ({"h0": mvnormal([0], [[1]]), "h1": mvnormal([0, 0], COV)}, "as many"),
+        ({"h0": mvnormal([0, 0], [[1, 0]])}, "2 rows of 2"),
+        ({"h0": mvnormal([0, 0], [[1, 0.5], [0.4, 1]])}, "symmetric"),
+        ({"h0": mvnormal([0, 0], [[1, 2], [2, 1]])}, "not a covariance"),
+        ({"h0": mvnormal([0, 0], [[1, 1], [1, 1]])}, "singular"),
+        ({"h0": mvnormal([0, 0], COV, names=["a", "a"])}, "twice"),
+    ],
+)
+def test_mistakes(spec, words):
+    with pytest.raises(HyptoolError, match=words):
+        hyptool.design(spec)
