@@ -156,14 +156,11 @@ def open_observations(
 
 
 def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
-    """A command's arguments, as a column x. Unlike a table's cells, they may be fractions."""
+    """A command's arguments, as a column x. Unlike cells, they may be fractions, and hold no commas."""
     (column,) = columns
     with located("the arguments"):
-        fractions = (
-            {}
-            if column.labels
-            else {text: parse_number(text) for text in values if "/" in text and not is_missing(text)}
-        )
+        spelt = [text for text in values if "/" in text or "," in text] if not column.labels else []
+        fractions = {text: parse_number(text) for text in spelt if not is_missing(text)}
     cells = [format_number(fractions[text]) if text in fractions else text.strip() or "NA" for text in values]
     return ObservedTable(ListTable("the arguments", "x", cells), columns)
 

@@ -1,10 +1,9 @@
 """How a table is written down."""
 
+import codecs
 import re
 from dataclasses import dataclass
 
-# What Excel saves as "CSV" in Western Europe and the Americas, and then elsewhere.
-LEGACY_ENCODINGS = ("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "mac_roman", "cp850")
 NO_DELIMITER = b"\0"
 _QUOTED = re.compile(rb'"((?:[^"]++|"")*+)"?(.*)', re.DOTALL)
 
@@ -38,16 +37,20 @@ class Layout:
     parquet: bool = False
 
 
-def as_text(data: bytes) -> str:
-    """Cells pass through as bytes. They are decoded only to be shown, matched or converted."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
-        guesses = from_bytes(data, cp_isolation=list(LEGACY_ENCODINGS))
-        western = any("cp1252" in guess.could_be_from_charset for guess in guesses)
-        return data.decode("cp1252", "replace") if western or not guesses else str(guesses.best())
+
+codecs.register_error("windows-1252", _as_windows_1252)
+
+
+def as_text(data: bytes) -> str:
+    """Cells pass through as bytes. They are decoded only to be shown, matched or converted.
+
+    A table has too little prose to guess a code page from, so what is not UTF-8 is what Excel mostly writes.
+    """
+    return data.decode("utf-8", "windows-1252")
 
 
 def unquoted(cell: bytes) -> bytes:

@@ -10,6 +10,9 @@ from hyptool.tables.values import MISSING
 
 # Also what is only meant as a number, such as <0.001: it must be refused, and not taken for a name.
 _NEARLY_NUMBER = re.compile(r"[<>=~\u2264\u2265\s]*[-+\u2212]?(?:[.,]?\d[\d.,e+\-/*%\s]*|inf|infinity)")
+# A number with a slip or a unit, as in 0.0l, $5 and p<0.01, or a stand-in for one.
+_SPOILT_DECIMAL = re.compile(r"(?:p?\W*\d+[.,]\d|p\s*[<>=]\s*\.\d|o\.\d)(?!.*[a-z]{3}).*")
+_SPOILT_ALONE = re.compile(r"\W*\d(?!.*[^\W\d_]{3}).*|[^\w#]+|none|missing|n\.?[sd]\.?")
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
 
 
@@ -35,6 +38,8 @@ class Hints:
 
 def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None, list[Record]]:
     """The header is the first line that is no title, with a name that the command knows if any has one."""
+    if _is_numbered_by_pandas(records):
+        return records[0], records[1:]
     first_row = _first_row(records, hints)
     width = len(records[min(first_row, len(records) - 1)].cells)
     records = [_without_lone_hash(record, width) for record in records]
@@ -49,8 +54,24 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
     for candidates in (named, [index for index in wide if index < first_row], range(first_row)):
         untitled = [index for index in candidates if not _is_title(records, index, width, hints)]
         for index in untitled or named:
+            if not hints.has_name(records[index]) and _is_spoilt_row(records[index], width):
+                return None, records[index:]
             return records[index], records[index + 1 :]
     return None, records[first_row:] or records[-1:]
+
+
+def _is_numbered_by_pandas(records: list[Record]) -> bool:
+    """Columns and rows without names are numbered from 0, and such a header is not a row with p = 0."""
+    first, *names = records[0].cells
+    numbered = not first and names == [str(number) for number in range(len(names))]
+    return numbered and len(records) > 1 and records[1].cells[0] == "0"
+
+
+def _is_spoilt_row(record: Record, width: int) -> bool:
+    """A first row with a fault must be refused like any other, and not be lost as the header."""
+    cells = [cell.lower() for cell in record.cells]
+    alone = width == 1 and _SPOILT_ALONE.fullmatch(cells[0])
+    return bool(alone) or any(map(_SPOILT_DECIMAL.fullmatch, cells))
 
 
 def _without_lone_hash(record: Record, width: int) -> Record:

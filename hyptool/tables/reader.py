@@ -74,11 +74,8 @@ class TextTable(Table):
         self._source = source
         self.regular, self.size = source.regular, source.size
         head, mark, reading = _read_head(source, head, hints)
-        if reading.may_be_shifted():
-            raise HyptoolError(
-                f"{source.name}: the last column has numbers but no name. Name it, or, if the first column "
-                "holds R's row names, move the names one place to the right."
-            )
+        if doubt := reading.doubt():
+            raise HyptoolError(f"{source.name}: {doubt}")
         self.live = source.paused and len(head) < HEAD_BYTES // 2
         first = reading.header or reading.rows[0]
         self._offset = len(mark) + (first.end if reading.header else first.start)

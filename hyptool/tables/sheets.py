@@ -17,14 +17,17 @@ from hyptool.tables.sniff import sniff
 
 SAMPLE_BYTES = 1 << 16
 MOST_CELLS = 100_000_000
+MOST_BYTES = 2 << 30
 
 _LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*?)\bt="e"')
+_NEVER_COMPUTED = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>(?:<v ?/>|<v></v>|(?=</c>))')
 
 
 def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
     """The only visible sheet with cells in it, or else the only one with a column that the command knows."""
     logging.getLogger("fastexcel").setLevel(logging.ERROR)
-    _check_extent(name, workbook)
+    workbook = _prepared(name, workbook)
     try:
         titles = fastexcel.read_excel(workbook).sheet_names
         sheets = {title: text for title in titles if (text := _as_csv(workbook, title))}
@@ -43,15 +46,31 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
     return next(iter(sheets.values()), b"")
 
 
-def _check_extent(name: str, workbook: bytes) -> None:
-    """The reader sets memory aside for every cell up to the farthest, and aborts if there is too little."""
-    corners = []
+def _prepared(name: str, workbook: bytes) -> bytes:
+    """The reader gives nothing for #DIV/0! or a formula never computed, so these cells become text."""
+    members: dict[str, bytes] = {}
+    size = 0
     with suppress(Exception), ZipFile(io.BytesIO(workbook)) as archive:  # the reader reports any damage
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/"):
-                with archive.open(member) as sheet:
-                    corners += _LAST_CELL.findall(sheet.read(4096).decode("latin-1"))
-    for letters, rows in corners:
+        size = sum(member.file_size for member in archive.infolist())
+        members = {member: archive.read(member) for member in archive.namelist() if size <= MOST_BYTES}
+    if size > MOST_BYTES:
+        raise HyptoolError(f"{name} unpacks to over the limit of {MOST_BYTES >> 30} GB. Save it as CSV.")
+    sheets = {member: xml for member, xml in members.items() if member.startswith("xl/worksheets/")}
+    for member, xml in sheets.items():
+        _check_extent(name, xml)
+        xml = _ERROR_CELL.sub(rb'\1t="str"', xml) if b't="e"' in xml else xml
+        members[member] = _NEVER_COMPUTED.sub(rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
+    if not members:
+        return workbook
+    with ZipFile(unpacked := io.BytesIO(), "w") as archive:  # which also spares the reader its inflating
+        for member, content in members.items():
+            archive.writestr(member, content)
+    return unpacked.getvalue()
+
+
+def _check_extent(name: str, sheet: bytes) -> None:
+    """The reader sets memory aside for every cell up to the farthest, and aborts if there is too little."""
+    for letters, rows in _LAST_CELL.findall(sheet[:4096].decode("latin-1")):
         columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
         if columns * int(rows) > MOST_CELLS:
             raise HyptoolError(

@@ -14,6 +14,7 @@ DELIMITERS = (b"\t", b";", b",", b"|", b" ")  # the order settles ties
 
 _NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf)\s?%?", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[-+\u2212]?\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?\s?%?", re.IGNORECASE)
+_PAIR = re.compile(r"-?\d+,(?:0|[1-9]\d*)")
 _DECLARED = re.compile(rb'"?sep=([\t -/:-@|])"?[\r\n]')  # a line for Excel
 
 
@@ -38,7 +39,28 @@ class Reading:
         only_numbers = all(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
         return self.named, self.has_numbers(), round(even, 1), whole, self.width > 1, only_numbers
 
-    def may_be_shifted(self) -> bool:
+    def doubt(self) -> str | None:
+        """Why another reading is as likely, and how to settle it."""
+        if self._may_be_shifted():
+            return (
+                "the last column has numbers but no name. Name it, or, if the first column "
+                "holds R's row names, move the names one place to the right."
+            )
+        if self._may_be_pairs():
+            return (
+                f"found {self.rows[0].cells[0]!r}, which could be one number or two. "
+                "Put a header on top: x for one column with decimal commas, or a,b for two columns."
+            )
+        return None
+
+    def _may_be_pairs(self) -> bool:
+        """Only a header, a row without a comma, or digits such as 0,05 tell 1,5 from a pair of counts."""
+        cells = [cell for row in self.rows for cell in row.cells]
+        if self.header or self.width > 1 or not self.dialect.decimal_comma:
+            return False
+        return all(map(_PAIR.fullmatch, cells)) and not all(cell.startswith("0,") for cell in cells)
+
+    def _may_be_shifted(self) -> bool:
         """A spreadsheet pads R's short header on the right, which puts each name over the wrong column."""
         names = self.header.cells if self.header else []
         if len(names) != self.width or not names[0] or names[-1] or not self.rows:
@@ -80,6 +102,8 @@ def _read(head: bytes, start: int, dialect: Dialect, hints: Hints) -> Reading | 
 
 def _has_row_names(head: bytes, dialect: Dialect, rows: list[Record]) -> bool:
     """R gives no name to its row names. But `a,0,05` has a cell too many for another reason."""
+    if _NUMBER.fullmatch(first := rows[0].cells[0]) and "." in first:
+        return head.startswith(b'"', rows[0].start)  # a measurement is no name
     points = any("." in cell for row in rows for cell in row.cells[1:])
     return dialect.delimiter != b"," or points or head.startswith(b'"', rows[0].start)
 
@@ -92,6 +116,15 @@ def _plausible(reading: Reading, hints: Hints) -> bool:
         numbers = all(len(row.cells) == 1 or _WITH_COMMA.fullmatch(",".join(row.cells)) for row in rows)
         return not numbers or (header is not None and len(header.cells) == 2)
     return reading.width > 1
+
+
+def _may_hold_thousands(reading: Reading) -> bool:
+    """Whether a column has both 1.234 and 999."""
+    columns = zip(*(row.cells for row in reading.rows if len(row.cells) == reading.width), strict=True)
+    return any(
+        any(map(EITHER_WAY.fullmatch, cells)) and any(len(cell) == 3 and cell.isdigit() for cell in cells)
+        for cells in columns
+    )
 
 
 def _refined(reading: Reading, head: bytes) -> Reading:
@@ -108,5 +141,6 @@ def _refined(reading: Reading, head: bytes) -> Reading:
     sure = not marks["."] or dialect.delimiter == b";" or any(re.search(r",0\d", cell) for cell in numbers)
     comma = marks[","] > marks["."] and sure
     if not marks[","] and not marks["."]:
-        comma = dialect.delimiter == b";" and not any("." in cell for cell in numbers)
+        points = any("." in cell for cell in numbers) and not _may_hold_thousands(reading)
+        comma = dialect.delimiter == b";" and not points
     return replace(reading, dialect=replace(dialect, newline=newline, decimal_comma=comma))

@@ -1,10 +1,12 @@
 import bz2
 import gzip
+import io
 import lzma
 import pickle
 from decimal import Decimal
 
 import numpy as np
+import openpyxl
 import pytest
 
 from hyptool import HyptoolError
@@ -40,6 +42,7 @@ FORMS = {
     "a list under a comment": "# made by hand\n0.01\n0.25\n1\n",
     "R's short header": 'p\n"a"\t0.01\n"b"\t0.25\n"c"\t1\n',
     "R's short header with spaces": '"t" "p"\n"1" 5 0.01\n"2" 6 0.25\n"3" 7 1\n',
+    "a list with a name that starts with a digit": "2024 scores\n0.01\n0.25\n1\n",
     "pandas' index": ",p\n0,0.01\n1,0.25\n2,1\n",
     "a hash header": "##a=1\n##b=<p,2>\n#CHROM\tP\n1\t0.01\n1\t0.25\nX\t1\n",
     "p after the hash": "#p,id\n0.01,a\n0.25,b\n1,c\n",
@@ -101,6 +104,38 @@ def test_columns_without_a_header_go_by_number(read):
     assert read("1,5 2,5\n3,5 4,5\n", column="1") == [1.5, 3.5]
 
 
+@pytest.mark.parametrize("first", ["a,0.1", "a,0.1x,4"])
+def test_a_bad_first_row_is_not_lost_as_the_header(read, first):
+    with pytest.raises(HyptoolError, match="line 1"):
+        read(first + "\nb,0.2,5\nc,0.3,6\n", column="2")
+
+
+def test_columns_that_pandas_has_numbered_are_not_a_row(read):
+    assert read(",0\n0,0.3\n1,0.4\n", column="2") == [0.3, 0.4]
+    assert read(",0\nb,0.3\nc,0.4\n", column="2") == [0, 0.3, 0.4]
+
+
+@pytest.mark.parametrize("name", ["°C", "µm ±", "gène", "€ – “x”"])  # noqa: RUF001
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_short_names_keep_their_letters(doubled, name, encoding):
+    content = f"{name},p\n{name},0.5\n".encode(encoding)
+    assert doubled(content, "csv").decode() == f"{name},p,q\n{name},0.5,1\n"
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#NUM!", "=1/4"])
+def test_a_sheet_s_errors_and_bare_formulas_are_not_missing(read, doubled, cell):
+    def workbook(*rows):
+        book = openpyxl.Workbook()
+        for row in (["id", "p"], ["a", 0.5], *rows):
+            book.active.append(row)
+        book.save(file := io.BytesIO())
+        return file.getvalue()
+
+    with pytest.raises(HyptoolError, match=f"row 3, column 'p': found '{cell}'"):
+        read(workbook(["b", cell]))
+    assert doubled(workbook([cell, "#N/A"])).decode().endswith(f"{cell},#N/A,\n")
+
+
 def test_thousands_separators_are_read_where_they_are_clear(read):
     assert read('id,p\na,"1,234.5"\nb,"1,234,567"\nc,0.5\n') == [1234.5, 1234567, 0.5]
     assert read("id;p\na;1.234,5\nb;1,234\nc;0,5\n") == [1234.5, 1.234, 0.5]
@@ -116,6 +151,10 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         ("id,p\na,0.1,x\nb,0.5\nc,0.5\n", "line 2: found 'a,0.1,x'"),
         ('id,p\n"a\nb",0.5\n\nc,<0.001\n', "line 5, column 'p': found '<0.001', which is not a number"),
         ("<0.001\n0.5\n", "line 1: found '<0.001'"),
+        *((f"{cell}\n0.5\n", "line 1: found") for cell in "0.0l O.01 1O $5 p<0.01 p=.03 - n.s. None".split()),
+        ("p\n0.1;0.2\n0.3;0.4\n", "line 2: found '0.1;0.2'"),
+        ("1,5\n2,7\n3,4\n", "one number or two"),
+        ("id;p\na;1.234\nb;999\n", "decimals or thousands"),
         ("score\nabc\n0.5\n", "line 2: found 'abc'"),
         ("0.1\n0.2\np\n0.3\n", "line 3: found 'p'"),
         ("a,0.1\nb,0.2\nid,p\nc,0.3\nd,0.4\n", "no column has a name"),
