@@ -4,7 +4,8 @@ import numpy as np
 
 from hyptool.probability.exact import Array, real
 from hyptool.probability.logspace import log_complement
-from hyptool.probability.sums.total import SumTails, Total
+from hyptool.probability.sums.answers import SumTails
+from hyptool.probability.sums.total import Total
 
 
 class Law:

@@ -47,9 +47,9 @@ def test_means_with_closed_forms(text, mean, samples):
             assert_honest(pooled.at(x), upper, math.exp(closed.log_tails(np.array([x]))[upper][0]))
 
 
-@pytest.mark.parametrize("samples", [2, 50])
-@pytest.mark.parametrize("p", [1e-6, 1e-15])
-def test_a_mean_of_cauchys_far_out(samples, p):
+@pytest.mark.parametrize("samples", [2, 50, 10**6])
+@pytest.mark.parametrize("p", [0.4, 0.01, 3e-5, 1e-15])
+def test_a_mean_of_cauchys(samples, p):
     assert_honest(Pooled(law("cauchy(0, 1)"), samples).at(stats.cauchy.isf(p)), True, p)
 
 

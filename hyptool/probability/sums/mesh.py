@@ -15,6 +15,7 @@ _P8 = legendre.Legendre.basis(8)
 _ROOTS = np.concatenate([[-1], _P8.deriv().roots(), [1]])
 NODES, WEIGHTS = (_ROOTS + 1) / 2, 1 / (72 * _P8(_ROOTS) ** 2)
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, 8)).T / WEIGHTS[:, None]
+MIDDLE = len(NODES) // 2
 _QUARTERS = np.linspace(0, 1, 5)
 FEWEST_DOUBLES = 64  # in a panel that may still be split
 

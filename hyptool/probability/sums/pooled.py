@@ -11,10 +11,11 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, Exact, real
 from hyptool.probability.logspace import Tails, log_difference
 from hyptool.probability.score import Line
+from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.ratios import one_lane
 from hyptool.probability.sums.tables import table_of_sums
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.total import SumTails, Total
+from hyptool.probability.sums.total import Total
 
 LOG_DEEPEST_DENSITY = -90.0  # the density is not sought past tails this small
 

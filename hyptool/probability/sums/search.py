@@ -53,6 +53,7 @@ class Search:
         self.terms = sides[1].terms
         self.smooth = sum(term.count for term in self.terms if term.continuous)
         self.best: Attempt | None = None
+        self._surveyed: list[Attempt] = []
 
     @property
     def error(self) -> float:
@@ -86,7 +87,10 @@ class Search:
         log_p = min(latest.log_p if latest.error < 1 else max(latest.log_p, -10), -2) if latest else -10
         for _ in range(6):
             lower = side.lowered(side.caps(t, log_p + LOOSE, LOOSE), log_p + LOOSE)
-            if not any(new.at < old.at - 2 * new.slack for new, old in zip(lower, caps, strict=True)):
+            if not any(
+                new.at < min(old.at - 2 * new.slack, term.extreme(side.sign))
+                for term, new, old in zip(self.terms, lower, caps, strict=True)
+            ):
                 break
             if not (attempt := self._coarse(side, lower)):
                 log_p -= 30
@@ -105,9 +109,19 @@ class Search:
         attempt = self._attempt(focus, 1 << 10 if self.smooth else COARSE)
         while not attempt.final() and attempt.window.size < COARSE:
             attempt = self._attempt(focus, 4 * attempt.window.size)
+        self._surveyed.append(attempt)
         if not self.best or attempt.log_error <= self.best.log_error:
             self.best = attempt
         return attempt
+
+    def prefer_refinable(self) -> None:
+        """The best on a coarse grid may owe that to caps that no finer grid can make up for."""
+        if not (best := self.best) or best.error < GOOD:
+            return
+        log_goal = float(min(best.log_p, log_complement(real(best.log_p)))) + math.log(GOOD)
+        hopeful = [each for each in self._surveyed if each.window.log_floor(self.t) < log_goal]
+        if hopeful and best.window.log_floor(self.t) > log_goal:
+            self.best = min(hopeful, key=lambda each: each.window.focus.high - each.window.focus.low)
 
     def refine(self, largest: int) -> None:
         while self.best and not self.best.final() and self.best.window.size < largest:
@@ -116,17 +130,6 @@ class Search:
                 break  # no grid makes up for the caps, or for too weak a tilt
             wanted = max(self.best.needed(), 2 * window.size)
             self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
-
-    def loosen(self) -> None:
-        """A last resort for two very heavy tails: caps so low that they cost the sixth digit."""
-        if not (best := self.best) or not ROUGH < best.error < 1 or best.window.focus.log_risk == -math.inf:
-            return
-        side = self.sides[best.window.focus.sign]
-        caps = side.caps(side.sign * self.t, best.log_p + math.log(ROUGH), math.log(ROUGH))
-        focus = self._focus(side, caps)
-        if focus and 2 * (focus.high - focus.low) < best.window.focus.high - best.window.focus.low:
-            attempt = self._attempt(focus, LARGEST_GRID)
-            self.best = attempt if attempt.error < best.error else best
 
     def kept(self, rough: bool) -> Kept | None:
         """A window that has done its best for t stands for its neighbours as well."""

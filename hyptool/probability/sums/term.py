@@ -1,6 +1,7 @@
 """One term of a sum: y = score(X), `count` times over, given that it is finite."""
 
 import math
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +14,7 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Score
-from hyptool.probability.sums.mesh import FEWEST_DOUBLES, Panels, panels, quartered, roughness
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, Panels, panels, quartered, roughness
 
 MOST_OUTCOMES = 1 << 21
 MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
@@ -45,7 +46,7 @@ class Term:
     @quietly
     def __init__(self, score: Score, law: Distribution, count: int) -> None:
         self.score, self.law, self.count = score, law, count
-        self.whole = True  # not just one side of a turning point
+        self.whole = True  # not just a part of the law
         self.open_ends: set[int] = set()  # the signs of the directions in which y runs on past all points
         if law.discrete:
             atoms, lumps, self.mesh = *self._outcomes(), panels(score, law, NOTHING, NOTHING, NOTHING)
@@ -199,21 +200,34 @@ class Term:
             below != above, log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1)), -np.inf
         )
         sign = 1 if below[nearness.argmax()] else -1  # at a peak of y, the mass lies below it
-        sides = []
-        for near in (True, False):
-            side = copy(self)
-            for cached in ("sketch", "_log_cumulated"):
-                vars(side).pop(cached, None)
-            side.mesh = side._first_mesh = self.mesh.rows((below if sign > 0 else above) == near)
-            side.atoms, side.lumps = (
-                part.rows((sign * (part.y - value) <= np.minimum(4 * part.noise, 1e-10)) == near)
-                for part in (self.atoms, self.lumps)
-            )
-            side.whole, side.continuous = False, bool(len(side.mesh.low))
-            side.open_ends = self.open_ends - {sign if near else -sign}
-            side.log_finite = float(log_sum(np.append(side.points().log_w, -np.inf)))
-            sides += [side] if side.log_finite > -np.inf else []
-        return sides
+        near = below if sign > 0 else above
+
+        def is_near(points: Points) -> Array:
+            return np.asarray(sign * (points.y - value) <= np.minimum(4 * points.noise, 1e-10))
+
+        sides = (
+            self._given(near, is_near, self.open_ends - {sign}),
+            self._given(~near, lambda points: ~is_near(points), self.open_ends - {-sign}),
+        )
+        return [side for side in sides if side.log_finite > -np.inf]
+
+    def within(self, low: float, high: float) -> "Term":
+        """The term given that y is in this range. A panel goes by its middle node."""
+
+        def inside(y: Array) -> Array:
+            return np.asarray((y >= low) & (y <= high))
+
+        return self._given(inside(self.mesh.y[:, MIDDLE]), lambda points: inside(points.y), set())
+
+    def _given(self, rows: Array, holds: Callable[[Points], Array], open_ends: set[int]) -> "Term":
+        part = copy(self)
+        for cached in ("sketch", "_log_cumulated"):
+            vars(part).pop(cached, None)
+        part.mesh = part._first_mesh = self.mesh.rows(rows)
+        part.atoms, part.lumps = (points.rows(holds(points)) for points in (self.atoms, self.lumps))
+        part.whole, part.continuous, part.open_ends = False, bool(rows.any()), open_ends
+        part.log_finite = float(log_sum(np.append(part.points().log_w, -np.inf)))
+        return part
 
     @quietly
     def refine(self, sign: int, tilt: float, cap: float) -> bool:

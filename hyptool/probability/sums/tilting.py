@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import quietly, real
+from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
 from hyptool.probability.sums.caps import Cap, log_mgf
+from hyptool.probability.sums.mesh import MIDDLE, NODES
 from hyptool.probability.sums.term import MOST_ADDED, Points, Term, flattened, joined
 
 DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
@@ -30,6 +31,17 @@ class Tilted(NamedTuple):
 
     def values(self) -> Atoms:
         return Atoms(*map(np.concatenate, zip(self.atoms, self.lumps, self.nodes, strict=True)))
+
+    def within(self, low: float, high: float) -> "Tilted":
+        """The part that `Term.within` keeps, for a range of sign * y. Its weights add up to less than 1."""
+
+        def kept(part: Atoms, y: Array) -> Atoms:
+            inside = (y >= low - self.mean) & (y <= high - self.mean)
+            return Atoms(part.y[inside], part.w[inside])
+
+        middles = np.repeat(self.nodes.y[MIDDLE :: len(NODES)], len(NODES))
+        atoms, lumps = (kept(part, part.y) for part in (self.atoms, self.lumps))
+        return self._replace(atoms=atoms, lumps=lumps, nodes=kept(self.nodes, middles))
 
 
 def _under_cap(term: Term, sign: int, cap: Cap) -> Points:

@@ -4,65 +4,21 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from threading import RLock
-from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.probability.distribution import TOO_SMALL
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails, log_complement, log_difference, log_sum
+from hyptool.probability.logspace import both_tails, log_difference, log_sum
+from hyptool.probability.sums.answers import Cliff, Closer, SumTails, Zoom, answers
 from hyptool.probability.sums.caps import Side
 from hyptool.probability.sums.cliffs import cases, nearest_cliff
 from hyptool.probability.sums.search import GOOD, ROUGH, Kept, Search
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.window import LARGEST_GRID, Window
+from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
 
 MOST_WINDOWS = 2000  # opened for one question
 MOST_KEPT = 1 << 23  # grid points
-
-
-class SumTails(NamedTuple):
-    """The logs of P(S <= t), of P(S > t) and of the absolute error of both."""
-
-    lower: Array
-    upper: Array
-    log_error: Array
-    exact: Array
-
-    @quietly
-    def relative_error(self) -> Array:
-        """Of the smaller tail."""
-        ratio = np.exp(self.log_error - np.minimum(self.lower, self.upper))
-        return np.where(self.log_error == -np.inf, 0, np.nan_to_num(ratio, nan=np.inf, posinf=np.inf))
-
-    def improve(self, places: Array, other: "SumTails") -> None:
-        better = (other.log_error <= self.log_error[places]) & (other.log_error < 0)
-        for mine, theirs in zip(self, other, strict=True):
-            mine[places[better]] = theirs[better]
-
-
-class Cliff(NamedTuple):
-    """Within `radius` of `at`, the law is better found as a mixture of cases."""
-
-    at: float
-    radius: float
-    cases: list[tuple[float, "Total"]]
-
-    @quietly
-    def tails(self, t: Array, rough: bool) -> SumTails:
-        """Only a case whose error tells is worked out in earnest."""
-        weights = real([[log_chance] for log_chance, _ in self.cases])
-        each = real([total.tails(t, rough=True)[:3] for _, total in self.cases])
-        mixed = log_sum(each + weights[:, None])
-        for index, (log_chance, total) in enumerate(self.cases):
-            tells = log_chance + np.minimum(each[index, 2], 0) > np.minimum(*mixed[:2]) + math.log(GOOD / 20)
-            if not rough and tells.any():
-                each[index][:, tells] = total.tails(t[tells])[:3]
-        each[:, 2] = np.minimum(each[:, 2], 0)
-        lower, upper, log_error = log_sum(each + weights[:, None])
-        return SumTails(
-            *both_tails(np.minimum(lower, upper), lower < upper), log_error, np.zeros(len(t), bool)
-        )
 
 
 class Total:
@@ -73,7 +29,7 @@ class Total:
         self.has_atoms = all(len(term.atoms.y) for term in terms)
         self.sides = {sign: Side(terms, sign) for sign in (1, -1)}
         self._windows: list[Kept] = []
-        self._cliffs: list[Cliff] = []
+        self._closer: list[Closer] = []
         self._cases: dict[float, list[tuple[float, Total]]] = {}
         self._lock = RLock()
 
@@ -123,7 +79,7 @@ class Total:
         high = t[waiting] > sum(self.body) / 2  # at worst, the side is known
         found.lower[waiting], found.upper[waiting] = both_tails(real(TOO_SMALL), ~high)
         with self._lock:
-            sources: list[Kept | Cliff] = [*self._windows[::-1], *self._cliffs[::-1]]
+            sources: list[Kept | Closer] = [*self._windows[::-1], *self._closer[::-1]]
             for source in sources:
                 if len(waiting):
                     waiting = self._read(source, t, waiting, found, rough)
@@ -136,9 +92,9 @@ class Total:
                 waiting = waiting[t[waiting] != middle]
         return found
 
-    def _read(self, source: Kept | Cliff, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
+    def _read(self, source: Kept | Closer, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
         """Take the source's answers where they are the best so far. Returns the places still waiting."""
-        if isinstance(source, Cliff):
+        if not isinstance(source, Kept):
             near = np.abs(t[waiting] - source.at) <= source.radius
             if near.any():
                 found.improve(waiting[near], source.tails(t[waiting[near]], rough))
@@ -146,15 +102,22 @@ class Total:
         enough = source.rough_tolerance if rough else source.tolerance
         if not enough:
             return waiting
-        answers = _answers(source.window, t[waiting])
-        found.improve(waiting, answers)
-        return waiting[~(answers.relative_error() <= enough)]
+        offered = answers(source.window, t[waiting])
+        found.improve(waiting, offered)
+        return waiting[~(offered.relative_error() <= enough)]
 
-    def _open(self, t: float, rough: bool) -> list[Kept | Cliff]:
-        """Coarse grids first; then the cases at a cliff; and only then the finest grids."""
+    def _open(self, t: float, rough: bool) -> list[Kept | Closer]:
+        """Coarse grids first; then a zoom, or the cases at a cliff; and only then the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
+        if not rough:
+            search.prefer_refinable()
+        if search.error > goal and (zoom := self._zoom(search, t)):
+            error = zoom.tails(real([t]), rough).relative_error()[0]
+            if error < ROUGH:
+                self._closer.append(zoom)
+                return [zoom]
         if not rough:
             search.refine(1 << 16)
         cliff = (
@@ -165,9 +128,8 @@ class Total:
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
-            search.loosen()
         if cliff and error < min(search.error, 1e-2):
-            self._cliffs.append(cliff)
+            self._closer.append(cliff)
             return [cliff]
         if not (kept := search.kept(rough)):
             return []
@@ -175,6 +137,38 @@ class Total:
         while sum(each.window.size for each in self._windows) > MOST_KEPT:
             del self._windows[0]
         return [kept]
+
+    def _zoom(self, search: Search, t: float) -> Zoom | None:
+        """For when long tails stretch the grid until the body of the law is a speck on it."""
+        medians = self.sides[1].medians
+        if not search.best or self.has_atoms or self.smooth < 2:
+            return None
+        focus = search.best.window.focus
+        center = sum(term.count * median for term, median in zip(self.terms, medians, strict=True))
+        period, near = focus.high - focus.low, 4 * max(abs(t - center), self.body[1] - self.body[0])
+        if near > period / 100:
+            return None
+        reach = max(near, period / 150)
+        ranges = [(median - reach, median + reach) for median in medians]
+        # The core's terms and their transform must come from the same panels.
+        focus = Focus(self.terms, focus.sign, focus.caps, focus.tilt)
+        core = [term.within(*ends) for term, ends in zip(self.terms, ranges, strict=True)]
+        tilted = [
+            part.within(*sorted(focus.sign * end for end in ends))
+            for part, ends in zip(focus.parts, ranges, strict=True)
+        ]
+        log_share = 0.0
+        for term, part in zip(self.terms, core, strict=True):
+            log_share += term.count * (part.log_finite - float(log_sum(term.points().log_w)))
+        if any(part.extreme(focus.sign) >= cap.at for part, cap in zip(core, focus.caps, strict=True)):
+            return None
+        return Zoom(
+            center,
+            reach / 3,
+            Window(focus, 1 << 16, self.tie, tilted),
+            log_share,
+            Total(core, self.divisible),
+        )
 
     def _cliff(self, t: float) -> Cliff | None:
         if not (nearest := nearest_cliff(self.terms, t)):
@@ -191,7 +185,7 @@ class Total:
         waiting = np.arange(len(t))
         for window, tolerance, _ in self._windows[::-1]:
             if len(waiting):
-                good = _answers(window, t[waiting]).relative_error() <= tolerance
+                good = answers(window, t[waiting]).relative_error() <= tolerance
                 if good.any():
                     yield window, waiting[good]
                 waiting = waiting[~good]
@@ -203,6 +197,10 @@ class Total:
             self.tails(t)
             for window, places in self._answering(t):
                 logs[places] = window.log_density(window.focus.sign * t[places])
+            for zoom in self._closer:
+                places = np.isnan(logs) & (np.abs(t - zoom.at) <= zoom.radius)
+                if isinstance(zoom, Zoom) and places.any():
+                    logs[places] = zoom.log_density(t[places])
         return logs
 
     @quietly
@@ -218,10 +216,3 @@ class Total:
         small = near.lower if found.lower[0] < found.upper[0] else near.upper
         moved = log_difference(small.max(), small.min())
         return found._replace(log_error=np.logaddexp(found.log_error, moved))
-
-
-def _answers(window: Window, t: Array) -> SumTails:
-    sign = window.focus.sign
-    log_p, log_error = window.tail(sign * t)
-    lower, upper = (log_complement(log_p), log_p)[::sign]
-    return SumTails(lower, upper, log_error, np.full(len(t), window.exact))

@@ -24,6 +24,7 @@ from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.tilting import Tilted, tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
+QUADRATURE_ERROR = 1e-9  # relative; the panels are split until they are well within it
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
 COARSE, LARGEST_GRID = 1 << 14, 1 << 20
 FEW_ATOMS, MOST_ATOMS = 1 << 13, 1 << 20  # in each half of an enumeration
@@ -40,7 +41,7 @@ class Focus:
 
     @quietly
     def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
-        self.sign, self.tilt = sign, tilt
+        self.sign, self.caps, self.tilt = sign, caps, tilt
         self.promising = False  # a short enumeration has found nearly everything
         self.enumerated: dict[int, Halves] = {}  # by the limit on its size
         self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
@@ -100,11 +101,11 @@ class Focus:
 
 
 class Window:
-    """`size` is that of the grid, and also sets how much is enumerated."""
+    """`size` is that of the grid, and also sets how much is enumerated. Sums of `core` alone are left out."""
 
     @quietly
-    def __init__(self, focus: Focus, size: int, tie: float) -> None:
-        self.focus, self.size, self.tie = focus, size, tie
+    def __init__(self, focus: Focus, size: int, tie: float, core: Sequence[Tilted] = ()) -> None:
+        self.focus, self.size, self.tie, self.core = focus, size, tie, core
         self.atoms = [(merged(*part.atoms, tie / part.term.count), part.term.count) for part in focus.parts]
         shares = real([1 - part.nodes.mass() - part.lumps.mass() for part in focus.parts])
         self.shares = np.where(shares > 0.5, shares, [atoms.mass() for atoms, _ in self.atoms])
@@ -120,7 +121,7 @@ class Window:
                 self.lone.term.count * self.shifts.mass() * (self.lone.nodes.mass() + self.lone.lumps.mass())
             )
         self.exact = rest < 30 * COMPLETE
-        self.floor = max(rest, 0) + 2e-15 if self.exact else 2e-15
+        self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
             self._invert()
 
@@ -178,6 +179,13 @@ class Window:
                 grid.deviation(*half) + half.mass() for half in (self.halves.left, self.halves.right)
             )
             everything = everything - left * right
+        if self.core:
+            lacking = (
+                sum(focus.deviations(part, grid)) + (part.values().mass() - 1 + 0j) for part in self.core
+            )
+            everything = everything - math.prod(
+                map(power, map(np.asarray, lacking), (part.term.count for part in self.core))
+            )
         self._density = everything - beside if self.lone else everything
         damped = self._density / (focus.tilt * grid.step - 1j * grid.angles)
         self._tail = grid.coefficients(damped)
@@ -207,7 +215,8 @@ class Window:
         if self.lone:
             logs = np.logaddexp(logs, self._lone_tail(self.lone, offset))
         rounding = 8 * EPSILON * (abs(focus.log_mgf) + np.abs(focus.tilt * offset) + 30)
-        rounding += self.lone.term.law.tail_error if self.lone else 0 if self.exact else 1e-10
+        rounding += self.lone.term.law.tail_error if self.lone else 0
+        rounding += 0 if self.exact else QUADRATURE_ERROR
         rounding += focus.tilt * self.tie / 100 if self.halves else 0
         errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
         log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
@@ -239,5 +248,5 @@ class Window:
     def log_density(self, t: Array) -> Array:
         """Of a sum with no atoms, where `tail` is accurate."""
         offset = t - self.focus.mean
-        height = self.grid.interpolated(self._density_coefficients, offset) / self.grid.step
+        height = np.maximum(self.grid.interpolated(self._density_coefficients, offset) / self.grid.step, 0)
         return real(self.focus.log_mgf - self.focus.tilt * offset + np.log(height))
