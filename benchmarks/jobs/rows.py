@@ -25,6 +25,7 @@ NULLS = {
     "binomial(500, 0.1)": ("binom", 500, 0.1),
     "scipy.gumbel_r()": ("gumbel_r",),
 }
+ROUTINE_NULLS = ("chi2(1)", "t(12)", "poisson(20)")
 
 
 def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", slow: bool = False) -> Job:
@@ -32,7 +33,7 @@ def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", s
     peers = {}
     if form not in ("aligned", "semicolons"):
         peers["Polars"] = "{} {} {}".format(POLARS, *files)
-    if written == "csv" and form not in ("gzipped", "parquet", "xlsx"):
+    if form in ("aligned", "semicolons") or rows < 50_000:  # elsewhere Polars is the one to beat
         peers["R"] = "Rscript $PEERS/pvalue.R {} {}".format(*files)
     command = "{} --input {} -o {}".format(PVALUE, *files)
     return Job(f"pvalue, {label}", command, peers, partial(table, rows, form), slow=slow)
@@ -55,6 +56,7 @@ def under_null(null: str, law: tuple, rows: int = MILLION) -> Job:
         f"hyptool pvalue --null '{null}' --tail right --input {name} -o out.csv",
         {"Polars": f"{POLARS} {name} out.csv {words}"},
         partial(draws, name, law, rows),
+        slow=null not in ROUTINE_NULLS,
     )
 
 
@@ -65,13 +67,13 @@ def timed(setup: str, call: str) -> str:
     )
 
 
-def deciding(label: str, form: str, group: str = "") -> Job:
-    name = name_of(10 * MILLION, form)
+def deciding(label: str, rows: int, form: str, group: str = "") -> Job:
+    name = name_of(rows, form)
     return Job(
         f"decide, {label}",
         f"{SPEC} | hyptool decide - {name} --column z {group and '--by'} {group} -o out.csv",
         {"Polars": f"python $PEERS/decide_polars.py {name} out.csv {group}"},
-        partial(table, 10 * MILLION, form),
+        partial(table, rows, form),
     )
 
 
@@ -86,17 +88,17 @@ JOBS = [
     ),
     on_table("20,000 rows", 20_000),
     on_table("10M rows", 10 * MILLION),
-    *(on_table(f"10M rows, {form}", 10 * MILLION, form) for form in ("quoted", "gzipped", "aligned")),
-    *(on_table(f"10M rows, {form}", 10 * MILLION, form, slow=True) for form in ("all-quoted", "semicolons")),
-    on_table("10M rows, Parquet", 10 * MILLION, "parquet", "parquet"),
-    on_table("10M rows, to JSON", 10 * MILLION, written="json"),
-    on_table("200 columns", 200_000, "wide"),
+    *(on_table(f"2M rows, {form}", 2 * MILLION, form) for form in ("plain", "quoted", "gzipped", "aligned")),
+    *(on_table(f"2M rows, {form}", 2 * MILLION, form, slow=True) for form in ("all-quoted", "semicolons")),
+    on_table("2M rows, Parquet", 2 * MILLION, "parquet", "parquet"),
+    on_table("2M rows, to JSON", 2 * MILLION, written="json"),
+    on_table("200 columns", 50_000, "wide"),
     on_table("xlsx", 100_000, "xlsx"),
     Job(
-        "pvalue, 10M rows, piped",
-        f"cat {name_of(10 * MILLION)} | {PVALUE} > out.csv",
-        {"Polars": f"cat {name_of(10 * MILLION)} | {POLARS} - out.csv"},
-        partial(table, 10 * MILLION),
+        "pvalue, 2M rows, piped",
+        f"cat {name_of(2 * MILLION)} | {PVALUE} > out.csv",
+        {"Polars": f"cat {name_of(2 * MILLION)} | {POLARS} - out.csv"},
+        partial(table, 2 * MILLION),
     ),
     *(under_null(null, law) for null, law in NULLS.items()),
     under_null("hypergeometric(20000, 300, 500)", ("hypergeom", 20000, 300, 500), 20_000),
@@ -106,8 +108,8 @@ JOBS = [
         {"SciPy": timed("from scipy.stats import norm", "2 * norm.sf(abs(z))")},
         self_timed=True,
     ),
-    deciding("10M rows", "plain"),
-    deciding("10M rows in 20,000 samples", "grouped", "gene"),
+    deciding("10M rows", 10 * MILLION, "plain"),
+    deciding("2M rows in 20,000 samples", 2 * MILLION, "grouped", "gene"),
     Job(
         "hyptool.decide, 10M values",
         timed(

@@ -107,9 +107,11 @@ def join(pieces: Sequence[Cells | bytes]) -> Bytes:
 def joined(pieces: Sequence[Cells | bytes]) -> Cells:
     """Each row's pieces as one cell.
 
-    Every copy takes a fixed width, and so too much; the next copy overwrites the excess. NumPy assigns
-    through a single array of indices in their order, which the tests hold it to.
+    Every copy takes a fixed width, and so too much; the next copy overwrites the excess. For the last
+    step NumPy must assign through an array of indices in their order. It does, but does not promise to,
+    so each result is checked.
     """
+    pieces = _with_constants_merged(pieces)
     count = next(len(piece) for piece in pieces if isinstance(piece, Cells))
     widths = [piece.width() if isinstance(piece, Cells) else len(piece) for piece in pieces]
     width = sum(widths)
@@ -137,7 +139,19 @@ def joined(pieces: Sequence[Cells | bytes]) -> Cells:
     starts, total = np.cumsum(lengths) - lengths, int(lengths.sum())
     data = np.empty(total + width + MARGIN, np.uint8)
     windows(data, width)[starts] = rows
+    if lengths[data.take(starts) != scratch[::width]].any():
+        raise RuntimeError(f"NumPy {np.__version__} assigns out of order, which would garble the rows.")
     return Cells(data[: total + MARGIN], starts, lengths)
+
+
+def _with_constants_merged(pieces: Sequence[Cells | bytes]) -> list[Cells | bytes]:
+    merged: list[Cells | bytes] = []
+    for piece in pieces:
+        if isinstance(piece, bytes) and merged and isinstance(merged[-1], bytes):
+            merged[-1] += piece
+        else:
+            merged.append(piece)
+    return merged
 
 
 def _nothing(count: int) -> Cells:

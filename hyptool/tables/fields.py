@@ -50,10 +50,14 @@ class Fields:
             starts = self.ends[:, index - 1] + 1 if index else self.firsts
         return Cells(self.data, starts, self.ends[:, index] - starts)
 
-    def cells(self) -> Cells:
-        """Every cell, row after row."""
-        starts = np.column_stack([self.firsts, self.ends[:, :-1] + 1]) if self.starts is None else self.starts
-        return Cells(self.data, starts.ravel(), (self.ends - starts).ravel())
+    def cells(self, columns: slice = slice(None)) -> Cells:
+        """Every cell of these adjacent columns, row after row."""
+        ends, first = self.ends[:, columns], columns.start or 0
+        if self.starts is None:
+            starts = np.column_stack([self.column(first).starts, ends[:, :-1] + 1])
+        else:
+            starts = self.starts[:, columns]
+        return Cells(self.data, starts.ravel(), (ends - starts).ravel())
 
     def records(self) -> Cells:
         return Cells(self.data, self.firsts, self.ends[:, -1] - self.firsts)

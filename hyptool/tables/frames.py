@@ -21,6 +21,7 @@ from hyptool.tables.parquet import FrameBatch
 from hyptool.tables.values import plain_numbers
 
 ROW_GROUP = 1 << 17
+ZSTD_LEVEL = 1  # half the time of level 3, for a file that is a fifth larger
 _AS_TEXT = Spelling(b"", b".", str.encode)
 
 
@@ -123,7 +124,7 @@ def writing_parquet(
         columns = zip(names, parts.collect_schema().items(), strict=True)
         typed = parts.select(_final(at, dtype, kinds.get(at)).alias(name) for name, (at, dtype) in columns)
         try:
-            typed.sink_parquet(file, row_group_size=ROW_GROUP)
+            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=ROW_GROUP)
         except pl.exceptions.PolarsError as error:
             if "Broken pipe" in str(error):
                 raise BrokenPipeError from None

@@ -11,7 +11,7 @@ from hyptool.tables.values import MISSING
 # Also what is only meant as a number, such as <0.001: it must be refused, and not taken for a name.
 _NEARLY_NUMBER = re.compile(r"[<>=~\u2264\u2265\s]*[-+\u2212]?(?:[.,]?\d[\d.,e+\-/*%\s]*|inf|infinity)")
 # A number with a slip or a unit, as in 0.0l, $5 and p<0.01, or a stand-in for one.
-_SPOILT_DECIMAL = re.compile(r"(?:p?\W*\d+[.,]\d|p\s*[<>=]\s*\.\d|o\.\d)(?!.*[a-z]{3}).*")
+_SPOILT_DECIMAL = re.compile(r"(?:p?\W*\d+[.,]\d|p\s*[<>=]\s*\.\d|o\.\d).*")
 _SPOILT_ALONE = re.compile(r"\W*\d(?!.*[^\W\d_]{3}).*|[^\w#]+|none|missing|n\.?[sd]\.?")
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
 

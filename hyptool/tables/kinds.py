@@ -1,8 +1,9 @@
 """What kind of value each cell of text holds, for the formats that have types."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from hyptool.tables.fields import contents
 from hyptool.tables.values import LONGEST_PLAIN, MISSING
 
 _LONGEST_INTEGER = 18
+_CELLS_AT_ONCE = 1 << 16  # a long batch goes column by column, and a wide one in strips
+_QUOTES = b"", b'"'
 _DIGITS = "0123456789"
 
 # JSON's grammar of numbers, under which an identifier such as 007 stays text.
@@ -43,6 +46,7 @@ class Kind(IntEnum):
 _ACCEPTED = {"zero": Kind.INTEGER, "whole": Kind.INTEGER, "decimals": Kind.DECIMAL, "exponent": Kind.DECIMAL}
 
 
+@cache
 def _transitions(point: str) -> NDArray[np.uint16]:
     """Entry 256 state + byte is 256 times the next state."""
     table = np.zeros((len(_STATES), 256), np.uint16)
@@ -70,21 +74,29 @@ def kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
     return kinds
 
 
-def json_members(batch: Batch, rows: Indices | slice, keys: Sequence[bytes]) -> list[Cells]:
+def json_members(batch: Batch, rows: Indices | slice, keys: Sequence[bytes]) -> Iterator[Cells | bytes]:
     """Pieces that give each row's cells after their keys. Numbers keep their digits."""
-    fields, width = batch.in_utf8().fields[rows], len(keys)
-    cells, decimal_comma = contents(fields.cells()), batch.layout.dialect.decimal_comma
-    kinds = kinds_of(cells, decimal_comma)
-    for column in filter(batch.holds_text, range(width)):
-        kinds[column::width][cells.lengths[column::width] > 0] = Kind.TEXT
-    # The quotes around a string go with the keys on either side of it.
-    strings = (kinds == Kind.TEXT).reshape(-1, width)
-    codes = 4 * np.arange(width) + strings
-    codes[:, 1:] += 2 * strings[:, :-1]
-    quotes = b"", b'"'
-    leads = Cells.of([before + key + after for key in keys for before in quotes for after in quotes])
-    members = joined([leads[codes.ravel()], _json_values(cells, kinds, decimal_comma)]).merged(width)
-    return [members, Cells.of(quotes)[strings[:, -1].astype(np.intp)]]
+    fields, decimal_comma = batch.in_utf8().fields[rows], batch.layout.dialect.decimal_comma
+    step = max(1, _CELLS_AT_ONCE // max(len(fields), 1))
+    for first in range(0, len(keys), step):
+        own = keys[first : first + step]
+        cells, width = contents(fields.cells(slice(first, first + step))), len(own)
+        kinds = kinds_of(cells, decimal_comma)
+        for at in range(width):
+            if batch.holds_text(first + at):
+                kinds[at::width][cells.lengths[at::width] > 0] = Kind.TEXT
+        # The quotes around a string go with the keys on either side of it.
+        strings = (kinds == Kind.TEXT).reshape(-1, width)
+        codes = 4 * np.arange(width) + strings
+        codes[:, 1:] += 2 * strings[:, :-1]
+        leads = [before + key + after for key in own for before in _QUOTES for after in _QUOTES]
+        members = [_chosen(leads, codes.ravel()), _json_values(cells, kinds, decimal_comma)]
+        yield from members if width == 1 else [joined(members).merged(width)]
+        yield _chosen(_QUOTES, strings[:, -1].astype(np.intp))
+
+
+def _chosen(texts: Sequence[bytes], codes: Indices) -> Cells | bytes:
+    return texts[codes[0]] if len(codes) and (codes == codes[0]).all() else Cells.of(texts)[codes]
 
 
 def _json_values(cells: Cells, kinds: NDArray[np.uint8], decimal_comma: bool) -> Cells:

@@ -21,7 +21,9 @@ MOST_BYTES = 2 << 30
 
 _LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*?)\bt="e"')
-_NEVER_COMPUTED = re.compile(rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>(?:<v ?/>|<v></v>|(?=</c>))')
+_FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>'
+_NO_VALUE = rb"(?:<v ?/>|<v></v>)?(?=</c>)"
+_DATE_OR_TIME = r"^(?:(\d{4}-\d\d-\d\d) 00:00:00|1899-12-31 (\d\d:[\d:.]+))$"  # the reader gives each both
 
 
 def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
@@ -56,10 +58,13 @@ def _prepared(name: str, workbook: bytes) -> bytes:
     if size > MOST_BYTES:
         raise HyptoolError(f"{name} unpacks to over the limit of {MOST_BYTES >> 30} GB. Save it as CSV.")
     sheets = {member: xml for member, xml in members.items() if member.startswith("xl/worksheets/")}
+    # XlsxWriter stores 0 for each formula, and asks whoever opens the file to compute them.
+    zeros_stand_in = b'fullCalcOnLoad="1"' in members.get("xl/workbook.xml", b"")
+    uncomputed = _FORMULA + (rb"(?:<v>0</v>)?" if zeros_stand_in else b"") + _NO_VALUE
     for member, xml in sheets.items():
         _check_extent(name, xml)
         xml = _ERROR_CELL.sub(rb'\1t="str"', xml) if b't="e"' in xml else xml
-        members[member] = _NEVER_COMPUTED.sub(rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
+        members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
     if not members:
         return workbook
     with ZipFile(unpacked := io.BytesIO(), "w") as archive:  # which also spares the reader its inflating
@@ -90,9 +95,7 @@ def _as_csv(workbook: bytes, title: str) -> bytes:
     columns = []
     for text, number in zip(texts.result(), numbers.result(), strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        column = (
-            number.cast(pl.String).zip_with(rounded, text).str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-        )
+        column = number.cast(pl.String).zip_with(rounded, text).str.replace(_DATE_OR_TIME, "${1}${2}")
         if column.null_count() < len(column):
             columns.append(column)
     pl.DataFrame(columns).write_csv(csv := io.BytesIO(), include_header=False)

@@ -71,6 +71,9 @@ def _short_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
 
     Up to 15 digits make an exact double, as does the power of ten, so one division rounds correctly.
     """
+    if (cells.lengths == 1).all():  # such as 0 and 1
+        digit = cells.data.take(cells.starts) - np.uint8(ord("0"))
+        return digit.astype(np.float64), digit < 10
     negative = cells.data[cells.starts] == ord("-")
     lengths, ends = cells.lengths - negative, cells.starts + cells.lengths
     short = (lengths < _WINDOW) & (ends >= _WINDOW)

@@ -206,3 +206,9 @@ def test_a_convolved_null_says_so():
     result = hyptool.pvalue(means, "uniform(0, 1)", tail="left", samples=6)
     np.testing.assert_allclose(result.pvalue, (6 * means) ** 6 / 720, rtol=1e-5)
     assert "convolution" in result.understood["Method"]
+
+
+def test_two_values_joined_by_a_comma_are_not_one(shell):
+    result = shell(f"hyptool pvalue 1,2 {NORMAL}")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "'1,2'" in result.stderr

@@ -1,4 +1,5 @@
 import bz2
+import datetime
 import gzip
 import io
 import lzma
@@ -8,6 +9,7 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pytest
+import xlsxwriter
 
 from hyptool import HyptoolError
 from hyptool.tables.labels import merge_labels
@@ -136,6 +138,24 @@ def test_a_sheet_s_errors_and_bare_formulas_are_not_missing(read, doubled, cell)
     assert doubled(workbook([cell, "#N/A"])).decode().endswith(f"{cell},#N/A,\n")
 
 
+def test_the_zero_that_stands_in_for_a_formula_is_not_a_number(read):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["p", 0])
+        sheet.write_formula(2, 0, "=1/2", None, 0.5)
+        sheet.write_formula(3, 0, "=1/4")
+    with pytest.raises(HyptoolError, match="row 4: found '=1/4'"):
+        read(file.getvalue())
+
+
+def test_a_sheet_s_dates_and_times_gain_nothing(doubled):
+    book = openpyxl.Workbook()
+    for row in (["day", "hour", "p"], [datetime.date(2024, 1, 2), datetime.time(3, 4), 0.5]):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    assert doubled(file.getvalue()).endswith(b"\n2024-01-02,03:04:00,0.5,1\n")
+
+
 def test_thousands_separators_are_read_where_they_are_clear(read):
     assert read('id,p\na,"1,234.5"\nb,"1,234,567"\nc,0.5\n') == [1234.5, 1234567, 0.5]
     assert read("id;p\na;1.234,5\nb;1,234\nc;0,5\n") == [1234.5, 1.234, 0.5]
@@ -151,7 +171,21 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         ("id,p\na,0.1,x\nb,0.5\nc,0.5\n", "line 2: found 'a,0.1,x'"),
         ('id,p\n"a\nb",0.5\n\nc,<0.001\n', "line 5, column 'p': found '<0.001', which is not a number"),
         ("<0.001\n0.5\n", "line 1: found '<0.001'"),
-        *((f"{cell}\n0.5\n", "line 1: found") for cell in "0.0l O.01 1O $5 p<0.01 p=.03 - n.s. None".split()),
+        *(
+            (f"{cell}\n0.5\n", "line 1: found")
+            for cell in [
+                "0.0l",
+                "0.1 (significant)",
+                "O.01",
+                "1O",
+                "$5",
+                "p<0.01",
+                "p=.03",
+                "-",
+                "n.s.",
+                "None",
+            ]
+        ),
         ("p\n0.1;0.2\n0.3;0.4\n", "line 2: found '0.1;0.2'"),
         ("1,5\n2,7\n3,4\n", "one number or two"),
         ("id;p\na;1.234\nb;999\n", "decimals or thousands"),
@@ -249,3 +283,9 @@ def test_a_row_without_end_is_refused(read, monkeypatch):
     monkeypatch.setattr("hyptool.tables.reader.LONGEST_RECORD", 1 << 17)
     with pytest.raises(HyptoolError, match=r"line 3002: this row is over"):
         read(LONG + '"' + "a,0.5\n" * 100_000, block_bytes=4000)
+
+
+def test_cells_of_one_character(read):
+    assert read("p\n0\n1\n.\n9\n") == [0, 1, None, 9]
+    with pytest.raises(HyptoolError, match="line 3: found ':'"):
+        read("p\n0\n:\n")

@@ -12,6 +12,7 @@ import pytest
 
 from hyptool import HyptoolError
 from hyptool.numbers import Probability
+from hyptool.tables import cells
 from hyptool.tables.columns import Flags, Numbers, Words
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.reader import Store, open_table
@@ -206,3 +207,27 @@ def test_a_file_never_gets_only_the_first_rows(doubled):
 
 def test_lists_of_counts_are_not_decimal_commas(doubled):
     assert doubled("AD\tDP\tp\n10,5\t0,15\t0.25\n").endswith(b"\t0.25\t0.5\n")
+
+
+def test_json_is_the_same_column_by_column_as_in_strips(doubled, monkeypatch):
+    content = 'id,n,p,note\na,1,0.5,"x""y"\nb,NA,0.25,7\nc,true,1,\n'
+    expected = (
+        b'{"id":"a","n":1,"p":0.5,"note":"x\\"y","q":1}\n'
+        b'{"id":"b","n":null,"p":0.25,"note":7,"q":0.5}\n'
+        b'{"id":"c","n":true,"p":1,"note":null,"q":2}\n'
+    )
+    for count in (1, 9, 99):
+        monkeypatch.setattr("hyptool.tables.kinds._CELLS_AT_ONCE", count)
+        assert doubled(content, "json") == expected
+
+
+def test_rows_copied_out_of_order_never_come_out(monkeypatch):
+    class Backwards(np.ndarray):
+        def __setitem__(self, places, items):
+            np.asarray(self)[places[::-1].copy()] = items[::-1].copy()
+
+    rows, windows = cells.Cells.of([b"a", b"bcd", b"e"])[np.array([2, 1, 0])], cells.windows
+    assert cells.join([rows]).tobytes() == b"ebcda"
+    monkeypatch.setattr(cells, "windows", lambda *arguments: windows(*arguments).view(Backwards))
+    with pytest.raises(RuntimeError, match="out of order"):
+        cells.join([rows])
