@@ -20,7 +20,7 @@ from hyptool.tables.kinds import Kind, kinds_of
 from hyptool.tables.parquet import FrameBatch
 from hyptool.tables.values import plain_numbers
 
-ROW_GROUP = 1 << 17
+ROW_GROUP, ROW_GROUP_BYTES = 1 << 17, 1 << 23
 ZSTD_LEVEL = 1  # half the time of level 3, for a file that is a fifth larger
 _AS_TEXT = Spelling(b"", b".", str.encode)
 
@@ -103,17 +103,27 @@ def _final(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Exp
     return pl.when(column != "").then(column)
 
 
+def _group_rows(sizes: Sequence[tuple[int, float]]) -> int:
+    """Fewer for wide rows, since Polars holds several groups. A size is some rows and their bytes."""
+    rows, total, group = sum(rows for rows, _ in sizes), sum(size for _, size in sizes), ROW_GROUP
+    while group > 1 and group * total > ROW_GROUP_BYTES * max(rows, 1):
+        group //= 2
+    return group
+
+
 @contextmanager
 def writing_parquet(
     names: Sequence[str], file: IO[bytes], temp_dir: Path | None
 ) -> Iterator[Callable[[Any], None]]:
     kinds: dict[str, set[Kind]] = {}
     paths: list[Path] = []
+    sizes: list[tuple[int, float]] = []
 
     def write(rows: TypedRows) -> None:
         paths.append(Path(folder, f"{len(paths)}.arrow"))
         with paths[-1].open("wb") as part:
             rows.frame.write_ipc(part)
+        sizes.append((len(rows.frame), rows.frame.estimated_size()))
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
@@ -124,7 +134,7 @@ def writing_parquet(
         columns = zip(names, parts.collect_schema().items(), strict=True)
         typed = parts.select(_final(at, dtype, kinds.get(at)).alias(name) for name, (at, dtype) in columns)
         try:
-            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=ROW_GROUP)
+            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=_group_rows(sizes))
         except pl.exceptions.PolarsError as error:
             if "Broken pipe" in str(error):
                 raise BrokenPipeError from None

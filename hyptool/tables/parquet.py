@@ -22,6 +22,7 @@ from hyptool.tables.source import Source
 from hyptool.tables.table import Table, format_suffix
 
 BYTES_PER_CELL = 4  # slices are longer than blocks of text, since each costs a look at the file's index
+SAMPLE_ROWS, SLICE_BLOCKS = 1000, 3  # judged by its first rows, a slice fills at most so many blocks
 
 
 @contextmanager
@@ -54,6 +55,8 @@ class ParquetTable(Table):
         with _reading(source.name):
             scan = pl.scan_parquet(path, glob=False)
             names, self._rows = tuple(scan.collect_schema()), scan.select(pl.len()).collect().item()
+            sample = scan.head(SAMPLE_ROWS).collect()
+        self._row_bytes = sample.estimated_size() / max(1, len(sample))
         if not names:
             raise HyptoolError(f"{source.name} has no columns.")
         suffix = format_suffix(source.name)
@@ -61,7 +64,8 @@ class ParquetTable(Table):
         self.size, self.regular = self._status.st_size, source.regular
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        step = max(1, self._source.block_bytes // (BYTES_PER_CELL * max(4, len(self.names))))
+        width = max(BYTES_PER_CELL * max(4, len(self.names)), self._row_bytes / SLICE_BLOCKS)
+        step = max(1, int(self._source.block_bytes / width))
         file = Extent(self._path, 0, 0, version_of(self._status))
         for start in range(0, max(self._rows, 1), step):
             count = min(step, self._rows - start)
