@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.goals import Goal, Level, coin, excess, prefers_larger
+from hyptool.decision.goals import Balance, Goal, Level, coin, excess, prefers_larger
 from hyptool.decision.position import split_by_position
-from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.rule import WORST_ERROR, Rule, Solution
 from hyptool.decision.threshold import closed_above, edges_of, mixed_zones, tidied, zones_of
 from hyptool.decision.ties import settled_excess
 from hyptool.decision.zones import QUIET, Chance, Zones, evaluation_error, relative_error
@@ -179,26 +179,31 @@ def balanced_rule(score: Score, goal: Goal, statistic: str, randomize: bool) -> 
     """The likelihood-ratio rule that meets the goal."""
     balancer, laws = Balancer(score, goal), score.laws
     found = balancer.solve()
+    take_larger = prefers_larger(goal, _RatesAt(score, found.smaller), _RatesAt(score, found.larger))
+    cuts, mixed = np.where(take_larger, found.larger, found.smaller), found.zones(score)
 
-    def solution(zones: Zones, shown: Callable[[], Zones], threshold: Array) -> Solution:
+    def solution(zones: Zones, shown: Callable[[], Zones]) -> Solution:
         def rule() -> Rule:
-            return shown().rule(statistic, laws, closed_above(score, threshold, with_ties=True))
+            return shown().rule(statistic, laws, closed_above(score, found.threshold, with_ties=True))
 
         rates = zones.rates(laws)
-        error = relative_error(laws, rates, edges_of(score, found.smaller))
-        return Solution(rule, rates, error, threshold, doubtful=found.doubtful)
+        error = relative_error(laws, rates, edges_of(score, cuts))
+        return Solution(rule, rates, error, found.threshold, doubtful=found.doubtful)
 
-    mixed = found.zones(score)
     if not laws[0].discrete:
-        best = solution(mixed, lambda: zones_of(score, balancer.tidy(found.smaller)), found.threshold)
-        best = best._replace(log_threshold=_without_noise(score, found))
-        return best._replace(relative_error=best.relative_error + sliver_error(score, found, best))
-    take_larger = prefers_larger(goal, _RatesAt(score, found.smaller), _RatesAt(score, found.larger))
-    plain = zones_of(score, np.where(take_larger, found.larger, found.smaller))
-    without_coin = solution(plain, lambda: plain, found.threshold)
+        best = solution(mixed, lambda: zones_of(score, balancer.tidy(cuts)))
+        error = best.relative_error + sliver_error(score, found, best)
+        if isinstance(goal, Balance) and (error > WORST_ERROR).any():
+            # At the edge of a support one error leaps from 0 between two doubles. Only the larger counts.
+            printed = zones_of(score, cuts).rates(laws)
+            loss = np.abs(np.maximum(*goal.sides(printed)) - goal.sides(best.rates)[0])
+            error = np.where(error > WORST_ERROR, loss + relative_error(laws, best.rates, real([])), error)
+        return best._replace(relative_error=error, log_threshold=_without_noise(score, found))
+    plain = zones_of(score, cuts)
+    without_coin = solution(plain, lambda: plain)
     if not randomize or (found.chance[0] == -np.inf).all():
         return without_coin
-    return solution(mixed, lambda: mixed, found.threshold)._replace(without_coin=without_coin)
+    return solution(mixed, lambda: mixed)._replace(without_coin=without_coin)
 
 
 def _without_noise(score: Score, found: Balanced) -> Array:

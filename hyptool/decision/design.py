@@ -8,14 +8,13 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
-from hyptool.decision.rule import Coin, Counts, Rates, Rule, Solution
+from hyptool.decision.rule import WORST_ERROR, Coin, Counts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError
 from hyptool.numbers import Positive, Probability
 from hyptool.probability.exact import EPSILON, Array, ln, quietly, real
 from hyptool.probability.region import Region
 
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
-WORST_ERROR = 1e-3
 SMALLEST_LOG = -1e14  # below this not even the exponent of a probability is certain
 
 

@@ -11,6 +11,8 @@ from hyptool.numbers import Probability
 from hyptool.probability.exact import Array
 from hyptool.probability.region import Interval, Label, Region, contains
 
+WORST_ERROR = 1e-3  # relative; a design with more is refused
+
 
 @dataclass(frozen=True)
 class CoinInterval(Interval):

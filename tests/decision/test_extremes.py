@@ -245,3 +245,15 @@ def test_a_table_of_zeros_and_ones_has_a_sum():
 
 def test_p_fa_stays_under_alpha_at_the_largest_size():
     assert only(h0="binomial(1e15, 0.5)", alpha=0.05, tail="two").rates.log_fa <= math.log(0.05) + 1e-10
+
+
+@pytest.mark.parametrize(
+    ("h1", "edge"), [("uniform(7.5, 9)", 7.5), ("uniform(10, 11)", 10), ("uniform(-31, -30)", 30)]
+)
+@pytest.mark.parametrize("swapped", [False, True])
+def test_minimax_a_hair_inside_the_edge_of_a_support(h1, edge, swapped):
+    h0, h1 = (h1, "normal(0, 1)") if swapped else ("normal(0, 1)", h1)
+    design = only(h0=h0, h1=h1, rule="minimax")
+    far = 9 if edge == 7.5 else edge + 1
+    expected = float(mp.ncdf(-edge) - mp.ncdf(-far))
+    assert (design.p_fa, design.p_miss) == pytest.approx((expected, expected), rel=1e-10, abs=0)
