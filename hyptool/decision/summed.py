@@ -197,7 +197,7 @@ class SummedRatio:
         return t
 
     def _plain(self, cut: Above, threshold: float) -> Solution:
-        rule = Rule("llr", (self._from(cut.t),), scale=self._scale(cut.t))
+        rule = Rule("llr", (self._from(cut.t),), scale=self._scale(cut.t) if cut.t == threshold else 0.0)
         return _solution(rule, cut.rates, [cut], threshold)
 
     def _from(self, t: float) -> Interval:
@@ -207,7 +207,7 @@ class SummedRatio:
         return Interval(float(np.floor(self.extreme(-1) - 0.5)), None)
 
     def _scale(self, t: float) -> float:
-        if self.has_atoms or not self.totals:
+        if self.discrete:
             return 0.0
         widths = [total.body[1] - total.body[0] for total in self.totals]
         return min(1.0, *widths, *(abs(t - self.extreme(sign)) for sign in (1, -1)))

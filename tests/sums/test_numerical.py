@@ -90,6 +90,7 @@ def test_two_lognormals(x):
         (("cauchy(0, 1)", "cauchy(1, 2)"), None, 1e-3),
         (("normal(0, 1)", "cauchy(0.5, 1)"), None, 1e-15),
         (("t(3)", "normal(1, 1)"), None, 1e-6),
+        (("t(3)", "t(3, 1)"), None, 0.99999),  # next to the least log L
         (("laplace(0, 1)", "laplace(1, 1)"), None, 0.1),
         (("gamma(0.3, 1)", "weibull(2, 1)"), None, 1e-6),
         (("exponential(0.64)", "lognormal(0.84, 0.38)"), None, 1e-3),  # at a cliff
@@ -107,6 +108,13 @@ def test_two_terms_against_quadrature(first, second, alpha):
         truth = two_term_error(*pairs, design.reject[0].low, hypothesis)
         assert claimed == pytest.approx(truth, rel=design.relative_error + 1e-8, abs=0)
     assert design.relative_error < 1e-5
+
+
+def test_a_threshold_on_a_saddle():
+    """log L is x^2 / 4 - y^2 / 2, whose density is infinite at 0. The ratio x / y is Cauchy."""
+    h0, h1 = ({"dist": "mvnormal", "mean": [0, 0], "cov": [[a, 0], [0, 1 / a]]} for a in (1, 2))
+    design = hyptool.design({"h0": h0, "h1": h1}, "ml")["ml"]
+    assert abs(design.p_fa / (2 * stats.cauchy.sf(math.sqrt(2))) - 1) <= design.relative_error < 1e-6
 
 
 def test_contamination_heaps_log_l_near_its_least_value():
@@ -165,8 +173,16 @@ def test_absurd_thresholds_spoil_no_others(pair):
     laws = [law(text) for text in pair]
     fresh, used = (Total([Term(log_ratio(*laws), laws[0], 3)]) for _ in range(2))
     far = used.tails(np.array([-1e307, -1e30, 1e7, 1e30, 1e200]), rough=True)
-    assert ((far.upper < -1e3) | (far.relative_error() > 0.5))[2:].all()
+    assert (far.upper[2:] < -1e3).all()
     assert used.at(20).upper == pytest.approx(fresh.at(20).upper, abs=1e-6)
+
+
+def test_a_far_origin_costs_no_digits():
+    near, far = (
+        hyptool.design({"h0": f"laplace({x}, 1e-3)", "h1": f"laplace({x}.001, 2e-3)", "samples": 5})["ml"]
+        for x in (0, 10**9)
+    )
+    assert far.p_fa == pytest.approx(near.p_fa, rel=1e-9)
 
 
 def test_what_cannot_be_vouched_for_is_refused():

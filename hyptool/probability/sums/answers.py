@@ -89,6 +89,3 @@ class Zoom(NamedTuple):
     def log_density(self, t: Array) -> Array:
         rest = self.rest.log_density(self.rest.focus.sign * t)
         return real(np.logaddexp(rest, self.log_share + self.core.log_density(t)))
-
-
-Closer = Cliff | Zoom  # a closer look at part of the range

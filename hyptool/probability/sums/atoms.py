@@ -8,7 +8,7 @@ import numpy as np
 from hyptool.probability.exact import Array, quietly, real
 
 NEGLIGIBLE = 1e-21
-LONGEST_LATTICE = 1 << 22
+LONGEST_LATTICE = 1 << 21
 HOPELESS = 1e-4  # a list that has kept less than this share of its mass is given up
 
 
@@ -110,8 +110,10 @@ def _lattice_power(one: Atoms, count: int, span: float) -> Atoms:
     nearest = int(np.abs(one.y).argmin())
     base = -int(index[nearest]), np.bincount(index, one.w) / one.mass()
     total = base
+    if 20 * math.sqrt(count * float(np.cov(one.y, aweights=one.w, ddof=0))) > LONGEST_LATTICE * span:
+        return EMPTY
     for bit in f"{count:b}"[1:]:
-        if 2 * len(total[1]) > LONGEST_LATTICE:
+        if len(total[1]) > LONGEST_LATTICE:
             return EMPTY
         total = _convolved(total, total)
         total = _convolved(total, base) if bit == "1" else total

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.distribution import Distribution, LocationScale
+from hyptool.probability.exact import Array, Exact, Origin, real
 from hyptool.probability.logspace import Tails, log_difference
 from hyptool.probability.score import Line
 from hyptool.probability.sums.answers import SumTails
-from hyptool.probability.sums.ratios import one_lane
+from hyptool.probability.sums.ratios import moved, one_lane
 from hyptool.probability.sums.tables import table_of_sums
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.total import Total
@@ -39,14 +39,19 @@ class Pooled(Distribution):
         self.discrete, self.symmetric, self.text = law.discrete, law.symmetric, law.text
         self.tail_error = 1e-12 if law.discrete else 1e-10  # to search by; `log_error` has the real one
         self.factor = 1 if law.discrete else samples  # from this statistic to the sum
-        self.total = Total([Term(Line([law], real(1), real(0)), law, samples)])
+        self.origin = Origin(law.location if isinstance(law, LocationScale) else Fraction(0))
+        one = moved(law, law.location) if isinstance(law, LocationScale) else law
+        self.total = Total([Term(Line([one], real(1), real(0)), one, samples)])
         low, high = (end * (samples // self.factor) for end in law.support)
         self.support = low, high
         low, high = np.clip(real(self.total.body) / self.factor, low, high)
-        self.center, self.spread = real(low / 2 + high / 2), real((high - low) / 4 + law.discrete)
+        self.center, self.spread = (
+            self.origin.position(low / 2 + high / 2),
+            real((high - low) / 4 + law.discrete),
+        )
 
     def _sums(self, x: Array) -> Array:
-        return real(np.floor(x) + 0.5 if self.discrete else x * self.samples)
+        return real(np.floor(x) + 0.5 if self.discrete else self.origin.offset(x) * self.samples)
 
     def _log_tails(self, x: Array) -> Tails:
         found = self.total.tails(self._sums(x).ravel())
@@ -60,7 +65,8 @@ class Pooled(Distribution):
 
     def within_reach(self, x: Array) -> Array:
         """Where the density is known."""
-        return np.asarray((x * self.factor >= self._reach[0]) & (x * self.factor <= self._reach[1]))
+        sums = self.origin.offset(x) * self.factor
+        return np.asarray((sums >= self._reach[0]) & (sums <= self._reach[1]))
 
     def _log_density(self, x: Array) -> Array:
         logs, near = np.full(x.shape, np.nan), self.within_reach(x)
@@ -83,6 +89,9 @@ class Pooled(Distribution):
         """Absolute, of the tails at each x."""
         inside = (x >= self.support[0]) & (x < self.support[1])
         return self.total.tails(self._sums(np.where(inside, x, -np.inf))).log_error
+
+    def stiffness(self) -> Array:
+        return real(0)  # `at` accounts for rounding
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         mean, variance = self.law.moments()

@@ -1,13 +1,14 @@
 """The summed log L of independent pairs of laws, in as few terms as closed forms allow."""
 
 from collections.abc import Sequence
+from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.probability.distribution import Distribution
+from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.exact import Exact, ln, real, sqrt
 from hyptool.probability.families.lognormal import Lognormal
 from hyptool.probability.families.normal import Normal
@@ -33,9 +34,16 @@ def one_lane(*values: Exact) -> None:
             raise HyptoolError("a sum of many terms takes one value of each parameter at a time.")
 
 
+def moved(law: LocationScale, origin: Exact) -> LocationScale:
+    """Measured from this origin, so that a far location costs no digits."""
+    twin = copy(law)
+    LocationScale.__init__(twin, law.location - origin, law.scale)
+    return twin
+
+
 def summands(pairs: Sequence[Pair]) -> list[tuple[Score, int]]:
     """Scores, each with its number of independent copies, that add up to log L."""
-    distinct: list[Pair] = []
+    alike: dict[tuple[float, ...], list[Pair]] = {}  # only these can be the same pair
     squared_shift = Fraction(0)
     for h0, h1, copies in pairs:
         if isinstance(h0, Lognormal) and isinstance(h1, Lognormal):
@@ -43,9 +51,11 @@ def summands(pairs: Sequence[Pair]) -> list[tuple[Score, int]]:
         if isinstance(h0, Normal) and isinstance(h1, Normal) and h0.scale == h1.scale:
             squared_shift += copies * ((h1.location - h0.location) / h0.scale) ** 2
         elif not h0.same_as(h1):
-            twins = [pair for pair in distinct if pair.h0.same_as(h0) and pair.h1.same_as(h1)]
-            distinct = [pair for pair in distinct if pair not in twins]
-            distinct.append(Pair(h0, h1, copies + sum(twin.copies for twin in twins)))
+            known = alike.setdefault(tuple(map(float, (h0.center, h0.spread, h1.center, h1.spread))), [])
+            twins = [pair for pair in known if pair.h0.same_as(h0) and pair.h1.same_as(h1)]
+            known[:] = [pair for pair in known if pair not in twins]
+            known.append(Pair(h0, h1, copies + sum(twin.copies for twin in twins)))
+    distinct = [pair for known in alike.values() for pair in known]
     if squared_shift or not distinct:
         distinct.append(Pair(Normal(Fraction(0), Fraction(1)), Normal(sqrt(squared_shift), Fraction(1)), 1))
     alone = sum(not pair.h0.discrete for pair in distinct) == 1
@@ -61,6 +71,8 @@ def _summand(pair: Pair, alone: bool) -> tuple[Score, int]:
             return log_ratio(first, second), 1
     if copies > 1 and alone and not h0.discrete and (score := _squares(*pair) or _powers(*pair)):
         return score, 1
+    if isinstance(h0, LocationScale) and isinstance(h1, LocationScale):
+        h0, h1 = moved(h0, h0.location), moved(h1, h0.location)
     if any(part.support[1] == 1 for law in (h0, h1) if not law.discrete for _, part in law.components()):
         from hyptool.probability.sums.folded import folded, needs_folding
 

@@ -118,7 +118,7 @@ class Search:
         """The best on a coarse grid may owe that to caps that no finer grid can make up for."""
         if not (best := self.best) or best.error < GOOD:
             return
-        log_goal = float(min(best.log_p, log_complement(real(best.log_p)))) + math.log(GOOD)
+        log_goal = min(best.log_p, float(log_complement(real(best.log_p)))) + math.log(GOOD)
         hopeful = [each for each in self._surveyed if each.window.log_floor(self.t) < log_goal]
         if hopeful and best.window.log_floor(self.t) > log_goal:
             self.best = min(hopeful, key=lambda each: each.window.focus.high - each.window.focus.low)
@@ -128,6 +128,8 @@ class Search:
             window, error = self.best.window, self.best.error
             if error > 1e-3 and window.log_floor(self.t) > self.best.log_error - 1:
                 break  # no grid makes up for the caps, or for too weak a tilt
+            if window.focus.tilt * window.focus.noise > ROUGH:
+                break  # nor for rounding
             wanted = max(self.best.needed(), 2 * window.size)
             self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
 

@@ -164,6 +164,11 @@ class Term:
     def edge(self, sign: int) -> Points:
         return self.sketch.rows(np.argmax(sign * self.sketch.y - self.sketch.noise, keepdims=True))
 
+    def noise_at(self, value: float) -> float:
+        """The rounding error of y near this value."""
+        place = int(np.searchsorted(self.sketch.y, value))
+        return float(self.sketch.noise[max(0, place - 8) : place + 8].min())
+
     def added_panels(self) -> int:
         return len(self.mesh.low) - len(self._first_mesh.low)
 

@@ -9,14 +9,16 @@ import numpy as np
 
 from hyptool.probability.distribution import TOO_SMALL
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails, log_difference, log_sum
-from hyptool.probability.sums.answers import Cliff, Closer, SumTails, Zoom, answers
+from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference, log_sum
+from hyptool.probability.sums.answers import Cliff, SumTails, Zoom, answers
 from hyptool.probability.sums.caps import Side
 from hyptool.probability.sums.cliffs import cases, nearest_cliff
+from hyptool.probability.sums.direct import Direct
 from hyptool.probability.sums.search import GOOD, ROUGH, Kept, Search
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
 
+Closer = Cliff | Zoom | Direct  # a closer look at part of the range
 MOST_WINDOWS = 2000  # opened for one question
 MOST_KEPT = 1 << 23  # grid points
 
@@ -87,9 +89,12 @@ class Total:
                 if not len(waiting):
                     break
                 middle = float(np.sort(t[waiting])[len(waiting) // 2])
-                for source in self._open(middle, rough):
+                for source in self._open(middle, rough, len(waiting) < 4):
                     waiting = self._read(source, t, waiting, found, rough)
                 waiting = waiting[t[waiting] != middle]
+        # A tail that is lost in its error is only known to be small.
+        lost = found.relative_error() > 0.9
+        found.lower[lost], found.upper[lost] = both_tails(real(TOO_SMALL), (found.lower < found.upper)[lost])
         return found
 
     def _read(self, source: Kept | Closer, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
@@ -106,8 +111,8 @@ class Total:
         found.improve(waiting, offered)
         return waiting[~(offered.relative_error() <= enough)]
 
-    def _open(self, t: float, rough: bool) -> list[Kept | Closer]:
-        """Coarse grids first; then a zoom, or the cases at a cliff; and only then the finest grids."""
+    def _open(self, t: float, rough: bool, alone: bool) -> list[Kept | Closer]:
+        """Coarse grids first; then a zoom, the cases at a cliff or an integral; and only then the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
@@ -126,6 +131,18 @@ class Total:
             else None
         )
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
+        if (
+            search.best
+            and not rough
+            and min(error, search.error) > goal
+            and alone
+            and Direct.serves(self.terms)
+        ):
+            sign = search.best.window.focus.sign * (1 if search.best.log_p < LOG_HALF else -1)
+            direct = Direct(self.terms, sign, t, 1e-6 * (self.body[1] - self.body[0]))
+            if direct.tails(real([t]), rough).relative_error()[0] < goal:
+                self._closer.append(direct)
+                return [direct]
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
         if cliff and error < min(search.error, 1e-2):
@@ -210,7 +227,8 @@ class Total:
         found = self.tails(point)
         if not math.isfinite(t):
             return found
-        blur = sum(term.count * float(term.sketch.noise[term.sketch.log_w.argmax()]) for term in self.terms)
+        copies = sum(term.count for term in self.terms)
+        blur = sum(term.count * term.noise_at(t / copies) for term in self.terms)
         blur = next((window.focus.noise for window, _ in self._answering(point)), blur) + EPSILON * abs(t)
         near = self.tails(point + real([-blur, blur]) / 2)
         small = near.lower if found.lower[0] < found.upper[0] else near.upper

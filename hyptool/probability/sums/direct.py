@@ -1,0 +1,51 @@
+"""A sum of just two continuous values, by one integral: the first's density times the second's tail.
+
+It is slower than a window, but no singularity troubles it.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.logspace import log_complement, log_sum
+from hyptool.probability.sums.answers import SumTails
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quartered, roughness
+from hyptool.probability.sums.term import MOST_PANELS, Term, flattened, joined
+
+TOLERANCE = 1e-11  # for one panel, as a share of the tail
+
+
+class Direct:
+    """For thresholds within `radius` of `at`, where the tail on the side `sign` is the smaller."""
+
+    def __init__(self, terms: Sequence[Term], sign: int, at: float, radius: float) -> None:
+        self.first, self.second = terms[0], terms[-1]
+        self.sign, self.at, self.radius, self.mesh = sign, at, radius, terms[0].mesh
+
+    @staticmethod
+    def serves(terms: Sequence[Term]) -> bool:
+        plain = all(term.whole and term.continuous and not len(term.atoms.y) for term in terms)
+        return plain and sum(term.count for term in terms) == 2
+
+    @quietly
+    def tails(self, t: Array, rough: bool) -> SumTails:
+        log_p, log_error = real([self._tail(float(each)) for each in t]).T
+        lower, upper = (log_complement(log_p), log_p)[:: self.sign]
+        return SumTails(lower, upper, log_error, np.zeros(len(t), bool))
+
+    def _tail(self, t: float) -> tuple[float, float]:
+        first = self.first
+        for _ in range(40):
+            mesh = self.mesh
+            y, log_w, _ = joined(flattened(mesh), first.lumps)
+            logs = log_w + self.second.log_smooth_tail(self.sign, self.sign * (t - y))
+            log_p = float(log_sum(logs))
+            errors = roughness(mesh, np.exp(logs[: mesh.y.size] - log_p).reshape(mesh.y.shape), real(1e-12))
+            rough = (errors > TOLERANCE) & (mesh.doubles() > FEWEST_DOUBLES)
+            if not rough.any() or len(rough) > MOST_PANELS // 10:
+                break
+            self.mesh = quartered(first.score, first.law, mesh, rough)
+        log_p -= first.log_finite
+        return log_p, log_p + math.log(30 * errors.sum() + 1e-9) if log_p > -math.inf else math.inf
