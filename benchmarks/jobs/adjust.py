@@ -5,6 +5,8 @@ from benchmarks.inputs import name_of, table
 from hyptool.multiple.corrections import CORRECTIONS
 
 SMALL, MEDIUM, LARGE, HUGE = 20_000, 1_000_000, 10_000_000, 100_000_000
+SEVERAL = 2_000_000
+ROUTINE_METHODS = ("holm", "hommel")
 PYTHON, R = "python $PEERS/adjust.py", "Rscript $PEERS/adjust.R"
 IN_R = {"bh": "BH", "by": "BY", **{name: name for name in ("bonferroni", "holm", "hochberg", "none")}}
 IN_STATSMODELS = ("bonferroni", "sidak", "holm", "holm-sidak", "hochberg")
@@ -48,21 +50,21 @@ DATA_TABLE = {"R": f"{R} {{}} peer.csv BH"}
 
 JOBS = [
     *(job("bh", rows, BH, SCIPY | tuned() | DATA_TABLE) for rows in (SMALL, MEDIUM, LARGE)),
-    *(job(f"bh {form}", LARGE, BH, tuned(), form) for form in ("quoted", "gzipped")),
-    job("bh aligned", LARGE, "hyptool bh {} -o out.txt", DATA_TABLE, "aligned"),
-    job("bh 200 columns", 200_000, BH, tuned() | DATA_TABLE, "wide"),
+    *(job(f"bh {form}", SEVERAL, BH, tuned(), form) for form in ("quoted", "gzipped")),
+    job("bh aligned", SEVERAL, "hyptool bh {} -o out.txt", DATA_TABLE, "aligned"),
+    job("bh 200 columns", 50_000, BH, tuned() | DATA_TABLE, "wide"),
     job("bh xlsx", 100_000, BH, tuned(), "xlsx"),
-    job("bh Parquet", LARGE, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet"), "parquet"),
+    job("bh Parquet", SEVERAL, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet"), "parquet"),
     job("bh to JSON", MEDIUM, "hyptool bh {} -o out.json", tuned(target="peer.json")),
     job(
         "bh piped",
-        LARGE,
+        SEVERAL,
         "cat {} | hyptool bh > out.csv",
         {"tuned Polars": f"cat {{}} | {PYTHON} tuned - peer.csv"},
     ),
     job(
         "bh --by 20,000 groups",
-        LARGE,
+        SEVERAL,
         f"{BH} --by gene",
         {"Polars": f"{PYTHON} grouped {{}} peer.csv", "R": f"{R} {{}} peer.csv BH gene"},
         "grouped",
@@ -74,6 +76,7 @@ JOBS = [
             rows,
             f"hyptool adjust {{}} --method {method} -o out.csv",
             method_peers(method, rows),
+            slow=method not in ROUTINE_METHODS,
         )
         for method, rows in [*((name, MEDIUM) for name in CORRECTIONS if name != "bh"), ("hommel", SMALL)]
     ),

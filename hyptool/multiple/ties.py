@@ -83,7 +83,11 @@ def split_at_half(pairs: Pairs, source: Source, scale: Scale) -> Pairs:
 def _as_bonferroni(
     procedure: Procedure, run: Run, doubtful: Pairs, workspace: Workspace
 ) -> tuple[Procedure, list[Pairs]]:
-    """At one alpha Hommel's method is Bonferroni's for m - t tests: t = max k + 1 - ceil(p(k)/alpha)."""
+    """At one alpha Hommel's method is Bonferroni's for m - t tests: the most that Simes' test keeps.
+
+    With t left out, it rejects if (m - t) p(k) <= (k - t) alpha for some k > t. For r = p(k) / alpha < 1,
+    that holds up to t = k - max(1, ceil((m - k) r / (1 - r))).
+    """
     if not len(doubtful):
         return procedure, []
     asked = np.unique(_each_family(doubtful))
@@ -93,13 +97,23 @@ def _as_bonferroni(
     ranks = positions + 1 - procedure.starts[families]
     ratios = procedure.scale.probabilities(keys_of(pairs)) / float(procedure.alpha)
     margin = ROUNDING * (1 - math.log(procedure.alpha))
-    least, most = (ranks + 1 - np.maximum(1, np.ceil(ratios * (1 + side * margin))) for side in (1, -1))
+    larger = procedure.sizes[families] - ranks
+    with np.errstate(divide="ignore", invalid="ignore"):
+        least, most = (
+            np.where(r < 1, ranks + 1 - np.maximum(1, np.ceil(larger * r / (1 - r))), 0)
+            for r in (ratios * (1 + margin), ratios * (1 - margin))
+        )
     left_out = np.zeros(len(procedure.sizes))
     np.maximum.at(left_out, families, least)
     for family, _, p, _, last in _classes(
         procedure, [run], distinct(pairs[most > left_out[families]]), workspace
     ):
-        left_out[family] = max(left_out[family], last + 1 - math.ceil(p / procedure.alpha))
+        m, r = int(procedure.sizes[family]), p / procedure.alpha
+        if r < 1:
+            needed = min(math.ceil((m - last) * r / (1 - r)), m)
+            left_out[family] = max(left_out[family], last + 1 - max(1, needed))
+        elif r == 1 and last == m:
+            left_out[family] = m
 
     sizes = procedure.sizes - left_out
     ratios = procedure.scale.probabilities(keys_of(doubtful)) / float(procedure.alpha)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 
 import mpmath
 import numpy as np
@@ -90,6 +90,18 @@ def test_agrees_with_the_definition(method, cells, alpha, unlisted):
     assert got.neglog10_p_adjusted == pytest.approx(
         [neglog10(Fraction(q)) for q in want], rel=1e-15, abs=2e-14
     )
+
+
+@pytest.mark.parametrize("method", CORRECTIONS)
+def test_every_small_family_within_a_hair_of_its_lines(method):
+    lines = [hair_from(text, hairs) for text in ("0.02", "0.03", "0.04", "0.06") for hairs in (-1, 0, 1)]
+    families = [
+        family for size in (2, 3, 4) for family in combinations_with_replacement([*lines, "0.9"], size)
+    ]
+    groups = [group for group, family in enumerate(families) for _ in family]
+    got = hyptool.adjust([cell for family in families for cell in family], method, alpha="0.06", by=groups)
+    want = [q <= Fraction("0.06") for family in families for q in textbook([*map(Fraction, family)], method)]
+    assert got.reject.tolist() == want
 
 
 @pytest.mark.parametrize("method", CORRECTIONS)
