@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 from hyptool import __version__
+from hyptool.api.inputs import protect, score_files
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.empirical import Empirical
@@ -36,7 +37,8 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
     comments = textwrap.wrap(" ".join(_history(problem, design)), 78, break_on_hyphens=False)
     text = saved_text(problem, applied_rule(problem, design.rule, design), comments)
     if path is not None:
-        _protect_inputs(problem, Path(path))
+        protect([problem.source], Path(path), what="the spec")
+        protect(score_files(problem), Path(path))
         with replacing(Path(path)) as file:
             file.write(text.encode())
     return text
@@ -51,12 +53,3 @@ def _history(problem: Problem, design: Design) -> list[str]:
     figures = {"P_FA": design.p_fa, "P_Miss": design.p_miss}
     listed = ", ".join(f"{name} {format_number(p, 4)}" for name, p in figures.items() if p is not None)
     return [*sentences, f"{listed} ({design.method})."]
-
-
-def _protect_inputs(problem: Problem, path: Path) -> None:
-    scores = problem.model.sample.origin if isinstance(problem.model, Empirical) else ""
-    for what, name in (("the spec", problem.source), ("the file of scores", scores)):
-        if path.is_file() and os.path.isfile(name) and path.samefile(name):
-            raise HyptoolError(
-                f"{path} is {what}, and would be overwritten. Save the rule under another name."
-            )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.api.inputs import score_files
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.design import at_level, described, log_figures, unreliable
 from hyptool.decision.empirical import Empirical
@@ -35,6 +36,7 @@ class Variants:
         """`option` is the place that messages name for a bad value."""
         self.source, self.option = source, option
         self._last: tuple[dict[str, str], Model] | None = None
+        self.score_files: set[str] = set()
 
     def problem(self, settings: Mapping[str, Any]) -> Problem:
         """Neighbours that share a model read its file, or convolve its laws, only once."""
@@ -44,6 +46,7 @@ class Variants:
             return read_problem(source)
         problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
         self._last = shaping, problem.model
+        self.score_files |= score_files(problem)
         return problem
 
     def solve(

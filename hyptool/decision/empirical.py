@@ -43,6 +43,7 @@ class Empirical(Model):
 
     def __init__(self, column: str, sample: Sample | None, tail: Tail, confidence: Exact) -> None:
         self.columns, self._sample = (Column(column),), sample
+        self.origin = sample.origin if sample else ""
         self.tail = self.default_tail = tail
         self.confidence = confidence
         self.has_h1 = bool(sample and sample.classes) and tail != Tail.TWO
@@ -136,6 +137,12 @@ class Empirical(Model):
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         return self._at_corner(*self._ranking(self.tail).cheapest(for_h0, for_h1))
 
+    def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
+        """Whether to alarm on every row would beat each cut. It is no cut, since it ignores the score."""
+        (false_alarms, hits), _ = self._ranking(self.tail).cheapest(for_h0, for_h1)
+        h0, h1 = self.sizes
+        return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
+
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
         if isinstance(goal, Level):
             return self.significance_rule(self.tail, goal.alpha, False)
@@ -144,7 +151,7 @@ class Empirical(Model):
     def _at_corner(self, corner: Corners, doubtful: Array) -> Solution:
         cuts = self._ranking(self.tail).cuts(corner)
         solution = self._solution(_beyond(float(cuts[0]), self.tail), *corner, doubtful)
-        return solution._replace(threshold=_as_scores(np.fmax(cuts, -np.inf), self.tail))
+        return solution._replace(threshold=_as_scores(cuts, self.tail))
 
     @quietly
     def _solution(
@@ -213,9 +220,7 @@ def _as_scores(cuts: Array, side: Tail) -> Array:
 
 
 def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
-    """The scores strictly beyond a cut of that side's ranking; for NaN, all of them."""
-    if math.isnan(cut):
-        return (Interval(None, None),)
+    """The scores strictly beyond a cut of that side's ranking."""
     if cut == math.inf:
         return ()
     edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores

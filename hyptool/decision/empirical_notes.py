@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Problem, Tail
 from hyptool.errors import quoted
 from hyptool.numbers import format_number
@@ -62,6 +63,9 @@ def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> l
         notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
     if problem.priors and problem.priors is model.default_priors:
         notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")
+    for rule in rules:
+        if (weights := CRITERIA[rule].weights) and model.always_is_cheaper(*weights(problem)):
+            notes.append(f"For {rule}, an alarm on every row would do better than any cut on this score.")
     if problem.randomize:
         notes.append("A rule from data never flips a coin, so randomize has no effect.")
     return notes

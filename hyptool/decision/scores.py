@@ -15,7 +15,7 @@ NEAR_TIE = 1e-12
 
 
 class Corners(NamedTuple):
-    """Cuts in order of growing alarms, from none to all of H1. Each catches more of H1 than the last."""
+    """Cuts in order of growing alarms, starting from none. Each catches more of H1 than the last."""
 
     false_alarms: Array
     hits: Array
@@ -40,11 +40,17 @@ class Ranking:
         return Ranking(-self.h0[::-1], -self.h1[::-1])
 
     @cached_property
-    def corners(self) -> Corners:
-        """Any other cut only adds false alarms to one of these."""
+    def _down_to_each(self) -> Corners:
+        """No alarm, and then alarms down to and including each distinct H1 score."""
         firsts = _firsts(self.h1)
         false_alarms, hits = at_least(self.h0, self.h1[firsts]), len(self.h1) - firsts
         return Corners(np.append(0, false_alarms[::-1]), np.append(0, hits[::-1]))
+
+    @cached_property
+    def corners(self) -> Corners:
+        """Any other cut only adds false alarms to one of these. None alarms on the lowest score of all."""
+        end = -1 if self.h1[0] <= self.h0[0] else None
+        return Corners(*(counts[:end] for counts in self._down_to_each))
 
     @cached_property
     def hull(self) -> Corners:
@@ -61,7 +67,7 @@ class Ranking:
     @cached_property
     def auc(self) -> Fraction:
         """P(an H1 score beats an H0 score), with ties as half."""
-        false_alarms, hits = (counts[:0:-1] for counts in self.corners)
+        false_alarms, hits = (counts[:0:-1] for counts in self._down_to_each)
         values, repeats = self.h1[len(self.h1) - hits], -np.diff(hits, append=0)
         twice_lost = repeats @ (false_alarms + above(self.h0, values))
         return 1 - Fraction(int(twice_lost), 2 * len(self.h0) * len(self.h1))
@@ -94,7 +100,7 @@ class Ranking:
         return Corners(corners.false_alarms[steps], corners.hits[steps]), doubtful
 
     def cuts(self, corners: Corners) -> Array:
-        """The highest score that each corner leaves quiet, or NaN if it leaves none."""
+        """The highest score that each corner leaves quiet."""
         highest = [
             np.where(alarms < len(scores), scores.take(-1 - alarms, mode="wrap"), np.nan)
             for scores, alarms in zip((self.h0, self.h1), corners, strict=True)
@@ -108,10 +114,16 @@ class Ranking:
         cuts = np.unique(
             np.concatenate([scores[_firsts(scores) if few else _spread(len(scores))] for scores in classes])
         )[::-1]
-        p_fa, p_detect = (np.append(above(scores, cuts) / len(scores), 1) for scores in classes)
-        thresholds = np.append(cuts, -np.inf)
+        false_alarms, hits = (np.append(above(scores, cuts), len(scores)) for scores in classes)
         return Curve(
-            p_fa, p_detect, thresholds, float(self.auc), method="empirical", threshold_name="threshold"
+            false_alarms / len(self.h0),
+            hits / len(self.h1),
+            (len(self.h1) - hits) / len(self.h1),
+            np.append(cuts, -np.inf),
+            float(self.auc),
+            method="empirical",
+            thinned=not few,
+            threshold_name="threshold",
         )
 
 

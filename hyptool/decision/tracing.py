@@ -133,6 +133,7 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
     return Curve(
         np.exp(rows.log_fa),
         np.exp(rows.log_power),
+        np.exp(rows.log_miss),
         rows.threshold,
         auc,
         auc_error,

@@ -41,7 +41,8 @@ def notes(result: Roc) -> Iterator[str]:
 def _convention(result: Roc) -> str:
     if result.method == "empirical":
         side = "below" if result.problem.tail == "left" else "above"
-        return f"A row alarms on scores {side} its threshold. A long curve is thinned, but not for the AUC."
+        some = " Only some cuts are listed, but the AUC counts all." if result.curve.thinned else ""
+        return f"A row alarms on scores {side} its threshold.{some}"
     error = format_number(result.relative_error, 1)
     accuracy = f" Its relative error is at most {error}." if result.relative_error > 1e-9 else ""
     return f"A row alarms where log L is above its threshold.{accuracy}"

@@ -25,7 +25,7 @@ MOST_DOTS = 60
 def plot_roc(result: Roc, path: Path) -> None:
     curve = result.curve
     log_fa = ln(curve.p_fa) if curve.log_fa is None else curve.log_fa
-    log_miss = ln(1 - curve.p_detect) if curve.log_miss is None else curve.log_miss
+    log_miss = ln(curve.p_miss) if curve.log_miss is None else curve.log_miss
     with figure(path, width=10, height=4.9) as canvas:
         linear, logarithmic = canvas.subplots(1, 2)
         linear.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=1)

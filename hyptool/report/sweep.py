@@ -13,14 +13,14 @@ from hyptool.tables.digits import MOST_DIGITS
 
 BLOCK_ROWS = 1 << 16
 ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost", "threshold")
+FIRST_TO_GO = ("p_err", "expected_cost")
 
 
-def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
-    """With `brief`, only the columns that fit a terminal."""
+def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
+    """With the `width` of a terminal, only the main columns."""
     table = result.columns()
-    if brief:
-        figures = [name for name in ON_SCREEN if name in table and not np.isnan(table[name]).all()]
-        table = {name: table[name] for name in (*result.varied, "rule", *figures)}
+    if width:
+        table = _fitting(table, [*result.varied, "rule"], width)
     places = np.indices([*(len(axis.values) for axis in result.axes), len(result.rules)], np.int32)
     inexact = {axis.key: (axis, row.ravel()) for axis, row in zip(result.axes, places, strict=False)}
 
@@ -41,6 +41,22 @@ def blocks(result: Sweep, brief: bool) -> Iterator[dict[str, Column]]:
         yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}
 
 
+def _fitting(table: dict[str, Array], keys: list[str], width: int) -> dict[str, Array]:
+    from hyptool.report.terminal import GAP
+    from hyptool.tables.screen import MOST_ROWS, SHOWN_DIGITS
+
+    def room(name: str) -> int:
+        shown = table[name][:MOST_ROWS].tolist()
+        cells = (cell if isinstance(cell, str) else f"{cell:.{SHOWN_DIGITS}g}" for cell in shown)
+        return max(len(name), *map(len, cells)) + GAP
+
+    names = [*keys, *(name for name in ON_SCREEN if name in table and not np.isnan(table[name]).all())]
+    for name in FIRST_TO_GO:
+        if name in names and sum(map(room, names)) > width:
+            names.remove(name)
+    return {name: table[name] for name in names}
+
+
 def _words(values: Array) -> Words:
     items = values.tolist()
     codes = {word: code for code, word in enumerate(dict.fromkeys(items))}
@@ -55,5 +71,7 @@ def notes(result: Sweep) -> Iterator[str]:
         yield f"No priors are given, so {figures} equal ones."
     if "significance" in result.rules and not any(key.lower() == "tail" for key in result.varied):
         yield f"significance uses the tail: {problem.tail}."
-    if inexact := sorted(set(result.method.tolist()) - {"exact"}):
+    if (inexact := sorted(set(result.method.tolist()) - {"exact"})) == ["empirical"]:
+        yield "Figures are in-sample: counted on the file."
+    elif inexact:
         yield f"Method: {', '.join(inexact)}. The design command explains it."

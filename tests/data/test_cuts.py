@@ -44,7 +44,7 @@ def test_each_rule_is_the_best_cut_with_the_fewest_alarms(h0, h1, false_alarm, m
         loss = losses[design.rule]
         *_, best = min(
             (loss(Fraction(fa, len(h0)), 1 - Fraction(hits, len(h1))), fa + hits, (fa, hits))
-            for fa, hits in [*cuts, (len(h0), len(h1))]
+            for fa, hits in cuts
         )
         assert (design.counts.false_alarms, len(h1) - design.counts.misses) == best
         assert (design.decider.rejects(h0).sum(), design.decider.rejects(h1).sum()) == best
@@ -109,3 +109,20 @@ def test_many_values_at_once_agree_with_each_alone(rule, key, values):
     assert together.threshold[sure].tolist() == np.array(cuts)[sure].tolist()
     assert sure.sum() >= len(values) - 2
     np.testing.assert_allclose(np.exp(together.rates.log_fa)[sure], np.array(alone)[sure], rtol=1e-12)
+
+
+def test_a_cut_lies_at_a_score_even_where_alarming_on_all_is_cheaper():
+    spec = spec_of([0, 0, 1, 2], [0, 2, 3], costs={"false_alarm": 1, "miss": 100})
+    result = hyptool.design(spec, ["ml", "min-cost"])
+    assert result["min-cost"].reject[0].low == 1
+    assert [note[:12] for note in result.notes if "alarm on every row" in note] == ["For min-cost"]
+
+
+def test_a_score_that_never_varies_raises_no_alarm():
+    for design in hyptool.design(spec_of([4, 4], [4, 4, 4])).designs:
+        assert (design.reject[0].low, design.power) == (4, 0)
+
+
+def test_a_small_miss_rate_on_the_curve_keeps_its_digits():
+    points = hyptool.roc(spec_of([0.5], np.arange(300_007.0))).points
+    assert points[-2]["p_miss"] == 1 / 300_007

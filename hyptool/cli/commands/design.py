@@ -34,6 +34,7 @@ def design(
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
     from hyptool.api.design import design
+    from hyptool.api.inputs import protect, score_files
     from hyptool.cli.reporting import deliver
     from hyptool.decision.design import Designs
     from hyptool.report.design_rows import design_rows
@@ -42,6 +43,7 @@ def design(
     protect_spec(spec, output, plot)
     check_plot(plot)
     result = design(spec, rule, settings or ())
+    protect(score_files(result.problem), output, plot)
     if save:
         from hyptool.api.save_rule import save_rule
 

@@ -1,3 +1,4 @@
+import shutil
 from typing import Annotated
 
 import typer
@@ -34,6 +35,7 @@ def sweep(
     output: Output = None,
 ) -> None:
     """Tabulate each rule's errors as values of the spec vary."""
+    from hyptool.api.inputs import protect
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
     from hyptool.report.figure import check_plot
@@ -42,12 +44,13 @@ def sweep(
 
     protect_spec(spec, output, plot)
     check_plot(plot)
-    on_screen = choose_format(format, output) == "table"
+    width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or ())
+    protect(result.score_files, output, plot)
     if plot:
         from hyptool.report.sweep_plot import plot_sweep
 
         plot_sweep(result, plot)
-    write_table(report.blocks(result, brief=on_screen), format, output, not no_header)
+    write_table(report.blocks(result, width), format, output, not no_header)
     for sentence in report.notes(result):
         note(sentence)
