@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from hyptool.api.variants import Variants, lanes_at_once
-from hyptool.decision.criteria import check_inputs
-from hyptool.decision.design import design_rule
+from hyptool.decision.criteria import CRITERIA, check_inputs
+from hyptool.decision.design import EQUAL_PRIORS, design_rule
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem
 from hyptool.decision.results import Axis, Size
@@ -129,9 +129,9 @@ class Sizing:
     def search(self) -> tuple[Search, str]:
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
         self._climb(search)
+        search.refine()
         one = self.problem(1)
-        if never_rises(one, self.rule, self.target, search.last_short):
-            search.refine()
+        if never_rises(one, self.rule, self.target, search.last_short, search.margin()):
             return search, "more observations can only help this rule"
         proved = chernoff_size(one, self.rule, self.target)
         if not proved:
@@ -142,7 +142,7 @@ class Sizing:
             fails_for_good = search.last_short == max(search.tried) > end
             if proved or fails_for_good or end == self.largest or UNPROVED_REACH * search.last_short <= end:
                 break
-            end = 2 * UNPROVED_REACH * search.last_short
+            end = (UNPROVED_REACH + 1) * search.last_short
         beyond = "; from there a Chernoff bound takes over" if proved and end < self.largest else ""
         return search, f"checked {checked} up to {end:,.0f}{beyond}"
 
@@ -180,7 +180,14 @@ class Sizing:
 
     def _climb(self, search: Search) -> None:
         obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
-        model, largest = self.problem(1).model, self.largest
+        one, largest = self.problem(1), self.largest
+        model, floor = one.model, (one.priors or EQUAL_PRIORS).h0 * (one.alpha or 0)
+        if (
+            self.target.figure == "p_err"
+            and "alpha" in CRITERIA[self.rule].needs
+            and floor >= self.target.most
+        ):
+            obstacle = f"False alarms at alpha add {format_number(floor, 4)}. Lower alpha, or use --rule ml."
         if isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1]):
             largest, obstacle = min(largest, 100), "h0 and h1 are the same distribution. Change one."
         try:

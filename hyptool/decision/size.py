@@ -84,6 +84,13 @@ class Search:
         ends = real([short]), real([enough])
         crossing(surplus, Bracket(*ends, *map(surplus, ends)), whole=True, stop_at_zero=False)
 
+    def margin(self) -> float:
+        """How near the target the error comes on either side of a single crossing; 0 for several."""
+        if self.last_short != self.first - 1:
+            return 0.0
+        sides = {self.first, self.last_short} & self.tried.keys()
+        return min(abs(math.exp(self.tried[size]) - math.exp(self.limit)) for size in sides)
+
     def check_all(self, start: float, end: float) -> None:
         self.excess(np.arange(max(start, 1), end + 1))
 

@@ -33,8 +33,8 @@ class Target(NamedTuple):
     most: Fraction
 
 
-def has_teeth(problem: Problem, rule: str, size: float) -> bool:
-    """Whether the statistic has atoms at this size. So has a sum of log L, if L is flat in places."""
+def has_teeth(problem: Problem, rule: str, size: float, margin: float = 0) -> bool:
+    """Whether the statistic's atoms weigh over `margin`. A sum of log L has some if L is flat in places."""
     model = problem.model
     if isinstance(model, OneVariable):
         if model.h0.discrete or "h1" not in CRITERIA[rule].needs or model.laws[0].pools_with(model.laws[1]):
@@ -43,9 +43,8 @@ def has_teeth(problem: Problem, rule: str, size: float) -> bool:
         return True
     curve = model.roc()
     flat = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
-    return bool(
-        max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect)) ** max(size, 1) > 1e-9
-    )
+    share = max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect))
+    return bool(share ** max(size, 1) > max(margin, 1e-9))
 
 
 def draws_from_lot(model: Model) -> bool:
@@ -69,13 +68,16 @@ def tail_sides(problem: Problem, rule: str) -> tuple[int, ...]:
     return SIDES.get(problem.tail, ()) if rule == "significance" and problem.tail and exact else ()
 
 
-def never_rises(problem: Problem, rule: str, target: Target, size: float) -> bool:
-    """A rule that is optimal for the figure could ignore a further observation, so that cannot harm it."""
+def never_rises(problem: Problem, rule: str, target: Target, size: float, margin: float) -> bool:
+    """A rule that is optimal for the figure could ignore a further observation, so that cannot harm it.
+
+    Going without a coin costs at most the weight of the atoms, which is harmless within the `margin`.
+    """
     if target.figure == "p_err":
         weights, priors = CRITERIA[rule].weights, problem.priors or EQUAL_PRIORS
         return bool(weights and weights(problem)[0] * priors.h1 == weights(problem)[1] * priors.h0)
     most_powerful = rule == "neyman-pearson" or tail_sides(problem, rule) == (_direction(problem.model),)
-    return most_powerful and not has_teeth(problem, rule, size)
+    return most_powerful and not has_teeth(problem, rule, size, margin)
 
 
 @quietly

@@ -144,3 +144,15 @@ def test_the_command_never_flips_a_coin(shell):
     assert (document["samples"], document["stable_samples"]) == expected
     assert document["design"]["randomize"] == []
     assert f"{expected[0]} samples are enough" in shell("hyptool size - --power 90%", spec).stdout
+
+
+def test_a_p_err_that_alpha_rules_out_names_alpha():
+    spec = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05}
+    with pytest.raises(hyptool.HyptoolError, match=r"at alpha add 0\.025\. Lower alpha"):
+        hyptool.size(spec, p_err=0.01, rule="neyman-pearson")
+
+
+def test_atoms_that_have_faded_need_no_check_of_every_size():
+    result = hyptool.size({"h0": "laplace(0, 1)", "h1": "laplace(0.5, 1)", "alpha": 0.05}, power=0.9)
+    assert (result.samples, result.stable_samples) == (40, 40)
+    assert "can only help" in result.stability
