@@ -119,3 +119,10 @@ def test_the_commands(shell, tmp_path):
     assert "99.9% interval" in shell("hyptool simulate s.json --rule ml --trials 100").stdout
     endless = shell("hyptool sample s.json --h0 1e10 | head -n 2")
     assert (endless.returncode, len(endless.stdout.splitlines()), endless.stderr) == (0, 2, "")
+
+
+def test_a_draw_just_below_one_is_not_rounded_to_it(shell):
+    drawn = hyptool.sample({"h0": "beta(1, 0.05)"}, h0=2000).values["x"]
+    result = shell("hyptool sample - --h0 2000 --no-header", "h0: beta(1, 0.05)")
+    assert ((drawn < 1) & (drawn > 1 - 4e-16)).any()
+    assert [float(row[3:]) < 1 for row in result.stdout.split()] == (drawn < 1).tolist()

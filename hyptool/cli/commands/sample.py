@@ -48,8 +48,13 @@ def sample(
         block: dict[str, Column] = {truth_name(list(values)): Words(np.full(rows, hypothesis), TRUTHS)}
         for name, x in values.items():
             labels = sampler.labels.get(name)
-            block[name] = Words(x.astype(np.intp), labels) if labels else Numbers(x, digits=MOST_DIGITS)
+            block[name] = Words(x.astype(np.intp), labels) if labels else numbers(x)
         return block
+
+    def numbers(x: Array) -> Numbers:
+        """A beta's draws can crowd so near 1 that rounding would make them impossible."""
+        crowded = np.flatnonzero((x < 1) & (x > 1 - 1e-15)).tolist()
+        return Numbers(x, digits=MOST_DIGITS, exact={row: repr(float(x[row])) for row in crowded})
 
     def blocks() -> Iterator[dict[str, Column]]:
         yield from starmap(columns, sampler.blocks())
