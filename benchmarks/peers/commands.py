@@ -19,14 +19,6 @@ def sweep(points):
         print(mean, stats.norm.cdf(vertex + radius, mean, 2) - stats.norm.cdf(vertex - radius, mean, 2))
 
 
-def sweep_radar(points):
-    """Rayleigh against Rice at 1e-6, for a user who knows that the region is a tail: all points at once."""
-    from scipy import stats
-
-    nu = np.linspace(1, 8, int(points))
-    np.savetxt(sys.stdout, np.column_stack([nu, stats.rice.cdf(stats.rayleigh.isf(1e-6), nu)]))
-
-
 def roc():
     from scipy import integrate, stats
 

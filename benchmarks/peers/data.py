@@ -7,8 +7,7 @@ import time
 def columns(source):
     import polars as pl
 
-    read = pl.read_parquet if source.endswith(".parquet") else pl.read_csv
-    frame = read(source, columns=["z", "truth"])
+    frame = pl.read_csv(source, columns=["z", "truth"])
     return frame.get_column("truth").to_numpy(), frame.get_column("z").to_numpy()
 
 
@@ -23,18 +22,7 @@ def with_sklearn(source):
     print(area(*columns(source)))
 
 
-def conformal(reference, source, target):
-    import numpy as np
-    import polars as pl
-
-    labels, scores = columns(reference)
-    normal = np.sort(scores[labels == 0])
-    frame = pl.read_csv(source)
-    beyond = len(normal) - np.searchsorted(normal, frame.get_column("z").to_numpy())
-    frame.with_columns(pvalue=(1 + beyond) / (len(normal) + 1)).write_csv(target)
-
-
-def function(library, count, dtype):
+def function(library, count):
     """Prints the seconds that one call takes, after a first one that loads its modules."""
     import numpy as np
 
@@ -46,7 +34,7 @@ def function(library, count, dtype):
 
     random = np.random.default_rng(3)
     labels = (random.random(int(count)) < 0.1).astype(np.int64)
-    scores = random.normal(2 * labels).astype(dtype)
+    scores = random.normal(2 * labels)
     call = area if library == "sklearn" else ours
     call(labels[:1000], scores[:1000])
     start = time.perf_counter()
