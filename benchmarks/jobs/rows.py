@@ -33,7 +33,7 @@ def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", s
     peers = {}
     if form not in ("aligned", "semicolons"):
         peers["Polars"] = "{} {} {}".format(POLARS, *files)
-    if form in ("aligned", "semicolons") or rows < 50_000:  # elsewhere Polars is the one to beat
+    if form == "aligned" or rows < 50_000:  # elsewhere Polars is the one to beat
         peers["R"] = "Rscript $PEERS/pvalue.R {} {}".format(*files)
     command = "{} --input {} -o {}".format(PVALUE, *files)
     return Job(f"pvalue, {label}", command, peers, partial(table, rows, form), slow=slow)
