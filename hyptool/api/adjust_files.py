@@ -1,5 +1,6 @@
 """Corrections for tables of any size, from file to file."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -8,14 +9,24 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from hyptool.api.adjusting.executors import Executor, Threads, Workshop
+from hyptool.api.adjusting.executors import Executor, Inline, Threads, Workshop
 from hyptool.api.adjusting.job import Number, draw, request_for, summarise
-from hyptool.api.adjusting.memory import FRAME_BYTES, Plan, default_budget, least_memory, parse_size, plan_for
+from hyptool.api.adjusting.memory import (
+    FRAME_BYTES,
+    MB,
+    Plan,
+    default_budget,
+    least_memory,
+    parse_size,
+    plan_for,
+)
 from hyptool.api.adjusting.reading import Asked, BlockRows, File, Reader, runs_of, with_families
 from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
 from hyptool.api.adjusting.targets import (
     SPREADSHEETS,
+    STANDARD,
     check_apart,
+    check_inputs_kept,
     check_paths,
     put_in_place,
     staging,
@@ -35,7 +46,6 @@ from hyptool.tables.writer import choose_format
 FilePath = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "json", "parquet", "table")
 FRAMED = {"parquet", ".parquet", ".pq", *SPREADSHEETS}
-TOO_LITTLE = "--max-memory is less than this job needs at the least, and may have been exceeded."
 
 
 def adjust_files(
@@ -76,21 +86,26 @@ def adjust_files(
         raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
     targets = targets_of(inputs, output, output_dir) if output or output_dir else []
     check_paths(inputs, output)
+    check_inputs_kept(
+        inputs, targets, {"--only-rejected": only_rejected, "--no-header": not header, "--format": format}
+    )
     if output:
         choose_format(format, output)
     check_apart([*inputs, *targets, *filter(None, [output])], {"--summary": summary, "--plot": plot})
     check_plot(plot)
-    framed = not FRAMED.isdisjoint([format, *(path.suffix.lower() for path in [*inputs, output] if path)])
+    kinds = [format, *(path.suffix.lower() for path in [*inputs, output] if path)]
+    for_frames = 0 if FRAMED.isdisjoint(kinds) else FRAME_BYTES
 
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder(Path(temp_dir or tempfile.gettempdir()), "hyptool-"))
         drafts = stack.enter_context(staging(output_dir)) if output_dir else None
-        extras = stack.enter_context(ExitStack())
-        summary_file = summary and extras.enter_context(replacing(summary))
-        plot_file = plot and extras.enter_context(replacing(plot))
-        executor = _executor(stack, cluster, budget, folder)
+        results = stack.enter_context(ExitStack())  # they take their places together, when it closes
+        summary_file = summary and results.enter_context(replacing(summary))
+        plot_file = plot and results.enter_context(replacing(plot))
+        executor = _executor(stack, cluster, budget - for_frames, folder)
         # A local cluster shares the budget with this process. Elsewhere, each worker may use all of it.
-        share = budget // (1 + executor.workers * (cluster == "local")) - FRAME_BYTES * framed
+        processes = 1 + executor.workers * (cluster == "local")
+        share = min(budget // processes, executor.memory_each) - for_frames
         plan = plan_for(share, executor.threads_each, by is not None, request.correction.step is Step.CLOSED)
 
         asked = Asked(column, by, truth, request.scale if scale else None)
@@ -101,8 +116,6 @@ def adjust_files(
 
         name = tables[0].layout.names[tables[0].columns.p]
         found = summarise(request, corrected, sources, workshop, name, truth is not None)
-        if share < least_memory(executor.threads_each) or plan.run_for(found.listed) > 2 * plan.rows_per_run:
-            found = replace(found, notes=(*found.notes, TOO_LITTLE))
         if summary_file:
             from hyptool.report.serial import to_json
 
@@ -116,17 +129,30 @@ def adjust_files(
         workshop.discard(block.keys for source in sources for block in source.blocks)
         writer = Writer(request, format, header, only_rejected, folder)
         pieces = _pieces(tables, sources, corrected)
-        if drafts:
-            written = writer.to_drafts(list(zip(tables, pieces, targets, strict=True)), drafts, executor)
-            with uninterrupted(), extras:
-                put_in_place(written, targets)
-        elif output:
-            try:
-                writer.to_one(tables[0], pieces[0], output, workshop)
-            except BrokenPipeError:
-                extras.close()  # the reader has seen enough, and the summary and plot are complete
-                raise
-    return found
+        written = []
+        try:
+            if drafts:
+                written = writer.to_drafts(list(zip(tables, pieces, targets, strict=True)), drafts, executor)
+            elif output:
+                file = None if output == STANDARD else results.enter_context(replacing(output))
+                writer.to_one(tables[0], pieces[0], output, file, workshop)
+        except BrokenPipeError:
+            results.close()  # the reader has seen enough, and the summary and plot are complete
+            raise
+        with uninterrupted(), results:
+            put_in_place(written, targets)
+
+    least = processes * (least_memory(executor.threads_each, found.listed) + for_frames)
+    return found if max_memory is None or budget >= least else _with_memory_note(found, least)
+
+
+def _with_memory_note(found: Summary, least: int) -> Summary:
+    """For the caller only: the files are the same for any budget."""
+    note = (
+        f"This job can need {math.ceil(least / MB):,} MB, which is more than --max-memory. "
+        "It used as little as it could, and the results are the same."
+    )
+    return replace(found, notes=(*found.notes, note))
 
 
 def _path(path: FilePath | None) -> Path | None:
@@ -135,7 +161,7 @@ def _path(path: FilePath | None) -> Path | None:
 
 def _executor(stack: ExitStack, cluster: str | None, budget: int, folder: Path) -> Executor:
     if cluster is None:
-        return Threads()
+        return Threads() if budget >= least_memory(Threads.workers) else Inline()
     from hyptool.api.adjusting.cluster import connected
 
     return stack.enter_context(connected(cluster, budget // (2 * least_memory(1)) - 1, folder))

@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pytest
-from distributed import Client, WorkerPlugin
+from distributed import Client, LocalCluster, WorkerPlugin
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -49,6 +49,17 @@ def scan(rows, seed=0):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def peak_of(shell, arguments, before=""):
+    if sys.platform != "linux":
+        pytest.skip("reads the peak from /proc")
+    status = "print(open('/proc/self/status').read())"
+    peak = f"import atexit, hyptool.cli; atexit.register(lambda: {status}); hyptool.cli.main()"
+    result = shell(f'{before} python -c "{peak}" {arguments}')
+    assert result.returncode == 0
+    assert "--max-memory" not in result.stderr
+    return int(result.stdout.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 @pytest.fixture
@@ -94,13 +105,9 @@ def test_groups_keep_their_numbers_from_one_merge_to_the_next(folder):
     assert Path("got.csv").read_bytes() == Path("want.csv").read_bytes()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_stdin_stays_within_the_budget(folder, shell):
     Path("in.txt").write_text("1\n0\n0.25\n0.000001\n" * 2_000_000)
-    status = "print(open('/proc/self/status').read())"
-    peak = f"import atexit, hyptool.cli; atexit.register(lambda: {status}); hyptool.cli.main()"
-    result = shell(f'cat in.txt | python -c "{peak}" bh -o got.csv --max-memory 330MB --temp-dir temp')
-    assert int(result.stdout.partition("VmHWM:")[2].split()[0]) * 1024 < 330e6
+    assert peak_of(shell, "bh -o got.csv --max-memory 330MB --temp-dir temp", "cat in.txt |") < 330e6
     rows = "1,1,false\n0,0,true\n0.25,0.333333333333,false\n0.000001,2e-6,true\n"
     assert Path("got.csv").read_text().replace("2e-06", "2e-6").count(rows) == 2_000_000
     assert os.listdir("temp") == []
@@ -122,7 +129,32 @@ def test_hommel_refuses_past_memory(folder):
 
 def test_a_budget_that_cannot_be_kept_is_said_so(folder):
     scan(50).write_csv("in.csv")
-    assert "--max-memory" in hyptool.adjust_files("in.csv", max_memory="1MB").notes[0]
+    assert hyptool.adjust_files("in.csv", summary="want.json").notes == ()
+    assert "can need 210 MB" in hyptool.adjust_files("in.csv", max_memory="1MB", summary="got.json").notes[0]
+    assert Path("got.json").read_bytes() == Path("want.json").read_bytes()
+
+
+def test_a_tight_budget_is_kept_with_one_thread(folder, shell):
+    scan(1_200_000).write_csv("in.csv")
+    assert peak_of(shell, "bh in.csv -o got.csv --max-memory 210MB") < 210e6
+
+
+@pytest.mark.parametrize("arguments", ["in.parquet -o out.csv", "in.csv.gz -o out.parquet"])
+def test_wide_rows_stay_within_the_budget(folder, shell, arguments):
+    table = scan(50_000).with_row_index().with_columns(text=pl.col("index").cast(str) + "x" * 4000)
+    table.write_parquet("in.parquet")
+    with gzip.open("in.csv.gz", "wb", compresslevel=1) as file:
+        file.write(table.write_csv().encode() if "gz" in arguments else b"")
+    assert peak_of(shell, f"bh {arguments} --max-memory 340MB") < 340e6
+
+
+@pytest.mark.parametrize("lossy", [{"only_rejected": True}, {"header": False}, {"format": "json"}])
+def test_an_output_folder_loses_no_input(folder, lossy):
+    Path("a.csv").write_text("p\n0.01\n0.9\n")
+    with pytest.raises(HyptoolError, match=r"holds the input a\.csv"):
+        hyptool.adjust_files("a.csv", output_dir=".", **lossy)
+    hyptool.adjust_files("a.csv", output_dir=".")
+    assert Path("a.csv").read_text() == "p,p_adjusted,reject\n0.01,0.02,true\n0.9,0.9,false\n"
 
 
 @pytest.mark.parametrize(
@@ -175,6 +207,28 @@ def test_a_full_disk_loses_nothing(old_results, shell, rows, place):
     assert place in result.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_stdout_is_not_blamed_on_the_summary(old_results, shell):
+    result = shell("hyptool bh a.csv --summary out/s.json --temp-dir temp > /dev/full")
+    assert result.returncode == 2
+    assert result.stderr == "hyptool: cannot write the output: No space left on device.\n"
+
+
+def test_ctrl_c_cannot_part_an_output_from_its_summary(folder):
+    Path("a.csv").write_text("p\n0.01\n")
+    rename = Path.replace
+
+    def interrupted(path, target):
+        rename(path, target)
+        signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with mock.patch.object(Path, "replace", interrupted), pytest.raises(KeyboardInterrupt):
+        hyptool.adjust_files("a.csv", output="out.csv", summary="s.json")
+    signal.signal(signal.SIGINT, before)
+    assert sorted(os.listdir()) == ["a.csv", "out.csv", "s.json", "temp"]
+
+
 def test_a_failed_rename_is_undone(old_results):
     scan(10).write_csv("b.csv")
     rename = Path.replace
@@ -189,7 +243,8 @@ def test_a_failed_rename_is_undone(old_results):
 
 
 @pytest.mark.parametrize(
-    ("number", "more"), [(signal.SIGINT, ""), (signal.SIGTERM, ""), (signal.SIGINT, "--cluster local")]
+    ("number", "more"),
+    [(signal.SIGINT, ""), (signal.SIGTERM, "--max-memory 340MB"), (signal.SIGINT, "--cluster local")],
 )
 def test_a_signal_loses_nothing(old_results, number, more):
     os.mkfifo("b.csv")
@@ -261,6 +316,33 @@ def test_workers_need_this_version_and_the_temporary_folder(folder, workers, mon
         cluster.connected(workers.scheduler_address, 0, folder),
     ):
         pass
+
+
+def test_a_workers_own_limit_bounds_the_plan(folder):
+    scan(50).write_csv("in.csv")
+    module = import_module("hyptool.api.adjust_files")
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        LocalCluster(memory_limit=4 * 10**9, **options) as small,
+        mock.patch.object(module, "plan_for", wraps=module.plan_for) as planned,
+    ):
+        hyptool.adjust_files("in.csv", cluster=small.scheduler_address, max_memory="1TB")
+    assert planned.call_args.args[0] <= 2 * 10**9
+
+
+def test_dask_is_needed_only_for_a_cluster(folder, shell):
+    Path("a.csv").write_text("p\n0.01\n")
+    script = "import sys, hyptool.cli; sys.modules.update(dask=None, distributed=None); hyptool.cli.main()"
+    assert shell(f'python -c "{script}" bh a.csv --max-memory 1MB').returncode == 0
+    result = shell(f'python -c "{script}" bh a.csv --cluster local')
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "the extra `cluster`" in result.stderr
 
 
 def test_a_worker_reports_bad_input(folder, workers):

@@ -33,6 +33,7 @@ class Cluster:
     client: Any
     workers: int
     threads_each: int
+    memory_each: int
     remote = True
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
@@ -78,7 +79,9 @@ def _explained() -> Iterator[None]:
 def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
     """A local cluster has a worker for each core, as far as memory affords, but two at least."""
     if not find_spec("distributed"):
-        raise HyptoolError("--cluster needs Dask. Install it with: pip install 'dask[distributed]'")
+        raise HyptoolError(
+            "--cluster needs Dask, the extra `cluster`. Install it with: pip install 'dask[distributed]'"
+        )
     import dask.config
     from dask.system import CPU_COUNT
 
@@ -100,8 +103,10 @@ def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
                 "Give its address, as in tcp://HOST:8786, or local."
             ) from None
         _check_workers(client, folder)
-        threads = list(client.nthreads().values())
-        yield Cluster(client, sum(threads), max(threads))
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        threads = [worker["nthreads"] for worker in workers]
+        limit = min(worker["memory_limit"] or sys.maxsize for worker in workers)
+        yield Cluster(client, sum(threads), max(threads), limit // 2)  # Dask pauses a worker near its limit
 
 
 def _check_workers(client: Any, folder: Path) -> None:

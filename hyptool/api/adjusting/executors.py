@@ -1,5 +1,6 @@
 """Who runs the steps: this process's threads, or the workers of a Dask cluster."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,21 +31,25 @@ class Executor(Protocol):
     def threads_each(self) -> int:
         """How many of them share one process's memory."""
 
+    @property
+    def memory_each(self) -> int:
+        """The most that such a process may use, whatever the budget."""
+
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         """The results in order. Only a few items are taken ahead of them."""
 
 
 class Threads:
-    remote, workers, threads_each = False, THREADS, THREADS
+    remote, workers, threads_each, memory_each = False, THREADS, THREADS, sys.maxsize
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         return map(step, items) if isinstance(items, Sized) and len(items) < 2 else ordered_map(step, items)
 
 
 class Inline:
-    """For a step that is itself running on a worker."""
+    """One step at a time: where memory is short, or within a step that is itself running on a worker."""
 
-    remote, workers, threads_each = False, 1, 1
+    remote, workers, threads_each, memory_each = False, 1, 1, sys.maxsize
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]:
         return map(step, items)

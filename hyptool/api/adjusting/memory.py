@@ -1,5 +1,6 @@
 """How much memory a job may use, and what that means in rows."""
 
+import math
 import os
 import re
 from contextlib import suppress
@@ -11,7 +12,7 @@ from hyptool.numbers import DECIMAL, parse_number
 
 MB = 10**6
 PROCESS_BYTES = 150 * MB  # Python and its libraries, Polars among them
-FRAME_BYTES = 90 * MB  # more, to read or write Parquet or a spreadsheet
+FRAME_BYTES = 130 * MB  # more, to read or write Parquet or a spreadsheet
 THREAD_BYTES = 40 * MB  # the blocks of text that one thread has in hand
 LEAST_BYTES = 20 * MB  # below this, smaller partitions would save next to nothing
 QUICKEST_RUN = 1 << 20  # rows; runs of this size sort in the processor's cache, and on all cores
@@ -32,19 +33,23 @@ class Plan:
     block_bytes: int = 1 << 21  # the same for any budget, so that compressed output is too
 
     def run_for(self, total: int) -> int:
-        """Cutting n runs takes memory in proportion to n^2, so runs that are too short save none."""
-        thriftiest = min(total // MOST_RUNS, round((6 * total**2) ** (1 / 3)))
-        return max(thriftiest, min(self.rows_per_run, max(QUICKEST_RUN, total // MOST_RUNS)))
+        return max(_thriftiest_run(total), min(self.rows_per_run, max(QUICKEST_RUN, total // MOST_RUNS)))
 
 
-def least_memory(threads: int) -> int:
-    return PROCESS_BYTES + threads * THREAD_BYTES + LEAST_BYTES
+def _thriftiest_run(total: int) -> int:
+    """Cutting n runs takes memory in proportion to n^2, so runs that are too short save none."""
+    return min(total // MOST_RUNS, round(math.cbrt(6 * total**2)))
+
+
+def least_memory(threads: int, total: int = 0) -> int:
+    for_runs = max(LEAST_BYTES, threads * _thriftiest_run(total) * ROW_BYTES)
+    return PROCESS_BYTES + threads * THREAD_BYTES + for_runs
 
 
 def plan_for(budget: int, threads: int, grouped: bool, closed: bool) -> Plan:
     """For one process that runs so many steps at once."""
     free = LEAST_BYTES + max(0, budget - least_memory(threads))
-    text, families = free // 5, free // 5 * grouped
+    text, families = free // 5, free // 3 * grouped
     rows = (free - text - families) // (ROW_BYTES + grouped * GROUP_BYTES + closed * CLOSED_BYTES)
     return Plan(
         rows_in_memory=rows,

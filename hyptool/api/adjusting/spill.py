@@ -1,6 +1,5 @@
 """Arrays that wait on disk, in a folder that is gone afterwards whatever happens."""
 
-import os
 import shutil
 import signal
 import tempfile
@@ -16,6 +15,8 @@ from numpy.typing import NDArray
 
 from hyptool.errors import HyptoolError
 from hyptool.multiple.runs import Kept
+
+STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ def _remove(folder: Path) -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ctrl-C and SIGTERM take effect only when the block has ended."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    """Ctrl-C, SIGTERM and a hang-up take effect only when the block has ended."""
+    numbers = STOPS if threading.current_thread() is threading.main_thread() else []
     caught: list[int] = []
     handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
     try:
@@ -93,5 +94,5 @@ def uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        if caught:
-            os.kill(os.getpid(), caught[0])
+        for number in caught:  # each, since one may be ignored, as under nohup
+            signal.raise_signal(number)

@@ -55,6 +55,18 @@ def check_paths(inputs: Sequence[Path], output: Path | None) -> None:
             raise HyptoolError(f"cannot write {output}: there is no folder {output.parent}.")
 
 
+def check_inputs_kept(inputs: Sequence[Path], targets: Sequence[Path], lossy: Mapping[str, object]) -> None:
+    """A result may take its input's place only if it holds all that the input did."""
+    if option := next(filter(lossy.get, lossy), None):
+        originals = set(map(os.path.realpath, inputs))
+        for target in targets:
+            if os.path.realpath(target) in originals:
+                raise HyptoolError(
+                    f"--output-dir holds the input {target}, and with {option} it would be lost. "
+                    "Choose another folder."
+                )
+
+
 def check_apart(tables: Sequence[Path], extras: Mapping[str, Path | None]) -> None:
     """A summary or plot must not take the place of a table, nor of each other."""
     taken = {os.path.realpath(path) for path in tables}

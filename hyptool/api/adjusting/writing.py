@@ -1,10 +1,12 @@
 """The second pass: every row is written with its two new cells."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -34,11 +36,21 @@ class Writer:
     only_rejected: bool
     temp_dir: Path
 
-    def to_one(self, file: File, pieces: Sequence[Piece], output: Path | None, workshop: Workshop) -> None:
+    def to_one(
+        self, file: File, pieces: Sequence[Piece], output: Path, draft: BinaryIO | None, workshop: Workshop
+    ) -> None:
+        """Into the draft of the output or, without one, to stdout."""
         encoder = self._encoder(file, output)
-        with writing(encoder, output, temp_dir=self.temp_dir) as write:
-            for chunk in workshop.map(partial(self._chunk, encoder), pieces, "Writing"):
-                write(chunk)
+        with _naming(output if draft else "the output"):
+            with (
+                writing_to(encoder, draft, output.name, temp_dir=self.temp_dir)
+                if draft
+                else writing(encoder, None, temp_dir=self.temp_dir)
+            ) as write:
+                for chunk in workshop.map(partial(self._chunk, encoder), pieces, "Writing"):
+                    write(chunk)
+            if draft:
+                draft.flush()
 
     def to_drafts(
         self, work: Sequence[tuple[File, Sequence[Piece], Path]], folder: Path, executor: Executor
@@ -59,19 +71,17 @@ class Writer:
     ) -> Path:
         encoder, pieces, target = job
         draft = folder / os.urandom(8).hex()  # a step that is repeated must not meet its own remains
-        try:
-            with (
-                draft.open("xb") as file,
-                writing_to(encoder, file, target.name, temp_dir=self.temp_dir) as write,
-            ):
-                for chunk in executor.map(partial(self._chunk, encoder), pieces):
-                    write(chunk)
-                    advance(1)
-        except OSError as error:
-            raise HyptoolError(f"cannot write {target}: {error.strerror or error}.") from None
+        with (
+            _naming(target),
+            draft.open("xb") as file,
+            writing_to(encoder, file, target.name, temp_dir=self.temp_dir) as write,
+        ):
+            for chunk in executor.map(partial(self._chunk, encoder), pieces):
+                write(chunk)
+                advance(1)
         return draft
 
-    def _encoder(self, file: File, output: Path | None) -> Encoder:
+    def _encoder(self, file: File, output: Path) -> Encoder:
         format = choose_format(self.format, output, file.layout)
         return Encoder(
             file.layout, [self.request.scale.column, "reject"], format, self.header, featured=[file.columns.p]
@@ -89,6 +99,16 @@ class Writer:
         if scale.name != LINEAR.name or values is keys:
             return Numbers(values, digits=DIGITS)
         return Numbers(values, keys, DIGITS, _with_fewer_digits(keys))
+
+
+@contextmanager
+def _naming(target: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise HyptoolError(f"cannot write {target}: {error.strerror or error}.") from None
 
 
 def _with_fewer_digits(logs: Floats) -> dict[int, str]:
