@@ -106,6 +106,20 @@ def test_unbounded_counts():
     assert [design.p_fa, design.p_miss] == pytest.approx([f0[f1 > f0].sum(), f1[f1 <= f0].sum()], rel=1e-11)
 
 
+def test_heavy_atoms_among_too_many():
+    """The log factorials share their primes, so many samples have the same log L."""
+    spec = {"h0": "poisson(2)", "h1": "binomial(5, 0.5)", "samples": 60}
+    design, x = hyptool.design(spec, "ml")["ml"], np.arange(6)
+    primes = np.array([[3, 1, 1], [3, 1, 0], [1, 1, 0], [1, 0, 0], [0, 0, 0], [0, 0, 0]])  # of (5 - x)!
+    steps = np.column_stack([primes[:, 0] + x, primes[:, 1:]])  # L is a constant over 2^x (5 - x)!
+    shape = [60 * steps[:, axis].max() + 1 for axis in range(3)]
+    one = np.zeros(shape)
+    np.add.at(one, tuple(steps.T), stats.poisson.pmf(x, 2))
+    pmf = np.fft.irfftn(np.fft.rfftn(one) ** 60, shape, range(3))
+    llr = 60 * (2 + math.log(120 / 32)) - np.tensordot(np.log([2, 3, 5]), np.indices(shape), 1)
+    assert abs(design.p_fa / pmf[llr > 0].sum() - 1) <= design.relative_error + 1e-10 < 1e-5
+
+
 def test_dice_reject_at_exactly_alpha():
     die = table([Fraction(1, 6)] * 6, "123456")
     (design,) = hyptool.design({"h0": die, "samples": 2, "alpha": "1/12", "tail": "right"}).designs

@@ -29,9 +29,9 @@ def merged(y: Array, w: Array, tie: float) -> Atoms:
     """Values within `tie` of each other become one."""
     if not len(y):
         return EMPTY
-    order = np.argsort(y, kind="stable" if len(y) < 1 << 12 else None)
+    order = np.argsort(y.real + math.pi * y.imag if np.iscomplexobj(y) else y)
     y, w = y[order], w[order]
-    first = np.flatnonzero(np.diff(y, prepend=-np.inf) > tie)
+    first = np.flatnonzero(np.append(True, np.abs(np.diff(y)) > tie))
     return Atoms(y, w) if len(first) == len(y) else Atoms(y[first], np.add.reduceat(w, first))
 
 
@@ -140,7 +140,7 @@ def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
         likely = chances > NEGLIGIBLE
         total = _likeliest_pairs(total, Atoms(times[likely] * (value + 1j), chances[likely]), 2 * most)
         possible = total.y.imag <= count
-        total = Atoms(total.y[possible], total.w[possible])
+        total = merged(total.y[possible], total.w[possible], tie)
         if total.mass() < HOPELESS:
             return EMPTY
     rest, index = np.unique(count - total.y.imag, return_inverse=True)

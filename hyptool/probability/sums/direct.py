@@ -12,8 +12,9 @@ from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quartered, roughness
-from hyptool.probability.sums.term import MOST_PANELS, Term, flattened, joined
+from hyptool.probability.sums.term import Term, flattened, joined
 
+MOST_ADDED = 400  # panels; an integrand that needs more is lost in rounding
 TOLERANCE = 1e-11  # for one panel, as a share of the tail
 
 
@@ -37,14 +38,18 @@ class Direct:
 
     def _tail(self, t: float) -> tuple[float, float]:
         first = self.first
-        for _ in range(40):
+        for _ in range(25):
             mesh = self.mesh
             y, log_w, _ = joined(flattened(mesh), first.lumps)
             logs = log_w + self.second.log_smooth_tail(self.sign, self.sign * (t - y))
             log_p = float(log_sum(logs))
             errors = roughness(mesh, np.exp(logs[: mesh.y.size] - log_p).reshape(mesh.y.shape), real(1e-12))
             rough = (errors > TOLERANCE) & (mesh.doubles() > FEWEST_DOUBLES)
-            if not rough.any() or len(rough) > MOST_PANELS // 10:
+            if (
+                not rough.any()
+                or len(rough) > len(first.mesh.low) + MOST_ADDED
+                or rough.sum() > MOST_ADDED // 4
+            ):
                 break
             self.mesh = quartered(first.score, first.law, mesh, rough)
         log_p -= first.log_finite

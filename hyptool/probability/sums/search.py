@@ -10,7 +10,7 @@ from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import LOG_HALF, log_complement
 from hyptool.probability.sums.caps import Cap, Side
 from hyptool.probability.sums.tilting import settled_tilt
-from hyptool.probability.sums.window import COARSE, LARGEST_GRID, Focus, Window
+from hyptool.probability.sums.window import COARSE, LARGEST_GRID, MOST_ATOMS, Focus, Window
 
 EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
 # The relative error that is good enough on each size of grid: a larger one must be worth its time.
@@ -132,6 +132,11 @@ class Search:
                 break  # nor for rounding
             wanted = max(self.best.needed(), 2 * window.size)
             self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
+        if self.best and self.error > 2 * ROUGH and self.best.window.size == largest == LARGEST_GRID:
+            window = self.best.window
+            if window.halves and window.halves.mass > 0.05 and not window.complete:  # heavy atoms remain
+                window.focus.budget = MOST_ATOMS
+                self.best = self._attempt(window.focus, LARGEST_GRID)
 
     def kept(self, rough: bool) -> Kept | None:
         """A window that has done its best for t stands for its neighbours as well."""
@@ -186,4 +191,5 @@ class Search:
         if not (tilt := settled_tilt(self.terms, sign, caps, target, start)):
             return None
         focus = Focus(self.terms, sign, caps, tilt)
-        return focus if 1e-300 < focus.high - focus.low < 1e300 and tilt * focus.noise < 1e3 else None
+        blurred = tilt * max(part.noise for part in focus.parts) > 1e-2  # rounding moves the weights too
+        return focus if 1e-300 < focus.high - focus.low < 1e300 and not blurred else None

@@ -110,7 +110,8 @@ def tilted(term: Term, sign: int, tilt: float, cap: Cap) -> Tilted:
         float(log_sum(np.append(log_w[over], -np.inf))) for over in (~kept, ~kept & (kinds > 0))
     )
     logs = np.where(kept, log_w + tilt * y, -np.inf)
-    mean = float(np.exp(logs - log_sum(logs)) @ np.where(kept, y, 0))
+    shares, peak = np.exp(logs - logs.max()), y[logs.argmax()]
+    mean = float(peak + shares @ np.where(kept, y - peak, 0) / shares.sum())
     log_kept = math.log1p(-math.exp(log_capped)) if log_capped < -1 else float(log_sum(log_w[kept]))
     log_m = float(log_mgf(tilt * (y[kept] - mean), log_w[kept])) + log_kept
     w = np.where(kept, np.exp(log_w + tilt * (y - mean) - log_m), 0)

@@ -33,6 +33,7 @@ class Total:
         self._windows: list[Kept] = []
         self._closer: list[Closer] = []
         self._cases: dict[float, list[tuple[float, Total]]] = {}
+        self._integrable = Direct.serves(terms)  # until that has failed once
         self._lock = RLock()
 
     def extreme(self, sign: int) -> float:
@@ -112,7 +113,7 @@ class Total:
         return waiting[~(offered.relative_error() <= enough)]
 
     def _open(self, t: float, rough: bool, alone: bool) -> list[Kept | Closer]:
-        """Coarse grids first; then a zoom, the cases at a cliff or an integral; and only then the finest grids."""
+        """Coarse grids first; then a zoom, the cases at a cliff or an integral; last, the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
@@ -131,18 +132,13 @@ class Total:
             else None
         )
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
-        if (
-            search.best
-            and not rough
-            and min(error, search.error) > goal
-            and alone
-            and Direct.serves(self.terms)
-        ):
+        if search.best and not rough and min(error, search.error) > goal and alone and self._integrable:
             sign = search.best.window.focus.sign * (1 if search.best.log_p < LOG_HALF else -1)
             direct = Direct(self.terms, sign, t, 1e-6 * (self.body[1] - self.body[0]))
             if direct.tails(real([t]), rough).relative_error()[0] < goal:
                 self._closer.append(direct)
                 return [direct]
+            self._integrable = False
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
         if cliff and error < min(search.error, 1e-2):

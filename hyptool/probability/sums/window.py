@@ -42,7 +42,7 @@ class Focus:
     @quietly
     def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
         self.sign, self.caps, self.tilt = sign, caps, tilt
-        self.promising = False  # a short enumeration has found nearly everything
+        self.budget = 0  # atoms to list whatever the grid, once a shorter list has shown promise
         self.enumerated: dict[int, Halves] = {}  # by the limit on its size
         self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
         self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
@@ -133,14 +133,14 @@ class Window:
             for atoms, count in self.atoms
         )
         fits = log_sums < 2 * math.log(MOST_ATOMS) + 0.01 and all(count < 4 for _, count in self.atoms)
-        most = MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, focus.promising << 17)
+        most = MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, focus.budget)
         most = FEW_ATOMS if coarse else most
         if most not in focus.enumerated:
             focus.enumerated = {most: Halves(self.atoms, self.tie, most, focus.tilt)}
         halves = focus.enumerated[most]
         self.complete = halves.mass > mass * (1 - COMPLETE * 20)
         self.listable = coarse and not self.complete and ((fits and mass > 0.999) or halves.mass > 0.99)
-        focus.promising |= self.listable
+        focus.budget = max(focus.budget, self.listable << 17)
         self.halves = halves if self.complete or not coarse else None
 
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:
