@@ -244,7 +244,12 @@ def test_a_failed_rename_is_undone(old_results):
 
 @pytest.mark.parametrize(
     ("number", "more"),
-    [(signal.SIGINT, ""), (signal.SIGTERM, "--max-memory 340MB"), (signal.SIGINT, "--cluster local")],
+    [
+        (signal.SIGINT, ""),
+        (signal.SIGHUP, ""),
+        (signal.SIGTERM, "--max-memory 340MB"),
+        (signal.SIGINT, "--cluster local"),
+    ],
 )
 def test_a_signal_loses_nothing(old_results, number, more):
     os.mkfifo("b.csv")
@@ -254,7 +259,7 @@ def test_a_signal_loses_nothing(old_results, number, more):
             command,
             stderr=subprocess.PIPE,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
         ) as process,
         open("b.csv", "wb") as pipe,
     ):
