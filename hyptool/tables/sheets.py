@@ -65,9 +65,9 @@ def _prepared(name: str, workbook: bytes) -> bytes:
         _check_extent(name, xml)
         xml = _ERROR_CELL.sub(rb'\1t="str"', xml) if b't="e"' in xml else xml
         members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
-    if not members:
+    if all(members[member] is xml for member, xml in sheets.items()):
         return workbook
-    with ZipFile(unpacked := io.BytesIO(), "w") as archive:  # which also spares the reader its inflating
+    with ZipFile(unpacked := io.BytesIO(), "w") as archive:
         for member, content in members.items():
             archive.writestr(member, content)
     return unpacked.getvalue()
