@@ -120,6 +120,25 @@ def test_heavy_atoms_among_too_many():
     assert abs(design.p_fa / pmf[llr > 0].sum() - 1) <= design.relative_error + 1e-10 < 1e-5
 
 
+def test_a_million_draws_of_three_outcomes_are_exact():
+    n, h0, h1 = 10**6, [0.5, 0.3, 0.2], [0.498, 0.3, 0.202]
+    design = hyptool.design({"h0": table(h0), "h1": table(h1), "samples": n}, "ml")["ml"]
+    first = np.arange(494_000, 506_000)
+    third = np.floor(first * -math.log(0.996) / math.log(1.01))
+    truth = stats.binom.pmf(first, n, 0.5) @ stats.binom.sf(third, n - first, 0.4)
+    assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-9
+
+
+def test_many_draws_with_two_rare_outcomes():
+    n, h0, h1 = 5000, [1 - 3e-9, 1e-9, 2e-9], [0.997, 0.002, 0.001]
+    design = hyptool.design({"h0": table(h0), "h1": table(h1), "samples": n}, "ml")["ml"]
+    counts = np.array([(n - j - k, j, k) for j in range(6) for k in range(6)])
+    f0, f1 = (stats.multinomial.pmf(counts, n, pmf) for pmf in (h0, h1))
+    assert [design.p_fa, design.p_miss] == pytest.approx(
+        [f0[f1 > f0].sum(), f1[f1 <= f0].sum()], rel=1e-8, abs=0
+    )
+
+
 def test_dice_reject_at_exactly_alpha():
     die = table([Fraction(1, 6)] * 6, "123456")
     (design,) = hyptool.design({"h0": die, "samples": 2, "alpha": "1/12", "tail": "right"}).designs

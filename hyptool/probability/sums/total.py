@@ -16,6 +16,7 @@ from hyptool.probability.sums.cliffs import cases, nearest_cliff
 from hyptool.probability.sums.direct import Direct
 from hyptool.probability.sums.search import GOOD, ROUGH, Kept, Search
 from hyptool.probability.sums.term import Term
+from hyptool.probability.sums.trinomial import Trinomial
 from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
 
 Closer = Cliff | Zoom | Direct  # a closer look at part of the range
@@ -61,6 +62,10 @@ class Total:
                 tie += term.count * float(each.max())
         return tie
 
+    @cached_property
+    def _trinomial(self) -> Trinomial | None:
+        return Trinomial.of(self.terms, self.tie)
+
     @quietly
     def tails(self, t: Array, rough: bool = False) -> SumTails:
         """`rough` settles for coarse grids."""
@@ -79,6 +84,9 @@ class Total:
             found.log_error[waiting] = small + np.log(rounding)
             return found
         found.log_error[waiting] = np.inf
+        if not rough and len(waiting) < 4 and self._trinomial:
+            found.improve(waiting, self._trinomial.tails(t[waiting]))
+            return found
         high = t[waiting] > sum(self.body) / 2  # at worst, the side is known
         found.lower[waiting], found.upper[waiting] = both_tails(real(TOO_SMALL), ~high)
         with self._lock:

@@ -124,6 +124,8 @@ class Window:
         self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
             self._invert()
+            if not any(part.term.continuous for part in focus.parts):
+                self.floor += 2 * rest * self._heaviest_atom()
 
     def _enumerate(self, mass: float) -> None:
         """Beside a coarse grid, only what is quick and complete. `listable` says that more would pay."""
@@ -142,6 +144,14 @@ class Window:
         self.listable = coarse and not self.complete and ((fits and mass > 0.999) or halves.mass > 0.99)
         focus.budget = max(focus.budget, self.listable << 17)
         self.halves = halves if self.complete or not coarse else None
+
+    def _heaviest_atom(self) -> float:
+        """Of many copies, by Stirling's formula. So regular a law can hide its atoms from every grid."""
+        if max(count for _, count in self.atoms) < 100:
+            return 0.0
+        spreads = [np.sort(1 + 2 * math.pi * count * atoms.w)[:-1] for atoms, count in self.atoms]
+        peaks = [atoms.w.max(initial=1e-300) for atoms, count in self.atoms if count > 1]
+        return float(np.exp(-(np.log(np.concatenate(spreads)).sum() + np.log(peaks).sum()) / 2).clip(max=1))
 
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:
         """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
