@@ -1,5 +1,6 @@
 """How `pvalue` and `decide` write their rows, and say what they did."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hyptool.api.inputs import protect, score_files
 from hyptool.api.judging import Judging, Results
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
@@ -58,6 +60,10 @@ def deliver_rows(
 ) -> int:
     """Writes the results, and gives the number of rejections."""
     table = source.table
+    scores = score_files(judging.problem)
+    if not judging.raw and os.path.isfile(table.name):  # in place, the scores only gain columns
+        scores = {name for name in scores if not os.path.samefile(name, table.name)}
+    protect(scores, output)
     format = choose_format(format, output, table.layout)
     read = ", ".join(quoted(table.names[index]) for index in source.indices)
     column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []

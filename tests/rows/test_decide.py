@@ -135,3 +135,13 @@ def test_a_data_spec_reads_its_own_column(decide, tmp_path):
     spec = {"data": {"file": "normal.csv", "score": "risk"}, "alpha": 0.1}
     assert decide(spec, "x,Risk\n0,500\n500,0\n").stdout == "x,Risk,decision\n0,500,h1\n500,0,h0\n"
     assert "--column" in decide(spec, "score,y\n1,2\n").stderr
+
+
+def test_a_spec_s_scores_are_never_replaced_by_other_rows(shell, tmp_path):
+    scores = "risk\n" + "".join(f"{value}\n" for value in range(99))
+    (tmp_path / "r.csv").write_text(scores)
+    (tmp_path / "s.yaml").write_text("{data: {file: r.csv, score: risk}, alpha: 0.1}")
+    for command in ("decide s.yaml", "pvalue 5 --spec s.yaml"):
+        assert "would be overwritten" in shell(f"hyptool {command} -o r.csv", "5\n").stderr
+    assert (tmp_path / "r.csv").read_text() == scores
+    assert shell("hyptool decide s.yaml r.csv -o r.csv && head -2 r.csv").stdout == "risk,decision\n0,h0\n"
