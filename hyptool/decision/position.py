@@ -22,7 +22,7 @@ def split_by_position(score: Score, excess: Function, smaller: Array, larger: Ar
         smaller, larger = _along(excess, path, real(0), real(1), larger)
     for piece in np.flatnonzero(((larger != smaller) & score.flat).any(axis=1)):
         outward = np.where(score.rising[piece], -1.0, 1.0)
-        path = _alone(smaller, piece, outward)
+        path = _alone(smaller, int(piece), outward)
         smaller, larger = _along(excess, path, outward * smaller[piece], outward * larger[piece], larger)
     return smaller, larger
 

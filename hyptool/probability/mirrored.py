@@ -24,7 +24,7 @@ class Mirrored(Score):
     def __init__(self, laws: Sequence[Distribution], function: Function, center: Array) -> None:
         super().__init__(laws)
         self.center, self.half = center, Searched(laws, function, [center])
-        self._kept = (self.half.right > center).any(axis=1)
+        self._kept = np.asarray((self.half.right > center).any(axis=1))
         left, right, anchor = map(self._folded, (self.half.left, self.half.right, self.half.anchor))
         self.left, self.right = self._both(right, left), self._both(left, right)
         self.anchor = np.concatenate([anchor[::-1], anchor])

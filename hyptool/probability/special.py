@@ -151,7 +151,7 @@ def log_series(ratio: Callable[..., Array], *arguments: Array, most_terms: int =
     while len(going) and done < most_terms:
         block = min(max(done, 32), max(8, (1 << 20) // len(going)))
         steps = np.arange(done, done + block, dtype=float)
-        terms = np.cumprod(ratio(steps, *(argument[going, None] for argument in arguments)), axis=1)
+        terms: Array = np.cumprod(ratio(steps, *(argument[going, None] for argument in arguments)), axis=1)
         terms = np.nan_to_num(terms) * term[going, None]
         total[going] += terms.sum(axis=1)
         term[going] = terms[:, -1]

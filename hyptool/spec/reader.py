@@ -14,6 +14,7 @@ from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
 from hyptool.decision.significance import check_tail
 from hyptool.decision.variable import OneVariable
+from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.distribution import Hypothesis
@@ -70,8 +71,6 @@ def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | 
 
 
 def _text(spec: str | os.PathLike[str], name: str) -> str:
-    from charset_normalizer import from_bytes
-
     try:
         with open(sys.stdin.fileno() if spec == "-" else spec, "rb", closefd=spec != "-") as file:
             data = file.read(LARGEST_FILE + 1)
@@ -79,10 +78,7 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
         raise HyptoolError(f"cannot read {name}: {error.strerror}.") from None
     if len(data) > LARGEST_FILE:
         raise HyptoolError(f"{name} is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"], threshold=2).best()
-    if decoded is None:
-        raise HyptoolError(f"{name} is not text. Save it as UTF-8.")
-    return str(decoded)
+    return as_text(data, marked_encoding(data))
 
 
 def read_problem(source: Source, model: Model | None = None) -> Problem:

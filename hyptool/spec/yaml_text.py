@@ -118,7 +118,7 @@ def parse_yaml(text: str, source: str, numbered: bool = True) -> Node:
     except yaml.MarkedYAMLError as error:
         raise HyptoolError(_explained(error, text, source, numbered)) from None
     except yaml.YAMLError:
-        raise HyptoolError(f"{source}: it holds control characters. Save it as plain text.") from None
+        raise HyptoolError(f"{source}: it holds control characters. Save it as UTF-8 text.") from None
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bool) -> str:

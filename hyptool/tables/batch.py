@@ -8,9 +8,10 @@ from typing import NoReturn
 
 import numpy as np
 
+from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows
-from hyptool.tables.dialect import Layout, as_text, unquoted
+from hyptool.tables.dialect import Layout, unquoted
 from hyptool.tables.fields import Fields, MalformedError, contents, split, without_blank
 from hyptool.tables.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.values import MISSING, exact_value, plain_numbers

@@ -1,6 +1,5 @@
 """How a table is written down."""
 
-import codecs
 import re
 from dataclasses import dataclass
 
@@ -35,22 +34,6 @@ class Layout:
     line_word: str | None = "line"  # what messages call a record's place; None if it has no place
     suffix: str = ""  # the file's extension, without that of its compression
     parquet: bool = False
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("windows-1252", _as_windows_1252)
-
-
-def as_text(data: bytes) -> str:
-    """Cells pass through as bytes. They are decoded only to be shown, matched or converted.
-
-    A table has too little prose to guess a code page from, so what is not UTF-8 is what Excel mostly writes.
-    """
-    return data.decode("utf-8", "windows-1252")
 
 
 def unquoted(cell: bytes) -> bytes:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hyptool.encoding import as_text
 from hyptool.tables.cells import Cells, Indices
-from hyptool.tables.dialect import as_text
 
 LONGEST_LABEL = 1000
 _WORD = 8

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from hyptool.tables.dialect import Dialect, as_text, unquoted
+from hyptool.encoding import as_text
+from hyptool.tables.dialect import Dialect, unquoted
 
 MOST_RECORDS = 120
 FEWEST_RECORDS = 40

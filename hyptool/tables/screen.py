@@ -9,10 +9,11 @@ from typing import IO, Any
 
 from rich.cells import cell_len
 
+from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError
 from hyptool.report.terminal import GAP, Grid, line, show
 from hyptool.report.text import printable
-from hyptool.tables.dialect import Dialect, as_text, unquoted
+from hyptool.tables.dialect import Dialect, unquoted
 from hyptool.tables.encoder import Encoder
 from hyptool.tables.fields import split
 

@@ -11,16 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hyptool.encoding import BYTE_ORDER_MARKS, marked_encoding
 from hyptool.errors import HyptoolError
 
 PATIENCE = 0.05  # seconds to wait for more of a pipe before answering what has come
 _COMPRESSED_STEP = 1 << 17
-_UNICODE = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 def _gzip() -> Any:
@@ -154,8 +149,8 @@ class Source:
 
     def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
         """UTF-16 and UTF-32 become UTF-8. In other encodings, delimiters and digits are ASCII already."""
-        first = _opening(pieces, list(_UNICODE))
-        encoding = next((name for mark, name in _UNICODE.items() if first.startswith(mark)), None)
+        first = _opening(pieces, list(BYTE_ORDER_MARKS))
+        encoding = marked_encoding(first)
         if not encoding:
             yield from _prefixed(first, pieces)
             return

@@ -20,10 +20,14 @@ from hyptool.report.terminal import show
 
 ROUNDS = int(os.environ.get("HYPTOOL_FUZZ_ROUNDS", 5))
 SEEDS = [
-    "name: A\nh0: {dist: normal, mean: 0, sd: 3}\nh1: normal(mean=8, var=9)\npriors: {h1: 5%}\nalpha: 1/day\nrate: 2/s",
-    "h0: &a table({a: 1/2, b: 0.5})\nh1: {dist: table, pmf: {a: 0.1, b: 0.9}}\nreject: [b]\nrule: [given, ml]",
-    "h0: mixture([poisson(1), binomial(3, 0.5)], [0.5, 0.5])\nreject: '|x - 1| >= 2 or (1 < x <= 3 and x != 2)'",
-    "h0: moments(1, 2)\nsamples: 9\ntail: two\nalpha: 0.1\napproximation: clt\ncosts: {false_alarm: 1, miss: 2}",
+    "name: A\nh0: {dist: normal, mean: 0, sd: 3}\nh1: normal(mean=8, var=9)\n"
+    "priors: {h1: 5%}\nalpha: 1/day\nrate: 2/s",
+    "h0: &a table({a: 1/2, b: 0.5})\nh1: {dist: table, pmf: {a: 0.1, b: 0.9}}\n"
+    "reject: [b]\nrule: [given, ml]",
+    "h0: mixture([poisson(1), binomial(3, 0.5)], [0.5, 0.5])\n"
+    "reject: '|x - 1| >= 2 or (1 < x <= 3 and x != 2)'",
+    "h0: moments(1, 2)\nsamples: 9\ntail: two\nalpha: 0.1\napproximation: clt\n"
+    "costs: {false_alarm: 1, miss: 2}",
 ]
 SCRAPS = [
     *"()[]{},:=|&*!#'\"%-.\n\t\0 <>?/\\e09",

@@ -72,12 +72,16 @@ def test_ways_to_write_the_same_pair(read, text):
     assert (model.h0.moments(), model.h1.moments()) == ((0, 9), (8, 9))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(read, encoding):
     assert (
         read(f"name: Détecteur (5 µm, 20 °C) n° 2\n{PAIR}", encoding=encoding).name
         == "Détecteur (5 µm, 20 °C) n° 2"
     )
+
+
+def test_short_utf_8_is_not_taken_for_a_code_page(read):
+    assert read("name: ≥\nh0: normal(0,1)\n").name == "≥"
 
 
 @pytest.mark.parametrize(
