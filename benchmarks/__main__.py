@@ -15,7 +15,7 @@ for module in pkgutil.iter_modules(jobs.__path__):
             timings = measure(job)
             ours = timings.pop("hyptool")
             peers = "; ".join(
-                f"{name} ({peer.seconds:.2f}, {peer.megabytes:.0f}): **{peer.seconds / ours.seconds:.1f}x**"
+                f"{name} ({peer.seconds:.3g}, {peer.megabytes:.0f}): **{peer.seconds / ours.seconds:.1f}x**"
                 for name, peer in timings.items()
             )
-            print(f"| {job.name} | {ours.seconds:.2f} | {ours.megabytes:.0f} | {peers} |", flush=True)
+            print(f"| {job.name} | {ours.seconds:.3g} | {ours.megabytes:.0f} | {peers} |", flush=True)

@@ -69,7 +69,9 @@ def measure(job: Job) -> dict[str, Timing]:
     commands = {"hyptool": job.command, **peers}
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     start = time.perf_counter()
-    while len(runs["hyptool"]) < 7 and time.perf_counter() - start < SECONDS_PER_JOB:
+    for done in range(7):
+        if done >= (1 if job.slow else 3) and time.perf_counter() - start > SECONDS_PER_JOB:
+            break
         for name, command in commands.items():
             runs[name].append(run_once(command, job.self_timed))
     return {

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -32,3 +32,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def protect(inputs: Iterable[str | int], *outputs: Path | None, what: str) -> None:
+    """Refuse outputs that would replace an input (a name or a descriptor), or each other."""
+    files = [path for path in outputs if path and (path.is_file() or not path.exists())]
+    for index, path in enumerate(files):
+        if any(path.resolve() == earlier.resolve() for earlier in files[:index]):
+            raise HyptoolError(f"{path} is named for two outputs. Give each its own file.")
+        if path.exists() and any(os.path.exists(name) and os.path.samefile(path, name) for name in inputs):
+            raise HyptoolError(f"{path} is {what}, and would be overwritten. Name another output file.")

@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import os
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from hyptool.errors import HyptoolError, located
+from hyptool.errors import located
+from hyptool.files import protect
 
 T = TypeVar("T")
 
@@ -25,16 +25,7 @@ def parsed(option: str, parse: Callable[[str], T], text: str | None) -> T | None
 
 
 def protect_spec(spec: str | None, *outputs: Path | None) -> None:
-    source = 0 if spec == "-" else spec  # stdin may be a file too
-    for path in outputs:
-        if (
-            source is not None
-            and path
-            and path.is_file()
-            and os.path.exists(source)
-            and os.path.samefile(path, source)
-        ):
-            raise HyptoolError(f"{path} is the spec, and would be overwritten. Name another output file.")
+    protect([0 if spec == "-" else spec] if spec else [], *outputs, what="the spec")  # stdin may be a file
 
 
 class ReportFormat(StrEnum):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.inputs import protect, score_files
+from hyptool.api.inputs import protect_scores, score_files
 from hyptool.api.judging import Judging, Results
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
@@ -63,7 +63,7 @@ def deliver_rows(
     scores = score_files(judging.problem)
     if not judging.raw and os.path.isfile(table.name):  # in place, the scores only gain columns
         scores = {name for name in scores if not os.path.samefile(name, table.name)}
-    protect(scores, output)
+    protect_scores(scores, output)
     format = choose_format(format, output, table.layout)
     read = ", ".join(quoted(table.names[index]) for index in source.indices)
     column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []

@@ -76,6 +76,8 @@ def test_output_takes_its_format_from_the_name_and_never_replaces_the_spec(shell
         (f"{SMOKE} --set h1.sd=-1", "--set, h1.sd"),
         (f"{SMOKE} --rule neyman-pearson", "alpha"),
         (f"{SMOKE} -o no/such/r.json", "no/such/r.json"),
+        (f"{SMOKE} --plot a.png -o ./a.png", "two outputs"),
+        ("hyptool peek --looks 2 --tail two --plot a.png -o a.png", "two outputs"),
         (f"{SMOKE} --plot p.gif", ".png"),
         (f"{SMOKE} > /dev/full", "space"),
     ],

@@ -173,7 +173,7 @@ def test_a_saved_data_rule_can_be_measured_on_a_later_file(tmp_path):
         ("coin.yaml --save r.yaml", "from: ml, neyman-pearson, minimax"),
         ("coin.yaml --rule minimax --save r.yaml", "randomize: false"),
         ("coin.yaml --rule ml --save coin.yaml", "is the spec"),
-        ("coin.yaml --rule ml --save r.yaml -o ./r.yaml", "another output"),
+        ("coin.yaml --rule ml --save r.yaml -o ./r.yaml", "two outputs"),
         ("coin.yaml --rule ml --save no/r.yaml", "cannot write"),
         ("data.yaml --save d.txt", "is the file of scores"),
     ],

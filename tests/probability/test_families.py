@@ -129,3 +129,8 @@ def test_many_components_of_one_family_add_up(pattern):
     ):
         expected = np.mean([np.exp(ask(parse_law(text, "law"))) for text in texts], axis=0)
         assert np.exp(ask(law)) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_beta_draws_never_round_to_an_end():
+    law = parse_law("beta(0.002, 0.02)", "law")
+    assert np.isfinite(law.log_density(law.draw(np.random.default_rng(3), 1000))).all()

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import typer
 
 from hyptool.cli.options import Format, Output, Plot, Rules, Set, Spec, command_app, protect_spec
-from hyptool.errors import HyptoolError
 
 app = command_app()
 
@@ -34,24 +33,22 @@ def design(
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
     from hyptool.api.design import design
-    from hyptool.api.inputs import protect, score_files
+    from hyptool.api.inputs import protect_scores, score_files
     from hyptool.cli.reporting import deliver
     from hyptool.decision.design import Designs
     from hyptool.report.design_rows import design_rows
     from hyptool.report.figure import check_plot
 
-    protect_spec(spec, output, plot)
+    protect_spec(spec, output, plot, save)
     check_plot(plot)
     result = design(spec, rule, settings or ())
-    protect(score_files(result.problem), output, plot)
+    protect_scores(score_files(result.problem), output, plot)
     if save:
         from hyptool.api.save_rule import save_rule
 
         if str(save) == "-":
             print(save_rule(result), end="")
             return
-        if any(path and path.resolve() == save.resolve() for path in (output, plot)):
-            raise HyptoolError(f"--save: {save} is also another output. Give each its own file.")
         save_rule(result, save)
     if plot:
         from hyptool.report.design_plot import plot_design

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, command_app
+from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
 from hyptool.cli.rows import Column
 
 app = command_app()
@@ -70,6 +70,7 @@ def proportion(
     from hyptool.report.estimate import csv_rows, plot_proportion, render_proportion
     from hyptool.report.figure import check_plot
 
+    protect_spec(None, output, plot)
     check_plot(plot)
     if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
         file = "-"

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, command_app
+from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
 
 app = command_app()
 
@@ -41,6 +41,7 @@ def peek(
     from hyptool.report import peek as report
     from hyptool.report.figure import check_plot
 
+    protect_spec(None, output, plot)
     check_plot(plot)
     result = peek(looks, tail=tail, alpha=alpha, times=times)
     if plot:

@@ -23,7 +23,7 @@ def roc(
     """Trace detections against false alarms: the ROC curve."""
     import numpy as np
 
-    from hyptool.api.inputs import protect, score_files
+    from hyptool.api.inputs import protect_scores, score_files
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
     from hyptool.report import roc as report
@@ -37,7 +37,7 @@ def roc(
     check_plot(plot)
     chosen = choose_format(format, output)
     result = roc(spec, settings or ())
-    protect(score_files(result.problem), output, plot)
+    protect_scores(score_files(result.problem), output, plot)
     if plot:
         from hyptool.report.roc_plot import plot_roc
 

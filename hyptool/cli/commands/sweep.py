@@ -35,7 +35,7 @@ def sweep(
     output: Output = None,
 ) -> None:
     """Tabulate each rule's errors as values of the spec vary."""
-    from hyptool.api.inputs import protect
+    from hyptool.api.inputs import protect_scores
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
     from hyptool.report.figure import check_plot
@@ -46,7 +46,7 @@ def sweep(
     check_plot(plot)
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or ())
-    protect(result.score_files, output, plot)
+    protect_scores(result.score_files, output, plot)
     if plot:
         from hyptool.report.sweep_plot import plot_sweep
 

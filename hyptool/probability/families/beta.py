@@ -41,7 +41,8 @@ class Beta(Distribution):
         return self.a / total, self.a * self.b / (total * total * (total + 1))
 
     def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
-        return random.beta(real(self.a), real(self.b), size)
+        draws = random.beta(real(self.a), real(self.b), size)
+        return real(np.clip(draws, 1e-300, np.nextafter(1, 0)))  # a draw may round to an end
 
 
 FAMILY = Family("a share between 0 and 1", (Parameter("a", SHAPE), Parameter("b", SHAPE)), Beta)
