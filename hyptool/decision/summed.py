@@ -42,7 +42,7 @@ class _RatesAbove:
 
     def __init__(self, laws: Sequence[Law], t: Array, rough: bool) -> None:
         self.h1, self.t, self.rough = laws[1], t, rough
-        self.log_quiet, self.log_fa, *_ = laws[0].tails(t, rough)
+        self.log_quiet, self.log_fa, self.log_error, _ = laws[0].tails(t, rough)
 
     @property
     def log_miss(self) -> Array:
@@ -177,7 +177,10 @@ class SummedRatio:
 
             def shortfall(t: Array, rough: bool = rough) -> Array:
                 """Rises with t. A goal that is met exactly counts as passed."""
-                value = -excess(goal, _RatesAbove(self.laws, t, rough))
+                rates = _RatesAbove(self.laws, t, rough)
+                value, error = -excess(goal, rates), np.exp(rates.log_error - rates.log_fa)
+                if GOOD < error < 0.5 and np.abs(value) < error / (2 if rough else 20):
+                    return real([0])  # a closer search would only chase the error
                 return np.where(np.abs(value) < 1e-13, 1e-300 if self.discrete else 0.0, value)
 
             if not rough and all(law.tails(real([t]), True).exact for law in self.laws[: len(goal)]):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.errors import HyptoolError
 from hyptool.probability.exact import quietly, real
 from hyptool.probability.logspace import LOG_HALF, log_complement
 from hyptool.probability.sums.caps import Cap, Side
@@ -15,6 +16,7 @@ from hyptool.probability.sums.window import COARSE, LARGEST_GRID, MOST_ATOMS, Fo
 EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
 # The relative error that is good enough on each size of grid: a larger one must be worth its time.
 TOLERANCES = {1 << 10: 1e-8, 1 << 12: 3e-8, 1 << 14: 2e-7, 1 << 16: GOOD, 1 << 18: 3e-6, LARGEST_GRID: ROUGH}
+MOST_WORK = 1 << 26  # terms times grid points
 LOOSE = math.log(1e-7)  # the share of the tail that caps may get wrong, where the first ones were too high
 
 
@@ -130,8 +132,16 @@ class Search:
                 break  # no grid makes up for the caps, or for too weak a tilt
             if window.focus.tilt * window.focus.noise > ROUGH:
                 break  # nor for rounding
-            wanted = max(self.best.needed(), 2 * window.size)
-            self.best = self._attempt(window.focus, min(size for size in TOLERANCES if size >= wanted))
+            needed = self.best.needed()
+            size = min(size for size in TOLERANCES if size >= max(needed, 2 * window.size))
+            if size * len(self.terms) > MOST_WORK:
+                if needed > window.size:  # so the error cannot be trusted either
+                    raise HyptoolError(
+                        f"the summed log L of these {len(self.terms):,} features is too lumpy to compute. "
+                        f"Use at most {MOST_WORK // size} that differ; equal features count once."
+                    )
+                break
+            self.best = self._attempt(window.focus, size)
         if self.best and self.error > 2 * ROUGH and self.best.window.size == largest == LARGEST_GRID:
             window = self.best.window
             if window.halves and window.halves.mass > 0.05 and not window.complete:  # heavy atoms remain

@@ -16,6 +16,7 @@ import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
+from hyptool.probability.score import Solvable
 from hyptool.probability.sums.atoms import Atoms, Halves, added, merged, repeated
 from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.grid import Grid, power
@@ -163,7 +164,8 @@ class Window:
         mass = float(np.prod(self.shares ** real(counts)))
         if mass < 1e-18:
             return none
-        most = max(MOST_SHIFTS, self.size // 4)
+        cheap = isinstance(smooth[0].term.score, Solvable)  # else each shift costs a search for roots
+        most = max(MOST_SHIFTS, self.size // 4) if cheap else MOST_SHIFTS
         parts = [
             repeated(atoms, count, self.tie, most)
             for (atoms, _), count in zip(self.atoms, counts, strict=True)
