@@ -12,7 +12,7 @@ from hyptool.probability.score import Score
 
 # Lobatto's rule on [0, 1]. It includes the ends, so no kink or boundary layer can hide beside one.
 _P8 = legendre.Legendre.basis(8)
-_ROOTS = np.concatenate([[-1], _P8.deriv().roots(), [1]])
+_ROOTS = np.concatenate([[-1], _P8.deriv().roots().real, [1]])  # newer NumPy gives complex roots
 NODES, WEIGHTS = (_ROOTS + 1) / 2, 1 / (72 * _P8(_ROOTS) ** 2)
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_ROOTS, 8)).T / WEIGHTS[:, None]
 MIDDLE = len(NODES) // 2
