@@ -1,27 +1,17 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
-from hyptool.errors import located
 from hyptool.files import protect
-
-T = TypeVar("T")
 
 
 def command_app() -> typer.Typer:
     """The `app` of one command's module."""
     return typer.Typer(add_completion=False, rich_markup_mode=None)
-
-
-def parsed(option: str, parse: Callable[[str], T], text: str | None) -> T | None:
-    """An option's value, if given. Numbers arrive as text, so that `1/6` and `5%` work."""
-    with located(option):
-        return None if text is None else parse(text)
 
 
 def protect_spec(spec: str | None, *outputs: Path | None) -> None:

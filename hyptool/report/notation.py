@@ -50,12 +50,6 @@ def coin_sentences(design: Design) -> list[str]:
     ]
 
 
-def rule_text(design: Design, separator: str = " ") -> str:
-    """The region and its coins."""
-    certain = region_lines(design.reject, design) if design.reject or not design.randomize else []
-    return separator.join([*certain, *(f"{'and ' * bool(certain)}{text}" for text in coin_sentences(design))])
-
-
 def duration(seconds: float) -> str:
     if seconds == math.inf and str(seconds) == "inf":
         return "never"
