@@ -137,7 +137,7 @@ class SummedRatio:
         """An end of the user's own counts as it is written, unless only rounding keeps it off an atom."""
         if abs(t) > 1e300:  # how a saved rule says "any finite value"
             return math.copysign(math.inf, t)
-        return t + side * self.guard / 5
+        return t + side * self.guard / 5 if self.has_atoms else self.beside(t, side)
 
     @quietly
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:

@@ -168,6 +168,12 @@ def test_a_threshold_at_the_very_end_is_a_tie():
     assert design.p_miss == pytest.approx((1 - math.exp(-1)) ** 3, rel=1e-12)
 
 
+def test_a_given_cut_at_the_very_end():
+    spec = {"h0": "exponential(1)", "h1": "uniform(0, 1)", "samples": 10, "reject": "llr > 0"}
+    design = hyptool.design(spec, "given")["given"]
+    assert (design.p_fa, design.p_miss) == (pytest.approx((1 - math.exp(-1)) ** 10, rel=1e-12), 0)
+
+
 @pytest.mark.parametrize("pair", [("normal(1, 2)", "cauchy(0, 1)"), ("rayleigh(1)", "rice(2, 1)")])
 def test_absurd_thresholds_spoil_no_others(pair):
     laws = [law(text) for text in pair]
