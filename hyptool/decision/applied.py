@@ -1,6 +1,7 @@
 """A rule as it meets new data. `decide` applies it, and `design --save` writes it down."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from hyptool.decision.design import Design, design_rule
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule
 from hyptool.decision.variable import OneVariable
+from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, ln, quietly, real
 from hyptool.probability.region import Interval, Label, outside, union
@@ -20,9 +22,10 @@ def applied_rule(problem: Problem, name: str, design: Design | None = None) -> R
     """A given region needs no errors computed, and a saved one may have nothing to compute them from."""
     model = problem.model
     if name == "given" and problem.reject:
-        return Rule(
-            *problem.reject, labels=model.columns[0].labels if problem.reject.statistic == "x" else ()
-        )
+        statistic, region = problem.reject
+        if statistic == "llr":
+            return Rule(statistic, region, tie=_llr_tie(model))
+        return Rule(statistic, region, labels=model.columns[0].labels if statistic == "x" else ())
     rule = (design or design_rule(problem, name)).decider
     tail = problem.tail
     if not (name == "significance" and tail and isinstance(model, OneVariable)):
@@ -42,6 +45,14 @@ def applied_rule(problem: Problem, name: str, design: Design | None = None) -> R
         return rule._replace(reject=tuple(Label(rule.labels[place]) for place in alarms))
     pieces = [piece for piece in rule.reject if isinstance(piece, Interval)]
     return rule._replace(reject=union([*pieces, *_within(_gaps(law), model.columns[0].whole, significant)]))
+
+
+def _llr_tie(model: Any) -> float:
+    """A region may also be applied to a sum whose law is out of reach."""
+    try:
+        return float(model.summed.tie)
+    except HyptoolError:
+        return 0.0
 
 
 def _gaps(law: Distribution) -> tuple[Interval, ...]:

@@ -1,7 +1,7 @@
 """A rule, and what a model hands back when it has solved for one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from hyptool.numbers import Probability
 from hyptool.probability.exact import Array
-from hyptool.probability.region import Interval, Label, Region, contains
+from hyptool.probability.region import Interval, Label, Piece, Region, contains
 
 WORST_ERROR = 1e-3  # relative; a design with more is refused
 
@@ -35,10 +35,17 @@ class Rule(NamedTuple):
     randomize: tuple[Coin, ...] = ()
     labels: tuple[str, ...] = ()  # if the outcomes are labels, a value is a place in this list
     scale: float = math.inf  # boundaries are shown to a small fraction of this
+    tie: float = 0.0  # a value this close to a boundary is on it, since only rounding keeps it off
 
     def rejects(self, values: Array) -> Array:
         """Where the alarm is certain."""
-        return contains(self.reject, values, self.labels)
+        return self._within(self.reject, values)
+
+    def _within(self, pieces: Sequence[Piece], values: Array) -> Array:
+        for piece in pieces if self.tie else ():
+            for end in filter(math.isfinite, piece.ends()) if isinstance(piece, Interval) else ():
+                values = np.where((values >= end - self.tie) & (values <= end + self.tie), end, values)
+        return contains(pieces, values, self.labels)
 
     def alarms(self, values: Array, uniforms: Callable[[int], Array]) -> Array:
         """The decisions. `uniforms(n)` gives one number in [0, 1) for each value, if there are coins."""
@@ -47,7 +54,7 @@ class Rule(NamedTuple):
             flips = uniforms(len(values))
             for chance in {coin.probability for coin in self.randomize}:
                 pieces = [coin for coin in self.randomize if coin.probability == chance]
-                alarms |= contains(pieces, values, self.labels) & (flips < chance)
+                alarms |= self._within(pieces, values) & (flips < chance)
         return alarms
 
 

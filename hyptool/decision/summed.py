@@ -25,6 +25,7 @@ from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.total import Total
 
 GOOD = 1e-6  # past this relative error a better rule is sought
+SHORT = 4  # decimals
 BAND = 1e-7  # values of log L this close are as good as equal, where rounding cannot tell them apart
 
 
@@ -68,6 +69,11 @@ class SummedRatio:
     def guard(self) -> float:
         """A cut this far from an atom is on the same side of it however the sum is rounded."""
         return 10.0 ** (1 - self.digits) if self.has_atoms else 0.0
+
+    @property
+    def tie(self) -> float:
+        """An end of the user's own counts as it is written, unless it is this close to an atom."""
+        return self.guard / 5
 
     def extreme(self, sign: int) -> float:
         return sign * max(total.extreme(sign) for total in self.totals) if self.totals else 0.0
@@ -131,13 +137,12 @@ class SummedRatio:
         alarm, quiet = chances(intervals), chances(outside(intervals))
         alarm, quiet = both_tails(np.minimum(alarm, quiet), alarm < quiet)
         rates = Rates(alarm[:1], quiet[:1], quiet[1:], alarm[1:])
-        return self._vouched(_solution(Rule("llr", region), rates, list(cuts.values())))
+        return self._vouched(_solution(Rule("llr", region, tie=self.tie), rates, list(cuts.values())))
 
     def _clear_of_atom(self, t: float, side: int) -> float:
-        """An end of the user's own counts as it is written, unless only rounding keeps it off an atom."""
         if abs(t) > 1e300:  # how a saved rule says "any finite value"
             return math.copysign(math.inf, t)
-        return t + side * self.guard / 5 if self.has_atoms else self.beside(t, side)
+        return t + side * self.tie if self.has_atoms else self.beside(t, side)
 
     @quietly
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
@@ -155,7 +160,9 @@ class SummedRatio:
         best = self._plain(self.above(t), t)
         missed = float(np.abs(excess(goal, best.rates)).item())
         if self.has_atoms and self.beside(t, 1) != t:
-            best = self._mixed(goal, round(t, self.digits), self.guard, randomize)
+            short = round(t, SHORT)
+            atom = short if abs(short - t) <= self.tie else round(t, self.digits)
+            best = self._mixed(goal, atom, self.guard, randomize)
         else:
             best = best._replace(relative_error=best.relative_error + missed)
         if randomize and not best.relative_error < GOOD and self.guard < BAND:
@@ -200,8 +207,14 @@ class SummedRatio:
         return t
 
     def _plain(self, cut: Above, threshold: float) -> Solution:
-        rule = Rule("llr", (self._from(cut.t),), scale=self._scale(cut.t) if cut.t == threshold else 0.0)
-        return _solution(rule, cut.rates, [cut], threshold)
+        return _solution(self._rule(cut.t, threshold), cut.rates, [cut], threshold)
+
+    def _rule(self, cut: float, threshold: float) -> Rule:
+        """A cut beside an atom is written on it, if that is a short decimal: llr > 0, not llr > 1e-12."""
+        if 0 < abs(cut - threshold) < 2 * self.guard < BAND and threshold == round(threshold, SHORT):
+            above = Interval(threshold + 0.0, None, low_closed=cut < threshold)
+            return Rule("llr", (above,), scale=0.0, tie=self.guard)
+        return Rule("llr", (self._from(cut),), scale=self._scale(cut) if cut == threshold else 0.0)
 
     def _from(self, t: float) -> Interval:
         """llr > t. With no threshold, that must still leave out -inf."""
@@ -232,12 +245,14 @@ class SummedRatio:
         rates = Rates(
             *(np.logaddexp(tails + real(without), heads + real(within)) for without, within in both)
         )
-        piece = CoinInterval(larger.t, smaller.t, True, True, probability=Probability.from_log(heads.item()))
+        rule = self._rule(smaller.t, t)
+        low, high = (t + 0.0, t + 0.0) if rule.tie else (larger.t, smaller.t)
+        piece = CoinInterval(low, high, True, True, probability=Probability.from_log(heads.item()))
         cuts = [
             cut._replace(log_errors=cut.log_errors + share)
             for cut, share in ((smaller, tails), (larger, heads))
         ]
-        solution = _solution(Rule("llr", (self._from(smaller.t),), (piece,), scale=0.0), rates, cuts, t)
+        solution = _solution(rule._replace(randomize=(piece,)), rates, cuts, t)
         return solution._replace(without_coin=plain if plain.relative_error < WORST else None)
 
     def _vouched(self, solution: Solution) -> Solution:

@@ -47,6 +47,8 @@ class ScipyLaw(Distribution):
     tail_error = 1e-10
 
     def __init__(self, frozen: Any) -> None:
+        if frozen.dist.name == "vonmises":  # its density repeats along the whole line; take one period
+            frozen = stats.vonmises_line(*frozen.args, **frozen.kwds)
         self.frozen, self.discrete = frozen, isinstance(frozen.dist, stats.rv_discrete)
         self.parameters = ((type(frozen.dist), frozen.args, frozen.kwds),)
         low, high = self._ask("support")

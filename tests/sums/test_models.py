@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import hyptool
+from hyptool.decision.applied import applied_rule
 from hyptool.decision.decide import decide_samples
 from hyptool.errors import HyptoolError
 from hyptool.spec.reader import load
@@ -21,6 +22,9 @@ def mvnormal(mean, cov, **more):
 FLAG = {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.6)"}
 SIMULATED = [
     {"h0": "laplace(0, 1)", "h1": "laplace(0.3, 1)", "samples": 4},  # an atom at the threshold of ml
+    {"h0": "laplace(0, 1)", "h1": "laplace(0.3, 1)", "samples": 4, "reject": "llr > 0"},
+    {"h0": "laplace(0, 1)", "h1": "laplace(0.3, 1)", "samples": 4, "reject": "0 <= llr < 1.2"},
+    {"h0": "scipy.vonmises(2)", "h1": "scipy.vonmises(3)", "samples": 3},
     {"h0": "uniform(0, 1)", "h1": "uniform(0.1, 1.25)", "samples": 4},
     {"h0": "uniform(0, 1)", "h1": "uniform(2, 3)", "samples": 2},
     {"h0": "t(3)", "h1": "t(3)", "samples": 3},
@@ -45,8 +49,16 @@ def test_the_errors_are_those_of_decide(spec):
         observations = model.draw(hypothesis, random, (trials, int(model.samples)))
         for design in result.designs:
             p = (design.p_fa, design.power)[hypothesis]
-            share = decide_samples(model, design.decider, observations, random.random).mean()
+            rule = applied_rule(result.problem, design.rule, design)
+            share = decide_samples(model, rule, observations, random.random).mean()
             assert abs(share - p) <= 4.5 * math.sqrt(p * (1 - p) / trials), design.rule
+
+
+def test_a_round_atom_is_written_as_in_the_textbook():
+    result = hyptool.design({"h0": "laplace(0, 1)", "h1": "laplace(1, 1)", "samples": 4, "alpha": 0.001})
+    (coin,) = result["neyman-pearson"].randomize
+    assert (result["ml"].reject[0].low, coin.low, coin.high) == (0, 4, 4)
+    assert coin.probability == pytest.approx(0.001 / (math.exp(-1) / 2) ** 4, rel=1e-9)
 
 
 def test_a_flag_and_a_normal_are_exact():
