@@ -44,7 +44,7 @@ class Decisions:
     @cached_property
     def decision(self) -> NDArray[np.object_]:
         """h0, h1, or None where a value is missing."""
-        return np.array(["h0", "h1", None])[self.alarm + 2 * self.missing]
+        return np.asarray(np.array(["h0", "h1", None])[self.alarm + 2 * self.missing])
 
 
 def decide(

@@ -211,7 +211,7 @@ class Judging(ABC):
             own = np.arange(rows.start, rows.stop) if places is None else places[rows]
             values = {name: column[rows] for name, column in observations.values.items()}
             part = Observations(
-                values, np.ones(len(own), bool), lambda at, why: observations.fail(own[at], why)
+                values, np.ones(len(own), bool), lambda at, why: observations.fail(int(own[at]), why)
             )
             for name, result in self.each_row(part, own).items():
                 results[name][rows] = result

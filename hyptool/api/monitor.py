@@ -145,7 +145,7 @@ class Monitor:
             if np.isnan(watch.total):
                 row = np.flatnonzero(present)[start + np.isnan(totals).argmax()]
                 observations.fail(
-                    row, "which rules out H0, after an earlier value ruled out H1. Check the spec."
+                    int(row), "which rules out H0, after an earlier value ruled out H1. Check the spec."
                 )
             if self.tracing:
                 traces.append(watch.trace(totals, peak))

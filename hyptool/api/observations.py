@@ -71,7 +71,7 @@ def _places(
     if (unknown := places < 0).any():
         row = int(unknown.argmax())
         fail(row, f"which is no outcome of the spec. {choose_from(words[codes[row]], column.labels)}")
-    return places
+    return np.asarray(places)
 
 
 def _candidates(own: str, header: Sequence[str]) -> list[str]:

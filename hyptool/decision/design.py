@@ -102,7 +102,7 @@ def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
 @quietly
 def unreliable(solution: Solution) -> Array:
     """The lanes whose errors cannot be vouched for."""
-    logs = np.broadcast_arrays(*(log for log in solution.rates if log is not None))
+    logs = real(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
     smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
     # A probability of 10^(-1e12) is known only by its exponent, and its relative error says so.
     return np.asarray(

@@ -159,7 +159,7 @@ class Correlated(Joint):
         x = np.stack([observations[column.name] for column in self.columns], axis=-1)
         z, shifts, growth = (x - self.laws[0].mean.astype(float)) @ self.to_z.T, self.shifts, self.growth
         each = ((growth * z + 2 * shifts) * z - shifts**2) / (1 + growth) - np.log1p(growth)
-        return np.where(np.isfinite(x).all(axis=-1), each.sum(axis=-1) / 2, np.nan)
+        return real(np.where(np.isfinite(x).all(axis=-1), each.sum(axis=-1) / 2, np.nan))
 
     def draw(
         self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]

@@ -84,7 +84,7 @@ def _deal(sizes: Array, random: np.random.Generator) -> Array:
         places = sizes - _totals(block_of, blocks) + _totals(block_of[held_back], blocks)
         if places.min() >= 0:
             block_of[held_back] = np.repeat(np.arange(blocks), places.astype(int))
-            return block_of
+            return np.asarray(block_of)
 
 
 def half_width(sd: float, rows: int, blocks: int, level: Fraction) -> float:

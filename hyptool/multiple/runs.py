@@ -63,7 +63,7 @@ class Workspace(Protocol):
 class InMemory:
     """The workspace of a job that needs neither disk nor workers."""
 
-    keep: Keep = staticmethod(np.asarray)
+    keep: Keep = staticmethod(lambda array: array)
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], title: str, /) -> Iterator[Result]:
         return map(step, items)

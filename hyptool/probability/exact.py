@@ -26,7 +26,8 @@ quietly = np.errstate(all="ignore")
 class Lanes(np.ndarray[Any, Any]):
     """One number's values across a sweep. Fractions that meet it become floats."""
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        ufunc, method, *inputs = arguments
         result = getattr(ufunc, method)(*(_plain(value) for value in inputs), **options)
         return result.view(Lanes) if isinstance(result, np.ndarray) and result.dtype == float else result
 

@@ -73,7 +73,7 @@ class ScipyLaw(Distribution):
         """Nothing is asked of SciPy so far out that it could overflow or take for ever."""
         near = np.abs(x - self.center) < (1e9 if self.discrete else 1e150) * self.spread
         answer = self._ask("logpmf" if self.discrete else "logpdf", np.where(near, x, self.center))
-        return np.where(near, answer, np.nan)
+        return real(np.where(near, answer, np.nan))
 
     def _log_density(self, x: Array) -> Array:
         """NaN where SciPy's answer may be an underflow."""
@@ -119,7 +119,9 @@ class ScipyLaw(Distribution):
         area = integrate.tanhsinh(
             relative_height, 0, reach, args=(x, outward * unit, height), minlevel=4, maxlevel=6
         )
-        return np.where(area.error < 1e-11 * area.integral, height + np.log(area.integral * unit), np.nan)
+        return real(
+            np.where(area.error < 1e-11 * area.integral, height + np.log(area.integral * unit), np.nan)
+        )
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         mean, variance = (value if np.isfinite(value) else None for value in self._ask("stats"))

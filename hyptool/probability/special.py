@@ -46,7 +46,7 @@ def _deviance(x: Array, mean: Array) -> Array:
     log_ratio = np.log(x / mean)
     log_ratio = np.where(np.abs(log_ratio) < 700, log_ratio, np.log(x) - np.log(mean))
     far = np.where(mean == np.inf, np.inf, x * log_ratio + mean - x)
-    return np.where(np.abs(v) < 0.25, (x - mean) * v + 2 * x * v * series, far)
+    return real(np.where(np.abs(v) < 0.25, (x - mean) * v + 2 * x * v * series, far))
 
 
 @quietly

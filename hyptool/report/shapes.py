@@ -51,7 +51,7 @@ def _span(x: Array, smaller_tails: Sequence[Array], edges: Array) -> tuple[float
 def _within(x: Array, log_tail: Array, share: float) -> Array:
     """The points just outside those whose smaller tail is over `share`."""
     inside = np.flatnonzero(log_tail >= min(np.log(share), log_tail.max()))
-    return real(x[[max(inside[0] - 1, 0), min(inside[-1] + 1, len(x) - 1)]])
+    return real(x[np.clip([inside[0] - 1, inside[-1] + 1], 0, len(x) - 1)])
 
 
 @quietly
@@ -97,7 +97,7 @@ def _telling_edges(laws: Sequence[Distribution], design: Design) -> Array:
     """The boundaries that have a visible part of an error beyond them."""
     edges = boundaries(design)
     errors = zip(laws, (design.rates.log_fa, design.rates.log_miss), strict=False)
-    telling = [np.minimum(*law.log_tails(edges)) >= error + np.log(1e-3) for law, error in errors]
+    telling = [np.minimum(*law.log_tails(edges)) >= real(error) + np.log(1e-3) for law, error in errors]
     return real(edges if len(edges) <= 1 else edges[np.any(telling, axis=0)])
 
 

@@ -104,7 +104,7 @@ def _spending(
 
 def _like_pocock(t: Array, log_alpha: float) -> Array:
     """alpha ln(1 + (e - 1) t)"""
-    return log_alpha + np.log(np.log1p((math.e - 1) * t))
+    return np.asarray(log_alpha + np.log(np.log1p((math.e - 1) * t)))
 
 
 def _like_obrien_fleming(t: Array, log_alpha: float) -> Array:

@@ -71,7 +71,7 @@ class NormalShift(MixtureTest):
         return real(-np.logaddexp(0, np.log(n) - self.log_precision) / 2)
 
     def _z(self, n: Array, total: Array) -> Array:
-        return np.where(total == 0, 0, total / np.sqrt(n + np.exp(self.log_precision)))
+        return real(np.where(total == 0, 0, total / np.sqrt(n + np.exp(self.log_precision))))
 
     def _log_average(self, n: Array, total: Array) -> Array:
         return real(self._log_shrinkage(n) + self._z(n, total) ** 2 / 2)

@@ -57,7 +57,7 @@ class Cells:
     def widened(self, width: int) -> NDArray[Any]:
         """Each cell with whatever follows it, up to `width` bytes."""
         fits = self.starts.max(initial=0) + width <= len(self.data)
-        return windows(self.data if fits else with_margin(self.data, width), width)[self.starts]
+        return np.asarray(windows(self.data if fits else with_margin(self.data, width), width)[self.starts])
 
     def strings(self, width: int) -> NDArray[np.bytes_]:
         """The cells as NumPy strings, cut or padded to `width`."""

@@ -110,7 +110,7 @@ def _uneven(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int
     filler = b' \t\r"' + data[ends[~line_ends[ends]][:1]].tobytes()
     for row, start, end in zip(odd, firsts[odd].tolist(), ends[closers[odd]].tolist(), strict=True):
         if block[start:end].strip(filler):
-            raise _ragged(start, counts[row], width)
+            raise _ragged(int(start), int(counts[row]), width)
     full = counts == width
     return _before_returns(
         block, Fields(data, firsts[full], ends[np.repeat(full, counts)].reshape(-1, width))
@@ -146,7 +146,7 @@ def _between_gaps(data: Bytes, gaps: Mask, line_ends: Mask, width: int) -> Field
         cells_so_far = np.searchsorted(starts, closers)
         counts = np.diff(cells_so_far, prepend=0)
         for row in np.flatnonzero((counts != width) & (counts > 0)):
-            raise _ragged(starts[cells_so_far[row] - counts[row]], counts[row], width)
+            raise _ragged(int(starts[cells_so_far[row] - counts[row]]), int(counts[row]), width)
     return Fields(data, starts[::width], ends.reshape(-1, width), starts.reshape(-1, width))
 
 

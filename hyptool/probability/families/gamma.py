@@ -24,7 +24,7 @@ class Gamma(Distribution):
         plain = special.xlogy(a - 1, z) - z - special.gammaln(a)
         if (a > 3).any():  # there the plain terms grow and cancel
             plain = np.where(a > 3, log_poisson_term(a - 1, z), plain)
-        return np.where(z < np.inf, plain + ln(self.rate), -np.inf)
+        return real(np.where(z < np.inf, plain + ln(self.rate), -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         return log_gamma_tails(real(self.shape), real(self.rate) * x)

@@ -26,7 +26,7 @@ class Rice(Distribution):
     def _log_density(self, x: Array) -> Array:
         z = x / self.spread
         log_f = np.log(z * special.i0e(z * self.amplitude)) - (z - self.amplitude) ** 2 / 2 - ln(self.sigma)
-        return np.where(z < np.inf, log_f, -np.inf)
+        return real(np.where(z < np.inf, log_f, -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         z, mean = x / self.spread, self.amplitude**2 / 2

@@ -47,7 +47,7 @@ class Table(Distribution):
         self.outcomes = np.array([float(x) for x in self.masses])
         self.support = real(self.outcomes[0]), real(self.outcomes[-1])
         self.center, self.spread = real(np.median(self.outcomes)), real(1)
-        self._by_double = dict(zip(self.outcomes, self.masses.values(), strict=True))
+        self._by_double = dict(zip(self.outcomes.tolist(), self.masses.values(), strict=True))
         self._running = [Fraction(0), *accumulate(self.masses.values())]
         self._log_mass = np.array([*map(exact_log, self.masses.values())])
         self._log_up_to = np.array([*map(exact_log, self._running)])
@@ -58,7 +58,7 @@ class Table(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         index = self._count(x) - 1
-        return np.where(self.outcomes[index] == x, self._log_mass[index], -np.inf)
+        return real(np.where(self.outcomes[index] == x, self._log_mass[index], -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         count = self._count(x)

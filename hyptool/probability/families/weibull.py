@@ -20,7 +20,9 @@ class Weibull(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         k, z = real(self.shape), x / self.center
-        return np.where(z < np.inf, ln(self.shape / self.scale) + special.xlogy(k - 1, z) - z**k, -np.inf)
+        return real(
+            np.where(z < np.inf, ln(self.shape / self.scale) + special.xlogy(k - 1, z) - z**k, -np.inf)
+        )
 
     def _log_tails(self, x: Array) -> Tails:
         k, z = real(self.shape), x / self.center

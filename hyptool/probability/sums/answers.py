@@ -26,7 +26,7 @@ class SumTails(NamedTuple):
     def relative_error(self) -> Array:
         """Of the smaller tail."""
         ratio = np.exp(self.log_error - np.minimum(self.lower, self.upper))
-        return np.where(self.log_error == -np.inf, 0, np.nan_to_num(ratio, nan=np.inf, posinf=np.inf))
+        return real(np.where(self.log_error == -np.inf, 0, np.nan_to_num(ratio, nan=np.inf, posinf=np.inf)))
 
     def improve(self, places: Array, other: "SumTails") -> None:
         better = (other.log_error <= self.log_error[places]) & (other.log_error < 0)

@@ -76,7 +76,7 @@ def roughness(mesh: Panels, weights: Array, noise: Array) -> Array:
     series = np.abs(weights @ _TO_LEGENDRE)
     middle, last = series[:, 3] + series[:, 4], series[:, 7] + series[:, 8]
     rounding = 30 * (series[:, 0] * (noise + 1e-14) + series[:, 1] / mesh.doubles())
-    return np.where(last > rounding, last * np.minimum(1, last / middle), 0)
+    return real(np.where(last > rounding, last * np.minimum(1, last / middle), 0))
 
 
 @cache

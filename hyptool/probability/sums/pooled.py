@@ -59,7 +59,7 @@ class Pooled(Distribution):
 
     @cached_property
     def _reach(self) -> Array:
-        if self.discrete and np.isfinite(self.support).all():
+        if self.discrete and np.isfinite(real(self.support)).all():
             return real(self.support)
         return real([self.total.reach(sign, LOG_DEEPEST_DENSITY) for sign in (-1, 1)])
 

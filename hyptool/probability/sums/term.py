@@ -285,6 +285,6 @@ def _likely_outcomes(law: Distribution) -> Array:
                 f"{law.text or 'the law'} has too many likely outcomes to sum over. "
                 "Use a continuous law in its place, such as normal or exponential."
             )
-        down, up = min(down, MOST_OUTCOMES // 2), min(up, MOST_OUTCOMES // 2)
+        down, up = np.minimum([down, up], MOST_OUTCOMES // 2)
     first, last = np.clip(real([center - down, center + up]), *law.support)
     return np.arange(float(first), float(last) + 1)

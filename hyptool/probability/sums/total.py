@@ -112,7 +112,7 @@ class Total:
             near = np.abs(t[waiting] - source.at) <= source.radius
             if near.any():
                 found.improve(waiting[near], source.tails(t[waiting[near]], rough))
-            return waiting[~near]
+            return np.asarray(waiting[~near])
         enough = source.rough_tolerance if rough else source.tolerance
         if not enough:
             return waiting
