@@ -56,7 +56,7 @@ class Block:
     def pairs(self) -> Pairs:
         if self.codes is None or self.families is None:
             return self.keys[:]
-        return paired(np.append(self.families[:], 0)[self.codes[:]], self.keys[:])
+        return paired(np.append(self.families[:], np.intp(0))[self.codes[:]], self.keys[:])
 
 
 @dataclass(frozen=True)
