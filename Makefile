@@ -13,9 +13,8 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto
 
-bench: .venv/installed-dev
-	$(BIN)/pip install --quiet dp-accounting
-	$(BIN)/python -m benchmarks $(ARGS)
+bench: .venv/installed-dev .venv/accountant/installed
+	DP_PYTHON="$(CURDIR)/.venv/accountant/bin/python" $(BIN)/python -m benchmarks $(ARGS)
 
 clean:
 	rm -rf .venv
@@ -32,3 +31,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@$(BIN)/python -m compileall -q hyptool
 	@touch $@ .venv/installed
+
+# This peer pins old libraries that break Typer, so it gets an environment of its own.
+.venv/accountant/installed: | $(BIN)/pip
+	$(BIN)/python -m venv .venv/accountant
+	.venv/accountant/bin/pip install --quiet dp-accounting
+	@touch $@
