@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from fractions import Fraction
@@ -33,7 +33,6 @@ from hyptool.tables.labels import Labels, merge_labels
 from hyptool.tables.parallel import ordered_map
 
 Results = dict[str, Array]  # a missing result is NaN, or -1 among the verdicts (1 rejects, 0 does not)
-Refuse = Callable[[Array, str], None]
 
 ROWS_AT_ONCE = 1 << 16
 

@@ -14,7 +14,7 @@ from hyptool.decision.threshold import closed_above, edges_of, mixed_zones, tidi
 from hyptool.decision.ties import settled_excess
 from hyptool.decision.zones import QUIET, Chance, Zones, evaluation_error, relative_error
 from hyptool.probability.exact import EPSILON, LARGEST, Array, quietly, real
-from hyptool.probability.logspace import log_sum
+from hyptool.probability.logspace import log_sum, magnitude
 from hyptool.probability.roots import Bracket, crossing, pick
 from hyptool.probability.score import Score
 
@@ -103,7 +103,7 @@ class Balancer:
         rates = _RatesAt(self.score, cuts)
         value, side = excess(self.goal, rates), self.goal.sides(rates)[0]
         if not self.h0.discrete:
-            size = np.where(np.isfinite(side), np.abs(side), 0)
+            size = magnitude(side)
             return np.where(np.abs(value) < self.h0.tail_error / 10 + 2 * EPSILON * size, 0.0, value)
         near = np.abs(value) < 4 * evaluation_error(self.h0, side)
         if near.any() and isinstance(self.goal, Level):
@@ -141,8 +141,7 @@ class Balancer:
 
     def _widened(self, threshold: Array, smaller: Array, larger: Array) -> tuple[Array, Array]:
         """A bracket clear of rounding, so that both sides of a peak take their share of what is left."""
-        score, edges = self.score, edges_of(self.score, larger)
-        margin = 1000 * np.where(edges < np.inf, score.evaluate(edges)[1], 0).max(axis=0)
+        score, margin = self.score, 1000 * _noise_at(self.score, larger)
         wide = score.cuts(threshold + margin), score.cuts(threshold - margin)
         sloped = ~score.flat & (smaller != larger).any(axis=0) & (margin > 0)
         wide = np.where(sloped, wide[0], smaller), np.where(sloped, wide[1], larger)
@@ -162,8 +161,9 @@ class Balancer:
         level, noise = (np.where(tied, part, -np.inf).max(axis=0) for part in (levels, noises))
         without = score.cuts(level)
         with_all = np.where(score.flat, score.cuts(level, -1), without)
-        on_flat = tied.any(axis=0) & (self.excess(without) <= 0) & (self.excess(with_all) >= 0)
-        whole = on_flat & (self.excess(with_all) == 0)
+        under, over = self.excess(without), self.excess(with_all)
+        on_flat = tied.any(axis=0) & (under <= 0) & (over >= 0)
+        whole = on_flat & (over == 0)
         return (
             np.where(on_flat, np.where(np.abs(level) > noise, level, 0), threshold),
             np.where(whole, with_all, np.where(on_flat, without, smaller)),
@@ -206,10 +206,15 @@ def balanced_rule(score: Score, goal: Goal, statistic: str, randomize: bool) -> 
     return solution(mixed, lambda: mixed)._replace(without_coin=without_coin)
 
 
+def _noise_at(score: Score, cuts: Array) -> Array:
+    """The score's largest rounding error at a boundary."""
+    edges = edges_of(score, cuts)
+    return real(np.where(edges < np.inf, score.evaluate(edges)[1], 0).max(axis=0))
+
+
 def _without_noise(score: Score, found: Balanced) -> Array:
     """The threshold, as 0 where only rounding tells it from 0."""
-    edges = edges_of(score, found.smaller)
-    noise = np.where(edges < np.inf, score.evaluate(edges)[1], 0).max(axis=0)
+    noise = _noise_at(score, found.smaller)
     return np.where(np.abs(found.threshold) <= 2 * noise + EPSILON, 0, found.threshold)
 
 

@@ -104,7 +104,7 @@ class OneVariable(Model):
 
         return with_pooled_errors(solution, laws)
 
-    def _pooled_moments(self, law: Hypothesis) -> tuple[Exact, Exact]:
+    def pooled_moments(self, law: Hypothesis) -> tuple[Exact, Exact]:
         """The mean and sd of the statistic."""
         mean, variance = law.moments()
         assert mean is not None
@@ -115,7 +115,7 @@ class OneVariable(Model):
     def test_laws(self) -> list[Distribution]:
         """The statistic's laws in a significance test, under each hypothesis that has one."""
         if self.clt:
-            return [Normal(*self._pooled_moments(law)) for law in self.hypotheses]
+            return [Normal(*self.pooled_moments(law)) for law in self.hypotheses]
         return [self.pooled(law) for law in self.laws]
 
     def test(self, tail: Tail) -> ExactTest | BoundTest:
@@ -125,7 +125,7 @@ class OneVariable(Model):
             if isinstance(self.h0, Moments) and not self.clt:
                 h1 = self.test_laws[0] if self.h1 else None
                 self._tests[tail] = BoundTest(
-                    Moments(*self._pooled_moments(self.h0)), h1, tail, self.statistic
+                    Moments(*self.pooled_moments(self.h0)), h1, tail, self.statistic
                 )
             else:
                 self._tests[tail] = ExactTest(self.test_laws, tail, self.statistic)

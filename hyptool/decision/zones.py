@@ -9,7 +9,7 @@ from hyptool.decision.rule import Coin, CoinInterval, CoinLabel, Rates, Rule
 from hyptool.numbers import Probability
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails, log_sum
+from hyptool.probability.logspace import both_tails, log_sum, magnitude
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Interval, Label, Piece
 from hyptool.probability.roots import stacked
@@ -104,6 +104,6 @@ def relative_error(
 
 @quietly
 def evaluation_error(law: Distribution, log_p: Array) -> Array:
-    size = np.where(np.isfinite(log_p), np.abs(log_p), 0)
+    size = magnitude(log_p)
     stiffness = np.max(np.broadcast_arrays(*(part.stiffness() for _, part in law.components())), axis=0)
     return real(law.tail_error + 4 * EPSILON * (size + np.minimum(stiffness * np.sqrt(size + 1), 1e300)))

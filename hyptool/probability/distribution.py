@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, Exact, Origin, ln, quietly, real
-from hyptool.probability.logspace import Tails, log_difference, log_sum
+from hyptool.probability.logspace import Tails, log_difference, log_sum, magnitude
 
 if TYPE_CHECKING:
     from hyptool.probability.score import Score
@@ -163,7 +163,7 @@ class Distribution(ABC):
     @quietly
     def density_noise(self, log_density: Array) -> Array:
         """A bound on the rounding error of a value of `log_density`."""
-        size = np.abs(np.where(np.isfinite(log_density), log_density, 0))
+        size = magnitude(log_density)
         scale = np.abs(np.log(self.spread))
         return real(4 * EPSILON * (size + 2 * scale + 8 + self.stiffness() * np.sqrt(size + 1)))
 

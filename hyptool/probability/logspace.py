@@ -37,3 +37,8 @@ def both_tails(log_small: Array, is_lower: Array) -> Tails:
     """Both tails from the one that is not close to 1."""
     log_large = np.log1p(-np.exp(log_small))
     return np.where(is_lower, log_small, log_large), np.where(is_lower, log_large, log_small)
+
+
+def magnitude(log_p: Array) -> Array:
+    """|log p|, to which its rounding error is proportional. An infinite log is exact."""
+    return real(np.abs(np.where(np.isfinite(log_p), log_p, 0)))

@@ -64,11 +64,9 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
             )
     elif design.rule == "significance" and isinstance(model, OneVariable) and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")
-        mean, variance = model.h0.moments()
-        if mean is not None and variance is not None and not model.single:
-            factor = float(model.samples) if design.statistic == "sum" else 1
-            sd = math.sqrt(float(real(variance / model.samples))) * factor
-            center = format_number(float(real(mean)) * factor, 12)
+        if not model.single and all(moment is not None for moment in model.h0.moments()):
+            mean, sd = (float(real(moment)) for moment in model.pooled_moments(model.h0))
+            center = format_number(mean, 12)
             yield (
                 "Under H0",
                 f"the {design.statistic} has expectation {center} and standard error {figure(sd)}",

@@ -16,7 +16,7 @@ from hyptool.decision.significance import check_tail
 from hyptool.decision.variable import OneVariable
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError
-from hyptool.numbers import format_number
+from hyptool.numbers import format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.exact import Exact, Lanes, real
 from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
@@ -142,9 +142,9 @@ def _model(fields: Mapping[str, Node], source: Source) -> Model:
 
 def level(node: Node) -> Exact:
     number = node.number()
-    if not np.all((number > 0) & (number < 1)):
-        fix = f" For a percentage write {node.value}%." if np.all((number > 1) & (number < 100)) else ""
-        node.fail(f"found {node.found()}, but it must be above 0 and below 1.{fix}")
+    with node.blamed():
+        for value in (real(number).min(), real(number).max()) if isinstance(number, Lanes) else (node.value,):
+            parse_level(value)
     return number
 
 

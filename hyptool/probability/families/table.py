@@ -14,7 +14,7 @@ from hyptool.numbers import exact_log, format_number, parse_number
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, precise, quietly, real
 from hyptool.probability.family import PMF, Family, Parameter
-from hyptool.probability.logspace import Tails, log_difference
+from hyptool.probability.logspace import Tails, log_difference, magnitude
 
 MOST_OUTCOMES = 10_000
 ROUNDING = Fraction(1, 10**12)
@@ -107,7 +107,7 @@ class Table(Distribution):
         return self.outcomes
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(2 * EPSILON * np.abs(np.where(np.isfinite(log_density), log_density, 0)))
+        return real(2 * EPSILON * magnitude(log_density))
 
 
 def table(pmf: Mapping[str, Fraction]) -> Table:

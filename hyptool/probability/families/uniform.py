@@ -6,7 +6,7 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, ln, real
 from hyptool.probability.family import ANY, Family, Parameter
-from hyptool.probability.logspace import Tails, both_tails
+from hyptool.probability.logspace import Tails, both_tails, magnitude
 
 
 class Uniform(Distribution):
@@ -33,7 +33,7 @@ class Uniform(Distribution):
         return random.uniform(*self.support, size)
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(2 * EPSILON * np.abs(np.where(np.isfinite(log_density), log_density, 0)))
+        return real(2 * EPSILON * magnitude(log_density))
 
 
 FAMILY = Family("flat between two ends", (Parameter("low", ANY), Parameter("high", ANY)), Uniform)
