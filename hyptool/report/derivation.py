@@ -105,7 +105,7 @@ def _sets(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
         first, last = outcomes.after(low)[:, 0], outcomes.floor(high)[:, 0]
         quiet = tuple(Interval.between(a, b, True, True) for a, b in zip(first, last, strict=True) if a <= b)
     for title, region in (("A1 (alarm)", design.reject), ("A0 (quiet)", quiet)):
-        yield title, " ".join(region_lines(region, design)).replace("never", "empty") if region else "empty"
+        yield title, " ".join(region_lines(region, design)) if region else "empty"
     for sentence in coin_sentences(design):
         yield "Coin", f"alarm {sentence}"
 

@@ -119,3 +119,8 @@ def test_version_and_completion(shell):
     assert shell("hyptool --version").stdout == f"hyptool {__version__}\n"
     words = shell("hyptool", _HYPTOOL_COMPLETE="complete_bash", COMP_WORDS="hyptool des", COMP_CWORD="1")
     assert words.stdout.split() == ["design"]
+
+
+def test_the_derivation_keeps_a_label_named_never(shell):
+    spec = "{h0: table({never: 0.9, often: 0.1}), h1: table({never: 0.2, often: 0.8}), rule: ml}"
+    assert "x in {never}" in shell("hyptool design - --explain", spec).stdout
