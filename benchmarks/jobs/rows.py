@@ -1,31 +1,14 @@
-"""`pvalue` and `decide`: every form of table, and the usual nulls."""
+"""`pvalue` and `decide`: every form of table."""
 
 from functools import partial
 
-from benchmarks.harness import WORK, Job
+from benchmarks.harness import Job
 from benchmarks.inputs import name_of, table
 
 MILLION = 1_000_000
 PVALUE = "hyptool pvalue --null 'normal(0, 1)' --tail two --column z"
 POLARS = "python $PEERS/pvalue_polars.py"
 SPEC = "echo '{h0: normal(0, 1), h1: normal(3.5, 1), priors: {h1: 2%}, rule: map}'"
-
-# Each null, with its name and parameters in SciPy.
-NULLS = {
-    "chi2(1)": ("chi2", 1),
-    "chi2(5)": ("chi2", 5),
-    "t(12)": ("t", 12),
-    "gamma(3, 1)": ("gamma", 3),
-    "beta(2, 5)": ("beta", 2, 5),
-    "exponential(1)": ("expon",),
-    "lognormal(0, 1)": ("lognorm", 1),
-    "weibull(2, 1)": ("weibull_min", 2),
-    "rice(2, 1)": ("rice", 2),
-    "poisson(20)": ("poisson", 20),
-    "binomial(500, 0.1)": ("binom", 500, 0.1),
-    "scipy.gumbel_r()": ("gumbel_r",),
-}
-ROUTINE_NULLS = ("chi2(1)", "t(12)", "poisson(20)")
 
 
 def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", slow: bool = False) -> Job:
@@ -37,27 +20,6 @@ def on_table(label: str, rows: int, form: str = "plain", written: str = "csv", s
         peers["R"] = "Rscript $PEERS/pvalue.R {} {}".format(*files)
     command = "{} --input {} -o {}".format(PVALUE, *files)
     return Job(f"pvalue, {label}", command, peers, partial(table, rows, form), slow=slow)
-
-
-def draws(name: str, law: tuple, rows: int) -> None:
-    import polars as pl
-    from scipy import stats
-
-    if not (WORK / name).exists():
-        values = getattr(stats, law[0])(*law[1:]).rvs(rows, random_state=5)
-        pl.DataFrame({"x": values.round(5)}).write_csv(WORK / name)
-
-
-def under_null(null: str, law: tuple, rows: int = MILLION) -> Job:
-    words = " ".join(map(str, law))
-    name = f"draws-{rows}-{words.replace(' ', '-')}.csv"
-    return Job(
-        f"pvalue, {null}, {rows:,} rows",
-        f"hyptool pvalue --null '{null}' --tail right --input {name} -o out.csv",
-        {"Polars": f"{POLARS} {name} out.csv {words}"},
-        partial(draws, name, law, rows),
-        slow=null not in ROUTINE_NULLS,
-    )
 
 
 def timed(setup: str, call: str) -> str:
@@ -100,8 +62,6 @@ JOBS = [
         {"Polars": f"cat {name_of(2 * MILLION)} | {POLARS} - out.csv"},
         partial(table, 2 * MILLION),
     ),
-    *(under_null(null, law) for null, law in NULLS.items()),
-    under_null("hypergeometric(20000, 300, 500)", ("hypergeom", 20000, 300, 500), 20_000),
     Job(
         "hyptool.pvalue, 10M values",
         timed("import hyptool", "hyptool.pvalue(z, 'normal(0, 1)', tail='two')"),

@@ -1,11 +1,11 @@
-"""Adds two-sided normal p-values to a table, as a Polars user would: IN OUT [LAW PARAMETER...]."""
+"""Adds p-values to a table, as a Polars user would: IN OUT [FORMULA of x]. By default, two-sided normal."""
 
 import sys
 
 import polars as pl
 from scipy import stats
 
-source, target, *law = sys.argv[1:]
+source, target, *formula = sys.argv[1:]
 if source.endswith(".parquet"):
     table = pl.read_parquet(source)
 elif source.endswith(".xlsx"):
@@ -13,8 +13,8 @@ elif source.endswith(".xlsx"):
 else:
     table = pl.read_csv(sys.stdin.buffer if source == "-" else source)
 
-if law:
-    p = getattr(stats, law[0])(*map(float, law[1:])).sf(table["x"].to_numpy())
+if formula:
+    p = eval(formula[0], {"stats": stats, "x": table["x"].to_numpy()})
 else:
     p = 2 * stats.norm.sf(table["z"].abs().to_numpy())
 table = table.with_columns(pvalue=p)
