@@ -1,17 +1,41 @@
 """Arguments and options that several commands share."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from hyptool.files import protect
+from hyptool.report.figure import check_plot
+
+
+class _Command(TyperCommand):
+    """Its help has SPEC where Typer's has {SPEC} and SPEC <str>."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        records = [record for param in self.get_params(ctx) if (record := param.get_help_record(ctx))]
+        arguments = [(name.split()[0], text) for name, text in records if name[0] != "-"]
+        options = [(re.sub("[<>]", "", name), text) for name, text in records if name[0] == "-"]
+        for title, rows in (("Arguments", arguments), ("Options", options)):
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows, col_max=20)
+
+
+class _App(typer.Typer):
+    def command(self, *names: Any, **settings: Any) -> Any:
+        return super().command(*names, cls=_Command, **settings)
 
 
 def command_app() -> typer.Typer:
     """The `app` of one command's module."""
-    return typer.Typer(add_completion=False, rich_markup_mode=None)
+    return _App(add_completion=False, rich_markup_mode=None)
 
 
 def protect_spec(spec: str | None, *outputs: Path | None) -> None:
@@ -40,5 +64,8 @@ Format = Annotated[
     ReportFormat | None,
     typer.Option("--format", case_sensitive=False, help="Default: by the extension of -o, or else a table."),
 ]
-Plot = Annotated[Path | None, typer.Option("--plot", metavar="FILE", help="Draw a .png, .svg or .pdf.")]
+Plot = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", callback=check_plot, help="Draw a .png, .svg or .pdf."),
+]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything is rejected.")]

@@ -30,14 +30,13 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def check_plot(path: Path | None) -> None:
+def check_plot(path: Path | None) -> Path | None:
     """Refuse a plot that cannot be made, before any work or output."""
-    if path is None:
-        return
-    if path.suffix[1:].lower() not in FORMATS:
+    if path and path.suffix[1:].lower() not in FORMATS:
         raise HyptoolError(f"--plot: cannot draw {quoted(path)}. End the name in .png, .svg or .pdf.")
-    if not find_spec("matplotlib"):
+    if path and not find_spec("matplotlib"):
         raise HyptoolError("--plot needs Matplotlib. Install it with: pip install matplotlib")
+    return path
 
 
 @contextmanager

@@ -37,10 +37,8 @@ def design(
     from hyptool.cli.reporting import deliver
     from hyptool.decision.design import Designs
     from hyptool.report.design_rows import design_rows
-    from hyptool.report.figure import check_plot
 
     protect_spec(spec, output, plot, save)
-    check_plot(plot)
     result = design(spec, rule, settings or ())
     protect_scores(score_files(result.problem), output, plot)
     if save:

@@ -42,7 +42,7 @@ def proportion(
         str | None, typer.Option("--flips", metavar="HHTHT", help="H and T, or 1 and 0.")
     ] = None,
     column: Column = None,
-    prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="A Beta law.")] = "beta(1, 1)",
+    prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="Any beta(a, b).")] = "beta(1, 1)",
     level: Level = "0.95",
     above: Annotated[str | None, typer.Option("--above", metavar="X", help="Add P(theta > X).")] = None,
     expect: Annotated[
@@ -68,10 +68,8 @@ def proportion(
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import csv_rows, plot_proportion, render_proportion
-    from hyptool.report.figure import check_plot
 
     protect_spec(None, output, plot)
-    check_plot(plot)
     if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
         file = "-"
     result = estimate_proportion(
@@ -101,7 +99,8 @@ def mean(
         typer.Option("--sd", metavar="S", help="A bound on each row's standard deviation. Adds an interval."),
     ] = None,
     blocks: Annotated[
-        str | None, typer.Option("--blocks", metavar="B", help="Default: 8 ln(1 / (1 - level)), up to odd.")
+        str | None,
+        typer.Option("--blocks", metavar="B", help="How many to deal the rows into. Default: by --level."),
     ] = None,
     seed: Annotated[str, typer.Option("--seed", metavar="N", help="For dealing rows into blocks.")] = "0",
     format: Format = None,

@@ -37,7 +37,7 @@ def monitor(
     plot: Plot = None,
     format: Annotated[
         RowFormat | None,
-        typer.Option("--format", case_sensitive=False, help="Of the report, or else of the rows of --trace."),
+        typer.Option("--format", case_sensitive=False, help="Of the report, or with --trace of the rows."),
     ] = None,
     no_header: NoHeader = False,
     output: Output = None,
@@ -49,10 +49,8 @@ def monitor(
     from hyptool.api.monitor import Monitor
     from hyptool.cli.reporting import deliver
     from hyptool.report import monitor as report
-    from hyptool.report.figure import check_plot
     from hyptool.report.text import note
 
-    check_plot(plot)
     protect_spec(spec, output, plot)
     if spec == file == "-":
         raise HyptoolError("the spec and the observations cannot both come from stdin. Name a file.")

@@ -39,10 +39,8 @@ def peek(
     from hyptool.api.peek import peek
     from hyptool.cli.reporting import deliver
     from hyptool.report import peek as report
-    from hyptool.report.figure import check_plot
 
     protect_spec(None, output, plot)
-    check_plot(plot)
     result = peek(looks, tail=tail, alpha=alpha, times=times)
     if plot:
         report.plot(result, plot)

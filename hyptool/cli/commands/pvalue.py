@@ -14,7 +14,7 @@ EXAMPLES = """\b
 Examples:
   hyptool pvalue 1.96 -2.5 --null 'normal(0, 1)' --tail two
   hyptool pvalue 39 --null 'binomial(215, 15%)' --tail right --alpha 0.05
-  hyptool pvalue --input scan.csv --column z --null 'normal(0, 1)' --tail two | hyptool bh
+  hyptool pvalue --input scan.csv --column z --null 't(12)' --tail two
   hyptool pvalue --spec test.yaml --input weights.csv --rows raw --by batch
 """
 

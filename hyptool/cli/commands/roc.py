@@ -27,14 +27,12 @@ def roc(
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
     from hyptool.report import roc as report
-    from hyptool.report.figure import check_plot
     from hyptool.report.serial import to_json
     from hyptool.report.text import note
     from hyptool.tables.encoder import Encoder
     from hyptool.tables.writer import choose_format, write_table, writing
 
     protect_spec(spec, output, plot)
-    check_plot(plot)
     chosen = choose_format(format, output)
     result = roc(spec, settings or ())
     protect_scores(score_files(result.problem), output, plot)

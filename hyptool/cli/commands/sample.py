@@ -12,16 +12,17 @@ app = command_app()
 
 EXAMPLES = """\b
 Examples:
-  hyptool sample smoke.yaml --h0 95 --h1 5 | hyptool decide smoke.yaml --rule map
+  hyptool sample smoke.yaml --h0 95 --h1 5 -o trial.csv
+  hyptool sample smoke.yaml --h1 9 | hyptool decide smoke.yaml --rule map
   hyptool sample genes.yaml --h0 19000 --h1 1000 \\
-      | hyptool pvalue --spec genes.yaml | hyptool bh --truth truth -o found.csv
+      | hyptool pvalue --spec genes.yaml | hyptool bh --truth truth
 """
 
 
 @app.command(epilog=EXAMPLES)
 def sample(
     spec: Spec,
-    h0: Annotated[str, typer.Option("--h0", metavar="N", help="Rows under H0, which come first.")] = "0",
+    h0: Annotated[str, typer.Option("--h0", metavar="N", help="Rows under H0, written first.")] = "0",
     h1: Annotated[str, typer.Option("--h1", metavar="M", help="Rows under H1.")] = "0",
     settings: Set = None,
     seed: Annotated[str, typer.Option("--seed", metavar="N", help="For the draws.")] = "0",

@@ -42,10 +42,8 @@ def size(
     from hyptool.api.size import size
     from hyptool.cli.reporting import deliver
     from hyptool.report import size as report
-    from hyptool.report.figure import check_plot
 
     protect_spec(spec, output, plot)
-    check_plot(plot)
     result = size(spec, power, p_err, rule, settings or ())
     if plot:
         report.plot(result, plot)

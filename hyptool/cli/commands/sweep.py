@@ -38,12 +38,10 @@ def sweep(
     from hyptool.api.inputs import protect_scores
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
-    from hyptool.report.figure import check_plot
     from hyptool.report.text import note
     from hyptool.tables.writer import choose_format, write_table
 
     protect_spec(spec, output, plot)
-    check_plot(plot)
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or ())
     protect_scores(result.score_files, output, plot)
