@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from hyptool import __version__, progress
+from hyptool.cli.conversion import convert_plainly
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.report.text import note
 
@@ -31,10 +32,15 @@ class Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        convert_plainly(self, ctx)
+        return super().parse_args(ctx, args)
+
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in COMMANDS:
             command = typer.main.get_command(import_module(f"hyptool.cli.commands.{cmd_name}").app)
             command.name = cmd_name
+            convert_plainly(command, ctx)
             return command
         if ctx.resilient_parsing:  # shell completion
             return None
