@@ -1,7 +1,6 @@
 """The mean of heavy-tailed data."""
 
 import os
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,12 @@ from hyptool.api.observations import Observations, from_arrays, is_table, open_o
 from hyptool.decision.problem import Column
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation import means
+from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
-from hyptool.numbers import format_number, parse_count, parse_level, parse_number
+from hyptool.numbers import format_number, parse_count, parse_number
 from hyptool.probability.exact import Array
 
 COLUMNS = (Column("x"),)
-NEAREST_TO_CERTAIN = Fraction(1, 10**100)
 
 
 def estimate_mean(
@@ -79,14 +78,6 @@ def estimate_mean(
     )
 
 
-def interval_level(level: float | str) -> Fraction:
-    with located("--level"):
-        confidence = parse_level(level)
-        if confidence < Fraction(1, 1000) or 1 - confidence < NEAREST_TO_CERTAIN:
-            raise HyptoolError(f"found {quoted(level)}. Give a level from 0.001 to 1 - 1e-100, like 0.95.")
-    return confidence
-
-
 def _finite(observations: Observations) -> tuple[Array, int]:
     """The values, and how many are missing."""
     values = observations.values["x"]
@@ -96,10 +87,11 @@ def _finite(observations: Observations) -> tuple[Array, int]:
 
 def _read(path: str | os.PathLike[str], column: str | int | None) -> tuple[str, str | None, Array, int]:
     with open_observations(path, COLUMNS, column, live=False) as source:
-        parts = list(source.map(lambda _, observations: _finite(observations), "Reading"))
-        values = np.concatenate([[], *(values for values, _ in parts)])
-        name = source.table.names[source.indices[0]]
-        return source.table.name, name, values, sum(missing for _, missing in parts)
+        held, missing = bytearray(), 0  # which grows in place, where joining arrays would double the memory
+        for values, absent in source.map(lambda _, observations: _finite(observations), "Reading"):
+            held += np.ascontiguousarray(values).data
+            missing += absent
+        return source.table.name, source.table.names[source.indices[0]], np.frombuffer(held), missing
 
 
 def _given(data: Any, column: str | int | None) -> tuple[str, str | None, Array, int]:

@@ -1,15 +1,13 @@
 """A proportion, estimated the frequentist way and the Bayesian way."""
 
 import os
-import re
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from hyptool.api.estimate_mean import interval_level
+from hyptool.api.flips import Counts, read_flips, tally
 from hyptool.errors import HyptoolError, located, quoted
+from hyptool.estimation.level import interval_level
 from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
 from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
 from hyptool.numbers import Probability, parse_count, parse_number
@@ -17,23 +15,11 @@ from hyptool.probability.families.beta import Beta
 from hyptool.spec.laws import parse_law, read_law
 from hyptool.spec.tree import from_python
 
-if TYPE_CHECKING:
-    from hyptool.tables.batch import Batch
-
 MOST_TRIALS = 10**13
-WORDS = {"h": 1, "heads": 1, "true": 1, "yes": 1, "t": 0, "tails": 0, "false": 0, "no": 0}
-COLUMNS = ("x", "flip", "flips", "success", "outcome")
 NO_PEEKING = (
     "P(theta > other) is no licence to peek: stopping when it first looks good raises the false-alarm rate. "
     "To test as data arrives, see hyptool peek and hyptool monitor."
 )
-
-
-class Counts(NamedTuple):
-    successes: int
-    failures: int
-    missing: int = 0
-    column: str | None = None
 
 
 def estimate_proportion(
@@ -109,14 +95,18 @@ def _shapes(prior: Any) -> tuple[Fraction, Fraction]:
 
 
 def _expected(text: str, posterior: LogitBeta) -> tuple[float, float | None]:
-    from hyptool.estimation.expectation import expectation, value_at
+    from hyptool.estimation.closed_form import closed_form
     from hyptool.estimation.expression import parse_expression
 
     with located("--expect"):
         f = parse_expression(text)
+    a, b, mode = posterior.a, posterior.b, posterior.mode()
+    if found := closed_form(f, a, b, mode):
+        return found
+    from hyptool.estimation.expectation import expectation, value_at  # which loads mpmath
+
     with located(f"--expect {quoted(text)}"):
-        mode = posterior.mode()
-        return expectation(f, posterior.a, posterior.b), None if mode is None else value_at(f, mode)
+        return expectation(f, a, b), None if mode is None else value_at(f, mode)
 
 
 def _count(value: object) -> int:
@@ -146,61 +136,15 @@ def _counts(
     if counted + (flips is not None) + (file is not None) != 1:
         raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
     if file is not None:
-        return _read(file, column)
+        return read_flips(file, column)
     if column is not None:
         raise HyptoolError("--column names a column of a file, but no file is given.")
     if flips is not None:
         with located("--flips"):
-            return _tally(flips)
+            return tally(flips)
     if successes is None or failures is None:
         raise HyptoolError("give both --successes and --failures, even if one is 0.")
     with located("--successes"):
         heads = _count(successes)
     with located("--failures"):
         return Counts(heads, _count(failures))
-
-
-def _flip(text: str) -> int:
-    """1 for a success, 0 for a failure, and -1 for anything else."""
-    word = text.strip().lower()
-    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?", word) else WORDS.get(word, -1)
-
-
-def _tally(flips: str | Iterable[object]) -> Counts:
-    if isinstance(flips, str):
-        flips = re.sub(r"[\s,]", "", flips)
-    values = np.asarray(flips if hasattr(flips, "__array__") else list(flips)).ravel()
-    if values.dtype.kind in "biuf":
-        outcomes = np.where(values == 0, 0, np.where(values == 1, 1, -1))
-    else:
-        distinct, codes = np.unique(values.astype(str), return_inverse=True)
-        outcomes = np.array([_flip(text) for text in distinct], int)[codes]
-    if (bad := outcomes < 0).any():
-        place = int(bad.argmax())
-        raise HyptoolError(f"flip {place + 1} is {quoted(values[place])}. Write H or 1, and T or 0.")
-    heads = int(np.count_nonzero(outcomes))
-    return Counts(heads, len(outcomes) - heads)
-
-
-def _is_flips(name: str) -> bool:
-    return name.lower() in COLUMNS
-
-
-def _read(path: str | os.PathLike[str], column: str | int | None) -> Counts:
-    from hyptool.tables.reader import open_table
-
-    if not isinstance(path, str | os.PathLike):
-        raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
-    with open_table(path, _is_flips, column, labels=WORDS) as table:
-        index = table.pick(column, _is_flips)
-
-        def count(batch: "Batch") -> Any:
-            labels = batch.labels(index)
-            outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
-            batch.refuse(outcomes < 0, index, "but a row holds one flip: H or 1, T or 0. Or use --flips.")
-            return np.bincount(outcomes, minlength=3)
-
-        failures, successes, missing = sum(table.map(count), np.zeros(3, int)).tolist()
-        if not successes + failures:
-            raise HyptoolError(f"{table.name} has no flips. Put one on each row: H or 1, T or 0.")
-        return Counts(successes, failures, missing, table.names[index])

@@ -31,7 +31,7 @@ SMALLEST_SHAPE = Fraction(1, 10_000)  # whose density dies away well within DEEP
 TOLERANCE = 1e-11
 NEGLIGIBLE = 1e-40
 MOST_BREAKS = 100
-WORK = 60_000  # panels times the size of the expression
+WORK = 120_000  # panels times the size of the expression
 
 NODES, WEIGHTS = leggauss(20)
 # The last two Legendre coefficients of a panel's values: an ample bound on its error.
@@ -88,7 +88,9 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
             _check_digits(f, context.sign(end) * 2 * DEEPEST_EXACT)
 
     def around(centres: list[Real]) -> set[Real]:
-        return {y for centre in centres for y in _ladder(integrand, centre, low, high)}
+        marks = sorted({low, high, mode, *breaks, *centres})
+        gaps = [each for each in zip(marks, marks[1:], marks[2:], strict=False) if each[1] in centres]
+        return {y for left, centre, right in gaps for y in _ladder(integrand, centre, left, right)}
 
     cuts = {low, high, mode, *breaks} | around([mode, *breaks])
     # A steep f moves the mass far from the mode, perhaps into one narrow peak.

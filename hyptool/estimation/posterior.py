@@ -6,10 +6,9 @@ The work is on y = logit(theta). There every Beta density is log-concave, and th
 
 import math
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import betaincinv, expit, log_expit, logit
 
 from hyptool.numbers import Probability, exact_log
 from hyptool.probability.exact import Array, real
@@ -21,6 +20,8 @@ Interval = tuple[Probability, Probability]
 
 EDGE = 600.0  # beyond this |y|, densities and tails are exactly exponential in y
 FARTHEST = 1e30
+NEARBY = 1e-8  # in sds; over so short a step a tail is straight to the last digit
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(16)
 ZERO, ONE = Probability.exactly(Fraction(0)), Probability.exactly(Fraction(1))
 
 
@@ -73,22 +74,25 @@ class LogitBeta:
             return None
         return Fraction(self.a > self.b)
 
-    @cached_property
-    def _rungs(self) -> tuple[Array, Tails]:
-        y = _ladder(self.centre, min(1, math.sqrt(1 / self.a + 1 / self.b)), FARTHEST)
-        return y, self.log_tails(y)
-
     def cut_off(self, log_below: float, log_above: float) -> Array:
         """The two values of y with these probabilities below the first and above the second."""
 
-        def excess(tails: Tails) -> Array:
-            return np.stack([tails[0][..., 0] - log_below, log_above - tails[1][..., -1]], axis=-1)
+        def excess(y: Array) -> Array:
+            below, above = self.log_tails(y)
+            return np.where([True, False], below - log_below, log_above - above)
 
-        y, (below, above) = self._rungs
-        table = excess((below[:, None], above[:, None]))
+        a, b, spread = float(self.a), float(self.b), min(1, math.sqrt(1 / self.a + 1 / self.b))
+        # SciPy's inverse can be far off, so it is a guess, kept only if the root lies right beside it.
+        guess = logit(betaincinv([a, b], [b, a], np.exp([log_below, log_above]))) * [1, -1]
+        if np.isfinite(guess).all():
+            low, high = excess(guess + spread * real([[-NEARBY], [NEARBY]]))
+            if ((low < 0) & (high > 0)).all():
+                return real(guess + spread * NEARBY * (low + high) / (low - high))
+        y = _ladder(self.centre, spread, FARTHEST)
+        table = excess(y[:, None])
         past = (table > 0).argmax(axis=0)
         start = Bracket(y[past - 1], y[past], table[past - 1, [0, 1]], table[past, [0, 1]])
-        return crossing(lambda y: excess(self.log_tails(y)), start, width=1e-16).low
+        return crossing(excess, start, width=1e-16).low
 
     def equal_tailed(self, level: Fraction) -> Interval:
         low, high = self.cut_off(*[exact_log((1 - level) / 2)] * 2)
@@ -149,7 +153,6 @@ def log_exceeds(first: LogitBeta, second: LogitBeta) -> float:
     shoulders = [end for law in (first, second) for end in (math.log(1 + law.a), -math.log(1 + law.b))]
     centres = (peak, first.centre, second.centre, *shoulders)
     cuts = np.unique([_ladder(centre, finest, farthest) for centre in centres])
-    nodes, weights = np.polynomial.legendre.leggauss(16)
     halves = np.diff(cuts)[:, None] / 2
-    terms = log_integrand(cuts[:-1, None] + halves * (1 + nodes)) + np.log(halves * weights)
+    terms = log_integrand(cuts[:-1, None] + halves * (1 + NODES)) + np.log(halves * WEIGHTS)
     return min(0, float(log_sum(terms.ravel())))

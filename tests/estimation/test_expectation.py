@@ -11,6 +11,7 @@ from scipy import stats
 
 import hyptool
 from hyptool import HyptoolError
+from hyptool.estimation.closed_form import closed_form
 from hyptool.estimation.expectation import expectation, value_at
 from hyptool.estimation.expression import parse_expression
 
@@ -163,3 +164,49 @@ def test_cancellation_under_a_posterior_piled_at_an_end_is_refused():
 @pytest.mark.parametrize("text", ["max(theta, theta * 0.1 * 10)", "min(theta, sqrt(theta)**2)"])
 def test_rounding_is_not_taken_for_a_bend(text):
     assert hyptool.estimate_proportion(flips="HHTHT", expect=text).expect == pytest.approx(4 / 7, rel=1e-12)
+
+
+@pytest.mark.parametrize(("a", "b"), [("3.5", "9"), ("4e8", "6e8")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7",
+        "(2 * theta - 1)**5 / 3",
+        "(1 - theta)**3 * theta**-2",
+        "log(theta / (1 - theta))",
+        "-theta * log(theta) - (1 - theta) * log(1 - theta)",
+        "log(theta**2) / (2 * (1 - theta))",
+    ],
+)
+def test_closed_forms_agree_with_quadrature(text, a, b):
+    f, a, b = parse_expression(text), Fraction(a), Fraction(b)
+    mode = (a - 1) / (a + b - 2)
+    truth = expectation(f, a, b), value_at(f, mode)
+    assert closed_form(f, a, b, mode) == pytest.approx(truth, rel=1e-11, abs=0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "theta**-1e13",
+        "(1 - theta)**-2",  # diverges
+        "log(theta)",  # the two digammas cancel
+        "log(1 - theta)**2",
+        "log(-theta)",
+        "log(2 * theta)",
+        "1 / (theta - theta)",
+        "1 / (1 + theta)",
+        "theta**0.5",
+        "((1 + theta)**50)**50",
+        "(1e-100000**50)**50",
+        "(1 - theta)**40",  # below any double
+    ],
+)
+def test_a_doubtful_closed_form_is_left_to_quadrature(text):
+    assert closed_form(parse_expression(text), Fraction(10**12), Fraction(2), 1 - Fraction(1, 10**12)) is None
+
+
+def test_as_many_bends_as_the_longest_text_can_spell_out():
+    bends = [k / 100 for k in range(1, 32)]
+    text = "+".join(f"abs(theta-{bend})" for bend in bends)
+    assert expected(text, 1, 1) == pytest.approx(sum(c**2 + (1 - c) ** 2 for c in bends) / 2, rel=1e-10)

@@ -1,0 +1,68 @@
+"""Successes and failures, counted in a sequence or in a table's column."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hyptool.errors import HyptoolError, quoted
+
+if TYPE_CHECKING:
+    from hyptool.tables.batch import Batch
+
+WORDS = {"h": 1, "heads": 1, "true": 1, "yes": 1, "t": 0, "tails": 0, "false": 0, "no": 0}
+COLUMNS = ("x", "flip", "flips", "success", "outcome")
+
+
+class Counts(NamedTuple):
+    successes: int
+    failures: int
+    missing: int = 0
+    column: str | None = None
+
+
+def _flip(text: str) -> int:
+    """1 for a success, 0 for a failure, and -1 for anything else."""
+    word = text.strip().lower()
+    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?", word) else WORDS.get(word, -1)
+
+
+def tally(flips: str | Iterable[object]) -> Counts:
+    if isinstance(flips, str):
+        flips = re.sub(r"[\s,]", "", flips)
+    values = np.asarray(flips if hasattr(flips, "__array__") else list(flips)).ravel()
+    outcomes = values
+    if values.dtype.kind not in "biuf":
+        distinct, codes = np.unique(values.astype(str), return_inverse=True)
+        outcomes = np.array([_flip(text) for text in distinct], int)[codes]
+    heads, tails = (int(np.count_nonzero(outcomes == outcome)) for outcome in (1, 0))
+    if heads + tails < len(outcomes):
+        place = int(((outcomes != 0) & (outcomes != 1)).argmax())
+        raise HyptoolError(f"flip {place + 1} is {quoted(values[place])}. Write H or 1, and T or 0.")
+    return Counts(heads, tails)
+
+
+def _is_flips(name: str) -> bool:
+    return name.lower() in COLUMNS
+
+
+def read_flips(path: str | os.PathLike[str], column: str | int | None) -> Counts:
+    from hyptool.tables.reader import open_table
+
+    if not isinstance(path, str | os.PathLike):
+        raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
+    with open_table(path, _is_flips, column, labels=WORDS) as table:
+        index = table.pick(column, _is_flips)
+
+        def count(batch: "Batch") -> Any:
+            labels = batch.labels(index)
+            outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
+            batch.refuse(outcomes < 0, index, "but a row holds one flip: H or 1, T or 0. Or use --flips.")
+            return np.bincount(outcomes, minlength=3)
+
+        failures, successes, missing = sum(table.map(count), np.zeros(3, int)).tolist()
+        if not successes + failures:
+            raise HyptoolError(f"{table.name} has no flips. Put one on each row: H or 1, T or 0.")
+        return Counts(successes, failures, missing, table.names[index])
