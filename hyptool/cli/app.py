@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from hyptool import __version__, progress
-from hyptool.cli.conversion import convert_plainly
+from hyptool.cli.startup import convert_plainly, trim_numpy
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.report.text import note
 
@@ -48,6 +48,7 @@ class Commands(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         progress.enabled = True
+        trim_numpy()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:

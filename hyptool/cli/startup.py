@@ -1,4 +1,4 @@
-"""Arguments as text, paths and words. Typer would load Pydantic for these, a fifth of a short run."""
+"""Keeps Typer and SciPy from loading what no command needs. Each costs a fifth of a short run."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -6,8 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
+_UNUSED_OF_NUMPY = ("f2py", "testing", "ma")
+
+
+def trim_numpy() -> None:
+    """SciPy loads every submodule that NumPy lists. Unlisted ones still load when they are used."""
+    import numpy as np
+
+    listed = [name for name in dir(np) if name not in _UNUSED_OF_NUMPY]
+    vars(np).update(__all__=[name for name in np.__all__ if name in listed], __dir__=listed.copy)
+
 
 def convert_plainly(command: Any, context: Any) -> None:
+    """Arguments are text, paths and words, which Typer would convert with Pydantic."""
     hints = get_type_hints(command.callback) if command.callback else {}
     for parameter in command.get_params(context):
         kind = hints.get(parameter.name)
