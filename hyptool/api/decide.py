@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.judging import Judging, Results
+from hyptool.api.judging import Judging, Places, Results
 from hyptool.api.observations import IMPOSSIBLE
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.decide import Detector, log_ratios
@@ -105,10 +105,10 @@ class Deciding(Judging):
         of_statistic = self._detector(self.problem).llr_of_statistic
         return of_statistic(observations[self.statistic]) if of_statistic else None
 
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Array) -> Results:
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
         detector = self._detector(problem)
         values = values if isinstance(values, np.ndarray) else statistic_of(detector.statistic, values)
-        decided = detector.decide(values, llr, lambda _: self._coins(places))
+        decided = detector.decide(values, llr, lambda _: self._coins(places()))
         results = {"decision": decided.alarms.view(np.int8)}
         if llr is not None:
             results["llr"] = llr

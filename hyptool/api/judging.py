@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from fractions import Fraction
@@ -33,6 +33,7 @@ from hyptool.tables.labels import Labels, merge_labels
 from hyptool.tables.parallel import ordered_map
 
 Results = dict[str, Array]  # a missing result is NaN, or -1 among the verdicts (1 rejects, 0 does not)
+Places = Callable[[], Array]  # a number for each row, worked out only if a coin is flipped
 
 ROWS_AT_ONCE = 1 << 16
 
@@ -59,7 +60,7 @@ class Judging(ABC):
         """What the verdict rests on, at the spec's own number of samples."""
 
     @abstractmethod
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Array) -> Results:
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
         """For values of the statistic, or samples' totals. Each of the `places` has its own coin."""
 
     @abstractmethod
@@ -98,14 +99,12 @@ class Judging(ABC):
             observations.refuse(np.isnan(llr), IMPOSSIBLE)
         return llr
 
-    def each_row(self, observations: Observations, places: Array) -> Results:
+    def each_row(self, observations: Observations, places: Places) -> Results:
         llr = self._checked_llr(observations)
         values = (
             llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
         )
-        results = self.judge(
-            self.problem, values, llr, places if len(places) == len(values) else places[observations.present]
-        )
+        results = self.judge(self.problem, values, llr, lambda: places()[observations.present])
         for bad, reason in self.faults(results):
             observations.refuse(bad, reason)
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
@@ -152,7 +151,7 @@ class Judging(ABC):
                 own = {name: total[rows] for name, total in totals.items()}
                 llr = statistic_of("llr", own) if "llr" in own else None
                 with located(f"a sample of {sizes[rows[0]]:,}"):
-                    found = self.judge(self.with_samples(int(sizes[rows[0]])), own, llr, rows)
+                    found = self.judge(self.with_samples(int(sizes[rows[0]])), own, llr, rows.copy)
                 for bad, reason in self.faults(found):
                     for row in rows[bad]:
                         sample = "a sample" if names is None else f"the sample {quoted(names[row])}"
@@ -212,7 +211,7 @@ class Judging(ABC):
             part = Observations(
                 values, np.ones(len(own), bool), lambda at, why: observations.fail(int(own[at]), why)
             )
-            for name, result in self.each_row(part, own).items():
+            for name, result in self.each_row(part, own.copy).items():
                 results[name][rows] = result
 
         starts = range(0, count, ROWS_AT_ONCE)
@@ -230,7 +229,7 @@ class Judging(ABC):
 
     def of_no_rows(self) -> Results:
         columns = self.columns()
-        return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0))
+        return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0).copy)
 
 
 def _missing(result: Array) -> float:

@@ -107,9 +107,9 @@ class ObservedTable:
     def map(self, function: Callable[[Batch, Observations], Result], description: str) -> Iterator[Result]:
         return self.table.map(lambda batch: function(batch, self.read(batch)), description)
 
-    def places(self, batch: Batch) -> Array:
+    def places(self, batch: Batch) -> Callable[[], Array]:
         """A number for each row that grows from 0, and does not depend on where the batches were cut."""
-        return batch.lines() - self.table.first_line
+        return lambda: batch.lines() - self.table.first_line
 
     def read(self, batch: Batch) -> Observations:
         def fail(row: int, reason: str) -> NoReturn:

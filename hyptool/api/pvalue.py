@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.judging import Judging, Results
+from hyptool.api.judging import Judging, Places, Results
 from hyptool.api.observations import is_table
 from hyptool.decision.decide import log_ratios
 from hyptool.decision.design import SMALLEST_LOG
@@ -106,7 +106,7 @@ class Testing(Judging):
         needed = self.statistic == "llr" and not self.reads_statistic
         return log_ratios(self.model, observations) if needed else None
 
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Array) -> Results:
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
         tester = self._tester if problem is self.problem else Tester(problem, self.tail, self.digits)
         self._numerical |= tester.numerical
         tested = tester.test(

@@ -95,11 +95,12 @@ def correct(
 
     write_back = partial(_write_back, request, verdicts, workspace.keep)
     shares = zip(runs, _shares(scans, cuts, request.correction.step), strict=True)
-    adjusted, rejected, cutoffs, largest, uncorrected = zip(
-        *workspace.map(write_back, shares, "Collecting"), strict=True
-    )
-    workspace.discard(array for run in runs for array in (run.pairs, run.rows))
+    results = []
+    for result, run in zip(workspace.map(write_back, shares, "Collecting"), runs, strict=True):
+        results.append(result)
+        workspace.discard([run.pairs, run.rows])
     workspace.discard(scan.adjusted for scan in scans)
+    adjusted, rejected, cutoffs, largest, uncorrected = zip(*results, strict=True)
     cutoff = max(cutoffs) if sum(rejected) else None
     return Corrected(list(adjusted), procedure, sum(rejected), cutoff, max(largest), sum(uncorrected))
 

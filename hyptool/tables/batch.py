@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
-from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows
+from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows, with_margin
 from hyptool.tables.dialect import Layout, unquoted
 from hyptool.tables.fields import Fields, MalformedError, contents, split, without_blank
 from hyptool.tables.labels import LONGEST_LABEL, Labels, distinct
@@ -27,6 +28,7 @@ class Batch:
         self.layout, self.first_line, self.many = layout, first_line, many
         self._block = block
         self._fields: Fields | None = None
+        self._records: Cells | None = None
 
     @property
     def block(self) -> bytes:
@@ -53,9 +55,24 @@ class Batch:
     def __len__(self) -> int:
         return len(self.fields)
 
-    def cells(self, column: int) -> Cells:
+    def records(self) -> Cells:
+        return self.fields.records() if self._records is None else self._records
+
+    def outline(self) -> NDArray[Any]:
+        """The distances between the records' starts and ends: mostly two bytes for a row."""
+        edges = np.zeros(2 * len(self) + 1, np.int32)
+        edges[1::2], edges[2::2] = self.fields.firsts, self.fields.ends[:, -1]
+        steps = np.diff(edges)
+        return steps.astype(np.min_scalar_type(steps.max(initial=0)))
+
+    def recall(self, outline: NDArray[Any]) -> None:
+        """Takes the records from an earlier pass over the same rows, so that they are not split again."""
+        starts = np.cumsum(outline, dtype=np.intp)[::2].copy()
+        self._records = Cells(with_margin(self.block), starts, outline[1::2].astype(np.intp))
+
+    def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
         """As they came, with any quotes."""
-        return self.fields.column(column)
+        return self.fields.column(column, rows)
 
     def holds_text(self, column: int) -> bool:
         """Whether the file itself says that these cells are text, even where they look like numbers."""
@@ -74,7 +91,7 @@ class Batch:
         return self.first_line + np.searchsorted(np.flatnonzero(breaks), self.fields.firsts)
 
     def text(self, column: int, row: int) -> str:
-        (cell,) = self.cells(column)[row : row + 1].tolist()
+        (cell,) = self.cells(column, slice(row, row + 1)).tolist()
         return as_text(unquoted(cell)).strip()
 
     def numbers(self, column: int, words: Mapping[str, int] = {}) -> Floats:
@@ -131,7 +148,7 @@ class Batch:
         return f"{self.layout.name}, {word} {line}" if word else self.layout.name
 
     def _distinct(self, column: int, rows: Rows) -> Labels:
-        cells = contents(self.cells(column)[rows])
+        cells = contents(self.cells(column, rows))
         if cells.width() > LONGEST_LABEL:
             row = np.arange(len(self))[rows][np.argmax(cells.lengths > LONGEST_LABEL)]
             self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} characters.")

@@ -81,8 +81,12 @@ class Cells:
     def stripped(self) -> "Cells":
         """Without the spaces around each cell."""
         ends = self.starts + self.lengths
-        starts = np.minimum(skipping(SPACE, self.data, self.starts, 1), ends)
-        return Cells(self.data, starts, np.maximum(skipping(SPACE, self.data, ends - 1, -1) + 1 - starts, 0))
+        lasts = ends - 1
+        starts, last_kept = skipping(SPACE, self.data, self.starts, 1), skipping(SPACE, self.data, lasts, -1)
+        if starts is self.starts and last_kept is lasts:
+            return self
+        starts = np.minimum(starts, ends)
+        return Cells(self.data, starts, np.maximum(last_kept + 1 - starts, 0))
 
 
 def skipping(byte: int, data: Bytes, positions: Indices, step: int) -> Indices:

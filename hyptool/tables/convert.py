@@ -13,13 +13,14 @@ from hyptool.tables.fields import Fields
 def redelimited(batch: Batch, rows: Indices | slice, separator: bytes, plain: bool) -> Cells:
     """Each record with this separator. `plain` text is also UTF-8, whatever came in."""
     batch = batch.in_utf8() if plain else batch
-    dialect, fields = batch.layout.dialect, batch.fields[rows]
+    dialect = batch.layout.dialect
     # What the input's dialect allows outside quotes, but the output's does not.
     clashes = separator if separator != dialect.delimiter and separator in batch.block else b""
     if plain and _has_foreign_line_ends(batch):
         clashes += b"\r\n"
     if not clashes and separator == dialect.delimiter:
-        return fields.records()
+        return batch.records()[rows]
+    fields = batch.fields[rows]
     if not clashes and not dialect.aligned:
         data = fields.data.copy()
         data[fields.ends[:, :-1]] = ord(separator)
@@ -32,7 +33,7 @@ def redelimited(batch: Batch, rows: Indices | slice, separator: bytes, plain: bo
 def _has_foreign_line_ends(batch: Batch) -> bool:
     if batch.layout.dialect.newline == b"\r":
         return LF in batch.block
-    data = batch.fields.data
+    data = np.frombuffer(batch.block, np.uint8)
     return CR in batch.block and bool(((data[:-1] == CR) & (data[1:] != LF)).any())
 
 

@@ -43,12 +43,12 @@ class Fields:
         starts = None if self.starts is None else self.starts[rows]
         return Fields(self.data, self.firsts[rows], self.ends[rows], starts)
 
-    def column(self, index: int) -> Cells:
+    def column(self, index: int, rows: Rows = slice(None)) -> Cells:
         if self.starts is not None:
-            starts = self.starts[:, index]
+            starts = self.starts[rows, index]
         else:
-            starts = self.ends[:, index - 1] + 1 if index else self.firsts
-        return Cells(self.data, starts, self.ends[:, index] - starts)
+            starts = self.ends[rows, index - 1] + 1 if index else self.firsts[rows]
+        return Cells(self.data, starts, self.ends[rows, index] - starts)
 
     def cells(self, columns: slice = slice(None)) -> Cells:
         """Every cell of these adjacent columns, row after row."""
@@ -163,7 +163,7 @@ def without_blank(fields: Fields) -> Fields:
     for index in reversed(range(fields.ends.shape[1])):
         if not len(suspects):
             return fields
-        cells = contents(fields.column(index)[suspects])
+        cells = contents(fields.column(index, suspects))
         suspects = suspects[(cells.lengths == 0) | ((cells.lengths == 1) & (cells.data[cells.starts] == TAB))]
     return fields[np.delete(np.arange(len(fields)), suspects)] if len(suspects) else fields
 

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from hyptool.errors import HyptoolError
 from hyptool.tables.batch import Batch
-from hyptool.tables.cells import Cells, Floats, Indices
+from hyptool.tables.cells import Cells, Floats, Indices, Rows
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.fields import Fields, split
 from hyptool.tables.parts import Extent, Part, Store, version_of
@@ -119,14 +121,20 @@ class FrameBatch(Batch):
     def _split(self) -> Fields:
         return split(self.block, Dialect(), len(self.layout.names))
 
+    def outline(self) -> NDArray[Any]:
+        return np.zeros(0, np.uint8)
+
+    def recall(self, outline: NDArray[Any]) -> None:
+        pass
+
     def _column(self, column: int) -> pl.Series:
         if column not in self._columns:
             with _reading(self.layout.name):
                 self._columns[column] = self._rows.select(pl.nth(column)).collect().to_series()
         return self._columns[column]
 
-    def cells(self, column: int) -> Cells:
-        return split(_as_csv(self._column(column).to_frame()), Dialect(), 1).column(0)
+    def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
+        return split(_as_csv(self._column(column).to_frame()), Dialect(), 1).column(0, rows)
 
     def holds_text(self, column: int) -> bool:
         dtype = self._rows.collect_schema()[self.layout.names[column]]

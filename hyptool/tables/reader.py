@@ -94,8 +94,7 @@ class TextTable(Table):
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
         source, counted = self._source, 0
-        for block in self._blocks():
-            lines = _count_lines(block, len(block), self.layout.dialect)
+        for block, lines in self._blocks():
             expected = lines * (self.size or 0) // len(block)
             kept: bytes | Extent = block
             if store and source.verbatim and self._offset + len(block) <= source.status.st_size:
@@ -110,15 +109,16 @@ class TextTable(Table):
             self._offset += len(block)
             self._line += lines
 
-    def _blocks(self) -> Iterator[bytes]:
+    def _blocks(self) -> Iterator[tuple[bytes, int]]:
+        """Whole records, and the number of their lines."""
         dialect, source = self.layout.dialect, self._source
         pending, self._rest = self._rest, b""
         while True:
             if source.ended and pending and not pending.endswith(dialect.newline[-1:]):
                 pending += dialect.newline[-1:]
-            while end := self._cut(pending):
-                yield pending[:end]
-                pending = pending[end:]
+            while (cut := self._cut(pending))[0]:
+                yield cut
+                pending = pending[len(cut[0]) :]
             if source.ended:
                 break
             if len(pending) > LONGEST_RECORD:
@@ -128,21 +128,27 @@ class TextTable(Table):
                 )
             pending = source.read(after=pending)
         if pending:  # with a quote that is never closed
-            yield pending
+            yield pending, _count_lines(pending, dialect)
 
-    def _cut(self, pending: bytes) -> int:
-        """The length of the next block, or 0 if there is no whole record."""
+    def _cut(self, pending: bytes) -> tuple[bytes, int]:
+        """The next block, which is empty if there is no whole record, and the number of its lines."""
         dialect, step = self.layout.dialect, self._source.block_bytes
-        reach = len(pending) if len(pending) < 2 * step else step
-        if (lines := _count_lines(pending, reach, dialect)) > MOST_LINES:
-            reach = reach * MOST_LINES // lines
-        while not (end := end_of_records(pending[:reach], dialect)) and reach < len(pending):
-            reach *= 2
-        return end
+        block = _whole_records(pending, len(pending) if len(pending) < 2 * step else step, dialect)
+        if (lines := _count_lines(block, dialect)) <= MOST_LINES:
+            return block, lines
+        block = _whole_records(block, len(block) * MOST_LINES // lines, dialect)
+        return block, _count_lines(block, dialect)
 
 
-def _count_lines(text: bytes, length: int, dialect: Dialect) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8, length) == dialect.newline[-1]))
+def _whole_records(text: bytes, reach: int, dialect: Dialect) -> bytes:
+    """Those within reach, or a few more if the first is longer."""
+    while not (end := end_of_records(text[:reach], dialect)) and reach < len(text):
+        reach *= 2
+    return text[:end]
+
+
+def _count_lines(text: bytes, dialect: Dialect) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == dialect.newline[-1]))
 
 
 def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes, Reading]:

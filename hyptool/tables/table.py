@@ -50,9 +50,6 @@ class Table(ABC):
                     advance(size)
                 yield result
 
-    def batches(self) -> Iterator[Batch]:
-        return (batch for batch, _ in self.map(lambda batch: (batch, len(batch))))
-
     def find(self, wanted: str | int, option: str = "--column") -> int:
         """The column with this name, or else this 1-based number."""
         text = str(wanted).strip()

@@ -79,8 +79,8 @@ def _short_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
     short = (lengths < _WINDOW) & (ends >= _WINDOW)
     if 4 * np.count_nonzero(short) <= len(cells):
         return np.empty(len(cells)), np.zeros(len(cells), bool)
-    text = windows(cells.data, _WINDOW)[np.maximum(ends - _WINDOW, 0)].view(np.uint8)  # aligned right
-    digits = text - np.uint8(ord("0"))
+    digits = windows(cells.data, _WINDOW)[np.maximum(ends - _WINDOW, 0)].view(np.uint8)  # aligned right
+    digits -= np.uint8(ord("0"))
     digits &= _LAST_BYTES.take(lengths, mode="clip").view(np.uint8)
     # A bit for each character, the last one lowest.
     is_point, is_digit = digits == np.uint8(ord(point) - ord("0") + 256), digits < 10
@@ -89,9 +89,11 @@ def _short_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
     read = short & (points == others) & (count <= 1) & (lengths > count)
 
     digits *= is_digit.view(np.uint8)
-    pairs = digits.view("<u2") * (10 << 8 | 1) >> 8
-    fours = pairs.view("<u4") * (100 << 16 | 1) >> 16
-    eights = (fours.view("<u8") * (10_000 << 32 | 1) >> 32).view(np.int64)
+    for size in (1, 2, 4):  # neighbours merge: into numbers of two digits, then of four, then of eight
+        merged = digits.view(f"<u{2 * size}")
+        merged *= 10**size << 8 * size | 1
+        merged >>= 8 * size
+    eights = digits.view("<i8")
     number = (eights[::2] * 10**8 + eights[1::2]).astype(np.float64)  # with a zero for the point
     unit = _UNITS.take(np.bitwise_count(points - 1))
     number -= np.floor(number / (10 * unit)) * (9 * unit) * count

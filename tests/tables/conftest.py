@@ -29,7 +29,7 @@ def read(saved):
     def numbers(content, column=None, **options):
         with open_table(saved(content), is_p, column, **options) as table:
             index = table.pick(column, is_p)
-            values = [value for batch in table.batches() for value in batch.numbers(index).tolist()]
+            values = [value for part in table.parts() for value in part.load().numbers(index).tolist()]
         return [None if value != value else value for value in values]
 
     return numbers

@@ -242,7 +242,7 @@ def test_a_column_is_found_by_name_before_number(saved):
 
 def test_labels_are_values_and_not_a_header(saved):
     with open_table(saved("red\ngreen\nred\n"), labels=["Red", "green"]) as table:
-        (batch,) = table.batches()
+        (batch,) = (part.load() for part in table.parts())
     assert (table.names, batch.labels(0).codes.tolist()) == (("x",), [0, 1, 0])
 
 
@@ -257,7 +257,7 @@ def test_labels_merge_across_batches(saved):
 
 def test_exact_cells_survive_below_the_smallest_double(saved):
     with open_table(saved("id;p\na;1,5E-400\nb;0\nc;2,50000000000000000001%\n")) as table:
-        (batch,) = table.batches()
+        (batch,) = (part.load() for part in table.parts())
     assert batch.decimals(1, np.arange(3)) == [Decimal("1.5e-400"), 0, Decimal("0.0250000000000000000001")]
     assert batch.logs(1, np.arange(2)) == pytest.approx([np.log(1.5) - 400 * np.log(10), -np.inf], rel=1e-15)
 

@@ -3,10 +3,9 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
-from hyptool.api.adjusting.spill import Spilled
+from hyptool.api.adjusting.spill import Held, Spilled
 from hyptool.multiple.runs import Item, Keep, Kept, Result
 from hyptool.progress import progress
 from hyptool.tables.parallel import THREADS, ordered_map
@@ -70,5 +69,5 @@ class Workshop:
 
     def discard(self, arrays: Iterable[Kept], /) -> None:
         for array in arrays:
-            if isinstance(array, Spilled):
-                Path(array.path).unlink(missing_ok=True)
+            if isinstance(array, Held | Spilled):
+                array.discard()

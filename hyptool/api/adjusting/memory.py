@@ -55,7 +55,7 @@ def plan_for(budget: int, threads: int, grouped: bool, closed: bool) -> Plan:
         rows_in_memory=rows,
         rows_per_run=rows * 3 // (4 * threads),
         text_bytes=text,
-        key_bytes=rows * (20 if grouped else 9),
+        key_bytes=rows * (24 if grouped else 13),
         family_bytes=max(families, LEAST_BYTES),
     )
 

@@ -47,6 +47,7 @@ class Columns:
 class Block:
     part: Part
     column: int
+    outline: Kept
     keys: Kept
     nulls: Kept
     codes: Kept | None = None  # of each row's group, into the names; -1 for an empty cell
@@ -163,7 +164,7 @@ def _block(columns: Columns, keep: Keep, part: Part) -> Block:
     batch.refuse(scale.outside(values), columns.p, f"but {scale.rule}.{hint}")
     keys = scale.keys(values, partial(_logs, batch, columns.p))
     nulls = np.zeros(0, bool) if columns.truth is None else _nulls(batch, columns.truth, keys)
-    block = Block(part, columns.p, keep(keys), keep(nulls))
+    block = Block(part, columns.p, keep(batch.outline()), keep(keys), keep(nulls))
     if columns.by is None:
         return block
     groups = batch.labels(columns.by, missing=frozenset({""}))

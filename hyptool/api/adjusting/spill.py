@@ -1,4 +1,4 @@
-"""Arrays that wait on disk, in a folder that is gone afterwards whatever happens."""
+"""Arrays that wait in memory, or on disk in a folder that is gone afterwards whatever happens."""
 
 import shutil
 import signal
@@ -17,6 +17,22 @@ from hyptool.errors import HyptoolError
 from hyptool.multiple.runs import Kept
 
 STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Held:
+    """An array in memory. Once it is discarded, the next step can have its pages."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array, self._length = array, len(array)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, part: slice, /) -> NDArray[Any]:
+        return self._array[part]
+
+    def discard(self) -> None:
+        vars(self).pop("_array", None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +56,9 @@ class Spilled:
             "Give a --temp-dir that nothing else clears, and that every worker shares."
         )
 
+    def discard(self) -> None:
+        Path(self.path).unlink(missing_ok=True)
+
 
 @dataclass
 class Shelf:
@@ -51,7 +70,7 @@ class Shelf:
     def __call__(self, array: NDArray[Any]) -> Kept:
         self.room -= array.nbytes
         if self.room >= 0 or not len(array):
-            return array if len(array) else array.copy()  # an empty view would keep its base alive
+            return Held(array if len(array) else array.copy())  # an empty view would keep its base alive
         try:
             descriptor, path = tempfile.mkstemp(".array", dir=self.folder)
             with open(descriptor, "wb") as file:

@@ -13,7 +13,7 @@ import numpy as np
 from hyptool.api.adjusting.executors import Advance, Executor, Inline, Workshop, unseen
 from hyptool.api.adjusting.reading import File
 from hyptool.errors import HyptoolError
-from hyptool.multiple.runs import Slice
+from hyptool.multiple.runs import Kept, Slice
 from hyptool.multiple.scales import LINEAR, Floats
 from hyptool.multiple.steps import Request
 from hyptool.progress import progress
@@ -25,7 +25,7 @@ from hyptool.tables.writer import choose_format, writing, writing_to
 
 DIGITS = 12
 
-Piece = tuple[Part, Slice]  # some rows, and their adjusted keys
+Piece = tuple[Part, Kept, Slice]  # some rows, their outline, and their adjusted keys
 
 
 @dataclass(frozen=True)
@@ -88,10 +88,12 @@ class Writer:
         )
 
     def _chunk(self, encoder: Encoder, piece: Piece) -> Chunk:
-        part, keys = piece[0], piece[1].read()
+        part, outline, adjusted = piece
+        batch, keys = part.load(), adjusted.read()
+        batch.recall(outline[:])
         reject = keys <= self.request.last_rejected
         columns = (self._numbers(keys), Flags(reject, np.isnan(keys)))
-        return encoder.encode(part.load(), columns, reject if self.only_rejected else None)
+        return encoder.encode(batch, columns, reject if self.only_rejected else None)
 
     def _numbers(self, keys: Floats) -> Numbers:
         scale = self.request.scale
