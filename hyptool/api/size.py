@@ -6,20 +6,20 @@ from collections.abc import Callable
 import numpy as np
 
 from hyptool.api.variants import Variants, lanes_at_once
+from hyptool.decision.count_test import SIDES, CountTest
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.design import EQUAL_PRIORS, design_rule
 from hyptool.decision.empirical import Empirical
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.results import Axis, Size
 from hyptool.decision.size import Search
 from hyptool.decision.size_bounds import (
-    TailBounds,
     Target,
     chernoff_size,
     draws_from_lot,
     has_teeth,
     never_rises,
-    tail_sides,
+    tested_tail,
 )
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, located
@@ -110,14 +110,36 @@ class Sizing:
         tree = with_settings(source.tree, {"rule": self.rule, "randomize": "false", **unused}, "size")
         self.variants = Variants(source._replace(tree=tree), "size")
         self.quick = lanes_at_once(self.problem(min(2, self.largest)), [self.rule]) > 1
+        self.one = self.problem(1)
+        self.count_test = self._count_test()
 
     def problem(self, size: float) -> Problem:
         return self.variants.problem(dict.fromkeys(self.keys, f"{size:.0f}"))
 
+    def _count_test(self) -> CountTest | None:
+        model, tail, alpha = self.one.model, tested_tail(self.one, self.rule), self.one.alpha
+        if not (tail and alpha and self.quick and isinstance(model, OneVariable)):
+            return None
+        if tail == Tail.TWO_DISTANCE or self.target.figure != "p_miss":
+            return None
+        if not (model.single and model.h0.discrete) or any(law.support[0] < 0 for law in model.laws):
+            return None
+
+        def laws_at(sizes: Array) -> list[Distribution]:
+            self.advance(len(sizes))
+            sized = self.variants.problem(dict.fromkeys(self.keys, lanes(sizes))).model
+            assert isinstance(sized, OneVariable)
+            return [sized.pooled(law) for law in sized.laws]
+
+        return CountTest(laws_at, alpha, tail, max(float(law.support[1]) for law in model.laws))
+
     def log_errors(self, sizes: Array) -> Array:
-        axes = [Axis(key, sizes, lambda row: f"{sizes[row]:.0f}", sizes < 0) for key in self.keys]
-        places = np.tile(np.arange(len(sizes)), (len(axes), 1))
-        return self.variants.solve([self.rule], axes, places, self.advance)[0][self.target.figure]
+        logs = self.count_test.log_miss(sizes) if self.count_test else np.full(len(sizes), np.nan)
+        if len(rest := np.flatnonzero(np.isnan(logs))):
+            axes = [Axis(key, sizes, lambda row: f"{sizes[row]:.0f}", sizes < 0) for key in self.keys]
+            (figures,) = self.variants.solve([self.rule], axes, np.tile(rest, (len(axes), 1)), self.advance)
+            logs[rest] = figures[self.target.figure]
+        return logs
 
     def trace(self, first: int, stable: int) -> tuple[Array, Array]:
         end = min(max(round(1.4 * stable), 8), self.largest)
@@ -128,17 +150,20 @@ class Sizing:
 
     def search(self) -> tuple[Search, str]:
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
-        self._climb(search)
-        search.refine()
-        one = self.problem(1)
-        if never_rises(one, self.rule, self.target, search.last_short, search.margin()):
-            return search, "more observations can only help this rule"
-        proved = chernoff_size(one, self.rule, self.target)
+        proved = self.count_test and chernoff_size(self.one, self.rule, self.target)
+        if proved and proved <= self.largest:  # the blocks of the check will find the answer too
+            search.excess(real([proved]))
+        if search.first == math.inf:
+            self._climb(search)
+            search.refine()
+            if never_rises(self.one, self.rule, self.target, search.last_short, search.margin()):
+                return search, "more observations can only help this rule"
+            proved = chernoff_size(self.one, self.rule, self.target)
         if not proved:
             search.look_ahead(self.largest if self.quick else 64 * search.first)
         end = max(proved, search.first) if proved else UNPROVED_REACH * max(search.first, 8)
         for _ in range(3):
-            checked = self._check(search, one, end := min(end, self.largest))
+            checked = self._check(search, end := min(end, self.largest))
             fails_for_good = search.last_short == max(search.tried) > end
             if proved or fails_for_good or end == self.largest or UNPROVED_REACH * search.last_short <= end:
                 break
@@ -146,11 +171,11 @@ class Sizing:
         beyond = "; from there a Chernoff bound takes over" if proved and end < self.largest else ""
         return search, f"checked {checked} up to {end:,.0f}{beyond}"
 
-    def _check(self, search: Search, one: Problem, end: float) -> str:
-        toothed = has_teeth(one, self.rule, search.last_short)
-        if toothed and (bounds := self._tail_bounds(one)):
+    def _check(self, search: Search, end: float) -> str:
+        toothed = has_teeth(self.one, self.rule, search.last_short)
+        if self.count_test and self.count_test.tail in SIDES:
             search.excess(real([end]))
-            search.check_in_blocks(bounds.between, end)
+            search.check_in_blocks(self.count_test.bounds, end)
         elif toothed and end <= MOST_CHECKED[self.quick]:
             search.check_all(1, end)
         else:
@@ -162,25 +187,9 @@ class Sizing:
             return f"the {CLEAN_RUN[self.quick]:,} sizes on either side, and others at intervals"
         return "every size"
 
-    def _tail_bounds(self, one: Problem) -> TailBounds | None:
-        model, sides = one.model, tail_sides(one, self.rule)
-        if not (sides and self.quick and self.target.figure == "p_miss" and isinstance(model, OneVariable)):
-            return None
-        if not model.single or any(law.support[0] < 0 for law in model.laws):
-            return None
-
-        def laws_at(sizes: Array) -> list[Distribution]:
-            self.advance(len(sizes))
-            sized = self.variants.problem(dict.fromkeys(self.keys, lanes(sizes))).model
-            assert isinstance(sized, OneVariable)
-            return [sized.pooled(law) for law in sized.laws]
-
-        assert one.alpha
-        return TailBounds(laws_at, one.alpha, sides, max(float(law.support[1]) for law in model.laws))
-
     def _climb(self, search: Search) -> None:
         obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
-        one, largest = self.problem(1), self.largest
+        one, largest = self.one, self.largest
         model, floor = one.model, (one.priors or EQUAL_PRIORS).h0 * (one.alpha or 0)
         if (
             self.target.figure == "p_err"

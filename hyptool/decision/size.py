@@ -18,7 +18,7 @@ Bounds = Callable[[Array, Array], tuple[Array, Array]]  # on the log error at ev
 TIE = 1e-12  # relative, in the log: an error of exactly the target is enough
 FIRST_FEW = 8
 SAFE_MARGIN = 30  # in the log: an error this far below the target will not come back
-BRANCHES = 8
+BRANCHES = 16
 MOST_BLOCKS = 2_000_000
 
 

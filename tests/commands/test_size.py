@@ -45,6 +45,29 @@ def test_the_saw_tooth_of_a_proportion(p0, p1, alpha, two, tenths):
     assert found == by_brute_force(tail_power(stats.binom(n, p0), stats.binom(n, p1), alpha, tail) >= power)
 
 
+def least_likely_power(h0, h1, alpha):
+    x = np.arange(h0.isf(1e-13) + 2)
+    masses = h0.pmf(x)
+    order = np.argsort(masses)
+    as_unlikely = np.searchsorted(masses[order], masses * (1 + 1e-9), "right")
+    return 1 - h1.pmf(x)[np.cumsum(masses[order])[as_unlikely - 1] > alpha].sum()
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "law"),
+    [
+        ("bernoulli(0.01)", "bernoulli(0.04)", lambda n, h: stats.binom(n, (0.01, 0.04)[h])),
+        ("bernoulli(0.5)", "bernoulli(0.35)", lambda n, h: stats.binom(n, (0.5, 0.35)[h])),
+        ("poisson(0.5)", "poisson(0.3)", lambda n, h: stats.poisson(n * (0.5, 0.3)[h])),
+        ("geometric(0.3)", "geometric(0.4)", lambda n, h: stats.nbinom(n, (0.3, 0.4)[h])),
+    ],
+)
+def test_the_saw_tooth_of_two_likelihood(h0, h1, law):
+    found = sizes({"h0": h0, "h1": h1, "alpha": 0.051, "tail": "two-likelihood"}, power=0.8)
+    powers = [least_likely_power(law(n, 0), law(n, 1), 0.051) for n in range(1, found[1] + 80)]
+    assert found == by_brute_force(np.array(powers) >= 0.8)
+
+
 def test_counts_waits_and_lots():
     n = np.arange(1, 1001)
     for h0, h1, laws, tail in [

@@ -1,0 +1,141 @@
+"""A significance test on a sum of counts, at thousands of sample sizes at once.
+
+`size` needs only the critical values, and the laws here are log-concave, so the region is always
+"sum <= low or sum > high". A size with a near-tie is marked as doubtful, and left to `design`.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.problem import Tail
+from hyptool.decision.zones import evaluation_error
+from hyptool.numbers import exact_log
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.logspace import Tails, log_difference
+from hyptool.probability.roots import Bracket, crossing, pick
+
+SIDES = {Tail.LEFT: (-1,), Tail.RIGHT: (1,), Tail.TWO: (-1, 1)}
+LANES = 16_384
+ANCHORS = 200
+MOST_MOVES = 40
+RUNGS = real([-np.inf, -1.2, -0.4, 0.4, 1.2, np.inf])[:, None]  # in standard deviations from a guess
+
+
+class Critical(NamedTuple):
+    """The test stays quiet where low < sum <= high."""
+
+    low: Array
+    high: Array
+    doubtful: Array
+
+
+class CountTest(NamedTuple):
+    laws_at: Callable[[Array], list[Distribution]]  # of the sum, under H0 and H1
+    alpha: Fraction
+    tail: Tail  # any but two-distance
+    step: float  # the most that one more observation adds to the sum
+
+    @quietly
+    def log_miss(self, sizes: Array) -> Array:
+        """For sizes in rising order. NaN where it is doubtful."""
+        if len(sizes) > LANES:
+            return np.concatenate([self.log_miss(half) for half in np.array_split(sizes, 2)])
+        h0, h1 = self.laws_at(sizes)
+        if self.tail == Tail.TWO_LIKELIHOOD:
+            low, high, doubtful = _least_likely(h0, exact_log(self.alpha), *self._guess(sizes, h0))
+        else:
+            low, high, doubtful = _in_tails(h0, self.alpha, self.tail)
+        return np.where(doubtful, np.nan, h1.log_between(low, high))
+
+    def _guess(self, sizes: Array, h0: Distribution) -> list[Array]:
+        """Equal tails, which change so slowly that a few sizes serve for all."""
+        if len(sizes) <= ANCHORS:
+            return list(_in_tails(h0, self.alpha, Tail.TWO)[:2])
+        anchors = np.unique(np.rint(np.geomspace(sizes[0], sizes[-1], ANCHORS)))
+        law = self.laws_at(anchors)[0]
+        cuts = _in_tails(law, self.alpha, Tail.TWO)[:2]
+        return [np.rint(h0.center + np.interp(sizes, anchors, cut - law.center)) for cut in cuts]
+
+    @quietly
+    def bounds(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """The least and the most that log P_Miss can be at any size from a to b, for a tail in `SIDES`.
+
+        From one size to the next, the sum and each critical value grow by between 0 and `step`.
+        """
+        if len(a) > LANES:
+            halves = map(self.bounds, np.array_split(a, 2), np.array_split(b, 2))
+            least, most = np.concatenate(list(halves), axis=1)
+            return least, most
+        sizes, (at_a, at_b) = np.unique([a, b], return_inverse=True)
+        *cuts, doubtful = _in_tails(self.laws_at(sizes)[0], self.alpha, self.tail)
+        first, last = self.laws_at(a)[1], self.laws_at(b)[1]
+        # For each critical value, H1's tails where P(sum <= it) is least, and where it is most.
+        lowest, highest = [], []
+        for cut in cuts:
+            low, high = cut - doubtful, cut + doubtful
+            reach = np.where((a < b) & np.isfinite(cut[at_a]), (b - a) * self.step, 0)
+            cdf, sf = zip(last.log_tails(low[at_a]), first.log_tails(low[at_b] - reach), strict=True)
+            lowest.append((np.maximum(*cdf), np.minimum(*sf)))
+            cdf, sf = zip(first.log_tails(high[at_b]), last.log_tails(high[at_a] + reach), strict=True)
+            highest.append((np.minimum(*cdf), np.maximum(*sf)))
+        return _between(highest[0], lowest[1]), _between(lowest[0], highest[1])
+
+
+def _between(low: Tails, high: Tails) -> Array:
+    return np.where(high[0] < low[1], log_difference(high[0], low[0]), log_difference(low[1], high[1]))
+
+
+def _in_tails(h0: Distribution, alpha: Fraction, tail: Tail) -> Critical:
+    """Each of the tails takes an equal share of alpha."""
+    never = np.full(h0.center.shape, np.inf)
+    cuts, doubtful = {-1: -never, 1: never}, never < 0
+    for side in SIDES[tail]:
+        cuts[side], near = _critical_value(h0, alpha / len(SIDES[tail]), side)
+        doubtful = doubtful | near
+    return Critical(cuts[-1], cuts[1], doubtful)
+
+
+def _critical_value(h0: Distribution, alpha: Fraction, side: int) -> tuple[Array, Array]:
+    """The last k with P(sum <= k) <= alpha, or the first with P(sum > k) <= alpha; and the near-ties."""
+    log_odds = exact_log(alpha / (1 - alpha)) * -side
+
+    def excess(k: Array) -> Array:
+        below, above = h0.log_tails(k)
+        return real(below - above - log_odds)
+
+    z = math.copysign(math.sqrt(2 * abs(log_odds)), log_odds)  # a little past the normal quantile
+    ladder = np.clip(np.floor(h0.center + h0.spread * (z + RUNGS)), h0.support[0] - 1, h0.support[1])
+    values = excess(ladder)
+    rung = (values > 0).argmax(axis=0)
+    start = Bracket(*(pick(rows, index) for rows in (ladder, values) for index in (rung - 1, rung)))
+    found = crossing(excess, start, whole=True, stop_at_zero=False)
+    near = np.minimum(-found.f_low, found.f_high) < 8 * evaluation_error(h0, real(log_odds))
+    return found.low if side < 0 else found.high, near
+
+
+def _least_likely(h0: Distribution, log_alpha: float, low: Array, high: Array) -> Critical:
+    """From a guess, the region gives up its likeliest outcome or takes the least likely other, in turn."""
+    low, high = np.maximum(low, h0.support[0] - 1), np.minimum(high, h0.support[1])
+    spent = np.exp(h0.log_tails(low)[0] - log_alpha) + np.exp(h0.log_tails(high)[1] - log_alpha)
+    error = 8 * evaluation_error(h0, real(log_alpha))
+    for _ in range(MOST_MOVES):
+        edges = h0.log_density(np.stack([low, high + 1, low + 1, high])) - log_alpha
+        inner, outer = edges[:2].max(axis=0), edges[2:].min(axis=0)
+        noise = 4 * h0.density_noise(outer + log_alpha)
+        leaving, joining = edges[:2] == inner, edges[2:] <= outer + noise
+        joining[1] &= high > low + 1
+        shrinks = (spent > 1) | (inner >= outer - noise)
+        gain = np.where(joining, np.exp(edges[2:]), 0).sum(axis=0)
+        grows = ~shrinks & (spent + gain <= 1)
+        if not (shrinks | grows).any():
+            break
+        leaving, joining = leaving & shrinks, joining & grows
+        error = error * np.where(shrinks, np.maximum(spent, 1), 1)
+        spent = spent + grows * gain - np.where(leaving, np.exp(edges[:2]), 0).sum(axis=0)
+        low, high = low - leaving[0] + joining[0], high + leaving[1] - joining[1]
+    return Critical(low, high, shrinks | grows | ~(np.minimum(1 - spent, spent + gain - 1) > error))
