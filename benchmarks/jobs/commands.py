@@ -1,4 +1,4 @@
-"""Exploring a spec: sweep, roc, size, simulate and sample."""
+"""Exploring a spec: sweep, roc, size and simulate."""
 
 from benchmarks.harness import Job
 
@@ -31,10 +31,5 @@ JOBS = [
         "simulate, 20,000,000 trials",
         f"hyptool simulate {SMOKE} --trials 2e7",
         {"SciPy": f"{PEER} simulate 20000000"},
-    ),
-    Job(
-        "sample, 10,000,000 rows",
-        f"hyptool sample {SMOKE} --h0 5e6 --h1 5e6 -o out.csv",
-        {"NumPy + Polars": f"{PEER} sample 10000000"},
     ),
 ]

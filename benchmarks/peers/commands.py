@@ -47,17 +47,6 @@ def simulate(trials):
             print(errors / trials, stats.binomtest(errors, trials).proportion_ci(0.999))
 
 
-def sample(rows):
-    import polars as pl
-
-    random, half = np.random.default_rng(0), int(rows) // 2
-    parts = [
-        pl.DataFrame({"x": random.normal(mean, 3, half)}).select(pl.lit(truth).alias("truth"), "x")
-        for truth, mean in (("h0", 0), ("h1", 8))
-    ]
-    pl.concat(parts).write_csv("peer.csv")
-
-
 def function(library, points):
     """Prints the seconds that the sweep takes, once its library is loaded."""
     import contextlib
