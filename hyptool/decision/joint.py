@@ -15,7 +15,7 @@ from hyptool.decision.rule import Solution
 from hyptool.decision.summed import SummedRatio
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import EPSILON, Array, Exact, quietly, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, distinct, quietly, real
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.region import Region
 from hyptool.probability.sums.ratios import Pair, one_lane
@@ -103,9 +103,7 @@ class Features(Joint):
             sum(real(each.log_ratio({"x": observations[name]})) for name, each in self.features.items())
         )
 
-    def draw(
-        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
-    ) -> dict[str, Array]:
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         return {name: each.laws[hypothesis].draw(random, size) for name, each in self.features.items()}
 
 
@@ -145,7 +143,7 @@ class Correlated(Joint):
     def pairs(self) -> list[Pair]:
         """Coordinates with one sd can be turned so that they share their shift evenly."""
         pairs = []
-        for growth in np.unique(self.growth):
+        for growth in distinct(self.growth):
             shifts = self.shifts[self.growth == growth]
             h1 = Normal(Fraction(np.sqrt(np.mean(shifts**2))), Fraction(np.sqrt(1 + growth)))
             pairs.append(Pair(Normal(Fraction(0), Fraction(1)), h1, len(shifts) * int(self.samples)))
@@ -161,8 +159,6 @@ class Correlated(Joint):
         each = ((growth * z + 2 * shifts) * z - shifts**2) / (1 + growth) - np.log1p(growth)
         return real(np.where(np.isfinite(x).all(axis=-1), each.sum(axis=-1) / 2, np.nan))
 
-    def draw(
-        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
-    ) -> dict[str, Array]:
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         x = self.laws[hypothesis].draw(random, (size,) if isinstance(size, int) else size)
         return {column.name: x[..., place] for place, column in enumerate(self.columns)}

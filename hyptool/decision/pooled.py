@@ -10,7 +10,7 @@ from hyptool.decision.rule import Solution
 from hyptool.decision.significance import ExactTest
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, quietly
+from hyptool.probability.exact import EPSILON, Array, distinct, quietly
 from hyptool.probability.region import stretches
 from hyptool.probability.sums.pooled import Pooled
 
@@ -42,7 +42,7 @@ def with_pooled_errors(solution: Solution, laws: Sequence[Distribution | None]) 
     rule, error, exact = solution.rule(), solution.relative_error, True
     for law, log_p in zip(laws, (solution.rates.log_fa, solution.rates.log_miss), strict=False):
         if isinstance(law, Pooled):
-            ends = np.unique(np.concatenate(stretches([*rule.reject, *rule.randomize], law.discrete)))
+            ends = distinct(*stretches([*rule.reject, *rule.randomize], law.discrete))
             for found in map(law.at, ends[np.isfinite(ends)]):
                 error = error + np.where(found.log_error > -np.inf, np.exp(found.log_error - log_p), 0)
                 exact &= bool(found.exact.all())

@@ -2,7 +2,7 @@
 
 from decimal import MIN_EMIN, ROUND_FLOOR, Context
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,12 @@ from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct
+from hyptool.decision.significance import ExactTest
 from hyptool.decision.variable import OneVariable
 from hyptool.numbers import exact_log
 from hyptool.probability.distribution import Moments
 from hyptool.probability.exact import EPSILON, Array, quietly
+from hyptool.probability.tabulated import Function, Tabulated
 
 NEAR_ALPHA = 1e-3  # in log p: beyond the error of any p-value
 
@@ -42,12 +44,7 @@ class Tester:
 
     @quietly
     def test(self, values: Array) -> Tested:
-        whole = isinstance(self.model, OneVariable) and self.model.columns[0].whole
-        log_p = (
-            on_distinct(lambda x: self.model.log_pvalue(self.tail, x), values, whole)
-            if len(values)
-            else values
-        )
+        log_p = self._log_pvalue(values) if len(values) else values
         p = np.exp(log_p)
         if self.alpha is None:
             return Tested(p, log_p, None)
@@ -62,6 +59,18 @@ class Tester:
                 low, high = np.minimum(column[near], convert(below)), np.maximum(column[near], convert(above))
                 column[near] = np.where(significant[near], low, high)
         return Tested(p, log_p, significant)
+
+    @cached_property
+    def _log_pvalue(self) -> Function:
+        """By a table, where that saves time."""
+        direct = partial(self.model.log_pvalue, self.tail)
+        if not isinstance(self.model, OneVariable):
+            return direct
+        test = self.model.test(self.tail)
+        if isinstance(test, ExactTest) and not test.h0.discrete and not self.numerical:
+            spiky = test.tail == Tail.TWO_LIKELIHOOD and len(test.h0.components()) > 1
+            return direct if spiky else Tabulated(direct, test.h0)
+        return partial(on_distinct, direct, whole=self.model.columns[0].whole)
 
     @cached_property
     def _rule(self) -> Rule:

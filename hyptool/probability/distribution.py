@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyptool.probability.exact import EPSILON, Array, Exact, Origin, ln, quietly, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Origin, Random, Shape, ln, quietly, real
 from hyptool.probability.logspace import Tails, log_difference, log_sum, magnitude
 
 if TYPE_CHECKING:
     from hyptool.probability.score import Score
 
 TOO_SMALL = -1e300  # the log of a probability that is above 0, but too small to compute
-FEW_OUTCOMES = 8
+FEW_OUTCOMES, FEW_ROWS = 8, 1000
 NARROW = 1e-3  # an interval with less than this share of its tail is not taken as a difference of tails
 
 
@@ -46,7 +46,7 @@ class Distribution(ABC):
         """The mean and the variance, where they exist."""
 
     @abstractmethod
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         """Independent observations."""
 
     def pooled(self, samples: Exact) -> "Distribution | None":
@@ -109,15 +109,16 @@ class Distribution(ABC):
         x = np.floor(x) if self.discrete else x
         below, above = x < low if self.discrete else x <= low, x >= high
         outside = below | above
-        if outside.all():
-            return np.where(above, 0.0, -np.inf), np.where(above, -np.inf, 0.0)
         if not outside.any():
             return self._log_tails(x)
-        lower, upper = self._log_tails(np.where(outside, self._anywhere(), x))
-        return (
-            np.where(outside, np.where(above, 0.0, -np.inf), lower),
-            np.where(outside, np.where(above, -np.inf, 0.0), upper),
-        )
+        certain = np.where(above, 0.0, -np.inf), np.where(above, -np.inf, 0.0)
+        if outside.all():
+            return certain
+        if self.center.ndim or self.spread.ndim:
+            lower, upper = self._log_tails(np.where(outside, self._anywhere(), x))
+            return np.where(outside, certain[0], lower), np.where(outside, certain[1], upper)
+        certain[0][~outside], certain[1][~outside] = self._log_tails(x[~outside])
+        return certain
 
     def log_smaller_tail(self, x: Array) -> Array:
         """The log of the smaller of P(X <= x) and P(X >= x)."""
@@ -134,7 +135,7 @@ class Distribution(ABC):
         low, high = np.maximum(low, self.support[0] - self.discrete), np.minimum(high, self.support[1])
         if self.discrete:
             low, high = np.floor(low), np.floor(high)
-        (up_to_low, above_low), (up_to_high, above_high) = self.log_tails(low), self.log_tails(high)
+        (up_to_low, up_to_high), (above_low, above_high) = self._tails_at_ends(low, high)
         from_left = up_to_high < above_low
         tail = np.where(from_left, up_to_high, above_low)
         log_p = log_difference(tail, np.where(from_left, up_to_low, above_high))
@@ -143,6 +144,18 @@ class Distribution(ABC):
             summed = self._sum_masses if self.discrete else self._integrate
             log_p = np.where(narrow, summed(*np.broadcast_arrays(low, high, log_p, tail)), log_p)
         return np.where(low < high, np.clip(log_p, TOO_SMALL, 0), -np.inf)
+
+    def _tails_at_ends(self, low: Array, high: Array) -> Tails:
+        """Each tail at both ends. One row's end is often another's start, and is worked out once."""
+        ends = np.stack(np.broadcast_arrays(low, high, self.center, self.spread)[:2])
+        if ends.ndim < 3 or not 0 < ends.shape[1] <= FEW_ROWS:
+            return self.log_tails(ends)
+        rows = ends.reshape(-1, *ends.shape[2:])
+        first: dict[bytes, int] = {}
+        twins = [first.setdefault(row.tobytes(), place) for place, row in enumerate(rows)]
+        kept, places = np.unique(twins, return_inverse=True)
+        lower, upper = self.log_tails(rows[kept])
+        return lower[places].reshape(ends.shape), upper[places].reshape(ends.shape)
 
     def _sum_masses(self, low: Array, high: Array, log_p: Array, log_tail: Array) -> Array:
         outcomes = np.add.outer(np.arange(1.0, FEW_OUTCOMES + 1), low)

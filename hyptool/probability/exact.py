@@ -5,6 +5,7 @@ Every array in the solver has the lanes as its last axis. One problem is one lan
 
 import math
 import sys
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -15,12 +16,29 @@ from hyptool.numbers import exact_log
 
 Array: TypeAlias = NDArray[Any]
 Exact: TypeAlias = Any  # a Fraction, or Lanes; both have the same arithmetic
+Random: TypeAlias = "np.random.Generator"  # quoted, or it would load numpy.random
+Shape: TypeAlias = int | tuple[int, ...]
 
 EPSILON = sys.float_info.epsilon
 LARGEST = sys.float_info.max
 
 # Infinite logs and 0/0 in unused branches are routine here, and are dealt with where they arise.
 quietly = np.errstate(all="ignore")
+
+
+def distinct(*parts: Any) -> Array:
+    """All their values, once each and in order. Without counts, np.unique would load numpy.ma."""
+    return np.unique(np.concatenate([[], *parts], axis=None), return_counts=True)[0]
+
+
+def patched(values: Array, where: Array, better: Callable[..., Array], *arguments: Array) -> Array:
+    """The values, with `better(*arguments)` worked out only at the chosen places."""
+    if not where.any():
+        return values
+    values, where, *spread = np.broadcast_arrays(values, where, *arguments)
+    values = values.copy()
+    values[where] = better(*(argument[where] for argument in spread))
+    return values
 
 
 class Lanes(np.ndarray[Any, Any]):

@@ -9,6 +9,7 @@ from hyptool.probability.exact import Array, quietly, real
 LOG_HALF = -math.log(2)
 LOG_SQRT_2PI = math.log(2 * math.pi) / 2
 Tails = tuple[Array, Array]  # log P(X <= x) and log P(X > x)
+log_gamma = np.vectorize(math.lgamma, [float])  # for parameters, which are few
 
 
 @quietly
@@ -20,6 +21,12 @@ def log_complement(log_p: Array) -> Array:
 @quietly
 def log_difference(log_larger: Array, log_smaller: Array) -> Array:
     return np.where(log_smaller < log_larger, log_larger + log_complement(log_smaller - log_larger), -np.inf)
+
+
+@quietly
+def log_power(x: Array, exponent: Array) -> Array:
+    """log(x^exponent), where 0^0 is 1. SciPy's xlogy would cost its import."""
+    return np.where(exponent == 0, 0, exponent * np.log(x))
 
 
 @quietly

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import LARGEST, Array, quietly, real
+from hyptool.probability.exact import LARGEST, Array, distinct, quietly, real
 from hyptool.probability.roots import stacked
 
 PRECISE_DIGITS = 80
@@ -27,7 +27,7 @@ class Outcomes:
         self.parts = [part for law in laws for _, part in law.components()]
         self.discrete = self.parts[0].discrete
         listed = [part.atoms() for part in self.parts]
-        self.atoms = np.unique(np.concatenate([[], *(atoms for atoms in listed if atoms is not None)]))
+        self.atoms = distinct(*(atoms for atoms in listed if atoms is not None))
         self.ranges = [part for part, atoms in zip(self.parts, listed, strict=True) if atoms is None]
         self._padded = np.concatenate([[-np.inf], self.atoms, [np.inf]])
 
@@ -90,7 +90,7 @@ class Outcomes:
             if last - first > MOST_PRECISE_TERMS:
                 return None
             found.append(np.arange(first, np.floor(last) + 1) if first <= last else real([]))
-        return np.unique(np.concatenate(found))
+        return distinct(*found)
 
 
 def precise_mass(law: Distribution, x: float) -> Any:

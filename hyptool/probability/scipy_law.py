@@ -11,10 +11,10 @@ from scipy import integrate, stats
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numbers import LOG_SMALLEST_DOUBLE
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, quietly, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, patched, quietly, real
 from hyptool.probability.family import ANY, POSITIVE, Parameter
 from hyptool.probability.logspace import Tails, both_tails
-from hyptool.probability.special import log_series, patched
+from hyptool.probability.special import log_series
 
 FAR = np.log(1e-4)
 
@@ -127,7 +127,7 @@ class ScipyLaw(Distribution):
         mean, variance = (value if np.isfinite(value) else None for value in self._ask("stats"))
         return mean, variance
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(self.frozen.rvs(size=size, random_state=random))
 
     def density_noise(self, log_density: Array) -> Array:

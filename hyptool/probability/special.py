@@ -7,22 +7,11 @@ continued fraction (DiDonato and Morris, 1992), which converges the faster the f
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.exact import EPSILON, Array, patched, quietly, real
 from hyptool.probability.logspace import LOG_SQRT_2PI, Tails, both_tails
 
 NEAR_UNDERFLOW = 1e-200
-
-
-def patched(values: Array, where: Array, better: Callable[..., Array], *arguments: Array) -> Array:
-    """The values, with `better(*arguments)` worked out only at the chosen places."""
-    if not where.any():
-        return values
-    values, where, *spread = np.broadcast_arrays(values, where, *arguments)
-    values = values.copy()
-    values[where] = better(*(argument[where] for argument in spread))
-    return values
 
 
 @quietly
@@ -32,12 +21,16 @@ def stirling_error(n: Array) -> Array:
     series = (
         1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * 691 / 360360))))
     ) / n
-    return patched(
-        series, n < 11, lambda n: special.gammaln(n + 1) - (n + 0.5) * np.log(n) + n - LOG_SQRT_2PI, n
-    )
+    return patched(series, n < 11, _small_stirling_error, n)
 
 
-def _deviance(x: Array, mean: Array) -> Array:
+def _small_stirling_error(n: Array) -> Array:
+    from scipy.special import gammaln
+
+    return real(gammaln(n + 1) - (n + 0.5) * np.log(n) + n - LOG_SQRT_2PI)
+
+
+def deviance(x: Array, mean: Array) -> Array:
     """x log(x / mean) + mean - x, without the cancellation near the mean."""
     v = (x - mean) / (x + mean)
     square, series = v * v, real(0)
@@ -53,7 +46,7 @@ def _deviance(x: Array, mean: Array) -> Array:
 def log_poisson_term(k: Array, mean: Array) -> Array:
     """log(mean^k e^-mean / k!), for any real k >= 0."""
     k, mean = real(k), real(mean)
-    return np.where(k == 0, -mean, -stirling_error(k) - _deviance(k, mean) - np.log(k) / 2 - LOG_SQRT_2PI)
+    return np.where(k == 0, -mean, -stirling_error(k) - deviance(k, mean) - np.log(k) / 2 - LOG_SQRT_2PI)
 
 
 @quietly
@@ -94,6 +87,8 @@ def _far_gamma_upper(a: Array, z: Array) -> Array:
 @quietly
 def log_gamma_tails(a: Array, z: Array) -> Tails:
     """The regularised incomplete gamma functions P(a, z) and Q(a, z)."""
+    from scipy import special
+
     a, z = np.broadcast_arrays(a, z)
     if (a == 0.5).all():  # chi-square with 1 df, where the general functions take 30 times as long
         lower = z < 0.25
@@ -130,14 +125,17 @@ def _far_beta_lower(a: Array, b: Array, x: Array, y: Array) -> Array:
 @quietly
 def log_beta_tails(a: Array, b: Array, x: Array, y: Array) -> Tails:
     """The regularised incomplete beta function I_x(a, b) and its complement, with y = 1 - x."""
+    from scipy import special
+
     a, b, x, y = np.broadcast_arrays(a, b, x, y)
     mirrored = y < x  # the smaller of the two holds more digits
     a, b, x, y = (np.where(mirrored, *pair) for pair in ((b, a), (a, b), (y, x), (x, y)))
+    # For a small whole a, SciPy raises a rounded 1 - x to the power b, and loses b roundings.
+    a = np.where((a < 50) & (a % 1 == 0) & (b > 500), np.nextafter(a, np.inf), a)
     below = special.betainc(a, b, x)
     lower = below < 0.5
     small = patched(np.where(lower, below, 1 - below), below > 0.99, special.betaincc, a, b, x)
-    # For a small whole a, SciPy raises a rounded 1 - x to the power b, and loses b roundings.
-    far = (small < NEAR_UNDERFLOW) | ((a < 50) & (a % 1 == 0) & (b > 500))
+    far = small < NEAR_UNDERFLOW
     log_small = patched(np.log(small), far & lower, _far_beta_lower, a, b, x, y)
     return both_tails(patched(log_small, far & ~lower, _far_beta_lower, b, a, y, x), lower != mirrored)
 

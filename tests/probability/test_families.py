@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import mpmath as mp
 import numpy as np
 import pytest
 from scipy import stats
@@ -10,6 +11,7 @@ from hyptool.probability.exact import lanes
 from hyptool.probability.family import family, family_names
 from hyptool.spec.laws import parse_law
 from tests.accuracy import BUDGETS, LAWS, measurements
+from tests.oracle import truth
 
 OTHERS = [
     "table({-1.5: 0.2, 0: 0.5, 4: 0.3})",
@@ -134,3 +136,19 @@ def test_many_components_of_one_family_add_up(pattern):
 def test_beta_draws_never_round_to_an_end():
     law = parse_law("beta(0.002, 0.02)", "law")
     assert np.isfinite(law.log_density(law.draw(np.random.default_rng(3), 1000))).all()
+
+
+@pytest.mark.parametrize(
+    ("df", "nc", "x"), [(540, 15, 714), (4200, 34, 2350), (1e-5, 2e-4, 0.02), (3, 50, 53), (2, 12, 26)]
+)
+def test_a_noncentral_law_is_its_poisson_mixture(df, nc, x):
+    with mp.workdps(40):
+        weights = [truth(f"poisson({nc / 2})").density(j) for j in range(120)]
+        parts = [truth(f"chi2({df + 2 * j})") for j in range(120)]
+        a, z = mp.mpf(df) / 2, mp.mpf(x) / 2
+        lower = mp.fdot(weights, [mp.gammainc(a + j, 0, z, regularized=True) for j in range(120)])
+        upper = mp.fdot(weights, [mp.gammainc(a + j, z, regularized=True) for j in range(120)])
+        density = mp.fdot(weights, [part.density(mp.mpf(x)) for part in parts])
+        expected = [float(mp.log(each)) for each in (lower, upper, density)]
+    law, point = parse_law(f"chi2({df}, {nc})", "law"), np.array(float(x))
+    assert [*law.log_tails(point), law.log_density(point)] == pytest.approx(expected, rel=1e-14, abs=1e-14)

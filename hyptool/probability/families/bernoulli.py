@@ -7,6 +7,7 @@ import numpy as np
 from hyptool.probability.exact import Array, Exact, ln
 from hyptool.probability.families.binomial import Binomial
 from hyptool.probability.family import CHANCE, Family, Parameter
+from hyptool.probability.logspace import Tails
 
 
 class Bernoulli(Binomial):
@@ -18,6 +19,9 @@ class Bernoulli(Binomial):
 
     def _log_density(self, x: Array) -> Array:
         return np.where(x == 1, ln(self.p), ln(1 - self.p))
+
+    def _log_tails(self, x: Array) -> Tails:
+        return ln(1 - self.p) + 0 * x, ln(self.p) + 0 * x
 
 
 FAMILY = Family("1 with probability p, else 0", (Parameter("p", CHANCE),), Bernoulli)

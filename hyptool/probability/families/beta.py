@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.family import SHAPE, Family, Parameter
 from hyptool.probability.logspace import Tails
 from hyptool.probability.special import log_beta_tails, log_binomial_term
@@ -40,7 +40,7 @@ class Beta(Distribution):
         total = self.a + self.b
         return self.a / total, self.a * self.b / (total * total * (total + 1))
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         draws = random.beta(real(self.a), real(self.b), size)
         return real(np.clip(draws, 1e-300, np.nextafter(1, 0)))  # a draw may round to an end
 

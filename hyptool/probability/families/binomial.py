@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, precise, real
 from hyptool.probability.family import CHANCE, COUNT, Family, Parameter
 from hyptool.probability.logspace import Tails
 from hyptool.probability.score import Line, Score
@@ -41,7 +41,7 @@ class Binomial(Distribution):
     def moments(self) -> tuple[Exact, Exact]:
         return self.n * self.p, self.n * self.p * (1 - self.p)
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(random.binomial(int(self.n), float(self.p), size))
 
     def pooled(self, samples: Exact) -> Distribution:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 
@@ -26,7 +26,7 @@ class Cauchy(LocationScale):
     def moments(self) -> tuple[None, None]:
         return None, None
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(self.center + self.spread * random.standard_cauchy(size))
 
     def pooled(self, samples: Exact) -> Distribution:

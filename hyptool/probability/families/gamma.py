@@ -1,12 +1,11 @@
 """f(x) = rate^shape x^(shape - 1) exp(-rate x) / Gamma(shape), for x > 0."""
 
 import numpy as np
-from scipy import special
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
-from hyptool.probability.logspace import Tails
+from hyptool.probability.logspace import Tails, log_gamma, log_power
 from hyptool.probability.score import Line, Score
 from hyptool.probability.special import log_gamma_tails, log_poisson_term
 
@@ -21,7 +20,7 @@ class Gamma(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         a, z = real(self.shape), real(self.rate) * x
-        plain = special.xlogy(a - 1, z) - z - special.gammaln(a)
+        plain = log_power(z, a - 1) - z - log_gamma(a)
         if (a > 3).any():  # there the plain terms grow and cancel
             plain = np.where(a > 3, log_poisson_term(a - 1, z), plain)
         return real(np.where(z < np.inf, plain + ln(self.rate), -np.inf))
@@ -32,7 +31,7 @@ class Gamma(Distribution):
     def moments(self) -> tuple[Exact, Exact]:
         return self.shape / self.rate, self.shape / self.rate / self.rate
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return random.gamma(real(self.shape), real(1 / self.rate), size)
 
     def pooled(self, samples: Exact) -> Distribution:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, precise, real
 from hyptool.probability.families.binomial import is_uncertain
 from hyptool.probability.family import Domain, Family, Parameter
 from hyptool.probability.logspace import Tails, log_complement
@@ -25,6 +25,8 @@ class Trials(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         r = real(self.r)
+        if (r == 1).all():
+            return real(np.where(x > 1, (x - 1) * ln(1 - self.p), 0) + ln(self.p))
         return real(log_binomial_term(r - 1, x - r, real(self.p), real(1 - self.p)) + ln(self.p))
 
     def _log_tails(self, x: Array) -> Tails:
@@ -42,7 +44,7 @@ class Trials(Distribution):
     def moments(self) -> tuple[Exact, Exact]:
         return self.r / self.p, self.r * (1 - self.p) / self.p / self.p
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(random.negative_binomial(int(self.r), float(self.p), size) + int(self.r))
 
     def pooled(self, samples: Exact) -> Distribution:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import COUNT, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.special import log_binomial_term, log_series
@@ -50,8 +50,8 @@ class Hypergeometric(Distribution):
         if tables.shape[1] <= FEW:  # a search asks for the same few tails again and again
             outward = real([_remembered(*table) for table in tables.T])
         else:
-            distinct, index = np.unique(tables, axis=1, return_inverse=True)
-            outward = log_series(_outward_ratio, *distinct)[index]
+            different, index = np.unique(tables, axis=1, return_inverse=True)
+            outward = log_series(_outward_ratio, *different)[index]
         outward = outward.reshape(cells[0].shape)
         return both_tails(self._log_density(first) + outward, lower)
 
@@ -67,7 +67,7 @@ class Hypergeometric(Distribution):
         p = successes / population
         return draws * p, draws * p * (1 - p) * (population - draws) / (population - 1 + (population == 1))
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         if max(self.good, self.bad) >= 1e9:
             raise HyptoolError("cannot draw from a population with 1e9 or more of a kind. Use binomial.")
         return real(random.hypergeometric(int(self.good), int(self.bad), int(self.draws), size))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyptool.probability.distribution import LocationScale
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 from hyptool.probability.logspace import LOG_HALF, Tails, both_tails
 
@@ -19,7 +19,7 @@ class Laplace(LocationScale):
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, 2 * self.scale * self.scale
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return random.laplace(self.center, self.spread, size)
 
     def corners(self) -> list[Array]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, quietly, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, quietly, real
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.family import SHAPE, Domain, Family, Parameter
 from hyptool.probability.logspace import Tails
@@ -32,7 +32,7 @@ class Lognormal(Distribution):
         mean = self.center * np.exp(variance_of_log / 2)
         return mean, mean**2 * np.expm1(variance_of_log)
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(np.exp(self.logarithm.draw(random, size)))
 
     def stiffness(self) -> Array:

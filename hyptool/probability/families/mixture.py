@@ -10,7 +10,7 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, lanes, ln, precise, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, lanes, ln, precise, real
 from hyptool.probability.families.table import Table, normalised, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails, log_sum
@@ -86,7 +86,7 @@ class Mixture(Distribution):
             return overall, None
         return overall, sum(weight * (variance + (mean - overall) ** 2) for weight, mean, variance in each)
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         chosen = random.choice(len(self.parts), size, p=[float(weight) for weight, _ in self.parts])
         values = np.empty(chosen.shape)
         for index, (_, law) in enumerate(self.parts):

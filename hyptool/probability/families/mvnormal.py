@@ -7,7 +7,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numbers import format_number
-from hyptool.probability.exact import Array, real
+from hyptool.probability.exact import Array, Random, real
 from hyptool.probability.family import MATRIX, NUMBERS, WORDS, Family, Parameter
 
 MOST_DIMENSIONS = 400
@@ -36,7 +36,7 @@ class MvNormal:
         self.mean, self.cov, self.names = np.array(mean, object), np.array(cov, object), tuple(names)
         self.root, self.condition = _checked_root(self.cov.astype(float))
 
-    def draw(self, random: np.random.Generator, size: tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: tuple[int, ...]) -> Array:
         return real(self.mean.astype(float) + random.standard_normal((*size, len(self.mean))) @ self.root.T)
 
 

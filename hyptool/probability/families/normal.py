@@ -5,35 +5,34 @@ import math
 import numpy as np
 
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, quietly, real, sqrt
+from hyptool.probability.exact import Array, Exact, Random, Shape, patched, quietly, real, sqrt
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 from hyptool.probability.logspace import LOG_SQRT_2PI, Tails, both_tails
 from hyptool.probability.score import Parabola, Score
 
 
 def _erfc(x: Array) -> Array:
-    if x.size <= 2000:  # importing SciPy would take longer than a whole design
-        return np.reshape([math.erfc(value) for value in x.flat], x.shape)
+    # The import costs as much as a million values here; a sum or a sweep may ask for many times this size.
+    if x.size <= 50_000:
+        return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
     return real(erfc(x))
 
 
+def _log_far_tail(z: Array) -> Array:
+    """By the asymptotic series of Mills' ratio: Abramowitz and Stegun, 26.2.12."""
+    mills = real(1)
+    for odd in range(15, 0, -2):
+        mills = 1 - odd / z**2 * mills
+    return real(-(z**2) / 2 - LOG_SQRT_2PI + np.log(mills / z))
+
+
 @quietly
-def _log_outer_tail(z: Array) -> Array:
-    distance = real(np.abs(z))
-    log_small = real(np.log(_erfc(distance * math.sqrt(0.5)) / 2))
-    if (far := distance > 35).any():
-        out = distance[far]
-        mills = real(1)  # the asymptotic series of Mills' ratio, Abramowitz and Stegun 26.2.12
-        for odd in range(15, 0, -2):
-            mills = 1 - odd / out**2 * mills
-        log_small[far] = -(out**2) / 2 - LOG_SQRT_2PI + np.log(mills / out)
-    return log_small
-
-
 def log_normal_tails(z: Array) -> Tails:
-    return both_tails(_log_outer_tail(z), z < 0)
+    distance = real(np.abs(z))
+    log_small = np.log(_erfc(distance * math.sqrt(0.5)) / 2)
+    return both_tails(patched(log_small, distance > 35, _log_far_tail, distance), z < 0)
 
 
 class Normal(LocationScale):
@@ -43,13 +42,10 @@ class Normal(LocationScale):
     def _log_tails(self, x: Array) -> Tails:
         return log_normal_tails(self.standardised(x))
 
-    def log_smaller_tail(self, x: Array) -> Array:
-        return _log_outer_tail(self.standardised(x))
-
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, self.scale * self.scale
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return random.normal(self.center, self.spread, size)
 
     def pooled(self, samples: Exact) -> Distribution:

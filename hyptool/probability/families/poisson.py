@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, precise, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, precise, real
 from hyptool.probability.family import INTENSITY, Family, Parameter
 from hyptool.probability.logspace import Tails
 from hyptool.probability.score import Line, Score
@@ -36,7 +36,7 @@ class Poisson(Distribution):
     def moments(self) -> tuple[Exact, Exact]:
         return self.rate, self.rate
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(random.poisson(self.center, size))
 
     def pooled(self, samples: Exact) -> Distribution:

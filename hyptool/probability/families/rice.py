@@ -7,11 +7,11 @@ from scipy import special
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, real
-from hyptool.probability.families.chi2 import log_noncentral_tails
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.families.rayleigh import rayleigh
 from hyptool.probability.family import NOT_NEGATIVE, POSITIVE, Family, Parameter
 from hyptool.probability.logspace import LOG_HALF, Tails
+from hyptool.probability.noncentral import log_noncentral_tails
 
 
 class Rice(Distribution):
@@ -30,7 +30,7 @@ class Rice(Distribution):
 
     def _log_tails(self, x: Array) -> Tails:
         z, mean = x / self.spread, self.amplitude**2 / 2
-        lower, upper = log_noncentral_tails(real(1), mean, np.minimum(z * z / 2, 1e300))
+        lower, upper = log_noncentral_tails(real(1), mean, z * z / 2)
         return np.where(z < 1e-100, 2 * np.log(z) + LOG_HALF - mean, lower), upper  # z^2 would underflow
 
     def moments(self) -> tuple[Exact, Exact]:
@@ -39,7 +39,7 @@ class Rice(Distribution):
         variance = np.where(h < 1e4, 2 + 4 * h - mean**2, 1 - 1 / (8 * np.maximum(h, 1)))  # or it cancels
         return mean * self.spread, variance * self.spread**2
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(
             np.hypot(random.normal(real(self.nu), self.spread, size), random.normal(0, self.spread, size))
         )

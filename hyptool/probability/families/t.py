@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, patched, real
 from hyptool.probability.families.cauchy import Cauchy, log1p_square
 from hyptool.probability.family import ANY, POSITIVE, SHAPE, Family, Parameter
 from hyptool.probability.logspace import LOG_HALF, LOG_SQRT_2PI, Tails, both_tails
-from hyptool.probability.special import NEAR_UNDERFLOW, log_beta_fraction, patched, stirling_error
+from hyptool.probability.special import NEAR_UNDERFLOW, log_beta_fraction, stirling_error
 
 
 def _log_standard_density(df: Array, z: Array) -> Array:
@@ -46,7 +46,7 @@ class StudentT(LocationScale):
         variance = self.scale * self.scale * self.df / (self.df - 2) if np.all(self.df > 2) else None
         return self.location if np.all(self.df > 1) else None, variance
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(self.center + self.spread * random.standard_t(real(self.df), size))
 
 

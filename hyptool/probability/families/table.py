@@ -12,7 +12,7 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numbers import exact_log, format_number, parse_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, Exact, precise, quietly, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, precise, quietly, real
 from hyptool.probability.family import PMF, Family, Parameter
 from hyptool.probability.logspace import Tails, log_difference, magnitude
 
@@ -46,7 +46,7 @@ class Table(Distribution):
         self.parameters = (self.masses,)
         self.outcomes = np.array([float(x) for x in self.masses])
         self.support = real(self.outcomes[0]), real(self.outcomes[-1])
-        self.center, self.spread = real(np.median(self.outcomes)), real(1)
+        self.center, self.spread = real(self.outcomes[len(self.outcomes) // 2]), real(1)
         self._by_double = dict(zip(self.outcomes.tolist(), self.masses.values(), strict=True))
         self._running = [Fraction(0), *accumulate(self.masses.values())]
         self._log_mass = np.array([*map(exact_log, self.masses.values())])
@@ -87,7 +87,7 @@ class Table(Distribution):
         mean = sum(x * p for x, p in self.masses.items())
         return mean, sum(x * x * p for x, p in self.masses.items()) - mean * mean
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return random.choice(self.outcomes, size, p=[float(p) for p in self.masses.values()])
 
     def _is_flag(self) -> bool:

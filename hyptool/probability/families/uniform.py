@@ -4,7 +4,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, Exact, ln, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, ln, real
 from hyptool.probability.family import ANY, Family, Parameter
 from hyptool.probability.logspace import Tails, both_tails, magnitude
 
@@ -29,7 +29,7 @@ class Uniform(Distribution):
         width = self.high - self.low
         return self.low + width / 2, width * width / 12
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return random.uniform(*self.support, size)
 
     def density_noise(self, log_density: Array) -> Array:

@@ -1,13 +1,12 @@
 """P(X > x) = exp(-(x / scale)^shape), for x >= 0."""
 
 import numpy as np
-from scipy import special
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, ln, quietly, real
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, quietly, real
 from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
-from hyptool.probability.logspace import Tails, log_complement
+from hyptool.probability.logspace import Tails, log_complement, log_power
 from hyptool.probability.score import Line, Score
 
 
@@ -20,9 +19,7 @@ class Weibull(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         k, z = real(self.shape), x / self.center
-        return real(
-            np.where(z < np.inf, ln(self.shape / self.scale) + special.xlogy(k - 1, z) - z**k, -np.inf)
-        )
+        return real(np.where(z < np.inf, ln(self.shape / self.scale) + log_power(z, k - 1) - z**k, -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         k, z = real(self.shape), x / self.center
@@ -31,11 +28,13 @@ class Weibull(Distribution):
 
     @quietly
     def moments(self) -> tuple[Exact, Exact]:
-        first, second = (special.gammaln(1 + order / real(self.shape)) for order in (1, 2))
+        from scipy.special import gammaln
+
+        first, second = (gammaln(1 + order / real(self.shape)) for order in (1, 2))
         mean = self.center * np.exp(first)
         return mean, mean**2 * np.expm1(second - 2 * first)
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(self.center * random.weibull(real(self.shape), size))
 
     def log_ratio_to(self, other: Distribution) -> Score | None:

@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from hyptool.probability.exact import real
+from hyptool.probability.exact import distinct, real
 from hyptool.probability.sums.term import Term
 
 MOST_CHOICES = 100_000
@@ -21,7 +21,7 @@ Case = tuple[float, list[Term]]  # the log of its chance, and the terms given th
 
 def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
     """Its place, and the value of each term there."""
-    choices = [np.unique(term.lumps.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms]
+    choices = [distinct(term.lumps.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms]
     if not 0 < math.prod(map(len, choices)) <= MOST_CHOICES:
         return None
     sums = reduce(np.add.outer, [term.count * each for term, each in zip(terms, choices, strict=True)])

@@ -11,7 +11,7 @@ from typing import NoReturn
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, real
+from hyptool.probability.exact import Array, Random, Shape, real
 from hyptool.probability.families.beta import Beta
 from hyptool.probability.families.mixture import Mixture
 from hyptool.probability.logspace import Tails
@@ -53,7 +53,7 @@ class Slice(Distribution):
     def moments(self) -> tuple[None, None]:
         return None, None
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> NoReturn:
+    def draw(self, random: Random, size: Shape) -> NoReturn:
         raise TypeError("a part of a law cannot be drawn from")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
 from hyptool.probability.score import Score
 
 # Lobatto's rule on [0, 1]. It includes the ends, so no kink or boundary layer can hide beside one.
@@ -101,7 +101,7 @@ def finely(y: Array, w: Array, reach: float, faint: float, most: int) -> tuple[A
             break
         needed = np.where(needed > 32, 16, needed).astype(np.intp)
         split = [
-            (y[needed == parts], w[needed == parts], int(parts)) for parts in np.unique(needed[needed > 1])
+            (y[needed == parts], w[needed == parts], int(parts)) for parts in distinct(needed[needed > 1])
         ]
         y = np.concatenate([(y - y[:, 4:5]) @ _subdivision(k) + y[:, 4:5] for y, _, k in split], axis=None)
         w = np.concatenate([w / (WEIGHTS * k) @ _subdivision(k) for _, w, k in split], axis=None)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, Origin, real
+from hyptool.probability.exact import Array, Exact, Origin, Random, Shape, real
 from hyptool.probability.logspace import Tails, log_difference
 from hyptool.probability.score import Line
 from hyptool.probability.sums.answers import SumTails
@@ -101,5 +101,5 @@ class Pooled(Distribution):
             None if variance is None else variance * times / self.factor,
         )
 
-    def draw(self, random: np.random.Generator, size: int | tuple[int, ...]) -> Array:
+    def draw(self, random: Random, size: Shape) -> Array:
         return real(sum(self.law.draw(random, size) for _ in range(self.samples)) / self.factor)

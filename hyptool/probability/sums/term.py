@@ -11,7 +11,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Score
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, Panels, panels, quartered, roughness
@@ -76,7 +76,7 @@ class Term:
 
     def _outcomes(self) -> tuple[Points, Points]:
         listed = [self.score.outcomes.atoms, *map(_likely_outcomes, self.score.outcomes.ranges)]
-        x = np.unique(np.concatenate(listed))
+        x = distinct(*listed)
         atoms = self._evaluated(x, self.law.log_density(x))
         # Each run of outcomes that was left out is lumped at an end of it.
         low, high = np.append(-np.inf, x), np.append(x, np.inf)
@@ -95,8 +95,8 @@ class Term:
 
     def _stretches(self) -> tuple[Points, Points, Panels]:
         score, law = self.score, self.law
-        breaks = np.unique(np.concatenate([score.outcomes.breaks(), score.left, score.right]))
-        landmarks = np.unique(score.outcomes.landmarks())
+        breaks = distinct(score.outcomes.breaks(), score.left, score.right)
+        landmarks = distinct(score.outcomes.landmarks())
         atoms, lumps, edges = [], [], [(NOTHING, NOTHING, NOTHING)]
         masses = law.log_between(breaks[:-1], breaks[1:])
         for (low, high), log_mass in zip(pairwise(breaks), masses, strict=True):
@@ -109,7 +109,7 @@ class Term:
                 if np.isfinite(inner).all()
                 else (landmarks[(landmarks > low) & (landmarks < high)])
             )
-            x = np.unique(np.concatenate([x[:: 1 + min(3, len(x) // 8)], inner[np.isfinite(inner)]]))
+            x = distinct(x[:: 1 + min(3, len(x) // 8)], inner[np.isfinite(inner)])
             found = self._evaluated(x, law.log_density(x))
             if score.flat[min(np.searchsorted(score.right[:, 0], high), len(score.flat) - 1), 0]:
                 calmest = np.argmin(np.where(np.isnan(found.y), np.inf, found.noise), keepdims=True)
@@ -273,7 +273,7 @@ class Term:
 def _likely_outcomes(law: Distribution) -> Array:
     """As deep into the tails as a short list allows."""
     center = np.floor(law.center)
-    steps = np.unique(np.floor(np.geomspace(1, MOST_OUTCOMES, 150)))
+    steps = distinct(np.floor(np.geomspace(1, MOST_OUTCOMES, 150)))
     below, above = law.log_tails(center - steps - 1)[0], law.log_tails(center + steps)[1]
     for depth, most in DEPTHS:
         down, up = (steps[np.append(tail[:-1] < depth, True).argmax()] for tail in (below, above))
