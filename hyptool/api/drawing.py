@@ -17,8 +17,8 @@ def check_drawable(model: Model, hypotheses: Iterable[int]) -> None:
         model.draw(hypothesis, np.random.default_rng(0), 1)
 
 
-def check_draws(model: Model, decisions: int) -> int:
-    """The number of raw values behind one decision."""
+def block_size(model: Model, decisions: int) -> int:
+    """How many of the decisions to draw at once. Refuses if they take too many raw values."""
     width = int(model.samples) * len(model.columns)
     if width > MOST_PER_DECISION:
         raise HyptoolError(
@@ -27,12 +27,12 @@ def check_draws(model: Model, decisions: int) -> int:
         )
     if width * decisions > MOST_DRAWS:
         raise HyptoolError(f"that takes {width * decisions:,} draws, and the limit is 1e11. Ask for fewer.")
-    return width
+    # Each column costs a call, so a block of very many features grows rather than gets too few rows.
+    return max(1, BLOCK // (int(model.samples) * min(len(model.columns), 64)))
 
 
-def blocks(counts: Sequence[int], width: int, seed: int) -> Iterator[tuple[int, int, np.random.Generator]]:
+def blocks(counts: Sequence[int], size: int, seed: int) -> Iterator[tuple[int, int, np.random.Generator]]:
     """A hypothesis, a number of decisions, and a random stream of their own."""
-    size = max(1, BLOCK // width)
     for hypothesis, count in enumerate(counts):
         for index, start in enumerate(range(0, count, size)):
             stream = np.random.SeedSequence(seed, spawn_key=(hypothesis, index))

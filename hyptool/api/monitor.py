@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -120,7 +121,10 @@ class Monitor:
             observations, shape = from_arrays(item, self.model.columns, column)
             if len(shape) > 1:
                 raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
-            yield self._take(observations, self._steps(observations))[1]
+            for piece in _pieces(observations):
+                steps = self._steps(piece)  # which checks them, also past the decision
+                if not self.watch.decided:
+                    yield self._take(piece, steps)[1]
             if self.watch.decided:
                 return
 
@@ -137,25 +141,18 @@ class Monitor:
         return steps
 
     def _take(self, observations: Observations, steps: Array) -> tuple[Array, Trace | None]:
-        watch, present, traces = self.watch, observations.present, []
-        before, reached = watch.samples, len(present)
-        for start in range(0, len(steps), CHUNK):
-            peak = watch.peak
-            totals = watch.observe(steps[start : start + CHUNK])
-            if np.isnan(watch.total):
-                row = np.flatnonzero(present)[start + np.isnan(totals).argmax()]
-                observations.fail(
-                    int(row), "which rules out H0, after an earlier value ruled out H1. Check the spec."
-                )
-            if self.tracing:
-                traces.append(watch.trace(totals, peak))
-            if watch.decided:
-                reached = 1 + int(np.flatnonzero(present)[watch.samples - before - 1])
-                present = present.copy()
-                present[reached:] = False
-                break
-        self.missing += reached - (watch.samples - before)
-        return present, Trace.joined(traces) if self.tracing else None
+        """Which rows were tested, up to the decision, and the state after each."""
+        watch, tested, peak = self.watch, observations.present, self.watch.peak
+        totals, reached = watch.observe(steps), len(tested)
+        if np.isnan(watch.total):
+            observations.refuse(
+                np.isnan(totals), "which rules out H0, after an earlier value ruled out H1. Check the spec."
+            )
+        if watch.decided:
+            reached = 1 + int(np.flatnonzero(tested)[len(totals) - 1])
+            tested = tested & (np.arange(len(tested)) < reached)
+        self.missing += reached - len(totals)
+        return tested, watch.trace(totals, peak) if self.tracing else None
 
     def result(self) -> Monitoring:
         watch, problem = self.watch, self.problem
@@ -183,6 +180,19 @@ class Monitor:
             understood=understood,
             path=watch.path(),
         )
+
+
+def _pieces(whole: Observations) -> Iterator[Observations]:
+    """Short enough to stay in the processor's cache."""
+
+    def fail(start: int, row: int, reason: str) -> NoReturn:
+        whole.fail(start + row, reason)
+
+    rows = slice(0, 0)
+    for start in range(0, len(whole.present), CHUNK):
+        present = whole.present[start : start + CHUNK]
+        rows = slice(rows.stop, rows.stop + int(np.count_nonzero(present)))
+        yield Observations({name: x[rows] for name, x in whole.values.items()}, present, partial(fail, start))
 
 
 def _with_nan_for_none(item: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyptool.api.drawing import blocks, check_drawable, check_draws
+from hyptool.api.drawing import BLOCK, block_size, blocks, check_drawable
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.decide import log_ratios
 from hyptool.decision.problem import Model, Problem
@@ -41,11 +41,16 @@ def sample(
 ) -> Sample:
     """So many random decisions' worth of data under each hypothesis."""
     sampler = Sampler(load(spec, set), h0, h1, seed)
-    parts = [values for _, values in sampler.blocks()]
-    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    truth, start = np.repeat(TRUTHS, sampler.counts), 0
+    values: dict[str, Array] = {}
+    for _, block in sampler.blocks():
+        values = values or {name: np.empty(len(truth), x.dtype) for name, x in block.items()}
+        for name, x in block.items():
+            values[name][start : start + len(x)] = x
+        start += len(x)
     for name, labels in sampler.labels.items():
         values[name] = np.array(labels, object)[values[name].astype(np.intp)]
-    return Sample(np.repeat(TRUTHS, sampler.counts), values)
+    return Sample(truth, values)
 
 
 def truth_name(others: list[str]) -> str:
@@ -66,12 +71,12 @@ class Sampler:
         with located(problem.source):
             check_drawable(model, np.flatnonzero(self.counts).tolist())
             self.pooled = _closed_forms(model, self.statistics)
-            self.width = 1 if self.pooled else check_draws(model, sum(self.counts))
+            self.block_size = BLOCK if self.pooled else block_size(model, sum(self.counts))
 
     def blocks(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """A hypothesis, and some of its rows by column."""
         return ordered_map(
-            lambda block: (block[0], self._draw(*block)), blocks(self.counts, self.width, self.seed)
+            lambda block: (block[0], self._draw(*block)), blocks(self.counts, self.block_size, self.seed)
         )
 
     def _draw(self, hypothesis: int, size: int, random: np.random.Generator) -> dict[str, Array]:
@@ -109,12 +114,9 @@ def _statistics(problem: Problem) -> list[str]:
         return ["llr"]
     if model.h0.labels:
         raise HyptoolError(f"{problem.source}: labels have no sum. Use samples: 1, or add h1.")
-    if not model.has_h1 or model.sufficient:
-        return [
-            model.statistic,
-            *["llr"] * (problem.reject is not None and problem.reject.statistic == "llr"),
-        ]
     given = problem.reject.statistic if problem.reject else None
+    if not model.has_h1 or model.sufficient:
+        return [model.statistic, "llr"] if given == "llr" else [model.statistic]
     on_ratio = not problem.rules or any("h1" in CRITERIA[rule].needs for rule in problem.rules)
     wanted = {model.statistic: problem.tail or given == model.statistic, "llr": on_ratio or given == "llr"}
     return [name for name, used in wanted.items() if used]

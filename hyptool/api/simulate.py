@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.api.design import design
-from hyptool.api.drawing import blocks, check_drawable, check_draws
+from hyptool.api.drawing import block_size, blocks, check_drawable
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.decide import decide_samples
 from hyptool.decision.design import Design
@@ -40,7 +40,7 @@ def simulate(
     hypotheses = range(2 if any(each.p_miss is not None for each in designs) else 1)
     with located(designed.problem.source):
         check_drawable(model, hypotheses)
-        width = check_draws(model, count * len(hypotheses))
+        step = block_size(model, count * len(hypotheses))
         rules = [applied_rule(designed.problem, each.rule, each) for each in designs]
 
     def run(block: tuple[int, int, np.random.Generator]) -> tuple[int, int, list[int]]:
@@ -52,7 +52,7 @@ def simulate(
 
     alarms = np.zeros((2, len(designs)), np.int64)
     with located(designed.problem.source), progress("Simulating", count * len(hypotheses)) as advance:
-        for hypothesis, size, raised in ordered_map(run, blocks([count] * len(hypotheses), width, start)):
+        for hypothesis, size, raised in ordered_map(run, blocks([count] * len(hypotheses), step, start)):
             alarms[hypothesis] += raised
             advance(size)
     simulated = tuple(

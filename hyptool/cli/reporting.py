@@ -17,12 +17,16 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
+def _one_row(result: Any) -> list[dict[str, Any]]:
+    return [{name: cell for name, cell in flattened(result).items() if not name.startswith("notes.")}]
+
+
 def deliver(
     result: Result,
     format: ReportFormat | None,
     output: Path | None,
     render: Callable[[Result], Iterable["RenderableType"]],
-    rows: Callable[[Result], Iterable[Mapping[str, Any]]] = lambda result: [flattened(result)],
+    rows: Callable[[Result], Iterable[Mapping[str, Any]]] = _one_row,
 ) -> None:
     """Write `render(result)` for people, the result's fields as JSON, or `rows(result)` as CSV."""
     chosen = format or (output.suffix[1:].lower() if output else None)

@@ -7,7 +7,7 @@ posterior lies there.
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
@@ -17,30 +17,21 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss, legvander
 
 from hyptool.errors import HyptoolError
+from hyptool.estimation.breaks import DEEPEST_EXACT, Function, dips, find_breaks, of_logit
 from hyptool.estimation.expression import Expression, Real
 from hyptool.numbers import Positive
 
-Function = Callable[[Real], Real]
-
-BITS = 400  # enough to place a double root within ROOT_WIDTH
+BITS = 400  # enough to place a double root within 2^-170
 SMOOTH_BITS = 160
-ROOT_WIDTH = 2.0**-170
-DEEPEST_EXACT = 2048  # out to this |y|, working precision grows to keep the digits of 1 - theta**2
 DEEPEST = 2**22  # theta = 1 - exp(-y) takes y bits to hold
 SMALLEST_SHAPE = Fraction(1, 10_000)  # whose density dies away well within DEEPEST
 TOLERANCE = 1e-11
 NEGLIGIBLE = 1e-40
-MOST_BREAKS = 100
 WORK = 120_000  # panels times the size of the expression
 
 NODES, WEIGHTS = leggauss(20)
 # The last two Legendre coefficients of a panel's values: an ample bound on its error.
 LAST_COEFFICIENTS = legvander(NODES, 19)[:, -2:].T * WEIGHTS * 19
-SEARCH_GRID = sorted(
-    [math.log(k / (64 - k)) for k in range(1, 64)]
-    + [side * 5 * (DEEPEST_EXACT / 5) ** (k / 12) for side in (-1, 1) for k in range(13)]
-)
-CLOSE_BY = [2.0**-k for k in (*range(4, 40), 140)]
 
 
 def _context() -> Real:
@@ -63,7 +54,7 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
             "the posterior has a shape below 0.0001, too extreme to average over. Raise --prior."
         )
     context = _context()
-    density, f_of_logit = _logit_density(context, a, b), _of_logit(f)
+    density, f_of_logit = _logit_density(context, a, b), of_logit(f)
 
     @cache
     def integrand(y: Real) -> Real:
@@ -76,7 +67,7 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
             raise _divergence(y)
         return value * density(y)
 
-    breaks = _breaks(f, [context.mpf(y) for y in SEARCH_GRID])
+    breaks = find_breaks(f, context)
     context.prec = BITS if breaks else SMOOTH_BITS
     for y in breaks:
         _check_integrable(f_of_logit, y)
@@ -86,6 +77,14 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
     for end in (low, high):
         if abs(end) > DEEPEST_EXACT:
             _check_digits(f, context.sign(end) * 2 * DEEPEST_EXACT)
+    most_panels = WORK // (25 + sum(1 for _ in f.parts()))
+    return _as_float(_integrate(integrand, _spans(integrand, low, high, mode, breaks), most_panels))
+
+
+def _spans(
+    integrand: Function, low: Real, high: Real, mode: Real, breaks: list[Real]
+) -> list[tuple[Real, Real]]:
+    """The stretches from low to high that matter, cut so finely that no quadrature can miss a feature."""
 
     def around(centres: list[Real]) -> set[Real]:
         marks = sorted({low, high, mode, *breaks, *centres})
@@ -97,7 +96,7 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
     off_breaks = sorted(cuts - {*breaks})
     peaks = [
         y
-        for y in _dips(lambda y: -abs(integrand(y)), off_breaks, 2.0**-30, steep=True)
+        for y in dips(lambda y: -abs(integrand(y)), off_breaks, 2.0**-30, steep=True)
         if all(abs(y - other) > 2.0**-28 for other in breaks)
     ]
     spans = list(pairwise(sorted(cuts | {*peaks} | around(peaks))))
@@ -108,9 +107,7 @@ def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
         if left not in breaks and right not in breaks
     }
     negligible = NEGLIGIBLE * max((least for least, _ in areas.values()), default=0)
-    spans = [span for span in spans if span not in areas or areas[span][1] >= negligible]
-    most_panels = WORK // (25 + sum(1 for _ in f.parts()))
-    return _as_float(_integrate(integrand, spans, most_panels))
+    return [span for span in spans if span not in areas or areas[span][1] >= negligible]
 
 
 def _logit_density(context: Real, a: Fraction, b: Fraction) -> Function:
@@ -128,80 +125,6 @@ def _logit_density(context: Real, a: Fraction, b: Fraction) -> Function:
     return density
 
 
-def _of_logit(f: Expression, exact_to: int = DEEPEST_EXACT) -> Function:
-    def value(y: Real) -> Real:
-        context = y.context
-        with context.extraprec(int(min(abs(y), exact_to) / math.log(2))):
-            odds = context.exp(-abs(y))
-            nearer = odds / (1 + odds)
-            return f(nearer if y < 0 else context.fsub(1, nearer, exact=True))
-
-    return value
-
-
-def _breaks(f: Expression, grid: list[Real]) -> list[Real]:
-    """Where f may not be smooth: the zeros of its troubles, and the points where they come near zero."""
-    found: list[Real] = []
-
-    def keep(y: Real) -> None:
-        if all(abs(y - other) > 2**20 * ROOT_WIDTH for other in found):
-            found.append(y)
-        if len(found) > MOST_BREAKS:
-            raise HyptoolError(f"it jumps or bends at more than {MOST_BREAKS} points. Simplify it.")
-
-    for trouble in f.troubles():
-        g, searched, around = cache(_without_noise(_of_logit(trouble))), -1, set(grid)
-        around |= {y + side * 2.0**-140 for y in found for side in (-1, 1)}
-        while searched < len(found):  # one zero may hide others close by
-            searched, points = len(found), sorted(around)
-            nearest = list(_dips(lambda y, g=g: abs(g(y)), points, ROOT_WIDTH))  # type: ignore[misc]
-            for left, right in pairwise(sorted(points + nearest)):
-                if _sign(g(left)) != _sign(g(right)):
-                    keep(_bisect(g, left, right))
-            for y in nearest:
-                keep(y)
-            around |= {y + side * step for y in found[searched:] for side in (-1, 1) for step in CLOSE_BY}
-    return found
-
-
-def _without_noise(g: Function) -> Function:
-    """What only rounding keeps from zero, as in theta * 0.1 * 10 - theta, changes with the precision."""
-
-    def value(y: Real) -> Real:
-        rough = g(y)
-        if not 0 < abs(rough) < ROOT_WIDTH**1.5:
-            return rough
-        with y.context.extraprec(64):
-            return rough if abs(g(y) - rough) < abs(rough) / 2 else y.context.zero
-
-    return value
-
-
-def _sign(value: Real) -> tuple[bool, bool]:
-    return value > 0, value < 0
-
-
-def _bisect(g: Function, left: Real, right: Real) -> Real:
-    sign = _sign(g(left))
-    while right - left > ROOT_WIDTH:
-        middle = (left + right) / 2
-        left, right = (middle, right) if _sign(g(middle)) == sign else (left, middle)
-    return left
-
-
-def _dips(g: Function, points: list[Real], width: float, steep: bool = False) -> Iterator[Real]:
-    """The local minima that the points bracket, by golden section. `steep`: only those well below zero."""
-    for left, best, right in zip(points, points[1:], points[2:], strict=False):
-        beside = min(g(left), g(right))
-        if g(best) < (2 * beside if steep else beside * (1 - 1e-12)):
-            while right - left > width:
-                trial = best + 0.382 * ((right if right - best > best - left else left) - best)
-                if g(trial) < g(best):
-                    best, trial = trial, best
-                left, right = (trial, right) if trial < best else (left, trial)
-            yield best
-
-
 def _check_integrable(f: Function, y: Real) -> None:
     """|f| must grow more slowly than 1 / distance."""
     for side in (-1, 1):
@@ -212,7 +135,7 @@ def _check_integrable(f: Function, y: Real) -> None:
 
 def _check_digits(f: Expression, y: Real) -> None:
     """Past DEEPEST_EXACT, a function such as 1 - theta**2 cancels to nothing."""
-    rounded, exact = _of_logit(f)(y), _of_logit(f, int(abs(y)))(y)
+    rounded, exact = of_logit(f)(y), of_logit(f, int(abs(y)))(y)
     if not abs(rounded - exact) <= TOLERANCE * abs(exact):
         raise HyptoolError(
             f"it loses its digits near theta = {_place(y)}, where the posterior is piled up. Raise --prior."

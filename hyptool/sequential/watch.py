@@ -132,7 +132,7 @@ class Watch:
         """For the totals that `observe` has just given."""
         samples = np.arange(self.samples - len(totals), self.samples) + 1
         llr, codes = self.llr(real(samples), totals), np.zeros(len(totals), np.int8)
-        codes[-1] = DECISIONS.index(self.decision)
+        codes[-1:] = DECISIONS.index(self.decision)
         return Trace(samples, llr, -np.maximum(np.maximum.accumulate(llr), earlier_peak), codes)
 
     def p_value(self) -> Probability:

@@ -217,3 +217,18 @@ def test_rows_come_live_and_ctrl_c_reports_the_state(spec):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
         assert process.stderr.read().startswith("Undecided after 2 observations")
+
+
+@pytest.mark.parametrize("null", ["normal(0, 1)", "bernoulli(0.5)", "poisson(2)"])
+def test_a_long_array_with_gaps_keeps_its_row_numbers(null):
+    spec, values = {"h0": null, "alpha": 1e-6, "tail": "right"}, np.full(200_000, np.nan)
+    values[150_000:] = 3 if "poisson" in null else 1
+    result, short = (
+        hyptool.monitor(spec, values, trace=True),
+        hyptool.monitor(spec, values[-900:], trace=True),
+    )
+    assert (result.decision, result.samples, result.missing) == ("h1", short.samples, 150_000)
+    assert result.trace.llr.tolist() == short.trace.llr.tolist()
+    values[199_999] = np.inf
+    with pytest.raises(HyptoolError, match=r"x\[199999\]"):
+        hyptool.monitor(spec, values)

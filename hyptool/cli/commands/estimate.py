@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
-from hyptool.cli.rows import Column
+from hyptool.cli.rows import Column, check_input
 
 app = command_app()
 
@@ -32,7 +32,7 @@ def estimate() -> None:
 def proportion(
     file: Annotated[
         str | None,
-        typer.Argument(metavar="FILE", help="A table with one flip on each row, or - for stdin."),
+        typer.Argument(metavar="FILE", help="A table with one flip on each row. Default: stdin."),
     ] = None,
     successes: Annotated[
         str | None, typer.Option("--successes", metavar="K", help="How many succeeded.")
@@ -67,7 +67,7 @@ def proportion(
     """The MLE, the Beta posterior and their intervals."""
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.cli.reporting import deliver
-    from hyptool.report.estimate import csv_rows, plot_proportion, render_proportion
+    from hyptool.report.estimate import render_proportion
 
     protect_spec(None, output, plot)
     if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
@@ -85,13 +85,15 @@ def proportion(
         versus=versus,
     )
     if plot:
+        from hyptool.report.estimate_plot import plot_proportion
+
         plot_proportion(result, plot)
-    deliver(result, format, output, render_proportion, csv_rows)
+    deliver(result, format, output, render_proportion)
 
 
 @app.command(epilog=MEAN_EXAMPLES)
 def mean(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A table, or - for stdin.")] = "-",
+    file: Annotated[str | None, typer.Argument(metavar="FILE", help="A table. Default: stdin.")] = None,
     column: Column = None,
     level: Level = "0.95",
     sd: Annotated[
@@ -109,7 +111,8 @@ def mean(
     """The median of means, which outliers cannot drag."""
     from hyptool.api.estimate_mean import estimate_mean
     from hyptool.cli.reporting import deliver
-    from hyptool.report.estimate import csv_rows, render_mean
+    from hyptool.report.estimate import render_mean
 
-    result = estimate_mean(file, column=column, level=level, sd=sd, blocks=blocks, seed=seed)
-    deliver(result, format, output, render_mean, csv_rows)
+    check_input(file, None, "Name a file, pipe the values in")
+    result = estimate_mean(file or "-", column=column, level=level, sd=sd, blocks=blocks, seed=seed)
+    deliver(result, format, output, render_mean)

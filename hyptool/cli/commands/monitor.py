@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
-from hyptool.cli.rows import Column, NoHeader, RowFormat
+from hyptool.cli.rows import Column, NoHeader, RowFormat, check_input
 from hyptool.errors import HyptoolError
 
 if TYPE_CHECKING:
@@ -52,8 +52,7 @@ def monitor(
     from hyptool.report.text import note
 
     protect_spec(spec, output, plot)
-    if spec == file == "-":
-        raise HyptoolError("the spec and the observations cannot both come from stdin. Name a file.")
+    check_input(file, spec, "Name a file")
     if not trace and format not in (None, *ReportFormat):
         raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
     test = Monitor(spec, settings or (), trace)
