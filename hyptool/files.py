@@ -42,3 +42,7 @@ def protect(inputs: Iterable[str | int], *outputs: Path | None, what: str) -> No
             raise HyptoolError(f"{path} is named for two outputs. Give each its own file.")
         if path.exists() and any(os.path.exists(name) and os.path.samefile(path, name) for name in inputs):
             raise HyptoolError(f"{path} is {what}, and would be overwritten. Name another output file.")
+
+
+def protect_scores(files: Iterable[str], *outputs: Path | None) -> None:
+    protect(files, *outputs, what="the file of scores")

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from bisect import bisect_left
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Self
@@ -12,9 +13,12 @@ from hyptool.errors import HyptoolError, quoted
 LONGEST_NUMBER = 400
 LARGEST_EXPONENT = 100_000
 LOG_SMALLEST_DOUBLE = math.log(sys.float_info.min)
+LOG_LARGEST_DOUBLE = math.log(sys.float_info.max)
+SECONDS = {"year": 31_557_600, "week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"([-+]?{DECIMAL})\s*(?:/\s*({DECIMAL})\s*)?(%?)")
+_LARGEST = int(sys.float_info.max)
 _WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
@@ -23,16 +27,16 @@ def parse_number(value: object) -> Fraction:
     if isinstance(value, Fraction):
         return value
     text = str(value).strip().replace("\N{MINUS SIGN}", "-")
-    match = _NUMBER.fullmatch(text) if len(text) <= LONGEST_NUMBER else None
-    if not match:
+    if len(text) > LONGEST_NUMBER:
+        raise HyptoolError(f"{quoted(value)} is not a number of at most {LONGEST_NUMBER} characters.")
+    if not (match := _NUMBER.fullmatch(text)):
         raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%.")
-    numerator, denominator = match[1], match[2] or "1"
     if any(abs(int(part.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT for part in match.groups("")):
         raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
-    if not Fraction(denominator):
+    number, divisor = Fraction(match[1]), Fraction(match[2] or 1) * (100 if match[3] else 1)
+    if not divisor:
         raise HyptoolError(f"{quoted(value)} divides by zero.")
-    number = Fraction(numerator) / Fraction(denominator) / (100 if match[3] else 1)
-    if abs(number) > sys.float_info.max:
+    if abs(number := number / divisor) > _LARGEST:
         raise HyptoolError(f"{quoted(value)} is too large. Keep numbers within 1e308.")
     return number
 
@@ -78,8 +82,8 @@ class Positive(float):
     def from_log(cls, log: float) -> Self:
         """Keeps the 12 to 15 digits that a log of this size can carry, so 0.05 comes back as 0.05."""
         log = float(log)
-        digits = 15 - sum(abs(log) > limit for limit in (1, 10, 100))
-        number = cls(math.inf if log > math.log(sys.float_info.max) else f"{math.exp(log):.{digits}g}")
+        digits = 15 - bisect_left((1, 10, 100), abs(log))
+        number = cls(math.inf if log > LOG_LARGEST_DOUBLE else f"{math.exp(log):.{digits}g}")
         number.log = log
         return number
 
@@ -106,6 +110,11 @@ class Probability(Positive):
     """A probability, which may be far below the smallest double."""
 
     __slots__ = ()
+
+
+def rounded_up(error: float) -> float:
+    """An estimate of an error in two digits, and no smaller than it was."""
+    return float(f"{error * 1.05:.2g}")
 
 
 def format_log(log: float, digits: int = 12) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from hyptool.decision.criteria import chosen_rules, skipped_rules
-from hyptool.decision.design import Designs, design_rule
+from hyptool.decision.design import Designs, design_rules
 from hyptool.errors import located
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings
@@ -18,6 +18,6 @@ def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = 
     problem = load(spec, set, rule)
     with located(problem.source):
         rules = chosen_rules(problem)
-        designs = tuple(design_rule(problem, name) for name in rules)
+        designs = design_rules(problem, rules)
     facts, notes = dict(understood(problem, designs)), problem.model.notes(problem, rules)
     return Designs(problem.name, designs, facts, notes, skipped_rules(problem), problem)

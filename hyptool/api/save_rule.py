@@ -5,14 +5,13 @@ import textwrap
 from pathlib import Path
 
 from hyptool import __version__
-from hyptool.api.inputs import protect_scores, score_files
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.empirical_notes import guarantee
 from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
-from hyptool.files import protect, replacing
+from hyptool.files import protect, protect_scores, replacing
 from hyptool.numbers import format_number
 from hyptool.spec.saved import saved_text
 
@@ -38,7 +37,7 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
     text = saved_text(problem, applied_rule(problem, design.rule, design), comments)
     if path is not None:
         protect([problem.source], Path(path), what="the spec")
-        protect_scores(score_files(problem), Path(path))
+        protect_scores(problem.model.score_files, Path(path))
         with replacing(Path(path)) as file:
             file.write(text.encode())
     return text

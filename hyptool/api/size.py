@@ -131,7 +131,8 @@ class Sizing:
             assert isinstance(sized, OneVariable)
             return [sized.pooled(law) for law in sized.laws]
 
-        return CountTest(laws_at, alpha, tail, max(float(law.support[1]) for law in model.laws))
+        step = max(float(law.support[1]) for law in model.laws)
+        return CountTest(laws_at, alpha, tail, step, model.laws[0].pools_with(model.laws[1]))
 
     def log_errors(self, sizes: Array) -> Array:
         logs = self.count_test.log_miss(sizes) if self.count_test else np.full(len(sizes), np.nan)
@@ -191,11 +192,7 @@ class Sizing:
         obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
         one, largest = self.one, self.largest
         model, floor = one.model, (one.priors or EQUAL_PRIORS).h0 * (one.alpha or 0)
-        if (
-            self.target.figure == "p_err"
-            and "alpha" in CRITERIA[self.rule].needs
-            and floor >= self.target.most
-        ):
+        if self.target.figure == "p_err" and CRITERIA[self.rule].spends_alpha and floor >= self.target.most:
             obstacle = f"False alarms at alpha add {format_number(floor, 4)}. Lower alpha, or use --rule ml."
         if isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1]):
             largest, obstacle = min(largest, 100), "h0 and h1 are the same distribution. Change one."

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.api.inputs import score_files
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.design import at_level, described, log_figures, unreliable
+from hyptool.decision.design import log_figures, reported_rates, unreliable, vouch
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Model, Problem, Tail
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, located
-from hyptool.probability.exact import EPSILON, Array, lanes, ln, quietly, real
+from hyptool.probability.exact import EPSILON, Array, lanes, quietly, real
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.score import Solvable
 from hyptool.spec.overrides import with_settings
@@ -46,7 +45,7 @@ class Variants:
             return read_problem(source)
         problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
         self._last = shaping, problem.model
-        self.score_files |= score_files(problem)
+        self.score_files |= problem.model.score_files
         return problem
 
     def solve(
@@ -106,8 +105,7 @@ class _Run:
             for index in rules:
                 check_inputs(problem, self.rules[index])
                 solution = CRITERIA[self.rules[index]].solve(problem)
-                if unreliable(solution).any():
-                    described(problem, self.rules[index], solution)  # refuses, as `design` would
+                vouch(self.rules[index], solution)
                 self._store(index, point, _figures(problem, self.rules[index], solution))
 
     @quietly
@@ -142,16 +140,10 @@ class _Run:
 
 
 def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
-    rates = solution.rates
-    if (snapped := at_level(problem, rule, solution)).any():
-        rates = rates._replace(log_fa=np.where(snapped, ln(problem.alpha), rates.log_fa))
-    figures = log_figures(problem, rates) | {"method": np.array(solution.method, object)}
+    figures = log_figures(problem, reported_rates(problem, rule, solution))
+    figures["method"] = np.array(solution.method, object)
     thresholds = {"log_threshold": solution.log_threshold, "threshold": solution.threshold}
     return figures | {name: real(value) for name, value in thresholds.items() if value is not None}
-
-
-def _on_ratio(rule: str) -> bool:
-    return "h1" in CRITERIA[rule].needs
 
 
 def _takes_lanes(problem: Problem, rule: str) -> bool:
@@ -165,8 +157,7 @@ def _takes_lanes(problem: Problem, rule: str) -> bool:
         return True
     if rule == "given" and problem.reject and problem.reject.statistic == "llr":
         return False
-    pooled = all(not law.labels and law.pooled(model.samples) for law in model.laws)
-    return pooled and (not _on_ratio(rule) or model.sufficient)
+    return not model.convolves and (not CRITERIA[rule].on_ratio or model.sufficient)
 
 
 def lanes_at_once(problem: Problem, rules: Sequence[str]) -> int:
@@ -177,7 +168,7 @@ def lanes_at_once(problem: Problem, rules: Sequence[str]) -> int:
     if not isinstance(model, OneVariable):
         return MOST_LANES
     searched = "significance" in rules and problem.tail == Tail.TWO_LIKELIHOOD and bool(model.laws)
-    if any(map(_on_ratio, rules)):
+    if any(CRITERIA[rule].on_ratio for rule in rules):
         searched |= not isinstance(model.laws[0].log_ratio_to(model.laws[1]), Solvable)
     return (
         max(FEWEST_LANES, MOST_SURVEYED // len(Outcomes(model.laws).landmarks())) if searched else MOST_LANES

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.inputs import protect_scores, score_files
 from hyptool.api.judging import Judging, Results
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
+from hyptool.files import protect_scores
 from hyptool.report.text import note
 from hyptool.tables.batch import Batch
 from hyptool.tables.columns import Column, Flags, Numbers, Words
@@ -60,9 +60,9 @@ def deliver_rows(
 ) -> int:
     """Writes the results, and gives the number of rejections."""
     table = source.table
-    scores = score_files(judging.problem)
+    scores = judging.problem.model.score_files
     if not judging.raw and os.path.isfile(table.name):  # in place, the scores only gain columns
-        scores = {name for name in scores if not os.path.samefile(name, table.name)}
+        scores = frozenset(name for name in scores if not os.path.samefile(name, table.name))
     protect_scores(scores, output)
     format = choose_format(format, output, table.layout)
     read = ", ".join(quoted(table.names[index]) for index in source.indices)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hyptool.decision.goals import Balance, Goal, Level, coin, excess, prefers_larger
 from hyptool.decision.position import split_by_position
-from hyptool.decision.rule import WORST_ERROR, Rule, Solution
+from hyptool.decision.rule import NO_DOUBT, WORST_ERROR, Rule, Solution
 from hyptool.decision.threshold import closed_above, edges_of, mixed_zones, tidied, zones_of
 from hyptool.decision.ties import settled_excess
 from hyptool.decision.zones import QUIET, Chance, Zones, evaluation_error, relative_error
@@ -56,14 +56,32 @@ class _RatesAt:
 class Balancer:
     def __init__(self, score: Score, goal: Goal) -> None:
         self.score, self.goal, self.h0 = score, goal, score.laws[0]
-        self._near_tie = np.zeros(1, bool)
+        self._rates: dict[bytes, _RatesAt] = {}
         self._second_looks: dict[bytes, float] = {}
 
     @quietly
     def solve(self, split_flats: bool = True) -> Balanced:
         """With `split_flats`, a continuous stretch at the threshold is divided by position."""
+        score, found = self.score, self._search()
+        threshold, smaller, larger = -found.low, score.cuts(-found.low), score.cuts(-found.high)
+        if self.h0.discrete:
+            threshold, smaller, larger = self._whole_tie(threshold, smaller, larger)
+        else:
+            larger = np.where(found.f_high - found.f_low < NEGLIGIBLE_GAP, smaller, larger)
+            if (smaller != larger).any():
+                smaller, larger = self._widened(threshold, smaller, larger)
+            if score.flat.any():
+                threshold, smaller, larger = self._whole_flats(split_flats, threshold, smaller, larger)
+            smaller, larger = split_by_position(score, self.excess, smaller, larger)
+        if (smaller == larger).all():
+            return Balanced(threshold, smaller, larger, QUIET, NO_DOUBT)
+        (under, near_under), (over, near_over) = self._compared(smaller), self._compared(larger)
+        chance = coin(self.goal, self.rates(smaller), self.rates(larger), under, over)
+        return Balanced(threshold, smaller, larger, chance, near_under | near_over)
+
+    def _search(self) -> Bracket:
+        """On minus the threshold, along which the region grows: by the score's ladder, and then finely."""
         score, discrete = self.score, self.h0.discrete
-        # The search runs on minus the threshold, along which the region grows.
         ladder = -score.ladder()[::-1]
 
         def at(lowered: Array) -> Array:
@@ -73,47 +91,38 @@ class Balancer:
             lowest, highest, noise = self._levels(score.cuts(-low), score.cuts(-high))
             return np.asarray((highest - lowest <= noise) & (noise < np.inf))
 
-        everything = at(ladder[-1])
-        top = real(len(ladder) - 1)
-        rungs = Bracket(
-            np.where(everything > 0, 0, top), top, np.where(everything > 0, -np.inf, 0), everything
-        )
+        top, at_top = real(len(ladder) - 1), at(ladder[-1])
+        rungs = Bracket(np.where(at_top > 0, 0, top), top, np.where(at_top > 0, -np.inf, 0), at_top)
         rung = crossing(lambda index: at(pick(ladder, index)), rungs, whole=True, stop_at_zero=not discrete)
         start = Bracket(pick(ladder, rung.low), pick(ladder, rung.high), rung.f_low, rung.f_high)
-        found = crossing(at, start, stop_at_zero=not discrete, enough=one_level if discrete else None)
-        threshold, smaller, larger = -found.low, score.cuts(-found.low), score.cuts(-found.high)
-        if discrete:
-            threshold, smaller, larger = self._whole_tie(threshold, smaller, larger)
-        else:
-            larger = np.where(found.f_high - found.f_low < NEGLIGIBLE_GAP, smaller, larger)
-            if (smaller != larger).any():
-                smaller, larger = self._widened(threshold, smaller, larger)
-            if score.flat.any():
-                threshold, smaller, larger = self._whole_flats(split_flats, threshold, smaller, larger)
-            smaller, larger = split_by_position(score, self.excess, smaller, larger)
-        self._near_tie = np.zeros(1, bool)
-        if (smaller == larger).all():
-            return Balanced(threshold, smaller, larger, QUIET, self._near_tie)
-        under, over = self.excess(smaller), self.excess(larger)
-        chance = coin(self.goal, _RatesAt(score, smaller), _RatesAt(score, larger), under, over)
-        return Balanced(threshold, smaller, larger, chance, self._near_tie)
+        return crossing(at, start, stop_at_zero=not discrete, enough=one_level if discrete else None)
+
+    def rates(self, cuts: Array) -> _RatesAt:
+        """A search comes back to the same region often, above all among discrete outcomes."""
+        return self._rates.setdefault(self._region(cuts), _RatesAt(self.score, cuts))
+
+    def _region(self, cuts: Array) -> bytes:
+        return self.score.outcomes.floor(cuts).tobytes()
 
     def excess(self, cuts: Array) -> Array:
         """The goal's excess, as 0 where it is only rounding."""
-        rates = _RatesAt(self.score, cuts)
-        value, side = excess(self.goal, rates), self.goal.sides(rates)[0]
+        return self._compared(cuts)[0]
+
+    def _compared(self, cuts: Array) -> tuple[Array, Array]:
+        """The excess, and the lanes with a near-tie that only exact fractions could settle."""
+        rates, goal = self.rates(cuts), self.goal
+        value, side = excess(goal, rates), goal.sides(rates)[0]
         if not self.h0.discrete:
-            size = magnitude(side)
-            return np.where(np.abs(value) < self.h0.tail_error / 10 + 2 * EPSILON * size, 0.0, value)
+            rounding = self.h0.tail_error / 10 + 2 * EPSILON * magnitude(side)
+            return np.where(np.abs(value) < rounding, 0.0, value), NO_DOUBT
         near = np.abs(value) < 4 * evaluation_error(self.h0, side)
-        if near.any() and isinstance(self.goal, Level):
-            if isinstance(self.goal.alpha, Fraction) and len(value) == 1 and not self.h0.center.ndim:
-                key = self.score.outcomes.floor(cuts).tobytes()
-                if key not in self._second_looks:
-                    self._second_looks[key] = settled_excess(self.score, cuts, self.goal.alpha, value.item())
-                return real([self._second_looks[key]])
-            self._near_tie = self._near_tie | near
-        return np.where(near, 0.0, value)
+        if not (isinstance(goal, Level) and near.any()):
+            return np.where(near, 0.0, value), NO_DOUBT
+        if not isinstance(goal.alpha, Fraction) or len(value) > 1 or self.h0.center.ndim:
+            return np.where(near, 0.0, value), near
+        if (region := self._region(cuts)) not in self._second_looks:
+            self._second_looks[region] = settled_excess(self.score, cuts, goal.alpha, value.item())
+        return real([self._second_looks[region]]), NO_DOUBT
 
     def _levels(self, smaller: Array, larger: Array) -> tuple[Array, Array, Array]:
         """The lowest and highest score of the outcomes between two sets of cuts, and its rounding error."""
@@ -179,7 +188,7 @@ def balanced_rule(score: Score, goal: Goal, statistic: str, randomize: bool) -> 
     """The likelihood-ratio rule that meets the goal."""
     balancer, laws = Balancer(score, goal), score.laws
     found = balancer.solve()
-    take_larger = prefers_larger(goal, _RatesAt(score, found.smaller), _RatesAt(score, found.larger))
+    take_larger = prefers_larger(goal, balancer.rates(found.smaller), balancer.rates(found.larger))
     cuts, mixed = np.where(take_larger, found.larger, found.smaller), found.zones(score)
 
     def solution(zones: Zones, shown: Callable[[], Zones]) -> Solution:

@@ -12,7 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.problem import Tail
+from hyptool.decision.size import TOO_FINE
 from hyptool.decision.zones import evaluation_error
+from hyptool.errors import HyptoolError
 from hyptool.numbers import exact_log
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, quietly, real
@@ -23,6 +25,7 @@ SIDES = {Tail.LEFT: (-1,), Tail.RIGHT: (1,), Tail.TWO: (-1, 1)}
 LANES = 16_384
 ANCHORS = 200
 MOST_MOVES = 40
+FEW_BLOCKS, LARGEST_SD = 500, 25_000  # about as many teeth cross the target as the sum's sd
 RUNGS = real([-np.inf, -1.2, -0.4, 0.4, 1.2, np.inf])[:, None]  # in standard deviations from a guess
 
 
@@ -39,6 +42,7 @@ class CountTest(NamedTuple):
     alpha: Fraction
     tail: Tail  # any but two-distance
     step: float  # the most that one more observation adds to the sum
+    ordered: bool  # the observations are independent, and L only rises, or only falls, with their sum
 
     @quietly
     def log_miss(self, sizes: Array) -> Array:
@@ -63,27 +67,56 @@ class CountTest(NamedTuple):
 
     @quietly
     def bounds(self, a: Array, b: Array) -> tuple[Array, Array]:
-        """The least and the most that log P_Miss can be at any size from a to b, for a tail in `SIDES`.
-
-        From one size to the next, the sum and each critical value grow by between 0 and `step`.
-        """
+        """The least and the most that log P_Miss can be at any size from a to b, for a tail in `SIDES`."""
         if len(a) > LANES:
             halves = map(self.bounds, np.array_split(a, 2), np.array_split(b, 2))
             least, most = np.concatenate(list(halves), axis=1)
             return least, most
         sizes, (at_a, at_b) = np.unique([a, b], return_inverse=True)
-        *cuts, doubtful = _in_tails(self.laws_at(sizes)[0], self.alpha, self.tail)
+        h0 = self.laws_at(sizes)[0]
+        if len(a) > FEW_BLOCKS and h0.spread.min() > LARGEST_SD:
+            raise HyptoolError(TOO_FINE)
+        *cuts, doubtful = _in_tails(h0, self.alpha, self.tail)
         first, last = self.laws_at(a)[1], self.laws_at(b)[1]
-        # For each critical value, H1's tails where P(sum <= it) is least, and where it is most.
-        lowest, highest = [], []
-        for cut in cuts:
+        # For each critical value, bounds on H1's P(sum <= it).
+        floors, ceilings = [], []
+        for side, cut in zip((-1, 1), cuts, strict=True):
             low, high = cut - doubtful, cut + doubtful
+            # From one size to the next, the sum and the critical value each grow by 0 to `step`.
             reach = np.where((a < b) & np.isfinite(cut[at_a]), (b - a) * self.step, 0)
-            cdf, sf = zip(last.log_tails(low[at_a]), first.log_tails(low[at_b] - reach), strict=True)
-            lowest.append((np.maximum(*cdf), np.minimum(*sf)))
-            cdf, sf = zip(first.log_tails(high[at_b]), last.log_tails(high[at_a] + reach), strict=True)
-            highest.append((np.minimum(*cdf), np.maximum(*sf)))
-        return _between(highest[0], lowest[1]), _between(lowest[0], highest[1])
+            floor = _larger(last.log_tails(low[at_a]), first.log_tails(low[at_b] - reach))
+            ceiling = _smaller(first.log_tails(high[at_b]), last.log_tails(high[at_a] + reach))
+            if self.ordered and side in SIDES[self.tail]:
+                # With a coin on one more outcome it would be monotone in the size (Karlin and Rubin),
+                # and no outcome at a later size is likelier than the likeliest at a.
+                low, high = low - (side > 0), high + (side < 0)
+                least = _smaller(first.log_tails(low[at_a]), last.log_tails(low[at_b]))
+                most = _larger(first.log_tails(high[at_a]), last.log_tails(high[at_b]))
+                atom = _log_likeliest(first)
+                floor = _larger(floor, least if side > 0 else _moved(least[::-1], atom)[::-1])
+                ceiling = _smaller(ceiling, _moved(most, atom) if side > 0 else most)
+            floors.append(floor)
+            ceilings.append(ceiling)
+        return _between(ceilings[0], floors[1]), _between(floors[0], ceilings[1])
+
+
+def _larger(one: Tails, other: Tails) -> Tails:
+    return np.maximum(one[0], other[0]), np.minimum(one[1], other[1])
+
+
+def _smaller(one: Tails, other: Tails) -> Tails:
+    return _larger(one[::-1], other[::-1])[::-1]
+
+
+def _moved(tails: Tails, log_p: Array) -> Tails:
+    """With so much probability moved from the second to the first."""
+    return np.minimum(np.logaddexp(tails[0], log_p), 0), log_difference(tails[1], log_p)
+
+
+def _log_likeliest(law: Distribution) -> Array:
+    """The largest mass, if it lies beside the mean, and otherwise 1."""
+    masses = law.log_density(np.floor(law.center) + np.arange(-1, 3)[:, None])
+    return np.where(masses[1:3].max(axis=0) >= masses.max(axis=0), masses.max(axis=0), 0)
 
 
 def _between(low: Tails, high: Tails) -> Array:
@@ -92,7 +125,7 @@ def _between(low: Tails, high: Tails) -> Array:
 
 def _in_tails(h0: Distribution, alpha: Fraction, tail: Tail) -> Critical:
     """Each of the tails takes an equal share of alpha."""
-    never = np.full(h0.center.shape, np.inf)
+    never = np.full(h0.center.size, np.inf)
     cuts, doubtful = {-1: -never, 1: never}, never < 0
     for side in SIDES[tail]:
         cuts[side], near = _critical_value(h0, alpha / len(SIDES[tail]), side)

@@ -24,6 +24,15 @@ class Criterion(NamedTuple):
     only_when_named: bool = False
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
 
+    @property
+    def on_ratio(self) -> bool:
+        return "h1" in self.needs
+
+    @property
+    def spends_alpha(self) -> bool:
+        """Whether it takes as much P_FA as alpha allows."""
+        return "alpha" in self.needs and not self.weights
+
     def solve(self, problem: Problem) -> Solution:
         if self.weights:
             return problem.model.threshold_rule(*self.weights(problem))
@@ -102,15 +111,8 @@ def chosen_rules(problem: Problem) -> list[str]:
     """Those named, or else all that the spec has the inputs for, in the order of `CRITERIA`."""
     for rule in problem.rules:
         check_inputs(problem, rule)
-    chosen = [
-        name
-        for name, criterion in CRITERIA.items()
-        if (
-            name in problem.rules
-            if problem.rules
-            else not criterion.only_when_named and not criterion.lacks(problem)
-        )
-    ]
+    wanted = problem.rules or _usual_rules().keys() - skipped_rules(problem).keys()
+    chosen = [name for name in CRITERIA if name in wanted]
     if not chosen:
         lacking = " and ".join(CRITERIA["significance"].lacks(problem))
         tails = " (left, right, two, two-distance or two-likelihood)" if problem.tail is None else ""
@@ -123,7 +125,9 @@ def chosen_rules(problem: Problem) -> list[str]:
 
 def skipped_rules(problem: Problem) -> dict[str, list[str]]:
     """The keys that each rule left out by default lacks."""
-    usual = {name: criterion for name, criterion in CRITERIA.items() if not criterion.only_when_named}
-    return (
-        {} if problem.rules else {name: keys for name, each in usual.items() if (keys := each.lacks(problem))}
-    )
+    usual = {} if problem.rules else _usual_rules()
+    return {name: keys for name, criterion in usual.items() if (keys := criterion.lacks(problem))}
+
+
+def _usual_rules() -> dict[str, Criterion]:
+    return {name: criterion for name, criterion in CRITERIA.items() if not criterion.only_when_named}

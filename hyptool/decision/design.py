@@ -1,6 +1,6 @@
 """A rule with every figure that follows from its two error rates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -10,7 +10,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Coin, Counts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError
-from hyptool.numbers import Positive, Probability
+from hyptool.numbers import Positive, Probability, rounded_up
 from hyptool.probability.exact import EPSILON, Array, ln, quietly, real
 from hyptool.probability.region import Region
 
@@ -110,23 +110,50 @@ def unreliable(solution: Solution) -> Array:
     )
 
 
-def at_level(problem: Problem, rule: str, solution: Solution) -> Array:
-    """The lanes in which a rule's P_FA is its alpha, within the error, and so is written as alpha."""
-    if "alpha" not in CRITERIA[rule].needs:
-        return np.zeros(1, bool)
-    return np.asarray(np.abs(solution.rates.log_fa - ln(problem.alpha)) <= solution.relative_error + 1e-14)
+def vouch(rule: str, solution: Solution) -> None:
+    if not unreliable(solution).any():
+        return
+    if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
+        raise HyptoolError(
+            f"an error rate of the rule {rule} is too small to compute. Check the spec's units."
+        )
+    raise HyptoolError(
+        f"the boundary of the rule {rule} needs more than 16 digits, so its errors cannot be vouched for. "
+        f"Measure from a nearer origin{', or use a larger alpha' * CRITERIA[rule].spends_alpha}."
+    )
+
+
+def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
+    """A P_FA that is the rule's alpha, within the error, is written as alpha."""
+    rates = solution.rates
+    if not CRITERIA[rule].spends_alpha:
+        return rates
+    at_level = np.abs(rates.log_fa - ln(problem.alpha)) <= solution.relative_error + 1e-14
+    return rates._replace(log_fa=np.where(at_level, ln(problem.alpha), rates.log_fa))
+
+
+def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[Design, ...]:
+    """All or none. A refusal says how to get those that are in order."""
+    designs, refusals = [], {}
+    for rule in rules:
+        try:
+            designs.append(design_rule(problem, rule))
+        except HyptoolError as error:
+            refusals[rule] = str(error)
+    if not refusals:
+        return tuple(designs)
+    others = ",".join(design.rule for design in designs)
+    way_round = f" To go without {' and '.join(refusals)}, add --rule {others}" if others else ""
+    raise HyptoolError(next(iter(refusals.values())) + way_round)
 
 
 def design_rule(problem: Problem, rule: str) -> Design:
-    return described(problem, rule, CRITERIA[rule].solve(problem))
+    return _described(problem, rule, CRITERIA[rule].solve(problem))
 
 
-def described(problem: Problem, name: str, solution: Solution) -> Design:
-    _vouch(name, solution)
-    rates, error = solution.rates, float(solution.relative_error.item())
-    is_alpha = at_level(problem, name, solution).item()
-    if is_alpha:
-        rates = rates._replace(log_fa=np.atleast_1d(ln(problem.alpha)))
+def _described(problem: Problem, name: str, solution: Solution) -> Design:
+    vouch(name, solution)
+    rates, alpha = reported_rates(problem, name, solution), problem.alpha
     logs = {key: float(log.item()) for key, log in log_figures(problem, rates).items() if not np.isnan(log)}
 
     def probability(key: str) -> Probability | None:
@@ -135,15 +162,13 @@ def described(problem: Problem, name: str, solution: Solution) -> Design:
     def amount(key: str) -> Positive | None:
         return Positive.from_log(logs[key]) if key in logs else None
 
-    rule = solution.rule()
+    rule, is_alpha = solution.rule(), CRITERIA[name].spends_alpha and logs["p_fa"] == ln(alpha)
     return Design(
         rule=name,
         statistic=rule.statistic,
         reject=rule.reject,
         randomize=rule.randomize,
-        p_fa=Probability.exactly(problem.alpha)
-        if is_alpha and problem.alpha
-        else Probability.from_log(logs["p_fa"]),
+        p_fa=Probability.exactly(alpha) if is_alpha and alpha else Probability.from_log(logs["p_fa"]),
         p_miss=probability("p_miss"),
         power=probability("power"),
         p_err=probability("p_err"),
@@ -155,26 +180,13 @@ def described(problem: Problem, name: str, solution: Solution) -> Design:
         seconds_between_false_alarms=amount("seconds_between_false_alarms"),
         log_threshold=None if solution.log_threshold is None else float(solution.log_threshold.item()),
         method=solution.method,
-        relative_error=float(f"{error * 1.05:.2g}"),
+        relative_error=rounded_up(solution.relative_error.item()),
         counts=solution.counts,
         p_fa_interval=solution.p_fa_interval,
         p_miss_interval=solution.p_miss_interval,
-        without_coin=described(problem, name, solution.without_coin) if solution.without_coin else None,
+        without_coin=_described(problem, name, solution.without_coin) if solution.without_coin else None,
         decider=rule,
         rates=rates,
-    )
-
-
-def _vouch(name: str, solution: Solution) -> None:
-    if not unreliable(solution).any():
-        return
-    if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
-        raise HyptoolError(
-            f"an error rate of the rule {name} is too small to compute. Check the spec's units."
-        )
-    raise HyptoolError(
-        f"the boundary of the rule {name} cannot be written precisely enough in 16 digits to vouch for its "
-        "errors. Measure from a nearer origin, use a less extreme alpha, or choose other rules with --rule."
     )
 
 

@@ -11,7 +11,7 @@ from hyptool.decision import empirical_notes as words
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal, Level
 from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
-from hyptool.decision.rule import Counts, Rates, Rule, Solution
+from hyptool.decision.rule import NO_DOUBT, Counts, Rates, Rule, Solution
 from hyptool.decision.scores import Corners, Ranking, above, at_least
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
@@ -21,7 +21,6 @@ from hyptool.probability.region import Interval, Region, union
 STATISTIC = "score"
 TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
 ROUNDING = 5e-13  # a rate is a ratio of counts, which passes through its log
-NO_DOUBT = np.zeros(1, bool)
 
 
 class Sample(NamedTuple):
@@ -43,7 +42,7 @@ class Empirical(Model):
 
     def __init__(self, column: str, sample: Sample | None, tail: Tail, confidence: Exact) -> None:
         self.columns, self._sample = (Column(column),), sample
-        self.origin = sample.origin if sample else ""
+        self.score_files = frozenset([sample.origin] if sample and sample.origin else [])
         self.tail = self.default_tail = tail
         self.confidence = confidence
         self.has_h1 = bool(sample and sample.classes) and tail != Tail.TWO
@@ -91,7 +90,7 @@ class Empirical(Model):
             if rules
             else []
         )
-        return [*words.warnings(self), *designed]
+        return words.warnings(self) + designed
 
     def statistics(self) -> Mapping[str, tuple[str, Exact]]:
         return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
@@ -205,7 +204,7 @@ class Empirical(Model):
         return None
 
     def draw(
-        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
     ) -> dict[str, Array]:
         raise HyptoolError("nothing can be drawn from a data spec. Give h0 and h1 as distributions.")
 

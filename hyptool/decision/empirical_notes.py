@@ -12,8 +12,6 @@ from hyptool.numbers import format_number
 if TYPE_CHECKING:
     from hyptool.decision.empirical import Empirical
 
-GUARANTEED = ("significance", "neyman-pearson")
-
 
 def rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
@@ -43,14 +41,14 @@ def facts(model: "Empirical") -> list[tuple[str, str]]:
 
 def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
     notes = []
-    if (guaranteed := [rule for rule in rules if rule in GUARANTEED]) and problem.alpha is not None:
+    if (guaranteed := [rule for rule in rules if CRITERIA[rule].spends_alpha]) and problem.alpha is not None:
         notes.append(
             f"Guarantee for {' and '.join(guaranteed)}: with {_percent(model.confidence)} confidence, the "
             f"true false-alarm rate is at most {_percent(problem.alpha)}. This holds for any distribution of "
             "scores, if the H0 rows are independent, are like those to come, and were not used to train the "
             "score."
         )
-    if fitted := [rule for rule in rules if rule not in (*GUARANTEED, "given")]:
+    if fitted := [rule for rule in rules if rule not in (*guaranteed, "given")]:
         notes.append(
             f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."
         )
@@ -59,7 +57,7 @@ def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> lis
 
 def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
     notes = [f"The intervals are two-sided, at {_percent(model.confidence)} confidence."]
-    if any(rule in GUARANTEED for rule in rules):
+    if any(CRITERIA[rule].spends_alpha for rule in rules):
         notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
     if problem.priors and problem.priors is model.default_priors:
         notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")

@@ -38,6 +38,7 @@ class Model(ABC):
     columns: tuple[Column, ...]
     has_h1: bool  # whether the rules on L apply
     how_to_get_h1 = "Give h0 and h1 as distributions."
+    score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     default_tail: Tail | None = None
     default_priors: "Priors | None" = None
 
@@ -83,7 +84,7 @@ class Model(ABC):
 
     @abstractmethod
     def draw(
-        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
     ) -> dict[str, Array]:
         """Single observations under H0 or H1, by column."""
 

@@ -12,6 +12,7 @@ from hyptool.probability.exact import Array
 from hyptool.probability.region import Interval, Label, Piece, Region, contains
 
 WORST_ERROR = 1e-3  # relative; a design with more is refused
+NO_DOUBT = np.zeros(1, bool)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Solution(NamedTuple):
     log_threshold: Array | None = None
     method: str = "exact"
     without_coin: "Solution | None" = None  # if the rule has a coin: the best threshold rule with none
-    doubtful: Array = np.zeros(1, bool)  # lanes with a near-tie, which only exact fractions can settle
+    doubtful: Array = NO_DOUBT  # lanes with a near-tie, which only exact fractions can settle
     threshold: Array | None = None  # with data: the cut on the score
     counts: Counts | None = None
     p_fa_interval: tuple[float, float] | None = None

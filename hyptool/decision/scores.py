@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.curve import Curve
+from hyptool.decision.rule import NO_DOUBT
 from hyptool.probability.exact import Array, Exact, quietly, real
 
 MOST_CUTS = 10_000  # a longer curve is thinned
@@ -92,7 +93,7 @@ class Ranking:
             stop = bisect_left(
                 range(len(won)), True, key=lambda i: price * int(lost[i]) >= reward * int(won[i])
             )
-            steps, doubtful = np.array([stop]), np.zeros(1, bool)
+            steps, doubtful = np.array([stop]), NO_DOUBT
         else:
             worth, ratios = real(reward) / real(price), lost / won
             steps = np.searchsorted(ratios, worth * (1 - NEAR_TIE))

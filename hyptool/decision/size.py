@@ -20,6 +20,7 @@ FIRST_FEW = 8
 SAFE_MARGIN = 30  # in the log: an error this far below the target will not come back
 BRANCHES = 16
 MOST_BLOCKS = 2_000_000
+TOO_FINE = "the saw-tooth is too fine to search. Add approximation: clt, with a tail."
 
 
 class Search:
@@ -114,9 +115,7 @@ class Search:
             edges = np.rint(low + np.linspace(0, 1, BRANCHES + 1)[:, None] * (high - low))
             low, high = edges[:-1].ravel(), edges[1:].ravel()
             if (examined := examined + len(low)) > MOST_BLOCKS:
-                raise HyptoolError(
-                    "the saw-tooth is too fine to search. Add approximation: clt, with a tail."
-                )
+                raise HyptoolError(TOO_FINE)
             least, most = bounds(low, high)
             enough, short = most < self.limit * (1 + 1e-9), least > self.limit * (1 - 1e-9)
             self._note(low[enough], high[short])

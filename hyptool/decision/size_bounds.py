@@ -28,7 +28,7 @@ def has_teeth(problem: Problem, rule: str, size: float, margin: float = 0) -> bo
     """Whether the statistic's atoms weigh over `margin`. A sum of log L has some if L is flat in places."""
     model = problem.model
     if isinstance(model, OneVariable):
-        if model.h0.discrete or "h1" not in CRITERIA[rule].needs or model.laws[0].pools_with(model.laws[1]):
+        if model.h0.discrete or not CRITERIA[rule].on_ratio or model.laws[0].pools_with(model.laws[1]):
             return model.h0.discrete
     elif all(column.whole or column.labels for column in model.columns):
         return True

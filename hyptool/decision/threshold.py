@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.rule import NO_DOUBT, Rule, Solution
 from hyptool.decision.ties import settled_cut
 from hyptool.decision.zones import ALARM, QUIET, Chance, Zones, relative_error
 from hyptool.probability.exact import Array, Exact, ln, quietly, real
@@ -27,7 +27,7 @@ def threshold_rule(score: Score, threshold: Array, eta: Fraction | None, statist
     """Reject where the score is above the threshold. That is where L > eta, if it is known exactly."""
     laws = score.laws
     cuts = score.cuts(threshold)
-    doubtful, blur = np.zeros(1, bool), real(0)
+    doubtful, blur = NO_DOUBT, real(0)
     if laws[0].discrete:
         with_ties = score.cuts(threshold, -1)
         tied = (score.outcomes.floor(cuts) != score.outcomes.floor(with_ties)) & np.isfinite(threshold)

@@ -17,8 +17,9 @@ from hyptool.decision.rule import Rates
 from hyptool.decision.threshold import edges_of, zones_of
 from hyptool.decision.zones import relative_error
 from hyptool.errors import HyptoolError
+from hyptool.numbers import rounded_up
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import log_complement, log_difference
+from hyptool.probability.logspace import both_tails, log_complement, log_difference
 from hyptool.probability.score import Score
 
 RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
@@ -29,6 +30,7 @@ ROUNDING = 1e-10
 LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
 LINEAR_STEPS, LOG_STEPS = 100, 120
 MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
+MOST_CUTS = 500_000  # at once, over all pieces and thresholds
 WORST_AREA_ERROR, WORST_ROW_ERROR = 1e-5, 1e-4
 
 
@@ -102,11 +104,42 @@ def score_curve(score: Score) -> Curve:
     """For log L as a function of one variable."""
 
     def rates_above(thresholds: Array) -> tuple[Rates, Array]:
+        if len(thresholds) > 1 and len(thresholds) * len(score.left) > MOST_CUTS:
+            halves = [
+                np.broadcast_arrays(*map(real, rates), error)
+                for rates, error in map(rates_above, np.array_split(thresholds, 2))
+            ]
+            *logs, error = np.concatenate(halves, axis=1)
+            return Rates(*logs), error
         cuts = score.cuts(thresholds)
         rates = zones_of(score, cuts).rates(score.laws)
         return rates, relative_error(score.laws, rates, edges_of(score, cuts))
 
-    return traced(rates_above, score.ladder()[1:-1].ravel(), score.laws[0].discrete, "exact")
+    discrete = score.laws[0].discrete
+    sorts = discrete and score.flat.all()
+    return traced(
+        _by_sorting(score) if sorts else rates_above, score.ladder()[1:-1].ravel(), discrete, "exact"
+    )
+
+
+@quietly
+def _by_sorting(score: Score) -> RatesAbove:
+    """Where log L is level on every piece, as for tables, the rates are running sums."""
+    level, noise = (part.ravel() for part in np.broadcast_arrays(*score.evaluate(score.anchor)))
+    order = np.argsort(level := np.nan_to_num(level - noise, nan=-np.inf, posinf=np.inf, neginf=-np.inf))
+    tails = []
+    for law in score.laws:
+        masses = law.log_between(score.left, score.right).ravel()[order]
+        below, above = (np.logaddexp.accumulate(np.append(-np.inf, each)) for each in (masses, masses[::-1]))
+        tails.append(both_tails(np.minimum(below, above[::-1]), below < above[::-1]))
+
+    def rates_above(thresholds: Array) -> tuple[Rates, Array]:
+        place = np.searchsorted(level[order], thresholds, "right")
+        (quiet, false_alarm), (miss, hit) = real(tails)[..., place]
+        rates = Rates(false_alarm, quiet, miss, hit)
+        return rates, relative_error(score.laws, rates, real([])) + EPSILON * len(order)
+
+    return rates_above
 
 
 @quietly
@@ -142,7 +175,7 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
         log_fa=rows.log_fa,
         log_detect=rows.log_power,
         log_miss=rows.log_miss,
-        relative_error=float(f"{rows.error.max() * 1.05:.2g}"),
+        relative_error=rounded_up(rows.error.max()),
     )
 
 
@@ -185,7 +218,7 @@ def _area(points: Points) -> tuple[float, float]:
     arcs = 2 / 3 * points.triangles()[~points.straight()].sum()
     above = widths @ (miss[:-1] + miss[1:]) / 2 - arcs
     error = arcs + points.triangles()[points.straight()].sum() + points.blurs().sum() + 1e-15
-    return float(np.clip(1 - above, 0.5, 1)), float(f"{error * 1.05:.2g}")
+    return float(np.clip(1 - above, 0.5, 1)), rounded_up(error)
 
 
 def _rows(points: Points, discrete: bool) -> Points:

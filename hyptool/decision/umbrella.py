@@ -9,7 +9,9 @@ from bisect import bisect_left
 from fractions import Fraction
 
 import numpy as np
+from scipy.special import bdtrik
 
+from hyptool.decision.rule import NO_DOUBT
 from hyptool.probability.exact import Array, Exact, ln, quietly, real
 from hyptool.probability.special import log_beta_tails
 
@@ -25,35 +27,39 @@ def _margin(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> Array:
     return real(kept - broken - ln(confidence) + ln(1 - confidence))
 
 
-def _keeps(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> Array:
-    """A tie that exact fractions cannot settle counts against the rule."""
+def _keeps(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
+    """With the near-ties. One that exact fractions cannot settle counts against the rule."""
     margin = np.atleast_1d(_margin(rank, rows, alpha, confidence))
-    if isinstance(alpha, Fraction) and isinstance(confidence, Fraction) and abs(margin.item()) <= NEAR_TIE:
+    near = np.abs(margin) <= NEAR_TIE
+    if isinstance(alpha, Fraction) and isinstance(confidence, Fraction) and near.item():
         n, hit, whole = int(rows.item()), alpha.numerator, alpha.denominator
         if n * whole.bit_length() <= MOST_EXACT_BITS:
             term, broken = (whole - hit) ** n, 0
             for j in range(int(rank.item())):
                 broken += term
                 term = term * (n - j) * hit // ((j + 1) * (whole - hit))
-            return np.array([broken <= (1 - confidence) * whole**n])
-    return margin > NEAR_TIE
+            return np.array([broken <= (1 - confidence) * whole**n]), near
+    return margin > NEAR_TIE, near
 
 
 def safe_rank(rows: int, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
-    """The largest k that keeps the confidence, or 0, and the lanes where the next k is a near-tie."""
+    """The largest k that keeps the confidence, or 0, and the lanes with a near-tie."""
     size = np.array([rows])
-    low, high = np.zeros(1, int), size + 1
-    for _ in range(rows.bit_length()):
-        middle = (low + high + 1) // 2
-        keeps = (middle < high) & _keeps(np.minimum(middle, rows), size, alpha, confidence)
-        low, high = np.where(keeps, middle, low), np.where(keeps, high, middle)
-    return low, np.abs(_margin(np.minimum(high, rows), size, alpha, confidence)) <= NEAR_TIE
+    low, high, doubtful = np.zeros(1, int), size + 1, NO_DOUBT
+    guess = np.nan_to_num(np.ceil(bdtrik(real(1 - confidence), rows, real(alpha)))).clip(0, rows).astype(int)
+    guesses = iter([guess, guess + 1])  # SciPy's quantile, which is seldom wrong; then bisection
+    while (searching := high - low > 1).any():
+        middle = np.clip(next(guesses, (low + high) // 2), low + 1, high - 1).clip(1)
+        keeps, near = _keeps(middle, size, alpha, confidence)
+        passed, failed = searching & keeps, searching & ~keeps
+        low, high, doubtful = np.where(passed, middle, low), np.where(failed, middle, high), doubtful | near
+    return low, doubtful
 
 
 def rows_needed(rank: int, alpha: Fraction, confidence: Fraction) -> int | None:
     """The fewest H0 scores for which this rank keeps the confidence. None if beyond any file."""
 
     def enough(rows: int) -> bool:
-        return bool(_keeps(np.array([rank]), np.array([rows]), alpha, confidence).item())
+        return bool(_keeps(np.array([rank]), np.array([rows]), alpha, confidence)[0].item())
 
     return bisect_left(range(MOST_ROWS), True, lo=rank, key=enough) if enough(MOST_ROWS) else None

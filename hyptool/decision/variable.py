@@ -45,7 +45,7 @@ class OneVariable(Model):
         self.statistic = "x" if self.single else "sum" if h0.discrete else "mean"
         self._tests: dict[Tail, ExactTest | BoundTest] = {}
         self._pooled: dict[Distribution, Distribution] = {}
-        self._convolves = False
+        self._magnified: dict[Fraction, Magnified] = {}
         if clt:
             for law in self.hypotheses:
                 if (variance := law.moments()[1]) is None or not np.all(
@@ -77,6 +77,11 @@ class OneVariable(Model):
         names = {self.statistic: (self.statistic, Fraction(1)), other[0]: (self.statistic, other[1])}
         return names | ({"llr": ("llr", Fraction(1))} if self.has_h1 else {})
 
+    @cached_property
+    def convolves(self) -> bool:
+        """Whether the statistic lacks a closed form under some hypothesis."""
+        return not self.single and not all(law.pooled(self.samples) for law in self.laws)
+
     def pooled(self, law: Distribution) -> Distribution:
         """The law of the statistic."""
         if self.single:
@@ -93,12 +98,11 @@ class OneVariable(Model):
     def _convolved(self, law: Distribution) -> Distribution:
         from hyptool.probability.sums.pooled import pooled
 
-        self._convolves = True
         return pooled(law, self.samples)
 
     def _checked(self, solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
         """With the numerical errors of the statistic's laws under H0 and H1, if they have any."""
-        if not self._convolves:
+        if not self.convolves:
             return solution
         from hyptool.decision.pooled import with_pooled_errors
 
@@ -133,7 +137,7 @@ class OneVariable(Model):
 
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
         test = self.test(tail)
-        if self._convolves and np.ndim(alpha):
+        if self.convolves and not self.clt and np.ndim(alpha):
             raise HyptoolError("a sum of many terms takes one alpha at a time.")
         solution = test.solve(alpha, randomize)
         if self.clt:
@@ -143,7 +147,7 @@ class OneVariable(Model):
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
         test = self.test(tail)
         log_p = test.log_pvalue(values)
-        if self._convolves and isinstance(test, ExactTest):
+        if self.convolves and isinstance(test, ExactTest):
             from hyptool.decision.pooled import check_pooled_pvalues
 
             check_pooled_pvalues(test, values, log_p)
@@ -202,12 +206,8 @@ class OneVariable(Model):
         eta, levels = for_h0 / for_h1 if exact else None, shared_levels(*laws)
         settling = None if any(law.center.ndim or law.spread.ndim for law in laws) else eta
         if eta is not None and eta in levels:
-            from hyptool.probability.shared import Magnified
-
-            score = Magnified(laws[0], laws[1], eta).score
-            return threshold_rule(score, real([0]), settling, self.statistic)._replace(
-                log_threshold=threshold
-            )
+            solution = threshold_rule(self._around(eta).score, real([0]), settling, self.statistic)
+            return solution._replace(log_threshold=threshold)
         solution = threshold_rule(self.score, threshold, settling, self.statistic)
         on_a_level = np.isclose(threshold[:, None], real([*map(ln, levels)]), 0, 1e-12).any(axis=1)
         return solution._replace(doubtful=solution.doubtful | on_a_level)
@@ -215,20 +215,21 @@ class OneVariable(Model):
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
         if not self.sufficient:
             return self.summed.balanced_rule(goal, randomize)
-        if not (magnified := self._magnified):
+        if not (self.single and (levels := shared_levels(*self.laws))):
             return balanced_rule(self.score, goal, self.statistic, randomize)
+        magnified = self._around(levels[0])
         solution = balanced_rule(magnified.score, goal, self.statistic, randomize)
         threshold = magnified.log_ratio(real(solution.log_threshold))
         without_coin = solution.without_coin and solution.without_coin._replace(log_threshold=threshold)
         return solution._replace(log_threshold=threshold, without_coin=without_coin)
 
-    @cached_property
-    def _magnified(self) -> "Magnified | None":
-        if not (self.single and (levels := shared_levels(*self.laws))):
-            return None
+    def _around(self, level: Fraction) -> "Magnified":
+        """For mixtures whose common component holds L near this level."""
         from hyptool.probability.shared import Magnified
 
-        return Magnified(self.laws[0], self.laws[1], levels[0])
+        if level not in self._magnified:
+            self._magnified[level] = Magnified(self.pooled(self.laws[0]), self.pooled(self.laws[1]), level)
+        return self._magnified[level]
 
     def roc(self) -> Curve:
         from hyptool.decision.tracing import score_curve
@@ -243,7 +244,7 @@ class OneVariable(Model):
         return self._log_ratio(observations["x"]) if self.has_h1 else None
 
     def draw(
-        self, hypothesis: int, random: np.random.Generator, size: int | tuple[int, ...]
+        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
     ) -> dict[str, Array]:
         law = self.h1 if hypothesis else self.h0
         if not isinstance(law, Distribution):

@@ -28,7 +28,7 @@ LN10 = math.log(10)
 INVISIBLE = math.log(2e-3)  # a smaller error shows only on a log axis
 REGION_COLOUR = "#F0E442"
 ERRORS = ("false alarms", "misses")
-WEIGHTS = {"map": "prior × ", "min-cost": "prior × cost × "}  # noqa: RUF001
+WEIGHED_BY = {"priors": "prior × ", "costs": "cost × "}  # noqa: RUF001
 MOST_TICK_LABELS = 30
 
 
@@ -110,11 +110,12 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
         inner = [height[~shape.at_ends] if shape.at_ends is not None else height for height in heights]
         tallest = 1.5 * max(np.nanmax(height, initial=0) for height in inner)
         axes.set_ylim(0, min(axes.get_ylim()[1], tallest or np.inf))
-    height_name = "probability" if shape.counted else "density"
+    factors = [WEIGHED_BY.get(key, "") for key in CRITERIA[design.rule].needs if weights]
+    height_name = "".join(factors) + ("probability" if shape.counted else "density")
     name = problem.model.columns[0].name if design.statistic == "score" else design.statistic
     axes.set(
         xlabel=label_of(name) + (f"  (not shown: {shape.remark})" if shape.remark else ""),
-        ylabel=WEIGHTS.get(design.rule, "") + height_name + " (CLT)" * (design.method == "clt"),
+        ylabel=height_name + " (CLT)" * (design.method == "clt"),
     )
     if not shape.bars:
         axes.set_xlim(shape.x[0], shape.x[-1])

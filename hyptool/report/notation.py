@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from hyptool.decision.design import Design
-from hyptool.numbers import format_number
+from hyptool.numbers import SECONDS, format_number
 from hyptool.probability.region import Interval, Label, Piece, region_text
 
 DIGITS = 5
@@ -53,7 +53,7 @@ def coin_sentences(design: Design) -> list[str]:
 def duration(seconds: float) -> str:
     if seconds == math.inf and str(seconds) == "inf":
         return "never"
-    units = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60))
-    unit, length = next((each for each in units if each[1] <= seconds * (1 + 1e-9) < math.inf), ("second", 1))
-    count = figure(seconds if length == 1 else seconds / length)
+    whole = (unit for unit in SECONDS if unit != "week" and SECONDS[unit] <= seconds * (1 + 1e-9) < math.inf)
+    unit = next(whole, "second")
+    count = figure(seconds if unit == "second" else seconds / SECONDS[unit])
     return f"every {unit}" if count == "1" else f"every {count} {unit}s"

@@ -86,7 +86,10 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
     if isinstance(node.value, np.ndarray):
         node = from_python(node.value.tolist(), node.origin)._replace(key=node.key)
     if domain is registry.PMF:
-        entries = node.entries("{red: 0.3, green: 0.7}")
+        from hyptool.probability.families.table import MOST_OUTCOMES
+
+        if len(entries := node.entries("{red: 0.3, green: 0.7}")) > MOST_OUTCOMES:
+            node.fail(f"it has {len(entries):,} outcomes, and the limit is {MOST_OUTCOMES:,}.")
         pmf = {outcome: _value(item, registry.CHANCE, depth) for outcome, item in entries.items()}
         if any(isinstance(p, Lanes) for p, _ in pmf.values()):
             node.fail("one probability cannot vary alone, since they add up to 1.")
@@ -94,10 +97,9 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
         return {outcome: p for outcome, (p, _) in pmf.items()}, f"{{{_abridged(echoes)}}}"
     items = node.items("[a, b]")
     if domain is registry.LAWS:
-        laws = [read_law(item, depth + 1) for item in items[: registry.MOST_COMPONENTS + 1]]
         if len(items) > registry.MOST_COMPONENTS:
             node.fail(f"it has {len(items):,} components, and the limit is {registry.MOST_COMPONENTS}.")
-        pairs = [(law, law.text) for law in laws]
+        pairs = [(law := read_law(item, depth + 1), law.text) for item in items]
     elif domain is registry.WORDS:
         pairs = [(item.text(), item.text()) for item in items]
     else:
@@ -154,12 +156,9 @@ def as_mapping(node: Node) -> Node:
     if isinstance(node.value, dict):
         return node
     if _is_frozen(node.value):
-        name, positional, named = (
-            f"scipy.{node.value.dist.name}",
-            node.value.args,
-            list(node.value.kwds.items()),
-        )
-        arguments = [("", value) for value in positional] + named
+        frozen = node.value
+        name = f"scipy.{frozen.dist.name}"
+        arguments = [*(("", value) for value in frozen.args), *frozen.kwds.items()]
         return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
     match = _SHORTHAND.fullmatch(node.value.strip()) if isinstance(node.value, str) else None
     if not match:

@@ -16,7 +16,7 @@ from hyptool.decision.significance import check_tail
 from hyptool.decision.variable import OneVariable
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError
-from hyptool.numbers import format_number, parse_level
+from hyptool.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.exact import Exact, Lanes, real
 from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
@@ -29,15 +29,9 @@ from hyptool.spec.yaml_text import parse_yaml
 Spec: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 LARGEST_FILE = 2 << 20
 
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "second"), 1),
-    **dict.fromkeys(("min", "minute"), 60),
-    **dict.fromkeys(("h", "hr", "hour"), 3600),
-    **dict.fromkeys(("d", "day"), 86_400),
-    "week": 604_800,
-    **dict.fromkeys(("y", "yr", "year"), 31_557_600),
-}
-_FREQUENCY = re.compile(rf"(.+?) ?(?:/|per) ?([0-9.]*) ?({'|'.join(_SECONDS)})s?")
+_SHORT_UNITS = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
+_SHORT_UNITS |= {"y": "year", "yr": "year"}
+_FREQUENCY = re.compile(rf"(.+?) ?(?:/|per) ?([0-9.]*) ?({'|'.join([*_SHORT_UNITS, *SECONDS])})s?")
 _PRIOR = Domain("between 0 and 1", lambda p: (p >= 0) & (p <= 1))
 _SAMPLES = Domain("a whole number from 1 to 1e15", lambda n: (n % 1 == 0) & (n >= 1) & (n <= MOST_TRIALS))
 
@@ -154,7 +148,7 @@ def _per_second(node: Node) -> Exact | None:
     if not (match := _FREQUENCY.fullmatch(node.value.lower().replace("hz", "/s"))):
         return None
     count, periods = (node._replace(value=text or "1").within(POSITIVE) for text in match.groups()[:2])
-    return count / periods / _SECONDS[match[3]]
+    return count / periods / SECONDS[_SHORT_UNITS.get(match[3], match[3])]
 
 
 def _rate(node: Node) -> Exact:

@@ -41,13 +41,15 @@ class Node(NamedTuple):
     key: str = ""
     overrides: bool = False  # set from outside, so it wins over another way of saying the same
 
+    def place(self) -> str:
+        return f"{self.origin}, {self.key}" if self.key else self.origin
+
     def blamed(self) -> AbstractContextManager[None]:
         """Errors raised inside get this node's place."""
-        return located(f"{self.origin}, {self.key}" if self.key else self.origin)
+        return located(self.place())
 
     def fail(self, message: str) -> NoReturn:
-        with self.blamed():
-            raise HyptoolError(message)
+        raise HyptoolError(f"{self.place()}: {message}") from None
 
     def found(self) -> str:
         kinds: dict[type, str] = {dict: "a mapping", list: "a list"}
@@ -65,8 +67,10 @@ class Node(NamedTuple):
         if isinstance(self.value, Lanes | Fraction):
             return self.value
         text = self.text()
-        with self.blamed():
+        try:
             return parse_number(text)
+        except HyptoolError as error:
+            self.fail(str(error))
 
     def within(self, domain: Domain) -> Exact:
         number = self.number()
@@ -86,7 +90,7 @@ class Node(NamedTuple):
     def items(self, example: str) -> list["Node"]:
         if not isinstance(self.value, list):
             self.fail(f"found {self.found()}, but it must be a list such as {example}.")
-        return [item._replace(key=self.key) for item in self.value]
+        return [Node(item.value, item.origin, self.key, item.overrides) for item in self.value]
 
     def entries(self, example: str) -> dict[str, "Node"]:
         """A mapping whose keys are the user's own."""

@@ -1,6 +1,8 @@
 """YAML to a tree. Every value stays text, since YAML 1.1 would read 010 as 8 and `no` as false."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import yaml
@@ -10,90 +12,93 @@ from hyptool.spec.tree import DEEPEST, MOST_VALUES, Node
 
 # To YAML a leading bar opens a block of text.
 _ABSOLUTE_VALUE = re.compile(r"^( *reject *: +)(\|[^|\n'#]+\|[^\n'#]*)", re.IGNORECASE | re.MULTILINE)
-_PARENTHESIS_OR_END = re.compile(r"[()\n\0]")
+# Inside parentheses YAML must not see its own punctuation. Unicode's noncharacters stand in for it.
+_PUNCTUATION = ",:[]{}#?\n"
+_STAND_INS = "".join(chr(0xFDD0 + place) for place in range(len(_PUNCTUATION)))
+_HIDE = str.maketrans(_PUNCTUATION, _STAND_INS)
+_RESTORE = str.maketrans(_STAND_INS, _PUNCTUATION.replace("\n", " "))
+_QUOTED = r"""(?<![^\[{,:\s])(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+_MARKS = re.compile(rf"[()]|(?<!\S)#|(?P<next_entry>\n(?= *(?:- |#|[^\s:()]+:\s)))|{_QUOTED}")
+# libyaml wants a space after the first colon of {pmf:{a: 1}}.
+_BARE_KEY = re.compile(rf"(?P<key>[{{,]\s*[\w.]+:)(?=[\[\]{{}},])|{_QUOTED}")
 
 
-class _Parser(yaml.BaseLoader):
-    """Nothing inside parentheses ends a value, so `{h0: normal(0, 1)}` means what it says."""
+def _parenthesised(text: str) -> list[tuple[int, int]]:
+    """Where the outermost pairs start and end, outside quotes and comments."""
+    opened: list[int] = []
+    pairs: list[tuple[int, int]] = []
+    position = 0
+    while mark := _MARKS.search(text, position):
+        position = mark.end()
+        if mark[0] == "(":
+            opened.append(mark.start())
+        elif mark[0] == ")" and opened:
+            start = opened.pop()
+            while pairs and pairs[-1][0] > start:
+                pairs.pop()
+            pairs.append((start, position))
+        elif mark[0] == "#" and not opened:
+            position = text.find("\n", position) % (len(text) + 1)
+        elif mark["next_entry"]:
+            opened.clear()
+    return pairs
 
-    _unclosed_until = 0
 
-    def scan_plain(self) -> Any:
-        start = self.pointer
-        token = super().scan_plain()
-        while (
-            depth := token.value.count("(") - token.value.count(")")
-        ) > 0 and self.pointer >= self._unclosed_until:
-            for mark in _PARENTHESIS_OR_END.finditer(self.buffer, self.pointer):
-                depth += 1 if mark[0] == "(" else -1
-                if mark[0] not in "()" or not depth:
-                    break
-            if mark[0] != ")":
-                self._unclosed_until = mark.end()
-                break
-            line = self.line
-            self.forward(mark.end() - self.pointer)
-            head = " ".join(self.buffer[start : self.pointer].split())
-            space = " " * (self.buffer[self.pointer] == " ")
-            self.scan_plain_spaces(0, token.start_mark)
-            same_line = self.line == line
-            rest = super().scan_plain().value if same_line else ""
-            token.value = (head + space + rest).rstrip()
-        return token
+def _guarded(text: str) -> str:
+    """So that `{h0: normal(0, 1)}` means what it says. Lines keep their numbers."""
+    parts = [text[start:end] for start, end in pairwise([0, *chain(*_parenthesised(text)), len(text)])]
+    parts[1::2] = [re.sub("\n +", "\n", part).translate(_HIDE) for part in parts[1::2]]
+    lines = (line + "\n" * line.count(_STAND_INS[-1]) for line in "".join(parts).split("\n"))
+    return _BARE_KEY.sub(lambda found: found[0] + " " * bool(found["key"]), "\n".join(lines))
 
 
 class _Builder:
     def __init__(self, text: str, source: str, numbered: bool) -> None:
-        self.parser: Any = _Parser(text)
+        self.events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         self.source, self.numbered = source, numbered
         self.anchors: dict[str, tuple[Node, int, int]] = {}  # each with its size and height
         self.count = 0
 
-    def origin(self, event: Any) -> str:
-        return f"{self.source}, line {event.start_mark.line + 1}" if self.numbered else self.source
-
     def document(self) -> Node:
-        found = []
-        while not isinstance(event := self.parser.get_event(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.DocumentStartEvent) and (node := self.node(0)[0]).value != "":
-                found.append(node)
+        starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
+        found = [node for _ in starts if (node := self.node(next(self.events), 0)[0]).value != ""]
         if len(found) > 1:
             found[1].fail("a second document starts here. Keep one spec in a file.")
         return found[0] if found else Node("", self.source)
 
-    def node(self, depth: int) -> tuple[Node, int]:
-        """The next value, and its height."""
-        event, before = self.parser.get_event(), self.count
-        node, size, height = Node("", self.origin(event)), 1, 0
+    def node(self, event: Any, depth: int) -> tuple[Node, int]:
+        """The value that starts at this event, and its height."""
+        origin = f"{self.source}, line {event.start_mark.line + 1}" if self.numbered else self.source
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                node.fail(f"the alias {quoted('*' + str(event.anchor))} is undefined, or is inside itself.")
-            node, size, height = self.anchors[str(event.anchor)]
-        self.count += size
-        if depth + height > DEEPEST or self.count > MOST_VALUES:
-            limit = (
-                f"{DEEPEST} levels"
-                if depth + height > DEEPEST
-                else f"{MOST_VALUES:,} values, aliases included"
-            )
-            raise HyptoolError(f"{self.origin(event)}: over the limit of {limit}. Simplify the spec.")
-        if isinstance(event, yaml.AliasEvent):
+                raise HyptoolError(
+                    f"{origin}: the alias {quoted(f'*{event.anchor}')} is undefined, or is inside itself."
+                )
+            node, size, height = self.anchors[event.anchor]
+            self.admit(origin, size, depth + height)
             return node, height
+        before, height = self.count, 0
+        self.admit(origin, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
-            node = node._replace(value=event.value.strip())
+            node = Node(event.value.translate(_RESTORE).strip(), origin)
         else:
             children = []
-            while not self.parser.check_event(yaml.CollectionEndEvent):
-                child, below = self.node(depth + 1)
+            while not isinstance(first := next(self.events), yaml.CollectionEndEvent):
+                child, below = self.node(first, depth + 1)
                 children.append(child)
                 height = max(height, below + 1)
-            self.parser.get_event()
-            node = node._replace(
-                value=children if isinstance(event, yaml.SequenceStartEvent) else _mapping(children)
+            node = Node(
+                children if isinstance(event, yaml.SequenceStartEvent) else _mapping(children), origin
             )
         if event.anchor:
             self.anchors[event.anchor] = node, self.count - before, height
         return node, height
+
+    def admit(self, origin: str, values: int, depth: int) -> None:
+        self.count += values
+        if depth > DEEPEST or self.count > MOST_VALUES:
+            limit = f"{DEEPEST} levels" if depth > DEEPEST else f"{MOST_VALUES:,} values, aliases included"
+            raise HyptoolError(f"{origin}: over the limit of {limit}. Simplify the spec.")
 
 
 def _mapping(children: list[Node]) -> dict[str, Node]:
@@ -105,7 +110,7 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
         elif key.value in own:
             key.fail(f"the key {quoted(key.value)} is given twice. Keep one.")
         else:
-            own[key.value] = value._replace(origin=key.origin)
+            own[key.value] = Node(value.value, key.origin)
     return inherited | own
 
 
@@ -114,10 +119,10 @@ def parse_yaml(text: str, source: str, numbered: bool = True) -> Node:
     text = re.sub(r"(?<=\S)[ \t]+", " ", text)  # YAML forbids a tab even before a comment
     text = _ABSOLUTE_VALUE.sub(r"\1'\2' ", re.sub(r"(?m)^[ \t]+(?=#|$)", "", text))
     try:
-        return _Builder(text, source, numbered).document()
+        return _Builder(_guarded(text), source, numbered).document()
     except yaml.MarkedYAMLError as error:
         raise HyptoolError(_explained(error, text, source, numbered)) from None
-    except yaml.YAMLError:
+    except (yaml.YAMLError, UnicodeError):
         raise HyptoolError(f"{source}: it holds control characters. Save it as UTF-8 text.") from None
 
 
@@ -127,14 +132,16 @@ def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bo
     lines = text.split("\n")
     number = min(mark.line if mark else 0, len(lines) - 1)
     fix = "Check the indentation, brackets and quotes."
+    if "nesting" in str(error.problem):  # libyaml reads ahead, and meets a limit of its own
+        fix = f"Keep within {DEEPEST} levels."
     if "\t" in lines[number]:
         fix = "Indent with spaces, not tabs."
+    if "mapping values" in str(error.problem) and re.fullmatch(r"[^{]*: [^{]*: .*", lines[number][:200]):
+        fix = "Put quotes around a value that holds a colon."
     for index in (number, max(number - 1, 0)):
         if re.match(r"\s*\w+\s*(:\S|=)", lines[index]):
             number, fix = index, "Write a colon and a space between a key and its value."
     if re.match(r"\s*reject\s*: *[>|]", lines[number], re.IGNORECASE):
         fix = "Start with the statistic, as in reject: x >= 6"
-    if "mapping values" in str(error.problem) and lines[number].count(": ") > 1:
-        fix = "Put quotes around a value that holds a colon."
     place = f"{source}, line {number + 1}" if numbered else source
     return f"{place}: {quoted(lines[number].strip())} is not valid YAML. {fix}"

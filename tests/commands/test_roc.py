@@ -62,6 +62,20 @@ def test_tables_with_ties_and_zeros(counts):
     assert len(result.points) == len(levels) + 1
 
 
+@pytest.mark.parametrize("with_a_count", [False, True])
+def test_tables_of_many_outcomes(with_a_count):
+    size = 300 if with_a_count else 3000
+    counts = np.random.default_rng(0).integers(1, 1000, (2, size))
+    masses = counts / counts.sum(axis=1, keepdims=True)
+    laws = [{"dist": "table", "pmf": {x: f"{n}/{row.sum()}" for x, n in enumerate(row)}} for row in counts]
+    if with_a_count:
+        laws[1] = {"dist": "mixture", "of": [laws[1], "poisson(40)"], "weights": [0.5, 0.5]}
+        masses[1] = (masses[1] + stats.poisson.pmf(np.arange(size), 40)) / 2
+    f0, f1 = masses[:, np.argsort(masses[1] / masses[0])]
+    result = hyptool.roc({"h0": laws[0], "h1": laws[1]})
+    assert result.auc == pytest.approx(f1 @ (np.cumsum(f0) - f0 / 2), abs=result.auc_error + 1e-12)
+
+
 def test_many_samples_and_features():
     spread = hyptool.roc({"h0": "normal(0, 1)", "h1": "normal(0, 1.5)", "samples": 5})
     assert spread.auc == pytest.approx(stats.f.cdf(2.25, 5, 5), abs=1e-8)

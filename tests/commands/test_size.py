@@ -118,6 +118,13 @@ def test_smooth_cases_match_their_formulas():
     assert sizes(NORMALS | {"h1": "normal(0, 1.5)"}, power=0.9) == by_brute_force(wider)
 
 
+@pytest.mark.parametrize(("h0", "h1"), [(1 / 6, 3), (0.5, 3)])
+def test_a_handful_of_counts_without_an_upper_limit(h0, h1):
+    n = np.arange(1, 50)
+    expected = by_brute_force(tail_power(stats.poisson(n * h0), stats.poisson(n * h1), 0.05, "right") >= 0.9)
+    assert sizes({"h0": f"poisson({h0})", "h1": f"poisson({h1})", "alpha": 0.05}, power=0.9) == expected
+
+
 def test_exactly_the_target_is_enough():
     assert sizes({"h0": "bernoulli(0)", "h1": "bernoulli(0.5)", "alpha": 0.05}, power=0.75) == (2, 2)
 
@@ -150,6 +157,7 @@ def test_the_default_rule(changes, target, rule):
         (NORMALS | {"alpha": None}, {"power": 0.8}, "needs alpha"),
         (NORMALS | {"h1": "normal(0, 1)"}, {"power": 0.8}, "same distribution"),
         (NORMALS | {"tail": "left"}, {"power": 0.8}, "no size .* reaches 0.8"),
+        (NORMALS | {"h0": "bernoulli(0.5)", "h1": "bernoulli(0.50001)"}, {"power": 0.9}, "too fine"),
         (NORMALS, {"p_err": 0.01, "rule": "neyman-pearson"}, "the best is 0.025"),
         ({"data": {"score": [1, 2], "label": [0, 1]}}, {"p_err": 0.1}, "needs distributions"),
     ],

@@ -180,8 +180,15 @@ def test_the_least_likely_labels():
     ],
 )
 def test_what_doubles_cannot_hold_is_refused(spec):
-    with pytest.raises(HyptoolError, match=r"precisely enough|too small to compute"):
+    with pytest.raises(HyptoolError, match=r"more than 16 digits|too small to compute"):
         hyptool.design(spec)
+
+
+def test_a_refusal_says_how_to_get_the_other_rules():
+    spec = {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40"}
+    with pytest.raises(HyptoolError, match=r"rule neyman-pearson .* larger alpha.* --rule ml,minimax$"):
+        hyptool.design(spec)
+    assert [each.rule for each in hyptool.design(spec, "ml,minimax")] == ["ml", "minimax"]
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,9 @@ def test_numbers_are_written_without_noise_or_underflow():
         "H0: {Dist: Normal, Mean: 0, SD: 3}\r\nH1: NORMAL (8,3)\r\n",
         "---\nh0: &base {dist: normal, mean: 0, sd: 3}\nh1: {<<: *base, mean: 8}\nalpha:\n---\n",
         "h0:\tnormal(0, 3)\t# a tab\n\t\nh1:\N{NO-BREAK SPACE}normal(8, 3)\r",
+        "h0: normal(\n  0,\n  sd=3\n)  # (a\nh1: {dist: normal, mean: 8,  # b)\n  sd: 3}\n",
+        "{name: ':(', h0: normal(0, 3), costs:{miss: 1, false_alarm: 1}, h1: normal(8, 3), alpha:}",
+        "name: Unit (old\nh0: normal(0, 3)\nh1: normal(8, 3)\n# :)\n",
         "h0: normal(0,\n  3)\nh1:\n  dist: scipy.norm\n  loc: 8\n  scale: 3\n",
     ],
 )
@@ -145,6 +148,8 @@ def test_alpha_as_a_frequency(read):
         (f"{PAIR}reject: 3 < x < 1", ["line 3", "'or'"]),
         (f"{PAIR}reject: >= 6", ["line 3", "x >= 6"]),
         ("h0:\n  dist: normal\n  mean: 0\n  sd: -3", ["line 4", "h0.sd", "'-3'", "above 0"]),
+        ("h0: normal(0,\n  1\n)\nalpha: 5", ["line 4", "alpha"]),
+        ("name: Unit 3: smoke\nh0: normal(0, 1)", ["line 1", "quotes around"]),
         ("h0: normal(0)", ["line 1", "sd or var"]),
         ("h0: normal(0,5, 3)", ["line 1", "normal(mean, sd)"]),
         ("h0:normal(0, 1)\nalpha: 0.1", ["line 1", "space"]),

@@ -33,14 +33,14 @@ def design(
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
     from hyptool.api.design import design
-    from hyptool.api.inputs import protect_scores, score_files
     from hyptool.cli.reporting import deliver
     from hyptool.decision.design import Designs
+    from hyptool.files import protect_scores
     from hyptool.report.design_rows import design_rows
 
     protect_spec(spec, output, plot, save)
     result = design(spec, rule, settings or ())
-    protect_scores(score_files(result.problem), output, plot)
+    protect_scores(result.problem.model.score_files, output, plot)
     if save:
         from hyptool.api.save_rule import save_rule
 

@@ -23,9 +23,9 @@ def roc(
     """Trace detections against false alarms: the ROC curve."""
     import numpy as np
 
-    from hyptool.api.inputs import protect_scores, score_files
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
+    from hyptool.files import protect_scores
     from hyptool.report import roc as report
     from hyptool.report.serial import to_json
     from hyptool.report.text import note
@@ -35,7 +35,7 @@ def roc(
     protect_spec(spec, output, plot)
     chosen = choose_format(format, output)
     result = roc(spec, settings or ())
-    protect_scores(score_files(result.problem), output, plot)
+    protect_scores(result.problem.model.score_files, output, plot)
     if plot:
         from hyptool.report.roc_plot import plot_roc
 

@@ -35,8 +35,8 @@ def sweep(
     output: Output = None,
 ) -> None:
     """Tabulate each rule's errors as values of the spec vary."""
-    from hyptool.api.inputs import protect_scores
     from hyptool.api.sweep import sweep
+    from hyptool.files import protect_scores
     from hyptool.report import sweep as report
     from hyptool.report.text import note
     from hyptool.tables.writer import choose_format, write_table
