@@ -53,6 +53,8 @@ def read_flips(path: str | os.PathLike[str], column: str | int | None) -> Counts
 
     if not isinstance(path, str | os.PathLike):
         raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
+    if re.fullmatch(r"[HT01]{2,}|\d+/\d+", str(path), re.IGNORECASE) and not os.path.exists(path):
+        raise HyptoolError(f"found no file {quoted(path)}. Give --flips HHT, or --successes 2 --failures 1.")
     with open_table(path, _is_flips, column, labels=WORDS) as table:
         index = table.pick(column, _is_flips)
 

@@ -27,7 +27,9 @@ def _interval(ends: tuple[float, float]) -> str:
 
 def _chance(p: Probability) -> str:
     """Near certainty is not shown as certainty."""
-    return f"1 - {format_number(-p.log, 3)}" if -1e-6 < p.log < 0 else format_number(p, DIGITS)
+    if p.log > -1e-300:
+        return "1, to 300 digits"
+    return f"1 - {format_number(-p.log, 3)}" if p.log > -1e-6 else format_number(p, DIGITS)
 
 
 def percent(level: float) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hyptool.numbers import Positive, format_number
-from hyptool.report.text import note
+from hyptool.report.text import note, note_facts
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -55,8 +55,7 @@ def render(result: "Monitoring") -> Iterator["RenderableType"]:
 def summarise(result: "Monitoring") -> None:
     """Where stdout holds the trace."""
     note(f"{verdict(result)}.")
-    for label, text in _facts(result):
-        note(f"{label}: {text}")
+    note_facts(_facts(result), indent=14)
 
 
 def evidence(watch: "Watch") -> str:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 # Control characters, and those that reorder what follows them.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -18,5 +19,27 @@ def inert_cell(text: str) -> str:
 
 
 def note(text: str) -> None:
-    """Tell the user something on stderr."""
-    print(printable(text), file=sys.stderr)
+    """Tell the user something on stderr. A terminal would break lines in mid-word, but a log needs none."""
+    lines = printable(text).split("\n")
+    print("\n".join(map(_wrapped, lines) if sys.stderr and sys.stderr.isatty() else lines), file=sys.stderr)
+
+
+def note_facts(facts: Iterable[tuple[str, str]], indent: int) -> None:
+    """On stderr: labels on the left, and wrapped text from the column `indent`."""
+    for label, text in facts:
+        note(_wrapped(printable(text), f"{label} ".ljust(indent), " " * indent))
+
+
+def _wrapped(text: str, first: str = "", later: str = "") -> str:
+    import shutil
+    import textwrap
+
+    width = max(40, shutil.get_terminal_size().columns)
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -140,3 +140,14 @@ def test_yes_and_no_are_flips(tmp_path):
 
 def test_scripts_too_are_warned_against_peeking():
     assert "no licence to peek" in hyptool.estimate_proportion(flips="HT", versus="1/3").notes[0]
+
+
+@pytest.mark.parametrize(("successes", "shown"), [(99, "1 - 7.89e-31"), (9999, "1, to 300 digits")])
+def test_near_certainty_is_not_shown_as_certainty(shell, successes, shown):
+    report = shell(f"hyptool estimate proportion --successes {successes} --failures 0 --above 0.5").stdout
+    assert report.endswith(f"P(theta > 0.5)  {shown}\n")
+
+
+@pytest.mark.parametrize("data", ["HHT", "52/120"])
+def test_data_in_the_place_of_a_file_get_a_hint(shell, data):
+    assert "--flips" in shell(f"hyptool estimate proportion {data}").stderr
