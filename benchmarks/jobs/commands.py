@@ -1,35 +1,41 @@
-"""Exploring a spec: sweep, roc, size and simulate."""
+"""Exploring a spec: sweep, roc, size and simulate, as commands and as Python functions."""
+
+import json
 
 from benchmarks.harness import Job
+from benchmarks.jobs.design import SMOKE_SPEC, in_python, script
 
-PEER, SMOKE = "python $PEERS/commands.py", "$ROOT/specs/smoke.yaml"
+SPREADS = {"h0": "normal(0, 1)", "h1": "normal(1, 2)", "alpha": 0.05, "rule": "neyman-pearson"}
+BILLION = {"h0": "binomial(1e9, 0.5)", "h1": "binomial(1e9, 0.50003)"}
 
 
-def on_pair(command, h0, h1):
-    return f"echo '{{h0: {h0}, h1: {h1}, alpha: 0.05, rule: neyman-pearson}}' | hyptool {command} -"
+def rates(p0, p1, **others):
+    return {"h0": f"bernoulli({p0})", "h1": f"bernoulli({p1})", "alpha": 0.05, **others}
+
+
+def both_ways(function, name, spec, peer, **options):
+    flags = " ".join(f"--{option} {value}" for option, value in options.items())
+    command = f"echo '{json.dumps(spec)}' | hyptool {function} - {flags}"
+    yield Job(f"{function}, {name}", command, {"SciPy": script("commands", f"print({peer})")})
+    yield in_python(
+        f"hyptool.{function}, {name}", f"hyptool.{function}({spec}, **{options})", "commands", peer
+    )
 
 
 JOBS = [
-    Job(
-        "sweep, 10,000 points",
-        on_pair("sweep --vary h1.mean=0.1:5:10000", "normal(0, 1)", "normal(1, 2)"),
-        {"SciPy": f"{PEER} sweep 10000"},
+    *both_ways("sweep", "20 points", SPREADS, "sweep(20)", vary="h1.mean=0.1:5:20"),
+    *both_ways("sweep", "4,000 points", SPREADS, "sweep(4000)", vary="h1.mean=0.1:5:4000"),
+    *both_ways("roc", "smoke", SMOKE_SPEC, "roc()"),
+    *both_ways("roc", "a billion trials", BILLION, "roc_of_counts(10**9, 0.5, 0.50003)"),
+    *both_ways("size", "0.2 against 0.25", rates(0.2, 0.25), "size(0.2, 0.25, 1200)", power=0.8),
+    *both_ways("size", "0.001 against 0.002", rates(0.001, 0.002), "size(0.001, 0.002, 25000)", power=0.8),
+    *both_ways(
+        "size",
+        "two-likelihood",
+        rates(0.001, 0.002, tail="two-likelihood"),
+        "size_by_likelihood(0.001, 0.002, 59000)",
+        power=0.8,
     ),
-    Job(
-        "hyptool.sweep, 1,000 points",
-        f"{PEER} function hyptool 1000",
-        {"SciPy": f"{PEER} function scipy 1000"},
-        self_timed=True,
-    ),
-    Job("roc, smoke", f"hyptool roc {SMOKE}", {"SciPy": f"{PEER} roc"}),
-    Job(
-        "size, 0.001 against 0.002",
-        on_pair("size --power 0.8", "bernoulli(0.001)", "bernoulli(0.002)"),
-        {"SciPy": f"{PEER} size 0.001 0.002 25000"},
-    ),
-    Job(
-        "simulate, 20,000,000 trials",
-        f"hyptool simulate {SMOKE} --trials 2e7",
-        {"SciPy": f"{PEER} simulate 20000000"},
-    ),
+    *both_ways("simulate", "20,000 trials", SMOKE_SPEC, "simulate(20_000)", trials=20_000),
+    *both_ways("simulate", "20,000,000 trials", SMOKE_SPEC, "simulate(20_000_000)", trials=20_000_000),
 ]

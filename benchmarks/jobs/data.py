@@ -2,6 +2,7 @@
 
 from benchmarks.harness import WORK, Job
 from benchmarks.inputs import name_of, table
+from benchmarks.jobs.design import in_python
 
 SMALL, LARGE = 20_000, 10_000_000
 PEER = "python $PEERS/data.py"
@@ -14,13 +15,21 @@ def command(name, rows):
         data = f"{{file: {table(rows, 'plain')}, score: z, label: truth, h1: 1}}"
         (WORK / spec).write_text(f"data: {data}\nalpha: 0.001\ncosts: {{false_alarm: 1, miss: 20}}\n")
 
-    peers = {"scikit-learn": f"{PEER} with_sklearn {name_of(rows, 'plain')}"}
+    peers = {"scikit-learn": f"{PEER} {name_of(rows, 'plain')}"}
     return Job(f"data {name}, {rows:,} scores", f"hyptool {name} {spec}", peers, prepare)
 
 
 def function(name, count):
-    ours, theirs = (f"{PEER} function {library} {count}" for library in (name, "sklearn"))
-    return Job(f"data hyptool.{name}, {count:,} scores", ours, {"scikit-learn": theirs}, self_timed=True)
+    setup = (
+        "import numpy as np; random = np.random.default_rng(3); "
+        f"labels = (random.random({count}) < 0.1).astype(np.int64); scores = random.normal(2 * labels)"
+    )
+    ours = f"hyptool.{name}(dict(data=dict(score=scores, label=labels), alpha=0.05, rule='neyman-pearson'))"
+    return in_python(
+        f"data hyptool.{name}, {count:,} scores", ours, "data", "area(labels, scores)", setup, "scikit-learn"
+    )
 
 
-JOBS = [command("roc", LARGE), command("design", LARGE), function("design", SMALL), function("roc", LARGE)]
+JOBS = [
+    job(name, rows) for job in (command, function) for name in ("roc", "design") for rows in (SMALL, LARGE)
+]
