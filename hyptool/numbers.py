@@ -33,10 +33,12 @@ def parse_number(value: object) -> Fraction:
         raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%.")
     if any(abs(int(part.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT for part in match.groups("")):
         raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
-    number, divisor = Fraction(match[1]), Fraction(match[2] or 1) * (100 if match[3] else 1)
+    top, bottom = Decimal(match[1]).as_integer_ratio()
+    divisor, factor = Decimal(match[2] or 1).as_integer_ratio()
     if not divisor:
         raise HyptoolError(f"{quoted(value)} divides by zero.")
-    if abs(number := number / divisor) > _LARGEST:
+    number = Fraction(top * factor, bottom * divisor * (100 if match[3] else 1))
+    if abs(number.numerator) > _LARGEST * number.denominator:
         raise HyptoolError(f"{quoted(value)} is too large. Keep numbers within 1e308.")
     return number
 
@@ -60,13 +62,14 @@ def parse_level(value: object) -> Fraction:
 
 def exact_log(number: Fraction) -> float:
     """The natural log, to full precision also near 1 and beyond the range of doubles."""
-    if not number:
+    top, bottom = number.numerator, number.denominator
+    if not top:
         return -math.inf
-    if Fraction(1, 2) < number < 2:
-        return math.log1p(number - 1)
-    if sys.float_info.min < number < sys.float_info.max:
-        return math.log(number)
-    return math.log(number.numerator) - math.log(number.denominator)
+    if bottom < 2 * top < 4 * bottom:
+        return math.log1p((top - bottom) / bottom)
+    if abs(top.bit_length() - bottom.bit_length()) < sys.float_info.max_exp - 4:
+        return math.log(top / bottom)
+    return math.log(top) - math.log(bottom)
 
 
 class Positive(float):

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from threading import Timer
 
 QUIET_SECONDS = 1.0
 
@@ -27,6 +28,19 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
 
     with ExitStack() as stack:
         yield advance
+
+
+@contextmanager
+def waiting(description: str) -> Iterator[None]:
+    """A bar for work that reports no steps."""
+    with progress(description, None) as advance:
+        timer = Timer(QUIET_SECONDS * 1.01, advance, [0])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
 
 @contextmanager

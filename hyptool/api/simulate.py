@@ -8,7 +8,7 @@ import numpy as np
 from hyptool.api.design import design
 from hyptool.api.drawing import block_size, blocks, check_drawable
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.decide import decide_samples
+from hyptool.decision.decide import sample_statistics
 from hyptool.decision.design import Design
 from hyptool.decision.results import Checked, SimulatedDesign, Simulation
 from hyptool.errors import located
@@ -42,12 +42,14 @@ def simulate(
         check_drawable(model, hypotheses)
         step = block_size(model, count * len(hypotheses))
         rules = [applied_rule(designed.problem, each.rule, each) for each in designs]
+    statistics = {each.statistic for each in rules}
 
     def run(block: tuple[int, int, np.random.Generator]) -> tuple[int, int, list[int]]:
         hypothesis, size, random = block
         observations = model.draw(hypothesis, random, (size, int(model.samples)))
         flips = random.random(size if any(each.randomize for each in designs) else 0)
-        alarms = (decide_samples(model, each, observations, lambda _: flips) for each in rules)
+        values = {name: sample_statistics(model, name, observations) for name in statistics}
+        alarms = (each.alarms(values[each.statistic], lambda _: flips) for each in rules)
         return hypothesis, size, [int(np.count_nonzero(alarm)) for alarm in alarms]
 
     alarms = np.zeros((2, len(designs)), np.int64)

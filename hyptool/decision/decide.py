@@ -9,7 +9,6 @@ import numpy as np
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import design_rule
 from hyptool.decision.problem import Model, Problem
-from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct, statistic_of, terms
 from hyptool.decision.variable import OneVariable
 from hyptool.probability.exact import Array, ln, quietly, real
@@ -35,16 +34,16 @@ def log_ratios(model: Model, observations: Mapping[str, Array]) -> Array | None:
 
 
 @quietly
-def decide_samples(model: Model, rule: Rule, observations: Mapping[str, Array], uniforms: Uniforms) -> Array:
-    """The alarms for raw observations, with a row for each decision and a column for each of its samples."""
-    llr = log_ratios(model, observations) if rule.statistic == "llr" else None
+def sample_statistics(model: Model, statistic: str, observations: Mapping[str, Array]) -> Array:
+    """For raw observations, with a row for each decision and a column for each of its samples."""
+    llr = log_ratios(model, observations) if statistic == "llr" else None
+    values = observations[model.columns[0].name] if llr is None else llr
+    if values.shape[1] == 1:
+        return values[:, 0]
     added = terms(model, observations, llr)
-    if added["count"].shape[1] == 1:
-        values = added["sum" if llr is None else "llr"][:, 0]
-    else:
-        totals = {name: term.sum(axis=1, dtype=np.longdouble) for name, term in added.items()}
-        values = statistic_of(rule.statistic, totals)
-    return rule.alarms(values, uniforms)
+    return statistic_of(
+        statistic, {name: term.sum(axis=1, dtype=np.longdouble) for name, term in added.items()}
+    )
 
 
 class Detector:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from hyptool.decision.curve import Curve
@@ -13,16 +14,33 @@ from hyptool.probability.exact import Array
 
 @dataclass(frozen=True, eq=False)
 class Roc:
-    """Each of the `points` has `p_fa`, `p_detect`, `log_threshold` (`threshold` for data) and `p_miss`."""
-
     name: str | None
     auc: float
     auc_error: float  # absolute, from the computation alone
     method: str
     relative_error: float  # of the worst point
-    points: tuple[dict[str, float], ...]
-    curve: Curve = field(repr=False)  # the same as arrays
+    curve: Curve = field(repr=False)  # the points as arrays
     problem: Problem = field(repr=False)
+
+    def columns(self) -> dict[str, list[float]]:
+        """The table that the command prints, fit for `DataFrame(...)`."""
+
+        def probabilities(values: Array, logs: Array | None) -> list[float]:
+            return list(values.tolist() if logs is None else map(Probability.from_log, logs.tolist()))
+
+        curve = self.curve
+        return {
+            "p_fa": probabilities(curve.p_fa, curve.log_fa),
+            "p_detect": probabilities(curve.p_detect, curve.log_detect),
+            curve.threshold_name: curve.threshold.tolist(),
+            "p_miss": probabilities(curve.p_miss, curve.log_miss),
+        }
+
+    @cached_property
+    def points(self) -> tuple[dict[str, float], ...]:
+        """The same table by rows."""
+        columns = self.columns()
+        return tuple(dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 
 @dataclass(frozen=True)

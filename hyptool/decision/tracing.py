@@ -5,99 +5,28 @@ the triangle of their chord and tangents. Each triangle is split at its chord's 
 algorithm), which lands exactly on an atom or a flat stretch of log L if that is all there is between.
 """
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.decision.curve import Curve
 from hyptool.decision.design import SMALLEST_LOG
+from hyptool.decision.points import ENDS, Points, between, tie_width
 from hyptool.decision.rule import Rates
 from hyptool.decision.threshold import edges_of, zones_of
 from hyptool.decision.zones import relative_error
 from hyptool.errors import HyptoolError
 from hyptool.numbers import rounded_up
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails, log_complement, log_difference
+from hyptool.probability.logspace import both_tails
 from hyptool.probability.score import Score
 
 RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
 
 SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 5e-13  # areas that need no further split
-TIE = 1e-9  # thresholds this close count as one
-ROUNDING = 1e-10
-LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
-LINEAR_STEPS, LOG_STEPS = 100, 120
 MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
 MOST_CUTS = 500_000  # at once, over all pieces and thresholds
 WORST_AREA_ERROR, WORST_ROW_ERROR = 1e-5, 1e-4
-
-
-class Points(NamedTuple):
-    """In order of falling threshold. Segment i joins points i and i + 1."""
-
-    threshold: Array
-    log_fa: Array
-    log_quiet: Array
-    log_miss: Array
-    log_power: Array
-    error: Array
-
-    def at(self, index: Array | slice) -> "Points":
-        return Points(*(column[index] for column in self))
-
-    def log_steps(self) -> tuple[Array, Array]:
-        """The log of each segment's width and height."""
-        noise = np.log(np.minimum(self.error[:-1] + self.error[1:], ROUNDING))
-        return _log_growth(self.log_fa, self.log_quiet, noise), _log_growth(
-            self.log_power, self.log_miss, noise
-        )
-
-    def log_slopes(self) -> Array:
-        width, height = self.log_steps()
-        return real(np.clip(height - width, self.threshold[1:], self.threshold[:-1]))
-
-    def straight(self) -> Array:
-        slope = self.log_slopes()
-        return np.asarray(~np.isfinite(slope) | (-np.diff(self.threshold) < 3 * _tie(slope)))
-
-    def triangles(self) -> Array:
-        slope = self.log_slopes()
-        upper, lower = self.threshold[:-1] - slope, slope - self.threshold[1:]
-        shape = np.expm1(-upper) * np.expm1(-lower) / -np.expm1(-upper - lower)
-        return real(np.nan_to_num(np.exp(np.add(*self.log_steps())) * shape / 2))
-
-    def blurs(self) -> Array:
-        """The area that the rates' own errors leave open: each rate's error times the other's step."""
-        rates = np.exp([self.log_fa, self.log_miss])
-        shifts = np.minimum(self.error, 1) * rates
-        return real((np.abs(np.diff(rates))[::-1] * np.minimum(shifts[:, :-1], shifts[:, 1:])).sum(axis=0))
-
-    def log_floor(self) -> float:
-        """Hypotheses that lie far apart have their whole bend far below the usual floor."""
-        balanced = np.maximum(self.log_fa, self.log_miss).min()
-        return float(np.clip(6 * balanced, -1e13, LOG_FLOOR)) if balanced > -np.inf else LOG_FLOOR
-
-    def gaps(self) -> Array:
-        """Each segment's length in rows of output, on linear or log axes, whichever needs more."""
-        floor, errors = self.log_floor(), np.array([self.log_fa, self.log_miss])
-        places = [*np.exp(errors) * LINEAR_STEPS, *np.maximum(errors, floor) / floor * LOG_STEPS]
-        return real(np.abs(np.diff(places)).max(axis=0))
-
-
-_ENDS = Points(*real([[np.inf, -np.inf], [-np.inf, 0], [0, -np.inf], [0, -np.inf], [-np.inf, 0], [0, 0]]))
-
-
-def _log_growth(log_p: Array, log_rest: Array, log_noise: Array) -> Array:
-    """Two readings of one corner may differ by rounding, which is no step."""
-    from_rest = log_difference(log_rest[:-1], log_rest[1:])
-    step = np.where(log_p[1:] < log_rest[:-1], log_difference(log_p[1:], log_p[:-1]), from_rest)
-    return np.where(step < log_noise + np.minimum(log_p[1:], log_rest[:-1]), -np.inf, step)
-
-
-def _tie(threshold: Array) -> Array:
-    return real(TIE * np.maximum(np.abs(threshold), 1))
 
 
 def score_curve(score: Score) -> Curve:
@@ -145,7 +74,7 @@ def _by_sorting(score: Score) -> RatesAbove:
 @quietly
 def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -> Curve:
     """`seeds` are some typical values of log L; `discrete` says that it has only atoms."""
-    points, wanted = _ENDS, np.append(seeds[np.abs(seeds) < 1e12], 0.0)
+    points, wanted = ENDS, np.append(seeds[np.abs(seeds) < 1e12], 0.0)
     for _ in range(MOST_ROUNDS):
         wanted = np.setdiff1d(wanted, points.threshold)
         if not len(wanted) or len(points.threshold) > MOST_POINTS:
@@ -181,27 +110,27 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
 
 def _probes(points: Points, discrete: bool) -> Array:
     """The thresholds to try next."""
-    blurs = points.blurs()
+    blurs = points.blurs
     every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS and blurs.sum() < 1e-8
-    trusted, gaps = ~_doubted(points), points.gaps()
+    trusted, gaps = ~_doubted(points), points.gaps
     known = trusted & np.isfinite(points.threshold)
     # Where the rates give out, the frontier is found only roughly.
     coarse = np.where(trusted[:-1] & trusted[1:], gaps > (0 if every_corner else 0.5), gaps > 10)
     coarse &= (known[:-1] | known[1:]) & (
-        np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor()
+        np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor
     )
-    triangles = points.triangles()
+    triangles = points.triangles
     large = triangles > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
     large &= triangles.sum() > blurs.sum()  # past that, the rates' own errors decide the area's
-    split = (coarse | large) & ~points.straight()
-    high, slope, low = points.threshold[:-1][split], points.log_slopes()[split], points.threshold[1:][split]
+    split = (coarse | large) & ~points.straight
+    high, slope, low = points.threshold[:-1][split], points.log_slopes[split], points.threshold[1:][split]
     # The chord alone creeps into a tail, so a lopsided segment is also halved, or an open one doubled.
     reach = 1 + np.abs(slope)
     middle = np.where(
         high == np.inf, slope + reach, np.where(low == -np.inf, slope - reach, (low + high) / 2)
     )
     lopsided = ~(np.abs(np.log((high - slope) / (slope - low))) < 1.5)
-    tie = _tie(slope)  # an atom is approached from above and then from below, and never hit
+    tie = tie_width(slope)  # an atom is approached from above and then from below, and never hit
     beside = np.where(high - slope > 1.5 * tie, slope + tie, slope - tie)
     return np.concatenate([np.clip(beside, low + tie, high - tie), middle[lopsided]])
 
@@ -215,50 +144,32 @@ def _doubted(points: Points) -> Array:
 def _area(points: Points) -> tuple[float, float]:
     """A short arc fills two thirds of its triangle (Archimedes), and can be wrong by no more than that."""
     widths, miss = np.diff(np.exp(points.log_fa)), np.exp(points.log_miss)
-    arcs = 2 / 3 * points.triangles()[~points.straight()].sum()
+    arcs = 2 / 3 * points.triangles[~points.straight].sum()
     above = widths @ (miss[:-1] + miss[1:]) / 2 - arcs
-    error = arcs + points.triangles()[points.straight()].sum() + points.blurs().sum() + 1e-15
+    error = arcs + points.triangles[points.straight].sum() + points.blurs.sum() + 1e-15
     return float(np.clip(1 - above, 0.5, 1)), rounded_up(error)
 
 
 def _rows(points: Points, discrete: bool) -> Points:
     """The corners, and as many other points as make the curve look smooth."""
-    straight, slopes = points.straight(), points.log_slopes()
-    moves = np.logaddexp(*points.log_steps()) > -np.inf
+    straight, slopes = points.straight, points.log_slopes
+    moves = np.logaddexp(*points.log_steps) > -np.inf
     # A corner's threshold is the level of the straight segment that follows it.
     threshold = np.append(np.where(straight & moves, slopes, points.threshold[:-1]), -np.inf)
     keep = np.append(moves, True) & ~_doubted(points)
     points = points._replace(threshold=threshold).at(keep)
     straight = np.append(straight, False)[keep][:-1]
     if points.log_fa[0] > -np.inf or points.log_power[0] > -np.inf:
-        points = Points(*np.concatenate([_ENDS.at(slice(1)), points], axis=1))
+        points = Points(*np.concatenate([ENDS.at(slice(1)), points], axis=1))
         straight = np.append(False, straight)
-    gaps = points.gaps()
+    gaps = points.gaps
     every_corner = discrete and (gaps > 0).sum() <= MOST_CORNERS
     long = straight & (gaps > (0 if every_corner else 1))
     corners = np.append(long, True) | np.append(True, long)
     if not discrete:  # a flat stretch is split by position, so every point on it is a rule
         points, origin = between(points, long & np.isfinite(points.threshold[:-1]))
         corners = corners[origin] & (np.diff(origin, prepend=-1) > 0)
-    step = np.diff(np.floor(np.cumsum(points.gaps())), prepend=0) > 0
+    step = np.diff(np.floor(np.cumsum(points.gaps)), prepend=0) > 0
     rows = points.at(corners | np.append(True, step))
     rows.threshold[0] = np.inf
     return rows
-
-
-@quietly
-def between(points: Points, segments: Array) -> tuple[Points, Array]:
-    """With more points along some segments, and for each point the one that it follows."""
-    tiny = np.linspace(points.log_floor(), math.log(8 / 400), 2 * LOG_STEPS)
-    lower = np.concatenate([tiny, np.log(np.arange(9, 200) / 400)])
-    onward = np.concatenate([[-np.inf], lower, log_complement(lower[::-1])])
-    back = np.concatenate([[0], log_complement(lower), lower[::-1]])
-    counts = np.where(np.append(segments, False), len(onward), 1)
-    origin = np.repeat(np.arange(len(counts)), counts)
-    place = np.arange(len(origin)) - (np.cumsum(counts) - counts)[origin]
-    following = np.minimum(origin + 1, len(counts) - 1)
-    mixed = (np.logaddexp(log[origin] + back[place], log[following] + onward[place]) for log in points[1:5])
-    log_fa, log_quiet, log_miss, log_power = (np.minimum(log, 0) for log in mixed)
-    return Points(
-        points.threshold[origin], log_fa, log_quiet, log_miss, log_power, points.error[origin]
-    ), origin

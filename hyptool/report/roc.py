@@ -19,9 +19,7 @@ _BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 
 
 def columns(result: Roc) -> dict[str, ColumnLike]:
-    table: dict[str, ColumnLike] = {
-        name: [point[name] for point in result.points] for name in result.points[0]
-    }
+    table: dict[str, ColumnLike] = {**result.columns()}
     if "threshold" in table:  # a score from the file: rounding it would change which rows alarm
         table["threshold"] = Numbers(result.curve.threshold, digits=None)
     return table

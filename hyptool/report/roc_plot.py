@@ -7,8 +7,8 @@ import numpy as np
 
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.design import design_rule
+from hyptool.decision.points import Points, between
 from hyptool.decision.results import Roc
-from hyptool.decision.tracing import Points, between
 from hyptool.errors import HyptoolError
 from hyptool.probability.exact import Array, ln, quietly
 from hyptool.probability.logspace import log_complement
@@ -80,7 +80,7 @@ def _bent(log_fa: Array, log_miss: Array, result: Roc) -> tuple[Array, Array]:
         log_complement(log_miss),
         np.zeros(len(log_fa)),
     )
-    filled, _ = between(points, points.gaps() > 2)
+    filled, _ = between(points, points.gaps > 2)
     return filled.log_fa, filled.log_miss
 
 

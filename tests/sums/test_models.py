@@ -1,6 +1,7 @@
 """Features and mvnormal as users meet them, and the promise that the errors are those of `decide`."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from scipy import stats
 
 import hyptool
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.decide import decide_samples
+from hyptool.decision.decide import sample_statistics
 from hyptool.errors import HyptoolError
 from hyptool.spec.reader import load
 
@@ -50,7 +51,7 @@ def test_the_errors_are_those_of_decide(spec):
         for design in result.designs:
             p = (design.p_fa, design.power)[hypothesis]
             rule = applied_rule(result.problem, design.rule, design)
-            share = decide_samples(model, rule, observations, random.random).mean()
+            share = rule.alarms(sample_statistics(model, rule.statistic, observations), random.random).mean()
             assert abs(share - p) <= 4.5 * math.sqrt(p * (1 - p) / trials), design.rule
 
 
@@ -133,3 +134,23 @@ def test_the_area_under_the_curve():
 def test_mistakes(spec, words):
     with pytest.raises(HyptoolError, match=words):
         hyptool.design(spec)
+
+
+@pytest.mark.parametrize(
+    ("null", "tail", "value", "bound"),
+    [
+        ("lognormal(0, 1)", "left", 1e-300, "1e-300"),  # past every point of the sum, yet possible
+        ("lognormal(0, 1)", "right", 1e200, "1e-300"),
+        ("lognormal(0, 1)", "two-likelihood", 1e6, "1e-39"),
+    ],
+)
+def test_a_value_out_of_reach_is_refused_with_a_bound_on_its_p(null, tail, value, bound):
+    with pytest.raises(HyptoolError, match=re.escape(f"{value:.12g} is below about {bound}")):
+        hyptool.pvalue([1, value], null, samples=10, tail=tail)
+
+
+def test_too_many_components_among_features_are_refused():
+    law = {"dist": "mixture", "of": [f"normal({k}, 1)" for k in range(50)], "weights": ["1/50"] * 50}
+    features = {f"f{k}": {"h0": law, "h1": "normal(0, 1)"} for k in range(200)}
+    with pytest.raises(HyptoolError, match="10,200 components"):
+        hyptool.design({"features": features})

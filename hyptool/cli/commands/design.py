@@ -36,10 +36,12 @@ def design(
     from hyptool.cli.reporting import deliver
     from hyptool.decision.design import Designs
     from hyptool.files import protect_scores
+    from hyptool.progress import waiting
     from hyptool.report.design_rows import design_rows
 
     protect_spec(spec, output, plot, save)
-    result = design(spec, rule, settings or ())
+    with waiting("Designing"):
+        result = design(spec, rule, settings or ())
     protect_scores(result.problem.model.score_files, output, plot)
     if save:
         from hyptool.api.save_rule import save_rule

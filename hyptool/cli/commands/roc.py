@@ -26,15 +26,17 @@ def roc(
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
     from hyptool.files import protect_scores
+    from hyptool.progress import waiting
     from hyptool.report import roc as report
-    from hyptool.report.serial import to_json
+    from hyptool.report.serial import plain, to_json
     from hyptool.report.text import note
     from hyptool.tables.encoder import Encoder
     from hyptool.tables.writer import choose_format, write_table, writing
 
     protect_spec(spec, output, plot)
     chosen = choose_format(format, output)
-    result = roc(spec, settings or ())
+    with waiting("Tracing"):
+        result = roc(spec, settings or ())
     protect_scores(result.problem.model.score_files, output, plot)
     if plot:
         from hyptool.report.roc_plot import plot_roc
@@ -45,7 +47,7 @@ def roc(
         return
     if chosen == ReportFormat.JSON:  # one object, but compressed by its extension as rows are
         with writing(Encoder(None, [], chosen), output) as write:
-            write(np.frombuffer(to_json(result).encode(), np.uint8))
+            write(np.frombuffer(to_json(plain(result) | {"points": result.points}).encode(), np.uint8))
     else:
         write_table(report.columns(result), format, output, not no_header)
     for sentence in report.notes(result):
