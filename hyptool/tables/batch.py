@@ -151,7 +151,7 @@ class Batch:
         cells = contents(self.cells(column, rows))
         if cells.width() > LONGEST_LABEL:
             row = np.arange(len(self))[rows][np.argmax(cells.lengths > LONGEST_LABEL)]
-            self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} characters.")
+            self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} bytes.")
         return distinct(cells)
 
     def _exact(self, column: int, rows: Rows, words: Mapping[str, int] = {}) -> tuple[Indices, list[Decimal]]:

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,13 +13,13 @@ import polars as pl
 
 from hyptool.errors import HyptoolError
 from hyptool.tables.batch import Batch
-from hyptool.tables.cells import Cells, Mask, join
+from hyptool.tables.cells import CR, LF, QUOTE, Cells, Mask, joined
 from hyptool.tables.columns import Column, Flags, Numbers, Spelling, Words
+from hyptool.tables.convert import holding
+from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.digits import SMALLEST
-from hyptool.tables.fields import contents
-from hyptool.tables.kinds import Kind, kinds_of
+from hyptool.tables.kinds import Kind, in_strips
 from hyptool.tables.parquet import FrameBatch
-from hyptool.tables.values import plain_numbers
 
 ROW_GROUP, ROW_GROUP_BYTES = 1 << 17, 1 << 23
 ZSTD_LEVEL = 1  # half the time of level 3, for a file that is a fifth larger
@@ -38,29 +39,45 @@ def typed_rows(batch: Batch | None, results: Sequence[Column], keep: Mask | None
     if isinstance(batch, FrameBatch):
         columns = [(series, None) for series in batch.frame()]
     elif batch is not None:
-        batch = batch.in_utf8()
-        columns = [_passed_through(batch, index) for index in range(len(batch.layout.names))]
+        columns += _passed_through(batch.in_utf8())
     columns += map(_result, results)
     frame = pl.DataFrame({str(index): series for index, (series, _) in enumerate(columns)})
     kinds = {str(index): found for index, (_, found) in enumerate(columns) if found is not None}
     return TypedRows(frame if keep is None else frame.filter(keep), kinds)
 
 
-def _strings(cells: Cells) -> pl.Series:
-    text = join([cells, b"\0"]).tobytes().replace(b'""', b'"').decode()
-    return pl.Series([text]).str.split("\0")[0][:-1]  # type: ignore[no-any-return]
+def _strings(cells: Cells, width: int = 1) -> list[pl.Series]:
+    """The columns of cells that come row after row. Polars reads them as CSV, with zero bytes for commas."""
+    if not len(cells):
+        return [pl.Series(dtype=pl.String)] * width
+    text = joined([cells, b"\0"])
+    special = np.flatnonzero(holding(text, (text.data == QUOTE) | (text.data == LF) | (text.data == CR)))
+    requoted = [quoted_cell(cell.replace(b'""', b'"'), b"\0") + b"\0" for cell in cells[special].tolist()]
+    text = joined([text.replaced(special, Cells.of(requoted))]) if requoted else text
+    ends = (text.starts + text.lengths)[width - 1 :: width]
+    text.data[ends - 1] = LF
+    header = b"\0".join(b"%d" % index for index in range(width)) + b"\n"
+    csv = b"".join([header, text.data[: ends[-1]].data])
+    return pl.read_csv(csv, separator="\0", infer_schema=False).get_columns()
 
 
-def _passed_through(batch: Batch, column: int) -> tuple[pl.Series, set[Kind]]:
-    cells, decimal_comma = contents(batch.cells(column)), batch.layout.dialect.decimal_comma
-    kinds = kinds_of(cells, decimal_comma)
-    found = {kind for kind in Kind if kind and (kinds == kind).any()}
-    if Kind.DECIMAL in found and found <= {Kind.INTEGER, Kind.DECIMAL}:
-        values = np.abs(plain_numbers(cells, decimal_comma, batch.many)[0])
-        small = np.flatnonzero(values < SMALLEST)
-        if np.isinf(values).any() or any(batch.decimals(column, small)):  # no double holds such a number
-            found.add(Kind.TEXT)
-    return _strings(cells), found
+def _passed_through(batch: Batch) -> Iterator[tuple[pl.Series, set[Kind]]]:
+    decimal_comma = batch.layout.dialect.decimal_comma
+    for columns, cells, kinds in in_strips(batch.fields, decimal_comma):
+        extreme, width = np.flatnonzero(kinds == Kind.EXTREME), columns.stop - columns.start
+        kinds[extreme] = [Kind.DECIMAL if _is_double(cell) else Kind.TEXT for cell in cells[extreme].tolist()]
+        seen = np.bitwise_or.reduce(1 << kinds.reshape(-1, width)).tolist()
+        yield from zip(_strings(cells, width), map(_kinds_among, seen), strict=True)
+
+
+@cache
+def _kinds_among(bits: int) -> set[Kind]:
+    return {kind for kind in Kind if kind and bits >> kind & 1}
+
+
+def _is_double(number: bytes) -> bool:
+    zero = not number.lower().partition(b"e")[0].strip(b"-0.,")
+    return zero or SMALLEST <= abs(float(number.replace(b",", b"."))) < np.inf
 
 
 def _result(column: Column) -> tuple[pl.Series, set[Kind] | None]:
@@ -79,10 +96,10 @@ def _with_tiny(column: Numbers) -> tuple[pl.Series, set[Kind]]:
     values, tiny = column.values.astype(np.float64), column.beyond_doubles()
     for row, text in column.exact.items():
         values[row] = float(text)
-        tiny[row] = text != "0" and not SMALLEST <= abs(values[row]) < np.inf and "e" in text.lower()
+        tiny[row] = "e" in text.lower() and not _is_double(text.encode())
     texts = pl.repeat(None, len(values), dtype=pl.String, eager=True)
     if tiny.any():
-        texts = texts.scatter(np.flatnonzero(tiny), _strings(column.cells(_AS_TEXT)[tiny]))
+        texts = texts.scatter(np.flatnonzero(tiny), *_strings(column.cells(_AS_TEXT)[tiny]))
     both = pl.DataFrame({"value": pl.Series(values, nan_to_null=True), "text": texts}).to_struct()
     return both, {Kind.TEXT if tiny.any() else Kind.DECIMAL}
 
@@ -100,7 +117,7 @@ def _final(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Exp
         return column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
     if kinds <= {Kind.INTEGER, Kind.DECIMAL}:
         return column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
-    return pl.when(column != "").then(column)
+    return column
 
 
 def _group_rows(sizes: Sequence[tuple[int, float]]) -> int:

@@ -47,8 +47,8 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
     named = [
         index
         for index in wide
-        if hints.has_name(records[index])
-        and (index < first_row or _follows_settings(records, index, width, hints))
+        if (index < first_row or _follows_settings(records, index, width, hints))
+        and hints.has_name(records[index])
     ]
     # A line of another width comes last: it is ragged, and reading the rows will say so.
     for candidates in (named, [index for index in wide if index < first_row], range(first_row)):

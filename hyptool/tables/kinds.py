@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hyptool.tables.batch import Batch
 from hyptool.tables.cells import QUOTE, SPACE, Cells, Indices, joined
 from hyptool.tables.convert import holding
-from hyptool.tables.fields import contents
+from hyptool.tables.fields import Fields, contents
 from hyptool.tables.values import LONGEST_PLAIN, MISSING
 
 _LONGEST_INTEGER = 18
@@ -28,9 +28,11 @@ _GRAMMAR = {
     "whole": {_DIGITS + "\0": "whole", ".": "point", "eE": "e"},
     "point": {_DIGITS: "decimals"},
     "decimals": {_DIGITS + "\0": "decimals", "eE": "e"},
-    "e": {"+-": "e sign", _DIGITS: "exponent"},
-    "e sign": {_DIGITS: "exponent"},
-    "exponent": {_DIGITS + "\0": "exponent"},
+    "e": {"+-": "e sign", _DIGITS: "e1"},
+    "e sign": {_DIGITS: "e1"},
+    "e1": {_DIGITS: "e11", "\0": "e1"},
+    "e11": {_DIGITS: "e111", "\0": "e11"},
+    "e111": {_DIGITS + "\0": "e111"},
 }
 _STATES = list(_GRAMMAR)
 
@@ -41,9 +43,14 @@ class Kind(IntEnum):
     DECIMAL = 2
     BOOLEAN = 3
     TEXT = 4
+    EXTREME = 5  # a decimal whose exponent has three digits or more, so that no double may hold it
 
 
-_ACCEPTED = {"zero": Kind.INTEGER, "whole": Kind.INTEGER, "decimals": Kind.DECIMAL, "exponent": Kind.DECIMAL}
+_ACCEPTED = {
+    **dict.fromkeys(["zero", "whole"], Kind.INTEGER),
+    **dict.fromkeys(["decimals", "e1", "e11"], Kind.DECIMAL),
+    "e111": Kind.EXTREME,
+}
 
 
 @cache
@@ -56,7 +63,7 @@ def _transitions(point: str) -> NDArray[np.uint16]:
     return table.ravel()
 
 
-def kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
+def _kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
     width = min(cells.width(), LONGEST_PLAIN)
     transitions = _transitions("," if decimal_comma else ".")
     states = np.full(len(cells), 256 * _STATES.index("start"), np.uint16)
@@ -74,16 +81,21 @@ def kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
     return kinds
 
 
+def in_strips(fields: Fields, decimal_comma: bool) -> Iterator[tuple[slice, Cells, NDArray[np.uint8]]]:
+    """Adjacent columns, with their cells row after row, and the kind of each."""
+    width, step = fields.ends.shape[1], max(1, _CELLS_AT_ONCE // max(len(fields), 1))
+    for first in range(0, width, step):
+        cells = contents(fields.cells(columns := slice(first, min(first + step, width))))
+        yield columns, cells, _kinds_of(cells, decimal_comma)
+
+
 def json_members(batch: Batch, rows: Indices | slice, keys: Sequence[bytes]) -> Iterator[Cells | bytes]:
     """Pieces that give each row's cells after their keys. Numbers keep their digits."""
     fields, decimal_comma = batch.in_utf8().fields[rows], batch.layout.dialect.decimal_comma
-    step = max(1, _CELLS_AT_ONCE // max(len(fields), 1))
-    for first in range(0, len(keys), step):
-        own = keys[first : first + step]
-        cells, width = contents(fields.cells(slice(first, first + step))), len(own)
-        kinds = kinds_of(cells, decimal_comma)
-        for at in range(width):
-            if batch.holds_text(first + at):
+    for columns, cells, kinds in in_strips(fields, decimal_comma):
+        own = keys[columns]
+        for at in range(width := len(own)):
+            if batch.holds_text(columns.start + at):
                 kinds[at::width][cells.lengths[at::width] > 0] = Kind.TEXT
         # The quotes around a string go with the keys on either side of it.
         strings = (kinds == Kind.TEXT).reshape(-1, width)
@@ -109,7 +121,7 @@ def _json_values(cells: Cells, kinds: NDArray[np.uint8], decimal_comma: bool) ->
         escaped, Cells.of([json.dumps(t, ensure_ascii=False)[1:-1].encode() for t in texts])
     )
     if decimal_comma:
-        decimals = np.flatnonzero(kinds == Kind.DECIMAL)
+        decimals = np.flatnonzero((kinds == Kind.DECIMAL) | (kinds == Kind.EXTREME))
         numbers = joined([cells[decimals]])
         numbers.data[numbers.data == ord(",")] = ord(".")
         cells = cells.replaced(decimals, numbers)

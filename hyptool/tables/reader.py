@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, located
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.fields import end_of_records
 from hyptool.tables.header import Hints
@@ -119,13 +119,13 @@ class TextTable(Table):
             while (cut := self._cut(pending))[0]:
                 yield cut
                 pending = pending[len(cut[0]) :]
-            if source.ended:
-                break
             if len(pending) > LONGEST_RECORD:
                 raise HyptoolError(
                     f"{self.name}, line {self._line}: this row is over {LONGEST_RECORD >> 20} MB long. "
                     "Is a quote never closed?"
                 )
+            if source.ended:
+                break
             pending = source.read(after=pending)
         if pending:  # with a quote that is never closed
             yield pending, _count_lines(pending, dialect)
@@ -142,8 +142,8 @@ class TextTable(Table):
 
 def _whole_records(text: bytes, reach: int, dialect: Dialect) -> bytes:
     """Those within reach, or a few more if the first is longer."""
-    while not (end := end_of_records(text[:reach], dialect)) and reach < len(text):
-        reach *= 2
+    while not (end := end_of_records(text[:reach], dialect)) and reach < min(len(text), LONGEST_RECORD):
+        reach = min(2 * reach, LONGEST_RECORD)
     return text[:end]
 
 
@@ -165,7 +165,8 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
                 f"{source.name} is not a table: it holds {found}. Save it as CSV in UTF-8, xlsx or Parquet."
             )
         whole = source.ended and len(head) <= wanted
-        reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
+        with located(source.name):
+            reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
         if reading and (whole or _is_clear(reading, hints, source.paused and len(head) < wanted)):
             return head, mark, reading
         if whole:
@@ -173,9 +174,9 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
         if len(head) < wanted:
             head = source.read(PATIENCE, after=head)
         elif (wanted := 4 * wanted) > LONGEST_RECORD:
-            if reading:
+            if reading and reading.rows and not reading.rows[-1].comment:
                 return head, mark, reading
-            raise HyptoolError(f"{source.name} has no row in its first {LONGEST_RECORD >> 20} MB.")
+            raise HyptoolError(f"{source.name} has no whole row in its first {LONGEST_RECORD >> 20} MB.")
 
 
 def _is_clear(reading: Reading, hints: Hints, paused: bool) -> bool:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from hyptool.encoding import as_text
+from hyptool.errors import HyptoolError
 from hyptool.tables.dialect import Dialect, unquoted
 
+MOST_COLUMNS = 1_000_000
 MOST_RECORDS = 120
 FEWEST_RECORDS = 40
 ENOUGH_CELLS = 2000
@@ -32,6 +34,8 @@ def first_records(head: bytes, start: int, dialect: Dialect) -> list[Record]:
         if blank := blank_lines.match(head, start):
             start = blank.end()
         cells, end = _split_record(head, start, dialect)
+        if len(cells) > MOST_COLUMNS and (dialect.aligned or dialect.delimiter != b" "):  # not mere padding
+            raise HyptoolError(f"found over {MOST_COLUMNS:,} columns. Put each test or value in a row.")
         if any(texts := [text.strip() for text in as_text(b"\0".join(cells)).split("\0")]):
             records.append(Record(start, end, texts, head[start:end].lstrip().startswith(b"#")))
         start, seen = end, seen + len(cells)
@@ -41,17 +45,18 @@ def first_records(head: bytes, start: int, dialect: Dialect) -> list[Record]:
 def _split_record(head: bytes, start: int, dialect: Dialect) -> tuple[list[bytes], int]:
     end = head.find(dialect.newline, start) + 1 or len(head)
     if b'"' not in (line := head[start:end].rstrip(b"\r\n")):
-        return line.split(None if dialect.aligned else dialect.delimiter), end
+        return line.split(None if dialect.aligned else dialect.delimiter, MOST_COLUMNS), end
     cells = []
     for match in _cell_pattern(dialect).finditer(head, start):
         cells.append(unquoted(match["cell"].rstrip(b"\r")))
-        if match["last"] is not None:
+        if match["last"] is not None or len(cells) > MOST_COLUMNS:
             break
     return cells, match.end()
 
 
 def _blank_lines(dialect: Dialect) -> re.Pattern[bytes]:
-    return re.compile(rb"[\s%b]*%b" % (re.escape(dialect.delimiter), re.escape(dialect.newline)))
+    delimiter, newline = re.escape(dialect.delimiter), re.escape(dialect.newline)
+    return re.compile(rb'(?:(?:(?!%b)[\s%b]|""(?!"))*+%b)++' % (newline, delimiter, newline))
 
 
 @cache

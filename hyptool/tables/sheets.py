@@ -1,15 +1,16 @@
 """A spreadsheet as CSV, so that its titles, blank rows and cells are read like any others."""
 
+import csv
 import io
-import logging
 import re
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from itertools import compress
+from typing import Any
 from zipfile import ZipFile
 
-import fastexcel
-import polars as pl
+import numpy as np
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.header import Hints
@@ -17,26 +18,32 @@ from hyptool.tables.sniff import sniff
 
 SAMPLE_BYTES = 1 << 16
 MOST_CELLS = 100_000_000
+CELL_BYTES = 32
 MOST_BYTES = 2 << 30
 
 _LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
-_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*?)\bt="e"')
 _FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>'
 _NO_VALUE = rb"(?:<v ?/>|<v></v>)?(?=</c>)"
-_DATE_OR_TIME = r"^(?:(\d{4}-\d\d-\d\d) 00:00:00|1899-12-31 (\d\d:[\d:.]+))$"  # the reader gives each both
+_SPELLINGS: dict[type, Callable[[Any], str]] = {
+    float: lambda number: repr(number).removesuffix(".0"),
+    bool: lambda truth: str(truth).lower(),
+    CellError: lambda error: error.value,
+}
 
 
 def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
     """The only visible sheet with cells in it, or else the only one with a column that the command knows."""
-    logging.getLogger("fastexcel").setLevel(logging.ERROR)
-    workbook = _prepared(name, workbook)
     try:
-        titles = fastexcel.read_excel(workbook).sheet_names
-        sheets = {title: text for title in titles if (text := _as_csv(workbook, title))}
-    except (fastexcel.FastExcelError, pl.exceptions.PanicException):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_prepared(name, workbook)))
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        texts = {title: _as_csv(book.get_sheet_by_name(title, load_merged_cells=False)) for title in titles}
+    except BaseException as error:
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":  # Rust's
+            raise
         raise HyptoolError(
             f"{name} is damaged, has a password, or is an archive. Unpack it, or save it as xlsx or CSV."
         ) from None
+    sheets = {title: text for title, text in texts.items() if text}
     if len(sheets) > 1:
         readings = {title: sniff(text[:SAMPLE_BYTES], hints) for title, text in sheets.items()}
         named = [title for title, reading in readings.items() if reading and reading.named]
@@ -49,7 +56,7 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
 
 
 def _prepared(name: str, workbook: bytes) -> bytes:
-    """The reader gives nothing for #DIV/0! or a formula never computed, so these cells become text."""
+    """The reader gives nothing for a formula that was never computed, so such a cell becomes text."""
     members: dict[str, bytes] = {}
     size = 0
     with suppress(Exception), ZipFile(io.BytesIO(workbook)) as archive:  # the reader reports any damage
@@ -63,7 +70,6 @@ def _prepared(name: str, workbook: bytes) -> bytes:
     uncomputed = _FORMULA + (rb"(?:<v>0</v>)?" if zeros_stand_in else b"") + _NO_VALUE
     for member, xml in sheets.items():
         _check_extent(name, xml)
-        xml = _ERROR_CELL.sub(rb'\1t="str"', xml) if b't="e"' in xml else xml
         members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
     if all(members[member] is xml for member, xml in sheets.items()):
         return workbook
@@ -82,21 +88,20 @@ def _check_extent(name: str, sheet: bytes) -> None:
                 f"{name}: a sheet reaches cell {letters}{rows}, past the limit of {MOST_CELLS:,} cells. "
                 "Delete the stray rows and columns, or save it as CSV."
             )
+        np.empty(CELL_BYTES * columns * int(rows), np.uint8)  # raises MemoryError first
 
 
-def _as_csv(workbook: bytes, title: str) -> bytes:
-    def load(dtype: Literal["string", "float"]) -> pl.DataFrame:
-        sheet = fastexcel.read_excel(workbook).load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype)
-        return sheet.to_polars() if sheet.visible == "visible" and sheet.width else pl.DataFrame()
-
-    # As text, numbers come rounded to nine decimals, so that 1e-12 is 0. Only those cells are replaced.
-    with ThreadPoolExecutor() as pool:
-        texts, numbers = pool.submit(load, "string"), pool.submit(load, "float")
-    columns = []
-    for text, number in zip(texts.result(), numbers.result(), strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        column = number.cast(pl.String).zip_with(rounded, text).str.replace(_DATE_OR_TIME, "${1}${2}")
-        if column.null_count() < len(column):
-            columns.append(column)
-    pl.DataFrame(columns).write_csv(csv := io.BytesIO(), include_header=False)
-    return csv.getvalue() if columns else b""
+def _as_csv(sheet: CalamineSheet) -> bytes:
+    """Without the columns that are empty throughout."""
+    if not sheet.width:
+        return b""
+    empty = set(range(sheet.width))
+    for row in sheet.iter_rows(preserve_errors=True):
+        if not (empty := {column for column in empty if row[column] == ""}):
+            break
+    filled = [column not in empty for column in range(sheet.width)]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
+        [_SPELLINGS.get(type(cell), str)(cell) for cell in compress(row, filled)]
+        for row in sheet.iter_rows(preserve_errors=True)
+    )
+    return text.getvalue().encode() if any(filled) else b""

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import multimode
 
 from hyptool.tables.dialect import NO_DELIMITER, Dialect
@@ -11,6 +13,7 @@ from hyptool.tables.records import Record, first_records
 from hyptool.tables.values import EITHER_WAY
 
 DELIMITERS = (b"\t", b";", b",", b"|", b" ")  # the order settles ties
+MOST_CELLS = 50_000
 
 _NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf)\s?%?", re.IGNORECASE)
 _WITH_COMMA = re.compile(r"[-+\u2212]?\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?\s?%?", re.IGNORECASE)
@@ -29,14 +32,18 @@ class Reading:
     named: bool  # the header holds a name that the command expects
     trailing: bool  # a delimiter ends each row, but not the header
 
+    def cells(self) -> Iterator[str]:
+        """Enough to judge by."""
+        return islice((cell for row in self.rows for cell in row.cells), MOST_CELLS)
+
     def has_numbers(self) -> bool:
-        return any(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
+        return any(map(_NUMBER.fullmatch, self.cells()))
 
     def fit(self) -> tuple[float, ...]:
         """Larger is likelier."""
         even = sum(len(row.cells) == self.width for row in self.rows) / max(len(self.rows), 1)
         whole = self.header is None or len(self.header.cells) == self.width
-        only_numbers = all(_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
+        only_numbers = all(map(_NUMBER.fullmatch, self.cells()))
         return self.named, self.has_numbers(), round(even, 1), whole, self.width > 1, only_numbers
 
     def doubt(self) -> str | None:
@@ -55,7 +62,7 @@ class Reading:
 
     def _may_be_pairs(self) -> bool:
         """Only a header, a row without a comma, or digits such as 0,05 tell 1,5 from a pair of counts."""
-        cells = [cell for row in self.rows for cell in row.cells]
+        cells = list(self.cells())
         if self.header or self.width > 1 or not self.dialect.decimal_comma:
             return False
         return all(map(_PAIR.fullmatch, cells)) and not all(cell.startswith("0,") for cell in cells)
@@ -131,7 +138,7 @@ def _refined(reading: Reading, head: bytes) -> Reading:
     """With the line end and the decimal mark that the rows use."""
     dialect, first = reading.dialect, reading.header or reading.rows[0]
     newline = b"\r\n" if head.endswith(b"\r\n", 0, first.end) else dialect.newline
-    numbers = [cell for row in reading.rows for cell in row.cells if _NUMBER.fullmatch(cell)]
+    numbers = list(filter(_NUMBER.fullmatch, reading.cells()))
     marks = Counter(
         "," if _WITH_COMMA.fullmatch(cell) else "." if cell.count(".") == 1 else ""
         for cell in numbers

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import mpmath
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -49,6 +50,10 @@ def test_cells_pass_through_every_format(doubled, rows, delimiter, newline, quot
         )
     objects = map(json.loads, doubled(content, "json", block_bytes=block_bytes).splitlines())
     assert [(str(row["a"] or ""), row["p"]) for row in objects] == [(a.strip(" "), p) for a, p, _ in rows]
+    frame = pl.read_parquet(doubled(content, "parquet", block_bytes=block_bytes))
+    assert [(str(b or ""), float(p)) for _, p, b, _ in frame.rows()] == [
+        (b.strip(" "), p) for _, p, b in rows
+    ]
 
 
 def test_quotes_are_followed_as_csv_follows_them():

@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import pickle
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -289,3 +290,29 @@ def test_cells_of_one_character(read):
     assert read("p\n0\n1\n.\n9\n") == [0, 1, None, 9]
     with pytest.raises(HyptoolError, match="line 3: found ':'"):
         read("p\n0\n:\n")
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(HyptoolError, match="over 1,000,000 columns"):
+        read("p" + ",x" * 10**6 + "\n0.5" + ",1" * 10**6 + "\n")
+
+
+def test_rows_of_empty_quotes_are_blank(read):
+    assert read('"id","p"\n"a","0.5"\n' + '"",""\n' * 100_000 + '"b","1"\n') == [0.5, 1]
+
+
+def test_an_open_document_sheet_s_error_is_not_missing(read):
+    def row(cell):
+        return f"<table:table-row><table:table-cell {cell}</table:table-cell></table:table-row>"
+
+    rows = [
+        row('office:value-type="string"><text:p>p</text:p>'),
+        row('office:value-type="float" office:value="1e-12">'),
+        row('office:value-type="string" calcext:value-type="error"><text:p>#DIV/0!</text:p>'),
+    ]
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{"".join(rows)}</table:table>')
+    with pytest.raises(HyptoolError, match="row 3: found '#DIV/0!'"):
+        read(file.getvalue())

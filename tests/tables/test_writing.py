@@ -231,3 +231,11 @@ def test_rows_copied_out_of_order_never_come_out(monkeypatch):
     monkeypatch.setattr(cells, "windows", lambda *arguments: windows(*arguments).view(Backwards))
     with pytest.raises(RuntimeError, match="out of order"):
         cells.join([rows])
+
+
+def test_a_wide_table_becomes_parquet_column_by_column(doubled):
+    cells = ["7", "1e-150", "1e-400", "0e-999", "x", "", "true"] * 300
+    header = ",".join(["p", *(f"c{index}" for index in range(len(cells)))])
+    content = "\n".join([header, *[",".join(["0.5", *cells])] * 40]) + "\n"
+    rows = pl.read_parquet(doubled(content, "parquet")).rows()
+    assert rows == [(0.5, *[7, 1e-150, "1e-400", 0.0, "x", None, True] * 300, 1.0)] * 40
