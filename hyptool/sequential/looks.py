@@ -20,6 +20,7 @@ NODES, WEIGHTS = leggauss(24)
 PANEL_SDS = 9.0  # the width of one Gauss-Legendre panel, in sds of a step
 REACH_SDS = 7.5  # a step is never longer than this
 DEPTH = 6.5  # with one tail, paths this far below zero hardly ever come back
+SAFE_GAP = 80  # in z^2
 LARGEST_KERNEL = 4_000_000
 SQRT_2PI = math.sqrt(2 * math.pi)
 
@@ -103,8 +104,10 @@ def walk(
             break
         sd = min(_bridge(time, times[look + 1])[1], _bridge(survivors.time, time)[1] if survivors else 1)
         z, weighted = _quadrature(0 if sides == 2 else min(top, 0) - DEPTH, top, sd)
-        if survivors:
-            weighted *= survivors.unstopped(time, z)
+        # A path now at z was past a boundary b with a chance below exp((z^2 - b^2) / 2): mostly, g is 1.
+        at_risk = np.maximum(z, 0) ** 2 > boundaries[:look].min(initial=np.inf) ** 2 - SAFE_GAP
+        if survivors and at_risk.any():
+            weighted[at_risk] *= survivors.unstopped(time, z[at_risk])
         if sides == 2:
             z, weighted = np.concatenate([-z[::-1], z]), np.concatenate([weighted[::-1], weighted])
         survivors = _Survivors(time, z, weighted)
