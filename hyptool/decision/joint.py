@@ -23,6 +23,7 @@ from hyptool.probability.sums.ratios import Pair, one_lane
 if TYPE_CHECKING:
     from hyptool.probability.families.mvnormal import MvNormal
 
+MOST_PARTS = 10_000
 MOST_LISTED = 20  # features that a report spells out
 
 
@@ -82,6 +83,12 @@ def check_llr_tail(tail: Tail) -> None:
 class Features(Joint):
     def __init__(self, features: Mapping[str, OneVariable], samples: Exact) -> None:
         one_lane(samples, *(law for feature in features.values() for law in feature.laws))
+        if (
+            parts := sum(len(law.components()) for each in features.values() for law in each.laws)
+        ) > MOST_PARTS:
+            raise HyptoolError(
+                f"their laws have {parts:,} components in all, and the limit is {MOST_PARTS:,}."
+            )
         self.features, self.samples = features, samples
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
@@ -135,9 +142,8 @@ class Correlated(Joint):
         self.to_z = axes.T @ whitening
         self.shifts = self.to_z @ (h1.mean - h0.mean).astype(float)
         growth = np.where(np.abs(growth) <= rounding, 0, growth)
-        _, first, sizes = np.unique(
-            np.cumsum(np.diff(growth, prepend=-1) > rounding), True, return_counts=True
-        )
+        kinds = np.cumsum(np.diff(growth, prepend=-1) > rounding)
+        _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
         self.growth = np.repeat(growth[first], sizes)  # of the variance; equal where only rounding differed
 
     def pairs(self) -> list[Pair]:

@@ -1,7 +1,7 @@
 """What can be vouched for in a rule or a p-value that rests on the numerical law of a sum."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -28,11 +28,15 @@ def vouched(solution: Solution, what: str, fix: str, discrete: bool) -> Solution
     return solution
 
 
-def check_pvalues(errors: Array, log_p: Array, values: Array) -> None:
-    if (doubtful := ~(errors <= WORST - 100 * EPSILON * np.maximum(log_p, -1e14)) & ~np.isnan(values)).any():
+def check_pvalues(errors: Array, log_p: Array, values: Array, ceiling: Callable[[float], float]) -> None:
+    """`ceiling` gives a bound on the tail beyond a value."""
+    doubtful = ~(errors <= WORST - 100 * EPSILON * np.clip(log_p, -1e14, 0)) & ~np.isnan(values)
+    for value in values[doubtful][:1]:
+        bound = ceiling(value)
+        size = f"is below about {bound:g}, and so far out it " if bound < 1 else ""
         raise HyptoolError(
-            f"the p-value of {values[doubtful][0]:.12g} cannot be computed to 4 digits, so far out in "
-            "the tail of a sum. Check the value's units, or use decide, which needs only the region."
+            f"the p-value of {value:.12g} {size}cannot be computed to 4 digits from the law of a sum. "
+            "Check the value's units, leave it out, or use decide, which needs only the region."
         )
 
 
@@ -58,15 +62,11 @@ def with_pooled_errors(solution: Solution, laws: Sequence[Distribution | None]) 
 
 @quietly
 def check_pooled_pvalues(test: ExactTest, values: Array, log_p: Array) -> None:
-    if isinstance(law := test.h0, Pooled):
-        errors = np.exp(
-            law.log_errors(values - 1 if law.discrete and test.tail == Tail.RIGHT else values) - log_p
-        )
-        errors = np.where(log_p == -np.inf, 0, errors)
-        if test.tail == Tail.TWO_LIKELIHOOD:
-            errors = np.where(
-                law.within_reach(values) | (values <= law.support[0]) | (values >= law.support[1]),
-                errors,
-                np.inf,
-            )
-        check_pvalues(errors, log_p, values)
+    if not isinstance(law := test.h0, Pooled):
+        return
+    log_errors = law.log_errors(values - 1 if law.discrete and test.tail == Tail.RIGHT else values)
+    errors = np.where(log_p == -np.inf, 0, np.exp(log_errors - log_p))
+    # Inside the support no tail is 0, though rounding can take a value past the last point of the sum.
+    lost = ~law.within_reach(values) if test.tail == Tail.TWO_LIKELIHOOD else log_p == -np.inf
+    inside = (values > law.support[0]) & (values < law.support[1])
+    check_pvalues(np.where(lost & inside, np.inf, errors), log_p, values, law.ceiling)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, Exact, Origin, Random, Shape, ln, quietly, real
-from hyptool.probability.logspace import Tails, log_difference, log_sum, magnitude
+from hyptool.probability.logspace import Tails, log_sum, log_within, magnitude
 
 if TYPE_CHECKING:
     from hyptool.probability.score import Score
@@ -135,27 +135,24 @@ class Distribution(ABC):
         low, high = np.maximum(low, self.support[0] - self.discrete), np.minimum(high, self.support[1])
         if self.discrete:
             low, high = np.floor(low), np.floor(high)
-        (up_to_low, up_to_high), (above_low, above_high) = self._tails_at_ends(low, high)
-        from_left = up_to_high < above_low
-        tail = np.where(from_left, up_to_high, above_low)
-        log_p = log_difference(tail, np.where(from_left, up_to_low, above_high))
+        log_p, tail = log_within(*self._tails_at_ends(low, high))
         narrow = (low < high) & (log_p - tail < np.log(NARROW))
         if narrow.any():
             summed = self._sum_masses if self.discrete else self._integrate
             log_p = np.where(narrow, summed(*np.broadcast_arrays(low, high, log_p, tail)), log_p)
         return np.where(low < high, np.clip(log_p, TOO_SMALL, 0), -np.inf)
 
-    def _tails_at_ends(self, low: Array, high: Array) -> Tails:
-        """Each tail at both ends. One row's end is often another's start, and is worked out once."""
+    def _tails_at_ends(self, low: Array, high: Array) -> list[Tails]:
+        """One row's end is often another's start, and is worked out once."""
         ends = np.stack(np.broadcast_arrays(low, high, self.center, self.spread)[:2])
         if ends.ndim < 3 or not 0 < ends.shape[1] <= FEW_ROWS:
-            return self.log_tails(ends)
+            return list(zip(*self.log_tails(ends), strict=True))
         rows = ends.reshape(-1, *ends.shape[2:])
         first: dict[bytes, int] = {}
         twins = [first.setdefault(row.tobytes(), place) for place, row in enumerate(rows)]
         kept, places = np.unique(twins, return_inverse=True)
         lower, upper = self.log_tails(rows[kept])
-        return lower[places].reshape(ends.shape), upper[places].reshape(ends.shape)
+        return [(lower[end], upper[end]) for end in places.reshape(2, -1)]
 
     def _sum_masses(self, low: Array, high: Array, log_p: Array, log_tail: Array) -> Array:
         outcomes = np.add.outer(np.arange(1.0, FEW_OUTCOMES + 1), low)

@@ -46,6 +46,19 @@ def both_tails(log_small: Array, is_lower: Array) -> Tails:
     return np.where(is_lower, log_small, log_large), np.where(is_lower, log_large, log_small)
 
 
+def reconciled(lower: Array, upper: Array) -> Tails:
+    """Two tails that were found apart. The smaller holds more digits, so it fixes the other."""
+    return both_tails(np.minimum(lower, upper), lower < upper)
+
+
+def log_within(at_low: Tails, at_high: Tails) -> tuple[Array, Array]:
+    """log P(low < X <= high) from the tails at both ends, and the smaller tail, of which it is a part."""
+    (up_to_low, above_low), (up_to_high, above_high) = at_low, at_high
+    from_left = up_to_high < above_low
+    tail = np.where(from_left, up_to_high, above_low)
+    return log_difference(tail, np.where(from_left, up_to_low, above_high)), tail
+
+
 def magnitude(log_p: Array) -> Array:
     """|log p|, to which its rounding error is proportional. An infinite log is exact."""
     return real(np.abs(np.where(np.isfinite(log_p), log_p, 0)))

@@ -108,4 +108,4 @@ def log_noncentral_tails(a: Array, mean: Array, z: Array) -> Tails:
 
 def log_noncentral_density(a: Array, mean: Array, z: Array) -> Array:
     (log_f,) = _by_regime(_summed_density, _bessel_density, 1, a, mean, z)
-    return np.where(z > 0, log_f, special.xlogy(a - 1, z) - mean)
+    return real(np.where(z > 0, log_f, special.xlogy(a - 1, z) - mean))

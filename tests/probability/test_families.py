@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import hyptool
 from hyptool.probability.exact import lanes
 from hyptool.probability.family import family, family_names
 from hyptool.spec.laws import parse_law
@@ -152,3 +153,20 @@ def test_a_noncentral_law_is_its_poisson_mixture(df, nc, x):
         expected = [float(mp.log(each)) for each in (lower, upper, density)]
     law, point = parse_law(f"chi2({df}, {nc})", "law"), np.array(float(x))
     assert [*law.log_tails(point), law.log_density(point)] == pytest.approx(expected, rel=1e-14, abs=1e-14)
+
+
+def test_a_crossing_within_one_double_of_an_edge_leaves_the_printed_region_its_own_errors():
+    """The densities cross 1e-23 short of 1. To stop a whole double short would miss 4e-32, not 5e-46."""
+    design = hyptool.design({"h0": "normal(11, 1)", "h1": "beta(2, 2)"}, "ml")["ml"]
+    ((low, high),) = [piece.ends() for piece in design.reject]
+    assert (low, high) == pytest.approx((stats.norm.pdf(11) / 6, 1), rel=1e-12, abs=0)
+    expected = stats.norm.sf(10) - stats.norm.sf(11), 3 * low**2
+    assert (design.p_fa, design.p_miss) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(("n", "p", "k"), [(10**9, "3e-9", 9), (10**15, "4e-14", 30), (10**6, "1e-7", 0)])
+def test_rare_events_keep_their_digits(n, p, k):
+    with mp.workdps(50):
+        expected = mp.log(sum(truth(f"binomial({n}, {p})").density(j) for j in range(k + 1)))
+    lower, _ = parse_law(f"binomial({n}, {p})", "law").log_tails(np.array([float(k)]))
+    assert lower[0] == pytest.approx(float(expected), rel=1e-13)

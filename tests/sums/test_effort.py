@@ -54,3 +54,9 @@ def test_too_many_features_for_the_grid_they_need_are_refused(monkeypatch):
     monkeypatch.setattr(search, "MOST_WORK", 20 << 16)
     with pytest.raises(HyptoolError, match="at most 20 that differ"):
         hyptool.design(flag_spec(flags(34, 2)))
+
+
+def test_two_cauchy_samples_need_no_fine_grid(monkeypatch):
+    calls = calls_of(monkeypatch, search.Search, "_attempt")
+    hyptool.design({"h0": "cauchy(0, 1)", "h1": "cauchy(1, 2)", "samples": 2})
+    assert max(size for *_, size in calls) <= 1 << 16

@@ -13,7 +13,7 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, Exact, Random, Shape, lanes, ln, precise, real
 from hyptool.probability.families.table import Table, normalised, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
-from hyptool.probability.logspace import Tails, both_tails, log_sum
+from hyptool.probability.logspace import Tails, log_sum, reconciled
 from hyptool.probability.outcomes import precise_mass
 
 MANY = 5
@@ -63,8 +63,7 @@ class Mixture(Distribution):
         return self._mixed(lambda law, x: [law.log_density(x)], x)[0]
 
     def _log_tails(self, x: Array) -> Tails:
-        lower, upper = self._mixed(lambda law, x: law.log_tails(x), x)
-        return both_tails(np.minimum(lower, upper), lower < upper)
+        return reconciled(*self._mixed(lambda law, x: law.log_tails(x), x))
 
     log_density, log_tails = _log_density, _log_tails  # each component minds its own support
 

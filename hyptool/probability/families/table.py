@@ -14,7 +14,7 @@ from hyptool.numbers import exact_log, format_number, parse_number
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, precise, quietly, real
 from hyptool.probability.family import PMF, Family, Parameter
-from hyptool.probability.logspace import Tails, log_difference, magnitude
+from hyptool.probability.logspace import Tails, log_within, magnitude
 
 MOST_OUTCOMES = 10_000
 ROUNDING = Fraction(1, 10**12)
@@ -69,9 +69,7 @@ class Table(Distribution):
     @quietly
     def log_between(self, low: Array, high: Array) -> Array:
         start, stop = np.broadcast_arrays(self._count(low), self._count(high))
-        from_left = self._log_up_to[stop] < self._log_above[start]
-        tail = np.where(from_left, self._log_up_to[stop], self._log_above[start])
-        log_p = log_difference(tail, np.where(from_left, self._log_up_to[start], self._log_above[stop]))
+        log_p, tail = log_within(self.log_tails(low), self.log_tails(high))
         log_p = np.where(stop - start == 1, self._log_mass[stop - 1], log_p)
         cancelled = (stop - start > 1) & (log_p - tail < math.log(1e-2))
         spans = zip(start[cancelled], stop[cancelled], strict=True)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.special import log_poisson_term
+from hyptool.probability.sums.grid import Grid
 
 NEGLIGIBLE = 1e-21
 LONGEST_LATTICE = 1 << 21
@@ -124,8 +126,6 @@ def _lattice_power(one: Atoms, count: int, span: float) -> Atoms:
 @quietly
 def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
     """The counts of the outcomes are Poisson, given their total. The likeliest outcome makes that up."""
-    from hyptool.probability.special import log_poisson_term
-
     order = np.argsort(one.w)
     values, means = one.y[order], count * one.w[order] / one.mass()
     if np.prod(np.sqrt(1 + 6 * means[:-1]).clip(max=1e6)[-40:]) * HOPELESS > most:
@@ -185,15 +185,25 @@ class Halves:
         self._log_left = np.log(self.left.w) - tilt * self.left.y
         log_right = np.log(self.right.w) - tilt * self.right.y
         self._log_above = np.append(np.logaddexp.accumulate(log_right[::-1])[::-1], -np.inf)
+        self._known: dict[float, float] = {}
+
+    def transform(self, grid: Grid) -> Array:
+        left = grid.deviation(*self.left) + self.left.mass()
+        return left * (left if self.right is self.left else grid.deviation(*self.right) + self.right.mass())
 
     @quietly
     def damped_tail(self, points: Array) -> Array:
         """The sum of w exp(-tilt (y - point)) over the sums y above each point."""
-        tails = np.zeros(len(points))
-        block = max(1, (1 << 18) // max(1, len(self.left.y)))
-        for start in range(0, len(points) if self.mass else 0, block):
-            some = points[start : start + block, None]
-            first = np.searchsorted(self.right.y, some - self.left.y[::-1], side="right")
-            logs = self._log_left[::-1] + self._log_above[first] + self.tilt * some
-            tails[start : start + block] = np.exp(logs).sum(axis=1)
-        return tails
+        if not (self.mass and len(points)):
+            return np.zeros(len(points))
+        if len(self.left.y) < 1 << 14:
+            blocks = np.array_split(points, 1 + (len(points) * len(self.left.y) >> 18))
+            return np.concatenate([self._damped_tail(block) for block in blocks])
+        for point in set(points) - self._known.keys():  # each is a pass over the atoms
+            self._known[point] = self._damped_tail(real([point]))[0]
+        return real([self._known[point] for point in points])
+
+    def _damped_tail(self, points: Array) -> Array:
+        first = np.searchsorted(self.right.y, points[:, None] - self.left.y[::-1], side="right")
+        logs = self._log_left[::-1] + self._log_above[first] + self.tilt * points[:, None]
+        return real(np.exp(logs).sum(axis=1))

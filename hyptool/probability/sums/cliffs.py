@@ -8,15 +8,43 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import distinct, real
+from hyptool.probability.exact import Array, distinct, quietly, real
+from hyptool.probability.logspace import log_sum, reconciled
+from hyptool.probability.sums.answers import GOOD, SumTails
 from hyptool.probability.sums.term import Term
+
+if TYPE_CHECKING:
+    from hyptool.probability.sums.total import Total
 
 MOST_CHOICES = 100_000
 MOST_CASES = 128
 Case = tuple[float, list[Term]]  # the log of its chance, and the terms given that it holds
+
+
+class Cliff(NamedTuple):
+    """Within `radius` of `at`, the law is better found as a mixture of cases."""
+
+    at: float
+    radius: float
+    cases: list[tuple[float, "Total"]]
+
+    @quietly
+    def tails(self, t: Array, rough: bool) -> SumTails:
+        """Only a case whose error tells is worked out in earnest."""
+        weights = real([[log_chance] for log_chance, _ in self.cases])
+        each = real([total.tails(t, rough=True)[:3] for _, total in self.cases])
+        mixed = log_sum(each + weights[:, None])
+        for index, (log_chance, total) in enumerate(self.cases):
+            tells = log_chance + np.minimum(each[index, 2], 0) > np.minimum(*mixed[:2]) + math.log(GOOD / 20)
+            if not rough and tells.any():
+                each[index][:, tells] = total.tails(t[tells])[:3]
+        each[:, 2] = np.minimum(each[:, 2], 0)
+        lower, upper, log_error = log_sum(each + weights[:, None])
+        return SumTails(*reconciled(lower, upper), log_error, np.zeros(len(t), bool))
 
 
 def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
@@ -30,7 +58,7 @@ def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] 
 
 
 def cases(terms: Sequence[Term], values: Sequence[float]) -> list[Case]:
-    """Likeliest first. None, if they are too many or only one."""
+    """Likeliest first. Empty, if they are too many or only one."""
     each = [
         _sorted_copies(term, value) if term.continuous else [(0.0, [term])]
         for term, value in zip(terms, values, strict=True)

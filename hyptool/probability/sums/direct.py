@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import log_complement, log_sum
+from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quartered, roughness
-from hyptool.probability.sums.term import Term, flattened, joined
+from hyptool.probability.sums.points import flattened, joined
+from hyptool.probability.sums.term import Term
 
 MOST_ADDED = 400  # panels; an integrand that needs more is lost in rounding
 TOLERANCE = 1e-11  # for one panel, as a share of the tail
@@ -33,8 +34,7 @@ class Direct:
     @quietly
     def tails(self, t: Array, rough: bool) -> SumTails:
         log_p, log_error = real([self._tail(float(each)) for each in t]).T
-        lower, upper = (log_complement(log_p), log_p)[:: self.sign]
-        return SumTails(lower, upper, log_error, np.zeros(len(t), bool))
+        return SumTails.of(self.sign, log_p, log_error)
 
     def _tail(self, t: float) -> tuple[float, float]:
         first = self.first
@@ -45,11 +45,8 @@ class Direct:
             log_p = float(log_sum(logs))
             errors = roughness(mesh, np.exp(logs[: mesh.y.size] - log_p).reshape(mesh.y.shape), real(1e-12))
             rough = (errors > TOLERANCE) & (mesh.doubles() > FEWEST_DOUBLES)
-            if (
-                not rough.any()
-                or len(rough) > len(first.mesh.low) + MOST_ADDED
-                or rough.sum() > MOST_ADDED // 4
-            ):
+            lost = len(rough) > len(first.mesh.low) + MOST_ADDED or rough.sum() > MOST_ADDED // 4
+            if lost or not rough.any():
                 break
             self.mesh = quartered(first.score, first.law, mesh, rough)
         log_p -= first.log_finite

@@ -9,7 +9,7 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.exact import Array, Exact, Origin, Random, Shape, real
-from hyptool.probability.logspace import Tails, log_difference
+from hyptool.probability.logspace import Tails, log_within
 from hyptool.probability.score import Line
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.ratios import moved, one_lane
@@ -37,7 +37,7 @@ class Pooled(Distribution):
         self.law, self.samples = law, samples
         self.parameters = ((law, samples),)
         self.discrete, self.symmetric, self.text = law.discrete, law.symmetric, law.text
-        self.tail_error = 1e-12 if law.discrete else 1e-10  # to search by; `log_error` has the real one
+        self.tail_error = 1e-12 if law.discrete else 1e-10  # to search by; `log_errors` has the real one
         self.factor = 1 if law.discrete else samples  # from this statistic to the sum
         self.origin = Origin(law.location if isinstance(law, LocationScale) else Fraction(0))
         one = moved(law, law.location) if isinstance(law, LocationScale) else law
@@ -45,10 +45,8 @@ class Pooled(Distribution):
         low, high = (end * (samples // self.factor) for end in law.support)
         self.support = low, high
         low, high = np.clip(real(self.total.body) / self.factor, low, high)
-        self.center, self.spread = (
-            self.origin.position(low / 2 + high / 2),
-            real((high - low) / 4 + law.discrete),
-        )
+        self.center = self.origin.position(low / 2 + high / 2)
+        self.spread = real((high - low) / 4 + law.discrete)
 
     def _sums(self, x: Array) -> Array:
         return real(np.floor(x) + 0.5 if self.discrete else self.origin.offset(x) * self.samples)
@@ -71,9 +69,7 @@ class Pooled(Distribution):
     def _log_density(self, x: Array) -> Array:
         logs, near = np.full(x.shape, np.nan), self.within_reach(x)
         if self.discrete:
-            (lower0, upper0), (lower1, upper1) = self.log_tails(x[near] - 1), self.log_tails(x[near])
-            from_left = lower1 < upper0
-            logs[near] = np.where(from_left, log_difference(lower1, lower0), log_difference(upper0, upper1))
+            logs[near], _ = log_within(self.log_tails(x[near] - 1), self.log_tails(x[near]))
         else:
             logs[near] = self.total.log_density(self._sums(x[near])) + math.log(self.samples)
         return logs
@@ -89,6 +85,9 @@ class Pooled(Distribution):
         """Absolute, of the tails at each x."""
         inside = (x >= self.support[0]) & (x < self.support[1])
         return self.total.tails(self._sums(np.where(inside, x, -np.inf))).log_error
+
+    def ceiling(self, x: float) -> float:
+        return self.total.ceiling(float(self._sums(real(x))))
 
     def stiffness(self) -> Array:
         return real(0)  # `at` accounts for rounding

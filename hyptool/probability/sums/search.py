@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import quietly, real
+from hyptool.probability.exact import real
 from hyptool.probability.logspace import LOG_HALF, log_complement
+from hyptool.probability.sums.answers import EXACT, GOOD, ROUGH
 from hyptool.probability.sums.caps import Cap, Side
+from hyptool.probability.sums.focus import Focus
 from hyptool.probability.sums.tilting import settled_tilt
-from hyptool.probability.sums.window import COARSE, LARGEST_GRID, MOST_ATOMS, Focus, Window
+from hyptool.probability.sums.window import COARSE, LARGEST_GRID, MOST_ATOMS, Window
 
-EXACT, GOOD, ROUGH = 1e-11, 1e-6, 1e-5
 # The relative error that is good enough on each size of grid: a larger one must be worth its time.
 TOLERANCES = {1 << 10: 1e-8, 1 << 12: 3e-8, 1 << 14: 2e-7, 1 << 16: GOOD, 1 << 18: 3e-6, LARGEST_GRID: ROUGH}
 MOST_WORK = 1 << 26  # terms times grid points
@@ -24,6 +25,7 @@ class Kept(NamedTuple):
     """A window, with the relative errors up to which its answers stand."""
 
     window: Window
+    opened_at: float
     tolerance: float
     rough_tolerance: float
 
@@ -39,11 +41,15 @@ class Attempt(NamedTuple):
         focus = self.window.focus
         if self.window.listable:
             return 4 * COARSE
-        return 0 if self.window.exact else min((focus.high - focus.low) / focus.finest_step, LARGEST_GRID)
+        return 0 if self.window.exact else min(focus.period / focus.finest_step, LARGEST_GRID)
 
     def tolerance(self) -> float:
         size = self.window.size
         return EXACT if self.window.exact else TOLERANCES[size] if size >= self.needed() else 0.0
+
+    def hopeless(self) -> bool:
+        """On the wrong side, or far below what any cap could reach."""
+        return self.error > 1 and (self.log_p > -0.1 or self.log_error < -300)
 
     def final(self) -> bool:
         return self.window.exact or self.window.size == LARGEST_GRID or self.error <= self.tolerance()
@@ -63,16 +69,14 @@ class Search:
 
     def survey(self) -> None:
         """On coarse grids: the side on which t seems to lie, and the other if that proves wrong."""
-        if abs(self.t) > 1e290 or any(
-            0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values()
-        ):
+        in_fringe = any(0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values())
+        if in_fringe or abs(self.t) > 1e290:
             return
         first = 1 if self.t > sum(self.body) / 2 else -1
         for sign in (first, -first):
             latest = self._survey(self.sides[sign])
-            if self.error < GOOD or (
-                latest.log_p < LOG_HALF if latest else self.t > self.body[1] or self.t < self.body[0]
-            ):
+            right_side = latest.log_p < LOG_HALF if latest else not self.body[0] <= self.t <= self.body[1]
+            if right_side or self.error < GOOD:
                 break
 
     def _survey(self, side: Side) -> Attempt | None:
@@ -80,11 +84,7 @@ class Search:
         t, log_share = side.sign * self.t, math.log(1e-9 if self.smooth > 1 else 1e-14)
         caps = side.caps(t, side.log_one_jump(t) + log_share, log_share)
         latest = self._coarse(side, caps)
-        if latest and (
-            latest.error < GOOD or latest.window.exact or (latest.log_p > -0.1 and latest.error > 1)
-        ):
-            return latest
-        if latest and latest.log_error < -300 and latest.error > 1:
+        if latest and (latest.error < GOOD or latest.window.exact or latest.hopeless()):
             return latest
         log_p = min(latest.log_p if latest.error < 1 else max(latest.log_p, -10), -2) if latest else -10
         for _ in range(6):
@@ -123,7 +123,7 @@ class Search:
         log_goal = min(best.log_p, float(log_complement(real(best.log_p)))) + math.log(GOOD)
         hopeful = [each for each in self._surveyed if each.window.log_floor(self.t) < log_goal]
         if hopeful and best.window.log_floor(self.t) > log_goal:
-            self.best = min(hopeful, key=lambda each: each.window.focus.high - each.window.focus.low)
+            self.best = min(hopeful, key=lambda each: each.window.focus.period)
 
     def refine(self, largest: int) -> None:
         while self.best and not self.best.final() and self.best.window.size < largest:
@@ -152,34 +152,29 @@ class Search:
         """A window that has done its best for t stands for its neighbours as well."""
         if not self.best:
             return None
-        tolerance, reached = self.best.tolerance(), min(2 * self.error, 1e300)
+        window, tolerance, reached = self.best.window, self.best.tolerance(), min(2 * self.error, 1e300)
         stands = tolerance if rough and not self.best.final() else max(tolerance, reached)
+        if window.halves and not window.exact and window.size == LARGEST_GRID:
+            return Kept(
+                window, self.t, min(stands, 1e-2), 0
+            )  # a coarse grid is quicker to make than this to read
         return Kept(
-            self.best.window,
-            min(stands, 1e-2),
-            min(max(reached, EXACT if self.best.window.exact else ROUGH), 1e-2),
+            window, self.t, min(stands, 1e-2), float(np.clip(reached, EXACT if window.exact else ROUGH, 0.3))
         )
 
-    @quietly
     def _attempt(self, focus: Focus, size: int) -> Attempt:
         window = Window(focus, size, self.tie)
-        log_p, log_error = window.tail(real([focus.sign * self.t]))
-        error = np.exp(log_error - np.minimum(log_p, log_complement(log_p)))
+        found = window.tails(real([self.t]))
         return Attempt(
-            window,
-            float(log_p[0]),
-            float(log_error[0]),
-            float(np.nan_to_num(error[0], nan=np.inf, posinf=np.inf)),
+            window, found.side(focus.sign).item(), found.log_error.item(), found.relative_error().item()
         )
 
     def _focus(self, side: Side, caps: list[Cap]) -> Focus | None:
         sign, t = side.sign, side.sign * self.t
-        for term, cap in zip(self.terms, caps, strict=True):
+        capped = list(zip(self.terms, caps, strict=True))
+        for term, cap in capped:
             term.split_at(sign, cap.at, cap.slack)
-        tops = [
-            min(term.greatest(sign, cap.at), term.extreme(sign))
-            for term, cap in zip(self.terms, caps, strict=True)
-        ]
+        tops = [min(term.greatest(sign, cap.at), term.extreme(sign)) for term, cap in capped]
         top = sum(term.count * each for term, each in zip(self.terms, tops, strict=True))
         widths = [
             self.body[1] - self.body[0],
@@ -202,4 +197,4 @@ class Search:
             return None
         focus = Focus(self.terms, sign, caps, tilt)
         blurred = tilt * max(part.noise for part in focus.parts) > 1e-2  # rounding moves the weights too
-        return focus if 1e-300 < focus.high - focus.low < 1e300 and not blurred else None
+        return focus if 1e-300 < focus.period < 1e300 and not blurred else None

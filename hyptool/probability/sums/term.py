@@ -4,39 +4,18 @@ import math
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
+from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Score
-from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, Panels, panels, quartered, roughness
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quartered, roughness
+from hyptool.probability.sums.points import Points, flattened, joined, laid_out
 
-MOST_OUTCOMES = 1 << 21
 MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
-DEPTHS = ((-3000, 1 << 12), (-700, 1 << 15), (-120, 1 << 18), (-60, MOST_OUTCOMES))  # log tail, outcomes
-NOTHING = real([])
-
-
-class Points(NamedTuple):
-    y: Array = NOTHING
-    log_w: Array = NOTHING
-    noise: Array = NOTHING  # how far the true y may lie from this one
-
-    def rows(self, chosen: Array) -> "Points":
-        return Points(*(column[chosen] for column in self))
-
-
-def joined(*parts: Points) -> Points:
-    return Points(*map(np.concatenate, zip(Points(), *parts, strict=True)))
-
-
-def flattened(mesh: Panels) -> Points:
-    return Points(mesh.y.ravel(), mesh.log_w.ravel(), np.repeat(mesh.noise, mesh.y.shape[1]))
 
 
 class Term:
@@ -47,13 +26,9 @@ class Term:
     def __init__(self, score: Score, law: Distribution, count: int) -> None:
         self.score, self.law, self.count = score, law, count
         self.whole = True  # not just a part of the law
-        self.open_ends: set[int] = set()  # the signs of the directions in which y runs on past all points
-        if law.discrete:
-            atoms, lumps, self.mesh = *self._outcomes(), panels(score, law, NOTHING, NOTHING, NOTHING)
-        else:
-            atoms, lumps, self.mesh = self._stretches()
+        atoms, lumps, self.mesh, self.open_ends = laid_out(score, law)
         infinite = joined(atoms, lumps)
-        self.log_infinite = float(log_sum(np.append(infinite.log_w[np.isinf(infinite.y)], -np.inf)))
+        self.log_infinite = float(log_sum(infinite.log_w[np.isinf(infinite.y)]))
         self.atoms, self.lumps = (
             part.rows(np.isfinite(part.y) & (part.log_w > -np.inf)) for part in (atoms, lumps)
         )
@@ -67,70 +42,8 @@ class Term:
         self.log_finite = float(
             log_complement(real(self.log_infinite))
             if self.log_infinite < -1
-            else log_sum(np.append(self.points().log_w, -np.inf))
+            else log_sum(self.points().log_w)
         )
-
-    def _evaluated(self, x: Array, log_w: Array) -> Points:
-        y, noise = np.broadcast_arrays(*self.score.evaluate(x))
-        return Points(y, log_w, np.where(np.isfinite(y), noise + EPSILON * np.abs(y), 0))
-
-    def _outcomes(self) -> tuple[Points, Points]:
-        listed = [self.score.outcomes.atoms, *map(_likely_outcomes, self.score.outcomes.ranges)]
-        x = distinct(*listed)
-        atoms = self._evaluated(x, self.law.log_density(x))
-        # Each run of outcomes that was left out is lumped at an end of it.
-        low, high = np.append(-np.inf, x), np.append(x, np.inf)
-        gaps = self.score.outcomes.after(low) < high
-        low, high = low[gaps], high[gaps]
-        edge = np.where(low > -np.inf, self.score.outcomes.after(low), high - 1)
-        lumps = self._evaluated(edge, self.law.log_between(low, np.nextafter(high, -np.inf)))
-        farther = self.score.evaluate(edge + np.where(low > -np.inf, 1, -1) * np.ceil(np.abs(edge) / 8))[0]
-        return atoms, self._blurred(lumps, farther, np.isinf(high - low))
-
-    def _blurred(self, lumps: Points, farther: Array, outermost: Array) -> Points:
-        drift = np.nan_to_num(farther - lumps.y, nan=0.0, posinf=0.0, neginf=0.0)
-        runs_on = outermost & (np.abs(drift) > 100 * lumps.noise) & (lumps.log_w > -np.inf)
-        self.open_ends |= {int(sign) for sign in np.sign(drift[runs_on])}
-        return lumps._replace(noise=lumps.noise + np.abs(drift))
-
-    def _stretches(self) -> tuple[Points, Points, Panels]:
-        score, law = self.score, self.law
-        breaks = distinct(score.outcomes.breaks(), score.left, score.right)
-        landmarks = distinct(score.outcomes.landmarks())
-        atoms, lumps, edges = [], [], [(NOTHING, NOTHING, NOTHING)]
-        masses = law.log_between(breaks[:-1], breaks[1:])
-        for (low, high), log_mass in zip(pairwise(breaks), masses, strict=True):
-            if log_mass == -np.inf:
-                continue
-            ends = real([low, high])
-            inner = ends + real([1, -1]) * np.maximum(np.abs(np.spacing(ends)), 1e-290 * law.spread)
-            x = (
-                landmarks[(landmarks > inner[0]) & (landmarks < inner[1])]
-                if np.isfinite(inner).all()
-                else (landmarks[(landmarks > low) & (landmarks < high)])
-            )
-            x = distinct(x[:: 1 + min(3, len(x) // 8)], inner[np.isfinite(inner)])
-            found = self._evaluated(x, law.log_density(x))
-            if score.flat[min(np.searchsorted(score.right[:, 0], high), len(score.flat) - 1), 0]:
-                calmest = np.argmin(np.where(np.isnan(found.y), np.inf, found.noise), keepdims=True)
-                atoms.append(found.rows(calmest)._replace(log_w=real([log_mass])))
-                continue
-            usable = np.isfinite(found.y) & np.isfinite(found.log_w) & (np.abs(found.y) < 1e280)
-            usable &= (found.noise < 1e-10 * (1 + np.abs(found.y))) | (found.log_w > -1e4)
-            x, found = x[usable], found.rows(usable)
-            if not len(x):
-                continue
-            outer = found.rows(np.array([0, -1]))
-            outer = outer._replace(log_w=law.log_between(real([low, x[-1]]), real([x[0], high])))
-            # Past the last point, y is taken to move on as it did over the last factor of 8.
-            behind = np.where(np.isfinite(ends), ends + 8 * (x[[0, -1]] - ends), x[[0, -1]] / 8)
-            farther = 2 * outer.y - score.evaluate(np.clip(behind, x[0], x[-1]))[0]
-            lumps.append(self._blurred(outer, farther, np.isinf(ends) | (np.abs(farther - outer.y) > 1e-6)))
-            middle = x[:-1] / 2 + x[1:] / 2
-            anchor = np.where(middle - low < high - middle, low, high)
-            edges.append((x[:-1], x[1:], np.where(np.isfinite(anchor), anchor, law.center)))
-        mesh = panels(score, law, *map(np.concatenate, zip(*edges, strict=True)))
-        return joined(*atoms), joined(*lumps), mesh
 
     def points(self) -> Points:
         return joined(self.atoms, self.lumps, flattened(self.mesh))
@@ -179,10 +92,8 @@ class Term:
         for _ in range(100 if self.continuous else 0):
             y = sign * self.mesh.y
             wide = (y.min(axis=1) <= cap) & (y.max(axis=1) > cap + slack + 4 * self.mesh.noise)
-            if (
-                not (wide := wide & (self.mesh.doubles() > FEWEST_DOUBLES)).any()
-                or self.added_panels() > MOST_ADDED
-            ):
+            wide &= self.mesh.doubles() > FEWEST_DOUBLES
+            if not wide.any() or self.added_panels() > MOST_ADDED:
                 break
             self.mesh = quartered(self.score, self.law, self.mesh, wide)
 
@@ -231,7 +142,7 @@ class Term:
         part.mesh = part._first_mesh = self.mesh.rows(rows)
         part.atoms, part.lumps = (points.rows(holds(points)) for points in (self.atoms, self.lumps))
         part.whole, part.continuous, part.open_ends = False, bool(rows.any()), open_ends
-        part.log_finite = float(log_sum(np.append(part.points().log_w, -np.inf)))
+        part.log_finite = float(log_sum(part.points().log_w))
         return part
 
     @quietly
@@ -268,23 +179,3 @@ class Term:
         low, high = (self.score.above if sign > 0 else self.score.below)(cuts)
         moving = ~self.score.flat[:, 0]
         return real(log_sum(self.law.log_between(low[moving], high[moving])) - self.log_finite)
-
-
-def _likely_outcomes(law: Distribution) -> Array:
-    """As deep into the tails as a short list allows."""
-    center = np.floor(law.center)
-    steps = distinct(np.floor(np.geomspace(1, MOST_OUTCOMES, 150)))
-    below, above = law.log_tails(center - steps - 1)[0], law.log_tails(center + steps)[1]
-    for depth, most in DEPTHS:
-        down, up = (steps[np.append(tail[:-1] < depth, True).argmax()] for tail in (below, above))
-        if down + up <= most:
-            break
-    else:
-        if law.spread * 50 > MOST_OUTCOMES:
-            raise HyptoolError(
-                f"{law.text or 'the law'} has too many likely outcomes to sum over. "
-                "Use a continuous law in its place, such as normal or exponential."
-            )
-        down, up = np.minimum([down, up], MOST_OUTCOMES // 2)
-    first, last = np.clip(real([center - down, center + up]), *law.support)
-    return np.arange(float(first), float(last) + 1)

@@ -11,7 +11,8 @@ from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
 from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.mesh import MIDDLE, NODES
-from hyptool.probability.sums.term import MOST_ADDED, Points, Term, flattened, joined
+from hyptool.probability.sums.points import Points, flattened, joined
+from hyptool.probability.sums.term import MOST_ADDED, Term
 
 DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
 
@@ -31,6 +32,9 @@ class Tilted(NamedTuple):
 
     def values(self) -> Atoms:
         return Atoms(*map(np.concatenate, zip(self.atoms, self.lumps, self.nodes, strict=True)))
+
+    def smooth_mass(self) -> float:
+        return self.nodes.mass() + self.lumps.mass()
 
     def within(self, low: float, high: float) -> "Tilted":
         """The part that `Term.within` keeps, for a range of sign * y. Its weights add up to less than 1."""
@@ -106,9 +110,7 @@ def tilted(term: Term, sign: int, tilt: float, cap: Cap) -> Tilted:
     kinds = np.repeat(np.arange(3), [len(part.y) for part in (atoms, lumps, nodes)])
     kept = y <= cap.at
     kept[kinds == 2] = np.repeat(under, term.mesh.y.shape[1])
-    log_capped, log_capped_smooth = (
-        float(log_sum(np.append(log_w[over], -np.inf))) for over in (~kept, ~kept & (kinds > 0))
-    )
+    log_capped, log_capped_smooth = (float(log_sum(log_w[over])) for over in (~kept, ~kept & (kinds > 0)))
     logs = np.where(kept, log_w + tilt * y, -np.inf)
     shares, peak = np.exp(logs - logs.max()), y[logs.argmax()]
     mean = float(peak + shares @ np.where(kept, y - peak, 0) / shares.sum())

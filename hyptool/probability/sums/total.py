@@ -9,15 +9,16 @@ import numpy as np
 
 from hyptool.probability.distribution import TOO_SMALL
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference, log_sum
-from hyptool.probability.sums.answers import Cliff, SumTails, Zoom, answers
+from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference
+from hyptool.probability.sums.answers import GOOD, ROUGH, SumTails
 from hyptool.probability.sums.caps import Side
-from hyptool.probability.sums.cliffs import cases, nearest_cliff
+from hyptool.probability.sums.cliffs import Cliff, cases, nearest_cliff
 from hyptool.probability.sums.direct import Direct
-from hyptool.probability.sums.search import GOOD, ROUGH, Kept, Search
+from hyptool.probability.sums.search import Kept, Search
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.trinomial import Trinomial
-from hyptool.probability.sums.window import LARGEST_GRID, Focus, Window
+from hyptool.probability.sums.window import LARGEST_GRID, Window
+from hyptool.probability.sums.zoom import Zoom
 
 Closer = Cliff | Zoom | Direct  # a closer look at part of the range
 MOST_WINDOWS = 2000  # opened for one question
@@ -49,6 +50,20 @@ class Total:
     def body(self) -> tuple[float, float]:
         """Ends between which most of the law lies."""
         return self.reach(-1, -1), self.reach(1, -1)
+
+    @property
+    def width(self) -> float:
+        return self.body[1] - self.body[0]
+
+    def ceiling(self, t: float) -> float:
+        """A round number that the smaller tail at t cannot pass. It needs no inversion."""
+        passed = (
+            p
+            for p in (1e-300, 1e-100, 1e-39)
+            for sign in (1, -1)
+            if sign * t > sign * self.reach(sign, math.log(p))
+        )
+        return next(passed, 1.0)
 
     @cached_property
     def tie(self) -> float:
@@ -90,7 +105,7 @@ class Total:
         high = t[waiting] > sum(self.body) / 2  # at worst, the side is known
         found.lower[waiting], found.upper[waiting] = both_tails(real(TOO_SMALL), ~high)
         with self._lock:
-            sources: list[Kept | Closer] = [*self._windows[::-1], *self._closer[::-1]]
+            sources: list[Kept | Closer] = [*self._nearest_first(t[waiting[0]]), *self._closer[::-1]]
             for source in sources:
                 if len(waiting):
                     waiting = self._read(source, t, waiting, found, rough)
@@ -98,13 +113,16 @@ class Total:
                 if not len(waiting):
                     break
                 middle = float(np.sort(t[waiting])[len(waiting) // 2])
-                for source in self._open(middle, rough, len(waiting) < 4):
-                    waiting = self._read(source, t, waiting, found, rough)
+                if opened := self._open(middle, rough, len(waiting) < 4):
+                    waiting = self._read(opened, t, waiting, found, rough)
                 waiting = waiting[t[waiting] != middle]
         # A tail that is lost in its error is only known to be small.
         lost = found.relative_error() > 0.9
         found.lower[lost], found.upper[lost] = both_tails(real(TOO_SMALL), (found.lower < found.upper)[lost])
         return found
+
+    def _nearest_first(self, t: float) -> list[Kept]:
+        return sorted(self._windows, key=lambda kept: -abs(kept.opened_at - t))[::-1]  # and then the newest
 
     def _read(self, source: Kept | Closer, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
         """Take the source's answers where they are the best so far. Returns the places still waiting."""
@@ -116,83 +134,50 @@ class Total:
         enough = source.rough_tolerance if rough else source.tolerance
         if not enough:
             return waiting
-        offered = answers(source.window, t[waiting])
+        offered = source.window.tails(t[waiting])
         found.improve(waiting, offered)
         return waiting[~(offered.relative_error() <= enough)]
 
-    def _open(self, t: float, rough: bool, alone: bool) -> list[Kept | Closer]:
-        """Coarse grids first; then a zoom, the cases at a cliff or an integral; last, the finest grids."""
+    def _open(self, t: float, rough: bool, alone: bool) -> Kept | Closer | None:
+        """Coarse grids first; then a zoom, an integral or the cases at a cliff; last, the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
         if not rough:
             search.prefer_refinable()
-        if search.error > goal and (zoom := self._zoom(search, t)):
-            error = zoom.tails(real([t]), rough).relative_error()[0]
-            if error < ROUGH:
-                self._closer.append(zoom)
-                return [zoom]
+        zoom = search.best and search.error > goal and Zoom.of(self, search.best.window.focus, t)
+        if zoom and zoom.tails(real([t]), rough).relative_error()[0] < ROUGH:
+            self._closer.append(zoom)
+            return zoom
         if not rough:
             search.refine(1 << 16)
-        cliff = (
-            self._cliff(t)
-            if search.best and search.error > goal and self.divisible and self.smooth > 1
-            else None
-        )
+        if not rough and alone and search.error > goal and (direct := self._direct(search)):
+            self._closer.append(direct)
+            return direct
+        cliff = self._cliff(t) if search.best and search.error > goal else None
         error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
-        if search.best and not rough and min(error, search.error) > goal and alone and self._integrable:
-            sign = search.best.window.focus.sign * (1 if search.best.log_p < LOG_HALF else -1)
-            direct = Direct(self.terms, sign, t, 1e-6 * (self.body[1] - self.body[0]))
-            if direct.tails(real([t]), rough).relative_error()[0] < goal:
-                self._closer.append(direct)
-                return [direct]
-            self._integrable = False
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
         if cliff and error < min(search.error, 1e-2):
             self._closer.append(cliff)
-            return [cliff]
+            return cliff
         if not (kept := search.kept(rough)):
-            return []
+            return None
         self._windows.append(kept)
         while sum(each.window.size for each in self._windows) > MOST_KEPT:
             del self._windows[0]
-        return [kept]
+        return kept
 
-    def _zoom(self, search: Search, t: float) -> Zoom | None:
-        """For when long tails stretch the grid until the body of the law is a speck on it."""
-        medians = self.sides[1].medians
-        if not search.best or self.has_atoms or self.smooth < 2:
+    def _direct(self, search: Search) -> Direct | None:
+        if not (search.best and self._integrable):
             return None
-        focus = search.best.window.focus
-        center = sum(term.count * median for term, median in zip(self.terms, medians, strict=True))
-        period, near = focus.high - focus.low, 4 * max(abs(t - center), self.body[1] - self.body[0])
-        if near > period / 100:
-            return None
-        reach = max(near, period / 150)
-        ranges = [(median - reach, median + reach) for median in medians]
-        # The core's terms and their transform must come from the same panels.
-        focus = Focus(self.terms, focus.sign, focus.caps, focus.tilt)
-        core = [term.within(*ends) for term, ends in zip(self.terms, ranges, strict=True)]
-        tilted = [
-            part.within(*sorted(focus.sign * end for end in ends))
-            for part, ends in zip(focus.parts, ranges, strict=True)
-        ]
-        log_share = 0.0
-        for term, part in zip(self.terms, core, strict=True):
-            log_share += term.count * (part.log_finite - float(log_sum(term.points().log_w)))
-        if any(part.extreme(focus.sign) >= cap.at for part, cap in zip(core, focus.caps, strict=True)):
-            return None
-        return Zoom(
-            center,
-            reach / 3,
-            Window(focus, 1 << 16, self.tie, tilted),
-            log_share,
-            Total(core, self.divisible),
-        )
+        sign = search.best.window.focus.sign * (1 if search.best.log_p < LOG_HALF else -1)
+        direct = Direct(self.terms, sign, search.t, 1e-6 * self.width)
+        self._integrable = direct.tails(real([search.t]), False).relative_error()[0] < GOOD
+        return direct if self._integrable else None
 
     def _cliff(self, t: float) -> Cliff | None:
-        if not (nearest := nearest_cliff(self.terms, t)):
+        if not (self.divisible and self.smooth > 1 and (nearest := nearest_cliff(self.terms, t))):
             return None
         at, values = nearest
         if at not in self._cases:
@@ -204,9 +189,9 @@ class Total:
     def _answering(self, t: Array) -> Iterator[tuple[Window, Array]]:
         """The windows that answer for t, each with its places."""
         waiting = np.arange(len(t))
-        for window, tolerance, _ in self._windows[::-1]:
+        for window, _, tolerance, _ in self._nearest_first(t[0]) if len(t) else ():
             if len(waiting):
-                good = answers(window, t[waiting]).relative_error() <= tolerance
+                good = window.tails(t[waiting]).relative_error() <= tolerance
                 if good.any():
                     yield window, waiting[good]
                 waiting = waiting[~good]
@@ -217,7 +202,7 @@ class Total:
         with self._lock:
             self.tails(t)
             for window, places in self._answering(t):
-                logs[places] = window.log_density(window.focus.sign * t[places])
+                logs[places] = window.log_density(t[places])
             for zoom in self._closer:
                 places = np.isnan(logs) & (np.abs(t - zoom.at) <= zoom.radius)
                 if isinstance(zoom, Zoom) and places.any():

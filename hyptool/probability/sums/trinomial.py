@@ -7,6 +7,7 @@ import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import both_tails, log_sum
+from hyptool.probability.special import log_beta_tails, log_binomial_term
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.atoms import lattice, merged
 from hyptool.probability.sums.term import Term
@@ -18,6 +19,9 @@ class Trinomial:
     def __init__(self, y: Array, p: Array, draws: int) -> None:
         self.y, self.p, self.draws = y, p, draws
         self._known: dict[float, tuple[float, bool]] = {}
+        self._binomial_tails = np.zeros(
+            (3, draws + 1)
+        )  # for each count of the middle value: k + 1, lower, upper
 
     @classmethod
     def of(cls, terms: Sequence[Term], tie: float) -> "Trinomial | None":
@@ -53,13 +57,18 @@ class Trinomial:
         return float(log_sum(self._log_terms(counts, t, lower)))
 
     def _log_terms(self, middles: Array, t: float, lower: bool) -> Array:
-        from hyptool.probability.special import log_beta_tails, log_binomial_term
-
         (low, middle, high), (p_low, p_middle, p_high) = self.y, self.p
         rest, p_rest = self.draws - middles, p_low + p_high
         highs = np.floor((t - middles * middle - rest * low) / (high - low))  # at most, for S <= t
         inside = np.clip(highs, 0, np.maximum(rest - 1, 0))
-        tails = log_beta_tails(np.maximum(rest - inside, 1), inside + 1, p_low / p_rest, p_high / p_rest)
+        # A search asks about nearby thresholds, for which most counts have the same binomial tail.
+        places, (asked, *tails) = middles.astype(np.intp), self._binomial_tails
+        new = asked[places] != inside + 1
+        k, n, changed = inside[new], rest[new], places[new]
+        asked[changed] = k + 1
+        tails[0][changed], tails[1][changed] = log_beta_tails(
+            np.maximum(n - k, 1), k + 1, p_low / p_rest, p_high / p_rest
+        )
         never, always = (highs < 0, highs >= rest) if lower else (highs >= rest, highs < 0)
-        log_tail = np.where(never, -np.inf, np.where(always, 0.0, tails[not lower]))
+        log_tail = np.where(never, -np.inf, np.where(always, 0.0, tails[not lower][places]))
         return real(log_binomial_term(middles, rest, p_middle, p_rest) + log_tail)

@@ -10,95 +10,23 @@ singularity, and halving its band shows by how much.
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Solvable
-from hyptool.probability.sums.atoms import Atoms, Halves, added, merged, repeated
-from hyptool.probability.sums.caps import Cap, log_mgf
+from hyptool.probability.sums.answers import SumTails
+from hyptool.probability.sums.atoms import EMPTY, Atoms, Halves, added, merged, repeated
+from hyptool.probability.sums.focus import Focus
 from hyptool.probability.sums.grid import Grid, power
-from hyptool.probability.sums.mesh import NODES, finely
-from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.tilting import Tilted, tilted
+from hyptool.probability.sums.tilting import Tilted
 
-DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
 QUADRATURE_ERROR = 1e-9  # relative; the panels are split until they are well within it
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
 COARSE, LARGEST_GRID = 1 << 14, 1 << 20
 FEW_ATOMS, MOST_ATOMS = 1 << 13, 1 << 20  # in each half of an enumeration
 MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
-
-
-class Estimate(NamedTuple):
-    log_p: Array
-    log_error: Array  # absolute
-
-
-class Focus:
-    """The terms, capped and tilted."""
-
-    @quietly
-    def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
-        self.sign, self.caps, self.tilt = sign, caps, tilt
-        self.budget = 0  # atoms to list whatever the grid, once a shorter list has shown promise
-        self.enumerated: dict[int, Halves] = {}  # by the limit on its size
-        self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
-        self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
-        self.log_mgf = math.fsum(part.term.count * part.log_mgf for part in self.parts)
-        self.noise = sum(part.term.count * (part.noise + EPSILON * abs(part.mean)) for part in self.parts)
-        self.holds_to = min(cap.holds_to for cap in caps)
-        counts, log_each = real([(part.term.count, part.log_capped) for part in self.parts]).T
-        self.log_risk = float(log_sum(np.log(counts * [cap.risk for cap in caps]) + log_each))
-        union = float(log_sum(np.log(counts) + log_each))
-        self.log_capped = union if union < -40 else float(log_complement(counts @ log_complement(log_each)))
-        self.values = [part.values() for part in self.parts]
-        if not all(len(y) for y, _ in self.values):  # so far out that rounding has lost every point
-            self.low = self.high = math.nan
-            return
-        self.sds = real([np.sqrt(w @ (tilt * y) ** 2) for y, w in self.values]) / tilt
-        sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
-        self.low = -self._reach(-1, np.minimum(real([0.3, 1, 3, 8]) / sd, tilt))
-        self.high = self._reach(1, real([0.3, 1, 3, 8, 20]) / max(sd, 1e-3 / tilt))
-        self.high = min(self.high, float(counts @ [y.max() for y, _ in self.values]) + 1e-3 / tilt)
-
-    def _reach(self, direction: int, rates: Array) -> float:
-        """How far G extends to one side, by Chernoff's bound."""
-        logs = sum(
-            part.term.count * log_mgf(direction * rates[:, None] * y, np.log(w))
-            for part, (y, w) in zip(self.parts, self.values, strict=True)
-        )
-        return float(np.min((logs + DEPTH) / rates))
-
-    @cached_property
-    @quietly
-    def finest_step(self) -> float:
-        """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
-        smooth = any(part.term.continuous for part in self.parts)
-        widest, size = float(self.sds.max()), 1 << (18 if len(self.parts) <= 4 else 15)
-        grid = Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
-        if not self.high - self.low > 4096 * grid.step > 0:
-            return math.inf
-        log_bound = np.zeros(len(grid.angles))
-        for part, sd in zip(self.parts, self.sds, strict=True):
-            height = np.abs(1 + sum(self.deviations(part, grid))) ** 2
-            between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
-            log_bound += part.term.count / 2 * np.log(np.minimum(height + between, 1))
-        fallen = np.minimum.accumulate(log_bound) < -25
-        revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
-        return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
-
-    def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
-        """Of the term's atoms, and of the rest of it."""
-        y, w = (each.reshape(-1, len(NODES)) for each in part.nodes)
-        y, w = finely(y, w, 4 * grid.step, 1e-16 / part.term.count, max(grid.size, 1 << 14) // 2)
-        smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
-        atomic, rest = (
-            grid.deviation(*each) if len(each.y) else np.zeros(1) for each in (part.atoms, smooth)
-        )
-        return atomic, rest
 
 
 class Window:
@@ -108,7 +36,7 @@ class Window:
     def __init__(self, focus: Focus, size: int, tie: float, core: Sequence[Tilted] = ()) -> None:
         self.focus, self.size, self.tie, self.core = focus, size, tie, core
         self.atoms = [(merged(*part.atoms, tie / part.term.count), part.term.count) for part in focus.parts]
-        shares = real([1 - part.nodes.mass() - part.lumps.mass() for part in focus.parts])
+        shares = real([1 - part.smooth_mass() for part in focus.parts])
         self.shares = np.where(shares > 0.5, shares, [atoms.mass() for atoms, _ in self.atoms])
         atomic = float(np.prod(self.shares ** real([count for _, count in self.atoms])))
         self.halves: Halves | None = None
@@ -118,9 +46,7 @@ class Window:
         self.lone, self.shifts = self._lone_term()
         rest = 1.0 - (self.halves.mass if self.halves else 0)
         if self.lone:
-            rest -= (
-                self.lone.term.count * self.shifts.mass() * (self.lone.nodes.mass() + self.lone.lumps.mass())
-            )
+            rest -= self.lone.term.count * self.shifts.mass() * self.lone.smooth_mass()
         self.exact = rest < 30 * COMPLETE
         self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
@@ -157,7 +83,7 @@ class Window:
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:
         """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
         smooth = [part for part in self.focus.parts if len(part.nodes.y)]
-        none = None, Atoms(real([]), real([]))
+        none = None, EMPTY
         if len(smooth) != 1 or not smooth[0].term.whole or (self.focus.enumerated and not self.complete):
             return none
         counts = [part.term.count - (part is smooth[0]) for part in self.focus.parts]
@@ -175,30 +101,8 @@ class Window:
 
     def _invert(self) -> None:
         focus = self.focus
-        self.grid = grid = Grid(self.size, (focus.high - focus.low) / (self.size - 256))
-        everything, atomic, beside = np.ones(1), np.ones(1), np.ones(1)
-        for part, share in zip(focus.parts, self.shares, strict=True):
-            count, (of_atoms, of_rest) = part.term.count, focus.deviations(part, grid)
-            everything = everything * power(of_atoms + of_rest + 0j, count)
-            if self.complete or self.lone:
-                others = power(of_atoms + (share - 1) + 0j, count - (part is self.lone))
-                atomic = atomic * others * (of_atoms + share if part is self.lone else 1)
-                beside = beside * others * (count * (of_rest + (1 - share)) if part is self.lone else 1)
-        if self.complete:
-            everything = everything - atomic
-        elif self.halves and self.halves.mass:
-            left, right = (
-                grid.deviation(*half) + half.mass() for half in (self.halves.left, self.halves.right)
-            )
-            everything = everything - left * right
-        if self.core:
-            lacking = (
-                sum(focus.deviations(part, grid)) + (part.values().mass() - 1 + 0j) for part in self.core
-            )
-            everything = everything - math.prod(
-                map(power, map(np.asarray, lacking), (part.term.count for part in self.core))
-            )
-        self._density = everything - beside if self.lone else everything
+        self.grid = grid = Grid(self.size, focus.period / (self.size - 256))
+        self._density = self._transform()
         damped = self._density / (focus.tilt * grid.step - 1j * grid.angles)
         self._tail = grid.coefficients(damped)
         change = np.abs(self._tail - grid.coefficients(damped, 0.5))
@@ -206,10 +110,32 @@ class Window:
             change = np.maximum(change, np.maximum(np.roll(change, shift), np.roll(change, -shift)))
         self._error = 3 * change
 
+    def _transform(self) -> Array:
+        """Of the tilted sum, less every part of it that is counted in another way."""
+        focus, grid = self.focus, self.grid
+        everything = atomic = beside = np.ones(1)  # `beside` has atoms and one continuous value
+        for part, share in zip(focus.parts, self.shares, strict=True):
+            count, (of_atoms, of_rest) = part.term.count, focus.deviations(part, grid)
+            everything = everything * power(of_atoms + of_rest, count)
+            if self.complete or self.lone:
+                others = power(of_atoms + (share - 1), count - (part is self.lone))
+                atomic = atomic * others * (of_atoms + share if part is self.lone else 1)
+                beside = beside * others * (count * (of_rest + (1 - share)) if part is self.lone else 1)
+        if self.complete:
+            everything = everything - atomic
+        elif self.halves and self.halves.mass:
+            everything = everything - self.halves.transform(grid)
+        if self.core:
+            everything = everything - math.prod(
+                power(np.add(*focus.deviations(part, grid)) + (part.values().mass() - 1), part.term.count)
+                for part in self.core
+            )
+        return everything - beside if self.lone else everything
+
     @quietly
-    def tail(self, t: Array) -> Estimate:
-        """P(sign * S > t). The error is infinite where this window cannot tell."""
-        focus = self.focus
+    def tails(self, t: Array) -> SumTails:
+        """The error is infinite where this window cannot tell."""
+        focus, t = self.focus, self.focus.sign * t
         offset = t - focus.mean
         seen = (offset > focus.low) & (t <= focus.holds_to)
         offset, log_p, log_error = offset[seen], np.zeros(len(t)), np.full(len(t), np.inf)
@@ -219,9 +145,8 @@ class Window:
         if not self.exact:
             inside = offset < focus.high
             damped[inside] += self.grid.interpolated(self._tail, offset[inside])
-            error[inside] += self._error[
-                np.rint(offset[inside] / self.grid.step).astype(np.int64) % self.size
-            ]
+            cells = np.rint(offset[inside] / self.grid.step).astype(np.int64)
+            error[inside] += self._error[cells % self.size]
         log_scale = focus.log_mgf - focus.tilt * offset
         logs = np.logaddexp(log_scale + np.log(np.maximum(damped, 0)), focus.log_capped)
         if self.lone:
@@ -232,7 +157,7 @@ class Window:
         rounding += focus.tilt * self.tie / 100 if self.halves else 0
         errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
         log_p[seen], log_error[seen] = np.minimum(logs, 0), log_sum(np.stack(np.broadcast_arrays(*errors)))
-        return Estimate(log_p, log_error)
+        return SumTails.of(focus.sign, log_p, log_error, self.exact)
 
     def log_floor(self, t: float) -> float:
         """Roughly the absolute error that the finest grid would still have, at S = t."""
@@ -258,7 +183,7 @@ class Window:
 
     @quietly
     def log_density(self, t: Array) -> Array:
-        """Of a sum with no atoms, where `tail` is accurate."""
-        offset = t - self.focus.mean
+        """Of a sum with no atoms, where `tails` is accurate."""
+        offset = self.focus.sign * t - self.focus.mean
         height = np.maximum(self.grid.interpolated(self._density_coefficients, offset) / self.grid.step, 0)
         return real(self.focus.log_mgf - self.focus.tilt * offset + np.log(height))

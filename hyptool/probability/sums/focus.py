@@ -1,0 +1,86 @@
+"""The terms of a sum, capped and tilted towards one threshold: what windows of every size share."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.logspace import log_complement, log_sum
+from hyptool.probability.sums.atoms import Atoms, Halves
+from hyptool.probability.sums.caps import Cap, log_mgf
+from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.mesh import NODES, finely
+from hyptool.probability.sums.term import Term
+from hyptool.probability.sums.tilting import Tilted, tilted
+
+DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
+
+
+class Focus:
+    """Measured from `mean`, the damped tail G of the tilted sum lives between `low` and `high`."""
+
+    @quietly
+    def __init__(self, terms: Sequence[Term], sign: int, caps: Sequence[Cap], tilt: float) -> None:
+        self.sign, self.caps, self.tilt = sign, caps, tilt
+        self.budget = 0  # atoms to list whatever the grid, once a shorter list has shown promise
+        self.enumerated: dict[int, Halves] = {}  # by the limit on its size
+        self.parts = [tilted(term, sign, tilt, cap) for term, cap in zip(terms, caps, strict=True)]
+        self.mean = math.fsum(part.term.count * part.mean for part in self.parts)
+        self.log_mgf = math.fsum(part.term.count * part.log_mgf for part in self.parts)
+        self.noise = sum(part.term.count * (part.noise + EPSILON * abs(part.mean)) for part in self.parts)
+        self.holds_to = min(cap.holds_to for cap in caps)
+        counts, log_each = real([(part.term.count, part.log_capped) for part in self.parts]).T
+        self.log_risk = float(log_sum(np.log(counts * [cap.risk for cap in caps]) + log_each))
+        union = float(log_sum(np.log(counts) + log_each))
+        self.log_capped = union if union < -40 else float(log_complement(counts @ log_complement(log_each)))
+        self.values = [part.values() for part in self.parts]
+        if not all(len(y) for y, _ in self.values):  # so far out that rounding has lost every point
+            self.low = self.high = math.nan
+            return
+        self.sds = real([np.sqrt(w @ (tilt * y) ** 2) for y, w in self.values]) / tilt
+        sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
+        self.low = -self._reach(-1, np.minimum(real([0.3, 1, 3, 8]) / sd, tilt))
+        self.high = self._reach(1, real([0.3, 1, 3, 8, 20]) / max(sd, 1e-3 / tilt))
+        self.high = min(self.high, float(counts @ [y.max() for y, _ in self.values]) + 1e-3 / tilt)
+
+    @property
+    def period(self) -> float:
+        return self.high - self.low
+
+    def _reach(self, direction: int, rates: Array) -> float:
+        """How far G extends to one side, by Chernoff's bound."""
+        logs = sum(
+            part.term.count * log_mgf(direction * rates[:, None] * y, np.log(w))
+            for part, (y, w) in zip(self.parts, self.values, strict=True)
+        )
+        return float(np.min((logs + DEPTH) / rates))
+
+    @cached_property
+    @quietly
+    def finest_step(self) -> float:
+        """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
+        smooth = any(part.term.continuous for part in self.parts)
+        widest, size = float(self.sds.max()), 1 << (18 if len(self.parts) <= 4 else 15)
+        grid = Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
+        if not self.period > 4096 * grid.step > 0:
+            return math.inf
+        log_bound = np.zeros(len(grid.angles))
+        for part, sd in zip(self.parts, self.sds, strict=True):
+            height = np.abs(1 + sum(self.deviations(part, grid))) ** 2
+            between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
+            log_bound += part.term.count / 2 * np.log(np.minimum(height + between, 1))
+        fallen = np.minimum.accumulate(log_bound) < -25
+        revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
+        return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
+
+    def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
+        """Of the term's atoms, and of the rest of it."""
+        y, w = (each.reshape(-1, len(NODES)) for each in part.nodes)
+        y, w = finely(y, w, 4 * grid.step, 1e-16 / part.term.count, max(grid.size, 1 << 14) // 2)
+        smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
+        atomic, rest = (
+            grid.deviation(*each) if len(each.y) else np.zeros(1, complex) for each in (part.atoms, smooth)
+        )
+        return atomic, rest
