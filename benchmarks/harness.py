@@ -40,6 +40,8 @@ class Timing:
 def run_once(command: str, self_timed: bool) -> Timing:
     path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
     environment = os.environ | {"PATH": path, "ROOT": str(ROOT), "PEERS": str(ROOT / "benchmarks/peers")}
+    for result in (*WORK.glob("out.*"), *WORK.glob("peer.*")):  # no run pays for removing an earlier one's
+        result.unlink()
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
         process = subprocess.Popen(

@@ -57,6 +57,16 @@ def _grouped(frame):
     return frame.with_columns(gene=pl.format("ENSG{}", pl.col("id").hash(1) % 20_000))
 
 
+def _as_r_writes(frame):
+    """Fifteen digits, and a tenth of the p missing, as from DESeq2."""
+    import polars as pl
+
+    return frame.with_columns(
+        z=(pl.col("z") / 1.01).round_sig_figs(15),
+        p=pl.when(pl.col("id").hash(1) % 10 > 0).then(pl.col("p") ** 1.01).round_sig_figs(15),
+    )
+
+
 def _gzipped(path: Path, rows: int) -> None:
     with (WORK / table(rows)).open("rb") as plain, gzip.open(path, "wb", compresslevel=4) as packed:
         shutil.copyfileobj(plain, packed)
@@ -81,6 +91,8 @@ FORMS: dict[str, tuple[str, Callable[[Path, int], None]]] = {
     "aligned": ("txt", lambda path, rows: _text(path, rows, _padded, separator=" ", quote_style="never")),
     "wide": ("csv", lambda path, rows: _text(path, rows, _wide)),  # 200 columns
     "grouped": ("csv", lambda path, rows: _text(path, rows, _grouped)),  # 20,000 genes
+    "15-digit": ("csv", lambda path, rows: _text(path, rows, _as_r_writes, null_value="NA")),
+    "exponents": ("csv", lambda path, rows: _text(path, rows, float_scientific=True, float_precision=3)),
     "gzipped": ("csv.gz", _gzipped),
     "parquet": ("parquet", _parquet),
     "xlsx": ("xlsx", _workbook),

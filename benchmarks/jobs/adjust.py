@@ -5,7 +5,7 @@ from benchmarks.inputs import name_of, table
 from hyptool.multiple.corrections import CORRECTIONS
 
 SMALL, MEDIUM, LARGE, HUGE = 20_000, 1_000_000, 10_000_000, 100_000_000
-SEVERAL = 2_000_000
+SOME, SEVERAL = 500_000, 2_000_000
 ROUTINE_METHODS = ("holm", "hommel")
 PYTHON, R = "python $PEERS/adjust.py", "Rscript $PEERS/adjust.R"
 IN_R = {"bh": "BH", "by": "BY", **{name: name for name in ("bonferroni", "holm", "hochberg", "none")}}
@@ -50,7 +50,8 @@ DATA_TABLE = {"R": f"{R} {{}} peer.csv BH"}
 
 JOBS = [
     *(job("bh", rows, BH, SCIPY | tuned() | DATA_TABLE) for rows in (SMALL, MEDIUM, LARGE)),
-    *(job(f"bh {form}", SEVERAL, BH, tuned(), form) for form in ("quoted", "gzipped")),
+    *(job(f"bh {form}", SEVERAL, BH, tuned(), form) for form in ("quoted", "gzipped", "exponents")),
+    *(job("bh 15-digit", rows, BH, tuned() | DATA_TABLE, "15-digit") for rows in (SOME, SEVERAL)),
     job("bh aligned", SEVERAL, "hyptool bh {} -o out.txt", DATA_TABLE, "aligned"),
     job("bh 200 columns", 50_000, BH, tuned() | DATA_TABLE, "wide"),
     job("bh xlsx", 100_000, BH, tuned(), "xlsx"),

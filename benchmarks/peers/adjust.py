@@ -15,7 +15,9 @@ def read(source):
         return pl.read_excel(source)
     if "semicolons" in source:
         return pl.read_csv(source, separator=";", decimal_comma=True)
-    return pl.read_csv(sys.stdin.buffer if source == "-" else source)
+    return pl.read_csv(
+        sys.stdin.buffer if source == "-" else source, null_values="NA" if "15-digit" in source else None
+    )
 
 
 def write(table, adjusted, target):

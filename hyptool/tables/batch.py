@@ -22,10 +22,10 @@ _WIDE = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
 class Batch:
-    """Columns and rows count from 0. `many` says that the table is long enough to repay loading Polars."""
+    """Columns and rows count from 0."""
 
-    def __init__(self, layout: Layout, block: bytes, first_line: int, many: bool = False) -> None:
-        self.layout, self.first_line, self.many = layout, first_line, many
+    def __init__(self, layout: Layout, block: bytes, first_line: int) -> None:
+        self.layout, self.first_line = layout, first_line
         self._block = block
         self._fields: Fields | None = None
         self._records: Cells | None = None
@@ -81,7 +81,7 @@ class Batch:
     def in_utf8(self) -> "Batch":
         if self.block.isascii() or (block := as_text(self.block).encode()) == self.block:
             return self
-        return Batch(self.layout, block, self.first_line, self.many)
+        return Batch(self.layout, block, self.first_line)
 
     def lines(self) -> Indices:
         """The line on which each row starts."""
@@ -97,7 +97,7 @@ class Batch:
     def numbers(self, column: int, words: Mapping[str, int] = {}) -> Floats:
         """The nearest doubles, with NaN for missing cells. Text is an error, unless in `words`."""
         cells = contents(self.cells(column))
-        values, others = plain_numbers(cells, self.layout.dialect.decimal_comma, self.many)
+        values, others = plain_numbers(cells, self.layout.dialect.decimal_comma)
         if len(others):
             codes, exact = self._exact(column, others, words)
             values[others] = np.array(list(map(float, exact)))[codes]

@@ -43,6 +43,6 @@ def unquoted(cell: bytes) -> bytes:
 
 def quoted_cell(text: bytes, delimiter: bytes) -> bytes:
     """The text as a cell, in quotes only where it needs them."""
-    if any(special in text for special in (delimiter, b'"', b"\n", b"\r")):
+    if len(text.translate(None, delimiter + b'"\n\r')) < len(text):
         return b'"' + text.replace(b'"', b'""') + b'"'
     return text

@@ -12,6 +12,7 @@ from hyptool.tables.batch import Batch
 from hyptool.tables.cells import QUOTE, SPACE, Cells, Indices, joined
 from hyptool.tables.convert import holding
 from hyptool.tables.fields import Fields, contents
+from hyptool.tables.labels import among
 from hyptool.tables.values import LONGEST_PLAIN, MISSING
 
 _LONGEST_INTEGER = 18
@@ -74,10 +75,8 @@ def _kinds_of(cells: Cells, decimal_comma: bool) -> NDArray[np.uint8]:
     kinds = np.array([_ACCEPTED.get(state, Kind.TEXT) for state in _STATES], np.uint8).take(states >> 8)
     kinds[cells.lengths > np.where(kinds == Kind.INTEGER, _LONGEST_INTEGER, width)] = Kind.TEXT
     short = np.flatnonzero((kinds == Kind.TEXT) & (cells.lengths <= len("false")))
-    words = cells[short].strings(8)
-    lower = np.frombuffer(words.tobytes().lower(), np.uint64)
-    for kind, known in ((Kind.ABSENT, sorted(MISSING)), (Kind.BOOLEAN, ["true", "false"])):
-        kinds[short[np.isin(lower, np.array(known, "S8").view(np.uint64))]] = kind
+    for kind, words in ((Kind.ABSENT, MISSING), (Kind.BOOLEAN, ["true", "false"])):
+        kinds[short[among(cells[short].strings(8), words)]] = kind
     return kinds
 
 

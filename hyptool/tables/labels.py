@@ -1,6 +1,6 @@
 """Cells as categories: groups, classes and named outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyptool.encoding import as_text
-from hyptool.tables.cells import Cells, Indices
+from hyptool.tables.cells import Cells, Indices, Mask
 
 LONGEST_LABEL = 1000
 _WORD = 8
@@ -28,16 +28,21 @@ class Labels:
 
     def without(self, missing: frozenset[str]) -> "Labels":
         """With these words, in any case, as missing cells."""
-        words = [word.encode() for word in missing]
-        short = np.flatnonzero(np.strings.str_len(self.names) <= max(map(len, words), default=-1))
-        wordy = short[~np.strings.isdigit(self.names[short])]
-        absent = wordy[np.isin(np.strings.lower(self.names[wordy]), np.array(words, bytes))]
+        absent = np.flatnonzero(among(self.names, missing))
         if not len(absent):
             return self
         kept = np.delete(np.arange(len(self.names)), absent)
         renumbered = np.full(len(self.names) + 1, -1)
         renumbered[kept] = np.arange(len(kept))
         return Labels(renumbered[self.codes], self.names[kept])
+
+
+def among(names: NDArray[np.bytes_], words: Iterable[str]) -> Mask:
+    """Which names are, in any case, one of these words of under eight letters."""
+    lower = np.frombuffer(names.astype(f"S{_WORD}").tobytes().lower(), np.uint64)
+    known = np.array(list(words), f"S{_WORD}").view(np.uint64)
+    found: Mask = (known[:, None] == lower).any(axis=0)
+    return found
 
 
 def distinct(cells: Cells) -> Labels:

@@ -102,7 +102,7 @@ class FrameBatch(Batch):
     """Typed columns, which turn into CSV only where their text is needed."""
 
     def __init__(self, layout: Layout, rows: pl.LazyFrame, first_row: int, count: int) -> None:
-        super().__init__(layout, b"", first_row, many=True)
+        super().__init__(layout, b"", first_row)
         self._rows, self._count = rows, count
         self._columns: dict[int, pl.Series] = {}
 

@@ -74,8 +74,7 @@ class TextPart:
     block: bytes | Extent
     first_line: int
     size: int
-    many: bool
 
     def load(self) -> Batch:
         block = self.block.read() if isinstance(self.block, Extent) else self.block
-        return Batch(self.layout, block, self.first_line, self.many)
+        return Batch(self.layout, block, self.first_line)

@@ -24,7 +24,6 @@ MOST_LINES = 70_000  # in a block, since each row costs memory however short it 
 HEAD_BYTES = 1 << 16
 LONGEST_RECORD = 64 << 20  # also for all the lines above the header
 FEWEST_ROWS = 10  # to judge the layout by
-MANY_LINES = 1_000_000
 _SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -95,7 +94,6 @@ class TextTable(Table):
     def parts(self, store: Store | None = None) -> Iterator[Part]:
         source, counted = self._source, 0
         for block, lines in self._blocks():
-            expected = lines * (self.size or 0) // len(block)
             kept: bytes | Extent = block
             if store and source.verbatim and self._offset + len(block) <= source.status.st_size:
                 kept = Extent(
@@ -103,8 +101,7 @@ class TextTable(Table):
                 )
             elif store:
                 kept = store.keep(block)
-            many = lines > 1000 and max(expected, 4 * self._line) > MANY_LINES
-            yield TextPart(self.layout, kept, self._line, source.consumed - counted, many)
+            yield TextPart(self.layout, kept, self._line, source.consumed - counted)
             counted = source.consumed
             self._offset += len(block)
             self._line += lines
@@ -202,4 +199,4 @@ class ListTable(Table):
         self.size, self.regular = len(self._block), True
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        yield TextPart(self.layout, self._block, 1, len(self._block), many=False)
+        yield TextPart(self.layout, self._block, 1, len(self._block))

@@ -85,8 +85,7 @@ def test_any_bytes_give_a_result_or_a_refusal(doubled):
             assert isinstance(doubled(content, format, block_bytes=generator.choice([3, 999])), bytes)
 
 
-@pytest.mark.parametrize("many", [False, True])
-def test_numbers_are_read_as_float_reads_them(many):
+def test_numbers_are_read_as_float_reads_them():
     generator = random.Random(3)
     texts = [
         "".join(generator.choices("0123456789.-+e 0123456789\r\td", k=generator.randint(0, 18)))
@@ -94,7 +93,12 @@ def test_numbers_are_read_as_float_reads_them(many):
     ]
     texts += [f"{generator.gauss(0, 1) * 10 ** generator.randint(-3, 9):.{n % 12}f}" for n in range(20_000)]
     texts += [repr(generator.random() * 10.0 ** generator.randint(-320, 300)) for _ in range(10_000)]
-    values, others = plain_numbers(Cells.of([text.encode() for text in texts]), False, many)
+    texts += [f"{generator.random() * 10.0 ** generator.randint(-30, 30):+.{n % 20}E}" for n in range(20_000)]
+    halfway = [
+        (2 * generator.getrandbits(52) + 2**53 + 1) * 5**places for places in range(4) for _ in range(500)
+    ]
+    texts += [f"{whole + step}e-{n // 500}" for n, whole in enumerate(halfway) for step in (-1, 0, 1)]
+    values, others = plain_numbers(Cells.of([text.encode() for text in texts]), False)
     read = np.delete(np.arange(len(texts)), others)
     assert values[read].tolist() == [float(texts[row]) for row in read]
     assert np.count_nonzero(others >= 20_000) == 0
