@@ -34,12 +34,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def protect(inputs: Iterable[str | int], *outputs: Path | None, what: str) -> None:
+def protect(inputs: Iterable[str | int], *outputs: Path | None, what: str = "an input") -> None:
     """Refuse outputs that would replace an input (a name or a descriptor), or each other."""
-    files = [path for path in outputs if path and (path.is_file() or not path.exists())]
-    for index, path in enumerate(files):
-        if any(path.resolve() == earlier.resolve() for earlier in files[:index]):
+    taken = set()
+    for path in (path for path in outputs if path and (path.is_file() or not path.exists())):
+        if os.path.realpath(path) in taken:
             raise HyptoolError(f"{path} is named for two outputs. Give each its own file.")
+        taken.add(os.path.realpath(path))
         if path.exists() and any(os.path.exists(name) and os.path.samefile(path, name) for name in inputs):
             raise HyptoolError(f"{path} is {what}, and would be overwritten. Name another output file.")
 

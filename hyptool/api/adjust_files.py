@@ -25,7 +25,6 @@ from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
 from hyptool.api.adjusting.targets import (
     SPREADSHEETS,
     STANDARD,
-    check_apart,
     check_inputs_kept,
     check_paths,
     put_in_place,
@@ -34,7 +33,7 @@ from hyptool.api.adjusting.targets import (
 )
 from hyptool.api.adjusting.writing import DIGITS, Piece, Writer
 from hyptool.errors import HyptoolError, choose_from, located, quoted
-from hyptool.files import replacing
+from hyptool.files import protect, replacing
 from hyptool.multiple.corrections import Step
 from hyptool.multiple.runs import Slice
 from hyptool.multiple.scales import Scale
@@ -91,7 +90,8 @@ def adjust_files(
     )
     if output:
         choose_format(format, output)
-    check_apart([*inputs, *targets, *filter(None, [output])], {"--summary": summary, "--plot": plot})
+    protect([0 if path == STANDARD else str(path) for path in inputs], summary, plot)
+    protect([], *targets, output, summary, plot)
     check_plot(plot)
     kinds = [format, *(path.suffix.lower() for path in [*inputs, output] if path)]
     for_frames = 0 if FRAMED.isdisjoint(kinds) else FRAME_BYTES

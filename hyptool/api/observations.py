@@ -188,7 +188,7 @@ def from_arrays(
             values[name] = _places(Column(name, whole, labels), list(map(str, words)), codes, failing(name))
         else:
             values[name] = as_floats(name, items[name])
-        if whole:
+        if whole and items[name].dtype.kind not in "biu":
             _check_whole(values[name], failing(name))
     return _complete(values, failing(*items)), shapes.pop()
 

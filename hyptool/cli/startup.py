@@ -1,10 +1,11 @@
 """Keeps Typer and SciPy from loading what no command needs. Each costs a fifth of a short run."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
+
+from hyptool.errors import HyptoolError, choose_from, quoted
 
 _UNUSED_OF_NUMPY = ("f2py", "testing", "ma")
 
@@ -27,17 +28,16 @@ def convert_plainly(command: Any, context: Any) -> None:
         if getattr(parameter, "is_flag", False):
             parameter.default = bool(parameter.default)  # that of --help is None, which is validated
         elif isinstance(kind, type) and issubclass(kind, str | Path):
-            parameter.process_value = partial(_converted, kind, parameter.required, parameter.process_value)
+            parameter.process_value = partial(_converted, kind, parameter)
     for subcommand in getattr(command, "commands", {}).values():
         convert_plainly(subcommand, context)
 
 
-def _converted(
-    kind: type, required: bool, by_typer: Callable[[Any, Any], Any], context: Any, value: Any
-) -> Any:
-    """Typer still words the errors."""
-    if value is None and not required:
-        return None
-    if value is None or (issubclass(kind, StrEnum) and value not in list(kind)):
-        return by_typer(context, value)
-    return [kind(item) for item in value] if isinstance(value, list | tuple) else kind(value)
+def _converted(kind: type, parameter: Any, context: Any, value: Any) -> Any:
+    if value is None and parameter.required:
+        return type(parameter).process_value(parameter, context, value)  # for Typer's own message
+    if value is not None and issubclass(kind, StrEnum) and (value := value.lower()) not in list(kind):
+        raise HyptoolError(f"{parameter.opts[0]}: found {quoted(value)}. {choose_from(value, kind)}")
+    if value is not None:
+        value = [kind(item) for item in value] if isinstance(value, list | tuple) else kind(value)
+    return parameter.callback(context, parameter, value) if parameter.callback else value

@@ -1,10 +1,7 @@
 """How `pvalue` and `decide` write their rows, and say what they did."""
 
 import os
-import shutil
 import sys
-import textwrap
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +11,7 @@ from hyptool.api.judging import Judging, Results
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
 from hyptool.files import protect_scores
-from hyptool.report.text import note
+from hyptool.report.text import note_facts
 from hyptool.tables.batch import Batch
 from hyptool.tables.columns import Column, Flags, Numbers, Words
 from hyptool.tables.dialect import Layout
@@ -68,7 +65,7 @@ def deliver_rows(
     read = ", ".join(quoted(table.names[index]) for index in source.indices)
     column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []
     if table.live:
-        _tell(judging.facts() + column)
+        note_facts(judging.facts() + column, LABEL_WIDTH)
     if judging.raw:
         tally, facts = _each_sample(judging, source, by, format, output, header)
     else:
@@ -81,7 +78,7 @@ def deliver_rows(
     if tally.blurred:
         facts.append(("Note", "a p-value below 1e-400000 is right to fewer than 9 digits"))
     sys.stdout.flush()
-    _tell(facts if table.live else judging.facts() + column + facts)
+    note_facts(facts if table.live else judging.facts() + column + facts, LABEL_WIDTH)
     return tally.rejected
 
 
@@ -138,18 +135,3 @@ def _columns(results: Results) -> dict[str, Column]:
         return Numbers(values, results.get(f"log_{name}"), 15 if name in ("samples", "mean", "sum") else 12)
 
     return {name: column(name, values) for name, values in results.items() if not name.startswith("log_")}
-
-
-def _tell(facts: Iterable[tuple[str, str]]) -> None:
-    width = max(40, shutil.get_terminal_size().columns)
-    for label, text in facts:
-        first = f"{label} ".ljust(LABEL_WIDTH)
-        for line in textwrap.wrap(
-            text,
-            width,
-            initial_indent=first,
-            subsequent_indent=" " * LABEL_WIDTH,
-            break_long_words=False,
-            break_on_hyphens=False,
-        ):
-            note(line)

@@ -1,16 +1,16 @@
 """A correction's summary in plain words."""
 
 import math
-import textwrap
 
 from hyptool.multiple.corrections import CORRECTIONS, FDR, FWER
 from hyptool.multiple.summary import Summary
 from hyptool.numbers import format_number
+from hyptool.report.text import note_facts
 
 INDENT = 13
 
 
-def describe(summary: Summary, width: int) -> str:
+def note_summary(summary: Summary) -> None:
     """Labelled paragraphs, without Rich, which takes longer to load than a small table does to correct."""
     paragraphs = [
         ("Found", _found(summary)),
@@ -20,15 +20,7 @@ def describe(summary: Summary, width: int) -> str:
         ("Truth", _truth(summary)),
         *(("Note", note) for note in summary.notes),
     ]
-    wrapper = textwrap.TextWrapper(
-        max(width, INDENT + 20) - INDENT, break_long_words=False, break_on_hyphens=False
-    )
-    lines = (
-        f"{'' if index else label:{INDENT}}{line}"
-        for label, text in paragraphs
-        for index, line in enumerate(wrapper.wrap(text))
-    )
-    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
+    note_facts([(label, text) for label, text in paragraphs if text], INDENT)
 
 
 def _found(summary: Summary) -> str:

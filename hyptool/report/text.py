@@ -27,7 +27,11 @@ def note(text: str) -> None:
 def note_facts(facts: Iterable[tuple[str, str]], indent: int) -> None:
     """On stderr: labels on the left, and wrapped text from the column `indent`."""
     for label, text in facts:
-        note(_wrapped(printable(text), f"{label} ".ljust(indent), " " * indent))
+        note(
+            _wrapped(printable(text), f"{label} ".ljust(indent), " " * indent).replace(
+                "\N{NO-BREAK SPACE}", " "
+            )
+        )
 
 
 def _wrapped(text: str, first: str = "", later: str = "") -> str:

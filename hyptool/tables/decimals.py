@@ -52,7 +52,7 @@ def _aligned_right(cells: Cells, width: int) -> Bytes:
     return windows(cells.data, width)[np.maximum(cells.starts + cells.lengths - width, 0)].view(np.uint8)
 
 
-def _bits(flags: Mask, width: int) -> NDArray[np.uint32]:
+def _bits(flags: Mask, width: int) -> NDArray[Any]:
     """A bit for each byte of a row, the last one lowest."""
     packed = np.append(np.packbits(flags), np.zeros(3, np.uint8))
     rows: NDArray[Any] = np.ndarray(len(flags) // width, ">u4", packed, strides=(width // WORD,))

@@ -22,7 +22,10 @@ def test_a_format_may_be_in_capitals(shell):
     assert json.loads(shell("echo 0.5 | hyptool bh --format JSON").stdout)["p_adjusted"] == 0.5
 
 
-@pytest.mark.parametrize(("command", "named"), [("design", "SPEC"), ("bh --format xml", "'parquet'")])
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [("design", "SPEC"), ("bh --format xml", "json, parquet"), ("design none.yaml --plot a.doc", ".png")],
+)
 def test_a_missing_or_unknown_value_is_refused(shell, command, named):
     result = shell(f"hyptool {command}")
     assert result.returncode == 2

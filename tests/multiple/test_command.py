@@ -204,7 +204,7 @@ def test_other_names(name):
         ("0.1\n", {"method": "holms"}, ["--method", "'holm'"]),
         ("0.1\n", {"max_memory": "lots"}, ["--max-memory", "4GB"]),
         ("0.1\n", {"temp_dir": "absent"}, ["absent"]),
-        ("0.1\n", {"summary": "in.txt"}, ["--summary"]),
+        ("0.1\n", {"summary": "in.txt"}, ["in.txt is an input"]),
         ("0.1\n", {"summary": "absent/s.json"}, ["absent/s.json"]),
         ("0.1\n", {"plot": "p.jpg"}, ["--plot"]),
         ("0.1\n", {"output_dir": "out"}, ["--output-dir"]),

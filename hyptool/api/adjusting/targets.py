@@ -67,18 +67,6 @@ def check_inputs_kept(inputs: Sequence[Path], targets: Sequence[Path], lossy: Ma
                 )
 
 
-def check_apart(tables: Sequence[Path], extras: Mapping[str, Path | None]) -> None:
-    """A summary or plot must not take the place of a table, nor of each other."""
-    taken = {os.path.realpath(path) for path in tables}
-    for option, path in extras.items():
-        if path is not None and (path.is_file() or not path.exists()):
-            if os.path.realpath(path) in taken:
-                raise HyptoolError(
-                    f"{option}: {path} is another input or output of this run. Name a new file."
-                )
-            taken.add(os.path.realpath(path))
-
-
 @contextmanager
 def staging(output_dir: Path) -> Iterator[Path]:
     """A folder for drafts inside the output folder, which is made if absent and unmade after a failure."""

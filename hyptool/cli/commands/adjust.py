@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +13,6 @@ from hyptool.cli.options import ExitCode, Output, Plot, command_app
 from hyptool.cli.rows import Column, Format, NoHeader
 from hyptool.errors import HyptoolError
 from hyptool.multiple.corrections import CORRECTIONS
-from hyptool.report.text import note
 
 app = command_app()
 
@@ -89,7 +87,7 @@ def adjust(
         raise HyptoolError("--summary: the rows already go to stdout. Name a file, or add -o FILE.")
 
     from hyptool.api.adjust_files import adjust_files
-    from hyptool.report.adjust_summary import describe
+    from hyptool.report.adjust_summary import note_summary
 
     found = adjust_files(
         files or "-",
@@ -116,7 +114,7 @@ def adjust(
 
         sys.stdout.write(to_json(found))
     sys.stdout.flush()
-    note(describe(found, min(shutil.get_terminal_size().columns, 100)))
+    note_summary(found)
     if exit_code and found.rejected:
         raise typer.Exit(1)
 
