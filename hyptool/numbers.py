@@ -30,7 +30,8 @@ def parse_number(value: object) -> Fraction:
     if len(text) > LONGEST_NUMBER:
         raise HyptoolError(f"{quoted(value)} is not a number of at most {LONGEST_NUMBER} characters.")
     if not (match := _NUMBER.fullmatch(text)):
-        raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%.")
+        commas = ", without commas" * ("," in text)
+        raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%{commas}.")
     if any(abs(int(part.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT for part in match.groups("")):
         raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
     top, bottom = Decimal(match[1]).as_integer_ratio()

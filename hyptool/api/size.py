@@ -1,43 +1,17 @@
 """`hyptool.size`."""
 
-import math
-from collections.abc import Callable
-
-import numpy as np
-
-from hyptool.api.variants import Variants, lanes_at_once
-from hyptool.decision.count_test import SIDES, CountTest
-from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.design import EQUAL_PRIORS, design_rule
-from hyptool.decision.empirical import Empirical
-from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.results import Axis, Size
-from hyptool.decision.size import Search
+from hyptool.api.sizing import Sizing
+from hyptool.decision.design import design_rule
+from hyptool.decision.results import Size
 from hyptool.decision.size_bounds import (
     Target,
-    chernoff_size,
-    draws_from_lot,
-    has_teeth,
-    never_rises,
-    tested_tail,
 )
-from hyptool.decision.variable import OneVariable
-from hyptool.errors import HyptoolError, located
-from hyptool.numbers import Probability, exact_log, format_number, parse_level
-from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, lanes, real
-from hyptool.probability.family import MOST_TRIALS
-from hyptool.probability.logspace import log_complement
+from hyptool.errors import HyptoolError, located, quoted
+from hyptool.numbers import Probability, exact_log, parse_level
 from hyptool.progress import progress
 from hyptool.report.understood import understood
-from hyptool.spec.overrides import Settings, with_settings
-from hyptool.spec.reader import Source, Spec, open_spec, read_problem
-
-# Where sizes are quick to try, and where each is a convolution.
-MOST_CHECKED = {True: 100_000, False: 300}
-MOST_TRACED = {True: 3000, False: 60}
-CLEAN_RUN = {True: 2000, False: 20}
-UNPROVED_REACH = 4  # with no bound to take over, look this many times as far as the last size that fell short
+from hyptool.spec.overrides import Settings
+from hyptool.spec.reader import Spec, open_spec
 
 
 def size(
@@ -53,6 +27,8 @@ def size(
     with located("--p-err" if power is None else "--power"):
         level = parse_level(p_err if power is None else power)
     target = Target("p_err", level) if power is None else Target("p_miss", 1 - level)
+    if rule and "," in rule:
+        raise HyptoolError(f"--rule: found {quoted(rule)}, but a size is for one rule. Name one.")
     source = open_spec(spec, set, rule)
     with progress("Trying sample sizes", None) as advance:
         sizing = Sizing(source, target, advance)
@@ -75,140 +51,3 @@ def size(
         log_limit=exact_log(target.most),
         trace=lambda: sizing.trace(first, stable or first),
     )
-
-
-def _chosen_rule(problem: Problem, target: Target) -> str:
-    if len(problem.rules) == 1:
-        return problem.rules[0]
-    if target.figure == "p_err":
-        return "map" if problem.priors else "ml"
-    return "significance" if problem.tail else "neyman-pearson"
-
-
-class Sizing:
-    """One rule of a spec, as a function of the size."""
-
-    def __init__(self, source: Source, target: Target, advance: Callable[[float], None]) -> None:
-        given = read_problem(source)
-        self.target, self.advance, self.rule = target, advance, _chosen_rule(given, target)
-        model = given.model
-        with located(given.source):
-            if isinstance(model, Empirical):
-                raise HyptoolError(
-                    "size needs distributions: a rule from data decides on one score. Use design."
-                )
-            if not (model.has_h1 or (isinstance(model, OneVariable) and model.h1)):
-                raise HyptoolError("h1 is missing, and the size depends on what is to be detected. Add h1.")
-            check_inputs(given, self.rule)
-        self.keys, self.largest = ["samples"], float(MOST_TRIALS)
-        if isinstance(model, OneVariable) and draws_from_lot(model):
-            self.keys, self.largest = (
-                ["h0.draws", "h1.draws"],
-                float(min(law.parameters[0] for law in model.laws)),
-            )
-        unused = {} if self.rule == "given" else {"reject": None}  # its statistic may suit only one size
-        tree = with_settings(source.tree, {"rule": self.rule, "randomize": "false", **unused}, "size")
-        self.variants = Variants(source._replace(tree=tree), "size")
-        self.quick = lanes_at_once(self.problem(min(2, self.largest)), [self.rule]) > 1
-        self.one = self.problem(1)
-        self.count_test = self._count_test()
-
-    def problem(self, size: float) -> Problem:
-        return self.variants.problem(dict.fromkeys(self.keys, f"{size:.0f}"))
-
-    def _count_test(self) -> CountTest | None:
-        model, tail, alpha = self.one.model, tested_tail(self.one, self.rule), self.one.alpha
-        if not (tail and alpha and self.quick and isinstance(model, OneVariable)):
-            return None
-        if tail == Tail.TWO_DISTANCE or self.target.figure != "p_miss":
-            return None
-        if not (model.single and model.h0.discrete) or any(law.support[0] < 0 for law in model.laws):
-            return None
-
-        def laws_at(sizes: Array) -> list[Distribution]:
-            self.advance(len(sizes))
-            sized = self.variants.problem(dict.fromkeys(self.keys, lanes(sizes))).model
-            assert isinstance(sized, OneVariable)
-            return [sized.pooled(law) for law in sized.laws]
-
-        step = max(float(law.support[1]) for law in model.laws)
-        return CountTest(laws_at, alpha, tail, step, model.laws[0].pools_with(model.laws[1]))
-
-    def log_errors(self, sizes: Array) -> Array:
-        logs = self.count_test.log_miss(sizes) if self.count_test else np.full(len(sizes), np.nan)
-        if len(rest := np.flatnonzero(np.isnan(logs))):
-            axes = [Axis(key, sizes, lambda row: f"{sizes[row]:.0f}", sizes < 0) for key in self.keys]
-            (figures,) = self.variants.solve([self.rule], axes, np.tile(rest, (len(axes), 1)), self.advance)
-            logs[rest] = figures[self.target.figure]
-        return logs
-
-    def trace(self, first: int, stable: int) -> tuple[Array, Array]:
-        end = min(max(round(1.4 * stable), 8), self.largest)
-        spaced = np.rint(np.linspace(1, end, MOST_TRACED[self.quick]))
-        sizes = np.unique([*spaced, first, max(stable - 1, 1), stable])
-        with progress("Tracing", len(sizes)) as self.advance:
-            return sizes, self.log_errors(sizes)
-
-    def search(self) -> tuple[Search, str]:
-        search = Search(self.log_errors, exact_log(self.target.most), self.quick)
-        proved = self.count_test and chernoff_size(self.one, self.rule, self.target)
-        if proved and proved <= self.largest:  # the blocks of the check will find the answer too
-            search.excess(real([proved]))
-        if search.first == math.inf:
-            self._climb(search)
-            search.refine()
-            if never_rises(self.one, self.rule, self.target, search.last_short, search.margin()):
-                return search, "more observations can only help this rule"
-            proved = chernoff_size(self.one, self.rule, self.target)
-        if not proved:
-            search.look_ahead(self.largest if self.quick else 64 * search.first)
-        end = max(proved, search.first) if proved else UNPROVED_REACH * max(search.first, 8)
-        for _ in range(3):
-            checked = self._check(search, end := min(end, self.largest))
-            fails_for_good = search.last_short == max(search.tried) > end
-            if proved or fails_for_good or end == self.largest or UNPROVED_REACH * search.last_short <= end:
-                break
-            end = (UNPROVED_REACH + 1) * search.last_short
-        beyond = "; from there a Chernoff bound takes over" if proved and end < self.largest else ""
-        return search, f"checked {checked} up to {end:,.0f}{beyond}"
-
-    def _check(self, search: Search, end: float) -> str:
-        toothed = has_teeth(self.one, self.rule, search.last_short)
-        if self.count_test and self.count_test.tail in SIDES:
-            search.excess(real([end]))
-            search.check_in_blocks(self.count_test.bounds, end)
-        elif toothed and end <= MOST_CHECKED[self.quick]:
-            search.check_all(1, end)
-        else:
-            search.sample(max(1, search.first // 4), end)
-            search.refine()
-            if not toothed:
-                return "at intervals"
-            search.check_around(CLEAN_RUN[self.quick], end)
-            return f"the {CLEAN_RUN[self.quick]:,} sizes on either side, and others at intervals"
-        return "every size"
-
-    def _climb(self, search: Search) -> None:
-        obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
-        one, largest = self.one, self.largest
-        model, floor = one.model, (one.priors or EQUAL_PRIORS).h0 * (one.alpha or 0)
-        if self.target.figure == "p_err" and CRITERIA[self.rule].spends_alpha and floor >= self.target.most:
-            obstacle = f"False alarms at alpha add {format_number(floor, 4)}. Lower alpha, or use --rule ml."
-        if isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1]):
-            largest, obstacle = min(largest, 100), "h0 and h1 are the same distribution. Change one."
-        try:
-            search.climb(largest)
-        except HyptoolError as error:
-            if not search.tried:
-                raise
-            if np.all(np.diff(list(search.tried.values())[-2:]) < -1e-6):  # it was still improving
-                obstacle = f"Larger sizes are out of reach: {error}"
-        if search.first < math.inf:
-            return
-        best, most = real(min(search.tried.values())), self.target.most
-        name, goal = ("p-err", most) if self.target.figure == "p_err" else ("power", 1 - most)
-        reached = Probability.from_log(float(best if name == "p-err" else log_complement(best)))
-        raise HyptoolError(
-            f"--{name}: no size up to {max(search.tried):,.0f} reaches {format_number(goal)} "
-            f"with the rule {self.rule}; the best is {format_number(reached, 4)}. {obstacle}"
-        )

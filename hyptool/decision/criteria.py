@@ -11,6 +11,13 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.exact import Exact
 
 ONE = Fraction(1)
+SETTINGS = {
+    "alpha": "alpha=0.05",
+    "tail": "tail=right",
+    "priors": "priors.h1=0.05",
+    "costs": "'costs={false_alarm: 1, miss: 50}'",
+    "reject": "'reject=x >= 6'",
+}
 
 
 class Criterion(NamedTuple):
@@ -103,7 +110,8 @@ CRITERIA = {
 
 def check_inputs(problem: Problem, rule: str) -> None:
     if lacking := CRITERIA[rule].lacks(problem):
-        fix = problem.model.how_to_get_h1 if "h1" in lacking else "Add that to the spec."
+        example = f"Add that to the spec, or set it like --set {SETTINGS.get(lacking[0], 'KEY=VALUE')}"
+        fix = problem.model.how_to_get_h1 if "h1" in lacking else example
         raise HyptoolError(f"the rule {rule} needs {' and '.join(lacking)}. {fix}")
 
 

@@ -18,12 +18,12 @@ class Level(NamedTuple):
     alpha: Exact
 
     def sides(self, rates: Any) -> tuple[Array, Array]:
+        """Above one half, 1 - alpha = 1 - P_FA keeps more digits."""
         high = np.asarray(2 * self.alpha > 1)
         if not high.any():
             return rates.log_fa, ln(self.alpha)
-        return np.where(high, ln(1 - self.alpha), rates.log_fa), np.where(
-            high, rates.log_quiet, ln(self.alpha)
-        )
+        growing = np.where(high, ln(1 - self.alpha), rates.log_fa)
+        return growing, np.where(high, rates.log_quiet, ln(self.alpha))
 
 
 class Balance(NamedTuple):

@@ -107,6 +107,21 @@ class Search:
             self.check_all(self.first - run, self.first)
             self.check_all(self.last_short, min(self.last_short + run, end))
 
+    def check_until_clear(self, slack: float, start: float, run: int) -> bool:
+        """For an error that, from `start` on, is at most `slack` above one that never rises.
+
+        Goes outward from the answer until the error is that far from the target, if `run` sizes will do.
+        """
+        target, first = math.exp(self.limit), self.first
+
+        def error(size: float) -> float:
+            return math.exp(self.excess(real([size])).item() + self.limit)
+
+        if slack >= target or not any(error(first + step) + slack <= target for step in range(run)):
+            return False
+        smaller = np.arange(first - 1, max(first - run, 0), -1).tolist()
+        return any(error(size) - slack > target and size >= start for size in smaller) or first <= run
+
     @quietly
     def check_in_blocks(self, bounds: Bounds, end: float) -> None:
         """Every size up to `end`, by branch and bound: a block that is all one way needs no closer look."""

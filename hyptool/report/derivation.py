@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
@@ -16,20 +15,17 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import ln, quietly, real
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Interval, complement, stretches
+from hyptool.probability.score import Score
 from hyptool.report.notation import MOST_PIECES, coin_sentences, figure, region_lines
 from hyptool.report.terminal import Grid, facts, heading
+
+SPLIT_FLAT = "L equals eta on a whole stretch. Any part of it serves, so it is split by position."
 
 
 def render_derivations(result: Designs) -> Iterator[RenderableType]:
     for design in result.designs:
         yield from ("", heading(f"{design.rule}: {CRITERIA[design.rule].summary}"))
-        yield facts(
-            [
-                *_criterion(result.problem, design),
-                *_sets(result.problem, design),
-                *_errors(result.problem, design),
-            ]
-        )
+        yield facts(step for part in (_criterion, _sets, _errors) for step in part(result.problem, design))
         yield from ("", _outcomes(result.problem, design))
         if boundary := _boundary(result.problem, design):
             yield from ("", boundary)
@@ -54,32 +50,25 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
     if working:
         yield "Alarm where", working.format(**_numbers(problem, design))
     if design.log_threshold is not None:
-        solved = isinstance(model, OneVariable) and model.sufficient
-        formula = model.score.formula(design.statistic) if solved and isinstance(model, OneVariable) else None
+        score = model.score if isinstance(model, OneVariable) and model.sufficient else None
+        formula = score.formula(design.statistic) if score else None
         yield "In logs", f"log L = {formula or 'log f1 - log f0'} > {figure(design.log_threshold)}"
-        if CRITERIA[design.rule].goal and solved and not design.randomize and _splits_a_flat(model, design):
-            yield (
-                "Flat L",
-                "L equals eta on a whole stretch. Any part of it serves, so it is split by position.",
-            )
+        if score and CRITERIA[design.rule].goal and _splits_a_flat(score, design):
+            yield "Flat L", SPLIT_FLAT
     elif design.rule == "significance" and isinstance(model, OneVariable) and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")
         if not model.single and all(moment is not None for moment in model.h0.moments()):
             mean, sd = (float(real(moment)) for moment in model.pooled_moments(model.h0))
-            center = format_number(mean, 12)
-            yield (
-                "Under H0",
-                f"the {design.statistic} has expectation {center} and standard error {figure(sd)}",
-            )
+            moments = f"expectation {format_number(mean, 12)} and standard error {figure(sd)}"
+            yield "Under H0", f"the {design.statistic} has {moments}"
         if design.method == "bound" and problem.alpha:
-            inverse = 1 / problem.alpha - (not problem.tail.startswith("two"))
-            yield "Solving", f"the bound equals alpha at k = {_from_log(ln(inverse) / 2)}"
+            k_squared = 1 / problem.alpha if problem.tail.startswith("two") else 1 / problem.alpha - 1
+            yield "Solving", f"the bound equals alpha at k = {_from_log(ln(k_squared) / 2)}"
 
 
-def _splits_a_flat(model: Any, design: Design) -> bool:
-    score = model.score
+def _splits_a_flat(score: Score, design: Design) -> bool:
     ends = [end for piece in design.reject if isinstance(piece, Interval) for end in piece.ends()]
-    return not model.h0.discrete and any(
+    return not score.laws[0].discrete and any(
         (score.flat & (score.left < end) & (end < score.right)).any() for end in ends
     )
 
@@ -143,10 +132,9 @@ def _outcomes(problem: Problem, design: Design) -> Grid:
 def _discrete_laws(problem: Problem, design: Design) -> list[Distribution]:
     """The laws of the rule's statistic, if it is a count or a label."""
     model = problem.model
-    counted = isinstance(model, OneVariable) and model.h0.discrete and design.statistic == model.statistic
-    if not (counted and isinstance(model, OneVariable) and design.method == "exact"):
+    if not (isinstance(model, OneVariable) and model.h0.discrete and design.statistic == model.statistic):
         return []
-    return [model.pooled(law) for law in model.laws]
+    return [model.pooled(law) for law in model.laws] if design.method == "exact" else []
 
 
 @quietly

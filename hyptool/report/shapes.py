@@ -43,9 +43,8 @@ def _span(x: Array, smaller_tails: Sequence[Array], edges: Array) -> tuple[float
     room = np.ptp(body) * 0.7 or np.inf
     low, high = max(most.min(), body.min() - room), min(most.max(), body.max() + room)
     margin = (high - low) / 12
-    return float(min(low, edges.min(initial=np.inf) - margin)), float(
-        max(high, edges.max(initial=-np.inf) + margin)
-    )
+    first, last = edges.min(initial=np.inf) - margin, edges.max(initial=-np.inf) + margin
+    return float(min(low, first)), float(max(high, last))
 
 
 def _within(x: Array, log_tail: Array, share: float) -> Array:
@@ -111,13 +110,10 @@ def of_curve(curve: Curve, designs: Sequence[Design]) -> Shape:
     if curve.discrete and len(t) > 2:  # the first row's threshold is infinite, but not its segment's level
         t[-1] = above[1][-2] - above[0][-2]
     finite = np.isfinite(t)
-    beyond = zip(
-        ("H0 at -inf", "H1 at +inf"),
-        (above[0][1], above[1][-2]),
-        (above[1][1] == 0, above[0][-2] == -np.inf),
-        strict=True,
-    )
-    shares = [(name, -np.expm1(log) if name < "H1" else np.exp(log)) for name, log, pure in beyond if pure]
+    shares = [
+        ("H0 at -inf", -np.expm1(above[0][1]) if above[1][1] == 0 else 0),
+        ("H1 at +inf", np.exp(above[1][-2]) if above[0][-2] == -np.inf else 0),
+    ]
     remark = "; ".join(f"{share:.3g} of {name}" for name, share in shares if share > 1e-3)
     if not finite.any():
         return Shape(real([0]), [real([-np.inf])] * 2, True, True, remark=remark)

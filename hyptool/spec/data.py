@@ -25,7 +25,11 @@ EXAMPLE = "{file: scores.csv, score: score, label: is_fraud, h1: 1}"
 
 
 def read_data(
-    fields: Mapping[str, Node], folder: Path, confidence: Exact, kept: dict[Any, tuple[str, Sample]]
+    fields: Mapping[str, Node],
+    folder: Path,
+    tail: Tail,
+    confidence: Exact,
+    kept: dict[Any, tuple[str, Sample]],
 ) -> Empirical:
     """`kept` holds the last sample read, so that a sweep reads its file once."""
     for key in ("h0", "h1", "features", "approximation"):
@@ -34,7 +38,6 @@ def read_data(
             fields[key].fail(f"a spec with data has no {key}. {fix}")
     if "samples" in fields and np.any(fields["samples"].number() != Fraction(1)):
         fields["samples"].fail("with data, each decision rests on one score. Remove samples.")
-    tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else Tail.RIGHT
     if tail not in TAILS:
         fields["tail"].fail(f"{tail} needs a distribution. With data use right, left or two.")
     data = fields["data"].fields(DATA_KEYS, EXAMPLE)

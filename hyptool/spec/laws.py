@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.errors import choose_from, located, quoted
+from hyptool.errors import located, quoted
 from hyptool.numbers import format_number
 from hyptool.probability import family as registry
 from hyptool.probability.exact import Lanes
 from hyptool.probability.family import Domain, Parameter, family, family_names
-from hyptool.spec.tree import DEEPEST, Node, from_python, one_of
+from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
 EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
@@ -130,7 +130,9 @@ def _family_name(node: Node) -> str:
     name = dist.text().lower().replace("scipy.stats.", "scipy.")
     if name not in family_names() and not name.startswith("scipy."):
         known = [*family_names(), "scipy.NAME"]
-        dist._replace(key=node.key).fail(f"unknown distribution {dist.found()}. {choose_from(name, known)}")
+        dist._replace(key=node.key).fail(
+            f"unknown distribution {dist.found()}. {nearest('normal' if name == 'n' else name, known)}"
+        )
     return name
 
 

@@ -58,6 +58,10 @@ def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | 
         source = Source(parse_yaml(_text(spec, name), name), name, Path(spec).parent, {})
     if source.tree.is_empty() and not settings:
         raise HyptoolError(f"{source.name} is empty. For a start, try: hyptool example smoke")
+    if source.name.lower().endswith((".csv", ".tsv")) and isinstance(source.tree.value, str):
+        raise HyptoolError(
+            f"{source.name} is a table. Name it in a spec, as in data: {{file: {source.name}}}"
+        )
     tree = with_settings(source.tree, settings)
     if rules:
         tree = with_settings(tree, {"rule": [rules] if isinstance(rules, str) else list(rules)}, "--rule")
@@ -69,7 +73,10 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
         with open(sys.stdin.fileno() if spec == "-" else spec, "rb", closefd=spec != "-") as file:
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
-        raise HyptoolError(f"cannot read {name}: {error.strerror}.") from None
+        alike = [os.path.splitext(name)[0] + ending for ending in (".yaml", ".yml")]
+        meant = [path for path in alike if path != name and os.path.isfile(path)]
+        fix = f"Did you mean {meant[0]}?" if meant else "For a spec to start from, see: hyptool example"
+        raise HyptoolError(f"cannot read {name}: {error.strerror}. {fix}") from None
     if len(data) > LARGEST_FILE:
         raise HyptoolError(f"{name} is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
     return as_text(data, marked_encoding(data))
@@ -79,7 +86,7 @@ def read_problem(source: Source, model: Model | None = None) -> Problem:
     """A `model` already read from the same keys is used again."""
     fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
-    model = model or _model(fields, source)
+    model = model or _model(fields, source, tail)
     if tail and isinstance(model, OneVariable) and not model.clt:
         with fields["tail"].blamed():
             check_tail(model.h0, tail)
@@ -111,25 +118,25 @@ def read_problem(source: Source, model: Model | None = None) -> Problem:
     return problem
 
 
-def _model(fields: Mapping[str, Node], source: Source) -> Model:
+def _model(fields: Mapping[str, Node], source: Source, tail: Tail | None) -> Model:
     if "data" in fields:
         from hyptool.spec.data import read_data
 
         confidence = level(fields["confidence"]) if "confidence" in fields else Fraction(95, 100)
-        return read_data(fields, source.folder, confidence, source.kept)
+        return read_data(fields, source.folder, tail or Tail.RIGHT, confidence, source.kept)
     samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
+    clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
     if "features" in fields:
         from hyptool.spec.joint import read_features
 
-        return read_features(fields, samples)
+        return read_features(fields, samples, tail, clt)
     if "h0" not in fields:
         raise HyptoolError(f"{source.name}: h0 is missing. Add a line such as h0: normal(0, 1)")
-    clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
     h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
     if not (isinstance(h0, Hypothesis) and isinstance(h1 or h0, Hypothesis)):
         from hyptool.spec.joint import read_correlated
 
-        return read_correlated(fields, h0, h1, samples)
+        return read_correlated(fields, h0, h1, samples, tail, clt)
     with fields["approximation" if clt else "h1" if h1 else "h0"].blamed():
         return OneVariable(h0, h1, samples, clt)
 

@@ -22,6 +22,13 @@ _ALSO_KNOWN_AS = {
     **dict.fromkeys(("greater", "upper"), "right"),
     **dict.fromkeys(("less", "lower"), "left"),
     **dict.fromkeys(("sigma", "std", "scale"), "sd"),
+    **dict.fromkeys(("gaussian", "gauss", "norm"), "normal"),
+    **dict.fromkeys(("exp", "expon"), "exponential"),
+    **dict.fromkeys(("chi-square", "chisquare", "chisq"), "chi2"),
+    **dict.fromkeys(("bayes", "bayesian", "cost"), "min-cost"),
+    "student": "t",
+    "maximum-likelihood": "ml",
+    "fa": "false_alarm",
     "ho": "h0",
     "null": "h0",
     "ha": "h1",
@@ -42,7 +49,7 @@ class Node(NamedTuple):
     overrides: bool = False  # set from outside, so it wins over another way of saying the same
 
     def place(self) -> str:
-        return f"{self.origin}, {self.key}" if self.key else self.origin
+        return f"{self.origin}, {self.key}" if self.key and self.origin != f"--{self.key}" else self.origin
 
     def blamed(self) -> AbstractContextManager[None]:
         """Errors raised inside get this node's place."""
@@ -81,10 +88,7 @@ class Node(NamedTuple):
     def word(self, known: Collection[str]) -> str:
         word = self.text().strip().lower().replace("_", "-").replace(" ", "-")
         if word not in known:
-            meant = _ALSO_KNOWN_AS.get(word)
-            self.fail(
-                f"found {self.found()}. {choose_from(meant if meant and meant in known else word, known)}"
-            )
+            self.fail(f"found {self.found()}. {nearest(word, known)}")
         return word
 
     def items(self, example: str) -> list["Node"]:
@@ -119,8 +123,15 @@ def _advice(key: str, item: Node, known: Collection[str]) -> str:
         return "Write a colon and a space between a key and its value."
     if item.value == "" and key.isdigit():
         return "Write numbers with a decimal point, and without commas."
-    meant = _ALSO_KNOWN_AS.get(key.lower())
-    return f"Did you mean '{meant}'?" if meant in known else choose_from(key, known)
+    if "h1" in known and "alpha" in known and key.lower() in ("mean", "sd", "var", "p"):
+        return f"It belongs to a hypothesis, as in h1.{key.lower()}."
+    return nearest(key, known)
+
+
+def nearest(word: str, known: Collection[str]) -> str:
+    """The fix for an unknown word."""
+    meant = _ALSO_KNOWN_AS.get(word.lower())
+    return f"Did you mean '{meant}'?" if meant in known else choose_from(word, known)
 
 
 def one_of(fields: Mapping[str, Node], names: Collection[str]) -> list[str]:

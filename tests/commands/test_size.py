@@ -107,6 +107,24 @@ def test_a_threshold_rule_on_counts():
     assert sizes(spec, p_err=1e-3) == by_brute_force(fa + miss <= 2e-3)
 
 
+def test_a_shallow_saw_tooth_is_checked_only_nearby():
+    chances = np.array([[0.21, 0.43], [0.52, 0.67], [0.13, 0.29]])
+    features = {
+        f"f{i}": {"h0": f"bernoulli({p})", "h1": f"bernoulli({q})"} for i, (p, q) in enumerate(chances)
+    }
+
+    def power(n):
+        counts = np.indices([n + 1] * 3).reshape(3, -1, 1)
+        f0, f1 = stats.binom.pmf(counts, n, chances[:, None]).prod(axis=0).T
+        order = np.argsort(f0 / f1)
+        return f1[order][np.cumsum(f0[order]) <= 0.05].sum()
+
+    result = hyptool.size({"features": features, "alpha": 0.05}, power=0.8)
+    expected = by_brute_force(np.array([power(n) for n in range(1, 30)]) >= 0.8)
+    assert (result.samples, result.stable_samples) == expected
+    assert "too shallow" in result.stability
+
+
 def test_smooth_cases_match_their_formulas():
     z = stats.norm.isf
     assert sizes(NORMALS, power=0.9, set={"h1.mean": 1e-4}) == (math.ceil((z(0.05) + z(0.1)) ** 2 * 1e8),) * 2
@@ -152,6 +170,7 @@ def test_the_default_rule(changes, target, rule):
     ("spec", "target", "reason"),
     [
         (NORMALS, {}, "one target"),
+        (NORMALS, {"power": 0.8, "rule": "ml,minimax"}, "one rule"),
         (NORMALS, {"power": 80}, "80%"),
         (NORMALS | {"h1": None}, {"power": 0.8}, "h1 is missing"),
         (NORMALS | {"alpha": None}, {"power": 0.8}, "needs alpha"),

@@ -150,6 +150,11 @@ def test_alpha_as_a_frequency(read):
         ("h0:\n  dist: normal\n  mean: 0\n  sd: -3", ["line 4", "h0.sd", "'-3'", "above 0"]),
         ("h0: normal(0,\n  1\n)\nalpha: 5", ["line 4", "alpha"]),
         ("name: Unit 3: smoke\nh0: normal(0, 1)", ["line 1", "quotes around"]),
+        ("h0: Gaussian(0, 1)", ["line 1", "mean 'normal'?"]),
+        (f"{PAIR}mean: 3", ["line 3", "h1.mean"]),
+        (f"{PAIR}rule: bayes", ["line 3", "mean 'min-cost'?"]),
+        (f"{PAIR}rule: neyman-pearson", ["line 3", "--set alpha=0.05"]),
+        (f"{PAIR}samples: 1,000", ["line 3", "without commas"]),
         ("h0: normal(0)", ["line 1", "sd or var"]),
         ("h0: normal(0,5, 3)", ["line 1", "normal(mean, sd)"]),
         ("h0:normal(0, 1)\nalpha: 0.1", ["line 1", "space"]),
@@ -181,6 +186,14 @@ def test_a_mistake_names_the_file_the_line_the_value_and_the_fix(read, text, wor
     with pytest.raises(HyptoolError) as error:
         read(text)
     assert all(word in str(error.value) for word in ["s.yaml", *words]), error.value
+
+
+def test_the_wrong_file(tmp_path):
+    (tmp_path / "s.yaml").write_text(PAIR)
+    (tmp_path / "t.csv").write_text("score\n1\n")
+    for name, fix in [("s", r"mean .*s\.yaml\?"), ("u.yaml", "hyptool example"), ("t.csv", "data: {file")]:
+        with pytest.raises(HyptoolError, match=fix):
+            load(tmp_path / name)
 
 
 def test_frozen_scipy_laws_are_hypotheses():
