@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = Path(os.environ.get("HYPTOOL_BENCH_DIR", Path(tempfile.gettempdir(), "hyptool-bench")))
-SECONDS_PER_JOB = 12
+SECONDS_PER_JOB = 5
 
 
 @dataclass(frozen=True)

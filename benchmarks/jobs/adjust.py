@@ -6,7 +6,6 @@ from hyptool.multiple.corrections import CORRECTIONS
 
 SMALL, MEDIUM, LARGE, HUGE = 20_000, 1_000_000, 10_000_000, 100_000_000
 SOME, SEVERAL = 500_000, 2_000_000
-ROUTINE_METHODS = ("holm", "hommel")
 PYTHON, R = "python $PEERS/adjust.py", "Rscript $PEERS/adjust.R"
 IN_R = {"bh": "BH", "by": "BY", **{name: name for name in ("bonferroni", "holm", "hochberg", "none")}}
 IN_STATSMODELS = ("bonferroni", "sidak", "holm", "holm-sidak", "hochberg")
@@ -34,6 +33,8 @@ def method_peers(method, rows):
     peers = {}
     if method in IN_R or quick_enough:
         peers["R"] = f"{R} {{}} peer.csv {IN_R.get(method, method)}"
+    if method == "storey":  # in neither library
+        peers["Polars + SciPy, bh"] = f"{PYTHON} with_scipy {{}} peer.csv"
     if method in IN_STATSMODELS or quick_enough:
         peers["Polars + statsmodels"] = f"{PYTHON} with_statsmodels {{}} peer.csv {method}"
     return peers
@@ -56,6 +57,7 @@ JOBS = [
     job("bh 200 columns", 50_000, BH, tuned() | DATA_TABLE, "wide"),
     job("bh xlsx", 100_000, BH, tuned(), "xlsx"),
     job("bh Parquet", SEVERAL, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet"), "parquet"),
+    job("bh to Parquet", SEVERAL, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet")),
     job("bh to JSON", MEDIUM, "hyptool bh {} -o out.json", tuned(target="peer.json")),
     job(
         "bh piped",
@@ -77,7 +79,6 @@ JOBS = [
             rows,
             f"hyptool adjust {{}} --method {method} -o out.csv",
             method_peers(method, rows),
-            slow=method not in ROUTINE_METHODS,
         )
         for method, rows in [*((name, MEDIUM) for name in CORRECTIONS if name != "bh"), ("hommel", SMALL)]
     ),

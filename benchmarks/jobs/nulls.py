@@ -56,7 +56,7 @@ def under(null: str, tail: str) -> Job:
     return Job(
         f"pvalue, 1M rows under {null}",
         f"hyptool pvalue --null '{null}' --tail right --input {name} -o out.csv",
-        {"Polars": f"python $PEERS/pvalue_polars.py {name} out.csv '{tail}'"},
+        {"Polars": f"python $PEERS/rows.py pvalue {name} out.csv '{tail}'"},
         partial(write_draws, name, null),
     )
 
