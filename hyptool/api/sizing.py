@@ -88,9 +88,9 @@ class Sizing:
 
         def laws_at(sizes: Array) -> list[Distribution]:
             self.advance(len(sizes))
-            sized = self.variants.problem(dict.fromkeys(self.keys, lanes(sizes))).model
-            assert isinstance(sized, OneVariable)
-            return [sized.pooled(law) for law in sized.laws]
+            if self.keys == ["samples"]:
+                return list(map(model.with_samples(lanes(sizes)).pooled, model.laws))
+            return [law.with_parameters(*law.parameters[:2], lanes(sizes)) for law in model.laws]
 
         step = max(float(law.support[1]) for law in model.laws)
         return CountTest(laws_at, alpha, tail, step, model.laws[0].pools_with(model.laws[1]))
