@@ -83,8 +83,8 @@ def adjust_files(
         budget = default_budget() if max_memory is None else parse_size(max_memory)
     if format is not None and format not in FORMATS:
         raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
-    targets = targets_of(inputs, output, output_dir) if output or output_dir else []
     check_paths(inputs, output)
+    targets = targets_of(inputs, output, output_dir) if output or output_dir else []
     check_inputs_kept(
         inputs, targets, {"--only-rejected": only_rejected, "--no-header": not header, "--format": format}
     )

@@ -44,7 +44,7 @@ class Commands(TyperGroup):
             return command
         if ctx.resilient_parsing:  # shell completion
             return None
-        raise HyptoolError(f"no command {quoted(cmd_name)}. {choose_from(cmd_name, COMMANDS)}")
+        raise HyptoolError(f"no command {quoted(cmd_name)}. {choose_from(cmd_name, [*COMMANDS, '--help'])}")
 
     def invoke(self, ctx: Any) -> Any:
         progress.enabled = True

@@ -80,5 +80,6 @@ CORRECTIONS = {
 def correction_named(name: str) -> Correction:
     word = str(name).strip().lower().replace("_", "-")
     if word not in CORRECTIONS:
-        raise HyptoolError(f"no method {quoted(name)}. {choose_from(word, CORRECTIONS)}")
+        meant = "bh" if word == "fdr" else word.removeprefix("fdr-")  # as R and statsmodels spell them
+        raise HyptoolError(f"no method {quoted(name)}. {choose_from(meant, CORRECTIONS)}")
     return CORRECTIONS[word]

@@ -24,7 +24,14 @@ def test_a_format_may_be_in_capitals(shell):
 
 @pytest.mark.parametrize(
     ("command", "named"),
-    [("design", "SPEC"), ("bh --format xml", "json, parquet"), ("design none.yaml --plot a.doc", ".png")],
+    [
+        ("design", "SPEC"),
+        ("help", "'--help'"),
+        ("bh 0.01 0.02", "| hyptool bh"),
+        ("adjust --method fdr_by", "mean 'by'"),
+        ("bh --format xml", "json, parquet"),
+        ("design none.yaml --plot a.doc", ".png"),
+    ],
 )
 def test_a_missing_or_unknown_value_is_refused(shell, command, named):
     result = shell(f"hyptool {command}")

@@ -156,12 +156,9 @@ class Reader:
 def _block(columns: Columns, keep: Keep, part: Part) -> Block:
     batch, scale = part.load(), columns.scale
     values = batch.numbers(columns.p)
-    hint = (
-        " For minus log10 p, add --scale neglog10."
-        if scale.name == LINEAR.name and (values > 1).any()
-        else ""
-    )
-    batch.refuse(scale.outside(values), columns.p, f"but {scale.rule}.{hint}")
+    if (outside := scale.outside(values)).any():
+        hint = "" if (values < 0).any() else " For minus log10 p, add --scale neglog10."
+        batch.refuse(outside, columns.p, f"but {scale.rule}.{hint}")
     keys = scale.keys(values, partial(_logs, batch, columns.p))
     nulls = np.zeros(0, bool) if columns.truth is None else _nulls(batch, columns.truth, keys)
     block = Block(part, columns.p, keep(batch.outline()), keep(keys), keep(nulls))

@@ -1,6 +1,7 @@
 """The files that a job writes: checked before it starts, and put in place together when it has ended well."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from hyptool.api.adjusting.spill import scratch_folder, uninterrupted
 from hyptool.errors import HyptoolError
+from hyptool.numbers import DECIMAL
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 STANDARD = Path("-")
@@ -47,7 +49,9 @@ def check_paths(inputs: Sequence[Path], output: Path | None) -> None:
     """A mistyped name should not come to light only after hours of work."""
     for path in inputs:
         if path != STANDARD and not os.path.exists(path):
-            raise HyptoolError(f"cannot read {path}: No such file or directory.")
+            number = re.fullmatch(DECIMAL, str(path))
+            fix = f" Pipe values in, one a line: printf '%s\\n' {path} ... | hyptool bh" if number else ""
+            raise HyptoolError(f"cannot read {path}: No such file or directory.{fix}")
     if output is not None and output != STANDARD:
         if os.path.isdir(output):
             raise HyptoolError(f"cannot write {output}: it is a folder. Name a file, or use --output-dir.")
