@@ -69,7 +69,7 @@ class Tester:
         test = self.model.test(self.tail)
         if isinstance(test, ExactTest) and not test.h0.discrete and not self.numerical:
             spiky = test.tail == Tail.TWO_LIKELIHOOD and len(test.h0.components()) > 1
-            return direct if spiky else Tabulated(direct, test.h0)
+            return direct if spiky else Tabulated.under(test.h0, direct)
         return partial(on_distinct, direct, whole=self.model.columns[0].whole)
 
     @cached_property

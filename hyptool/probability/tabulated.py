@@ -13,7 +13,6 @@ Function = Callable[[Array], Array]
 
 SHIFT = 45  # a cell holds the doubles that differ only in this many last bits: 128 cells to a power of 2
 DEGREE = 6
-TOLERANCE = 2e-14  # relative, in p and in 1 - p
 _NODES = real([0, 1, 4, 8, 13, 19, 24, 28, 31, 32])[:, None] / 32  # near Chebyshev's, and exact in binary
 _POWERS = np.arange(1, DEGREE + 1)
 _FIT = np.linalg.pinv(_NODES**_POWERS)
@@ -27,13 +26,20 @@ class Tabulated:
     the function itself answers.
     """
 
-    def __init__(self, log_probability: Function, law: Distribution) -> None:
+    @classmethod
+    def under(cls, law: Distribution, log_probability: Function) -> "Tabulated":
+        table = cls(log_probability, float(law.center), float(law.spread), real(law.support))
+        table.tolerance += EPSILON * float(law.stiffness())
+        if law.tail_error > 1e-11:  # such a tail may be a slow integral, too noisy to fit
+            table.fewest = 10_000
+        return table
+
+    def __init__(self, log_probability: Function, center: float, spread: float, ends: Array) -> None:
         self.function, self.lock = log_probability, Lock()
-        self.fewest = 10_000 if law.tail_error > 1e-11 else 1  # such a tail may be a slow, noisy integral
-        self.tolerance = TOLERANCE + EPSILON * law.stiffness()
-        unit = 2.0 ** math.floor(math.log2(law.spread))
-        self.center = float(law.center - np.fmod(law.center, unit / 256))
-        ends = real(law.support)
+        self.tolerance = 2e-14  # relative, in p and in 1 - p
+        self.fewest = 1  # values at once for which the table is used
+        unit = 2.0 ** math.floor(math.log2(spread))
+        self.center = center - math.fmod(center, unit / 256)  # so that round numbers start their cells
         bounded = np.abs(ends - self.center) < 16 * unit
         self.anchors = np.where(bounded, ends, self.center + real([unit, -unit]))
         self.directions = np.where(bounded, [1.0, -1.0], [-1.0, 1.0])  # from each anchor to its cells

@@ -27,12 +27,12 @@ def test_the_table_keeps_every_digit(text, method):
     awkward = [-np.inf, -1e300, -0.0, 0, 5e-324, 0.50015, 1e300, np.inf, law.center, *law.support]
     x = np.concatenate([draws, -draws, 5 * draws, awkward])
     function = getattr(law, method)
-    assert Tabulated(function, law)(x) == pytest.approx(function(x), rel=5e-14, abs=0)
+    assert Tabulated.under(law, function)(x) == pytest.approx(function(x), rel=5e-14, abs=0)
 
 
 def test_many_values_take_few_evaluations():
     law, asked = parse_law("rice(2, 1)", "law"), []
-    table = Tabulated(lambda x: asked.append(len(x)) or law.log_at_least(x), law)
+    table = Tabulated.under(law, lambda x: asked.append(len(x)) or law.log_at_least(x))
     for x in law.draw(np.random.default_rng(2), (5, 100_000)):
         table(x)
     assert sum(asked) < 15_000

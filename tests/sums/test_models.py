@@ -154,3 +154,22 @@ def test_too_many_components_among_features_are_refused():
     features = {f"f{k}": {"h0": law, "h1": "normal(0, 1)"} for k in range(200)}
     with pytest.raises(HyptoolError, match="10,200 components"):
         hyptool.design({"features": features})
+
+
+@pytest.mark.parametrize(("rate0", "rate1", "samples"), [(296, 306, 1), (4721, 4912, 1), (22, 23, 100)])
+def test_the_steps_of_a_wide_count_show_through_weak_features(rate0, rate1, samples):
+    """To a coarse grid the count looks smooth, which puts P_FA out by up to 2%."""
+    shift, rate = 0.002 / samples**0.5, 1 - 0.002 / samples**0.5
+    features = {
+        "count": {"h0": f"poisson({rate0})", "h1": f"poisson({rate1})"},
+        "level": {"h0": "normal(0, 1)", "h1": f"normal({shift}, 1)"},
+        "wait": {"h0": "exponential(1)", "h1": f"exponential({rate})"},
+    }
+    design = hyptool.design({"features": features, "samples": samples}, "ml")["ml"]
+    counts = np.arange(2 * rate0 * samples)
+    rest = samples * (rate1 - rate0 - np.log(rate)) - counts * np.log(rate1 / rate0)
+    level, chances = stats.norm(-samples * shift**2 / 2, 0.002), stats.poisson.pmf(counts, rate0 * samples)
+    truth = stats.gamma(samples).expect(
+        lambda wait: chances @ level.sf(rest - (1 - rate) * wait), ub=2 * samples + 40, epsabs=0, epsrel=1e-11
+    )
+    assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5

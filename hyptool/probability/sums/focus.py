@@ -16,6 +16,8 @@ from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.tilting import Tilted, tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
+MOST_STAIRS = 3  # a narrower count is smoothed by the wider ones, unless they share its steps
+_HARMONICS = np.arange(1, 5)
 
 
 class Focus:
@@ -74,6 +76,28 @@ class Focus:
         fallen = np.minimum.accumulate(log_bound) < -25
         revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
         return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
+
+    @cached_property
+    def ripples(self) -> tuple[Array, Array]:
+        """Frequencies, and by how much G ripples at each. A count makes a staircase, which looks smooth
+        to every grid too coarse for its steps. Only the other terms really smooth it."""
+        counts = real([part.term.count for part in self.parts])
+        spreads, stairs = self.sds * np.sqrt(counts), []
+        for part, spread in zip(self.parts, spreads, strict=True):
+            y, w = part.atoms
+            if not part.term.continuous and len(y) > 1:
+                gap = abs(np.diff(y)[min(w.argmax(), len(y) - 2)])  # between the likeliest outcomes
+                stairs += [(spread, gap, part)] if 1e-9 * spread < gap < spread else []
+        frequencies, heights = [], []
+        for _, gap, staircase in sorted(stairs, key=lambda each: -each[0])[:MOST_STAIRS]:
+            grid, height = Grid(64, gap / 16), np.ones(len(_HARMONICS))
+            for part in self.parts:
+                if height.max() > 1e-12:
+                    size = real(np.abs(1 + sum(self.deviations(part, grid))))
+                    height *= np.minimum(size[4 * _HARMONICS], 1) ** (part.term.count - (part is staircase))
+            frequencies += [*2 * math.pi / gap * _HARMONICS]
+            heights += [*height]
+        return real(frequencies), real(heights) / real(frequencies) / np.linalg.norm(spreads)
 
     def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
         """Of the term's atoms, and of the rest of it."""

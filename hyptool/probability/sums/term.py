@@ -9,11 +9,12 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.exact import Array, patched, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Score
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quartered, roughness
 from hyptool.probability.sums.points import Points, flattened, joined, laid_out
+from hyptool.probability.tabulated import Tabulated
 
 MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
 
@@ -25,6 +26,7 @@ class Term:
     @quietly
     def __init__(self, score: Score, law: Distribution, count: int) -> None:
         self.score, self.law, self.count = score, law, count
+        self._tables: dict[int, Tabulated] = {}
         self.whole = True  # not just a part of the law
         atoms, lumps, self.mesh, self.open_ends = laid_out(score, law)
         infinite = joined(atoms, lumps)
@@ -179,3 +181,17 @@ class Term:
         low, high = (self.score.above if sign > 0 else self.score.below)(cuts)
         moving = ~self.score.flat[:, 0]
         return real(log_sum(self.law.log_between(low[moving], high[moving])) - self.log_finite)
+
+    def tabulated_tail(self, sign: int, values: Array) -> Array:
+        """`log_smooth_tail` of many values, each of which would cost a search for roots."""
+        ends = real([-self.extreme(-sign), self.extreme(sign)])
+        if sign not in self._tables:
+            low, middle, high = (self.quantile(sign, math.log(p)) for p in (0.1, 0.5, 0.9))
+            # Less 1, since a tail near 1 is neither known nor needed to more than 16 decimals.
+            self._tables[sign] = Tabulated(
+                lambda y: self.log_smooth_tail(sign, y) - 1, middle, high - low or 1.0, ends
+            )
+        below, above = values < ends[0] - 1e-9, values > ends[1] + 1e-9
+        everything = self.log_smooth_tail(sign, real([-np.inf])) if below.any() else 0.0
+        logs = np.where(below, everything, -np.inf)
+        return patched(logs, ~(below | above), lambda y: self._tables[sign](y) + 1, values)

@@ -139,7 +139,7 @@ class Total:
         return waiting[~(offered.relative_error() <= enough)]
 
     def _open(self, t: float, rough: bool, alone: bool) -> Kept | Closer | None:
-        """Coarse grids first; then a zoom, an integral or the cases at a cliff; last, the finest grids."""
+        """Coarse grids first; then a zoom, the cases at a cliff or an integral; last, the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
@@ -151,11 +151,13 @@ class Total:
             return zoom
         if not rough:
             search.refine(1 << 16)
-        if not rough and alone and search.error > goal and (direct := self._direct(search)):
-            self._closer.append(direct)
-            return direct
         cliff = self._cliff(t) if search.best and search.error > goal else None
-        error = cliff.tails(real([t]), rough).relative_error()[0] if cliff else math.inf
+        error = cliff.tails(real([t]), True).relative_error()[0] if cliff else math.inf
+        if not rough and min(error, search.error) > goal:
+            if alone and (direct := self._direct(search)):
+                self._closer.append(direct)
+                return direct
+            error = cliff.tails(real([t]), False).relative_error()[0] if cliff else math.inf
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
         if cliff and error < min(search.error, 1e-2):

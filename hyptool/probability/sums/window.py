@@ -51,6 +51,8 @@ class Window:
         self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
             self._invert()
+            frequencies, heights = focus.ripples
+            self.floor += heights[frequencies * self.grid.step > 1.4].sum()  # past the filter's band
             if not any(part.term.continuous for part in focus.parts):
                 self.floor += 2 * rest * self._heaviest_atom()
 
@@ -152,7 +154,7 @@ class Window:
         if self.lone:
             logs = np.logaddexp(logs, self._lone_tail(self.lone, offset))
         rounding = 8 * EPSILON * (abs(focus.log_mgf) + np.abs(focus.tilt * offset) + 30)
-        rounding += self.lone.term.law.tail_error if self.lone else 0
+        rounding += self.lone.term.law.tail_error + 4e-14 if self.lone else 0
         rounding += 0 if self.exact else QUADRATURE_ERROR
         rounding += focus.tilt * self.tie / 100 if self.halves else 0
         errors = log_scale + np.log(error), logs + np.log(rounding), focus.log_risk
@@ -170,9 +172,11 @@ class Window:
         focus, (y, w) = self.focus, self.shifts
         log_shifts = np.log(w * lone.term.count) - focus.tilt * y + (focus.log_mgf - lone.log_mgf)
         logs, block = np.empty(len(offset)), max(1, (1 << 15) // len(y))
+        searched = not isinstance(lone.term.score, Solvable) and len(offset) * len(y) > 1000
+        tail = lone.term.tabulated_tail if searched else lone.term.log_smooth_tail
         for start in range(0, len(offset), block):
             needed = offset[start : start + block] + lone.mean - y[:, None]
-            tails = lone.term.log_smooth_tail(focus.sign, needed.ravel()).reshape(needed.shape)
+            tails = tail(focus.sign, needed.ravel()).reshape(needed.shape)
             under_cap = tails + log_complement(np.nan_to_num(lone.log_capped_smooth - tails, nan=0.0))
             logs[start : start + block] = log_sum(log_shifts[:, None] + under_cap)
         return logs
