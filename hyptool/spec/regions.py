@@ -14,7 +14,7 @@ from hyptool.probability.exact import Exact, real
 from hyptool.probability.region import Interval, Label, outside, union
 from hyptool.spec.tree import Node
 
-LONGEST, MOST_LISTED = 100_000, 50_000
+LONGEST = 100_000
 _COMPARISON = re.compile(r" ?(<=|>=|==|!=|<|>|=) ?")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _DISTANCE = re.compile(r"(?:\||abs ?\() ?([a-z]+) ?(?:([-+])([^|)]+))?[|)]")
@@ -30,8 +30,6 @@ def read_region(node: Node, model: Model) -> Given:
     with node.blamed():
         if len(text) > LONGEST:
             raise HyptoolError(f"it is over the limit of {LONGEST:,} characters.")
-        if len(listed or ()) > MOST_LISTED:
-            raise HyptoolError(f"it lists over {MOST_LISTED:,} outcomes. Write intervals instead.")
         if labels:
             return Given("x", _labels(_label_list(text, labels) if listed is None else listed, labels))
         if listed and isinstance(model, OneVariable) and not model.h0.discrete:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any
 
@@ -18,9 +19,7 @@ _STAND_INS = "".join(chr(0xFDD0 + place) for place in range(len(_PUNCTUATION)))
 _HIDE = str.maketrans(_PUNCTUATION, _STAND_INS)
 _RESTORE = str.maketrans(_STAND_INS, _PUNCTUATION.replace("\n", " "))
 _QUOTED = r"""(?<![^\[{,:\s])(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
-_MARKS = re.compile(rf"[()]|(?<!\S)#|(?P<next_entry>\n(?= *(?:- |#|[^\s:()]+:\s)))|{_QUOTED}")
-# libyaml wants a space after the first colon of {pmf:{a: 1}}.
-_BARE_KEY = re.compile(rf"(?P<key>[{{,]\s*[\w.]+:)(?=[\[\]{{}},])|{_QUOTED}")
+_MARKS = re.compile(rf"[()]|(?<!\S)#|(?P<next_entry>\n(?= *+(?:- |#|(?:[^,\n]*|\S*):\s)))|{_QUOTED}")
 
 
 def _parenthesised(text: str) -> list[tuple[int, int]]:
@@ -48,14 +47,12 @@ def _guarded(text: str) -> str:
     """So that `{h0: normal(0, 1)}` means what it says. Lines keep their numbers."""
     parts = [text[start:end] for start, end in pairwise([0, *chain(*_parenthesised(text)), len(text)])]
     parts[1::2] = [re.sub("\n +", "\n", part).translate(_HIDE) for part in parts[1::2]]
-    lines = (line + "\n" * line.count(_STAND_INS[-1]) for line in "".join(parts).split("\n"))
-    return _BARE_KEY.sub(lambda found: found[0] + " " * bool(found["key"]), "\n".join(lines))
+    return "\n".join(line + "\n" * line.count(_STAND_INS[-1]) for line in "".join(parts).split("\n"))
 
 
 class _Builder:
-    def __init__(self, text: str, source: str, numbered: bool) -> None:
-        self.events: Iterator[Any] = yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        self.source, self.numbered = source, numbered
+    def __init__(self, events: Iterator[Any], source: str, numbered: bool) -> None:
+        self.events, self.source, self.numbered = events, source, numbered
         self.anchors: dict[str, tuple[Node, int, int]] = {}  # each with its size and height
         self.count = 0
 
@@ -118,11 +115,17 @@ def parse_yaml(text: str, source: str, numbered: bool = True) -> Node:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\N{NO-BREAK SPACE}", " ")
     text = re.sub(r"(?<=\S)[ \t]+", " ", text)  # YAML forbids a tab even before a comment
     text = _ABSOLUTE_VALUE.sub(r"\1'\2' ", re.sub(r"(?m)^[ \t]+(?=#|$)", "", text))
+    guarded = _guarded(text)
+    if yaml.__with_libyaml__:  # far quicker, but it refuses {pmf:{a: 1}} and some JSON, and misplaces tabs
+        with suppress(yaml.YAMLError, UnicodeError):
+            return _Builder(yaml.parse(guarded, yaml.CBaseLoader), source, numbered).document()
     try:
-        return _Builder(_guarded(text), source, numbered).document()
+        return _Builder(yaml.parse(guarded, yaml.BaseLoader), source, numbered).document()
     except yaml.MarkedYAMLError as error:
         raise HyptoolError(_explained(error, text, source, numbered)) from None
-    except (yaml.YAMLError, UnicodeError):
+    except HyptoolError:
+        raise
+    except (yaml.YAMLError, ValueError, OverflowError):  # also an escape past the last character
         raise HyptoolError(f"{source}: it holds control characters. Save it as UTF-8 text.") from None
 
 
@@ -132,8 +135,6 @@ def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bo
     lines = text.split("\n")
     number = min(mark.line if mark else 0, len(lines) - 1)
     fix = "Check the indentation, brackets and quotes."
-    if "nesting" in str(error.problem):  # libyaml reads ahead, and meets a limit of its own
-        fix = f"Keep within {DEEPEST} levels."
     if "\t" in lines[number]:
         fix = "Indent with spaces, not tabs."
     if "mapping values" in str(error.problem) and re.fullmatch(r"[^{]*: [^{]*: .*", lines[number][:200]):

@@ -56,6 +56,12 @@ LIMITS = {
         lambda n: f"{NORMALS}reject: x>1{' or x>2' * 14_280 + '.':0<{n - 3}}",
     ),
     "rows drawn": (10**10, "1e10", "hyptool sample in --h0 {n} | head -1", lambda n: NORMALS),
+    "columns": (
+        10**6,
+        "1,000,000 columns",
+        "hyptool bh in",
+        lambda n: f"p{',a' * (n - 1)}\n0.1{',1' * (n - 1)}\n",
+    ),
     "label": (1000, "1,000", "hyptool bh in --by a", lambda n: f"a,p\n{'x' * n},0.1\n"),
     "tests": (10**15, "1e15", "hyptool adjust in --method by --tests {n}", lambda n: "1e-20\n"),
     "looks": (1000, "1,000", "hyptool peek --tail two --looks {n}", str),
@@ -102,3 +108,8 @@ def test_input_without_bounds_is_refused(shell, command, stdin, words):
     result = shell(CAPPED + command, stdin)
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+def test_the_roc_of_the_largest_tables_fits_in_memory(shell):
+    spec = table(10_000).replace("poisson(5000)", "binomial(9999, 0.5)")
+    assert shell(CAPPED + "hyptool roc - -o roc.csv", spec).returncode == 0

@@ -68,11 +68,26 @@ def test_numbers_are_written_without_noise_or_underflow():
         "{name: ':(', h0: normal(0, 3), costs:{miss: 1, false_alarm: 1}, h1: normal(8, 3), alpha:}",
         "name: Unit (old\nh0: normal(0, 3)\nh1: normal(8, 3)\n# :)\n",
         "h0: normal(0,\n  3)\nh1:\n  dist: scipy.norm\n  loc: 8\n  scale: 3\n",
+        "{h0: normal(0,\n  3), h1: normal(8, 3)}",
+        "name: Two rates, ratio:[3]\nh0: normal(0, 3)\nh1: normal(8, 3)",
+        json.dumps({"name": "\N{FIRE}", "h0": "normal(0, 3)", "h1": "normal(8, 3)"}),
     ],
 )
-def test_ways_to_write_the_same_pair(read, text):
+@pytest.mark.parametrize("libyaml", sorted({False, yaml.__with_libyaml__}))
+def test_ways_to_write_the_same_pair(read, text, libyaml, monkeypatch):
+    monkeypatch.setattr(yaml, "__with_libyaml__", libyaml)
     model = read(text).model
     assert (model.h0.moments(), model.h1.moments()) == ((0, 9), (8, 9))
+
+
+@pytest.mark.parametrize("labels", [("sad :(", "happy :)"), ("(0,5]", "other)")])
+def test_a_parenthesis_in_a_label_leaves_the_next_line_alone(read, labels):
+    model = read(f"h0:\n  dist: table\n  pmf:\n    {labels[0]}: 0.5\n    {labels[1]}: 0.5").model
+    assert model.h0.labels == labels
+
+
+def test_a_long_list_of_outcomes(read):
+    assert len(read(f"h0: poisson(3)\nreject: {list(range(0, 100_002, 2))}").reject.region) == 50_001
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
@@ -159,6 +174,9 @@ def test_alpha_as_a_frequency(read):
         ("h0: normal(0,5, 3)", ["line 1", "normal(mean, sd)"]),
         ("h0:normal(0, 1)\nalpha: 0.1", ["line 1", "space"]),
         ("h0:\n\tdist: normal", ["line 2", "tabs"]),
+        ("h0:\n  dist: normal\n\tmean: 0", ["line 3", "tabs"]),
+        ('name: "\\Uffffffff"', ["characters"]),
+        ('name: "\\U00ffffff"', ["characters"]),
         ("h0: uniform(2, 1)", ["line 1", "low=2"]),
         ("h0: scipy.logistik(0, 1)", ["line 1", "'logistic'"]),
         ("h0: scipy.beta(-1, 1)", ["line 1", "scipy.stats.beta"]),
