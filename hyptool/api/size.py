@@ -3,9 +3,7 @@
 from hyptool.api.sizing import Sizing
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Size
-from hyptool.decision.size_bounds import (
-    Target,
-)
+from hyptool.decision.size_bounds import Target
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.numbers import Probability, exact_log, parse_level
 from hyptool.progress import progress

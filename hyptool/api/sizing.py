@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -114,7 +115,8 @@ class Sizing:
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
         proved = self.count_test and chernoff_size(self.one, self.rule, self.target)
         if proved and proved <= self.largest:  # the blocks of the check will find the answer too
-            search.excess(real([proved]))
+            with suppress(HyptoolError):  # past some limit, which the climb will explain
+                search.excess(real([proved]))
         if search.first == math.inf:
             self._climb(search)
             search.refine()

@@ -25,7 +25,7 @@ SIDES = {Tail.LEFT: (-1,), Tail.RIGHT: (1,), Tail.TWO: (-1, 1)}
 LANES = 16_384
 ANCHORS = 200
 MOST_MOVES = 40
-FEW_BLOCKS, LARGEST_SD = 500, 25_000  # about as many teeth cross the target as the sum's sd
+FEW_BLOCKS, MOST_TEETH = 500, 25_000
 RUNGS = real([-np.inf, -1.2, -0.4, 0.4, 1.2, np.inf])[:, None]  # in standard deviations from a guess
 
 
@@ -74,7 +74,8 @@ class CountTest(NamedTuple):
             return least, most
         sizes, (at_a, at_b) = np.unique([a, b], return_inverse=True)
         h0 = self.laws_at(sizes)[0]
-        if len(a) > FEW_BLOCKS and h0.spread.min() > LARGEST_SD:
+        # One outcome is worth size / sd observations of power, and a tooth is at least one size long.
+        if len(a) > FEW_BLOCKS and np.minimum(h0.spread, sizes / h0.spread).min() > MOST_TEETH:
             raise HyptoolError(TOO_FINE)
         *cuts, doubtful = _in_tails(h0, self.alpha, self.tail)
         first, last = self.laws_at(a)[1], self.laws_at(b)[1]
@@ -114,9 +115,9 @@ def _moved(tails: Tails, log_p: Array) -> Tails:
 
 
 def _log_likeliest(law: Distribution) -> Array:
-    """The largest mass, if it lies beside the mean, and otherwise 1."""
+    """The largest mass, if it lies beside the mean. Otherwise 1 / sqrt(1 + variance) (Aravinda 2024)."""
     masses = law.log_density(np.floor(law.center) + np.arange(-1, 3)[:, None])
-    return np.where(masses[1:3].max(axis=0) >= masses.max(axis=0), masses.max(axis=0), 0)
+    return np.where(masses[1:3].max(axis=0) >= masses.max(axis=0), masses.max(axis=0), -np.log(law.spread))
 
 
 def _between(low: Tails, high: Tails) -> Array:

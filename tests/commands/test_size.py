@@ -68,6 +68,14 @@ def test_the_saw_tooth_of_two_likelihood(h0, h1, law):
     assert found == by_brute_force(np.array(powers) >= 0.8)
 
 
+@pytest.mark.parametrize(("p0", "p1"), [(1e-6, 0.99e-6), (1e-3, 0.99e-3), (0.02, 0.03)])
+def test_long_waits_have_a_large_sd_but_few_teeth(p0, p1):
+    found = sizes({"h0": f"geometric({p0})", "h1": f"geometric({p1})", "alpha": 0.05}, power=0.9)
+    n = np.arange(max(found[0] - 50, 1), found[1] + 50)
+    power = tail_power(stats.nbinom(n, p0), stats.nbinom(n, p1), 0.05, "right" if p1 < p0 else "left")
+    assert found == tuple(size + n[0] - 1 for size in by_brute_force(power >= 0.9))
+
+
 def test_counts_waits_and_lots():
     n = np.arange(1, 1001)
     for h0, h1, laws, tail in [
@@ -177,6 +185,7 @@ def test_the_default_rule(changes, target, rule):
         (NORMALS | {"h1": "normal(0, 1)"}, {"power": 0.8}, "same distribution"),
         (NORMALS | {"tail": "left"}, {"power": 0.8}, "no size .* reaches 0.8"),
         (NORMALS | {"h0": "bernoulli(0.5)", "h1": "bernoulli(0.50001)"}, {"power": 0.9}, "too fine"),
+        (NORMALS | {"h0": "poisson(1e12)", "h1": "poisson(1.00000003e12)"}, {"power": 0.9}, "out of reach"),
         (NORMALS, {"p_err": 0.01, "rule": "neyman-pearson"}, "the best is 0.025"),
         ({"data": {"score": [1, 2], "label": [0, 1]}}, {"p_err": 0.1}, "needs distributions"),
     ],
