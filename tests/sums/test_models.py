@@ -173,3 +173,19 @@ def test_the_steps_of_a_wide_count_show_through_weak_features(rate0, rate1, samp
         lambda wait: chances @ level.sf(rest - (1 - rate) * wait), ub=2 * samples + 40, epsabs=0, epsrel=1e-11
     )
     assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5
+
+
+def test_two_counts_whose_steps_nearly_share_a_divisor():
+    """log(44 / 34) is nearly 2.7 times log 1.1, so the sum has steps ten times finer than either."""
+    features = {
+        "few": {"h0": "poisson(34)", "h1": "poisson(44)"},
+        "many": {"h0": "poisson(400)", "h1": "poisson(440)"},
+        "level": {"h0": "normal(0, 1)", "h1": "normal(0.001, 1)"},
+        "wait": {"h0": "exponential(1)", "h1": "exponential(0.999)"},
+    }
+    design = hyptool.design({"features": features}, "ml")["ml"]
+    few, many = np.arange(120)[:, None], np.arange(200, 650)
+    rest = 50 - few * np.log(44 / 34) - many * np.log(1.1) - np.log(0.999)
+    above = stats.exponnorm.sf(rest.clip(-0.1, 0.1), 1, -5e-7, 0.001)
+    truth = (stats.poisson.pmf(few, 34) * stats.poisson.pmf(many, 400) * above).sum()
+    assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5

@@ -8,16 +8,14 @@ import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
-from hyptool.probability.sums.atoms import Atoms, Halves
+from hyptool.probability.sums.atoms import Halves
 from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.grid import Grid
-from hyptool.probability.sums.mesh import NODES, finely
+from hyptool.probability.sums.stairs import Ripple, ripples
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.tilting import Tilted, tilted
+from hyptool.probability.sums.tilting import tilted
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH)
-MOST_STAIRS = 3  # a narrower count is smoothed by the wider ones, unless they share its steps
-_HARMONICS = np.arange(1, 5)
 
 
 class Focus:
@@ -70,7 +68,7 @@ class Focus:
             return math.inf
         log_bound = np.zeros(len(grid.angles))
         for part, sd in zip(self.parts, self.sds, strict=True):
-            height = np.abs(1 + sum(self.deviations(part, grid))) ** 2
+            height = np.abs(1 + sum(part.deviations(grid))) ** 2
             between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
             log_bound += part.term.count / 2 * np.log(np.minimum(height + between, 1))
         fallen = np.minimum.accumulate(log_bound) < -25
@@ -78,33 +76,5 @@ class Focus:
         return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
 
     @cached_property
-    def ripples(self) -> tuple[Array, Array]:
-        """Frequencies, and by how much G ripples at each. A count makes a staircase, which looks smooth
-        to every grid too coarse for its steps. Only the other terms really smooth it."""
-        counts = real([part.term.count for part in self.parts])
-        spreads, stairs = self.sds * np.sqrt(counts), []
-        for part, spread in zip(self.parts, spreads, strict=True):
-            y, w = part.atoms
-            if not part.term.continuous and len(y) > 1:
-                gap = abs(np.diff(y)[min(w.argmax(), len(y) - 2)])  # between the likeliest outcomes
-                stairs += [(spread, gap, part)] if 1e-9 * spread < gap < spread else []
-        frequencies, heights = [], []
-        for _, gap, staircase in sorted(stairs, key=lambda each: -each[0])[:MOST_STAIRS]:
-            grid, height = Grid(64, gap / 16), np.ones(len(_HARMONICS))
-            for part in self.parts:
-                if height.max() > 1e-12:
-                    size = real(np.abs(1 + sum(self.deviations(part, grid))))
-                    height *= np.minimum(size[4 * _HARMONICS], 1) ** (part.term.count - (part is staircase))
-            frequencies += [*2 * math.pi / gap * _HARMONICS]
-            heights += [*height]
-        return real(frequencies), real(heights) / real(frequencies) / np.linalg.norm(spreads)
-
-    def deviations(self, part: Tilted, grid: Grid) -> tuple[Array, Array]:
-        """Of the term's atoms, and of the rest of it."""
-        y, w = (each.reshape(-1, len(NODES)) for each in part.nodes)
-        y, w = finely(y, w, 4 * grid.step, 1e-16 / part.term.count, max(grid.size, 1 << 14) // 2)
-        smooth = Atoms(np.append(y, part.lumps.y), np.append(w, part.lumps.w))
-        atomic, rest = (
-            grid.deviation(*each) if len(each.y) else np.zeros(1, complex) for each in (part.atoms, smooth)
-        )
-        return atomic, rest
+    def ripples(self) -> list[Ripple]:
+        return list(ripples(self.parts, self.sds))

@@ -10,7 +10,8 @@ from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
 from hyptool.probability.sums.caps import Cap, log_mgf
-from hyptool.probability.sums.mesh import MIDDLE, NODES
+from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.mesh import MIDDLE, NODES, finely
 from hyptool.probability.sums.points import Points, flattened, joined
 from hyptool.probability.sums.term import MOST_ADDED, Term
 
@@ -35,6 +36,16 @@ class Tilted(NamedTuple):
 
     def smooth_mass(self) -> float:
         return self.nodes.mass() + self.lumps.mass()
+
+    def deviations(self, grid: Grid) -> tuple[Array, Array]:
+        """`Grid.deviation` of the atoms, and of the rest."""
+        y, w = (each.reshape(-1, len(NODES)) for each in self.nodes)
+        y, w = finely(y, w, 4 * grid.step, 1e-16 / self.term.count, max(grid.size, 1 << 14) // 2)
+        smooth = Atoms(np.append(y, self.lumps.y), np.append(w, self.lumps.w))
+        atomic, rest = (
+            grid.deviation(*each) if len(each.y) else np.zeros(1, complex) for each in (self.atoms, smooth)
+        )
+        return atomic, rest
 
     def within(self, low: float, high: float) -> "Tilted":
         """The part that `Term.within` keeps, for a range of sign * y. Its weights add up to less than 1."""

@@ -51,8 +51,8 @@ class Window:
         self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
             self._invert()
-            frequencies, heights = focus.ripples
-            self.floor += heights[frequencies * self.grid.step > 1.4].sum()  # past the filter's band
+            unseen = [ripple.height for ripple in focus.ripples if ripple.frequency * self.grid.step > 1.4]
+            self.floor += rest * sum(unseen)
             if not any(part.term.continuous for part in focus.parts):
                 self.floor += 2 * rest * self._heaviest_atom()
 
@@ -117,7 +117,7 @@ class Window:
         focus, grid = self.focus, self.grid
         everything = atomic = beside = np.ones(1)  # `beside` has atoms and one continuous value
         for part, share in zip(focus.parts, self.shares, strict=True):
-            count, (of_atoms, of_rest) = part.term.count, focus.deviations(part, grid)
+            count, (of_atoms, of_rest) = part.term.count, part.deviations(grid)
             everything = everything * power(of_atoms + of_rest, count)
             if self.complete or self.lone:
                 others = power(of_atoms + (share - 1), count - (part is self.lone))
@@ -129,7 +129,7 @@ class Window:
             everything = everything - self.halves.transform(grid)
         if self.core:
             everything = everything - math.prod(
-                power(np.add(*focus.deviations(part, grid)) + (part.values().mass() - 1), part.term.count)
+                power(np.add(*part.deviations(grid)) + (part.values().mass() - 1), part.term.count)
                 for part in self.core
             )
         return everything - beside if self.lone else everything
