@@ -1,10 +1,11 @@
 """A spreadsheet as CSV, so that its titles, blank rows and cells are read like any others."""
 
-import csv
 import io
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime, time, timedelta
+from decimal import Decimal
 from itertools import compress
 from typing import Any
 from zipfile import ZipFile
@@ -13,6 +14,7 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from hyptool.errors import HyptoolError, quoted
+from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.header import Hints
 from hyptool.tables.sniff import sniff
 
@@ -24,11 +26,8 @@ MOST_BYTES = 2 << 30
 _LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 _FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>'
 _NO_VALUE = rb"(?:<v ?/>|<v></v>)?(?=</c>)"
-_SPELLINGS: dict[type, Callable[[Any], str]] = {
-    float: lambda number: repr(number).removesuffix(".0"),
-    bool: lambda truth: str(truth).lower(),
-    CellError: lambda error: error.value,
-}
+_ERROR_AS_ZERO = re.compile(rb'"float" office:value="0"(?=[^<>]*><text:p>(?:#[A-Z]|Err:))')
+_STYLE_OF_NEGATIVE = re.compile(rb' s="\d+"(?=(?: t="n")?>(?:<f[^<]*(?:</f>)?)?<v>-)')
 
 
 def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
@@ -38,7 +37,8 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
         titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         texts = {title: _as_csv(book.get_sheet_by_name(title, load_merged_cells=False)) for title in titles}
     except BaseException as error:
-        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":  # Rust's
+        from_rust = type(error).__name__ == "PanicException"
+        if not (from_rust or isinstance(error, CalamineError | OverflowError)):
             raise
         raise HyptoolError(
             f"{name} is damaged, has a password, or is an archive. Unpack it, or save it as xlsx or CSV."
@@ -56,7 +56,7 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
 
 
 def _prepared(name: str, workbook: bytes) -> bytes:
-    """The reader gives nothing for a formula that was never computed, so such a cell becomes text."""
+    """With the cells that the reader would get wrong made plain text or numbers."""
     members: dict[str, bytes] = {}
     size = 0
     with suppress(Exception), ZipFile(io.BytesIO(workbook)) as archive:  # the reader reports any damage
@@ -64,14 +64,19 @@ def _prepared(name: str, workbook: bytes) -> bytes:
         members = {member: archive.read(member) for member in archive.namelist() if size <= MOST_BYTES}
     if size > MOST_BYTES:
         raise HyptoolError(f"{name} unpacks to over the limit of {MOST_BYTES >> 30} GB. Save it as CSV.")
-    sheets = {member: xml for member, xml in members.items() if member.startswith("xl/worksheets/")}
+    originals = members.copy()
     # XlsxWriter stores 0 for each formula, and asks whoever opens the file to compute them.
     zeros_stand_in = b'fullCalcOnLoad="1"' in members.get("xl/workbook.xml", b"")
     uncomputed = _FORMULA + (rb"(?:<v>0</v>)?" if zeros_stand_in else b"") + _NO_VALUE
-    for member, xml in sheets.items():
-        _check_extent(name, xml)
-        members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
-    if all(members[member] is xml for member, xml in sheets.items()):
+    for member, xml in originals.items():
+        if member == "content.xml":  # OpenOffice stores 0 for an error
+            members[member] = _ERROR_AS_ZERO.sub(b'"string"', xml)
+        elif member.startswith("xl/worksheets/"):
+            _check_extent(name, xml)
+            if b"<v>-" in xml:  # a date before 1900 would lose its day
+                xml = _STYLE_OF_NEGATIVE.sub(b"", xml)
+            members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
+    if members == originals:
         return workbook
     with ZipFile(unpacked := io.BytesIO(), "w") as archive:
         for member, content in members.items():
@@ -100,8 +105,38 @@ def _as_csv(sheet: CalamineSheet) -> bytes:
         if not (empty := {column for column in empty if row[column] == ""}):
             break
     filled = [column not in empty for column in range(sheet.width)]
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
-        [_SPELLINGS.get(type(cell), str)(cell) for cell in compress(row, filled)]
+    lines = (
+        b",".join([_SPELLINGS.get(type(cell), _text)(cell) for cell in compress(row, filled)]) + b"\n"
         for row in sheet.iter_rows(preserve_errors=True)
     )
-    return text.getvalue().encode() if any(filled) else b""
+    return b"".join(lines) if any(filled) else b""
+
+
+def _text(cell: object) -> bytes:
+    return quoted_cell(str(cell).encode(), b",")
+
+
+def _number(number: float) -> bytes:
+    if 1e16 <= abs(number) < 1e21:  # likely an identifier, which should keep its form
+        return b"%d" % int(Decimal(repr(number)))
+    return repr(number).encode().removesuffix(b".0")
+
+
+def _to_the_millisecond(moment: datetime | time | timedelta) -> bytes:
+    return str(moment).encode().removesuffix(b"000")
+
+
+def _duration(span: timedelta) -> bytes:
+    """As a sheet shows it: 36:00:00."""
+    hours, rest = divmod(abs(span), timedelta(hours=1))
+    return b"-" * (span.days < 0) + b"%02d" % hours + _to_the_millisecond(rest).removeprefix(b"0")
+
+
+_SPELLINGS: dict[type, Callable[[Any], bytes]] = {
+    float: _number,
+    bool: lambda truth: b"true" if truth else b"false",
+    datetime: _to_the_millisecond,
+    time: _to_the_millisecond,
+    timedelta: _duration,
+    CellError: lambda error: _text(error.value),
+}

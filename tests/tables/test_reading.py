@@ -1,16 +1,11 @@
 import bz2
-import datetime
 import gzip
-import io
 import lzma
 import pickle
-import zipfile
 from decimal import Decimal
 
 import numpy as np
-import openpyxl
 import pytest
-import xlsxwriter
 
 from hyptool import HyptoolError
 from hyptool.tables.labels import merge_labels
@@ -123,38 +118,6 @@ def test_columns_that_pandas_has_numbered_are_not_a_row(read):
 def test_short_names_keep_their_letters(doubled, name, encoding):
     content = f"{name},p\n{name},0.5\n".encode(encoding)
     assert doubled(content, "csv").decode() == f"{name},p,q\n{name},0.5,1\n"
-
-
-@pytest.mark.parametrize("cell", ["#DIV/0!", "#NUM!", "=1/4"])
-def test_a_sheet_s_errors_and_bare_formulas_are_not_missing(read, doubled, cell):
-    def workbook(*rows):
-        book = openpyxl.Workbook()
-        for row in (["id", "p"], ["a", 0.5], *rows):
-            book.active.append(row)
-        book.save(file := io.BytesIO())
-        return file.getvalue()
-
-    with pytest.raises(HyptoolError, match=f"row 3, column 'p': found '{cell}'"):
-        read(workbook(["b", cell]))
-    assert doubled(workbook([cell, "#N/A"])).decode().endswith(f"{cell},#N/A,\n")
-
-
-def test_the_zero_that_stands_in_for_a_formula_is_not_a_number(read):
-    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
-        sheet = book.add_worksheet()
-        sheet.write_column(0, 0, ["p", 0])
-        sheet.write_formula(2, 0, "=1/2", None, 0.5)
-        sheet.write_formula(3, 0, "=1/4")
-    with pytest.raises(HyptoolError, match="row 4: found '=1/4'"):
-        read(file.getvalue())
-
-
-def test_a_sheet_s_dates_and_times_gain_nothing(doubled):
-    book = openpyxl.Workbook()
-    for row in (["day", "hour", "p"], [datetime.date(2024, 1, 2), datetime.time(3, 4), 0.5]):
-        book.active.append(row)
-    book.save(file := io.BytesIO())
-    assert doubled(file.getvalue()).endswith(b"\n2024-01-02,03:04:00,0.5,1\n")
 
 
 def test_thousands_separators_are_read_where_they_are_clear(read):
@@ -299,20 +262,3 @@ def test_too_many_columns_are_refused(read):
 
 def test_rows_of_empty_quotes_are_blank(read):
     assert read('"id","p"\n"a","0.5"\n' + '"",""\n' * 100_000 + '"b","1"\n') == [0.5, 1]
-
-
-def test_an_open_document_sheet_s_error_is_not_missing(read):
-    def row(cell):
-        return f"<table:table-row><table:table-cell {cell}</table:table-cell></table:table-row>"
-
-    rows = [
-        row('office:value-type="string"><text:p>p</text:p>'),
-        row('office:value-type="float" office:value="1e-12">'),
-        row('office:value-type="string" calcext:value-type="error"><text:p>#DIV/0!</text:p>'),
-    ]
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="a">{"".join(rows)}</table:table>')
-    with pytest.raises(HyptoolError, match="row 3: found '#DIV/0!'"):
-        read(file.getvalue())

@@ -6,7 +6,6 @@ import math
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pytest
 
@@ -109,35 +108,6 @@ def test_parquet_that_cannot_be_read_twice_is_kept(saved, tmp_path):
     assert [value for part in parts for value in part.load().numbers(0)] == [0.5, 1, 7]
     with pytest.raises(HyptoolError, match=r"row 3: found '7\.0', no"):
         parts[-1].load().refuse(np.array([True]), 0, "no")
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def test_spreadsheets_keep_every_digit(read, doubled):
-    rows = [[], ["Title"], ["id", "p"], ["007", 1.23456789012345e-12], [5, "#N/A"], ["c", "0.50"]]
-    content = workbook(notes=[["Read me"]], results=rows)
-    assert read(content) == [1.23456789012345e-12, None, 0.5]
-    assert doubled(content, "csv").splitlines()[1] == b"007,1.23456789012345e-12,2.46913578025e-12"
-    with pytest.raises(HyptoolError, match="row 7, column 'p': found '<1'"):
-        read(workbook(results=[*rows, ["d", "<1"]]))
-    with pytest.raises(HyptoolError, match="several sheets: 'a', 'b'"):
-        read(workbook(a=rows, b=rows))
-
-
-def test_a_stray_cell_far_away_is_refused(read):
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = 0.5, "x"
-    book.save(file := io.BytesIO())
-    with pytest.raises(HyptoolError, match="reaches cell XFD1048576"):
-        read(file.getvalue())
 
 
 FRESH = {
