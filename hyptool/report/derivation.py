@@ -171,7 +171,8 @@ def _near_boundaries(design: Design, laws: list[Distribution]) -> list[float]:
         return list(outcomes.atoms[: 2 * MOST_PIECES])
     pieces = [piece for piece in (*design.reject, *design.randomize) if isinstance(piece, Interval)]
     ends = [end for piece in pieces[:MOST_PIECES] for end in piece.ends() if math.isfinite(end)]
-    near = outcomes.floor(real(ends or [*laws[0].support, laws[0].center]))
+    landmarks = real(ends or [*laws[0].support, laws[0].center])
+    near = outcomes.floor(landmarks[np.isfinite(landmarks)])
     for _ in range(2):
         near = np.concatenate([near, outcomes.after(near), outcomes.floor(np.nextafter(near, -np.inf))])
     return sorted(set(near[np.isfinite(near)]))

@@ -124,3 +124,10 @@ def test_version_and_completion(shell):
 def test_the_derivation_keeps_a_label_named_never(shell):
     spec = "{h0: table({never: 0.9, often: 0.1}), h1: table({never: 0.2, often: 0.8}), rule: ml}"
     assert "x in {never}" in shell("hyptool design - --explain", spec).stdout
+
+
+@pytest.mark.parametrize("law", ["geometric(0.34)", "poisson(1)"])
+def test_a_rule_that_never_alarms_is_explained_on_ordinary_outcomes(shell, law):
+    report = shell("hyptool design - --explain", f"{{h0: {law}, alpha: 0.1, tail: left}}").stdout
+    assert "CDF under H0  p-value" in report
+    assert "e308" not in report
