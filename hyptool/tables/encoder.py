@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from hyptool.errors import HyptoolError
 from hyptool.report.text import inert_cell
 from hyptool.tables.batch import Batch
 from hyptool.tables.cells import Bytes, Cells, Indices, Mask, join
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 Chunk: TypeAlias = "Bytes | TypedRows"
 
+WIDEST_PARQUET = 100_000  # Polars takes 14 kB for each column
 _PLAIN = {"csv": Dialect(b","), "tsv": Dialect(b"\t"), "table": Dialect(b",")}
 
 
@@ -40,6 +42,8 @@ class Encoder:
         kept = layout.names if layout else ()
         self.added = distinct_names(added, taken=kept)
         self.names = [*kept, *self.added]
+        if format == "parquet" and len(self.names) > WIDEST_PARQUET:
+            raise HyptoolError(f"Parquet output may have {WIDEST_PARQUET:,} columns. Write CSV instead.")
         self.dialect = layout.dialect if layout and not format else _PLAIN.get(format or "", Dialect())
 
     def header(self) -> bytes:

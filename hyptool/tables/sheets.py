@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
-from itertools import compress
+from itertools import compress, islice
 from typing import Any
 from zipfile import ZipFile
 
@@ -22,6 +22,8 @@ SAMPLE_BYTES = 1 << 16
 MOST_CELLS = 100_000_000
 CELL_BYTES = 32
 MOST_BYTES = 2 << 30
+ROWS_AT_ONCE = 500
+LONG_IDENTIFIERS = 1e16, 1e21  # numbers of this size keep their form, and get no exponent
 
 _LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 _FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>'
@@ -105,21 +107,30 @@ def _as_csv(sheet: CalamineSheet) -> bytes:
         if not (empty := {column for column in empty if row[column] == ""}):
             break
     filled = [column not in empty for column in range(sheet.width)]
-    lines = (
-        b",".join([_SPELLINGS.get(type(cell), _text)(cell) for cell in compress(row, filled)]) + b"\n"
-        for row in sheet.iter_rows(preserve_errors=True)
-    )
+    rows, lines = sheet.iter_rows(preserve_errors=True), []
+    while some := list(islice(rows, ROWS_AT_ONCE)):
+        columns = map(_spelt, compress(zip(*some, strict=True), filled))
+        lines.append(b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n")
     return b"".join(lines) if any(filled) else b""
+
+
+def _spelt(cells: tuple[Any, ...]) -> list[bytes]:
+    if set(map(type, cells)) == {float} and max(map(abs, cells)) < LONG_IDENTIFIERS[0]:
+        return _numbers(cells)
+    return [_SPELLINGS.get(type(cell), _text)(cell) for cell in cells]
 
 
 def _text(cell: object) -> bytes:
     return quoted_cell(str(cell).encode(), b",")
 
 
+def _numbers(numbers: tuple[float, ...]) -> list[bytes]:
+    return (b"%r " * len(numbers) % numbers).replace(b".0 ", b" ").split()
+
+
 def _number(number: float) -> bytes:
-    if 1e16 <= abs(number) < 1e21:  # likely an identifier, which should keep its form
-        return b"%d" % int(Decimal(repr(number)))
-    return repr(number).encode().removesuffix(b".0")
+    whole = LONG_IDENTIFIERS[0] <= abs(number) < LONG_IDENTIFIERS[1]
+    return b"%d" % int(Decimal(repr(number))) if whole else _numbers((number,))[0]
 
 
 def _to_the_millisecond(moment: datetime | time | timedelta) -> bytes:

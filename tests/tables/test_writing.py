@@ -209,3 +209,8 @@ def test_a_wide_table_becomes_parquet_column_by_column(doubled):
     content = "\n".join([header, *[",".join(["0.5", *cells])] * 40]) + "\n"
     rows = pl.read_parquet(doubled(content, "parquet")).rows()
     assert rows == [(0.5, *[7, 1e-150, "1e-400", 0.0, "x", None, True] * 300, 1.0)] * 40
+
+
+def test_parquet_of_too_many_columns_is_refused(doubled):
+    with pytest.raises(HyptoolError, match="100,000 columns"):
+        doubled("p" + ",x" * 10**5 + "\n0.5" + ",1" * 10**5 + "\n", "parquet")
