@@ -68,8 +68,10 @@ class Tester:
             return direct
         test = self.model.test(self.tail)
         if isinstance(test, ExactTest) and not test.h0.discrete and not self.numerical:
-            spiky = test.tail == Tail.TWO_LIKELIHOOD and len(test.h0.components()) > 1
-            return direct if spiky else Tabulated.under(test.h0, direct)
+            mixed, searched = len(test.h0.components()) > 1, test.tail == Tail.TWO_LIKELIHOOD
+            slow = mixed or searched or test.h0.slow_tails
+            spiky = mixed and searched  # p can leap between two nodes, and come back
+            return Tabulated.under(test.h0, direct) if slow and not spiky else direct
         return partial(on_distinct, direct, whole=self.model.columns[0].whole)
 
     @cached_property

@@ -25,6 +25,7 @@ class Distribution(ABC):
     symmetric = False  # about a single peak
     labels: tuple[str, ...] = ()  # if the outcomes are words, outcome i stands for labels[i]
     tail_error = 1e-14  # relative, apart from what rounding x and log p adds
+    slow_tails = False  # if so, a table of them pays
 
     mirror: Exact | None = None  # the centre, if a continuous law is symmetric
 

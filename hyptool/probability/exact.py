@@ -55,18 +55,19 @@ def lanes(values: Any) -> Lanes:
 
 
 def _plain(value: Any) -> Any:
-    return real(value) if isinstance(value, Fraction) else np.asarray(value)
+    return real(value) if type(value) is Fraction else np.asarray(value)
 
 
 def real(value: Exact) -> Array:
-    if isinstance(value, Fraction) and abs(value) > LARGEST:
-        value = math.inf if value > 0 else -math.inf
-    return np.asarray(value, float)
+    try:
+        return np.asarray(value, float)
+    except OverflowError:  # a fraction beyond the doubles
+        return np.asarray(math.inf if value > 0 else -math.inf)
 
 
 @quietly
 def ln(value: Exact) -> Array:
-    return real(exact_log(value)) if isinstance(value, Fraction) else np.log(real(value))
+    return real(exact_log(value)) if type(value) is Fraction else np.log(real(value))
 
 
 def sqrt(value: Exact) -> Exact:

@@ -91,4 +91,6 @@ def stacked(parts: list[Array], lanes: int = 1) -> Array:
     """Rows from scalars, lanes and tables of lanes, all with the same number of lanes."""
     tables = [np.atleast_2d(real(part)) for part in parts]
     lanes = max(lanes, *(table.shape[1] for table in tables))
-    return np.concatenate([np.broadcast_to(table, (len(table), lanes)) for table in tables])
+    return np.concatenate(
+        [table if table.shape[1] == lanes else table.repeat(lanes, axis=1) for table in tables]
+    )

@@ -45,6 +45,7 @@ def freeze(name: str, values: Mapping[str, Fraction]) -> Any:
 
 class ScipyLaw(Distribution):
     tail_error = 1e-10
+    slow_tails = True
 
     def __init__(self, frozen: Any) -> None:
         if frozen.dist.name == "vonmises":  # its density repeats along the whole line; take one period

@@ -7,7 +7,7 @@ from threading import Lock
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
 
 Function = Callable[[Array], Array]
 
@@ -55,7 +55,7 @@ class Tabulated:
         cells = np.maximum(distance.view(np.int64), 0) >> SHIFT << 1 | side
         with self.lock:
             if not (known := self.known.take(cells)).all():
-                self._fit(np.flatnonzero(np.bincount(cells[~known])))
+                self._fit(distinct(cells[~known]).astype(np.intp))
         start, *coefficients = self.rows.take(cells, axis=0).T
         offset, log_p = x - start, coefficients.pop().copy()
         for coefficient in reversed(coefficients):
@@ -79,9 +79,8 @@ class Tabulated:
         misfit = np.abs(_product(_NODES**_POWERS, coefficients) - rise).max(axis=0)
         size = np.abs(log_p).min(axis=0)
         fits = misfit <= self.tolerance * np.minimum(size, 1) + 2 * EPSILON * size
-        self.rows[cells[fits]] = np.vstack([start, log_p[0], coefficients / width ** _POWERS[:, None]]).T[
-            fits
-        ]
+        rows = np.vstack([start, log_p[0], coefficients / width ** _POWERS[:, None]]).T
+        self.rows[cells[fits]] = rows[fits]
 
 
 def _product(matrix: Array, columns: Array) -> Array:

@@ -15,6 +15,7 @@ from hyptool.probability.special import log_beta_tails, log_binomial_term
 class Beta(Distribution):
     support = real(0), real(1)
     tail_error = 2e-13
+    slow_tails = True
 
     def __init__(self, a: Exact, b: Exact) -> None:
         self.a, self.b = self.parameters = a, b

@@ -17,6 +17,7 @@ class Noncentral(Distribution):
 
     support = real(0), real(np.inf)
     tail_error = 2e-12
+    slow_tails = True
 
     def __init__(self, df: Exact, nc: Exact, scale: Exact) -> None:
         self.df, self.nc, self.scale = self.parameters = df, nc, scale

@@ -10,6 +10,7 @@ from hyptool.probability.logspace import Tails, log_complement
 
 class Exponential(Gamma):
     tail_error = 1e-14
+    slow_tails = False
 
     def __init__(self, rate: Exact) -> None:
         super().__init__(Fraction(1), rate)

@@ -13,6 +13,7 @@ from hyptool.probability.special import log_gamma_tails, log_poisson_term
 class Gamma(Distribution):
     support = real(0), real(np.inf)
     tail_error = 2e-13
+    slow_tails = True
 
     def __init__(self, shape: Exact, rate: Exact) -> None:
         self.shape, self.rate = self.parameters = shape, rate

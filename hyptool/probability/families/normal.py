@@ -12,8 +12,8 @@ from hyptool.probability.score import Parabola, Score
 
 
 def _erfc(x: Array) -> Array:
-    # The import costs as much as a million values here; a sum or a sweep may ask for many times this size.
-    if x.size <= 50_000:
+    # Loading SciPy costs as much as a million values do here. A large table has larger batches than this.
+    if x.size <= 25_000:
         return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
@@ -29,10 +29,13 @@ def _log_far_tail(z: Array) -> Array:
 
 
 @quietly
-def log_normal_tails(z: Array) -> Tails:
+def _log_outer_tail(z: Array) -> Array:
     distance = real(np.abs(z))
-    log_small = np.log(_erfc(distance * math.sqrt(0.5)) / 2)
-    return both_tails(patched(log_small, distance > 35, _log_far_tail, distance), z < 0)
+    return patched(np.log(_erfc(distance * math.sqrt(0.5)) / 2), distance > 35, _log_far_tail, distance)
+
+
+def log_normal_tails(z: Array) -> Tails:
+    return both_tails(_log_outer_tail(z), z < 0)
 
 
 class Normal(LocationScale):
@@ -41,6 +44,9 @@ class Normal(LocationScale):
 
     def _log_tails(self, x: Array) -> Tails:
         return log_normal_tails(self.standardised(x))
+
+    def log_smaller_tail(self, x: Array) -> Array:
+        return _log_outer_tail(self.standardised(x))
 
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, self.scale * self.scale

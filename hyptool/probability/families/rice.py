@@ -17,6 +17,7 @@ from hyptool.probability.noncentral import log_noncentral_tails
 class Rice(Distribution):
     support = real(0), real(np.inf)
     tail_error = 2e-12
+    slow_tails = True
 
     def __init__(self, nu: Exact, sigma: Exact) -> None:
         self.nu, self.sigma = self.parameters = nu, sigma

@@ -27,6 +27,7 @@ def _far_tail(df: Array, z: Array) -> Array:
 
 class StudentT(LocationScale):
     tail_error = 1e-13
+    slow_tails = True
 
     def __init__(self, df: Exact, loc: Exact, scale: Exact) -> None:
         super().__init__(loc, scale)

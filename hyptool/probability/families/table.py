@@ -109,8 +109,6 @@ class Table(Distribution):
 
 
 def table(pmf: Mapping[str, Fraction]) -> Table:
-    if len(pmf) > MOST_OUTCOMES:
-        raise HyptoolError(f"it has {len(pmf):,} outcomes, and the limit is {MOST_OUTCOMES:,}.")
     pmf = dict(zip(pmf, normalised(list(pmf.values()), "probabilities"), strict=True))
     numeric = False
     with suppress(HyptoolError):
