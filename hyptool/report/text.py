@@ -1,5 +1,6 @@
 """Users' text stays text, in terminals and in spreadsheets."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
@@ -27,18 +28,16 @@ def note(text: str) -> None:
 def note_facts(facts: Iterable[tuple[str, str]], indent: int) -> None:
     """On stderr: labels on the left, and wrapped text from the column `indent`."""
     for label, text in facts:
-        note(
-            _wrapped(printable(text), f"{label} ".ljust(indent), " " * indent).replace(
-                "\N{NO-BREAK SPACE}", " "
-            )
-        )
+        lines = _wrapped(printable(text), f"{printable(label)} ".ljust(indent), " " * indent)
+        print(lines.replace("\N{NO-BREAK SPACE}", " "), file=sys.stderr)
 
 
 def _wrapped(text: str, first: str = "", later: str = "") -> str:
     import shutil
     import textwrap
 
-    width = max(40, shutil.get_terminal_size().columns)
+    of_stderr = os.get_terminal_size(2).columns if os.isatty(2) else 0  # shutil asks only stdout
+    width = max(40, shutil.get_terminal_size(fallback=(of_stderr or 80, 24)).columns)
     return textwrap.fill(
         text,
         width,

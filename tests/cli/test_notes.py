@@ -1,4 +1,7 @@
+import os
+import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -22,3 +25,21 @@ def test_facts_wrap_under_their_text_and_hold_no_escapes(capsys, monkeypatch):
         capsys.readouterr().err
         == "Found  no column has a name that is known. Use\n       --column NAME\\x1b\n"
     )
+
+
+def test_a_note_fits_the_terminal_when_stdout_is_redirected():
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 43))
+    code = f"from hyptool.report.text import note; note({TEXT!r})"
+    environment = os.environ | {"COLUMNS": ""}
+    subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=terminal, env=environment)
+    os.close(terminal)
+    with open(screen) as shown:
+        assert shown.readline() == "no column has a name that is known. Use\n"
+
+
+def test_words_bound_together_stay_on_one_line_of_a_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    note_facts([("Found", TEXT.replace(" ", "\N{NO-BREAK SPACE}"))], indent=7)
+    assert capsys.readouterr().err == f"Found  {TEXT}\n"
