@@ -77,7 +77,8 @@ def _total(terms: Terms, value: Callable[[Term], tuple[Fraction, list[float]]]) 
     for term, coefficient in terms.items():
         powers, logs = value(term)
         total += coefficient * powers * (sum(map(Fraction, logs)) if logs else 1)
-        rounded += abs(coefficient * powers) * sum(Fraction(abs(log)) for log in logs)
+        # A digamma near its zero is still out by the rounding of its argument, hence the 1.
+        rounded += abs(coefficient * powers) * sum(Fraction(1 + abs(log)) for log in logs)
     if rounded > MOST_CANCELLED * abs(total) or (total and not 1e-300 < abs(total) < 1e300):
         raise NoClosedForm
     return float(f"{float(total):.{13 if rounded else 17}g}")

@@ -210,3 +210,12 @@ def test_as_many_bends_as_the_longest_text_can_spell_out():
     bends = [k / 100 for k in range(1, 32)]
     text = "+".join(f"abs(theta-{bend})" for bend in bends)
     assert expected(text, 1, 1) == pytest.approx(sum(c**2 + (1 - c) ** 2 for c in bends) / 2, rel=1e-10)
+
+
+def test_digammas_that_cancel_at_their_zero_keep_the_digits():
+    with mpmath.workdps(40):
+        a, excess = mpmath.mpf("1.461632144968"), mpmath.mpf("1e-11")
+        truth = float((a + excess) / excess * (digamma(a) - digamma(a + excess)))
+    prior = "beta(1.461632144968, 1.00000000001)"
+    result = hyptool.estimate_proportion(flips="", prior=prior, expect="log(theta) / (1 - theta)")
+    assert result.expect == pytest.approx(truth, rel=1e-11)
