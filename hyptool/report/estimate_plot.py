@@ -12,7 +12,7 @@ from hyptool.report.estimate import beta_text, percent
 from hyptool.report.figure import COLOURS, figure
 
 
-def plot_proportion(result: "ProportionEstimate", path: Path) -> None:
+def plot_proportion(result: ProportionEstimate, path: Path) -> None:
     curves = [("prior", result.prior, "grey"), ("posterior", result.posterior, COLOURS[0])]
     if result.versus:
         curves.append(("other arm", result.versus.posterior, COLOURS[1]))

@@ -117,3 +117,8 @@ def test_a_pipe_gives_what_the_function_gives(shell):
 def test_csv_keeps_its_columns_when_there_are_notes(shell):
     result = shell("seq 3 | hyptool estimate mean --format csv")
     assert ("notes" in result.stdout, "too few values" in result.stderr) == (False, True)
+
+
+def test_an_empty_file_name_is_not_stdin(shell):
+    result = shell('hyptool estimate mean ""', "1\n2\n")
+    assert (result.returncode, result.stdout) == (2, "")

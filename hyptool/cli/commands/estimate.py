@@ -114,5 +114,6 @@ def mean(
     from hyptool.report.estimate import render_mean
 
     check_input(file, None, "Name a file, pipe the values in")
-    result = estimate_mean(file or "-", column=column, level=level, sd=sd, blocks=blocks, seed=seed)
+    source = "-" if file is None else file
+    result = estimate_mean(source, column=column, level=level, sd=sd, blocks=blocks, seed=seed)
     deliver(result, format, output, render_mean)
