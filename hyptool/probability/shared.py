@@ -10,6 +10,8 @@ from hyptool.probability.families.mixture import Mixture, merged
 from hyptool.probability.logspace import log_complement
 from hyptool.probability.mirrored import searched
 
+FAR_OUT = -1e6  # log densities below this may agree only for want of digits, which is no tie
+
 
 class Magnified:
     """A score in the same order as L, which keeps the digits of L - level, and is 0 where they are equal.
@@ -36,11 +38,13 @@ class Magnified:
         sign = np.where(apart > noise, np.sign(favouring - against), 0)
         log_change = larger + log_complement(-apart) - log_f0 - self.log_level  # of |L / level - 1|
         change = sign * np.exp(np.clip(log_change, -100, 0))
-        near, plain = log_change < -1, np.abs(log_f1 - log_f0 - self.log_level)
+        near, plain = log_change + noise < -1, np.abs(log_f1 - log_f0 - self.log_level)
         u = np.where(near, log_change + np.log(np.log1p(change) / change), np.log(plain))
         size = np.where(sign == 0, 0, np.exp(np.arcsinh(u)))
+        blurred = (sign == 0) | (~near & (plain <= noise))
+        lost = np.isnan(log_f1 - log_f0) | (blurred & (larger > -np.inf) & (larger < FAR_OUT))
         noise = size / np.hypot(1, u) * noise / np.where(near, -np.expm1(-apart), plain)
-        return np.where(np.isnan(log_f1 - log_f0), np.nan, sign * size), np.nan_to_num(noise, posinf=0)
+        return np.where(lost, np.nan, sign * size), np.nan_to_num(noise, posinf=0)
 
     @quietly
     def log_ratio(self, value: Array) -> Array:

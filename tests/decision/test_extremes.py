@@ -3,7 +3,9 @@
 import math
 
 import mpmath as mp
+import numpy as np
 import pytest
+from scipy import stats
 
 import hyptool
 from hyptool import HyptoolError
@@ -264,3 +266,24 @@ def test_minimax_a_hair_inside_the_edge_of_a_support(h1, edge, swapped):
     far = 9 if edge == 7.5 else edge + 1
     expected = float(mp.ncdf(-edge) - mp.ncdf(-far))
     assert (design.p_fa, design.p_miss) == pytest.approx((expected, expected), rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("law", "own0", "own1", "weight"),
+    [
+        ("norm", (2.56, 1), (3.7, 1), 0.8),
+        ("norm", (-2.93, 1), (2.78, 1), 0.5),
+        ("norm", (1.95, 2), (3.16, 2), 0.8),
+        ("rice", (0, 1), (0.53, 1), 0.5),
+    ],
+)
+def test_densities_that_round_alike_far_out_are_no_tie(law, own0, own1, weight):
+    name, x = law.replace("norm", "normal"), np.linspace(-25, 25, 500_001)
+    h0, h1 = (f"mixture([{name}(0, 1), {name}{own}], [{weight}, {1 - weight:.1f}])" for own in (own0, own1))
+    common, *parts = (getattr(stats, law)(first, scale=scale).pdf(x) for first, scale in [(0, 1), own0, own1])
+    f0, f1 = (weight * common + (1 - weight) * part for part in parts)
+    for design in hyptool.design({"h0": h0, "h1": h1, "alpha": 0.05}):
+        eta = math.exp(design.log_threshold)
+        least_risk = np.trapezoid(np.minimum(eta * f0, f1), x)
+        assert eta * design.p_fa + design.p_miss == pytest.approx(least_risk, rel=1e-7)
+        assert design.reject[-1].high is None
