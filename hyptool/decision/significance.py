@@ -61,12 +61,18 @@ class ExactTest:
         return self.h0.log_tails(x)[0] if self.tail == Tail.LEFT else self.h0.log_at_least(x)
 
     def _as_extreme(self, x: Array) -> Array:
-        (score,) = self.scores
+        (score,), supports = self.scores, [part.support for _, part in self.h0.components()]
 
         def block(values: Array) -> Array:
             level, noise = (np.ravel(part) for part in score.evaluate(values))
             cuts = score.cuts(level - np.where(np.isfinite(noise), noise, 0), -1)
-            return real(np.minimum(log_sum(self.h0.log_between(*score.above(cuts))), 0))
+            if isinstance(score, Distance) and not self.h0.discrete:  # x has more digits than its distance
+                right = score.origin.offset(values) > 0
+                cuts = np.where([~right, right], values, cuts)
+            log_p = np.minimum(log_sum(self.h0.log_between(*score.above(cuts))), 0)
+            # Nothing is as unlikely as an impossible value. Inside a support, a density of 0 is an underflow.
+            inside = sum((values > low) & (values < high) for low, high in supports)
+            return np.where((level == np.inf) & (inside == 0), -np.inf, log_p)
 
         if self.h0.center.ndim:
             return block(x)

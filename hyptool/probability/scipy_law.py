@@ -11,7 +11,7 @@ from scipy import integrate, stats
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numbers import LOG_SMALLEST_DOUBLE
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, patched, quietly, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, patched, quietly, real
 from hyptool.probability.family import ANY, POSITIVE, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.special import log_series
@@ -120,9 +120,8 @@ class ScipyLaw(Distribution):
         area = integrate.tanhsinh(
             relative_height, 0, reach, args=(x, outward * unit, height), minlevel=4, maxlevel=6
         )
-        return real(
-            np.where(area.error < 1e-11 * area.integral, height + np.log(area.integral * unit), np.nan)
-        )
+        tolerance = 1e-11 + EPSILON * np.abs(x) / unit  # close to an end, the doubles are sparse
+        return np.where(area.error < tolerance * area.integral, height + np.log(area.integral * unit), np.nan)
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         mean, variance = (value if np.isfinite(value) else None for value in self._ask("stats"))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -189,3 +190,52 @@ def test_two_counts_whose_steps_nearly_share_a_divisor():
     above = stats.exponnorm.sf(rest.clip(-0.1, 0.1), 1, -5e-7, 0.001)
     truth = (stats.poisson.pmf(few, 34) * stats.poisson.pmf(many, 400) * above).sum()
     assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5
+
+
+def mixture(laws, weights):
+    return {"dist": "mixture", "of": laws, "weights": list(weights)}
+
+
+def test_many_draws_of_three_outcomes_that_are_nearly_on_a_lattice():
+    """The transform revives between the harmonics of either gap."""
+    n, p, q = 3000, np.array([0.5, 0.3, 0.2]), np.array([0.496905, 0.298595, 0.2045])
+    h0, h1 = ({"dist": "table", "pmf": dict(enumerate(each.tolist()))} for each in (p, q))
+    features = {
+        "grade": {"h0": h0, "h1": h1},
+        "level": {"h0": "normal(0, 1)", "h1": "normal(3e-6, 1)"},
+        "wait": {"h0": "exponential(1)", "h1": "exponential(0.9999999999)"},  # too weak to matter
+    }
+    design = hyptool.design({"features": features, "samples": n}, "ml")["ml"]
+    second, third = np.meshgrid(np.arange(700, 1100), np.arange(400, 800))
+    counts, sd = np.stack([n - second - third, second, third], axis=-1), 3e-6 * n**0.5
+    truth = (
+        stats.multinomial.pmf(counts, n, p) * stats.norm.cdf(counts @ np.log(q / p), sd**2 / 2, sd)
+    ).sum()
+    assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5
+
+
+def test_the_mean_of_a_comb_of_narrow_peaks_has_steps():
+    peaks, n, sd, cut = 30, 20, 0.01, 15.0123
+    h0 = mixture([f"normal({k}, {sd})" for k in range(peaks)], [f"1/{peaks}"] * peaks)
+    design = hyptool.design({"h0": h0, "samples": n, "reject": f"mean > {cut}"})["given"]
+    chances = np.polynomial.polynomial.polypow(np.full(peaks, 1 / peaks), n)
+    truth = chances @ stats.norm.sf(n * cut, np.arange(len(chances)), sd * n**0.5)
+    assert abs(design.p_fa / truth - 1) <= design.relative_error < 1e-5
+
+
+@pytest.mark.parametrize("samples", [2, 3])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_a_heavy_atom_with_next_to_nothing_beyond_it(samples, swapped):
+    """L peaks at x = 1, and passes that peak again only from x = 22 on."""
+    laws, counts = ["poisson(1)", "geometric(0.9)"], np.arange(1, 70)
+    log_w = stats.poisson.logpmf(counts, 1)
+    llr = stats.geom.logpmf(counts, 0.9) - log_w
+    cut = samples * float(llr[0]) + 1e-6
+    sums, log_chances = (reduce(np.add.outer, [each] * samples) for each in (llr, log_w))
+    if swapped:
+        spec = {"h0": laws[1], "h1": laws[0], "reject": f"llr > {-cut}", "rule": "given"}
+    else:
+        spec = {"h0": laws[0], "h1": laws[1], "alpha": 0.01, "randomize": False, "rule": "neyman-pearson"}
+    (design,) = hyptool.design({**spec, "samples": samples}).designs
+    found = design.p_miss if swapped else design.p_fa
+    assert abs(found / np.exp(log_chances[sums > cut]).sum() - 1) <= design.relative_error < 1e-9

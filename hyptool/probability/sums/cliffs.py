@@ -1,7 +1,8 @@
 """A sum's law has a cliff where every term sits at a turning point of its own, and no grid resolves it.
 
 Sort each copy by the side of its turning point on which it falls. Given those sides, the cliff is an
-end of the sum's range, and tilting magnifies an end at will.
+end of the sum's range, and tilting magnifies an end at will. Discrete terms make a cliff too, where a
+heavy atom has next to nothing beyond it.
 """
 
 import math
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_CHOICES = 100_000
 MOST_CASES = 128
+NEXT_TO_NOTHING = math.log(1e-7)
 Case = tuple[float, list[Term]]  # the log of its chance, and the terms given that it holds
 
 
@@ -57,12 +59,19 @@ def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] 
     return float(sums[best]), [float(each[index]) for each, index in zip(choices, best, strict=True)]
 
 
+def plunge(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
+    """The cliff of discrete terms that t lies beyond, if there is one."""
+    for sign in (1, -1):
+        values = [sign * term.quantile(sign, NEXT_TO_NOTHING) for term in terms]
+        at = math.fsum(term.count * value for term, value in zip(terms, values, strict=True))
+        if sign * (at - t) >= 0:
+            return at, values
+    return None
+
+
 def cases(terms: Sequence[Term], values: Sequence[float]) -> list[Case]:
     """Likeliest first. Empty, if they are too many or only one."""
-    each = [
-        _sorted_copies(term, value) if term.continuous else [(0.0, [term])]
-        for term, value in zip(terms, values, strict=True)
-    ]
+    each = [_sorted_copies(term, value) for term, value in zip(terms, values, strict=True)]
     if not 1 < math.prod(map(len, each)) <= MOST_CASES:
         return []
     found = [(sum(log for log, _ in case), [t for _, some in case for t in some]) for case in product(*each)]

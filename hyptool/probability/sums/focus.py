@@ -77,4 +77,4 @@ class Focus:
 
     @cached_property
     def ripples(self) -> list[Ripple]:
-        return list(ripples(self.parts, self.sds))
+        return ripples(self.parts, self.sds)

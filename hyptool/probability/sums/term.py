@@ -114,10 +114,12 @@ class Term:
         straddle it go with the side on which less mass lies close to it."""
         y, margin = self.mesh.y, 4 * self.mesh.noise
         below, above = y.max(axis=1) <= value + margin, y.min(axis=1) >= value - margin
-        nearness = np.where(
-            below != above, log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1)), -np.inf
-        )
-        sign = 1 if below[nearness.argmax()] else -1  # at a peak of y, the mass lies below it
+        if self.continuous:
+            nearness = log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1))
+            peak = below[np.where(below != above, nearness, -np.inf).argmax()]
+        else:
+            peak = self.log_beyond(1, value) < self.log_beyond(-1, -value)
+        sign = 1 if peak else -1  # at a peak of y, the mass lies below it
         near = below if sign > 0 else above
 
         def is_near(points: Points) -> Array:

@@ -12,7 +12,7 @@ from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference
 from hyptool.probability.sums.answers import GOOD, ROUGH, SumTails
 from hyptool.probability.sums.caps import Side
-from hyptool.probability.sums.cliffs import Cliff, cases, nearest_cliff
+from hyptool.probability.sums.cliffs import Cliff, cases, nearest_cliff, plunge
 from hyptool.probability.sums.direct import Direct
 from hyptool.probability.sums.search import Kept, Search
 from hyptool.probability.sums.term import Term
@@ -179,7 +179,8 @@ class Total:
         return direct if self._integrable else None
 
     def _cliff(self, t: float) -> Cliff | None:
-        if not (self.divisible and self.smooth > 1 and (nearest := nearest_cliff(self.terms, t))):
+        find = nearest_cliff if self.smooth else plunge
+        if not (self.divisible and self.smooth != 1 and (nearest := find(self.terms, t))):
             return None
         at, values = nearest
         if at not in self._cases:
