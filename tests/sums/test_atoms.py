@@ -11,6 +11,7 @@ from scipy import stats
 
 import hyptool
 from hyptool.probability.sums import window
+from hyptool.probability.sums.atoms import Atoms, Halves
 from tests.sums.truth import neyman_pearson, ratio_law
 
 
@@ -163,3 +164,12 @@ def test_a_sum_of_hypergeometrics(tail):
     assert hyptool.design(spec).designs[0].p_fa == pytest.approx(
         ordered[ordered <= 1e-12][-1], rel=1e-9, abs=0
     )
+
+
+def test_long_halves_answer_alike_whatever_they_were_asked_before():
+    random, size = np.random.default_rng(0), 20_000
+    left, right = (Atoms(np.sort(random.normal(size=size)), np.full(size, 1 / size)) for _ in range(2))
+    halves = Halves([(left, 1), (right, 1)], 0.0, size, tilt=0.0)
+    for point in (0.3, 0.3 + 1e-7, 0.3 - 1e-5, -20, 20, 1.5):
+        above = (size - np.searchsorted(right.y, point - left.y, side="right")).sum()
+        assert halves.damped_tail(np.array([point])) == pytest.approx(above / size**2, rel=1e-10)

@@ -186,6 +186,7 @@ class Halves:
         log_right = np.log(self.right.w) - tilt * self.right.y
         self._log_above = np.append(np.logaddexp.accumulate(log_right[::-1])[::-1], -np.inf)
         self._known: dict[float, float] = {}
+        self._latest = np.zeros(len(self.left.y), np.intp)
 
     def transform(self, grid: Grid) -> Array:
         left = grid.deviation(*self.left) + self.left.mass()
@@ -198,12 +199,23 @@ class Halves:
             return np.zeros(len(points))
         if len(self.left.y) < 1 << 14:
             blocks = np.array_split(points, 1 + (len(points) * len(self.left.y) >> 18))
-            return np.concatenate([self._damped_tail(block) for block in blocks])
-        for point in set(points) - self._known.keys():  # each is a pass over the atoms
-            self._known[point] = self._damped_tail(real([point]))[0]
+            return np.concatenate([self._summed(block, self._places(block)) for block in blocks])
+        for point in sorted(set(points) - self._known.keys()):  # each is a pass over the atoms
+            self._known[point] = self._summed(real([point]), self._moved_places(point))[0]
         return real([self._known[point] for point in points])
 
-    def _damped_tail(self, points: Array) -> Array:
-        first = np.searchsorted(self.right.y, points[:, None] - self.left.y[::-1], side="right")
-        logs = self._log_left[::-1] + self._log_above[first] + self.tilt * points[:, None]
-        return real(np.exp(logs).sum(axis=1))
+    def _places(self, points: Array) -> Array:
+        """For each point and left value, the first right value that takes the sum above the point."""
+        return np.searchsorted(self.right.y, points[:, None] - self.left.y[::-1], side="right")
+
+    def _moved_places(self, point: float) -> Array:
+        """Searches ask about ever closer points, for which few places differ from the latest."""
+        needed, places, y = point - self.left.y[::-1], self._latest.copy(), self.right.y
+        stale = (y.take(places - 1, mode="clip") > needed) | (y.take(places, mode="clip") <= needed)
+        places[stale] = np.searchsorted(y, needed[stale], side="right")
+        self._latest = places
+        return places
+
+    def _summed(self, points: Array, places: Array) -> Array:
+        logs = self._log_left[::-1] + self._log_above.take(places) + self.tilt * points[:, None]
+        return real(np.exp(logs, out=logs).sum(axis=1))

@@ -103,8 +103,8 @@ def _scan(parts: Sequence[Tilted], spreads: Array) -> Iterator[Probe]:
 
 def _smoothing(parts: Sequence[Tilted], frequency: float) -> float:
     """The size of these terms' transform."""
-    grid, size = Grid(16, math.pi / 4 / frequency), 1.0
+    size = 1.0
     for part in parts:
         if size > FAINT:
-            size *= float(_size(part, grid)[2]) ** part.term.count
+            size *= part.size_at(frequency) ** part.term.count
     return size

@@ -37,11 +37,20 @@ class Tilted(NamedTuple):
     def smooth_mass(self) -> float:
         return self.nodes.mass() + self.lumps.mass()
 
+    def _smooth(self, reach: float, most: int = 1 << 13) -> Atoms:
+        """All but the atoms, on panels no wider than `reach`."""
+        y, w = (each.reshape(-1, len(NODES)) for each in self.nodes)
+        y, w = finely(y, w, reach, 1e-16 / self.term.count, most)
+        return Atoms(np.append(y, self.lumps.y), np.append(w, self.lumps.w))
+
+    def size_at(self, frequency: float) -> float:
+        """Of the transform of one copy."""
+        y, w = map(np.concatenate, zip(self.atoms, self._smooth(math.pi / frequency), strict=True))
+        return min(float(np.abs(np.sum(w * np.exp(1j * frequency * y)))), 1.0)
+
     def deviations(self, grid: Grid) -> tuple[Array, Array]:
         """`Grid.deviation` of the atoms, and of the rest."""
-        y, w = (each.reshape(-1, len(NODES)) for each in self.nodes)
-        y, w = finely(y, w, 4 * grid.step, 1e-16 / self.term.count, max(grid.size, 1 << 14) // 2)
-        smooth = Atoms(np.append(y, self.lumps.y), np.append(w, self.lumps.w))
+        smooth = self._smooth(4 * grid.step, max(grid.size, 1 << 14) // 2)
         atomic, rest = (
             grid.deviation(*each) if len(each.y) else np.zeros(1, complex) for each in (self.atoms, smooth)
         )
