@@ -45,6 +45,8 @@ class Tester:
     @quietly
     def test(self, values: Array) -> Tested:
         log_p = self._log_pvalue(values) if len(values) else values
+        if len(zeros := np.flatnonzero(log_p == -np.inf)):
+            log_p[zeros[self._overflowed(values[zeros])]] = np.nan
         p = np.exp(log_p)
         if self.alpha is None:
             return Tested(p, log_p, None)
@@ -59,6 +61,16 @@ class Tester:
                 low, high = np.minimum(column[near], convert(below)), np.maximum(column[near], convert(above))
                 column[near] = np.where(significant[near], low, high)
         return Tested(p, log_p, significant)
+
+    def _overflowed(self, values: Array) -> Array:
+        """Of values whose log p came out as -inf, those in an endless tail, where p is never 0."""
+        model = self.model
+        if not isinstance(model, OneVariable) or isinstance(model.h0, Moments):
+            return np.zeros(len(values), bool)
+        h0, x = model.h0, values / float(model.samples) if model.h0.discrete else values
+        endless = np.isinf(np.where(x > h0.center, h0.support[1], h0.support[0])) & np.isfinite(x)
+        in_a_gap = self.tail == Tail.TWO_LIKELIHOOD and h0.log_smaller_tail(x) > -1e100
+        return np.asarray(endless & np.logical_not(in_a_gap))
 
     @cached_property
     def _log_pvalue(self) -> Function:

@@ -49,7 +49,8 @@ def read_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
 
 def _aligned_right(cells: Cells, width: int) -> Bytes:
     """So many bytes up to the end of each cell. Too near the start of the data, they are wrong."""
-    return windows(cells.data, width)[np.maximum(cells.starts + cells.lengths - width, 0)].view(np.uint8)
+    rows = windows(cells.data, width)[np.maximum(cells.starts + cells.lengths - width, 0)]
+    return np.frombuffer(rows, np.uint8)
 
 
 def _bits(flags: Mask, width: int) -> NDArray[Any]:

@@ -212,3 +212,21 @@ def test_two_values_joined_by_a_comma_are_not_one(shell):
     result = shell(f"hyptool pvalue 1,2 {NORMAL}")
     assert (result.returncode, result.stdout) == (2, "")
     assert "'1,2'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("x", "null", "tail"),
+    [
+        (-1e200, "normal(0, 1)", "two"),
+        (1e200, "normal(0, 1)", "two-likelihood"),
+        (1e10, "weibull(50, 1)", "right"),
+        (1e307, "poisson(3)", "right"),
+    ],
+)
+def test_a_log_that_overflows_is_not_a_p_of_zero(x, null, tail):
+    with pytest.raises(hyptool.HyptoolError, match="too small to compute"):
+        hyptool.pvalue([1, x], null, tail=tail)
+
+
+def test_an_impossible_sum_has_a_p_of_zero():
+    assert hyptool.pvalue(5, "geometric(0.9)", tail="left", samples=10).pvalue == 0

@@ -190,7 +190,8 @@ class Halves:
 
     def transform(self, grid: Grid) -> Array:
         left = grid.deviation(*self.left) + self.left.mass()
-        return left * (left if self.right is self.left else grid.deviation(*self.right) + self.right.mass())
+        right = left if self.right is self.left else grid.deviation(*self.right) + self.right.mass()
+        return np.asarray(left * right)
 
     @quietly
     def damped_tail(self, points: Array) -> Array:
