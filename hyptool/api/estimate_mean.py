@@ -46,9 +46,8 @@ def estimate_mean(
     if not (rows := len(values)):
         raise HyptoolError(f"{source} has no values to average. Give at least one number.")
     if asked and asked > rows:
-        raise HyptoolError(
-            f"--blocks: found {quoted(blocks)}, but there are only {rows:,} values. Use fewer."
-        )
+        there = "is only 1 value" if rows == 1 else f"are only {rows:,} values"
+        raise HyptoolError(f"--blocks: found {quoted(blocks)}, but there {there}. Use fewer.")
     usual = means.default_blocks(confidence)
     count = asked or min(usual, (rows - 1) | 1)
     sample = means.Sample(values)

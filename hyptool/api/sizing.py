@@ -38,6 +38,7 @@ from hyptool.spec.reader import Source, read_problem
 MOST_CHECKED = {True: 100_000, False: 300}
 MOST_TRACED = {True: 3000, False: 60}
 CLEAN_RUN = {True: 2000, False: 20}
+FURTHEST_TOOTH = 1e7  # how far to look at every size, where none that was tried is enough
 UNPROVED_REACH = 4  # with no bound to take over, look this many times as far as the last size that fell short
 
 
@@ -163,6 +164,15 @@ class Sizing:
             return f"the {CLEAN_RUN[self.quick]:,} sizes on either side, and others at intervals"
         return "every size"
 
+    def _between_rungs(self, search: Search) -> None:
+        """A rule that gets worse with the size may be enough only on a tooth that the climb stepped over."""
+        end = max(search.tried)
+        with suppress(HyptoolError):  # past some limit
+            if has_teeth(self.one, self.rule, 1):
+                search.check_all(1, min(CLEAN_RUN[self.quick], end))
+            if search.first == math.inf and self.count_test and self.count_test.tail in SIDES:
+                search.check_in_blocks(self.count_test.bounds, min(end, FURTHEST_TOOTH))
+
     def _climb(self, search: Search) -> None:
         obstacle = "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."
         one, largest = self.one, self.largest
@@ -178,6 +188,8 @@ class Sizing:
                 raise
             if np.all(np.diff(list(search.tried.values())[-2:]) < -1e-6):  # it was still improving
                 obstacle = f"Larger sizes are out of reach: {error}"
+        if search.first == math.inf:
+            self._between_rungs(search)
         if search.first < math.inf:
             return
         best, most = real(min(search.tried.values())), self.target.most

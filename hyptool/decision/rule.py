@@ -37,6 +37,7 @@ class Rule(NamedTuple):
     labels: tuple[str, ...] = ()  # if the outcomes are labels, a value is a place in this list
     scale: float = math.inf  # boundaries are shown to a small fraction of this
     tie: float = 0.0  # a value this close to a boundary is on it, since only rounding keeps it off
+    marks: tuple[float, ...] = ()  # the boundaries and corners, which must not be shown as one
 
     def rejects(self, values: Array) -> Array:
         """Where the alarm is certain."""

@@ -11,7 +11,7 @@ from hyptool.decision.balance import balanced_rule
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal
 from hyptool.decision.problem import Column, Model, Tail
-from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.rule import NO_DOUBT, Rule, Solution
 from hyptool.decision.significance import BoundTest, ExactTest, check_tail
 from hyptool.decision.threshold import log_eta, threshold_rule
 from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
@@ -19,7 +19,7 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
 from hyptool.probability.exact import Array, Exact, ln, real, sqrt
 from hyptool.probability.families.normal import Normal
-from hyptool.probability.ratio import LogRatio, aligned, log_ratio, shared_levels
+from hyptool.probability.ratio import LogRatio, aligned, log_ratio, shared_in_places, shared_levels
 from hyptool.probability.region import Region, complement, stretches
 from hyptool.probability.score import Line, Score
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from hyptool.probability.shared import Magnified
 
 LARGEST_COUNT = 1e15
+NEAR_A_LEVEL = 1e-6  # in log L: this close to a shared component's ratio, L is short of digits
 
 
 class OneVariable(Model):
@@ -131,6 +132,10 @@ class OneVariable(Model):
                 self._tests[tail] = BoundTest(
                     Moments(*self.pooled_moments(self.h0)), h1, tail, self.statistic
                 )
+            elif tail == Tail.TWO_LIKELIHOOD and len(self.test_laws[0].components()) > 1:
+                from hyptool.decision.background import likelihood_test
+
+                self._tests[tail] = likelihood_test(self.test_laws, self.statistic)
             else:
                 self._tests[tail] = ExactTest(self.test_laws, tail, self.statistic)
         return self._tests[tail]
@@ -207,17 +212,30 @@ class OneVariable(Model):
         settling = None if any(law.center.ndim or law.spread.ndim for law in laws) else eta
         if eta is not None and eta in levels:
             solution = threshold_rule(self._around(eta).score, real([0]), settling, self.statistic)
-            return solution._replace(log_threshold=threshold)
+            return self._doubted(solution._replace(log_threshold=threshold))
         solution = threshold_rule(self.score, threshold, settling, self.statistic)
         on_a_level = np.isclose(threshold[:, None], real([*map(ln, levels)]), 0, 1e-12).any(axis=1)
-        return solution._replace(doubtful=solution.doubtful | on_a_level)
+        return self._doubted(solution, np.asarray(on_a_level))
+
+    def _doubted(self, solution: Solution, lanes: Array = NO_DOUBT) -> Solution:
+        """With these lanes, and those that share a component of their own, left to be solved alone."""
+        return solution._replace(doubtful=solution.doubtful | lanes | shared_in_places(*self.laws))
 
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
         if not self.sufficient:
             return self.summed.balanced_rule(goal, randomize)
         if not (self.single and (levels := shared_levels(*self.laws))):
-            return balanced_rule(self.score, goal, self.statistic, randomize)
-        magnified = self._around(levels[0])
+            return self._doubted(balanced_rule(self.score, goal, self.statistic, randomize))
+        solution = self._balanced_around(levels[0], goal, randomize)
+        distances = np.abs(real(solution.log_threshold)[:, None] - real([*map(ln, levels)]))
+        nearest = levels[int(distances[0].argmin())]
+        elsewhere = (distances.min(axis=1) < NEAR_A_LEVEL) & (distances.min(axis=1) < distances[:, 0])
+        if len(elsewhere) == 1 and elsewhere.item():
+            return self._balanced_around(nearest, goal, randomize)
+        return self._doubted(solution, elsewhere)
+
+    def _balanced_around(self, level: Fraction, goal: Goal, randomize: bool) -> Solution:
+        magnified = self._around(level)
         solution = balanced_rule(magnified.score, goal, self.statistic, randomize)
         threshold = magnified.log_ratio(real(solution.log_threshold))
         without_coin = solution.without_coin and solution.without_coin._replace(log_threshold=threshold)

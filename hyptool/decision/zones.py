@@ -80,10 +80,9 @@ class Zones(NamedTuple):
             ends = -np.inf if run is runs[0] else first, np.inf if run is runs[-1] else last
             shut = (outcomes.discrete or closed(end) for end in ends)
             reject += [Label(name) for name in names] or [Interval.between(*ends, *shut)]
-        marks = np.sort(np.concatenate([[run[1] for run in runs], outcomes.breaks()[:, 0]]))
-        gaps = np.diff(marks[np.isfinite(marks)])
-        scale = min(gaps[gaps > 0].min(initial=np.inf), *(part.spread.item() for part in outcomes.parts))
-        return Rule(statistic, tuple(reject), tuple(coins), labels, 0 if outcomes.discrete else float(scale))
+        marks = np.concatenate([[run[1] for run in runs], outcomes.breaks()[:, 0]])
+        scale = 0 if outcomes.discrete else min(part.spread.item() for part in outcomes.parts)
+        return Rule(statistic, tuple(reject), tuple(coins), labels, scale, marks=tuple(marks.tolist()))
 
 
 @quietly

@@ -1,13 +1,16 @@
 """The log likelihood ratio of two laws of one variable."""
 
 from fractions import Fraction
+from functools import reduce
+from itertools import product
+from operator import eq
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
-from hyptool.probability.exact import Array, quietly
+from hyptool.probability.exact import Array, Lanes, quietly
 from hyptool.probability.score import Score
 
 
@@ -53,6 +56,17 @@ def shared_levels(h0: Distribution, h1: Distribution) -> list[Fraction]:
     parts0, parts1 = h0.components(), h1.components()
     shared = [(w0, w1) for w0, first in parts0 for w1, second in parts1 if first.same_as(second)]
     return [w1 / w0 for w0, w1 in sorted(shared, reverse=True)] if len(parts0) + len(parts1) > 2 else []
+
+
+def shared_in_places(h0: Distribution, h1: Distribution) -> Array:
+    """The lanes in which a mixture shares a component that it does not share in all of them."""
+    pairs, found = list(product(h0.components(), h1.components())), np.zeros(1, bool)
+    for (_, first), (_, second) in pairs if len(pairs) > 1 else ():
+        varied = any(isinstance(value, Lanes) for value in (*first.parameters, *second.parameters))
+        if varied and type(first) is type(second):
+            same = reduce(np.logical_and, map(eq, first.parameters, second.parameters))
+            found = found | (same & ~np.all(same))
+    return found
 
 
 def aligned(h0: Hypothesis, h1: Hypothesis) -> tuple[Hypothesis, Hypothesis]:

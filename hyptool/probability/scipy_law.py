@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from scipy import integrate, stats
 
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numbers import LOG_SMALLEST_DOUBLE
-from hyptool.probability.distribution import Distribution
+from hyptool.probability.distribution import TOO_SMALL, Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, patched, quietly, real
 from hyptool.probability.family import ANY, POSITIVE, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.special import log_series
 
 FAR = np.log(1e-4)
+HEAD = 512  # a tail that these terms do not exhaust is smooth enough to integrate
+BLOCK = 1000
 
 
 def _family(name: str) -> Any:
@@ -43,6 +46,34 @@ def freeze(name: str, values: Mapping[str, Fraction]) -> Any:
     return _family(name)(**plain)
 
 
+def is_builtin(frozen: Any) -> bool:
+    """Whether its name and some plain numbers say which law it is."""
+    return type(frozen.dist) is type(getattr(stats, str(frozen.dist.name), None)) and not any(
+        np.ndim(value) for value in (*frozen.args, *frozen.kwds.values())
+    )
+
+
+def from_frozen(frozen: Any) -> Distribution:
+    """A law that lists its outcomes or bins is rebuilt from them, since a search could step over some."""
+    family = frozen.dist
+    if isinstance(family, stats.rv_histogram):
+        from hyptool.probability.histogram import histogram
+
+        bins, (low, high) = real(family._hbins), frozen.support()
+        if not low < high:
+            raise HyptoolError("SciPy does not allow these parameters. See scipy.stats.rv_histogram.")
+        scale = (high - low) / (bins[-1] - bins[0])
+        return histogram(bins * scale + (low - bins[0] * scale), family.pdf((bins[:-1] + bins[1:]) / 2))
+    if isinstance(family, stats.rv_discrete) and hasattr(family, "xk"):
+        from hyptool.probability.families.table import Table
+
+        shift = Fraction(str(frozen.args[0] if frozen.args else frozen.kwds.get("loc", 0)))
+        masses = [Fraction(str(p)) for p in family.pk.tolist()]
+        outcomes, total = (str(Fraction(str(x)) + shift) for x in real(family.xk).tolist()), sum(masses)
+        return Table({x: p / total for x, p in zip(outcomes, masses, strict=True)})
+    return ScipyLaw(frozen)
+
+
 class ScipyLaw(Distribution):
     tail_error = 1e-10
     slow_tails = True
@@ -51,7 +82,10 @@ class ScipyLaw(Distribution):
         if frozen.dist.name == "vonmises":  # its density repeats along the whole line; take one period
             frozen = stats.vonmises_line(*frozen.args, **frozen.kwds)
         self.frozen, self.discrete = frozen, isinstance(frozen.dist, stats.rv_discrete)
-        self.parameters = ((type(frozen.dist), frozen.args, frozen.kwds),)
+        # Any other law may keep its data out of sight, so it is the same only as itself.
+        self.parameters = (
+            (type(frozen.dist), frozen.args, frozen.kwds) if is_builtin(frozen) else (frozen,),
+        )
         low, high = self._ask("support")
         if low.ndim or not low <= high:
             raise HyptoolError(f"SciPy does not allow these parameters. See scipy.stats.{frozen.dist.name}.")
@@ -62,6 +96,9 @@ class ScipyLaw(Distribution):
             raise HyptoolError("SciPy cannot give its quartiles. Use less extreme parameters.")
         if self.discrete and self.center % 1:
             raise HyptoolError("its outcomes are not whole numbers. Use a whole loc, or a table.")
+        self._reach = (1e9 if self.discrete else 1e150) * self.spread
+        if self.discrete and self._log_height(np.floor(self.center + self._reach / 2)) > LOG_SMALLEST_DOUBLE:
+            self._reach = 1e150 * self.spread  # a power law has mass even there
 
     @quietly
     def _ask(self, method: str, *arguments: Any) -> Any:
@@ -70,24 +107,40 @@ class ScipyLaw(Distribution):
             answer = getattr(self.frozen, method)(*arguments)
         return tuple(map(real, answer)) if isinstance(answer, tuple) else real(answer)
 
+    def corners(self) -> list[Array]:
+        """A flat top must be a piece of its own, for its values to tie."""
+        if self.frozen.dist.name != "trapezoid" or not is_builtin(self.frozen):
+            return super().corners()
+        values, (low, high) = dict(zip("cd", self.frozen.args, strict=False)) | self.frozen.kwds, self.support
+        return [low, *(real(low + values[name] * (high - low)) for name in "cd"), high]
+
     def _log_height(self, x: Array) -> Array:
         """Nothing is asked of SciPy so far out that it could overflow or take for ever."""
-        near = np.abs(x - self.center) < (1e9 if self.discrete else 1e150) * self.spread
+        near = np.abs(x - self.center) < self._reach
         answer = self._ask("logpmf" if self.discrete else "logpdf", np.where(near, x, self.center))
         return real(np.where(near, answer, np.nan))
+
+    @cached_property
+    def _body(self) -> Array:
+        """Within these ends a density of 0 is a real one. Far quantiles of a count can take for ever."""
+        return real(self._ask("ppf", [0.25, 0.75] if self.discrete else [0.01, 0.99]))
 
     def _log_density(self, x: Array) -> Array:
         """NaN where SciPy's answer may be an underflow."""
         log_f = self._log_height(x)
         vanished = (log_f == -np.inf) & (x != self.support[0]) & (x != self.support[1])
+        if vanished.any():
+            vanished &= (x < self._body[0]) | (x > self._body[1])
         underflowing = (log_f < LOG_SMALLEST_DOUBLE) & (log_f > LOG_SMALLEST_DOUBLE - 40)
         return np.where(vanished | underflowing, np.nan, log_f)
 
     def _log_tails(self, x: Array) -> Tails:
         lower = x < self.center
-        log_small = patched(np.zeros(x.shape), lower, lambda x: self._ask("logcdf", x), x)
-        cheap = ~lower & (x - self.center < 1e6 * self.spread if self.discrete else True)  # some sum up to x
-        log_small = patched(np.where(lower, log_small, np.nan), cheap, lambda x: self._ask("logsf", x), x)
+        # SciPy's logcdf and logsf may search for the median again at every point.
+        small = patched(np.full(x.shape, np.nan), lower, lambda x: self._ask("cdf", x), x)
+        longest = (1e3 if self.support[1] == np.inf else 1e6) * self.spread  # some sum up to x
+        cheap = ~lower & (x - self.center < longest if self.discrete else True)
+        log_small = np.log(patched(small, cheap, lambda x: self._ask("sf", x), x))
         log_small = patched(
             log_small, ~(log_small > FAR), self._far_tail, x, np.where(lower, -1, 1), log_small
         )
@@ -96,7 +149,7 @@ class ScipyLaw(Distribution):
     def _far_tail(self, x: Array, outward: Array, claimed: Array) -> Array:
         log_tail = self._summed(x, outward) if self.discrete else self._integrated(x, outward)
         return np.where(
-            np.isfinite(log_tail), log_tail, np.where(claimed > LOG_SMALLEST_DOUBLE, claimed, -np.inf)
+            np.isfinite(log_tail), log_tail, np.where(claimed > LOG_SMALLEST_DOUBLE, claimed, TOO_SMALL)
         )
 
     def _summed(self, x: Array, outward: Array) -> Array:
@@ -104,8 +157,42 @@ class ScipyLaw(Distribution):
             k = first + outward * step
             return real(np.exp(self._log_height(k + outward) - self._log_height(k)))
 
+        def series(first: Array, outward: Array, most_terms: int = 1 << 15) -> Array:
+            return real(self._log_height(first) + log_series(ratio, first, outward, most_terms=most_terms))
+
         first = x + (outward > 0)
-        return real(self._log_height(first) + log_series(ratio, first, outward, most_terms=1 << 15))
+        log_tail = series(first, outward, HEAD)
+        endless = np.isinf(np.where(outward > 0, *self.support[::-1]))
+        log_tail = patched(log_tail, np.isnan(log_tail) & ~endless, series, first, outward)
+        return patched(log_tail, np.isnan(log_tail) & endless, self._slow_sum, first, outward)
+
+    def _slow_sum(self, first: Array, outward: Array) -> Array:
+        """Some terms, and then the midpoint form of Euler-Maclaurin: the integral of f, plus f' / 24."""
+        if len(first) > BLOCK:
+            halves = map(self._slow_sum, np.array_split(first, 2), np.array_split(outward, 2))
+            return np.concatenate(list(halves))
+        height = self._log_height(first)
+        terms = np.exp(self._log_height(first + outward * np.arange(HEAD + 1)[:, None]) - height)
+        start = first + outward * (HEAD - 0.5)
+        probe = np.ceil(1e-3 * np.abs(start - self.center))
+        unit = probe / np.abs(self._log_height(first + outward * probe) - height)
+
+        def relative_height(v: Array, start: Array, step: Array, height: Array) -> Array:
+            log_f = self._between_counts(start + step * np.expm1(v))
+            return real(np.nan_to_num(np.exp(log_f - height + v), posinf=0))
+
+        area = integrate.tanhsinh(
+            relative_height, 0, np.inf, args=(start, outward * unit, height), minlevel=4, maxlevel=6
+        )
+        total = terms[:-1].sum(axis=0) + area.integral * unit + (terms[-1] - terms[-2]) / 24
+        return np.where(area.error * unit < 1e-9 * total, height + np.log(total), np.nan)
+
+    def _between_counts(self, x: Array) -> Array:
+        """The log mass, by a cubic through the four nearest counts."""
+        k, t = np.floor(x), x - np.floor(x)
+        before, at, after, last = self._log_height(np.stack([k - 1, k, k + 1, k + 2]))
+        bends = (2 - t) * (before - 2 * at + after) + (1 + t) * (at - 2 * after + last)
+        return real(at + t * (after - at) - t * (1 - t) * bends / 6)
 
     def _integrated(self, x: Array, outward: Array) -> Array:
         room = np.where(outward > 0, self.support[1] - x, x - self.support[0])

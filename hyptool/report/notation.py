@@ -31,7 +31,8 @@ def region_lines(pieces: Sequence[Piece], design: Design) -> list[str]:
     def rounded(end: float | None) -> float | None:
         if not end or not scale or design.rule == "given" or design.method == "empirical":
             return end
-        return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / scale, 1), 1e12)))}g}")
+        room = min([scale, *(abs(mark - end) for mark in design.decider.marks if mark != end)])
+        return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / room, 1), 1e12)))}g}")
 
     intervals = [
         replace(each, low=rounded(each.low), high=rounded(each.high))

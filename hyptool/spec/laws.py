@@ -19,10 +19,12 @@ EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
 _SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
 _NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
 
-# SciPy's laws that have closed-form sums here, when they are not shifted.
+# SciPy's laws that have closed forms here, when they are not shifted.
 _OURS = {
     "norm": ("normal", {"mean": "loc", "sd": "scale"}),
     "cauchy": ("cauchy", {"loc": "loc", "scale": "scale"}),
+    "laplace": ("laplace", {"loc": "loc", "scale": "scale"}),
+    "uniform": ("uniform", {"low": "loc", "high": "end"}),
     "expon": ("exponential", {"mean": "scale"}),
     "gamma": ("gamma", {"shape": "a", "scale": "scale"}),
     "bernoulli": ("bernoulli", {"p": "p"}),
@@ -41,8 +43,13 @@ def read_law(node: Node, depth: int = 0) -> Any:
     """What the family builds, with `text` set to its echo."""
     if depth > DEEPEST // 4:
         node.fail(f"mixtures are nested over the limit of {DEEPEST // 4} levels. Flatten them.")
-    if _is_frozen(node.value) and not _is_builtin(node.value):
-        return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
+    if hasattr(node.value, "freeze") and not node.value.shapes:  # as rv_histogram(...) is, without a call
+        node = node._replace(value=node.value.freeze())
+    if _is_frozen(node.value):
+        from hyptool.probability.scipy_law import is_builtin
+
+        if not is_builtin(node.value):
+            return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
     node = as_mapping(node)
     name = _family_name(node)
     parameters = _parameters(name, node)
@@ -90,6 +97,8 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
 
         if len(entries := node.entries("{red: 0.3, green: 0.7}")) > MOST_OUTCOMES:
             node.fail(f"it has {len(entries):,} outcomes, and the limit is {MOST_OUTCOMES:,}.")
+        if joined := next((key for key, item in entries.items() if ":" in key and item.value == ""), None):
+            node.fail(f"found {quoted(joined)} with no probability. Put a space after the colon.")
         pmf = {outcome: _value(item, registry.CHANCE, depth) for outcome, item in entries.items()}
         if any(isinstance(p, Lanes) for p, _ in pmf.values()):
             node.fail("one probability cannot vary alone, since they add up to 1.")
@@ -211,20 +220,13 @@ def _is_frozen(value: Any) -> bool:
     return hasattr(value, "dist") and hasattr(value, "kwds")
 
 
-def _is_builtin(frozen: Any) -> bool:
-    from scipy import stats
-
-    return type(frozen.dist) is type(getattr(stats, str(frozen.dist.name), None)) and not any(
-        np.ndim(value) for value in (*frozen.args, *frozen.kwds.values())
-    )
-
-
 def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any:
     from hyptool.probability.scipy_law import freeze
 
     ours, source = _OURS.get(name.removeprefix("scipy."), (None, {}))
     if ours and ("loc" in source.values() or np.all(values["loc"] == 0)):
-        fields = {key: Node(values[theirs], node.origin) for key, theirs in source.items()}
+        known = values | {"end": values["loc"] + values.get("scale", 0)}
+        fields = {key: Node(known[theirs], node.origin) for key, theirs in source.items()}
         law = read_law(node._replace(value={"dist": Node(ours, node.origin)} | fields))
         law.text = text
         return law
@@ -234,9 +236,9 @@ def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any
 
 
 def _scipy_law(node: Node, frozen: Any, text: str) -> Any:
-    from hyptool.probability.scipy_law import ScipyLaw
+    from hyptool.probability.scipy_law import from_frozen
 
     with node.blamed():
-        law = ScipyLaw(frozen)
+        law = from_frozen(frozen)
     law.text = text
     return law

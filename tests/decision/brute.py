@@ -57,6 +57,27 @@ def _one_or_mixed(random, choices, component):
     return text, [(1, build())]
 
 
+def related_laws(random, discrete):
+    """Two mixtures from one small stock of components, some of them shifted SciPy laws."""
+    at, shape = int(random.integers(0, 3)), short(random, 1.2, 3)
+    name, shapes = (
+        [("nbinom", (3, 0.4)), ("randint", (0, 7)), ("betabinom", (9, shape, 0.5)), ("randint", (0, 1))]
+        if discrete
+        else [("dgamma", (shape,)), ("trapezoid", (0.2, 0.7)), ("pareto", (shape,)), ("uniform", ())]
+    )[random.integers(4)]
+    draw = discrete_law if discrete else continuous_law
+    stock = [draw(random, False), draw(random, False)]
+    text = f"scipy.{name}({', '.join([*map(str, shapes), f'loc={at}'])})"
+    stock.append((text, [(1, getattr(stats, name)(*shapes, loc=at))]))
+
+    def mixture():
+        weights = (random.multinomial(4, [1 / 3] * 3) / 4).tolist()
+        parts = [(weight, law) for weight, (_, [(_, law)]) in zip(weights, stock, strict=True)]
+        return f"mixture([{', '.join(text for text, _ in stock)}], {weights})", parts
+
+    return mixture(), mixture()
+
+
 def mixed(parts, method, x):
     with np.errstate(all="ignore"):
         return sum(weight * getattr(law, method)(x) for weight, law in parts)

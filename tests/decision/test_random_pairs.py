@@ -10,10 +10,12 @@ from tests.decision import brute
 PAIRS = int(os.environ.get("HYPTOOL_RANDOM_PAIRS", 60))
 
 
-def solved(seed, discrete):
+def solved(seed, discrete, related=False):
     random = np.random.default_rng([seed, discrete])
     draw = brute.discrete_law if discrete else brute.continuous_law
-    (text0, h0), (text1, h1) = draw(random), draw(random)
+    (text0, h0), (text1, h1) = (
+        brute.related_laws(random, discrete) if related else (draw(random), draw(random))
+    )
     spec = {
         "h0": text0,
         "h1": text1,
@@ -26,9 +28,9 @@ def solved(seed, discrete):
 
 
 @pytest.mark.parametrize("discrete", [False, True])
-@pytest.mark.parametrize("seed", range(PAIRS))
+@pytest.mark.parametrize("seed", range(PAIRS + PAIRS // 4))
 def test_errors_are_those_of_the_printed_rule_and_no_rule_does_better(seed, discrete):
-    spec, result, h0, h1 = solved(seed, discrete)
+    spec, result, h0, h1 = solved(seed, discrete, related=seed >= PAIRS)
     for design in result.designs:
         assert design.p_fa == pytest.approx(brute.alarm_probability(design, h0, discrete), abs=1e-9), spec
         assert design.power == pytest.approx(brute.alarm_probability(design, h1, discrete), abs=1e-9), spec
