@@ -15,6 +15,7 @@ from hyptool.probability.distribution import TOO_SMALL, Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, patched, quietly, real
 from hyptool.probability.family import ANY, POSITIVE, Parameter
 from hyptool.probability.logspace import Tails, both_tails
+from hyptool.probability.roots import Bracket, crossing
 from hyptool.probability.special import log_series
 
 FAR = np.log(1e-4)
@@ -99,6 +100,24 @@ class ScipyLaw(Distribution):
         self._reach = (1e9 if self.discrete else 1e150) * self.spread
         if self.discrete and self._log_height(np.floor(self.center + self._reach / 2)) > LOG_SMALLEST_DOUBLE:
             self._reach = 1e150 * self.spread  # a power law has mass even there
+        if not self.discrete and (frozen.dist.name == "pearson3" or not is_builtin(frozen)):
+            self.support = self._true_end(low, -1), self._true_end(high, 1)
+
+    @quietly
+    def _true_end(self, claimed: Array, outward: int) -> Array:
+        """These laws may claim the whole line, though their density stops."""
+        far = self.center + outward * 1e3 * self.spread
+        inner = self._body[int(outward > 0)]
+        if np.isfinite(claimed) or self._log_height(far) != -np.inf:
+            return claimed
+
+        def vanished(distance: Array) -> Array:
+            return np.where(self._log_height(outward * distance) > -np.inf, -1.0, 1.0)
+
+        found = crossing(vanished, Bracket(*real([[outward * inner], [outward * far], [-1], [1]])))
+        end = real(outward * found.low[0])
+        underflows = np.abs(self._log_height(end) - LOG_SMALLEST_DOUBLE) < 60
+        return claimed if underflows else end
 
     @quietly
     def _ask(self, method: str, *arguments: Any) -> Any:
@@ -157,32 +176,33 @@ class ScipyLaw(Distribution):
             k = first + outward * step
             return real(np.exp(self._log_height(k + outward) - self._log_height(k)))
 
-        def series(first: Array, outward: Array, most_terms: int = 1 << 15) -> Array:
+        def series(first: Array, outward: Array, most_terms: int = 8 * HEAD) -> Array:
             return real(self._log_height(first) + log_series(ratio, first, outward, most_terms=most_terms))
 
-        first = x + (outward > 0)
-        log_tail = series(first, outward, HEAD)
-        endless = np.isinf(np.where(outward > 0, *self.support[::-1]))
-        log_tail = patched(log_tail, np.isnan(log_tail) & ~endless, series, first, outward)
-        return patched(log_tail, np.isnan(log_tail) & endless, self._slow_sum, first, outward)
+        first, last = x + (outward > 0), np.where(outward > 0, *self.support[::-1])
+        log_tail, long = series(first, outward, HEAD), np.abs(last - first) > 4 * HEAD
+        log_tail = patched(log_tail, np.isnan(log_tail) & ~long, series, first, outward)
+        return patched(log_tail, np.isnan(log_tail) & long, self._slow_sum, first, last, outward)
 
-    def _slow_sum(self, first: Array, outward: Array) -> Array:
-        """Some terms, and then the midpoint form of Euler-Maclaurin: the integral of f, plus f' / 24."""
+    def _slow_sum(self, first: Array, last: Array, outward: Array) -> Array:
+        """Some terms at each end, and between them Euler-Maclaurin: the integral of f, with f' / 24."""
         if len(first) > BLOCK:
-            halves = map(self._slow_sum, np.array_split(first, 2), np.array_split(outward, 2))
+            halves = map(self._slow_sum, *(np.array_split(part, 2) for part in (first, last, outward)))
             return np.concatenate(list(halves))
-        height = self._log_height(first)
-        terms = np.exp(self._log_height(first + outward * np.arange(HEAD + 1)[:, None]) - height)
-        start = first + outward * (HEAD - 0.5)
-        probe = np.ceil(1e-3 * np.abs(start - self.center))
-        unit = probe / np.abs(self._log_height(first + outward * probe) - height)
+        height, steps = self._log_height(first), outward * np.arange(HEAD + 1)[:, None]
+        terms = np.exp(self._log_height(first + steps) - height)
+        terms += np.nan_to_num(np.exp(self._log_height(last - steps) - height))
+        start, room = first + outward * (HEAD - 0.5), np.abs(last - first) + 1 - 2 * HEAD
+        probe = np.ceil(1e-3 * np.minimum(np.abs(start - self.center), room))
+        unit = probe / np.maximum(np.abs(self._log_height(first + outward * probe) - height), 1e-6)
 
         def relative_height(v: Array, start: Array, step: Array, height: Array) -> Array:
             log_f = self._between_counts(start + step * np.expm1(v))
             return real(np.nan_to_num(np.exp(log_f - height + v), posinf=0))
 
+        reach = np.log1p(room / unit)
         area = integrate.tanhsinh(
-            relative_height, 0, np.inf, args=(start, outward * unit, height), minlevel=4, maxlevel=6
+            relative_height, 0, reach, args=(start, outward * unit, height), minlevel=4, maxlevel=6
         )
         total = terms[:-1].sum(axis=0) + area.integral * unit + (terms[-1] - terms[-2]) / 24
         return np.where(area.error * unit < 1e-9 * total, height + np.log(total), np.nan)

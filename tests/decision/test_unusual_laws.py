@@ -108,3 +108,18 @@ def test_size_finds_the_one_tooth_of_a_tail_that_points_away(law, h0, h1):
     powers = hyptool.sweep(spec, {"samples": "1:500:500"}, "significance").power
     found = hyptool.size(spec, power=powers.max() - 1e-4)
     assert (found.samples, found.stable_samples) == (powers.argmax() + 1, None)
+
+
+@pytest.mark.parametrize("x", [22_676, 36_350, 81_601])
+def test_a_long_bounded_tail_is_summed_to_its_end(x):
+    law = stats.betabinom(100_000, 0.5, 40)
+    p = hyptool.pvalue(x, law, tail="right").pvalue
+    assert p == pytest.approx(law.pmf(np.arange(x, 100_001)).sum(), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("skew", [-2, -1, 1.5, 2.5])
+def test_a_density_that_stops_short_of_its_stated_support(skew):
+    h0, h1 = stats.pearson3(skew), stats.pearson3(skew, 0.4, 1.25)
+    p0, p1, _ = brute.cells([(1, h0)], [(1, h1)], False)
+    ml = hyptool.design({"h0": h0, "h1": h1}, "ml")["ml"]
+    assert ml.p_fa + ml.p_miss == pytest.approx(np.minimum(p0, p1).sum(), abs=1e-3)
