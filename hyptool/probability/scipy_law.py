@@ -18,7 +18,7 @@ from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.roots import Bracket, crossing
 from hyptool.probability.special import log_series
 
-FAR = np.log(1e-4)
+FAR, FAR_IF_SUMMED = np.log(1e-4), np.log(0.05)
 HEAD = 512  # a tail that these terms do not exhaust is smooth enough to integrate
 BLOCK = 1000
 
@@ -97,6 +97,9 @@ class ScipyLaw(Distribution):
             raise HyptoolError("SciPy cannot give its quartiles. Use less extreme parameters.")
         if self.discrete and self.center % 1:
             raise HyptoolError("its outcomes are not whole numbers. Use a whole loc, or a table.")
+        self._far = FAR
+        if self.discrete and "_sf" not in vars(type(frozen.dist)):  # 1 minus a sum of masses, noise and all
+            self._far, self.tail_error = FAR_IF_SUMMED, max(1e-9, 1e-12 * float(self.spread))
         self._reach = (1e9 if self.discrete else 1e150) * self.spread
         if self.discrete and self._log_height(np.floor(self.center + self._reach / 2)) > LOG_SMALLEST_DOUBLE:
             self._reach = 1e150 * self.spread  # a power law has mass even there
@@ -161,7 +164,7 @@ class ScipyLaw(Distribution):
         cheap = ~lower & (x - self.center < longest if self.discrete else True)
         log_small = np.log(patched(small, cheap, lambda x: self._ask("sf", x), x))
         log_small = patched(
-            log_small, ~(log_small > FAR), self._far_tail, x, np.where(lower, -1, 1), log_small
+            log_small, ~(log_small > self._far), self._far_tail, x, np.where(lower, -1, 1), log_small
         )
         return both_tails(log_small, lower)
 
@@ -205,7 +208,7 @@ class ScipyLaw(Distribution):
             relative_height, 0, reach, args=(start, outward * unit, height), minlevel=4, maxlevel=6
         )
         total = terms[:-1].sum(axis=0) + area.integral * unit + (terms[-1] - terms[-2]) / 24
-        return np.where(area.error * unit < 1e-9 * total, height + np.log(total), np.nan)
+        return real(np.where(area.error * unit < 1e-9 * total, height + np.log(total), np.nan))
 
     def _between_counts(self, x: Array) -> Array:
         """The log mass, by a cubic through the four nearest counts."""
@@ -228,7 +231,9 @@ class ScipyLaw(Distribution):
             relative_height, 0, reach, args=(x, outward * unit, height), minlevel=4, maxlevel=6
         )
         tolerance = 1e-11 + EPSILON * np.abs(x) / unit  # close to an end, the doubles are sparse
-        return np.where(area.error < tolerance * area.integral, height + np.log(area.integral * unit), np.nan)
+        return real(
+            np.where(area.error < tolerance * area.integral, height + np.log(area.integral * unit), np.nan)
+        )
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         mean, variance = (value if np.isfinite(value) else None for value in self._ask("stats"))

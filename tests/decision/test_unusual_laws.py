@@ -1,5 +1,6 @@
 """Laws that a grid or a short series would get wrong."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -123,3 +124,16 @@ def test_a_density_that_stops_short_of_its_stated_support(skew):
     p0, p1, _ = brute.cells([(1, h0)], [(1, h1)], False)
     ml = hyptool.design({"h0": h0, "h1": h1}, "ml")["ml"]
     assert ml.p_fa + ml.p_miss == pytest.approx(np.minimum(p0, p1).sum(), abs=1e-3)
+
+
+def test_a_wide_scipy_count_is_within_its_stated_error():
+    n, a, b = 100_000, 2, 30
+    spec = {"h0": f"scipy.betabinom({n}, {a}, {b})", "alpha": 2e-4, "tail": "right"}
+    (design,) = hyptool.design(spec).designs
+    region = design.reject[0]
+    with mpmath.workdps(30):
+        mass, kept = mpmath.beta(a, n + b) / mpmath.beta(a, b), 0
+        for k in range(int(region.low) + (not region.low_closed)):
+            kept += mass
+            mass *= mpmath.mpf((n - k) * (k + a)) / ((k + 1) * (n - k - 1 + b))
+        assert abs(float(design.p_fa) / (1 - kept) - 1) <= design.relative_error < 1e-8
