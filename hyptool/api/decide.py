@@ -21,8 +21,7 @@ from hyptool.probability.exact import Array
 from hyptool.report.applied import decision_facts
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Source, Spec, open_spec
-
-Floats = NDArray[np.float64]
+from hyptool.tables.cells import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,7 @@ from hyptool.report.applied import pvalue_facts
 from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.reader import Source, Spec, open_spec
 from hyptool.spec.tree import Node
-
-Floats = NDArray[np.float64]
+from hyptool.tables.cells import Floats
 
 
 @dataclass(frozen=True, eq=False)

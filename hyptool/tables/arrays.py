@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.numbers import parse_number
+from hyptool.tables.values import MISSING as MISSING_CELLS
 
-MISSING = {"", "na", "nan", "n/a", "#n/a", "#na", ".", "null", "none", "<na>", "nat"}
+MISSING = MISSING_CELLS | {"none", "nat"}
 
 
 def as_array(name: str, values: Any) -> NDArray[Any]:
