@@ -11,24 +11,32 @@ from hyptool.errors import HyptoolError
 
 
 @contextmanager
+def naming(target: Path | str) -> Iterator[None]:
+    """A write that fails inside is refused under this name. A closed pipe is no failure."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise HyptoolError(f"cannot write {target}: {error.strerror or error}.") from None
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path`, with its permissions, only when the block ends well."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-            with path.open("wb") as device:
-                yield device
-            return
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(stat.S_IMODE(target.stat().st_mode))
-            yield file
-        draft.replace(target)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise HyptoolError(f"cannot write {path}: {error.strerror or error}.") from None
+        with naming(path):
+            if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+                with path.open("wb") as device:
+                    yield device
+                return
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                yield file
+            draft.replace(target)
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -117,6 +117,6 @@ def _statistics(problem: Problem) -> list[str]:
     given = problem.reject.statistic if problem.reject else None
     if not model.has_h1 or model.sufficient:
         return [model.statistic, "llr"] if given == "llr" else [model.statistic]
-    on_ratio = not problem.rules or any("h1" in CRITERIA[rule].needs for rule in problem.rules)
+    on_ratio = not problem.rules or any(CRITERIA[rule].on_ratio for rule in problem.rules)
     wanted = {model.statistic: problem.tail or given == model.statistic, "llr": on_ratio or given == "llr"}
     return [name for name, used in wanted.items() if used]

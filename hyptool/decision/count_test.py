@@ -18,7 +18,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numbers import exact_log
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import Tails, log_difference
+from hyptool.probability.logspace import Tails, log_difference, log_within
 from hyptool.probability.roots import Bracket, crossing, pick
 
 SIDES = {Tail.LEFT: (-1,), Tail.RIGHT: (1,), Tail.TWO: (-1, 1)}
@@ -98,7 +98,7 @@ class CountTest(NamedTuple):
                 ceiling = _smaller(ceiling, _moved(most, atom) if side > 0 else most)
             floors.append(floor)
             ceilings.append(ceiling)
-        return _between(ceilings[0], floors[1]), _between(floors[0], ceilings[1])
+        return log_within(ceilings[0], floors[1])[0], log_within(floors[0], ceilings[1])[0]
 
 
 def _larger(one: Tails, other: Tails) -> Tails:
@@ -118,10 +118,6 @@ def _log_likeliest(law: Distribution) -> Array:
     """The largest mass, if it lies beside the mean. Otherwise 1 / sqrt(1 + variance) (Aravinda 2024)."""
     masses = law.log_density(np.floor(law.center) + np.arange(-1, 3)[:, None])
     return np.where(masses[1:3].max(axis=0) >= masses.max(axis=0), masses.max(axis=0), -np.log(law.spread))
-
-
-def _between(low: Tails, high: Tails) -> Array:
-    return np.where(high[0] < low[1], log_difference(high[0], low[0]), log_difference(low[1], high[1]))
 
 
 def _in_tails(h0: Distribution, alpha: Fraction, tail: Tail) -> Critical:

@@ -15,7 +15,7 @@ from hyptool.decision.rule import NO_DOUBT, Counts, Rates, Rule, Solution
 from hyptool.decision.scores import Corners, Ranking, above, at_least
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
-from hyptool.probability.exact import LARGEST, Array, Exact, quietly, real
+from hyptool.probability.exact import LARGEST, Array, Exact, Random, Shape, quietly, real
 from hyptool.probability.region import Interval, Region, union
 
 STATISTIC = "score"
@@ -203,9 +203,7 @@ class Empirical(Model):
     def log_ratio(self, observations: Mapping[str, Array]) -> None:
         return None
 
-    def draw(
-        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
-    ) -> dict[str, Array]:
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         raise HyptoolError("nothing can be drawn from a data spec. Give h0 and h1 as distributions.")
 
 

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-import numpy as np
-
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal
 from hyptool.decision.rule import Solution
-from hyptool.probability.exact import Array, Exact
+from hyptool.probability.exact import Array, Exact, Random, Shape
 from hyptool.probability.region import Region
 
 
@@ -83,9 +81,7 @@ class Model(ABC):
         """log L of single observations by column, NaN where both hypotheses rule one out. None without L."""
 
     @abstractmethod
-    def draw(
-        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
-    ) -> dict[str, Array]:
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         """Single observations under H0 or H1, by column."""
 
 

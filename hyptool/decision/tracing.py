@@ -18,7 +18,7 @@ from hyptool.decision.zones import relative_error
 from hyptool.errors import HyptoolError
 from hyptool.numbers import rounded_up
 from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails
+from hyptool.probability.logspace import reconciled
 from hyptool.probability.score import Score
 
 RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
@@ -60,7 +60,7 @@ def _by_sorting(score: Score) -> RatesAbove:
     for law in score.laws:
         masses = law.log_between(score.left, score.right).ravel()[order]
         below, above = (np.logaddexp.accumulate(np.append(-np.inf, each)) for each in (masses, masses[::-1]))
-        tails.append(both_tails(np.minimum(below, above[::-1]), below < above[::-1]))
+        tails.append(reconciled(below, above[::-1]))
 
     def rates_above(thresholds: Array) -> tuple[Rates, Array]:
         place = np.searchsorted(level[order], thresholds, "right")

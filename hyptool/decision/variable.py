@@ -17,7 +17,7 @@ from hyptool.decision.threshold import log_eta, threshold_rule
 from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.errors import HyptoolError
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
-from hyptool.probability.exact import Array, Exact, ln, real, sqrt
+from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real, sqrt
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.ratio import LogRatio, aligned, log_ratio, shared_in_places, shared_levels
 from hyptool.probability.region import Region, complement, stretches
@@ -261,9 +261,7 @@ class OneVariable(Model):
     def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
         return self._log_ratio(observations["x"]) if self.has_h1 else None
 
-    def draw(
-        self, hypothesis: int, random: "np.random.Generator", size: int | tuple[int, ...]
-    ) -> dict[str, Array]:
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         law = self.h1 if hypothesis else self.h0
         if not isinstance(law, Distribution):
             raise HyptoolError(

@@ -11,7 +11,7 @@ from hyptool.errors import HyptoolError, quoted
 from hyptool.numbers import DECIMAL, parse_number
 
 MB = 10**6
-PROCESS_BYTES = 150 * MB  # Python and its libraries, Polars among them
+PROCESS_BYTES = 150 * MB  # Python and its libraries
 FRAME_BYTES = 130 * MB  # more, to read or write Parquet or a spreadsheet
 THREAD_BYTES = 40 * MB  # the blocks of text that one thread has in hand
 LEAST_BYTES = 20 * MB  # below this, smaller partitions would save next to nothing

@@ -1,8 +1,7 @@
 """The second pass: every row is written with its two new cells."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from hyptool.api.adjusting.executors import Advance, Executor, Inline, Workshop, unseen
 from hyptool.api.adjusting.reading import File
-from hyptool.errors import HyptoolError
+from hyptool.files import naming
 from hyptool.multiple.runs import Kept, Slice
 from hyptool.multiple.scales import LINEAR, Floats
 from hyptool.multiple.steps import Request
@@ -41,7 +40,7 @@ class Writer:
     ) -> None:
         """Into the draft of the output or, without one, to stdout."""
         encoder = self._encoder(file, output)
-        with _naming(output if draft else "the output"):
+        with naming(output if draft else "the output"):
             with (
                 writing_to(encoder, draft, output.name, temp_dir=self.temp_dir)
                 if draft
@@ -72,7 +71,7 @@ class Writer:
         encoder, pieces, target = job
         draft = folder / os.urandom(8).hex()  # a step that is repeated must not meet its own remains
         with (
-            _naming(target),
+            naming(target),
             draft.open("xb") as file,
             writing_to(encoder, file, target.name, temp_dir=self.temp_dir) as write,
         ):
@@ -101,16 +100,6 @@ class Writer:
         if scale.name != LINEAR.name or values is keys:
             return Numbers(values, digits=DIGITS)
         return Numbers(values, keys, DIGITS, _with_fewer_digits(keys))
-
-
-@contextmanager
-def _naming(target: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise HyptoolError(f"cannot write {target}: {error.strerror or error}.") from None
 
 
 def _with_fewer_digits(logs: Floats) -> dict[int, str]:
