@@ -22,8 +22,3 @@ def main() -> None:
         sys.exit(130)
     finally:
         gc.freeze()
-
-
-# CPython maps 16 kB of frames at a time, and unmaps them on return: thousands of times in a deep import.
-# One tall frame makes it map room for all the others, which saves a fifth of a short run.
-main.__code__ = main.__code__.replace(co_stacksize=1 << 15)

@@ -10,7 +10,6 @@ import typer
 from typer.core import TyperGroup
 
 from hyptool import __version__, progress
-from hyptool.cli.startup import convert_plainly, trim_numpy
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.report.text import note
 
@@ -32,15 +31,10 @@ class Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         return list(COMMANDS)
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        convert_plainly(self, ctx)
-        return super().parse_args(ctx, args)
-
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name in COMMANDS:
             command = typer.main.get_command(import_module(f"hyptool.cli.commands.{cmd_name}").app)
             command.name = cmd_name
-            convert_plainly(command, ctx)
             return command
         if ctx.resilient_parsing:  # shell completion
             return None
@@ -48,7 +42,6 @@ class Commands(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         progress.enabled = True
-        trim_numpy()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
