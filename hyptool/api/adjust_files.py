@@ -40,6 +40,7 @@ from hyptool.multiple.scales import Scale
 from hyptool.multiple.steps import Corrected, Request, correct
 from hyptool.multiple.summary import Summary
 from hyptool.report.figure import check_plot
+from hyptool.tables.options import ReadOptions
 from hyptool.tables.writer import choose_format
 
 FilePath = str | os.PathLike[str]
@@ -55,6 +56,8 @@ def adjust_files(
     output_dir: FilePath | None = None,
     alpha: Number = 0.05,
     column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
     by: str | int | None = None,
     tests: Number | None = None,
     truth: str | int | None = None,
@@ -110,7 +113,7 @@ def adjust_files(
 
         asked = Asked(column, by, truth, request.scale if scale else None)
         shelf = Shelf(folder, 0 if executor.remote else plan.key_bytes)
-        tables = Reader(asked, folder, plan, shelf).read_all(inputs, executor)
+        tables = Reader(asked, folder, plan, shelf, ReadOptions(sheet, decimal)).read_all(inputs, executor)
         request = replace(request, scale=_common_scale(tables))
         sources, corrected, workshop = _correct(tables, request, executor, plan, shelf)
 

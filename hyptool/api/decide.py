@@ -22,6 +22,7 @@ from hyptool.report.applied import decision_facts
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Source, Spec, open_spec
 from hyptool.tables.cells import Floats
+from hyptool.tables.options import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,8 @@ def decide(
     rows: str | None = None,
     by: Any = None,
     column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
     seed: int | None = None,
     set: Settings = (),
 ) -> Decisions:
@@ -65,7 +68,7 @@ def decide(
     each call, unless there is a `seed`.
     """
     deciding = Deciding(open_spec(spec, set, rule), rows, by is not None, seed)
-    groups, results = deciding.in_memory(data, column, by)
+    groups, results = deciding.in_memory(data, column, by, ReadOptions(sheet, decimal))
     verdicts = results.pop("decision")
     facts = dict(deciding.facts())
     return Decisions(verdicts == 1, verdicts < 0, facts, deciding.used_seed(), groups=groups, **results)

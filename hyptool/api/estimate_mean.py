@@ -13,6 +13,7 @@ from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numbers import format_number, parse_count, parse_number
 from hyptool.probability.exact import Array
+from hyptool.tables.options import ReadOptions
 
 COLUMNS = (Column("x"),)
 
@@ -21,6 +22,8 @@ def estimate_mean(
     data: Any,
     *,
     column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
     level: float | str = 0.95,
     sd: float | str | None = None,
     blocks: int | str | None = None,
@@ -41,8 +44,10 @@ def estimate_mean(
     with located("--seed"):
         start = parse_count(seed)
 
-    read = _read if isinstance(data, str | os.PathLike) else _given
-    source, name, values, missing = read(data, column)
+    if isinstance(data, str | os.PathLike):
+        source, name, values, missing = _read(data, column, ReadOptions(sheet, decimal))
+    else:
+        source, name, values, missing = _given(data, column)
     if not (rows := len(values)):
         raise HyptoolError(f"{source} has no values to average. Give at least one number.")
     if asked and asked > rows:
@@ -84,8 +89,10 @@ def _finite(observations: Observations) -> tuple[Array, int]:
     return values, len(observations.present) - len(values)
 
 
-def _read(path: str | os.PathLike[str], column: str | int | None) -> tuple[str, str | None, Array, int]:
-    with open_observations(path, COLUMNS, column, live=False) as source:
+def _read(
+    path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
+) -> tuple[str, str | None, Array, int]:
+    with open_observations(path, COLUMNS, column, live=False, options=options) as source:
         held, missing = bytearray(), 0  # which grows in place, where joining arrays would double the memory
         for values, absent in source.map(lambda _, observations: _finite(observations), "Reading"):
             held += np.ascontiguousarray(values).data

@@ -14,6 +14,7 @@ from hyptool.numbers import Probability, parse_count, parse_number
 from hyptool.probability.families.beta import Beta
 from hyptool.spec.laws import parse_law, read_law
 from hyptool.spec.tree import from_python
+from hyptool.tables.options import ReadOptions
 
 MOST_TRIALS = 10**13
 NO_PEEKING = (
@@ -29,6 +30,8 @@ def estimate_proportion(
     failures: int | str | None = None,
     flips: str | Iterable[object] | None = None,
     column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
     prior: Any = "beta(1, 1)",
     level: float | str = 0.95,
     above: float | str | None = None,
@@ -47,7 +50,7 @@ def estimate_proportion(
             raise HyptoolError(f"found {quoted(above)}, but a proportion is from 0 to 1. Write 0.3 or 30%.")
     with located("--versus"):
         arm = None if versus is None else _other_arm(versus)
-    counts = _counts(file, successes, failures, flips, column)
+    counts = _counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal))
     trials = counts.successes + counts.failures
 
     posterior = LogitBeta(a + counts.successes, b + counts.failures)
@@ -131,12 +134,13 @@ def _counts(
     failures: int | str | None,
     flips: str | Iterable[object] | None,
     column: str | int | None,
+    options: ReadOptions,
 ) -> Counts:
     counted = successes is not None or failures is not None
     if counted + (flips is not None) + (file is not None) != 1:
         raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
     if file is not None:
-        return read_flips(file, column)
+        return read_flips(file, column, options)
     if column is not None:
         raise HyptoolError("--column names a column of a file, but no file is given.")
     if flips is not None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hyptool.errors import HyptoolError, quoted
+from hyptool.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from hyptool.tables.batch import Batch
@@ -48,14 +49,14 @@ def _is_flips(name: str) -> bool:
     return name.lower() in COLUMNS
 
 
-def read_flips(path: str | os.PathLike[str], column: str | int | None) -> Counts:
+def read_flips(path: str | os.PathLike[str], column: str | int | None, options: ReadOptions) -> Counts:
     from hyptool.tables.reader import open_table
 
     if not isinstance(path, str | os.PathLike):
         raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
     if re.fullmatch(r"[HT01]{2,}|\d+/\d+", str(path), re.IGNORECASE) and not os.path.exists(path):
         raise HyptoolError(f"found no file {quoted(path)}. Give --flips HHT, or --successes 2 --failures 1.")
-    with open_table(path, _is_flips, column, labels=WORDS) as table:
+    with open_table(path, _is_flips, column, labels=WORDS, options=options) as table:
         index = table.pick(column, _is_flips)
 
         def count(batch: "Batch") -> Any:

@@ -30,6 +30,7 @@ from hyptool.spec.reader import Source, read_problem
 from hyptool.tables.arrays import as_array, distinct_items
 from hyptool.tables.batch import Batch
 from hyptool.tables.labels import Labels, merge_labels
+from hyptool.tables.options import ReadOptions
 from hyptool.tables.parallel import ordered_map
 
 Results = dict[str, Array]  # a missing result is NaN, or -1 among the verdicts (1 rejects, 0 does not)
@@ -90,9 +91,9 @@ class Judging(ABC):
         return self.model.columns
 
     def open(
-        self, path: str | os.PathLike[str] | None, column: str | int | None
+        self, path: str | os.PathLike[str] | None, column: str | int | None, options: ReadOptions
     ) -> AbstractContextManager[ObservedTable]:
-        return open_observations(path, self.columns(), column, live=not self.raw)
+        return open_observations(path, self.columns(), column, live=not self.raw, options=options)
 
     def _checked_llr(self, observations: Observations) -> Array | None:
         if (llr := self.llr(observations.values)) is not None:
@@ -171,11 +172,13 @@ class Judging(ABC):
         tree = with_settings(self.source.tree, {"samples": Fraction(samples)}, "--rows raw")
         return read_problem(self.source._replace(tree=tree))
 
-    def in_memory(self, data: Any, column: str | int | None, by: Any) -> tuple[list[Any] | None, Results]:
+    def in_memory(
+        self, data: Any, column: str | int | None, by: Any, options: ReadOptions
+    ) -> tuple[list[Any] | None, Results]:
         """The groups, if any, and all the results for a file's path or for Python's own data."""
         label = isinstance(data, str) and data in self.model.columns[0].labels
         if isinstance(data, str | os.PathLike) and not label:
-            return self._from_file(data, column, by)
+            return self._from_file(data, column, by, options)
         observations, shape = from_arrays(data, self.columns(), None if column is None else str(column))
         count = len(observations.present)
         if not self.raw:
@@ -218,8 +221,10 @@ class Judging(ABC):
         list(ordered_map(step, starts) if len(starts) > 1 else map(step, starts))
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
 
-    def _from_file(self, path: Any, column: str | int | None, by: Any) -> tuple[list[Any] | None, Results]:
-        with self.open(path, column) as source:
+    def _from_file(
+        self, path: Any, column: str | int | None, by: Any, options: ReadOptions
+    ) -> tuple[list[Any] | None, Results]:
+        with self.open(path, column, options) as source:
             if self.raw:
                 names, totals = self.table_totals(source, None if by is None else source.table.find(by, "by"))
                 groups = None if by is None else names

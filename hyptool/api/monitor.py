@@ -22,6 +22,7 @@ from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec, read_problem
 from hyptool.tables.batch import Batch
 from hyptool.tables.fields import end_of_records
+from hyptool.tables.options import ReadOptions
 from hyptool.tables.parallel import ordered_map
 
 Read = TypeVar("Read")
@@ -31,7 +32,14 @@ LARGEST_STATISTIC = 1e150
 
 
 def monitor(
-    spec: Spec, data: Any, *, column: str | int | None = None, set: Settings = (), trace: bool = False
+    spec: Spec,
+    data: Any,
+    *,
+    column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    set: Settings = (),
+    trace: bool = False,
 ) -> Monitoring:
     """Test observations one by one, up to the first decision.
 
@@ -40,7 +48,7 @@ def monitor(
     """
     test = Monitor(spec, set, trace)
     if isinstance(data, str | os.PathLike):
-        with test.reading(data, column) as source:
+        with test.reading(data, column, ReadOptions(sheet, decimal)) as source:
             traces = [part for _, _, part in test.follow(source) if part]
     else:
         traces = [part for part in test.follow_values(data, None if column is None else str(column)) if part]
@@ -83,8 +91,10 @@ class Monitor:
         self.column: str | None = None
 
     @contextmanager
-    def reading(self, path: str | os.PathLike[str], column: str | int | None) -> Iterator[ObservedTable]:
-        with open_observations(path, self.model.columns, column) as source:
+    def reading(
+        self, path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
+    ) -> Iterator[ObservedTable]:
+        with open_observations(path, self.model.columns, column, options=options) as source:
             self.column = ", ".join(source.table.names[index] for index in source.indices)
             yield source
 

@@ -16,6 +16,7 @@ from hyptool.numbers import format_number, parse_number
 from hyptool.probability.exact import Array, quietly
 from hyptool.tables.arrays import MISSING, as_array, as_floats, distinct_items, is_missing
 from hyptool.tables.batch import Batch
+from hyptool.tables.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.reader import ListTable, open_table
 from hyptool.tables.table import Table, plain_name
 
@@ -140,6 +141,7 @@ def open_observations(
     columns: Sequence[Column],
     asked: str | int | None = None,
     live: bool = True,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Iterator[ObservedTable]:
     """The table in a file, or on stdin for None or `-`."""
     names = {plain_name(name) for name in ("x", *(column.name for column in columns))}
@@ -151,6 +153,7 @@ def open_observations(
         bare=columns[0].name,
         live=live,
         labels=labels,
+        options=options,
     ) as table:
         yield ObservedTable(table, columns, asked)
 

@@ -23,6 +23,7 @@ from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.reader import Source, Spec, open_spec
 from hyptool.spec.tree import Node
 from hyptool.tables.cells import Floats
+from hyptool.tables.options import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ def pvalue(
     rows: str | None = None,
     by: Any = None,
     column: str | int | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
     set: Settings = (),
 ) -> PValues:
     """P-values under a `null`, such as "normal(0, 1)" or a frozen SciPy law, or under the H0 of a `spec`.
@@ -62,7 +65,7 @@ def pvalue(
     if rows is None and by is None and not (is_table(values) or isinstance(values, str | os.PathLike)):
         rows = "statistic"
     testing = Testing(source, rows, by is not None, digits=15)
-    groups, results = testing.in_memory(values, column, by)
+    groups, results = testing.in_memory(values, column, by, ReadOptions(sheet, decimal))
     significant = results.pop("significant") == 1 if "significant" in results else None
     return PValues(significant=significant, understood=dict(testing.facts()), groups=groups, **results)
 

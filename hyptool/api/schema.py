@@ -7,6 +7,7 @@ from hyptool.decision.problem import Costs, Priors, Tail
 from hyptool.probability import family as registry
 from hyptool.probability.family import Parameter, family, family_names
 from hyptool.spec.keys import KEYS
+from hyptool.tables.options import DECIMAL_MARKS
 
 Schema = dict[str, Any]
 NUMBER: Schema = {"$ref": "#/$defs/number"}
@@ -58,7 +59,10 @@ def schema() -> Schema:
         "h0": LAW,
         "h1": LAW,
         "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},
-        "data": _object(dict.fromkeys(("file", "score", "label", "h1"), SCALAR)),
+        "data": _object(
+            dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
+            | {"decimal": {"enum": list(DECIMAL_MARKS)}}
+        ),
         "priors": _object(dict.fromkeys(Priors._fields, NUMBER)),
         "costs": _object(dict.fromkeys(Costs._fields, NUMBER), Costs._fields),
         "alpha": {"type": ["number", "string"]},

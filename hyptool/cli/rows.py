@@ -29,6 +29,13 @@ NoHeader = Annotated[bool, typer.Option("--no-header", help="Write rows only.")]
 Column = Annotated[
     str | None, typer.Option("--column", metavar="COLUMN", help="The column to read, by name or number.")
 ]
+Sheet = Annotated[
+    str | None, typer.Option("--sheet", metavar="NAME", help="The sheet of a workbook to read.")
+]
+DecimalMark = Annotated[
+    str | None,
+    typer.Option("--decimal", metavar="point|comma", help="The decimal mark. Default: as the cells show."),
+]
 Rows = Annotated[
     str | None,
     typer.Option("--rows", metavar="raw|statistic", help="Each row is one observation, or a whole sample's."),

@@ -14,12 +14,15 @@ from hyptool.errors import quoted
 from hyptool.probability.exact import Array, Exact
 from hyptool.spec.classes import Classes, grouped
 from hyptool.spec.tree import Node
+from hyptool.tables.options import DECIMAL_MARKS, ReadOptions
 
 DATA_KEYS = {
     "file": "The table of scores, relative to the spec. A saved rule has none.",
     "score": "The column of scores, by name or number. From Python, also an array.",
     "label": "The column that tells H1 rows from H0 rows. Without it, every row is H0.",
     "h1": "The label of H1 rows. Default: 1, true, yes or h1.",
+    "sheet": "The sheet to read, if the file is a workbook with several.",
+    "decimal": "The decimal mark, point or comma, if the cells do not show it.",
 }
 EXAMPLE = "{file: scores.csv, score: score, label: is_fraud, h1: 1}"
 
@@ -67,7 +70,13 @@ def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, Sample]:
     path = folder / os.path.expanduser(file.value if isinstance(file.value, os.PathLike) else file.text())
     asked = {key: data[key].text() for key in ("score", "label") if key in data}
     names = {plain_name(name) for name in (STATISTIC, "x", *asked.values()) if not name.isdigit()}
-    with open_table(path, lambda name: plain_name(name) in names, asked.get("score"), STATISTIC) as table:
+    options = ReadOptions(
+        data["sheet"].text() if "sheet" in data else None,
+        data["decimal"].word(DECIMAL_MARKS) if "decimal" in data else None,
+    )
+    with open_table(
+        path, lambda name: plain_name(name) in names, asked.get("score"), STATISTIC, options=options
+    ) as table:
         columns = {key: table.find(name, f"{data[key].origin}, data.{key}") for key, name in asked.items()}
         label = columns.get("label")
         score = columns["score"] if "score" in columns else _score_column(file, table.names, label)

@@ -5,7 +5,7 @@ KEYS = {
     "h0": "The distribution when all is well: the null hypothesis.",
     "h1": "The distribution when the alarm should sound.",
     "features": "In place of h0 and h1: independent features by name, each with its own h0 and h1.",
-    "data": "In place of h0 and h1: a file of scores, with the keys file, score, label and h1.",
+    "data": "In place of h0 and h1: a file of scores. Its keys: file, score, label, h1, sheet, decimal.",
     "samples": "Independent observations for each decision. Default 1.",
     "priors": "The probabilities of h0 and h1. One of the two is enough.",
     "costs": "The costs of a false_alarm and of a miss.",

@@ -22,6 +22,7 @@ from hyptool.errors import HyptoolError, located
 from hyptool.probability.exact import LARGEST
 from hyptool.probability.family import family, family_names
 from hyptool.probability.region import Interval, Label, Piece, region_text
+from hyptool.spec.data import DATA_KEYS
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import as_mapping, is_law
 from hyptool.spec.reader import LARGEST_FILE, Source, read_problem
@@ -58,6 +59,8 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
         spec["data"], sample = {"score": model.columns[0].name}, model.sample
         if sample.origin and sample.classes:  # so that the rule can be measured on a later file
             spec["data"] |= {"label": sample.label, "h1": sample.classes[1]}
+        data = fields["data"].fields(DATA_KEYS, "")
+        spec["data"] |= {key: data[key].text() for key in ("sheet", "decimal") if key in data}
     rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
     labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
     spec |= {"rule": "given", "reject": labels if rule.labels else region_text(rule.reject, rule.statistic)}

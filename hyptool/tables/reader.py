@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hyptool.errors import HyptoolError, located
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.fields import end_of_records
 from hyptool.tables.header import Hints
+from hyptool.tables.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.parts import Extent, Part, Store, TextPart, version_of
 from hyptool.tables.sniff import Reading, sniff
 from hyptool.tables.source import PATIENCE, Source
@@ -37,6 +39,7 @@ def open_table(
     labels: Iterable[str] = (),
     block_bytes: int = BLOCK_BYTES,
     temp_dir: Path | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
 ) -> Iterator[Table]:
     """The table in a file, or on stdin for None or `-`.
 
@@ -65,16 +68,20 @@ def open_table(
             source.replace(sheet_as_csv(source.name, head + source.read_all(), hints))
             yield TextTable(source, b"", hints, bare, "row")
         else:
-            yield TextTable(source, head, hints, bare, "line")
+            yield TextTable(source, head, hints, bare, "line", options.decimal)
 
 
 class TextTable(Table):
-    def __init__(self, source: Source, head: bytes, hints: Hints, bare: str, line_word: str) -> None:
+    def __init__(
+        self, source: Source, head: bytes, hints: Hints, bare: str, line_word: str, decimal: str | None = None
+    ) -> None:
         self._source = source
         self.regular, self.size = source.regular, source.size
         head, mark, reading = _read_head(source, head, hints)
         if doubt := reading.doubt():
             raise HyptoolError(f"{source.name}: {doubt}")
+        if decimal:
+            reading = replace(reading, dialect=replace(reading.dialect, decimal_comma=decimal == "comma"))
         self.live = source.paused and len(head) < HEAD_BYTES // 2
         first = reading.header or reading.rows[0]
         self._offset = len(mark) + (first.end if reading.header else first.start)

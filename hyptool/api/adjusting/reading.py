@@ -20,6 +20,7 @@ from hyptool.progress import progress
 from hyptool.tables.batch import Batch
 from hyptool.tables.dialect import Layout
 from hyptool.tables.labels import Labels, merge_labels
+from hyptool.tables.options import ReadOptions
 from hyptool.tables.parts import Part
 from hyptool.tables.reader import Store, open_table
 
@@ -108,6 +109,7 @@ class Reader:
     folder: Path
     plan: Plan
     keep: Keep
+    options: ReadOptions
 
     def read_all(self, paths: Sequence[Path], executor: Executor) -> list[File]:
         """Workers take whole files if there are enough, since a compressed file is read from its start."""
@@ -126,7 +128,13 @@ class Reader:
     def _read(self, executor: Executor, room: int, advance: Advance, path: Path) -> File:
         asked = self.asked
         with open_table(
-            path, holds_p, asked.column, bare="p", block_bytes=self.plan.block_bytes, temp_dir=self.folder
+            path,
+            holds_p,
+            asked.column,
+            bare="p",
+            block_bytes=self.plan.block_bytes,
+            temp_dir=self.folder,
+            options=self.options,
         ) as table:
             column = table.pick(asked.column, holds_p)
             if asked.column is None and is_adjusted(name := table.names[column]):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Plot, command_app
-from hyptool.cli.rows import Column, Format, NoHeader
+from hyptool.cli.rows import Column, DecimalMark, Format, NoHeader, Sheet
 from hyptool.errors import HyptoolError
 from hyptool.multiple.corrections import CORRECTIONS
 
@@ -42,6 +42,8 @@ def adjust(
     method: Annotated[str | None, _option("--method", "METHOD", "One of those below.")] = None,
     alpha: Annotated[str, _option("--alpha", "LEVEL", "The error rate to keep.")] = "0.05",
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     scale: Annotated[
         str | None, _option("--scale", "p|neglog10", "What the column holds. Default: as its name says.")
     ] = None,
@@ -96,6 +98,8 @@ def adjust(
         output_dir=output_dir,
         alpha=alpha,
         column=column,
+        sheet=sheet,
+        decimal=decimal,
         by=by,
         tests=tests,
         truth=truth,

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app, protect_spec
-from hyptool.cli.rows import By, Column, Format, NoHeader, Rows, check_input
+from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, check_input
+from hyptool.tables.options import ReadOptions
 
 app = command_app()
 
@@ -25,6 +26,8 @@ def decide(
         str | None, typer.Option("--rule", metavar="RULE", help="The rule, if several apply.")
     ] = None,
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     rows: Rows = None,
     by: By = None,
     seed: Annotated[
@@ -48,7 +51,7 @@ def decide(
     from hyptool.spec.reader import open_spec
 
     deciding = Deciding(open_spec(spec, settings or (), rule), rows, by is not None, seed)
-    with deciding.open(file, column) as table:
+    with deciding.open(file, column, ReadOptions(sheet, decimal)) as table:
         alarms = deliver_rows(deciding, table, by, format, output, not no_header)
     if exit_code and alarms:
         raise typer.Exit(1)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
-from hyptool.cli.rows import Column, check_input
+from hyptool.cli.rows import Column, DecimalMark, Sheet, check_input
 
 app = command_app()
 
@@ -42,6 +42,8 @@ def proportion(
         str | None, typer.Option("--flips", metavar="HHTHT", help="H and T, or 1 and 0.")
     ] = None,
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="Any beta(a, b).")] = "beta(1, 1)",
     level: Level = "0.95",
     above: Annotated[str | None, typer.Option("--above", metavar="X", help="Add P(theta > X).")] = None,
@@ -78,6 +80,8 @@ def proportion(
         failures=failures,
         flips=flips,
         column=column,
+        sheet=sheet,
+        decimal=decimal,
         prior=prior,
         level=level,
         above=above,
@@ -95,6 +99,8 @@ def proportion(
 def mean(
     file: Annotated[str | None, typer.Argument(metavar="FILE", help="A table. Default: stdin.")] = None,
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     level: Level = "0.95",
     sd: Annotated[
         str | None,
@@ -115,5 +121,7 @@ def mean(
 
     check_input(file, None, "Name a file, pipe the values in")
     source = "-" if file is None else file
-    result = estimate_mean(source, column=column, level=level, sd=sd, blocks=blocks, seed=seed)
+    result = estimate_mean(
+        source, column=column, sheet=sheet, decimal=decimal, level=level, sd=sd, blocks=blocks, seed=seed
+    )
     deliver(result, format, output, render_mean)

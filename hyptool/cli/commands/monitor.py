@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
-from hyptool.cli.rows import Column, NoHeader, RowFormat, check_input
+from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, check_input
 from hyptool.errors import HyptoolError
+from hyptool.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from hyptool.api.observations import ObservedTable
@@ -32,6 +33,8 @@ def monitor(
     spec: Spec,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A row per observation, or - for stdin.")] = "-",
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     settings: Set = None,
     trace: Annotated[bool, typer.Option("--trace", help="Write a row per observation.")] = False,
     plot: Plot = None,
@@ -61,7 +64,7 @@ def monitor(
     interruption = None
     with ExitStack() as stack:  # so that an interrupted trace is still written
         try:
-            source = stack.enter_context(test.reading(file, column))
+            source = stack.enter_context(test.reading(file, column, ReadOptions(sheet, decimal)))
             write = stack.enter_context(_tracing(source, format, output, not no_header)) if trace else None
             rows_on_screen = trace and output is None and sys.stdout.isatty()
             update = None

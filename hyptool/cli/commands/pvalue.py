@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Set, command_app, protect_spec
-from hyptool.cli.rows import By, Column, Format, NoHeader, Rows, check_input
+from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, check_input
 from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.tables.options import ReadOptions
 
 app = command_app()
 
@@ -46,6 +47,8 @@ def pvalue(
     ] = None,
     input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="A table of values.")] = None,
     column: Column = None,
+    sheet: Sheet = None,
+    decimal: DecimalMark = None,
     rows: Rows = None,
     by: By = None,
     settings: Set = None,
@@ -78,7 +81,9 @@ def pvalue(
     if exit_code and testing.problem.alpha is None:
         raise HyptoolError("--exit-code needs a level to reject at. Add --alpha.")
     opened = (
-        nullcontext(listed_observations(values, testing.columns())) if values else testing.open(input, column)
+        nullcontext(listed_observations(values, testing.columns()))
+        if values
+        else testing.open(input, column, ReadOptions(sheet, decimal))
     )
     with opened as table:
         rejected = deliver_rows(testing, table, by, format, output, not no_header)

@@ -1,0 +1,23 @@
+"""What a user can say about how to read a table."""
+
+from dataclasses import dataclass
+
+from hyptool.errors import HyptoolError, choose_from, quoted
+
+DECIMAL_MARKS = ("point", "comma")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Where a field is None, the file itself must settle it."""
+
+    sheet: str | None = None  # the name of a workbook's sheet
+    decimal: str | None = None  # the decimal mark of delimited text
+
+    def __post_init__(self) -> None:
+        if self.decimal is not None and self.decimal not in DECIMAL_MARKS:
+            fix = choose_from(str(self.decimal), DECIMAL_MARKS)
+            raise HyptoolError(f"--decimal: found {quoted(self.decimal)}. {fix}")
+
+
+DEFAULT_OPTIONS = ReadOptions()
