@@ -40,7 +40,8 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     yield heading(f"{count} at a z statistic, alpha {alpha}, {_tails(result)}")
     yield line(
         f"Testing at {alpha} at every look has a true false-alarm rate of "
-        f"{format_number(result.naive_alpha, 6)}. Each boundary below keeps it at {alpha}."
+        f"{format_number(result.naive_alpha, 6)}. Each boundary below keeps it "
+        f"{'at' if result.final else 'within'} {alpha}."
     )
     yield ""
     yield heading(f"As z: stop and reject when {STOPS[result.tail]}")
@@ -50,13 +51,28 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     yield grid(result.nominal_p)
     yield ""
     notes = [
-        ("Time", "the share of the data seen so far"),
+        ("Time", f"the share of {_whole(result)} seen so far"),
         ("Spending", "Lan-DeMets" + (", alpha/2 a side" if result.tail == "two" else "")),
         ("Method", "numerical integration; choose one boundary before the first look"),
     ]
+    if result.planned is not None:
+        notes.insert(1, ("Spent", _spent(result)))
     if len(shown) < result.looks:
         notes.append(("Shown", f"{len(shown)} of {count}; --format csv gives them all"))
     yield facts(notes)
+    for sentence in result.notes:
+        yield from ("", line(sentence))
+
+
+def _whole(result: "Peek") -> str:
+    return "the data" if result.planned in (None, 1) else f"the {result.planned:,.15g} planned rows"
+
+
+def _spent(result: "Peek") -> str:
+    if result.final:
+        return "all of alpha: the last look ends the test"
+    each = ", ".join(f"{format_number(spent[-1], 6)} by {name}" for name, spent in result.alpha_spent.items())
+    return f"{each}; the rest is kept for later looks"
 
 
 def rows(result: "Peek") -> Iterator[dict[str, Any]]:
@@ -86,7 +102,9 @@ def plot(result: "Peek", path: Path) -> None:
         # Early O'Brien-Fleming boundaries are so high that they would flatten the rest.
         tallest = 3 * max(abs(z[-1]) for z in result.boundaries.values())
         low, high = limits.get_ylim()
-        limits.set(xlabel="share of the data seen", ylabel="|z|" if result.tail == "two" else "z")
+        limits.set(xlabel=f"share of {_whole(result)} seen", ylabel="|z|" if result.tail == "two" else "z")
         limits.set(ylim=(max(low, -tallest), 0) if result.tail == "left" else (0, min(high, tallest)))
-        limits.set(title=f"Boundaries that keep alpha, {_tails(result)}", xlim=(0, 1.03))
+        limits.set(
+            title=f"Boundaries that keep alpha, {_tails(result)}", xlim=(0, 1.03 * max(1, result.times[-1]))
+        )
         canvas.legend(loc="outside lower center", ncols=3)

@@ -31,6 +31,9 @@ class Peek:
     nominal_p: Mapping[str, tuple[Probability, ...]]
     alpha_spent: Mapping[str, tuple[Probability, ...]]  # cumulative
     method: str = "numerical"
+    planned: float | None = None  # the rows of which `times` are shares, if alpha is spent by a plan
+    final: bool = True  # whether the last look spends all the alpha that is left
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,18 @@ def _wang_tsiatis(power: float, times: Sequence[float], log_alpha: float, sides:
 
 
 def _spending(
-    log_spent_by: Callable[[Array, float], Array], times: Sequence[float], log_alpha: float, sides: int
+    log_spent_by: Callable[[Array, float], Array],
+    times: Sequence[float],
+    log_alpha: float,
+    sides: int,
+    final: bool = True,
 ) -> Boundary:
-    """Lan and DeMets: each look's z spends what the spending function has released since the last."""
-    log_spent = log_spent_by(np.array(times), log_alpha)
+    """Lan and DeMets: each look's z spends what the spending function has released since the last.
+
+    A `final` last look spends the rest, whatever its time. Its correlation with the others is still that
+    of its true time.
+    """
+    log_spent = log_spent_by(np.array([*times[:-1], 1.0] if final else times), log_alpha)
     log_released = log_spent + np.log(-np.expm1(-np.diff(log_spent, prepend=-np.inf)))
     z = math.inf
 
@@ -113,9 +124,19 @@ def _like_obrien_fleming(t: Array, log_alpha: float) -> Array:
     return math.log(2) + log_tail
 
 
-BOUNDARIES: dict[str, Callable[[Sequence[float], float, int], Boundary]] = {
+Solver = Callable[[Sequence[float], float, int], Boundary]
+
+
+def spending_boundaries(final: bool) -> dict[str, Solver]:
+    """The boundaries whose value at a look depends on no later look."""
+    return {
+        "spending-pocock": partial(_spending, _like_pocock, final=final),
+        "spending-obrien-fleming": partial(_spending, _like_obrien_fleming, final=final),
+    }
+
+
+BOUNDARIES: dict[str, Solver] = {
     "pocock": partial(_wang_tsiatis, 0),
     "obrien-fleming": partial(_wang_tsiatis, 0.5),
-    "spending-pocock": partial(_spending, _like_pocock),
-    "spending-obrien-fleming": partial(_spending, _like_obrien_fleming),
+    **spending_boundaries(final=True),
 }

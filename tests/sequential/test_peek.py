@@ -5,6 +5,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from scipy.integrate import dblquad
 from scipy.stats import norm
 
 import hyptool
@@ -84,6 +85,11 @@ def test_one_look_is_the_fixed_test():
         ({"times": "0.3,0.6"}, "End with 1"),
         ({"times": "1e-9,1"}, "too close"),
         ({"times": []}, "0 times"),
+        ({"times": "50,100,120", "planned": 100}, "none is left for one at 120"),
+        ({"times": "0.5,0.8", "planned": 100}, "looks like a share"),
+        ({"times": "50,80", "planned": 0}, "--planned"),
+        ({"times": "50,80", "final": True}, "--final needs"),
+        ({"looks": 3, "planned": 100}, "--times"),
     ],
 )
 def test_refusals(arguments, message):
@@ -100,3 +106,44 @@ def test_the_command_gives_every_format_and_a_plot(shell, tmp_path):
     assert [row["look"] for row in rows] == [str(look) for look in range(1, 41)]
     assert "13 of 40 looks" in shell(f"{command} --plot p.svg").stdout
     assert (tmp_path / "p.svg").stat().st_size
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_later_look_never_moves_an_earlier_boundary(seed):
+    random = np.random.default_rng(seed)
+    planned = int(10 ** random.uniform(1.5, 5))
+    times = sorted(random.choice(np.arange(1, planned), 4, replace=False).tolist())
+    times.append(times[-1] + int(random.integers(1, planned)))
+    plan = {"planned": planned, "tail": ("left", "right", "two")[seed % 3], "alpha": 10.0 ** -(1 + seed % 4)}
+    whole = hyptool.peek(times=times, final=True, **plan)
+    assert list(whole.boundaries) == ["spending-pocock", "spending-obrien-fleming"]
+    for looks in range(1, 5):
+        so_far = hyptool.peek(times=times[:looks], **plan)
+        assert so_far.boundaries == {name: z[:looks] for name, z in whole.boundaries.items()}
+        assert not so_far.final
+    assert [spent[-1] for spent in whole.alpha_spent.values()] == pytest.approx([plan["alpha"]] * 2, rel=1e-8)
+
+
+@pytest.mark.parametrize(("last", "final"), [(13000, False), (10000, False), (9000, True)])
+def test_boundaries_taken_one_look_at_a_time_have_the_true_alpha(last, final):
+    times, plan = [5000, 8000, last], {"planned": 10000, "alpha": 0.025, "tail": "right"}
+    runs = [hyptool.peek(times=times[:n], final=final and n == 3, **plan) for n in (1, 2, 3)]
+    sds = np.sqrt(np.diff(times, prepend=0))
+    for name in runs[0].boundaries:
+        tops = [run.boundaries[name][-1] * math.sqrt(time) for run, time in zip(runs, times, strict=True)]
+
+        def never_crossing(second, first, top=tops[2]):
+            exponent = (first / sds[0]) ** 2 + ((second - first) / sds[1]) ** 2
+            density = math.exp(-exponent / 2) / (2 * math.pi * sds[0] * sds[1])
+            return density * math.erfc((second - top) / sds[2] / math.sqrt(2)) / 2
+
+        assert 1 - dblquad(never_crossing, -700, tops[0], -900, tops[1])[0] == pytest.approx(0.025, rel=1e-6)
+
+
+def test_the_report_points_to_a_plan_and_states_its_condition(shell, tmp_path):
+    command = "hyptool peek --times 5000,8000 --tail two"
+    assert "--planned" in shell(command).stdout
+    assert "must not depend on the results" in shell(f"{command} --planned 1e4 --plot p.svg").stdout
+    assert (tmp_path / "p.svg").stat().st_size
+    report = json.loads(shell(f"{command} --planned 1e4 --final --format json").stdout)
+    assert (report["times"], report["planned"], report["final"]) == ([0.5, 0.8], 10000, True)

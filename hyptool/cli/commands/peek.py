@@ -10,6 +10,7 @@ EXAMPLES = """\b
 Examples:
   hyptool peek --looks 5 --alpha 0.05 --tail two
   hyptool peek --times 0.3,0.6,1 --alpha 0.025 --tail right
+  hyptool peek --times 5000,8000 --planned 10000 --tail two
   hyptool peek --looks 365 --tail two --format csv --plot daily.png
 """
 
@@ -31,6 +32,19 @@ def peek(
             help="The share of the data at each look, ending in 1, or the sample sizes. Default: even steps.",
         ),
     ] = None,
+    planned: Annotated[
+        str | None,
+        typer.Option(
+            "--planned",
+            metavar="N",
+            help="For a test under way: the rows planned in all. --times are then the rows at each look "
+            "so far, and a later look never moves an earlier boundary.",
+        ),
+    ] = None,
+    final: Annotated[
+        bool,
+        typer.Option("--final", help="With --planned: the last look ends the test, and spends the rest."),
+    ] = False,
     plot: Plot = None,
     format: Format = None,
     output: Output = None,
@@ -41,7 +55,7 @@ def peek(
     from hyptool.report import peek as report
 
     protect_spec(None, output, plot)
-    result = peek(looks, tail=tail, alpha=alpha, times=times)
+    result = peek(looks, tail=tail, alpha=alpha, times=times, planned=planned, final=final)
     if plot:
         report.plot(result, plot)
     deliver(result, format, output, report.render, report.rows)
