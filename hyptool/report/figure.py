@@ -45,11 +45,12 @@ def figure(path: Path, width: float = 8, height: float = 4.5) -> Iterator["Figur
     check_plot(path)
     import warnings
 
-    from matplotlib import rc_context
+    from matplotlib import style
     from matplotlib.figure import Figure
     from matplotlib.ticker import FuncFormatter, NullFormatter
 
-    with rc_context(_STYLE), warnings.catch_warnings():
+    # Starting from the default style undoes whatever a matplotlibrc has set.
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Figure(figsize=(width, height), layout="constrained")
         yield canvas

@@ -1,7 +1,7 @@
 """Rich output in the house style: no markup, no ellipsis, and right in a narrow terminal."""
 
 from collections.abc import Iterable, Sequence
-from typing import IO
+from typing import IO, Literal
 
 from rich import box
 from rich.cells import cell_len
@@ -20,7 +20,9 @@ class _Console(Console):
 
 
 def show(parts: Iterable[RenderableType], file: IO[str]) -> None:
-    console = _Console(file=file, markup=False, highlight=False, emoji=False)
+    # The old console of Windows would print captured colours as escape codes.
+    colours: Literal["auto"] | None = None if Console(file=file).legacy_windows else "auto"
+    console = _Console(file=file, color_system=colours, markup=False, highlight=False, emoji=False)
     with console.capture() as captured:
         for part in parts:
             console.print(part, crop=False)

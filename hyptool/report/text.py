@@ -36,7 +36,10 @@ def _wrapped(text: str, first: str = "", later: str = "") -> str:
     import shutil
     import textwrap
 
-    of_stderr = os.get_terminal_size(2).columns if os.isatty(2) else 0  # shutil asks only stdout
+    try:
+        of_stderr = os.get_terminal_size(2).columns  # shutil asks only stdout
+    except OSError:  # no terminal, though Windows calls NUL one
+        of_stderr = 0
     width = max(40, shutil.get_terminal_size(fallback=(of_stderr or 80, 24)).columns)
     return textwrap.fill(
         text,

@@ -48,7 +48,8 @@ def _check_size(points: int) -> None:
 
 def _axis(key: str, values: Any) -> Axis:
     if isinstance(values, str):
-        if ":" in values and not any(bracket in values for bracket in "([{"):
+        paths = key.lower() == "data.file"  # their colons follow drive letters
+        if ":" in values and not paths and not any(bracket in values for bracket in "([{"):
             return _range(key, values)
         values = split_outside_brackets(values)
     if isinstance(values, range):

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +71,7 @@ def parse_size(value: object) -> int:
 
 def default_budget(cgroups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/proc/self/cgroup")) -> int:
     """Half of the machine's memory, or of the tightest limit on this container or batch job."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")] if hasattr(os, "sysconf") else []
+    limits = [_machine_memory()]
     with suppress(OSError):
         for line in own.read_text().splitlines():
             _, controllers, group = line.split(":", 2)
@@ -81,4 +82,12 @@ def default_budget(cgroups: Path = Path("/sys/fs/cgroup"), own: Path = Path("/pr
                         limits.append(
                             int((cgroups / controllers / folder.relative_to("/") / name).read_text())
                         )
-    return min(limits, default=8000 * MB) // 2
+    return min(limits) // 2
+
+
+def _machine_memory() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.virtual_memory().total)
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
