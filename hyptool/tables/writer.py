@@ -10,11 +10,11 @@ from typing import IO, Any
 from hyptool.errors import HyptoolError
 from hyptool.files import replacing
 from hyptool.tables.columns import ColumnLike
+from hyptool.tables.compression import compressed
 from hyptool.tables.dialect import Layout
 from hyptool.tables.encoder import Chunk, Encoder, distinct_names
 from hyptool.tables.holding import held_back
 from hyptool.tables.parallel import ordered_map
-from hyptool.tables.source import zstd_module
 from hyptool.tables.table import format_suffix
 
 Write = Callable[[Chunk], None]
@@ -76,7 +76,7 @@ def writing(
 @contextmanager
 def writing_to(encoder: Encoder, file: IO[bytes], name: str, temp_dir: Path | None = None) -> Iterator[Write]:
     """The same on an open file, compressed as the extension of its `name` says."""
-    with _compressed(file, Path(name).suffix.lower()) as target:
+    with compressed(file, Path(name).suffix.lower()) as target:
         if encoder.format == "parquet":
             from hyptool.tables.frames import writing_parquet
 
@@ -118,27 +118,3 @@ def write_table(
             lambda block: encoder.encode(None, [*block.values()]), chain([first], blocks)
         ):
             write(chunk)
-
-
-@contextmanager
-def _compressed(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
-    packed: Any
-    if suffix in (".gz", ".bgz"):
-        from isal.igzip import IGzipFile
-
-        packed = IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
-    elif suffix == ".zst":
-        packed = zstd_module().ZstdFile(file, "wb")
-    elif suffix == ".bz2":
-        from bz2 import BZ2File
-
-        packed = BZ2File(file, "wb")
-    elif suffix == ".xz":
-        from lzma import LZMAFile
-
-        packed = LZMAFile(file, "wb", preset=1)  # noqa: SIM115
-    else:
-        yield file
-        return
-    with packed:
-        yield packed

@@ -128,6 +128,7 @@ def local_cluster(workers: int, folder: Path) -> Iterator[Any]:
         "temporary-directory": str(folder),
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
+        "distributed.worker.multiprocessing-method": "spawn",  # Polars may hang after a fork
         "distributed.worker.profile.enabled": False,
         # By default, workers hand back each freed array, and spend half their time on mapping fresh pages.
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
