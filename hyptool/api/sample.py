@@ -9,7 +9,7 @@ from hyptool.api.drawing import BLOCK, block_size, blocks, check_drawable
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.decide import log_ratios
 from hyptool.decision.problem import Model, Problem
-from hyptool.decision.samples import statistic_of, terms
+from hyptool.decision.samples import statistic_of, terms, totals_by_row
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError, located
 from hyptool.numbers import parse_count
@@ -89,7 +89,7 @@ class Sampler:
         added = terms(
             model, observations, log_ratios(model, observations) if "llr" in self.statistics else None
         )
-        totals = {name: term.sum(axis=1, dtype=np.longdouble) for name, term in added.items()}
+        totals = totals_by_row(added)
         return {name: statistic_of(name, totals) for name in self.statistics}
 
 

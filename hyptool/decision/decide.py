@@ -9,7 +9,7 @@ import numpy as np
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import design_rule
 from hyptool.decision.problem import Model, Problem
-from hyptool.decision.samples import on_distinct, statistic_of, terms
+from hyptool.decision.samples import on_distinct, statistic_of, terms, totals_by_row
 from hyptool.decision.variable import OneVariable
 from hyptool.probability.exact import Array, ln, quietly, real
 from hyptool.probability.ratio import LogRatio
@@ -40,10 +40,7 @@ def sample_statistics(model: Model, statistic: str, observations: Mapping[str, A
     values = observations[model.columns[0].name] if llr is None else llr
     if values.shape[1] == 1:
         return values[:, 0]
-    added = terms(model, observations, llr)
-    return statistic_of(
-        statistic, {name: term.sum(axis=1, dtype=np.longdouble) for name, term in added.items()}
-    )
+    return statistic_of(statistic, totals_by_row(terms(model, observations, llr)))
 
 
 class Detector:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from hyptool.double_double import LN_10
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows, with_margin
@@ -123,7 +124,8 @@ class Batch:
         exponents = [number.adjusted() for number in exact]
         mantissas = [float(number.scaleb(-e, _WIDE)) for number, e in zip(exact, exponents, strict=True)]
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(mantissas) + np.array(exponents, np.longdouble) * np.log(np.longdouble(10))
+            powers = LN_10.times(np.array(exponents, np.float64))
+            logs = np.log(mantissas) + powers.rest + powers.rounded
         return np.asarray(logs, np.float64)[codes]
 
     def labels(self, column: int, missing: frozenset[str] = MISSING) -> Labels:

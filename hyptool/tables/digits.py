@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 
+from hyptool.double_double import LOG10_E
 from hyptool.numbers import format_log
 from hyptool.tables.cells import Cells, Floats, Indices, Mask, joined, windows
 
@@ -99,15 +100,16 @@ def _spelt(mantissas: Floats, exponents: Indices, negative: Mask, digits: int, p
 def _from_logs(logs: Floats, digits: int, point: bytes) -> Cells:
     if logs.min() < -1e14:  # the exponent alone has more digits than a double
         return Cells.of([format_log(log, digits).encode().replace(b".", point) for log in logs.tolist()])
-    log10 = logs.astype(np.longdouble) / np.log(np.longdouble(10))
-    exponents = np.floor(log10)
-    mantissas = 10 ** (log10 - exponents).astype(np.float64)
+    log10 = LOG10_E.times(logs)
+    exponents = np.floor(log10.rounded)
+    exponents += np.floor(log10.rounded - exponents + log10.rest)
+    mantissas = 10 ** (log10.rounded - exponents + log10.rest)
     carry = mantissas >= 10 - 5 * 10.0**-digits
     mantissas[carry] = 1
     return joined(
         [
             format_numbers(mantissas, digits, point),
             b"e",
-            format_numbers((exponents + carry).astype(np.float64), MOST_DIGITS, point),
+            format_numbers(exponents + carry, MOST_DIGITS, point),
         ]
     )
