@@ -11,7 +11,8 @@ from scipy import stats
 
 import hyptool
 from hyptool.probability.sums import window
-from hyptool.probability.sums.atoms import Atoms, Halves
+from hyptool.probability.sums.atoms import Atoms
+from hyptool.probability.sums.halves import Halves
 from tests.sums.truth import neyman_pearson, ratio_law
 
 

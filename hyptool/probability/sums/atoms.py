@@ -7,11 +7,13 @@ import numpy as np
 
 from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.special import log_poisson_term
-from hyptool.probability.sums.grid import Grid
 
 NEGLIGIBLE = 1e-21
 LONGEST_LATTICE = 1 << 21
 HOPELESS = 1e-4  # a list that has kept less than this share of its mass is given up
+SDS_LISTED = 20  # the width of a bell, out to where its weights are NEGLIGIBLE
+
+Steps = tuple[int, Array]  # a law on the whole numbers: the first of them, and the weights from there on
 
 
 class Atoms(NamedTuple):
@@ -22,6 +24,12 @@ class Atoms(NamedTuple):
 
     def mass(self) -> float:
         return float(self.w.sum())
+
+    def sd(self) -> float:
+        return math.sqrt(float(np.cov(self.y, aweights=self.w, ddof=0)))
+
+    def rows(self, chosen: Array) -> "Atoms":
+        return Atoms(self.y[chosen], self.w[chosen])
 
 
 ZERO, EMPTY = Atoms(real([0]), real([1])), Atoms(real([]), real([]))
@@ -93,8 +101,8 @@ def lattice(y: Array, tie: float) -> float | None:
     return None
 
 
-def _convolved(a: tuple[int, Array], b: tuple[int, Array]) -> tuple[int, Array]:
-    """Each is a first index and weights. Ends that are lost in rounding are trimmed."""
+def convolved(a: Steps, b: Steps) -> Steps:
+    """The law of the sum. Ends that are lost in rounding are trimmed."""
     size = len(a[1]) + len(b[1]) - 1
     if len(a[1]) * len(b[1]) <= 1 << 24:
         w, floor = np.convolve(a[1], b[1]), NEGLIGIBLE
@@ -107,31 +115,34 @@ def _convolved(a: tuple[int, Array], b: tuple[int, Array]) -> tuple[int, Array]:
     return a[0] + b[0] + int(kept[0]), w / w.sum()
 
 
-def _lattice_power(one: Atoms, count: int, span: float) -> Atoms:
+def on_steps(one: Atoms, span: float) -> tuple[float, Steps]:
+    """The value nearest 0, and the law of the number of steps from it."""
     index = np.rint((one.y - one.y[0]) / span).astype(np.intp)
     nearest = int(np.abs(one.y).argmin())
-    base = -int(index[nearest]), np.bincount(index, one.w) / one.mass()
-    total = base
-    if 20 * math.sqrt(count * float(np.cov(one.y, aweights=one.w, ddof=0))) > LONGEST_LATTICE * span:
+    return float(one.y[nearest]), (-int(index[nearest]), np.bincount(index, one.w) / one.mass())
+
+
+def lattice_power(one: Atoms, count: int, span: float) -> Atoms:
+    if SDS_LISTED * math.sqrt(count) * one.sd() > LONGEST_LATTICE * span:
         return EMPTY
+    origin, base = on_steps(one, span)
+    total = base if count else (0, real([1]))
     for bit in f"{count:b}"[1:]:
         if len(total[1]) > LONGEST_LATTICE:
             return EMPTY
-        total = _convolved(total, total)
-        total = _convolved(total, base) if bit == "1" else total
+        total = convolved(total, total)
+        total = convolved(total, base) if bit == "1" else total
     steps = np.flatnonzero(total[1])
-    return Atoms(count * one.y[nearest] + (total[0] + steps) * span, total[1][steps])
+    return Atoms(count * origin + (total[0] + steps) * span, total[1][steps])
 
 
-@quietly
-def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
-    """The counts of the outcomes are Poisson, given their total. The likeliest outcome makes that up."""
-    order = np.argsort(one.w)
-    values, means = one.y[order], count * one.w[order] / one.mass()
-    if np.prod(np.sqrt(1 + 6 * means[:-1]).clip(max=1e6)[-40:]) * HOPELESS > most:
-        return EMPTY
-    total = Atoms(np.zeros(1, complex), real([1]))  # the imaginary part counts the observations used
-    for value, mean in zip(values[:-1], means[:-1], strict=True):
+def poisson_counts(values: Array, means: Array, count: int, tie: float, most: int) -> Atoms:
+    """The sum when each value is drawn a Poisson number of times, up to `count` draws in all.
+
+    The imaginary part of each atom is its number of draws.
+    """
+    total = Atoms(np.zeros(1, complex), real([1]))
+    for value, mean in zip(values, means, strict=True):
         reach = 10 * math.sqrt(mean) + 22
         if reach > 4 * most:
             return EMPTY
@@ -143,9 +154,25 @@ def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
         total = merged(total.y[possible], total.w[possible], tie)
         if total.mass() < HOPELESS:
             return EMPTY
-    rest, index = np.unique(count - total.y.imag, return_inverse=True)
-    closing = np.exp(log_poisson_term(rest, means[-1]) - log_poisson_term(real(count), real(count)))
-    return merged(total.y.real + rest[index] * values[-1], total.w * closing[index], tie)
+    return total
+
+
+def given_total(drawn: Atoms, mean: float, count: int) -> tuple[Atoms, Array]:
+    """`poisson_counts`, given that a last count with this mean brings them to `count`; and that count."""
+    rest, index = np.unique(count - drawn.y.imag, return_inverse=True)
+    closing = np.exp(log_poisson_term(rest, real(mean)) - log_poisson_term(real(count), real(count)))
+    return Atoms(drawn.y.real, drawn.w * closing[index]), rest[index]
+
+
+@quietly
+def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
+    """The counts of the outcomes are Poisson, given their total. The likeliest outcome makes that up."""
+    order = np.argsort(one.w)
+    values, means = one.y[order], count * one.w[order] / one.mass()
+    if np.prod(np.sqrt(1 + 6 * means[:-1]).clip(max=1e6)[-40:]) * HOPELESS > most:
+        return EMPTY
+    others, rest = given_total(poisson_counts(values[:-1], means[:-1], count, tie, most), means[-1], count)
+    return merged(others.y + rest * values[-1], others.w, tie)
 
 
 def repeated(one: Atoms, count: int, tie: float, most: int) -> Atoms:
@@ -155,68 +182,9 @@ def repeated(one: Atoms, count: int, tie: float, most: int) -> Atoms:
     if len(one.y) == 1:
         return Atoms(count * one.y, one.w**count)
     if span := lattice(one.y, tie / count):
-        total = _lattice_power(one, count, span)
+        total = lattice_power(one, count, span)
     elif count <= len(one.y) and count <= 64:
         return added([one] * count, tie, most)
     else:
         total = _multinomial(one, count, tie, most)
     return total._replace(w=total.w * one.mass() ** count if one.mass() < 1 - 1e-14 else total.w)
-
-
-class Halves:
-    """All sums of a value from `left` and one from `right`, without listing them: they meet in the middle."""
-
-    @quietly
-    def __init__(self, terms: list[tuple[Atoms, int]], tie: float, most: int, tilt: float) -> None:
-        (one, count), *others = terms
-        if not others and count > 1 and len(one.y) > 3 and not lattice(one.y, tie / count):
-            half = repeated(one, count // 2, tie, most)
-            left, right = half, added([half, one], tie, most) if count % 2 else half
-        else:
-            sides: tuple[list[Atoms], list[Atoms]] = [], []
-            parts = [repeated(one, count, tie, most) for one, count in terms]
-            for part in sorted(parts, key=lambda part: -len(part.y)):
-                min(sides, key=lambda side: math.prod(len(each.y) for each in side)).append(part)
-            right, left = (added(side, tie, most) for side in sides)
-        if 0 < len(left.y) * len(right.y) <= 1 << 14:
-            left, right = ZERO, added([left, right], tie, 1 << 14)
-        self.left, self.right = sorted((left, right), key=lambda half: len(half.y))
-        self.mass, self.tilt = left.mass() * right.mass(), tilt
-        self._log_left = np.log(self.left.w) - tilt * self.left.y
-        log_right = np.log(self.right.w) - tilt * self.right.y
-        self._log_above = np.append(np.logaddexp.accumulate(log_right[::-1])[::-1], -np.inf)
-        self._known: dict[float, float] = {}
-        self._latest = np.zeros(len(self.left.y), np.intp)
-
-    def transform(self, grid: Grid) -> Array:
-        left = grid.deviation(*self.left) + self.left.mass()
-        right = left if self.right is self.left else grid.deviation(*self.right) + self.right.mass()
-        return np.asarray(left * right)
-
-    @quietly
-    def damped_tail(self, points: Array) -> Array:
-        """The sum of w exp(-tilt (y - point)) over the sums y above each point."""
-        if not (self.mass and len(points)):
-            return np.zeros(len(points))
-        if len(self.left.y) < 1 << 14:
-            blocks = np.array_split(points, 1 + (len(points) * len(self.left.y) >> 18))
-            return np.concatenate([self._summed(block, self._places(block)) for block in blocks])
-        for point in sorted(set(points) - self._known.keys()):  # each is a pass over the atoms
-            self._known[point] = self._summed(real([point]), self._moved_places(point))[0]
-        return real([self._known[point] for point in points])
-
-    def _places(self, points: Array) -> Array:
-        """For each point and left value, the first right value that takes the sum above the point."""
-        return np.searchsorted(self.right.y, points[:, None] - self.left.y[::-1], side="right")
-
-    def _moved_places(self, point: float) -> Array:
-        """Searches ask about ever closer points, for which few places differ from the latest."""
-        needed, places, y = point - self.left.y[::-1], self._latest.copy(), self.right.y
-        stale = (y.take(places - 1, mode="clip") > needed) | (y.take(places, mode="clip") <= needed)
-        places[stale] = np.searchsorted(y, needed[stale], side="right")
-        self._latest = places
-        return places
-
-    def _summed(self, points: Array, places: Array) -> Array:
-        logs = self._log_left[::-1] + self._log_above.take(places) + self.tilt * points[:, None]
-        return real(np.exp(logs, out=logs).sum(axis=1))

@@ -8,9 +8,9 @@ import numpy as np
 
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
-from hyptool.probability.sums.atoms import Halves
 from hyptool.probability.sums.caps import Cap, log_mgf
 from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.halves import Halves
 from hyptool.probability.sums.stairs import Ripple, ripples
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.tilting import tilted
@@ -40,7 +40,7 @@ class Focus:
             self.low = self.high = math.nan
             return
         self.sds = real([np.sqrt(w @ (tilt * y) ** 2) for y, w in self.values]) / tilt
-        sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
+        self.sd = sd = float(np.sqrt(counts @ (tilt * self.sds) ** 2)) / tilt
         self.low = -self._reach(-1, np.minimum(real([0.3, 1, 3, 8]) / sd, tilt))
         self.high = self._reach(1, real([0.3, 1, 3, 8, 20]) / max(sd, 1e-3 / tilt))
         self.high = min(self.high, float(counts @ [y.max() for y, _ in self.values]) + 1e-3 / tilt)
@@ -58,22 +58,46 @@ class Focus:
         return float(np.min((logs + DEPTH) / rates))
 
     @cached_property
-    @quietly
-    def finest_step(self) -> float:
-        """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
+    def _scan(self) -> Grid:
+        """The grid on which revivals are sought."""
         smooth = any(part.term.continuous for part in self.parts)
         widest, size = float(self.sds.max()), 1 << (18 if len(self.parts) <= 4 else 15)
-        grid = Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
+        return Grid(2048, widest / 16) if smooth else Grid(size, widest * 256 / size)
+
+    @property
+    def scanned(self) -> float:
+        """The highest frequency at which a revival would be found."""
+        return 1.6 / self._scan.step
+
+    @cached_property
+    @quietly
+    def _revivals(self) -> tuple[Array, Array]:
+        """Frequencies where the transform rises again, and the most that each adds to the damped tail."""
+        grid = self._scan
         if not self.period > 4096 * grid.step > 0:
-            return math.inf
+            return real([]), real([])
         log_bound = np.zeros(len(grid.angles))
         for part, sd in zip(self.parts, self.sds, strict=True):
             height = np.abs(1 + sum(part.deviations(grid))) ** 2
             between = (sd / grid.step * grid.angles[1]) ** 2 / 4  # how far it can rise between frequencies
             log_bound += part.term.count / 2 * np.log(np.minimum(height + between, 1))
         fallen = np.minimum.accumulate(log_bound) < -25
-        revived = grid.angles[fallen & (log_bound > -16) & (grid.angles < 1.6)]
-        return grid.step * 0.8 / float(revived[-1]) if len(revived) else math.inf
+        revived = fallen & (log_bound > -16) & (grid.angles < self.scanned * grid.step)
+        frequencies = grid.angles[revived] / grid.step
+        # In the inversion integral each stands for its share of the axis, or for one whole narrower peak.
+        width = min(grid.angles[1] / grid.step, math.sqrt(2 * math.pi) / self.sd)
+        return frequencies, np.exp(log_bound[revived]) * width / (math.pi * frequencies)
+
+    @property
+    def finest_step(self) -> float:
+        """The grid step that revivals of the transform call for, when the terms lie near a lattice."""
+        frequencies, _ = self._revivals
+        return 0.8 / float(frequencies[-1]) if len(frequencies) else math.inf
+
+    def beyond(self, frequency: float) -> float:
+        """The error in the damped tail from leaving out the revivals past this frequency."""
+        frequencies, heights = self._revivals
+        return float(heights[frequencies > frequency].sum())
 
     @cached_property
     def ripples(self) -> list[Ripple]:

@@ -17,15 +17,19 @@ from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_sum
 from hyptool.probability.score import Solvable
 from hyptool.probability.sums.answers import SumTails
-from hyptool.probability.sums.atoms import EMPTY, Atoms, Halves, added, merged, repeated
+from hyptool.probability.sums.atoms import EMPTY, Atoms, added, merged, repeated
 from hyptool.probability.sums.focus import Focus
 from hyptool.probability.sums.grid import Grid, power
+from hyptool.probability.sums.halves import Halves
+from hyptool.probability.sums.lattices import NearLattice, heaviest_atom
 from hyptool.probability.sums.tilting import Tilted
 
 QUADRATURE_ERROR = 1e-9  # relative; the panels are split until they are well within it
 COMPLETE = 1e-14  # an enumeration that misses less mass than this is exact
 COARSE, LARGEST_GRID = 1 << 14, 1 << 20
 FEW_ATOMS, MOST_ATOMS = 1 << 13, 1 << 20  # in each half of an enumeration
+BAND = 1.4  # frequency times step, past which the filter hides the transform
+MOST_NEAR_LATTICE = 1 << 22  # such a list is quick to make, and its atoms are too heavy to invert
 MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
 
 
@@ -51,10 +55,10 @@ class Window:
         self.floor = max(rest, 0) + 2e-15 if self.exact else 1e-14
         if not self.exact:
             self._invert()
-            unseen = [ripple.height for ripple in focus.ripples if ripple.frequency * self.grid.step > 1.4]
+            unseen = [ripple.height for ripple in focus.ripples if ripple.frequency * self.grid.step > BAND]
             self.floor += rest * sum(unseen)
             if not any(part.term.continuous for part in focus.parts):
-                self.floor += 2 * rest * self._heaviest_atom()
+                self.floor += rest * self._hidden_steps()
 
     def _enumerate(self, mass: float) -> None:
         """Beside a coarse grid, only what is quick and complete. `listable` says that more would pay."""
@@ -65,6 +69,8 @@ class Window:
         )
         fits = log_sums < 2 * math.log(MOST_ATOMS) + 0.01 and all(count < 4 for _, count in self.atoms)
         most = MOST_ATOMS if fits and mass > 0.999 else max(self.size // 4, focus.budget)
+        if self._near_lattice and self._near_lattice.size() <= MOST_NEAR_LATTICE:
+            fits, most = True, MOST_NEAR_LATTICE
         most = FEW_ATOMS if coarse else most
         if most not in focus.enumerated:
             focus.enumerated = {most: Halves(self.atoms, self.tie, most, focus.tilt)}
@@ -74,13 +80,18 @@ class Window:
         focus.budget = max(focus.budget, self.listable << 17)
         self.halves = halves if self.complete or not coarse else None
 
-    def _heaviest_atom(self) -> float:
-        """Of many copies, by Stirling's formula. So regular a law can hide its atoms from every grid."""
-        if max(count for _, count in self.atoms) < 100:
-            return 0.0
-        spreads = [np.sort(1 + 2 * math.pi * count * atoms.w)[:-1] for atoms, count in self.atoms]
-        peaks = [atoms.w.max(initial=1e-300) for atoms, count in self.atoms if count > 1]
-        return float(np.exp(-(np.log(np.concatenate(spreads)).sum() + np.log(peaks).sum()) / 2).clip(max=1))
+    def _hidden_steps(self) -> float:
+        """The error from steps of a discrete sum that are too fine for the grid to show."""
+        focus = self.focus
+        error = 2 * heaviest_atom(self.atoms) + focus.beyond(BAND / self.grid.step)
+        if self._near_lattice:  # its transform revives in full somewhere, perhaps just past the scan
+            first_revival = max(2 * math.pi / self._near_lattice.span, focus.scanned)
+            error += 1 / (first_revival * focus.sd)
+        return error
+
+    @cached_property
+    def _near_lattice(self) -> NearLattice | None:
+        return NearLattice.of(*self.atoms[0], self.tie) if len(self.atoms) == 1 else None
 
     def _lone_term(self) -> tuple[Tilted | None, Atoms]:
         """The only term with a density, if so, and all sums of atoms with one copy of it left out."""
