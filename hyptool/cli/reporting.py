@@ -35,7 +35,8 @@ def deliver(
         write_text(to_json(result), output)
     elif chosen == ReportFormat.CSV:
         write_text(to_csv(rows(result)), output)
-        for sentence in getattr(result, "notes", ()):  # CSV has no room for them
+        sys.stdout.flush()
+        for sentence in _assumptions(result, render(result)):  # CSV has no room for them
             note(sentence)
     else:
         from hyptool.report.terminal import show
@@ -44,6 +45,14 @@ def deliver(
         show(render(result), text or sys.stdout)
         if text:
             write_text(text.getvalue(), output)
+
+
+def _assumptions(result: Any, report: Iterable["RenderableType"]) -> list[str]:
+    """Those that the report states, and the result's own notes, each once."""
+    from hyptool.report.terminal import Assumed
+
+    stated = [sentence for part in report if isinstance(part, Assumed) for sentence in part.sentences]
+    return list(dict.fromkeys([*stated, *getattr(result, "notes", ())]))
 
 
 def write_text(text: str, output: Path | None) -> None:

@@ -8,7 +8,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numbers import format_number
 from hyptool.report.notation import coin_sentences, duration, figure, region_lines
-from hyptool.report.terminal import Grid, facts, heading, line
+from hyptool.report.terminal import Grid, assumed_facts, assumption, facts, heading, line
 
 METHODS = {
     "exact": "exact",
@@ -33,7 +33,7 @@ Rows = Sequence[tuple[str, Design]]
 def render_designs(result: Designs) -> Iterator[RenderableType]:
     if result.name:
         yield heading(result.name)
-    yield facts(result.understood.items())
+    yield assumed_facts(result.understood.items())
     rows = [
         (name, each)
         for design in result.designs
@@ -49,7 +49,7 @@ def render_designs(result: Designs) -> Iterator[RenderableType]:
         if parts := list(section(rows)):
             yield from ("", *parts)
     yield ""
-    yield from (line(note, "dim") for note in _notes(result))
+    yield from map(assumption, _notes(result))
 
 
 def _rules(rows: Rows) -> Grid:

@@ -45,7 +45,7 @@ def _source(column: str | None, missing: int) -> str:
 
 
 def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"]:
-    from hyptool.report.terminal import facts, heading, line
+    from hyptool.report.terminal import Assumed, facts, heading, line
 
     level, digits = percent(result.level), _digits_to_resolve(*result.credible)
 
@@ -63,7 +63,14 @@ def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"
         ]
     )
     yield ""
-    yield heading(f"Bayesian: given the prior {beta_text(result.prior)}")
+    prior = beta_text(result.prior)
+    yield Assumed(
+        heading(f"Bayesian: given the prior {prior}"),
+        [
+            f"The intervals are at {level}. The confidence interval is Clopper-Pearson's.",
+            f"The Bayesian figures assume the prior {prior}. The credible interval has equal tails.",
+        ],
+    )
     rows = [
         ("Posterior", beta_text(result.posterior)),
         ("Mean", number(result.mean)),
@@ -91,7 +98,7 @@ def render_proportion(result: "ProportionEstimate") -> Iterator["RenderableType"
 
 
 def render_mean(result: "MeanEstimate") -> Iterator["RenderableType"]:
-    from hyptool.report.terminal import facts, heading, line
+    from hyptool.report.terminal import assumed_facts, heading, line
 
     digits = max(9, _digits_to_resolve(*result.interval) if result.interval else 0)
     blocks = f"{result.blocks:,} random block{'s' * (result.blocks > 1)}, seed {result.seed}"
@@ -106,5 +113,5 @@ def render_mean(result: "MeanEstimate") -> Iterator["RenderableType"]:
         rows.append(("Assumes", f"independent rows with one mean, and an sd of at most {sd}"))
     else:
         rows.append(("Interval", "needs --sd, a bound on the standard deviation"))
-    yield facts(rows)
+    yield assumed_facts(rows, but=["Mean", "Median of means"])
     yield from map(line, result.notes)

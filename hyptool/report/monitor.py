@@ -46,10 +46,10 @@ def _facts(result: "Monitoring") -> list[tuple[str, str]]:
 
 
 def render(result: "Monitoring") -> Iterator["RenderableType"]:
-    from hyptool.report.terminal import facts, heading
+    from hyptool.report.terminal import assumed_facts, heading
 
     yield heading(f"{result.name}: {verdict(result)}" if result.name else verdict(result))
-    yield facts(_facts(result))
+    yield assumed_facts(_facts(result), but=["Evidence"])
 
 
 def summarise(result: "Monitoring") -> None:

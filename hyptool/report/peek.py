@@ -20,7 +20,7 @@ def _tails(result: "Peek") -> str:
 
 
 def render(result: "Peek") -> Iterator["RenderableType"]:
-    from hyptool.report.terminal import Grid, facts, heading, line
+    from hyptool.report.terminal import Grid, assumed_facts, assumption, heading, line
 
     shown: Sequence[int] = range(result.looks)
     if result.looks > MOST_ROWS:
@@ -37,7 +37,7 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
         return Grid(header, rows, text_columns=0)
 
     alpha, count = format_number(result.alpha, 6), f"{result.looks:,} look{'s' * (result.looks > 1)}"
-    yield heading(f"{count} at a z statistic, alpha {alpha}, {_tails(result)}")
+    yield assumption(f"{count} at a z statistic, alpha {alpha}, {_tails(result)}", "bold")
     yield line(
         f"Testing at {alpha} at every look has a true false-alarm rate of "
         f"{format_number(result.naive_alpha, 6)}. Each boundary below keeps it "
@@ -59,7 +59,7 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
         notes.insert(1, ("Spent", _spent(result)))
     if len(shown) < result.looks:
         notes.append(("Shown", f"{len(shown)} of {count}; --format csv gives them all"))
-    yield facts(notes)
+    yield assumed_facts(notes, but=["Shown"])
     for sentence in result.notes:
         yield from ("", line(sentence))
 

@@ -15,7 +15,7 @@ FEW_ERRORS = 10
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:
-    from hyptool.report.terminal import Grid, facts, heading, line
+    from hyptool.report.terminal import Grid, assumed_facts, assumption, heading
 
     checks = [
         (design, title, check)
@@ -37,17 +37,17 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
     level = f"{format_number(100 * result.level, 12)}%"
     if result.name:
         yield heading(result.name)
-    yield facts(
+    yield assumed_facts(
         [*result.understood.items(), ("Trials", f"{result.trials:,} per hypothesis, seed {result.seed}")]
     )
     yield ""
     yield Grid(["Rule", "Error", "Design", "Simulated", f"{level} interval", "Inside"], cells, 2)
     yield ""
-    yield line("The intervals are Clopper-Pearson. All rules see the same raw observations.", "dim")
+    yield assumption("The intervals are Clopper-Pearson. All rules see the same raw observations.")
     if any(0 < check.exact * result.trials < FEW_ERRORS for *_, check in checks):
-        yield line(f"Where under {FEW_ERRORS} errors are expected, a simulation can show little.", "dim")
+        yield assumption(f"Where under {FEW_ERRORS} errors are expected, a simulation can show little.")
     if any(design.method == "clt" for design in result.designs):
-        yield line("The design treats the statistic as normal; the simulation shows its true errors.", "dim")
+        yield assumption("The design treats the statistic as normal; the simulation shows its true errors.")
 
 
 def rows(result: Simulation) -> list[dict[str, Any]]:

@@ -25,12 +25,12 @@ def _goal(result: Size) -> str:
 
 def render(result: Size) -> Iterator["RenderableType"]:
     from hyptool.report.design import METHODS
-    from hyptool.report.terminal import Grid, facts, heading, line
+    from hyptool.report.terminal import Grid, assumed_facts, assumption, heading, line
 
     first, stable, design = result.samples, result.stable_samples, result.design
     if result.name:
         yield heading(result.name)
-    yield facts(
+    yield assumed_facts(
         [*(fact for fact in result.understood.items() if fact[0] != "Samples"), ("Rule", design.rule)]
     )
     yield ""
@@ -52,8 +52,8 @@ def render(result: Size) -> Iterator["RenderableType"]:
     ]
     yield Grid([result.varies.title(), "Alarm when", *TITLES.values()], cells, 2)
     yield ""
-    yield line(f"Larger sizes: {result.stability}.", "dim")
-    yield line(f"The rule flips no coin. Figures are {METHODS[design.method]}.", "dim")
+    yield assumption(f"Larger sizes: {result.stability}.")
+    yield assumption(f"The rule flips no coin. Figures are {METHODS[design.method]}.")
 
 
 def rows(result: Size) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Rich output in the house style: no markup, no ellipsis, and right in a narrow terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import IO, Literal
 
 from rich import box
@@ -45,6 +46,27 @@ def facts(pairs: Iterable[tuple[str, str]]) -> Table:
     for label, value in pairs:
         table.add_row(line(label), line(value))
     return table
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """A part of a report that says what its numbers rest on. Beside CSV, the `sentences` go to stderr."""
+
+    part: RenderableType
+    sentences: Sequence[str]
+
+    def __rich__(self) -> RenderableType:
+        return self.part
+
+
+def assumption(text: str, style: str = "dim") -> Assumed:
+    return Assumed(line(text, style), [text])
+
+
+def assumed_facts(pairs: Iterable[tuple[str, str]], but: Collection[str] = ()) -> Assumed:
+    """Facts that are all assumptions, `but` for those with these labels."""
+    pairs = list(pairs)
+    return Assumed(facts(pairs), [f"{label}: {text}" for label, text in pairs if label not in but])
 
 
 class Grid:
