@@ -12,7 +12,7 @@ from hyptool.api.adjusting.arrays import read_arrays
 from hyptool.api.adjusting.columns import scale_of
 from hyptool.api.adjusting.job import Number, draw, request_for, summarise
 from hyptool.multiple.runs import InMemory
-from hyptool.multiple.scales import LN_10, LOGARITHMIC, SCALES, Floats
+from hyptool.multiple.scales import LINEAR, LN_10, LOG_SCALES, SCALES, Floats
 from hyptool.multiple.steps import correct
 from hyptool.multiple.summary import Summary
 from hyptool.report.figure import check_plot
@@ -29,13 +29,23 @@ class Discoveries(Summary):
     @cached_property
     def p_adjusted(self) -> Floats:
         """Below the smallest double this is 0, and `neglog10_p_adjusted` holds the value."""
-        return 10**self._keys if self.scale == LOGARITHMIC.name else SCALES[self.scale].values(self._keys)
+        if self.scale in LOG_SCALES:
+            return LOG_SCALES[self.scale].probabilities(self._keys)
+        return LINEAR.values(self._keys)
+
+    @cached_property
+    def log10_p_adjusted(self) -> Floats:
+        if self.scale in LOG_SCALES:
+            return self._keys * (LOG_SCALES[self.scale].ln_base / LN_10)
+        return self.ln_p_adjusted / LN_10
 
     @cached_property
     def neglog10_p_adjusted(self) -> Floats:
-        if self.scale == LOGARITHMIC.name:
-            return LOGARITHMIC.values(self._keys)
-        return 0.0 - SCALES[self.scale].log(self._keys) / LN_10
+        return 0.0 - self.log10_p_adjusted
+
+    @cached_property
+    def ln_p_adjusted(self) -> Floats:
+        return SCALES[self.scale].log(self._keys)
 
 
 def adjust(
@@ -53,13 +63,14 @@ def adjust(
 
     `p` is a list, a NumPy array, or a pandas or Polars column. None and NaN are missing, and no tests. A
     float means the decimal that it prints as; a text, Decimal or Fraction may lie below the smallest double.
-    `by` gives each p a label, and makes one family of each. `tests` is the number of all tests, of which the
-    unlisted count as p = 1. `truth` (h0/h1 or 0/1) adds the number of false discoveries. `scale` is "p" or
-    "neglog10", by default as the column's name says.
+    A text such as "<.001" counts as 0.001, and ">0.99" as 1. `by` gives each p a label, and makes one family
+    of each; a list of such columns, or a data frame, makes one of each combination. `tests` is the number of
+    all tests in each family, of which the unlisted count as p = 1. `truth` (h0/h1 or 0/1) adds the number of
+    false discoveries. `scale` is "p", "neglog10", "log10" or "ln", by default as the column's name says.
     """
     name = getattr(p, "name", None)
     column = name if name and isinstance(name, str) else None
-    request = request_for(method, alpha, scale or scale_of(column).name, tests, by is not None, digits=15)
+    request = request_for(method, alpha, scale or scale_of(column).name, tests, digits=15)
     check_plot(None if plot is None else Path(plot))
     items = as_array("p", p)
     rows, families = read_arrays(items.ravel(), request.scale, by, truth)

@@ -40,7 +40,9 @@ from hyptool.multiple.scales import Scale
 from hyptool.multiple.steps import Corrected, Request, correct
 from hyptool.multiple.summary import Summary
 from hyptool.report.figure import check_plot
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.filters import Filter
+from hyptool.tables.groups import By
+from hyptool.tables.options import ReadOptions, Where
 from hyptool.tables.writer import choose_format
 
 FilePath = str | os.PathLike[str]
@@ -58,7 +60,8 @@ def adjust_files(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
-    by: str | int | None = None,
+    by: By = None,
+    where: Where = None,
     tests: Number | None = None,
     truth: str | int | None = None,
     scale: str | None = None,
@@ -75,13 +78,15 @@ def adjust_files(
 
     The rows, with their adjusted p and decision, go to `output`, or under their own names to `output_dir`.
     With neither, only the summary is worked out. "-" is stdin or stdout. Beyond `max_memory`, the work
-    spills to `temp_dir`. `cluster` is "local" or the address of a Dask scheduler.
+    spills to `temp_dir`. `cluster` is "local" or the address of a Dask scheduler. `by` names a column, or
+    a list of them. `where` is a condition such as "status=OK", or a list of them, that a row must meet.
     """
     inputs = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(file) for file in files]
     if not inputs:
         raise HyptoolError("found no files. Name at least one.")
     output, output_dir, summary, plot = (_path(path) for path in (output, output_dir, summary, plot))
-    request = request_for(method, alpha, scale, tests, by is not None, DIGITS)
+    request = request_for(method, alpha, scale, tests, DIGITS)
+    conditions = Filter.parse(where)
     with located("--max-memory"):
         budget = default_budget() if max_memory is None else parse_size(max_memory)
     if format is not None and format not in FORMATS:
@@ -111,14 +116,19 @@ def adjust_files(
         share = min(budget // processes, executor.memory_each) - for_frames
         plan = plan_for(share, executor.threads_each, by is not None, request.correction.step is Step.CLOSED)
 
-        asked = Asked(column, by, truth, request.scale if scale else None)
+        asked = Asked(column, by, truth, request.scale if scale else None, conditions)
         shelf = Shelf(folder, 0 if executor.remote else plan.key_bytes)
         tables = Reader(asked, folder, plan, shelf, ReadOptions(sheet, decimal)).read_all(inputs, executor)
+        blocks = [block for table in tables for block in table.blocks]
+        left_out = sum(block.left_out for block in blocks)
+        conditions.check_met(sum(len(block.keys) for block in blocks), left_out)
         request = replace(request, scale=_common_scale(tables))
         sources, corrected, workshop = _correct(tables, request, executor, plan, shelf)
 
         name = tables[0].layout.names[tables[0].columns.p]
-        found = summarise(request, corrected, sources, workshop, name, truth is not None)
+        found = summarise(
+            request, corrected, sources, workshop, name, truth is not None, str(conditions) or None, left_out
+        )
         if summary_file:
             from hyptool.report.serial import to_json
 
@@ -185,7 +195,7 @@ def _correct(
     tables: Sequence[File], request: Request, executor: Executor, plan: Plan, shelf: Shelf
 ) -> tuple[list[BlockRows], Corrected, Workshop]:
     blocks, families = [block for table in tables for block in table.blocks], 1
-    if tables[0].columns.by is not None and blocks:
+    if tables[0].columns.by and blocks:
         blocks, families = with_families(blocks, shelf, plan)
     total = sum(len(block.keys) for block in blocks)
     whole, closed = total <= plan.rows_in_memory, request.correction.step is Step.CLOSED

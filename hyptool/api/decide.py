@@ -22,7 +22,7 @@ from hyptool.report.applied import decision_facts
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Source, Spec, open_spec
 from hyptool.tables.cells import Floats
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.options import ReadOptions, Where
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,7 @@ def decide(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    where: Where = None,
     seed: int | None = None,
     set: Settings = (),
 ) -> Decisions:
@@ -65,10 +66,11 @@ def decide(
     `data` is a number, list, array or column; for features a mapping, a data frame, or an array with a
     column for each; or a table's path. With several samples, `rows` says whether it holds values of the
     "statistic", or "raw" observations: one sample, or one for each label in `by`. A rule's coin is fresh in
-    each call, unless there is a `seed`.
+    each call, unless there is a `seed`. `by` may be a list of columns. Of a table, only the rows that meet
+    `where`, such as "status=OK", count.
     """
     deciding = Deciding(open_spec(spec, set, rule), rows, by is not None, seed)
-    groups, results = deciding.in_memory(data, column, by, ReadOptions(sheet, decimal))
+    groups, results = deciding.in_memory(data, column, by, ReadOptions(sheet, decimal, where))
     verdicts = results.pop("decision")
     facts = dict(deciding.facts())
     return Decisions(verdicts == 1, verdicts < 0, facts, deciding.used_seed(), groups=groups, **results)

@@ -1,7 +1,7 @@
 """The mean of heavy-tailed data."""
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numbers import format_number, parse_count, parse_number
 from hyptool.probability.exact import Array
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.filters import Filter
+from hyptool.tables.options import ReadOptions, Where
 
 COLUMNS = (Column("x"),)
 
@@ -24,6 +25,7 @@ def estimate_mean(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    where: Where = None,
     level: float | str = 0.95,
     sd: float | str | None = None,
     blocks: int | str | None = None,
@@ -32,7 +34,8 @@ def estimate_mean(
     """The median of means beside the plain mean, of a sequence or of a table's column.
 
     A table is a file (`-` is stdin), a data frame or a mapping. Given a bound `sd` on each row's standard
-    deviation, the interval holds at any sample size.
+    deviation, the interval holds at any sample size. Only the rows that meet `where`, such as "status=OK",
+    count.
     """
     confidence = interval_level(level)
     with located("--sd"):
@@ -45,9 +48,9 @@ def estimate_mean(
         start = parse_count(seed)
 
     if isinstance(data, str | os.PathLike):
-        source, name, values, missing = _read(data, column, ReadOptions(sheet, decimal))
+        source, name, values, missing, notes = _read(data, column, ReadOptions(sheet, decimal, where))
     else:
-        source, name, values, missing = _given(data, column)
+        source, name, values, missing, notes = _given(data, column, Filter.parse(where))
     if not (rows := len(values)):
         raise HyptoolError(f"{source} has no values to average. Give at least one number.")
     if asked and asked > rows:
@@ -59,7 +62,6 @@ def estimate_mean(
     centre = sample.median_of_means(count, start)
     reach = means.half_width(bound, rows, count, confidence) if bound else None
     spread = sample.sd() if bound and rows > 1 else None
-    notes = []
     if bound and spread and spread > 1.5 * bound:
         notes.append(f"The values' own sd is {format_number(spread, 6)}. Is --sd too small?")
     if count < usual and not asked:
@@ -82,27 +84,37 @@ def estimate_mean(
     )
 
 
+class _Values(NamedTuple):
+    source: str
+    column: str | None
+    values: Array
+    missing: int
+    notes: list[str]
+
+
 def _finite(observations: Observations) -> tuple[Array, int]:
     """The values, and how many are missing."""
     values = observations.values["x"]
     observations.refuse(np.isinf(values), "but a mean needs finite numbers. Remove or correct it.")
-    return values, len(observations.present) - len(values)
+    return values, int(np.count_nonzero(observations.missing()))
 
 
-def _read(
-    path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
-) -> tuple[str, str | None, Array, int]:
+def _read(path: str | os.PathLike[str], column: str | int | None, options: ReadOptions) -> _Values:
     with open_observations(path, COLUMNS, column, live=False, options=options) as source:
         held, missing = bytearray(), 0  # which grows in place, where joining arrays would double the memory
         for values, absent in source.map(lambda _, observations: _finite(observations), "Reading"):
             held += np.ascontiguousarray(values).data
             missing += absent
-        return source.table.name, source.table.names[source.indices[0]], np.frombuffer(held), missing
+        name, notes = source.table.names[source.indices[0]], source.where.notes(source.rows, source.left_out)
+        return _Values(source.table.name, name, np.frombuffer(held), missing, notes)
 
 
-def _given(data: Any, column: str | int | None) -> tuple[str, str | None, Array, int]:
+def _given(data: Any, column: str | int | None, where: Filter) -> _Values:
     name = None if column is None else str(column)
-    observations, shape = from_arrays(data, COLUMNS, name)
+    observations, shape = from_arrays(data, COLUMNS, name, where)
     if len(shape) != 1:
         raise HyptoolError(f"data: found the shape {shape}. Give one column of numbers.")
-    return "data", name if is_table(data) else None, *_finite(observations)
+    rows, left_out = len(observations.present), observations.count_left_out()
+    where.check_met(rows, left_out)
+    values, missing = _finite(observations)
+    return _Values("data", name if is_table(data) else None, values, missing, where.notes(rows, left_out))

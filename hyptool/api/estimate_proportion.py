@@ -14,7 +14,7 @@ from hyptool.numbers import Probability, parse_count, parse_number
 from hyptool.probability.families.beta import Beta
 from hyptool.spec.laws import parse_law, read_law
 from hyptool.spec.tree import from_python
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.options import ReadOptions, Where
 
 MOST_TRIALS = 10**13
 NO_PEEKING = (
@@ -32,6 +32,7 @@ def estimate_proportion(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    where: Where = None,
     prior: Any = "beta(1, 1)",
     level: float | str = 0.95,
     above: float | str | None = None,
@@ -41,7 +42,8 @@ def estimate_proportion(
     """Estimate theta from counts, from `flips` (H and T, or 1 and 0), or from a table's column of flips.
 
     `expect` is a function of theta to average over the posterior, such as `"theta**2"`. `versus` is another
-    arm's successes and trials, as `"K/N"` or `(K, N)`.
+    arm's successes and trials, as `"K/N"` or `(K, N)`. Of a table, only the rows that meet `where`, such as
+    "arm=B", count.
     """
     confidence, (a, b) = interval_level(level), _shapes(prior)
     with located("--above"):
@@ -50,7 +52,7 @@ def estimate_proportion(
             raise HyptoolError(f"found {quoted(above)}, but a proportion is from 0 to 1. Write 0.3 or 30%.")
     with located("--versus"):
         arm = None if versus is None else _other_arm(versus)
-    counts = _counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal))
+    counts = _counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal, where))
     trials = counts.successes + counts.failures
 
     posterior = LogitBeta(a + counts.successes, b + counts.failures)
@@ -78,7 +80,7 @@ def estimate_proportion(
         expect_at_map=shortcut,
         versus=OtherArm(arm.successes, arm.failures, _law(other)) if arm and other else None,
         p_greater=Probability.from_log(log_exceeds(posterior, other)) if other else None,
-        notes=(NO_PEEKING,) if other else (),
+        notes=(*counts.notes, NO_PEEKING) if other else counts.notes,
     )
 
 
@@ -143,6 +145,8 @@ def _counts(
         return read_flips(file, column, options)
     if column is not None:
         raise HyptoolError("--column names a column of a file, but no file is given.")
+    if options.where:
+        raise HyptoolError("--where picks rows of a file, but no file is given.")
     if flips is not None:
         with located("--flips"):
             return tally(flips)

@@ -22,6 +22,7 @@ class Counts(NamedTuple):
     failures: int
     missing: int = 0
     column: str | None = None
+    notes: tuple[str, ...] = ()
 
 
 def _flip(text: str) -> int:
@@ -50,22 +51,30 @@ def _is_flips(name: str) -> bool:
 
 
 def read_flips(path: str | os.PathLike[str], column: str | int | None, options: ReadOptions) -> Counts:
+    from hyptool.tables.edited import emptied
+    from hyptool.tables.filters import Filter
     from hyptool.tables.reader import open_table
 
     if not isinstance(path, str | os.PathLike):
         raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
     if re.fullmatch(r"[HT01]{2,}|\d+/\d+", str(path), re.IGNORECASE) and not os.path.exists(path):
         raise HyptoolError(f"found no file {quoted(path)}. Give --flips HHT, or --successes 2 --failures 1.")
+    conditions = Filter.parse(options.where)
     with open_table(path, _is_flips, column, labels=WORDS, options=options) as table:
-        index = table.pick(column, _is_flips)
+        index, where = table.pick(column, _is_flips), conditions.bound_to(table)
 
         def count(batch: "Batch") -> Any:
-            labels = batch.labels(index)
+            left_out = where.left_out(batch)
+            labels = emptied(batch, [index], left_out).labels(index)
             outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
             batch.refuse(outcomes < 0, index, "but a row holds one flip: H or 1, T or 0. Or use --flips.")
-            return np.bincount(outcomes, minlength=3)
+            if left_out is not None:
+                outcomes[left_out] = 3
+            return np.bincount(outcomes, minlength=4)
 
-        failures, successes, missing = sum(table.map(count), np.zeros(3, int)).tolist()
+        failures, successes, missing, left_out = sum(table.map(count), np.zeros(4, int)).tolist()
+        rows = failures + successes + missing + left_out
+        where.check_met(rows, left_out)
         if not successes + failures:
             raise HyptoolError(f"{table.name} has no flips. Put one on each row: H or 1, T or 0.")
-        return Counts(successes, failures, missing, table.names[index])
+        return Counts(successes, failures, missing, table.names[index], tuple(where.notes(rows, left_out)))

@@ -27,8 +27,10 @@ from hyptool.probability.exact import Array
 from hyptool.progress import progress
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import Source, read_problem
-from hyptool.tables.arrays import as_array, distinct_items
 from hyptool.tables.batch import Batch
+from hyptool.tables.edited import emptied
+from hyptool.tables.filters import Filter
+from hyptool.tables.groups import combined_items, group_cells, group_columns, group_labels, label_arrays
 from hyptool.tables.labels import Labels, merge_labels
 from hyptool.tables.options import ReadOptions
 from hyptool.tables.parallel import ordered_map
@@ -113,18 +115,19 @@ class Judging(ABC):
     def totals(self, observations: Observations, groups: Array, count: int) -> Totals:
         llr = self._checked_llr(observations)
         added, present = terms(self.model, observations.values, llr), observations.present
-        missing = np.bincount(groups[~present], minlength=count)
+        missing = np.bincount(groups[observations.missing()], minlength=count)
         return {**totals_by_group(added, groups[present], count), "missing": missing}
 
-    def table_totals(self, source: ObservedTable, by: int | None) -> tuple[list[str], Totals]:
-        """Each group's name and totals, in memory that grows only with the groups."""
+    def table_totals(self, source: ObservedTable, by: Sequence[int]) -> tuple[list[list[str]], Totals]:
+        """The groups' cells in each column, and their totals. Memory grows only with the groups."""
 
         def add_up(batch: Batch, observations: Observations) -> tuple[Array, Totals]:
-            if by is None:
-                labels = Labels(np.zeros(len(batch), np.intp), np.array([b""]))
-            else:
-                labels = batch.labels(by, missing=frozenset())
-            return labels.names, self.totals(observations, labels.codes, len(labels.names))
+            labels = group_labels(emptied(batch, by, observations.left_out), by)
+            totals = self.totals(observations, labels.codes, len(labels.names))
+            if observations.left_out is None:
+                return labels.names, totals
+            used = _in_order_of_appearance(labels.codes, observations.left_out)
+            return labels.names[used], {name: total[used] for name, total in totals.items()}
 
         parts: list[tuple[Array, Totals]] = []
         for part in source.map(add_up, "Reading"):
@@ -134,7 +137,7 @@ class Judging(ABC):
         names, totals = _merged(parts) if parts else (np.array([], bytes), {"count": np.zeros(0)})
         if not totals["count"].any():
             raise HyptoolError(f"{source.table.name} has no values to form a sample from.")
-        return Labels(np.arange(len(names)), names).texts(), totals
+        return group_cells(names, len(by)) if by else [], totals
 
     def each_sample(self, totals: Totals, names: Sequence[object] | None) -> Results:
         """Each is judged by the test or rule for its own size."""
@@ -179,8 +182,12 @@ class Judging(ABC):
         label = isinstance(data, str) and data in self.model.columns[0].labels
         if isinstance(data, str | os.PathLike) and not label:
             return self._from_file(data, column, by, options)
-        observations, shape = from_arrays(data, self.columns(), None if column is None else str(column))
+        where = Filter.parse(options.where)
+        observations, shape = from_arrays(
+            data, self.columns(), None if column is None else str(column), where
+        )
         count = len(observations.present)
+        where.check_met(count, observations.count_left_out())
         if not self.raw:
             return None, {
                 name: result.reshape(shape) for name, result in self._in_steps(observations).items()
@@ -189,14 +196,8 @@ class Judging(ABC):
             raise HyptoolError("there are no values to form a sample from.")
         if by is None:
             return None, self.each_sample(self.totals(observations, np.zeros(count, np.intp), 1), None)
-        labels = (
-            column_of(data, by) if is_table(data) and isinstance(by, str) else as_array("by", by)
-        ).ravel()
-        if len(labels) != count:
-            raise HyptoolError(f"by: found {len(labels):,} labels for {count:,} values. Give one for each.")
-        names, codes = distinct_items(labels)
-        used, firsts = np.unique(codes, return_index=True)
-        used = used[np.argsort(firsts)]
+        names, codes = combined_items(label_arrays(_named_columns(data, by), count))
+        used = _in_order_of_appearance(codes, observations.left_out)
         totals = self.totals(observations, codes, len(names))
         groups = [names[code] for code in used]
         return groups, self.each_sample({name: total[used] for name, total in totals.items()}, groups)
@@ -226,8 +227,8 @@ class Judging(ABC):
     ) -> tuple[list[Any] | None, Results]:
         with self.open(path, column, options) as source:
             if self.raw:
-                names, totals = self.table_totals(source, None if by is None else source.table.find(by, "by"))
-                groups = None if by is None else names
+                cells, totals = self.table_totals(source, group_columns(source.table, by))
+                groups = group_names(cells)
                 return groups, self.each_sample(totals, groups)
             parts = list(source.map(lambda batch, rows: self.each_row(rows, source.places(batch)), "Reading"))
         return None, _stacked(parts or [self.of_no_rows()])
@@ -235,6 +236,32 @@ class Judging(ABC):
     def of_no_rows(self) -> Results:
         columns = self.columns()
         return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0).copy)
+
+
+def group_names(cells: Sequence[list[str]]) -> list[Any] | None:
+    """Each group's label, or tuple of labels, from its cells in each column. None without groups."""
+    if not cells:
+        return None
+    return cells[0] if len(cells) == 1 else list(zip(*cells, strict=True))
+
+
+def _named_columns(data: Any, by: Any) -> Any:
+    """The table's columns, if `by` is a name or a list of different names. Otherwise it holds the labels."""
+    if not is_table(data):
+        return by
+    if isinstance(by, str):
+        return column_of(data, by)
+    if isinstance(by, list | tuple) and by and all(isinstance(name, str) for name in by):
+        names = set(getattr(data, "columns", data))
+        if len(set(by)) == len(by) and names.issuperset(by):
+            return [column_of(data, name) for name in by]
+    return by
+
+
+def _in_order_of_appearance(codes: Array, left_out: Array | None) -> Array:
+    """The groups of the rows that count."""
+    used, firsts = np.unique(codes if left_out is None else codes[~left_out], return_index=True)
+    return np.asarray(used[np.argsort(firsts)])
 
 
 def _missing(result: Array) -> float:

@@ -22,7 +22,8 @@ from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec, read_problem
 from hyptool.tables.batch import Batch
 from hyptool.tables.fields import end_of_records
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.filters import Filter
+from hyptool.tables.options import ReadOptions, Where
 from hyptool.tables.parallel import ordered_map
 
 Read = TypeVar("Read")
@@ -38,6 +39,7 @@ def monitor(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    where: Where = None,
     set: Settings = (),
     trace: bool = False,
 ) -> Monitoring:
@@ -45,8 +47,9 @@ def monitor(
 
     `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator. A pipe or an
     iterator is read no further than the decision. With `trace`, the result holds the state after each row.
+    Of a table, only the rows that meet `where`, such as "status=OK", count.
     """
-    test = Monitor(spec, set, trace)
+    test = Monitor(spec, set, trace, where)
     if isinstance(data, str | os.PathLike):
         with test.reading(data, column, ReadOptions(sheet, decimal)) as source:
             traces = [part for _, _, part in test.follow(source) if part]
@@ -58,7 +61,8 @@ def monitor(
 class Monitor:
     """A spec's test, and its state so far."""
 
-    def __init__(self, spec: Spec, settings: Settings, tracing: bool) -> None:
+    def __init__(self, spec: Spec, settings: Settings, tracing: bool, where: Where = None) -> None:
+        self.where, self.rows, self.left_out = Filter.parse(where), 0, 0
         source = open_spec(spec, settings)
         fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
         if "data" in fields:
@@ -94,6 +98,7 @@ class Monitor:
     def reading(
         self, path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
     ) -> Iterator[ObservedTable]:
+        options = replace(options, where=[condition.text for condition in self.where.conditions])
         with open_observations(path, self.model.columns, column, options=options) as source:
             self.column = ", ".join(source.table.names[index] for index in source.indices)
             yield source
@@ -114,6 +119,7 @@ class Monitor:
             for batch, observations, steps in table.map(read, "Watching"):
                 if not self.watch.decided:
                     yield batch, *self._take(observations, steps)
+            self.where.check_met(self.rows, self.left_out)
             return
         # Without a progress bar, since the evidence is shown instead.
         results = ordered_map(lambda part: _up_to_fault(part.load(), read), table.parts())
@@ -125,10 +131,11 @@ class Monitor:
                     return
                 if fault:
                     raise fault
+        self.where.check_met(self.rows, self.left_out)
 
     def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
         for item in map(_with_nan_for_none, data) if isinstance(data, Iterator) else [data]:
-            observations, shape = from_arrays(item, self.model.columns, column)
+            observations, shape = from_arrays(item, self.model.columns, column, self.where)
             if len(shape) > 1:
                 raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
             for piece in _pieces(observations):
@@ -137,6 +144,7 @@ class Monitor:
                     yield self._take(piece, steps)[1]
             if self.watch.decided:
                 return
+        self.where.check_met(self.rows, self.left_out)
 
     def _steps(self, observations: Observations) -> Array:
         """Each observation's log L, or its statistic for a mixture."""
@@ -161,7 +169,10 @@ class Monitor:
         if watch.decided:
             reached = 1 + int(np.flatnonzero(tested)[len(totals) - 1])
             tested = tested & (np.arange(len(tested)) < reached)
-        self.missing += reached - len(totals)
+        missing = int(np.count_nonzero(observations.missing()[:reached]))
+        self.rows += reached
+        self.missing += missing
+        self.left_out += reached - len(totals) - missing
         return tested, watch.trace(totals, peak) if self.tracing else None
 
     def result(self) -> Monitoring:
@@ -173,6 +184,8 @@ class Monitor:
         understood["Alpha"] = format_number(watch.alpha, 12)
         if self.column:
             understood["Column"] = f"{self.column}; each row is one observation"
+        if self.where:
+            understood["Where"] = self.where.describe(self.rows, self.left_out)
         if self.unused:
             understood["Not used"] = ", ".join(self.unused)
         return Monitoring(
@@ -202,7 +215,9 @@ def _pieces(whole: Observations) -> Iterator[Observations]:
     for start in range(0, len(whole.present), CHUNK):
         present = whole.present[start : start + CHUNK]
         rows = slice(rows.stop, rows.stop + int(np.count_nonzero(present)))
-        yield Observations({name: x[rows] for name, x in whole.values.items()}, present, partial(fail, start))
+        values = {name: x[rows] for name, x in whole.values.items()}
+        left_out = None if whole.left_out is None else whole.left_out[start : start + CHUNK]
+        yield Observations(values, present, partial(fail, start), left_out)
 
 
 def _with_nan_for_none(item: Any) -> Any:

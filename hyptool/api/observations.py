@@ -16,6 +16,8 @@ from hyptool.numbers import format_number, parse_number
 from hyptool.probability.exact import Array, quietly
 from hyptool.tables.arrays import MISSING, as_array, as_floats, distinct_items, is_missing
 from hyptool.tables.batch import Batch
+from hyptool.tables.edited import emptied
+from hyptool.tables.filters import NO_FILTER, Filter
 from hyptool.tables.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.reader import ListTable, open_table
 from hyptool.tables.table import Table, plain_name
@@ -33,6 +35,14 @@ class Observations:
     values: dict[str, Array]
     present: Array  # of all the rows, which these are
     fail: Callable[[int, str], NoReturn]  # for a row among all, with a reason that completes "found X, ..."
+    left_out: Array | None = None  # of all the rows, those that a filter leaves out
+
+    def count_left_out(self) -> int:
+        return 0 if self.left_out is None else int(np.count_nonzero(self.left_out))
+
+    def missing(self) -> Array:
+        """Of all the rows, those that would count but lack a value."""
+        return ~self.present if self.left_out is None else ~(self.present | self.left_out)
 
     def refuse(self, bad: Array, reason: str) -> None:
         if bad.any():
@@ -47,10 +57,14 @@ class Observations:
         return spread
 
 
-def _complete(values: dict[str, Array], fail: Callable[[int, str], NoReturn]) -> Observations:
+def _complete(
+    values: dict[str, Array], fail: Callable[[int, str], NoReturn], left_out: Array | None
+) -> Observations:
     present = reduce(np.logical_and, (column == column for column in values.values()))  # not NaN
+    if left_out is not None:
+        present &= ~left_out
     rows = slice(None) if present.all() else present
-    return Observations({name: column[rows] for name, column in values.items()}, present, fail)
+    return Observations({name: column[rows] for name, column in values.items()}, present, fail, left_out)
 
 
 @quietly
@@ -93,8 +107,10 @@ class ObservedTable:
         table: Table,
         columns: Sequence[Column],
         asked: str | int | None = None,
+        where: Filter = NO_FILTER,
     ) -> None:
-        self.table, self.columns = table, columns
+        self.table, self.columns, self.where = table, columns, where.bound_to(table)
+        self.rows = self.left_out = 0  # so far, in `map`
         names = [column.name for column in columns]
         if len(columns) == 1:
             self.indices = [table.pick(asked, _candidates(names[0], table.names).__contains__)]
@@ -106,7 +122,17 @@ class ObservedTable:
             self.indices = [table.find(name, "a feature of the spec") for name in names]
 
     def map(self, function: Callable[[Batch, Observations], Result], description: str) -> Iterator[Result]:
-        return self.table.map(lambda batch: function(batch, self.read(batch)), description)
+        """The function of each batch, in order. At the end, a filter that no row met is an error."""
+
+        def work(batch: Batch) -> tuple[int, int, Result]:
+            observations = self.read(batch)
+            return len(observations.present), observations.count_left_out(), function(batch, observations)
+
+        for rows, left_out, result in self.table.map(work, description):
+            self.rows += rows
+            self.left_out += left_out
+            yield result
+        self.where.check_met(self.rows, self.left_out)
 
     def places(self, batch: Batch) -> Callable[[], Array]:
         """A number for each row that grows from 0, and does not depend on where the batches were cut."""
@@ -116,8 +142,11 @@ class ObservedTable:
         def fail(row: int, reason: str) -> NoReturn:
             batch.fail(row, self.indices, reason)
 
+        left_out = self.where.left_out(batch)
+        counted = emptied(batch, self.indices, left_out)
         pairs = zip(self.columns, self.indices, strict=True)
-        return _complete({column.name: self._values(batch, column, index) for column, index in pairs}, fail)
+        values = {column.name: self._values(counted, column, index) for column, index in pairs}
+        return _complete(values, fail, left_out)
 
     def _values(self, batch: Batch, column: Column, index: int) -> Array:
         def fail(row: int, reason: str) -> NoReturn:
@@ -146,6 +175,7 @@ def open_observations(
     """The table in a file, or on stdin for None or `-`."""
     names = {plain_name(name) for name in ("x", *(column.name for column in columns))}
     labels = [word for column in columns for word in column.labels or (YES_AND_NO if column.whole else ())]
+    where = Filter.parse(options.where)
     with open_table(
         path,
         lambda name: plain_name(name) in names,
@@ -155,7 +185,7 @@ def open_observations(
         labels=labels,
         options=options,
     ) as table:
-        yield ObservedTable(table, columns, asked)
+        yield ObservedTable(table, columns, asked, where)
 
 
 def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
@@ -169,13 +199,16 @@ def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> Obs
 
 
 def from_arrays(
-    data: Any, columns: Sequence[Column], asked: str | None = None
+    data: Any, columns: Sequence[Column], asked: str | None = None, where: Filter = NO_FILTER
 ) -> tuple[Observations, tuple[int, ...]]:
     """The observations in a number, list, array, mapping or data frame, and the shape of their results."""
     arrays = _arrays(data, [column.name for column in columns], asked)
     if len(shapes := {array.shape for array in arrays}) > 1:
         raise HyptoolError("the columns differ in length. Give a value of each for every row.")
     items = {column.name: array.ravel() for column, array in zip(columns, arrays, strict=True)}
+    left_out = _left_out(data, where, arrays[0].size) if where else None
+    if left_out is not None:
+        items = {name: _with_missing(column, left_out) for name, column in items.items()}
 
     def failing(*names: str) -> Callable[[int, str], NoReturn]:
         def fail(row: int, reason: str) -> NoReturn:
@@ -193,7 +226,22 @@ def from_arrays(
             values[name] = as_floats(name, items[name])
         if whole and items[name].dtype.kind not in "biu":
             _check_whole(values[name], failing(name))
-    return _complete(values, failing(*items)), shapes.pop()
+    return _complete(values, failing(*items), left_out), shapes.pop()
+
+
+def _left_out(data: Any, where: Filter, rows: int) -> Array:
+    if not is_table(data):
+        raise HyptoolError("where: a condition names a column. Give a file, a data frame or a mapping.")
+    arrays = [column_of(data, condition.column).ravel() for condition in where.conditions]
+    if any(len(array) != rows for array in arrays):
+        raise HyptoolError("the columns differ in length. Give a value of each for every row.")
+    return where.left_out_of(arrays)
+
+
+def _with_missing(items: Array, rows: Array) -> Array:
+    marked = items.astype(items.dtype if items.dtype.kind == "f" else object)
+    marked[rows] = np.nan
+    return marked
 
 
 def is_table(data: Any) -> bool:

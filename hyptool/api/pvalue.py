@@ -23,7 +23,7 @@ from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.reader import Source, Spec, open_spec
 from hyptool.spec.tree import Node
 from hyptool.tables.cells import Floats
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.options import ReadOptions, Where
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,19 +53,21 @@ def pvalue(
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    where: Where = None,
     set: Settings = (),
 ) -> PValues:
     """P-values under a `null`, such as "normal(0, 1)" or a frozen SciPy law, or under the H0 of a `spec`.
 
     `values` is a number, list, array, data frame or column of one, or a table's path. They are values of
     the statistic: with several `samples`, the mean or the sum of counts, for which a table needs
-    rows="statistic". With rows="raw" they are one sample instead, or one for each label in `by`.
+    rows="statistic". With rows="raw" they are one sample instead, or one for each label in `by`, which may
+    be a list of columns. Of a table, only the rows that meet `where`, such as "status=OK", count.
     """
     source = null_source(null, spec, set, tail=tail, alpha=alpha, samples=samples)
     if rows is None and by is None and not (is_table(values) or isinstance(values, str | os.PathLike)):
         rows = "statistic"
     testing = Testing(source, rows, by is not None, digits=15)
-    groups, results = testing.in_memory(values, column, by, ReadOptions(sheet, decimal))
+    groups, results = testing.in_memory(values, column, by, ReadOptions(sheet, decimal, where))
     significant = results.pop("significant") == 1 if "significant" in results else None
     return PValues(significant=significant, understood=dict(testing.facts()), groups=groups, **results)
 

@@ -41,7 +41,14 @@ Rows = Annotated[
     typer.Option("--rows", metavar="raw|statistic", help="Each row is one observation, or a whole sample's."),
 ]
 By = Annotated[
-    str | None, typer.Option("--by", metavar="COLUMN", help="Form one sample of raw rows for each group.")
+    list[str] | None,
+    typer.Option("--by", metavar="COLUMN", help="Form one sample of raw rows for each group. Repeatable."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where", metavar="CONDITION", help="Count only such rows, as in 'status=OK' or 'n>=10'. Repeatable."
+    ),
 ]
 
 

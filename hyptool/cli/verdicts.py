@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.judging import Judging, Results
+from hyptool.api.judging import Judging, Results, group_names
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
 from hyptool.files import protect_scores
@@ -16,6 +16,7 @@ from hyptool.tables.batch import Batch
 from hyptool.tables.columns import Column, Flags, Numbers, Words
 from hyptool.tables.dialect import Layout
 from hyptool.tables.encoder import Chunk, Encoder
+from hyptool.tables.groups import By, group_columns
 from hyptool.tables.writer import choose_format, writing
 
 LABEL_WIDTH = 9
@@ -50,7 +51,7 @@ class Tally:
 def deliver_rows(
     judging: Judging,
     source: ObservedTable,
-    by: str | None,
+    by: By,
     format: str | None,
     output: Path | None,
     header: bool,
@@ -70,7 +71,10 @@ def deliver_rows(
         tally, facts = _each_sample(judging, source, by, format, output, header)
     else:
         tally, facts = _each_row(judging, source, format, output, header), []
-    found = [f"{tally.missing:,} missing"] * bool(tally.missing)
+    if source.where:
+        facts.insert(0, ("Where", source.where.describe(source.rows, source.left_out)))
+    missing = tally.missing if judging.raw else tally.missing - source.left_out
+    found = [f"{missing:,} missing"] if missing else []
     if judging.verdict:
         found.insert(0, f"{tally.rejected:,} of {tally.rows - tally.missing:,} {judging.verdict}")
     if found:
@@ -102,18 +106,20 @@ def _each_row(
 def _each_sample(
     judging: Judging,
     source: ObservedTable,
-    by: str | None,
+    by: By,
     format: str | None,
     output: Path | None,
     header: bool,
 ) -> tuple[Tally, list[tuple[str, str]]]:
     table = source.table
-    index = None if by is None else table.find(by, "--by")
-    groups, totals = judging.table_totals(source, index)
-    results = judging.each_sample(totals, None if by is None else groups)
-    columns = list(_columns(results).items())
-    if index is not None:
-        columns.insert(0, (table.names[index], Words(np.arange(len(groups)), groups, as_they_came=True)))
+    indices = group_columns(table, by)
+    cells, totals = judging.table_totals(source, indices)
+    results = judging.each_sample(totals, group_names(cells))
+    columns: list[tuple[str, Column]] = [
+        (table.names[index], Words(np.arange(len(words)), words, as_they_came=True))
+        for index, words in zip(indices, cells, strict=True)
+    ]
+    columns += _columns(results).items()
     encoder = Encoder(
         Layout(table.name, (), table.layout.dialect), [name for name, _ in columns], format, header
     )

@@ -36,7 +36,9 @@ class Procedure:
         above_half: Integers,
         tests: int | None = None,
     ) -> Self:
-        sizes = listed.astype(float) if tests is None else np.array([float(tests)])
+        sizes = listed.astype(float)
+        if tests is not None:  # among several, a family without a p is only an unused number
+            sizes[(listed > 0) | (len(listed) == 1)] = tests
         estimated = (above_half > 0) & (correction.adaptive and tests is None)
         nulls = np.where(estimated, 2.0 * (above_half + 1), sizes)  # Storey, Taylor and Siegmund (2004)
         starts = np.append(0, np.cumsum(listed))

@@ -1,6 +1,6 @@
 """Keys: one double for each p-value, in the order of the p-values however small they are.
 
-On either scale a missing p is NaN, and p = 0 is -inf.
+On every scale a missing p is NaN, and p = 0 is -inf.
 """
 
 import math
@@ -30,6 +30,7 @@ class Scale(ABC):
     rule: str
     one: float
     half: float
+    rises = True  # whether a larger value is a larger p
 
     @abstractmethod
     def times(self, keys: Floats, weight: Any) -> Floats:
@@ -116,45 +117,85 @@ class Linear(Scale):
 
 
 class Logarithmic(Scale):
-    """The key is log10 p throughout, so that a column of -log10 p keeps all its digits."""
+    """The key is log10 p throughout, so that a column of logs keeps all its digits."""
 
-    name, column, rule = "neglog10", "neglog10_p_adjusted", "minus log10 of a p-value is at least 0"
+    name, column, rule = "log10", "log10_p_adjusted", "log10 of a p-value is at most 0"
     one, half = 0.0, math.log10(0.5)
+    title = "log10 p"
+    ln_base = LN_10
+
+    def _log_of(self, numbers: Any) -> Any:
+        return np.log10(numbers)
 
     def times(self, keys: Floats, weight: Any) -> Floats:
-        product: Floats = keys + np.log10(weight)
+        product: Floats = keys + self._log_of(weight)
         return product
 
     def sidak(self, keys: Floats, n: Any) -> Floats:
         with np.errstate(divide="ignore"):
-            log_keep = np.where(keys > self.half, np.log(-np.expm1(keys * LN_10)), np.log1p(-(10**keys)))
+            p = self.probabilities(keys)
+            log_keep = np.where(keys > self.half, np.log(-np.expm1(self.log(keys))), np.log1p(-p))
             keep = np.exp(n * log_keep)
-            logs = np.where(keep < 0.5, np.log1p(-keep) / LN_10, np.log10(-np.expm1(n * log_keep)))
-        return np.where(keys < math.log10(TINY), self.times(keys, n), logs)
+            logs = np.where(keep < 0.5, np.log1p(-keep) / self.ln_base, self._log_of(-np.expm1(n * log_keep)))
+        return np.where(keys < self._log_of(TINY), self.times(keys, n), logs)
 
     def log(self, keys: Floats) -> Floats:
-        return keys * LN_10
+        return keys * self.ln_base
+
+    def probabilities(self, keys: Floats) -> Floats:
+        return 10**keys
 
     def values(self, keys: Floats) -> Floats:
-        return 0.0 - keys  # never -0
+        return 0.0 + keys if self.rises else 0.0 - keys  # never -0
 
     def keys(self, values: Floats, exact_logs: Callable[[Any], Floats]) -> Floats:
-        return 0.0 - values
+        return self.values(values)
 
     def outside(self, values: Floats) -> Any:
-        return values < 0
+        return values > 0 if self.rises else values < 0
 
     def exact(self, cell: Cell) -> Fraction:
-        """Exact for a whole number. Any other power of ten is irrational, so it never ties."""
+        """Exact where the power is rational. Any other never ties."""
         power = cell if isinstance(cell, Decimal) else _decimal(cell)
-        return Fraction(Context(prec=60 + 2 * len(power.as_tuple().digits)).power(10, power.copy_negate()))
+        context = Context(prec=60 + 2 * len(power.as_tuple().digits))
+        return Fraction(self._exact_power(context, power if self.rises else power.copy_negate()))
+
+    def _exact_power(self, context: Context, key: Decimal) -> Decimal:
+        return context.power(10, key)
+
+    def _exact_log(self, context: Context, p: Decimal) -> Decimal:
+        return context.log10(p)
 
     def band(self, alpha: Fraction) -> tuple[float, float]:
-        log = math.log10(alpha)
+        log = float(self._log_of(float(alpha)))
         return log - ROUNDING * (1 - log), log + ROUNDING * (1 - log)
 
     def sides(self, alpha: Fraction, digits: int) -> tuple[float, float]:
-        return _neighbours(Context(prec=60).log10(_decimal(alpha)), digits)
+        return _neighbours(self._exact_log(Context(prec=60), _decimal(alpha)), digits)
+
+
+class MinusLog10(Logarithmic):
+    name, column, rule = "neglog10", "neglog10_p_adjusted", "minus log10 of a p-value is at least 0"
+    title, rises = "-log10 p", False
+
+
+class NaturalLog(Logarithmic):
+    """The key is ln p."""
+
+    name, column, rule = "ln", "ln_p_adjusted", "the natural log of a p-value is at most 0"
+    title, half, ln_base = "ln p", math.log(0.5), 1.0
+
+    def _log_of(self, numbers: Any) -> Any:
+        return np.log(numbers)
+
+    def probabilities(self, keys: Floats) -> Floats:
+        return np.exp(keys)
+
+    def _exact_power(self, context: Context, key: Decimal) -> Decimal:
+        return context.exp(key)
+
+    def _exact_log(self, context: Context, p: Decimal) -> Decimal:
+        return context.ln(p)
 
 
 def _decimal(number: Fraction) -> Decimal:
@@ -173,8 +214,9 @@ def _any_of(p: Floats, n: Any) -> Floats:
     return chance
 
 
-LINEAR, LOGARITHMIC = Linear(), Logarithmic()
-SCALES = {scale.name: scale for scale in (LINEAR, LOGARITHMIC)}
+LINEAR, LOGARITHMIC = Linear(), MinusLog10()
+LOG_SCALES = {scale.name: scale for scale in (LOGARITHMIC, Logarithmic(), NaturalLog())}
+SCALES: dict[str, Scale] = {LINEAR.name: LINEAR, **LOG_SCALES}
 
 
 def scale_named(name: str) -> Scale:

@@ -42,7 +42,7 @@ class Request:
     correction: Correction
     scale: Scale
     alpha: Fraction
-    tests: int | None = None  # in all, where only some are listed
+    tests: int | None = None  # in each family, where only some are listed
     digits: int = 15  # to which an adjusted p may be rounded, and still lie on the right side of alpha
 
     @property
@@ -69,6 +69,7 @@ def correct(
     sources: Sequence[Source], families: int, request: Request, workspace: Workspace, partition_rows: int
 ) -> Corrected:
     """A closed method, such as Hommel's, needs a single source that fits in one partition."""
+    families = max(families, 1)
     runs, listed, above_half = [], np.zeros(families, np.int64), np.zeros(families, np.int64)
     for run, (some, above) in workspace.map(
         partial(_sort, request, families, workspace.keep), sources, "Sorting"
@@ -76,9 +77,10 @@ def correct(
         runs.append(run)
         listed += some
         above_half += above
-    if request.tests is not None and request.tests < listed.sum():
+    if request.tests is not None and request.tests < listed.max():
+        place = " in one group" if families > 1 else ""
         raise HyptoolError(
-            f"--tests: found {request.tests:,}, but {listed.sum():,} p-values are listed. "
+            f"--tests: found {request.tests:,}, but {listed.max():,} p-values are listed{place}. "
             "Give the number of all tests, listed or not."
         )
     procedure = Procedure.of(

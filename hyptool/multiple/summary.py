@@ -17,6 +17,11 @@ class Summary:
     tests: int
     listed: int  # fewer than `tests` where the others were said to exist
     missing: int
+    where: str | None  # the conditions that a row had to meet
+    left_out: int  # the rows that did not
+    bounded_below: int  # p written like <.001, and taken at the bound
+    bounded_below_not_rejected: int  # of those; their exact values might have been
+    bounded_above: int  # p written like >0.99, and taken as 1
     rejected: int
     cutoff: Probability | None  # the largest p rejected, in a single family
     rejected_uncorrected: int

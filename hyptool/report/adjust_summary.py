@@ -1,8 +1,7 @@
 """A correction's summary in plain words."""
 
-import math
-
 from hyptool.multiple.corrections import CORRECTIONS, FDR, FWER
+from hyptool.multiple.scales import LOG_SCALES
 from hyptool.multiple.summary import Summary
 from hyptool.numbers import format_number
 from hyptool.report.text import note_facts
@@ -16,6 +15,8 @@ def note_summary(summary: Summary) -> None:
         ("Found", _found(summary)),
         ("Method", _method(summary)),
         ("Guarantee", _guarantee(summary)),
+        ("Where", _where(summary)),
+        ("Bounds", _bounds(summary)),
         ("Uncorrected", _uncorrected(summary)),
         ("Truth", _truth(summary)),
         *(("Note", note) for note in summary.notes),
@@ -28,8 +29,10 @@ def _found(summary: Summary) -> str:
     if summary.cutoff is not None and summary.scale == "p":
         text += f", those with {_unbroken('p <=', format_number(summary.cutoff))}"
     elif summary.cutoff is not None:
-        height = format_number(0.0 - summary.cutoff.log / math.log(10), 12)
-        text += f", those with {_unbroken('-log10 p >=', height)}"
+        scale = LOG_SCALES[summary.scale]
+        log = summary.cutoff.log / scale.ln_base
+        sign, value = ("<=", log) if scale.rises else (">=", 0.0 - log)
+        text += f", those with {_unbroken(scale.title, sign, format_number(value, 12))}"
     text += "."
     if unlisted := summary.tests - summary.listed:
         text += f" Not listed, and taken as {_unbroken('p =', '1')}: {unlisted:,}."
@@ -43,7 +46,7 @@ def _method(summary: Summary) -> str:
     if summary.column is not None:
         text += f", on column {summary.column}"
     if summary.scale != "p":
-        text += " (as -log10 p)"
+        text += f" (as {LOG_SCALES[summary.scale].title})"
     if summary.families > 1:
         text += f", in each of {summary.families:,} families"
     if summary.pi0 is not None:
@@ -63,6 +66,29 @@ def _guarantee(summary: Summary) -> str:
         else ""
     )
     return f"{promise} (the {summary.controls}){scope}. This holds for {summary.assumption}."
+
+
+def _where(summary: Summary) -> str:
+    if summary.where is None:
+        return ""
+    return (
+        f"Only rows with {summary.where} count; {summary.left_out:,} left out. The guarantee needs a filter "
+        "that is unrelated to p under H0."
+    )
+
+
+def _bounds(summary: Summary) -> str:
+    sentences = []
+    if summary.bounded_below:
+        kept = summary.bounded_below_not_rejected
+        doubt = ", though exact values might be" if kept else ""
+        sentences.append(
+            f"{summary.bounded_below:,} given as {_unbroken('p <', 'x')} and counted as x; "
+            f"{kept:,} of them not rejected{doubt}."
+        )
+    if summary.bounded_above:
+        sentences.append(f"{summary.bounded_above:,} given as {_unbroken('p >', 'x')} and counted as 1.")
+    return " ".join(sentences)
 
 
 def _uncorrected(summary: Summary) -> str:

@@ -1,9 +1,11 @@
 """What a user can say about how to read a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hyptool.errors import HyptoolError, choose_from, quoted
 
+Where = str | Sequence[str] | None  # conditions such as "status=OK"
 DECIMAL_MARKS = ("point", "comma")
 
 
@@ -13,6 +15,7 @@ class ReadOptions:
 
     sheet: str | None = None  # the name of a workbook's sheet
     decimal: str | None = None  # the decimal mark of delimited text
+    where: Where = None  # what a row must meet to count; None for every row
 
     def __post_init__(self) -> None:
         if self.decimal is not None and self.decimal not in DECIMAL_MARKS:

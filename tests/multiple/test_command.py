@@ -198,7 +198,6 @@ def test_other_names(name):
         ("LOG10P\n-2\n", {}, ["line 2", "at least 0"]),
         ("t,p\nmaybe,0.1\n", {"truth": "t"}, ["line 2", "maybe", "h0"]),
         ("g,p\na,0.1\n", {"by": "p"}, ["--by"]),
-        ("g,p\na,0.1\n", {"by": "g", "tests": 5}, ["--tests", "--by"]),
         ("0.1\n0.2\n", {"tests": 1}, ["--tests", "2 p-values"]),
         ("0.1\n", {"alpha": 5}, ["--alpha", "5%"]),
         ("0.1\n", {"method": "holms"}, ["--method", "'holm'"]),

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hyptool.api.adjusting.bounds import Bounds, items_without_bounds
 from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS
 from hyptool.errors import HyptoolError, quoted
 from hyptool.multiple.ordering import Integers, Pairs, paired
 from hyptool.multiple.scales import Cell, Floats, Scale
 from hyptool.numbers import exact_log
 from hyptool.tables.arrays import as_array, as_floats, distinct_items, exact_item
+from hyptool.tables.groups import combined_items, label_arrays
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class ArrayRows:
     items: NDArray[Any]  # as they came: numbers, or objects that may hold more than a double does
     keyed: Pairs
     truly_null: NDArray[np.bool_]
+    bounded: Bounds
 
     def __len__(self) -> int:
         return len(self.items)
@@ -31,6 +34,9 @@ class ArrayRows:
     def nulls(self) -> NDArray[np.bool_]:
         return self.truly_null
 
+    def bounds(self) -> Bounds:
+        return self.bounded
+
     def decimals(self, rows: Integers) -> tuple[list[Cell], Integers]:
         return _exact_cells(self.items[rows])
 
@@ -39,16 +45,20 @@ def read_arrays(items: NDArray[Any], scale: Scale, by: Any, truth: Any) -> tuple
     """The rows, and a bound on their families' numbers."""
     if items.dtype == bool:
         raise HyptoolError("p: found True and False. Give the p-values themselves.")
-    values = as_floats("p", items)
+    try:
+        values, bounds = as_floats("p", items), Bounds()
+    except HyptoolError:  # bounds are rare, so they are looked for only now
+        items, bounds = items_without_bounds(items, scale)
+        values = as_floats("p", items)
     if (outside := scale.outside(values)).any():
         row = outside.argmax()
         raise HyptoolError(f"p[{row}]: found {quoted(items[row])}, but {scale.rule}.")
     keys = scale.keys(values, lambda rows: _logs(items, values, rows))
     nulls = np.zeros(0, bool) if truth is None else _nulls(truth, keys)
     if by is None:
-        return ArrayRows(items, keys, nulls), 1
-    labels, codes = _labels("by", by, len(items))
-    return ArrayRows(items, paired(codes, keys), nulls), len(labels)
+        return ArrayRows(items, keys, nulls, bounds), 1
+    labels, codes = combined_items(label_arrays(by, len(items)))
+    return ArrayRows(items, paired(codes, keys), nulls, bounds), len(labels)
 
 
 def _exact_cells(items: NDArray[Any]) -> tuple[list[Cell], Integers]:

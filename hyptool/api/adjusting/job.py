@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hyptool.api.adjusting.bounds import Bounds
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.multiple.corrections import correction_named
 from hyptool.multiple.ordering import keys_of
@@ -31,10 +32,11 @@ class Rows(Source, Protocol):
     def nulls(self) -> NDArray[np.bool_]:
         """The rows in which H0 is known to be true."""
 
+    def bounds(self) -> Bounds:
+        """The p that were written as bounds."""
 
-def request_for(
-    method: str, alpha: Number, scale: str | None, tests: Number | None, grouped: bool, digits: int
-) -> Request:
+
+def request_for(method: str, alpha: Number, scale: str | None, tests: Number | None, digits: int) -> Request:
     with located("--method"):
         correction = correction_named(method)
     with located("--alpha"):
@@ -45,10 +47,6 @@ def request_for(
     with located("--tests"):
         if (count := None if tests is None else parse_count(tests, least=1)) and count > MOST_TESTS:
             raise HyptoolError(f"found {quoted(tests)}, but it must be at most 1e15.")
-    if count and grouped:
-        raise HyptoolError(
-            "--tests cannot go with --by, since each group has its own number of tests. Drop one."
-        )
     return Request(correction, chosen, level, count, digits)
 
 
@@ -59,6 +57,8 @@ def summarise(
     workspace: Workspace,
     column: str | None,
     truth: bool,
+    where: str | None = None,
+    left_out: int = 0,
 ) -> Summary:
     procedure = corrected.procedure
     listed, tests = int(procedure.starts[-1]), int(procedure.sizes.sum())
@@ -69,6 +69,8 @@ def summarise(
         false = sum(
             workspace.map(partial(_false_discoveries, request), pairs, "Counting"), np.zeros(2, int)
         ).tolist()
+    counts = map(partial(_count_bounds, request), sources, corrected.adjusted)
+    below, below_not_rejected, above = map(sum, zip(*counts, strict=True))
     estimated = families == 1 and procedure.estimated.any()
     return Summary(
         column=column,
@@ -80,7 +82,12 @@ def summarise(
         families=families,
         tests=tests,
         listed=listed,
-        missing=sum(map(len, sources)) - listed,
+        missing=sum(map(len, sources)) - listed - left_out,
+        where=where,
+        left_out=left_out,
+        bounded_below=below,
+        bounded_below_not_rejected=below_not_rejected,
+        bounded_above=above,
         rejected=corrected.rejected,
         cutoff=None
         if corrected.cutoff is None or families > 1
@@ -114,6 +121,15 @@ def _false_discoveries(request: Request, work: tuple[Rows, Kept]) -> NDArray[np.
     nulls = source.nulls()
     rejections = (adjusted[:] <= request.last_rejected, keys_of(source.pairs()) <= request.alpha_key)
     return np.array([np.count_nonzero(reject & nulls) for reject in rejections])
+
+
+def _count_bounds(request: Request, source: Rows, adjusted: Kept) -> tuple[int, int, int]:
+    """How many p lie below a bound, how many of those are not rejected, and how many lie above one."""
+    bounds = source.bounds()
+    if not len(bounds.below):
+        return 0, 0, bounds.above
+    not_rejected = np.count_nonzero(adjusted[:][bounds.below] > request.last_rejected)
+    return len(bounds.below), int(not_rejected), bounds.above
 
 
 def _probability(key: float, scale: Scale) -> Probability:

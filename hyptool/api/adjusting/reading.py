@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hyptool.api.adjusting.bounds import Bounds, without_bounds
 from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS, holds_p, is_adjusted, scale_of
+from hyptool.api.adjusting.effects import check_unrelated_to_p
 from hyptool.api.adjusting.executors import Advance, Executor, Inline, unseen
 from hyptool.api.adjusting.memory import MB, Plan
 from hyptool.errors import HyptoolError, quoted
@@ -19,6 +22,9 @@ from hyptool.multiple.scales import LINEAR, Cell, Floats, Scale
 from hyptool.progress import progress
 from hyptool.tables.batch import Batch
 from hyptool.tables.dialect import Layout
+from hyptool.tables.edited import emptied
+from hyptool.tables.filters import Filter
+from hyptool.tables.groups import By, group_columns, group_labels
 from hyptool.tables.labels import Labels, merge_labels
 from hyptool.tables.options import ReadOptions
 from hyptool.tables.parts import Part
@@ -31,34 +37,47 @@ FAMILY_BYTES = 150  # for its counts and weights, beside its name
 @dataclass(frozen=True)
 class Asked:
     column: str | int | None
-    by: str | int | None
+    by: By
     truth: str | int | None
     scale: Scale | None
+    where: Filter
 
 
 @dataclass(frozen=True)
 class Columns:
     p: int
-    by: int | None
+    by: tuple[int, ...]
     truth: int | None
     scale: Scale
+    where: Filter
 
 
 @dataclass(frozen=True)
 class Block:
     part: Part
-    column: int
+    columns: Columns
     outline: Kept
     keys: Kept
     nulls: Kept
-    codes: Kept | None = None  # of each row's group, into the names; -1 for an empty cell
+    left_out: int  # how many rows the filter leaves out
+    below: Kept  # the rows whose p is like <.001
+    above: int  # how many are like >0.99
+    codes: Kept | None = None  # of each row's group, into the names
     names: Kept | None = None
     families: Kept | None = None  # the number of each name's family
 
     def pairs(self) -> Pairs:
         if self.codes is None or self.families is None:
             return self.keys[:]
-        return paired(np.append(self.families[:], np.intp(0))[self.codes[:]], self.keys[:])
+        return paired(self.families[:][self.codes[:]].astype(np.intp), self.keys[:])
+
+    def decimals(self, rows: Integers) -> list[Decimal]:
+        """Exactly what the p of these rows count as."""
+        batch, columns = self.part.load(), self.columns
+        if len(self.below) or self.above:
+            batch = emptied(batch, [columns.p], np.isnan(self.keys[:]))
+            batch, _ = without_bounds(batch, columns.p, columns.scale)
+        return batch.decimals(columns.p, rows)
 
 
 @dataclass(frozen=True)
@@ -87,12 +106,16 @@ class BlockRows:
     def nulls(self) -> NDArray[np.bool_]:
         return joined([np.zeros(0, bool), *(block.nulls[:] for block in self.blocks)])
 
+    def bounds(self) -> Bounds:
+        below = [start + block.below[:] for block, start, _ in self.places() if len(block.below)]
+        return Bounds(joined([np.zeros(0, np.intp), *below]), sum(block.above for block in self.blocks))
+
     def decimals(self, rows: Integers) -> tuple[list[Cell], Integers]:
         numbers: dict[Cell, int] = {}
         codes = np.empty(len(rows), np.int64)
         for block, start, stop in self.places():
             if len(own := rows[(here := slice(*rows.searchsorted([start, stop])))]):
-                cells = block.part.load().decimals(block.column, own - start)
+                cells = block.decimals(own - start)
                 codes[here] = [numbers.setdefault(cell, len(numbers)) for cell in cells]
         return list(numbers), codes
 
@@ -144,11 +167,13 @@ class Reader:
                 )
             columns = Columns(
                 column,
-                None if asked.by is None else table.find(asked.by, "--by"),
+                group_columns(table, asked.by),
                 None if asked.truth is None else table.find(asked.truth, "--truth"),
                 asked.scale or scale_of(table.names[column]),
+                asked.where.bound_to(table),
             )
-            if column in (columns.by, columns.truth):
+            check_unrelated_to_p(columns.where, table.names, column)
+            if column in (*columns.by, columns.truth):
                 raise HyptoolError(
                     f"{table.name}: the p-values cannot also be --by or --truth. Name another column."
                 )
@@ -162,18 +187,39 @@ class Reader:
 
 
 def _block(columns: Columns, keep: Keep, part: Part) -> Block:
-    batch, scale = part.load(), columns.scale
-    values = batch.numbers(columns.p)
+    whole, scale = part.load(), columns.scale
+    left_out = columns.where.left_out(whole)
+    batch = emptied(whole, [columns.p, *columns.by], left_out)
+    try:
+        values, bounds = batch.numbers(columns.p), Bounds()
+    except HyptoolError:  # bounds are rare, so they are looked for only now
+        batch, bounds = without_bounds(batch, columns.p, scale)
+        values = batch.numbers(columns.p)
     if (outside := scale.outside(values)).any():
-        hint = "" if (values < 0).any() else " For minus log10 p, add --scale neglog10."
-        batch.refuse(outside, columns.p, f"but {scale.rule}.{hint}")
+        batch.refuse(outside, columns.p, f"but {scale.rule}.{_scale_hint(values)}")
     keys = scale.keys(values, partial(_logs, batch, columns.p))
     nulls = np.zeros(0, bool) if columns.truth is None else _nulls(batch, columns.truth, keys)
-    block = Block(part, columns.p, keep(batch.outline()), keep(keys), keep(nulls))
-    if columns.by is None:
+    block = Block(
+        part,
+        columns,
+        keep(whole.outline()),
+        keep(keys),
+        keep(nulls),
+        left_out=0 if left_out is None else int(np.count_nonzero(left_out)),
+        below=keep(bounds.below),
+        above=bounds.above,
+    )
+    if not columns.by:
         return block
-    groups = batch.labels(columns.by, missing=frozenset({""}))
+    groups = group_labels(batch, columns.by)
     return replace(block, codes=keep(groups.codes.astype(np.int32)), names=keep(groups.names))
+
+
+def _scale_hint(values: Floats) -> str:
+    """The scale on which all the values would be p-values, if there is one."""
+    if not (values < 0).any():
+        return " For minus log10 p, add --scale neglog10."
+    return "" if (values > 0).any() else " For the log of p, add --scale log10 or --scale ln."
 
 
 def _logs(batch: Batch, column: int, rows: Integers) -> Floats:
@@ -194,7 +240,7 @@ def _nulls(batch: Batch, column: int, keys: Floats) -> NDArray[np.bool_]:
 
 
 def with_families(blocks: Sequence[Block], keep: Keep, plan: Plan) -> tuple[list[Block], int]:
-    """The blocks with one numbering of their groups, and how many numbers there are. 0 is the empty cell."""
+    """The blocks with one numbering of their groups, and how many numbers there are."""
     known, numbered = np.zeros(0, "S8"), []
     waiting: list[tuple[Block, NDArray[np.bytes_]]] = []
     count = width = 0
@@ -211,10 +257,10 @@ def with_families(blocks: Sequence[Block], keep: Keep, plan: Plan) -> tuple[list
             raise HyptoolError(
                 f"--by: found {len(known):,} groups or more, too many to hold. Raise --max-memory."
             )
-        for (each, _), codes in zip(waiting, np.split(merged.codes.astype(np.int32) + 1, ends), strict=False):
+        for (each, _), codes in zip(waiting, np.split(merged.codes.astype(np.int32), ends), strict=False):
             numbered.append(replace(each, names=None, families=keep(codes)))
         waiting, count = [], 0
-    return numbered, len(known) + 1
+    return numbered, len(known)
 
 
 def runs_of(blocks: Sequence[Block], rows: int) -> list[BlockRows]:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Plot, command_app
-from hyptool.cli.rows import Column, DecimalMark, Format, NoHeader, Sheet
+from hyptool.cli.rows import Column, DecimalMark, Format, NoHeader, Sheet, Where
 from hyptool.errors import HyptoolError
 from hyptool.multiple.corrections import CORRECTIONS
 
@@ -45,11 +45,16 @@ def adjust(
     sheet: Sheet = None,
     decimal: DecimalMark = None,
     scale: Annotated[
-        str | None, _option("--scale", "p|neglog10", "What the column holds. Default: as its name says.")
+        str | None,
+        _option("--scale", "SCALE", "p, neglog10, log10 or ln. Default: as the column's name says."),
     ] = None,
-    by: Annotated[str | None, _option("--by", "COLUMN", "Make one family of each group.")] = None,
+    by: Annotated[
+        list[str] | None, _option("--by", "COLUMN", "Make one family of each group. Repeatable.")
+    ] = None,
+    where: Where = None,
     tests: Annotated[
-        str | None, _option("--tests", "M", "The number of all tests. The unlisted count as p = 1.")
+        str | None,
+        _option("--tests", "M", "The number of all tests in a family. The unlisted count as p = 1."),
     ] = None,
     truth: Annotated[
         str | None, _option("--truth", "COLUMN", "Count the false discoveries, from h0/h1 or 0/1.")
@@ -101,6 +106,7 @@ def adjust(
         sheet=sheet,
         decimal=decimal,
         by=by,
+        where=where,
         tests=tests,
         truth=truth,
         scale=scale,

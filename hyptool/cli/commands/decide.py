@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app, protect_spec
-from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, check_input
+from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
+from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.options import ReadOptions
 
 app = command_app()
@@ -25,9 +26,11 @@ def decide(
     rule: Annotated[
         str | None, typer.Option("--rule", metavar="RULE", help="The rule, if several apply.")
     ] = None,
+    input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="The same as FILE.")] = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     rows: Rows = None,
     by: By = None,
     seed: Annotated[
@@ -43,6 +46,9 @@ def decide(
 
     Adds decision, and llr and posterior_h1 where the spec defines them, row by row on a live pipe.
     """
+    if file is not None and input is not None:
+        raise HyptoolError(f"found both the file {quoted(file)} and --input. Drop one.")
+    file = input if file is None else file
     protect_spec(spec, output)
     check_input(file, spec, "Name a file, or pipe a table in")
 
@@ -51,7 +57,7 @@ def decide(
     from hyptool.spec.reader import open_spec
 
     deciding = Deciding(open_spec(spec, settings or (), rule), rows, by is not None, seed)
-    with deciding.open(file, column, ReadOptions(sheet, decimal)) as table:
+    with deciding.open(file, column, ReadOptions(sheet, decimal, where)) as table:
         alarms = deliver_rows(deciding, table, by, format, output, not no_header)
     if exit_code and alarms:
         raise typer.Exit(1)

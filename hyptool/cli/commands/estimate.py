@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
-from hyptool.cli.rows import Column, DecimalMark, Sheet, check_input
+from hyptool.cli.rows import Column, DecimalMark, Sheet, Where, check_input
 
 app = command_app()
 
@@ -44,6 +44,7 @@ def proportion(
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="Any beta(a, b).")] = "beta(1, 1)",
     level: Level = "0.95",
     above: Annotated[str | None, typer.Option("--above", metavar="X", help="Add P(theta > X).")] = None,
@@ -82,6 +83,7 @@ def proportion(
         column=column,
         sheet=sheet,
         decimal=decimal,
+        where=where,
         prior=prior,
         level=level,
         above=above,
@@ -101,6 +103,7 @@ def mean(
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     level: Level = "0.95",
     sd: Annotated[
         str | None,
@@ -122,6 +125,14 @@ def mean(
     check_input(file, None, "Name a file, pipe the values in")
     source = "-" if file is None else file
     result = estimate_mean(
-        source, column=column, sheet=sheet, decimal=decimal, level=level, sd=sd, blocks=blocks, seed=seed
+        source,
+        column=column,
+        sheet=sheet,
+        decimal=decimal,
+        where=where,
+        level=level,
+        sd=sd,
+        blocks=blocks,
+        seed=seed,
     )
     deliver(result, format, output, render_mean)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
-from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, check_input
+from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, Where, check_input
 from hyptool.errors import HyptoolError
 from hyptool.tables.options import ReadOptions
 
@@ -35,6 +35,7 @@ def monitor(
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     settings: Set = None,
     trace: Annotated[bool, typer.Option("--trace", help="Write a row per observation.")] = False,
     plot: Plot = None,
@@ -58,7 +59,7 @@ def monitor(
     check_input(file, spec, "Name a file")
     if not trace and format not in (None, *ReportFormat):
         raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
-    test = Monitor(spec, settings or (), trace)
+    test = Monitor(spec, settings or (), trace, where)
     if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
         note("Type one observation on each line. Ctrl-D ends.")
     interruption = None

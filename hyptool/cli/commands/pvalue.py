@@ -1,21 +1,28 @@
 import os
+import re
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Set, command_app, protect_spec
-from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, check_input
+from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.tables.options import ReadOptions
 
 app = command_app()
 
+_NUMBER = re.compile(r"[-+]?(?:[0-9.][0-9.,/%e+-]*|inf|infinity)|true|false|yes|no", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r".+\.[a-z][a-z0-9]+", re.IGNORECASE
+)  # so that a mistyped file is not called a bad number
+
 EXAMPLES = """\b
 Examples:
   hyptool pvalue 1.96 -2.5 --null 'normal(0, 1)' --tail two
   hyptool pvalue 39 --null 'binomial(215, 15%)' --tail right --alpha 0.05
-  hyptool pvalue --input scan.csv --column z --null 't(12)' --tail two
+  hyptool pvalue scan.csv --column z --null 't(12)' --tail two
   hyptool pvalue --spec test.yaml --input weights.csv --rows raw --by batch
 """
 
@@ -26,7 +33,9 @@ def pvalue(
     context: typer.Context,
     values: Annotated[
         list[str] | None,
-        typer.Argument(metavar="VALUE", help="Values of the statistic. Default: --input, or stdin."),
+        typer.Argument(
+            metavar="VALUE|FILE", help="Values of the statistic, or a table of them. Default: stdin."
+        ),
     ] = None,
     null: Annotated[
         str | None, typer.Option("--null", metavar="DIST", help="The law under H0, as in 'chi2(3)'.")
@@ -45,10 +54,11 @@ def pvalue(
         str | None,
         typer.Option("--samples", metavar="N", help="Each value is the mean of N, or the sum of N counts."),
     ] = None,
-    input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="A table of values.")] = None,
+    input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="The same as FILE.")] = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     rows: Rows = None,
     by: By = None,
     settings: Set = None,
@@ -61,29 +71,33 @@ def pvalue(
 
     Writes the table as it came with pvalue added, row by row on a live pipe.
     """
-    if values == ["-"]:
-        values, input = None, input or "-"
     options = [name for parameter in context.command.params for name in parameter.opts if name[0] == "-"]
     for value in values or ():
-        _check_value(value, options)
+        _check_not_option(value, options)
     if values and input:
-        raise HyptoolError(f"found both values, such as {quoted(values[0])}, and --input. Drop one.")
+        raise HyptoolError(f"found both {quoted(values[0])} and --input. Drop one.")
     protect_spec(spec, output)
 
     from hyptool.api.observations import listed_observations
     from hyptool.api.pvalue import Testing, null_source
     from hyptool.cli.verdicts import deliver_rows
+    from hyptool.spec.reader import read_problem
 
     if not values and (null or spec):
-        check_input(input, spec, "Give values, --input FILE or a pipe")
+        check_input(input, spec, "Give values, a file or a pipe")
     source = null_source(null, spec, settings or (), tail=tail, alpha=alpha, samples=samples)
+    if values and (file := _file_among(values, read_problem(source).model.columns[0].labels)):
+        check_input(file, spec, "Name a file")
+        values, input = None, file
+    if values and where:
+        raise HyptoolError("--where picks rows of a table, but values are given. Name a file instead.")
     testing = Testing(source, rows or ("statistic" if values and not by else None), by is not None, digits=12)
     if exit_code and testing.problem.alpha is None:
         raise HyptoolError("--exit-code needs a level to reject at. Add --alpha.")
     opened = (
         nullcontext(listed_observations(values, testing.columns()))
         if values
-        else testing.open(input, column, ReadOptions(sheet, decimal))
+        else testing.open(input, column, ReadOptions(sheet, decimal, where))
     )
     with opened as table:
         rejected = deliver_rows(testing, table, by, format, output, not no_header)
@@ -91,8 +105,23 @@ def pvalue(
         raise typer.Exit(1)
 
 
-def _check_value(value: str, options: list[str]) -> None:
+def _check_not_option(value: str, options: list[str]) -> None:
     if value.startswith("-") and value.lstrip("-")[:1].isalpha() and value.lower() != "-inf":
         raise HyptoolError(f"no option {quoted(value)}. {choose_from(value.partition('=')[0], options)}")
-    if "." in value.strip("-+.0123456789") and os.path.isfile(value):
-        raise HyptoolError(f"{quoted(value)} is a file, not a value. Write --input {value}.")
+
+
+def _file_among(arguments: list[str], labels: Sequence[str]) -> str | None:
+    """The argument that names a table, if one does. A number or an outcome of the spec is always a value."""
+    from hyptool.tables.arrays import is_missing
+
+    outcomes = {label.casefold() for label in labels}
+    for argument in arguments:
+        if _NUMBER.fullmatch(argument) or argument.casefold() in outcomes or is_missing(argument):
+            continue
+        if argument == "-" or os.path.exists(argument) or _FILE_NAME.fullmatch(argument):
+            if len(arguments) > 1:
+                raise HyptoolError(
+                    f"found the file {quoted(argument)} among other arguments. Give one file, or values."
+                )
+            return argument
+    return None
