@@ -1,19 +1,46 @@
 """Arguments and options that several commands share."""
 
 import re
+from copy import copy
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperOption
 
+from hyptool.errors import HyptoolError, quoted
 from hyptool.files import protect
 from hyptool.report.figure import check_plot
 
 
 class _Command(TyperCommand):
-    """Its help has SPEC where Typer's has {SPEC} and SPEC <str>."""
+    """Refuses two values for one option. Its help has SPEC where Typer's has {SPEC} and SPEC <str>."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:  # shell completion
+            self._refuse_repeats(ctx, args)
+        return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, ctx: Any, args: list[str]) -> None:
+        """Typer would silently keep the last value, so a copy of the command collects them all."""
+        collecting = copy(self)
+        collecting.params = [copy(param) for param in self.params]
+        single = [
+            param
+            for param in collecting.params
+            if isinstance(param, TyperOption) and not (param.multiple or param.is_flag)
+        ]
+        for option in single:
+            option.multiple = True
+        given, _, _ = collecting.make_parser(ctx).parse_args(list(args))
+        for option in single:
+            values = list(dict.fromkeys(given.get(option.name or "", ())))
+            if len(values) > 1:
+                raise HyptoolError(
+                    f"{option.opts[0]} takes one value, but found {quoted(values[0])} and "
+                    f"{quoted(values[1])}. Drop one."
+                )
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
