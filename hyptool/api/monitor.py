@@ -21,7 +21,6 @@ from hyptool.spec.keys import KEYS
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec, read_problem
 from hyptool.tables.batch import Batch
-from hyptool.tables.fields import end_of_records
 from hyptool.tables.filters import Filter
 from hyptool.tables.options import ReadOptions, Where
 from hyptool.tables.parallel import ordered_map
@@ -232,12 +231,11 @@ def _up_to_fault(batch: Batch, read: Callable[[Batch], Read]) -> tuple[Read, Hyp
         return read(batch), None
     except HyptoolError as error:
         fault = error
-    block, layout = batch.block, batch.layout
 
     def start(length: int) -> Read:
-        return read(Batch(layout, block[: end_of_records(block[:length], layout.dialect)], batch.first_line))
+        return read(batch.up_to(length))
 
-    good, bad = 0, len(block)
+    good, bad = 0, len(batch.block)
     while bad - good > 1:
         middle = (good + bad) // 2
         try:

@@ -14,7 +14,7 @@ from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.cells import Cells, Floats, Indices, Mask, Rows, with_margin
 from hyptool.tables.dialect import Layout, unquoted
-from hyptool.tables.fields import Fields, MalformedError, contents, split, without_blank
+from hyptool.tables.fields import Fields, MalformedError, contents, end_of_records, split, without_blank
 from hyptool.tables.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.values import MISSING, exact_value, plain_numbers
 
@@ -58,6 +58,11 @@ class Batch:
 
     def records(self) -> Cells:
         return self.fields.records() if self._records is None else self._records
+
+    def up_to(self, length: int) -> "Batch":
+        """The whole rows within so many bytes of the block."""
+        end = end_of_records(self.block[:length], self.layout.dialect)
+        return Batch(self.layout, self.block[:end], self.first_line)
 
     def outline(self) -> NDArray[Any]:
         """The distances between the records' starts and ends: mostly two bytes for a row."""

@@ -34,6 +34,8 @@ class Layout:
     line_word: str | None = "line"  # what messages call a record's place; None if it has no place
     suffix: str = ""  # the file's extension, without that of its compression
     parquet: bool = False
+    json: bool = False
+    open_ended: bool = False  # later rows may bring names of their own, as in a live pipe of JSON
 
 
 def unquoted(cell: bytes) -> bytes:

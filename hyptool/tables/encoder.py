@@ -37,6 +37,8 @@ class Encoder:
         header: bool = True,
         featured: Sequence[int] = (),
     ) -> None:
+        if layout and layout.json:
+            format = format or "json"
         self.featured = featured  # the columns that a narrow terminal must still show
         self.layout, self.format, self.with_header = layout, format, header
         kept = layout.names if layout else ()
@@ -93,7 +95,13 @@ class Encoder:
         ]
         own = len(keys) - len(results)
         pieces: list[Cells | bytes] = []
-        if batch is not None:
+        if batch is not None and batch.layout.json:
+            from hyptool.tables.json_batch import JsonBatch
+
+            assert isinstance(batch, JsonBatch)
+            pieces += batch.open_objects(rows, self.added)
+            keys[own] = keys[own].removeprefix(b",")
+        elif batch is not None:
             from hyptool.tables.kinds import json_members
 
             pieces += json_members(batch, rows, keys[:own])

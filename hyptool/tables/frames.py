@@ -66,6 +66,9 @@ def _passed_through(batch: Batch) -> Iterator[tuple[pl.Series, set[Kind]]]:
     for columns, cells, kinds in in_strips(batch.fields, decimal_comma):
         extreme, width = np.flatnonzero(kinds == Kind.EXTREME), columns.stop - columns.start
         kinds[extreme] = [Kind.DECIMAL if _is_double(cell) else Kind.TEXT for cell in cells[extreme].tolist()]
+        for at in range(width):
+            if batch.holds_text(columns.start + at):
+                kinds[at::width] = Kind.TEXT
         seen = np.bitwise_or.reduce(1 << kinds.reshape(-1, width)).tolist()
         yield from zip(_strings(cells, width), map(_kinds_among, seen), strict=True)
 

@@ -1,7 +1,8 @@
-"""Opens any table: delimited text, compressed or not, Parquet or a spreadsheet."""
+"""Opens any table: delimited text, compressed or not, JSON Lines, Parquet or a spreadsheet."""
 
 import codecs
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -27,6 +28,7 @@ HEAD_BYTES = 1 << 16
 LONGEST_RECORD = 64 << 20  # also for all the lines above the header
 FEWEST_ROWS = 10  # to judge the layout by
 _SPREADSHEET_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\{\s*+(?:["}]|\Z)|\[\s*+(?:[{\]]|\Z))')
 
 
 @contextmanager
@@ -57,6 +59,8 @@ def open_table(
         head = source.read(PATIENCE)
         while len(head) < 8 and b"\n" not in head and not source.ended:
             head += source.read(PATIENCE)
+        if options.sheet is not None and not head.startswith(_SPREADSHEET_MARKS):
+            raise HyptoolError(f"--sheet: {source.name} is not a spreadsheet. Drop it.")
         if head.startswith(b"PAR1\x15"):
             from hyptool.tables.parquet import open_parquet
 
@@ -65,8 +69,13 @@ def open_table(
         elif head.startswith(_SPREADSHEET_MARKS):
             from hyptool.tables.sheets import sheet_as_csv
 
-            source.replace(sheet_as_csv(source.name, head + source.read_all(), hints))
+            source.replace(sheet_as_csv(source.name, head + source.read_all(), hints, options.sheet))
             yield TextTable(source, b"", hints, bare, "row")
+        elif _JSON_START.match(head):
+            from hyptool.tables.json_lines import open_json
+
+            with open_json(source, head, live, temp_dir) as table:
+                yield table
         else:
             yield TextTable(source, head, hints, bare, "line", options.decimal)
 

@@ -1,46 +1,46 @@
 """A spreadsheet as CSV, so that its titles, blank rows and cells are read like any others."""
 
 import io
-import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import compress, islice
 from typing import Any
-from zipfile import ZipFile
+from xml.etree.ElementTree import ParseError
 
-import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.header import Hints
 from hyptool.tables.sniff import sniff
+from hyptool.tables.workbooks import ArrayFormula, Workbook
 
 SAMPLE_BYTES = 1 << 16
-MOST_CELLS = 100_000_000
-CELL_BYTES = 32
-MOST_BYTES = 2 << 30
 ROWS_AT_ONCE = 500
 LONG_IDENTIFIERS = 1e16, 1e21  # numbers of this size keep their form, and get no exponent
+_ZIP_MARK = b"PK"
 
-_LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
-_FORMULA = rb'(<c r="\w+"(?: s="\d+")?)><f>([^<]*)</f>'
-_NO_VALUE = rb"(?:<v ?/>|<v></v>)?(?=</c>)"
-_ERROR_AS_ZERO = re.compile(rb'"float" office:value="0"(?=[^<>]*><text:p>(?:#[A-Z]|Err:))')
-_STYLE_OF_NEGATIVE = re.compile(rb' s="\d+"(?=(?: t="n")?>(?:<f[^<]*(?:</f>)?)?<v>-)')
+Row = list[Any]
 
 
-def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
-    """The only visible sheet with cells in it, or else the only one with a column that the command knows."""
+def sheet_as_csv(name: str, content: bytes, hints: Hints, wanted: str | None = None) -> bytes:
+    """The sheet that is wanted, or the only visible one with cells, or with a column that is known."""
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(_prepared(name, workbook)))
-        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        texts = {title: _as_csv(book.get_sheet_by_name(title, load_merged_cells=False)) for title in titles}
+        workbook = Workbook(name, content)
+        reader = CalamineWorkbook.from_filelike(io.BytesIO(workbook.content))
+        if wanted is None:
+            titles = [s.name for s in reader.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        else:
+            titles = [_find_sheet(name, reader.sheet_names, wanted)]
+        texts = {}
+        for title in titles:
+            workbook.check_size(title)
+            texts[title] = _as_csv(reader.get_sheet_by_name(title, load_merged_cells=False), workbook)
     except BaseException as error:
         from_rust = type(error).__name__ == "PanicException"
-        if not (from_rust or isinstance(error, CalamineError | OverflowError)):
+        if not (from_rust or isinstance(error, CalamineError | OverflowError | ParseError)):
             raise
         raise HyptoolError(
             f"{name} is damaged, has a password, or is an archive. Unpack it, or save it as xlsx or CSV."
@@ -52,66 +52,71 @@ def sheet_as_csv(name: str, workbook: bytes, hints: Hints) -> bytes:
         tables = named or [title for title, reading in readings.items() if reading and reading.has_numbers()]
         if len(tables) != 1:
             listed = ", ".join(map(quoted, tables or sheets))
-            raise HyptoolError(f"{name} has several sheets: {listed}. Save the one to read as its own file.")
+            raise HyptoolError(
+                f"{name} has several sheets: {listed}. Choose with --sheet NAME (in a spec, data.sheet)."
+            )
         return sheets[tables[0]]
     return next(iter(sheets.values()), b"")
 
 
-def _prepared(name: str, workbook: bytes) -> bytes:
-    """With the cells that the reader would get wrong made plain text or numbers."""
-    members: dict[str, bytes] = {}
-    size = 0
-    with suppress(Exception), ZipFile(io.BytesIO(workbook)) as archive:  # the reader reports any damage
-        size = sum(member.file_size for member in archive.infolist())
-        members = {member: archive.read(member) for member in archive.namelist() if size <= MOST_BYTES}
-    if size > MOST_BYTES:
-        raise HyptoolError(f"{name} unpacks to over the limit of {MOST_BYTES >> 30} GB. Save it as CSV.")
-    originals = members.copy()
-    # XlsxWriter stores 0 for each formula, and asks whoever opens the file to compute them.
-    zeros_stand_in = b'fullCalcOnLoad="1"' in members.get("xl/workbook.xml", b"")
-    uncomputed = _FORMULA + (rb"(?:<v>0</v>)?" if zeros_stand_in else b"") + _NO_VALUE
-    for member, xml in originals.items():
-        if member == "content.xml":  # OpenOffice stores 0 for an error
-            members[member] = _ERROR_AS_ZERO.sub(b'"string"', xml)
-        elif member.startswith("xl/worksheets/"):
-            _check_extent(name, xml)
-            if b"<v>-" in xml:  # a date before 1900 would lose its day
-                xml = _STYLE_OF_NEGATIVE.sub(b"", xml)
-            members[member] = re.sub(uncomputed, rb'\1 t="str"><v>=\2</v>', xml) if b"</f>" in xml else xml
-    if members == originals:
-        return workbook
-    with ZipFile(unpacked := io.BytesIO(), "w") as archive:
-        for member, content in members.items():
-            archive.writestr(member, content)
-    return unpacked.getvalue()
+def _find_sheet(name: str, titles: Sequence[str], wanted: str) -> str:
+    """The title that is wanted, in any case, or else that of the sheet with this number from 1."""
+    spellings = {str(number): title for number, title in enumerate(titles, 1)}
+    spellings |= {title.strip().casefold(): title for title in titles}
+    if found := wanted if wanted in titles else spellings.get(wanted.strip().casefold()):
+        return found
+    listed = ", ".join(map(quoted, titles))
+    raise HyptoolError(f"--sheet: {name} has no sheet {quoted(wanted)}. Its sheets are: {listed}.")
 
 
-def _check_extent(name: str, sheet: bytes) -> None:
-    """The reader sets memory aside for every cell up to the farthest, and aborts if there is too little."""
-    for letters, rows in _LAST_CELL.findall(sheet[:4096].decode("latin-1")):
-        columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
-        if columns * int(rows) > MOST_CELLS:
-            raise HyptoolError(
-                f"{name}: a sheet reaches cell {letters}{rows}, past the limit of {MOST_CELLS:,} cells. "
-                "Delete the stray rows and columns, or save it as CSV."
-            )
-        np.empty(CELL_BYTES * columns * int(rows), np.uint8)  # raises MemoryError first
-
-
-def _as_csv(sheet: CalamineSheet) -> bytes:
+def _as_csv(sheet: CalamineSheet, workbook: Workbook) -> bytes:
     """Without the columns that are empty throughout."""
-    if not sheet.width:
+    if not sheet.start:
         return b""
     empty = set(range(sheet.width))
     for row in sheet.iter_rows(preserve_errors=True):
         if not (empty := {column for column in empty if row[column] == ""}):
             break
     filled = [column not in empty for column in range(sheet.width)]
-    rows, lines = sheet.iter_rows(preserve_errors=True), []
+    rows: Iterator[Row] = sheet.iter_rows(preserve_errors=True)
+    if arrays := workbook.arrays.get(sheet.name):
+        rows = _with_array_formulas(rows, sheet.start[1], arrays)
+    if not workbook.content.startswith(_ZIP_MARK):
+        rows = _with_early_dates(rows, sheet.start[1], workbook.content, sheet.name)
+    lines = []
     while some := list(islice(rows, ROWS_AT_ONCE)):
         columns = map(_spelt, compress(zip(*some, strict=True), filled))
         lines.append(b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n")
     return b"".join(lines) if any(filled) else b""
+
+
+def _with_array_formulas(rows: Iterator[Row], left: int, arrays: Sequence[ArrayFormula]) -> Iterator[Row]:
+    """Each uncomputed cell of a formula's range holds its text. The rows begin at column `left`."""
+    starting = defaultdict(list)
+    for array in arrays:
+        starting[array.rows.start].append(array)
+    current: list[ArrayFormula] = []
+    for index, row in enumerate(rows):
+        current = [array for array in current if index in array.rows] + starting.get(index, [])
+        for array in current:
+            for column in range(max(array.columns.start - left, 0), min(array.columns.stop - left, len(row))):
+                if row[column] in ("", 0):
+                    row[column] = array.text
+        yield row
+
+
+def _with_early_dates(rows: Iterator[Row], left: int, xls: bytes, title: str) -> Iterator[Row]:
+    """The reader gives midnight for a date before 1900. Such a cell gets the number that xls stores."""
+    stored = None
+    for index, row in enumerate(rows):
+        for column in (column for column, cell in enumerate(row) if type(cell) is time):
+            if stored is None:
+                import xlrd
+
+                stored = xlrd.open_workbook(file_contents=xls, logfile=io.StringIO()).sheet_by_name(title)
+            if (days := stored.cell_value(index, left + column)) < 0:
+                row[column] = days
+        yield row
 
 
 def _spelt(cells: tuple[Any, ...]) -> list[bytes]:

@@ -40,6 +40,8 @@ def exact_value(cell: str, decimal_comma: bool) -> Decimal:
             if math.isinf(number):
                 raise HyptoolError("which is too large. Keep numbers within 1e308.")
             return Decimal((sign, digits, exponent - 2)) if match[2] else number
+    if text.startswith("="):
+        raise HyptoolError("a formula that was never computed. Open the file as a spreadsheet, and save it.")
     raise HyptoolError("which is not a number. Write one like 0.05 or 5e-8, or NA if it is missing.")
 
 

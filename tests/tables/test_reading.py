@@ -161,7 +161,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         ("#NUM!\n0.5\n", "line 1: found '#NUM!'"),
         ("id,p\na,0,01\nb,0,1\n", "line 2: found 'a,0,01', but it has 3 cells"),
         ("id,p\na,0.1\n# end\n", "line 3: found '# end'"),
-        ('{"p":0.1}\n', "holds JSON"),
+        ("[\n0.1\n]", "holds JSON"),
         ("99\nfoo\n", "line 2: found 'foo'"),
         ("se,p,\ng1,0.2,0.01\ng2,0.3,0.5\n", "move the names one place"),
         ("p\n1%5\n", "found '1%5'"),

@@ -5,8 +5,11 @@ from datetime import date, datetime, time, timedelta
 import openpyxl
 import pytest
 import xlsxwriter
+import xlwt
+from openpyxl.worksheet.formula import ArrayFormula
 
 from hyptool import HyptoolError
+from hyptool.tables.options import ReadOptions
 
 
 def workbook(**sheets):
@@ -103,3 +106,95 @@ def test_a_duration_beyond_any_clock_is_refused(read):
         book.add_worksheet().write(0, 0, 3e9, book.add_format({"num_format": "[h]:mm"}))
     with pytest.raises(HyptoolError, match="save it as xlsx or CSV"):
         read(file.getvalue())
+
+
+def test_a_sheet_is_chosen_by_name_or_number(read):
+    content = workbook(liver=[["p"], [0.1]], brain=[["p"], [0.2]])
+    for sheet in ("brain", "Brain", "3"):  # the first is empty
+        assert read(content, options=ReadOptions(sheet=sheet)) == [0.2]
+    with pytest.raises(HyptoolError, match=r"'liver', 'brain'.*--sheet"):
+        read(content)
+    with pytest.raises(HyptoolError, match=r"no sheet 'lung'.*'liver', 'brain'"):
+        read(content, options=ReadOptions(sheet="lung"))
+    with pytest.raises(HyptoolError, match="not a spreadsheet"):
+        read("p\n0.5\n", options=ReadOptions(sheet="liver"))
+
+
+def test_only_filled_cells_of_the_chosen_sheet_count_towards_its_size(read):
+    book = openpyxl.Workbook()
+    book.active["A1"] = 0.5
+    book.active["XFD1048576"].number_format = "0.00"
+    stray = book.create_sheet("stray")
+    stray["A1"] = stray["XFD1048576"] = "x"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue(), options=ReadOptions(sheet="Sheet")) == [0.5]
+
+
+@pytest.mark.parametrize("write", ["write_array_formula", "write_dynamic_array_formula"])
+@pytest.mark.parametrize("first", [0, 0.5])
+def test_no_cell_of_an_uncomputed_array_formula_is_zero(read, write, first):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["a", "p", "real"])
+        sheet.write_column("D3", [0, 0])
+        getattr(sheet, write)("B3:C4", "=F1:G2/2", None, first)
+    with pytest.raises(HyptoolError, match="row 3, column 'p': found '=F1:G2/2', a formula"):
+        read(file.getvalue())
+    assert read(file.getvalue(), "real") == [0, 0]
+
+
+def test_no_cell_of_an_array_formula_without_values_is_missing(read):
+    rows = [["a", "p", "n"], [ArrayFormula("A2:B3", "=F1:G2/2"), None, 1], [None, None, 2]]
+    with pytest.raises(HyptoolError, match="row 2, column 'p': found '=F1:G2/2'"):
+        read(workbook(results=rows))
+
+
+def with_cell(xml):
+    """A column of p whose second cell is this."""
+    with zipfile.ZipFile(io.BytesIO(workbook(results=[["p"], [0.5], [7]]))) as original:
+        members = {name: original.read(name) for name in original.namelist()}
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        for name, content in members.items():
+            content = content.replace(b'<c r="A3" t="n"><v>7</v></c>', xml.encode())
+            book.writestr(name, content.replace(b' fullCalcOnLoad="1"', b""))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        '<c r="A3"><f t="shared" si="0"/></c>',
+        '<c r="A3" t="n"><f t="shared" ref="A3:A4" si="0">1/4</f><v></v></c>',
+        '<c t="str" r="A3">\n <f ca="1">1/4</f>\n</c>',
+    ],
+)
+def test_every_form_of_uncomputed_formula_is_refused(read, xml):
+    with pytest.raises(HyptoolError, match="never computed"):
+        read(with_cell(xml))
+
+
+def test_a_computed_zero_or_blank_is_read(read):
+    assert read(with_cell('<c r="A3"><f t="array" ref="A3:A4">1-1</f><v>0</v></c>')) == [0.5, 0]
+    assert read(with_cell('<c r="A3" t="str"><f>""</f><v></v></c>')) == [0.5]
+
+
+@pytest.mark.parametrize("stored", ["", ' office:value-type="float" office:value="0"'])
+def test_an_open_document_formula_that_was_never_computed_is_refused(read, stored):
+    cells = ['office:value-type="string" office:string-value="p"', f'table:formula="of:=1/4"{stored}']
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    with pytest.raises(HyptoolError, match="row 2: found '=1/4'"):
+        read(file.getvalue())
+
+
+def test_an_xls_date_before_1900_keeps_its_day(doubled):
+    book = xlwt.Workbook()
+    sheet, style = book.add_sheet("a"), xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
+    for row, (when, p) in enumerate([("when", "p"), (-5, 0.5), (-5.25, 0.5), (0.25, 0.5)], 2):
+        sheet.write(row, 1, when, style)
+        sheet.write(row, 2, p)
+    book.save(file := io.BytesIO())
+    assert doubled(file.getvalue(), "csv") == b"when,p,q\n-5,0.5,1\n-5.25,0.5,1\n06:00:00,0.5,1\n"
