@@ -16,8 +16,9 @@ from hyptool.multiple.scales import LINEAR, Scale
 from hyptool.tables.arrays import distinct_items
 from hyptool.tables.batch import Batch
 from hyptool.tables.cells import Cells
-from hyptool.tables.edited import EditedBatch
-from hyptool.tables.values import exact_value
+from hyptool.tables.edited import EditedBatch, emptied
+from hyptool.tables.fields import contents
+from hyptool.tables.values import exact_value, plain_numbers
 
 EXACT, BELOW, ABOVE = 0, 1, 2  # where the true p lies
 _BOUND = re.compile(r"(?:(<=?|\u2264)|>=?|\u2265)\s*([-+\u2212]?[0-9.,].*)")
@@ -48,16 +49,19 @@ def _bounds(kinds: NDArray[Any]) -> Bounds:
 
 def without_bounds(batch: Batch, column: int, scale: Scale) -> tuple[Batch, Bounds]:
     """The batch with a number in place of each bound in the column, and which those were."""
-    labels = batch.labels(column, missing=frozenset())
-    kinds, cells = np.zeros(len(labels.names), np.int8), labels.names.tolist()
+    cells, decimal_comma = batch.cells(column), batch.layout.dialect.decimal_comma
+    plain = np.isfinite(plain_numbers(contents(cells), decimal_comma)[0])
+    labels = emptied(batch, [column], plain).labels(column, missing=frozenset())
+    kinds, numbers = np.zeros(len(labels.names), np.int8), []
     for code, text in enumerate(labels.texts()):
         try:
-            kinds[code], number = _resolve(text, scale, batch.layout.dialect.decimal_comma)
+            kinds[code], number = _resolve(text, scale, decimal_comma)
         except HyptoolError as error:
             batch.fail(int(np.argmax(labels.codes == code)), column, str(error))
-        if kinds[code] != EXACT:
-            cells[code] = number.encode()
-    return EditedBatch(batch, {column: Cells.of(cells)[labels.codes]}), _bounds(kinds[labels.codes])
+        numbers.append(number.encode())
+    rows = np.flatnonzero(kinds[labels.codes] != EXACT)
+    resolved = cells.replaced(rows, Cells.of(numbers)[labels.codes[rows]])
+    return EditedBatch(batch, {column: resolved}), _bounds(kinds[labels.codes])
 
 
 def items_without_bounds(items: NDArray[Any], scale: Scale) -> tuple[NDArray[Any], Bounds]:
