@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hyptool import __version__
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.design import Design, Designs
+from hyptool.decision.design import Design, Designs, left_out_notes
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.empirical_notes import guarantee
 from hyptool.decision.problem import Problem
@@ -22,11 +22,11 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
     Returns the text, and writes it to `path` if one is given. `rule` chooses among several designs.
     """
     problem = designs.problem
-    if rule is None and len(designs.designs) > 1:
+    # That the others were left out is no reason to save the one that remains.
+    if rule is None and (len(designs.designs) > 1 or designs.left_out):
         names = ", ".join(design.rule for design in designs.designs)
-        raise HyptoolError(
-            f"{problem.source}: only one rule can be saved. Choose with --rule, from: {names}."
-        )
+        choose = f"{problem.source}: only one rule can be saved. Choose with --rule, from: {names}."
+        raise HyptoolError(" ".join([choose, *left_out_notes(designs.left_out)]))
     design = designs[rule] if rule else designs.designs[0]
     if design.randomize:
         raise HyptoolError(

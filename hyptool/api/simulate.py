@@ -9,7 +9,7 @@ from hyptool.api.design import design
 from hyptool.api.drawing import block_size, blocks, check_drawable
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.decide import sample_statistics
-from hyptool.decision.design import Design
+from hyptool.decision.design import Design, left_out_notes
 from hyptool.decision.results import Checked, SimulatedDesign, Simulation
 from hyptool.errors import located
 from hyptool.estimation.posterior import clopper_pearson
@@ -61,7 +61,16 @@ def simulate(
         _compared(each, int(false_alarms), count - int(hits), count, confidence)
         for each, (false_alarms, hits) in zip(designs, alarms.T, strict=True)
     )
-    return Simulation(designed.name, count, start, float(confidence), simulated, designed.understood)
+    return Simulation(
+        name=designed.name,
+        trials=count,
+        seed=start,
+        level=float(confidence),
+        designs=simulated,
+        understood=designed.understood,
+        left_out=designed.left_out,
+        notes=left_out_notes(designed.left_out),
+    )
 
 
 def _compared(

@@ -1,15 +1,18 @@
 """`hyptool.size`."""
 
+from functools import partial
+
 from hyptool.api.sizing import Sizing
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Size
 from hyptool.decision.size_bounds import Target
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.numbers import Probability, exact_log, parse_level
+from hyptool.probability.exact import Array
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings
-from hyptool.spec.reader import Spec, open_spec
+from hyptool.spec.reader import Source, Spec, open_spec
 
 
 def size(
@@ -47,5 +50,10 @@ def size(
         stable_design=designs[stable] if stable else None,
         understood=dict(understood(problem, [designs[first]])),
         log_limit=exact_log(target.most),
-        trace=lambda: sizing.trace(first, stable or first),
+        trace=partial(_trace, source, target, first, stable or first),
     )
+
+
+def _trace(source: Source, target: Target, first: int, stable: int) -> tuple[Array, Array]:
+    """From the spec alone, so that a result holds nothing of the search, and can be pickled."""
+    return Sizing(source, target, lambda sizes: None).trace(first, stable)

@@ -40,7 +40,9 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
     places = np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
     points = places.shape[1]
     with progress("Sweeping", points) as advance:
-        solved = variants.solve(rules, axes, places, advance)
+        solved = variants.solve(rules, axes, places, advance, optional=not problem.rules)
+    left_out = variants.left_out
+    rules = [name for name in rules if name not in left_out]
 
     def rows(name: str) -> Array:
         return np.column_stack([figures.get(name, np.full(points, np.nan)) for figures in solved]).ravel()
@@ -59,6 +61,7 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
         rule=np.tile(np.array(rules, object), points),
         **figures,
         method=rows("method"),
+        left_out=left_out,
         logs=logs,
         axes=axes,
         rules=rules,

@@ -36,6 +36,7 @@ class Variants:
         self.source, self.option = source, option
         self._last: tuple[dict[str, str], Model] | None = None
         self.score_files: set[str] = set()
+        self.left_out: dict[str, str] = {}  # the reason for each optional rule that was given up
 
     def problem(self, settings: Mapping[str, Any]) -> Problem:
         """Neighbours that share a model read its file, or convolve its laws, only once."""
@@ -54,9 +55,14 @@ class Variants:
         axes: Sequence[Axis],
         places: Array,
         advance: Callable[[float], None] = lambda points: None,
+        optional: bool = False,
     ) -> list[Figures]:
-        """For each rule, its figures at each point. Point j has the value places[i, j] of axis i."""
-        run = _Run(self, rules, axes, places)
+        """For each rule, its figures at each point. Point j has the value places[i, j] of axis i.
+
+        If the rules are `optional`, one that is refused at any point moves to `left_out`, unless it is the
+        only one left.
+        """
+        run = _Run(self, rules, axes, places, optional)
         words = places[[not axis.numeric for axis in axes]]
         shaping = [row for row, axis in zip(places, axes, strict=True) if shapes_model(axis.key)]
         order = np.lexsort([np.arange(places.shape[1]), *shaping[::-1], *words])
@@ -66,13 +72,17 @@ class Variants:
             for start in range(0, len(group), width):
                 run.fill(chunk := group[start : start + width])
                 advance(len(chunk))
-        return run.figures
+        return [run.figures[index] for index in run.remaining]
 
 
 class _Run:
-    def __init__(self, variants: Variants, rules: Sequence[str], axes: Sequence[Axis], places: Array) -> None:
+    def __init__(
+        self, variants: Variants, rules: Sequence[str], axes: Sequence[Axis], places: Array, optional: bool
+    ) -> None:
         self.variants, self.rules, self.axes, self.places = variants, rules, axes, places
         self.figures: list[Figures] = [{} for _ in rules]
+        self.optional = optional
+        self.remaining = list(range(len(rules)))  # the places of the rules that are not left out
 
     def settings(self, point: int) -> dict[str, str]:
         return {
@@ -101,12 +111,21 @@ class _Run:
     def _exactly(self, point: int, rules: Array) -> None:
         settings = self.settings(point)
         problem = self.variants.problem(settings)
-        with located(f"{problem.source}, at {', '.join(f'{key}={text}' for key, text in settings.items())}"):
-            for index in rules:
-                check_inputs(problem, self.rules[index])
-                solution = CRITERIA[self.rules[index]].solve(problem)
-                vouch(self.rules[index], solution)
-                self._store(index, point, _figures(problem, self.rules[index], solution))
+        place = f"at {', '.join(f'{key}={text}' for key, text in settings.items())}"
+        with located(f"{problem.source}, {place}"):
+            for index in [index for index in self.remaining if index in rules]:
+                rule = self.rules[index]
+                check_inputs(problem, rule)
+                try:
+                    solution = CRITERIA[rule].solve(problem)
+                    vouch(rule, solution)
+                except HyptoolError as error:
+                    if not self.optional or len(self.remaining) == 1:
+                        raise
+                    self.variants.left_out[rule] = f"{place}: {error}"
+                    self.remaining.remove(index)
+                else:
+                    self._store(index, point, _figures(problem, rule, solution))
 
     @quietly
     def _in_lanes(self, points: Array) -> Array:
@@ -121,9 +140,11 @@ class _Run:
             self.variants.problem(self.settings(points[0]) | {key: lanes(x) for key, x in each.items()})
             for each in tries
         ]
-        redo = np.ones((len(self.rules), len(points)), bool)
-        for index, rule in enumerate(self.rules):
+        redo = np.zeros((len(self.rules), len(points)), bool)
+        for index in self.remaining:
+            rule = self.rules[index]
             if not all(_takes_lanes(problem, rule) for problem in problems):
+                redo[index] = True
                 continue
             solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
             figures = _figures(problems[0], rule, solution)

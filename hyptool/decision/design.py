@@ -1,6 +1,6 @@
 """A rule with every figure that follows from its two error rates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -60,6 +60,7 @@ class Designs:
     understood: dict[str, str]  # the problem and its conventions, in words
     notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
+    left_out: dict[str, str]  # why each rule that cannot be vouched for is not given
     problem: Problem = field(repr=False, compare=False)
 
     def __iter__(self) -> Iterator[Design]:
@@ -69,6 +70,8 @@ class Designs:
         for design in self.designs:
             if design.rule == rule:
                 return design
+        if rule in self.left_out:
+            raise HyptoolError(f"{rule} was left out: {self.left_out[rule]}")
         raise HyptoolError(f"no design for {rule!r}. There are: {', '.join(d.rule for d in self.designs)}.")
 
 
@@ -132,19 +135,32 @@ def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
     return rates._replace(log_fa=np.where(at_level, ln(problem.alpha), rates.log_fa))
 
 
-def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[Design, ...]:
-    """All or none. A refusal says how to get those that are in order."""
-    designs, refusals = [], {}
+def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Design, ...], dict[str, str]]:
+    """The designs that can be vouched for, and why each other rule is left out."""
+    designs, left_out = [], {}
     for rule in rules:
         try:
             designs.append(design_rule(problem, rule))
         except HyptoolError as error:
-            refusals[rule] = str(error)
-    if not refusals:
-        return tuple(designs)
-    others = ",".join(design.rule for design in designs)
-    way_round = f" To go without {' and '.join(refusals)}, add --rule {others}" if others else ""
-    raise HyptoolError(next(iter(refusals.values())) + way_round)
+            left_out[rule] = str(error)
+    check_left_out(problem, rules, left_out)
+    return tuple(designs), left_out
+
+
+def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str, str]) -> None:
+    """Refuses to leave out a rule that was named, or all of them."""
+    others = ",".join(rule for rule in rules if rule not in left_out)
+    if left_out and (problem.rules or not others):
+        way_round = f" To go without {' and '.join(left_out)}, use --rule {others}" if others else ""
+        raise HyptoolError(next(iter(left_out.values())) + way_round)
+
+
+def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
+    """One sentence for each different reason."""
+    by_reason: dict[str, list[str]] = {}
+    for rule, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(rule)
+    return [f"Left out {', '.join(rules)}: {reason}" for reason, rules in by_reason.items()]
 
 
 def design_rule(problem: Problem, rule: str) -> Design:

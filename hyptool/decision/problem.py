@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from hyptool.decision.curve import Curve
 from hyptool.decision.goals import Goal
@@ -39,6 +40,14 @@ class Model(ABC):
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     default_tail: Tail | None = None
     default_priors: "Priors | None" = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is pickled. Cached work holds locks, closures and large grids, and is redone when needed."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:

@@ -89,6 +89,7 @@ class Sweep:
     log_threshold: Array | None
     threshold: Array | None  # with data: the cut on the score
     method: Array
+    left_out: dict[str, str]  # why each rule that cannot be vouched for at some point has no rows
     logs: dict[str, Array] = field(repr=False)  # of each figure, which may be too small for a double
     axes: list[Axis] = field(repr=False)
     rules: list[str] = field(repr=False)
@@ -129,3 +130,5 @@ class Simulation:
     level: float
     designs: tuple[SimulatedDesign, ...]
     understood: dict[str, str]
+    left_out: dict[str, str]  # why each rule that cannot be vouched for is not given
+    notes: list[str]

@@ -58,6 +58,10 @@ class OneVariable(Model):
         elif isinstance(h1, Moments) or (isinstance(h0, Moments) and h1 and h1.discrete):
             raise HyptoolError(f"the power against {h1.text} cannot be found here. Add approximation: clt.")
 
+    def __reduce__(self) -> tuple[type["OneVariable"], tuple[object, ...]]:
+        """Pickled as its arguments, without the tests and laws of sums that it has worked out."""
+        return OneVariable, (self.h0, self.h1, self.samples, self.clt)
+
     def with_samples(self, samples: Exact) -> "OneVariable":
         return OneVariable(self.h0, self.h1, samples, self.clt)
 

@@ -43,6 +43,7 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
     yield ""
     yield Grid(["Rule", "Error", "Design", "Simulated", f"{level} interval", "Inside"], cells, 2)
     yield ""
+    yield from map(assumption, result.notes)
     yield assumption("The intervals are Clopper-Pearson. All rules see the same raw observations.")
     if any(0 < check.exact * result.trials < FEW_ERRORS for *_, check in checks):
         yield assumption(f"Where under {FEW_ERRORS} errors are expected, a simulation can show little.")

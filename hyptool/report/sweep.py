@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Sweep
 from hyptool.numbers import parse_number
 from hyptool.probability.exact import Array
@@ -65,6 +66,7 @@ def _words(values: Array) -> Words:
 
 def notes(result: Sweep) -> Iterator[str]:
     problem = result.problem
+    yield from left_out_notes(result.left_out)
     yield from problem.model.notes(problem, [])
     if problem.priors is None and not np.isnan(result.p_err).all():
         figures = "p_err and the cost assume" if problem.costs else "p_err assumes"

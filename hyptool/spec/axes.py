@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,7 +57,7 @@ def _axis(key: str, values: Any) -> Axis:
         _check_size(len(values))
     if isinstance(values, np.ndarray) and values.dtype == float and values.size and np.isfinite(values).all():
         doubles = values.flatten()
-        return Axis(key, doubles, lambda row: repr(float(doubles[row])), _subnormal(doubles))
+        return Axis(key, doubles, partial(_double_text, doubles), _subnormal(doubles))
     texts = [str(item).strip() for item in (values if np.iterable(values) else [values])]
     if not texts or not all(texts):
         raise HyptoolError(f"a value is missing. {EXAMPLE}")
@@ -82,7 +83,7 @@ def _range(key: str, text: str) -> Axis:
     unit = math.lcm(first.denominator, step.denominator)
     start, stride = int(first * unit), int(step * unit)
     ratios = [(start + row * stride, unit) for row in range(steps + 1)]
-    return _exact_axis(key, ratios, lambda row: _written(first + row * step))
+    return _exact_axis(key, ratios, partial(_step_text, first, step))
 
 
 def _log_steps(first: Fraction, last: Fraction, steps: int, whole: bool) -> Array | list[str]:
@@ -107,6 +108,11 @@ def _subnormal(doubles: Array) -> Array:
     return np.asarray((np.abs(doubles) < sys.float_info.min) & (doubles != 0))
 
 
-def _written(number: Fraction) -> str:
+def _double_text(doubles: Array, row: int) -> str:
+    return repr(float(doubles[row]))
+
+
+def _step_text(first: Fraction, step: Fraction, row: int) -> str:
+    number = first + row * step
     decimal = format_number(number)
     return decimal if Fraction(decimal) == number else str(number)

@@ -119,7 +119,7 @@ class Node(NamedTuple):
 
 
 def _advice(key: str, item: Node, known: Collection[str]) -> str:
-    if item.value == "" and (":" in key or "=" in key):
+    if item.is_empty() and (":" in key or "=" in key):
         return "Write a colon and a space between a key and its value."
     if item.value == "" and key.isdigit():
         return "Write numbers with a decimal point, and without commas."

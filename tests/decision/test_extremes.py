@@ -176,7 +176,7 @@ def test_the_least_likely_labels():
     "spec",
     [
         {"h0": "uniform(0, 1)", "alpha": "1e-40", "tail": "right"},
-        {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40"},
+        {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40", "rule": "neyman-pearson"},
         {"h0": "beta(0.01, 0.01)", "h1": "beta(0.02, 0.02)"},
         {"h0": "normal(0, 1e-12)", "h1": "normal(10, 1e-12)"},
     ],
@@ -189,7 +189,7 @@ def test_what_doubles_cannot_hold_is_refused(spec):
 def test_a_refusal_says_how_to_get_the_other_rules():
     spec = {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40"}
     with pytest.raises(HyptoolError, match=r"rule neyman-pearson .* larger alpha.* --rule ml,minimax$"):
-        hyptool.design(spec)
+        hyptool.design(spec, "ml,neyman-pearson,minimax")
     assert [each.rule for each in hyptool.design(spec, "ml,minimax")] == ["ml", "minimax"]
 
 
