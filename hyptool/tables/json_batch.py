@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.batch import Batch
-from hyptool.tables.cells import LF, QUOTE, Cells, Indices, Rows, joined, with_margin
+from hyptool.tables.cells import LF, QUOTE, SPACE, Cells, Indices, Rows, joined, with_margin
 from hyptool.tables.convert import holding
 from hyptool.tables.dialect import Layout, quoted_cell
 from hyptool.tables.fields import Fields
@@ -51,6 +53,26 @@ def decoded(lines: Iterable[bytes]) -> tuple[list[Record], Exception | None]:
             except JSON_FAULTS as fault:
                 return records, fault
     return records, None
+
+
+@lru_cache(maxsize=32)
+def _decoder_of(keys: tuple[str, ...], no_others: bool) -> msgspec.json.Decoder[Any]:
+    """Gives the values of these keys as `value_0`, `value_1` and so on."""
+    fields = [
+        (f"value_{index}", msgspec.Raw, msgspec.field(name=key, default=msgspec.Raw(b"null")))
+        for index, key in enumerate(keys)
+    ]
+    return msgspec.json.Decoder(
+        msgspec.defstruct("Values", fields, forbid_unknown_fields=no_others, gc=False)
+    )
+
+
+def quickly_decoded(lines: Iterable[bytes], keys: Iterable[str], no_others: bool = False) -> list[Any] | None:
+    """Just these keys, in a third of the time of whole records. None if it takes `decoded` to read them."""
+    try:
+        return list(map(_decoder_of(tuple(keys), no_others).decode, lines))
+    except (*JSON_FAULTS, ValueError):  # msgspec takes no key with a quote or a backslash
+        return None
 
 
 def not_a_record(place: str, line: bytes, fault: Exception) -> HyptoolError:
@@ -93,18 +115,25 @@ class JsonBatch(Batch):
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
         return self._column(column)[0][rows]
 
+    def text(self, column: int, row: int) -> str:
+        alone = JsonBatch(self.layout, self._lines[row], self.first_line)  # to decode no other line
+        return Batch.text(alone, column, 0)
+
     def holds_text(self, column: int) -> bool:
         return self._column(column)[1]
 
     def open_objects(self, rows: Indices | slice, added: Sequence[str]) -> list[Cells]:
         """Pieces that give each line as it came, but ready for the added keys in place of its last brace."""
-        if self.layout.open_ended:
+        if self.layout.open_ended and quickly_decoded(self._lines, self.layout.names, no_others=True) is None:
             self._refuse_keys(set(added), "which is also the name of a result. Rename it.")
-        elif not self._checked:
+        elif not (self._checked or self._columns):
             self._records_of_lines()
         lines = Cells.of(self._lines)[rows]
         members = Cells(lines.data, lines.starts, lines.lengths - 1)
-        empty = ~holding(members, members.data == QUOTE)
+        empty = members.data[members.starts + members.lengths - 1] <= SPACE
+        empty |= members.lengths == 1
+        suspects = np.flatnonzero(empty)
+        empty[suspects] = [QUOTE not in line for line in members[suspects].tolist()]
         return [members, Cells.of([b",", b""])[empty.astype(np.intp)]]
 
     def _records_of_lines(self) -> list[Record]:
@@ -124,12 +153,16 @@ class JsonBatch(Batch):
     def _column(self, column: int) -> tuple[Cells, bool]:
         if column not in self._columns:
             name = self.layout.names[column]
-            self._columns[column] = _as_cells([record.get(name, b"") for record in self._records_of_lines()])
+            if self._decoded is None and (found := quickly_decoded(self._lines, [name])) is not None:
+                values = list(map(attrgetter("value_0"), found))
+            else:
+                values = [record.get(name, b"") for record in self._records_of_lines()]
+            self._columns[column] = _as_cells(values)
         return self._columns[column]
 
     def _split(self) -> Fields:
-        names = self.layout.names
-        if self.layout.open_ended and (late := set[str]().union(*self._records_of_lines()) - set(names)):
+        names, records = self.layout.names, self._records_of_lines()
+        if self.layout.open_ended and (late := set[str]().union(*records) - set(names)):
             self._refuse_keys(
                 late, "which the pipe's first rows lack, so it has no column. Write JSON, or read a file."
             )

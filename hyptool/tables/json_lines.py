@@ -1,6 +1,7 @@
 """Reads JSON Lines, or a JSON array of records. Each key is a column."""
 
 import codecs
+import io
 import os
 import re
 import tempfile
@@ -21,6 +22,7 @@ from hyptool.tables.json_batch import (
     JsonBatch,
     decoded,
     not_a_record,
+    quickly_decoded,
     strict_json,
     stripped_lines,
 )
@@ -31,6 +33,7 @@ from hyptool.tables.table import Table, format_suffix
 LONGEST_LINE = 64 << 20
 LARGEST_ARRAY = 256 << 20  # it is held in memory several times over
 MOST_KEYS = 10_000  # each row has a cell for every key, however few it holds itself
+MOST_CELLS = 1 << 20  # in a batch
 BLOCK_SHARE = 4  # a record takes several times its bytes once decoded, so blocks are shorter than of CSV
 
 _ARRAY = re.compile(rb"\s*\[")
@@ -99,6 +102,11 @@ class _Keys:
         if self._stopped:
             return
         lines = stripped_lines(block)
+        if quickly_decoded(filter(None, lines), self.names, no_others=True) is None:
+            self._add_new(lines)
+        self._line += len(lines) - 1
+
+    def _add_new(self, lines: list[bytes]) -> None:
         records, fault = decoded(filter(None, lines))
         self.names.update(dict.fromkeys(chain.from_iterable(records)))
         if len(self.names) > MOST_KEYS:
@@ -106,7 +114,6 @@ class _Keys:
         if fault and not self.names:
             index = [index for index, line in enumerate(lines) if line][len(records)]
             raise not_a_record(f"{self._name}, {self._line_word} {self._line + index}", lines[index], fault)
-        self._line += len(lines) - 1
         self._stopped = fault is not None
 
 
@@ -152,7 +159,7 @@ class JsonTable(Table):
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
         source, offset, line = self._source, self._offset, 1
-        for text, size in self._blocks:
+        for text, size in self._batches():
             kept: bytes | Extent = text
             if store and source.verbatim and offset + len(text) <= source.status.st_size:
                 kept = Extent(os.path.abspath(source.name), offset, len(text), version_of(source.status))
@@ -161,6 +168,17 @@ class JsonTable(Table):
             yield JsonPart(self.layout, kept, line, size)
             offset += len(text)
             line += text.count(b"\n")
+
+    def _batches(self) -> Iterator[Block]:
+        """The blocks, cut further where short lines share out many keys."""
+        step = MOST_CELLS // len(self.names)
+        for text, size in self._blocks:
+            if text.count(b"\n") <= step:
+                yield text, size
+                continue
+            lines = io.BytesIO(text).readlines()
+            for start in range(0, len(lines), step):
+                yield b"".join(lines[start : start + step]), 0 if start else size
 
 
 @dataclass(frozen=True)

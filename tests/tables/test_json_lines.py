@@ -49,6 +49,13 @@ def test_a_key_of_the_last_row_gets_its_column(doubled, pack):
     assert (lines[0], lines[1], lines[-1]) == (b"p,q,q_2", b"1e-442,,0", b',"[1,""x""]",')
 
 
+def test_rows_that_share_out_many_keys(doubled):
+    content = "".join(f'{{"p":0.5,"k{row}":{row}}}\n' for row in range(1100))
+    frame = pl.read_csv(io.BytesIO(doubled(content, "csv")), infer_schema=False)
+    assert [frame[row, f"k{row}"] for row in range(1100)] == list(map(str, range(1100)))
+    assert doubled('{"p":1}\n{ \t}\n') == b'{"p":1,"q":2}\n{ \t"q":null}\n'
+
+
 def test_types_reach_parquet(doubled):
     content = '{"p":0.5,"id":"1","n":1,"ok":true}\n{"p":1,"id":"2","n":null,"ok":false}\n'
     assert pl.read_parquet(doubled(content, "parquet")).rows() == [
