@@ -18,7 +18,7 @@ from hyptool.tables.edited import emptied
 from hyptool.tables.fields import contents
 from hyptool.tables.options import Where
 from hyptool.tables.table import Table
-from hyptool.tables.values import MISSING, exact_value, plain_numbers
+from hyptool.tables.values import EITHER_WAY, MISSING, exact_value, plain_numbers
 
 Outcomes = NDArray[np.int8]
 NOT_MET, MET, UNREADABLE = 0, 1, 2
@@ -68,8 +68,11 @@ class Condition:
         return self.sign not in ("=", "!=")
 
     def outcome(self, cell: str, decimal_comma: bool = False) -> int:
-        """MET, NOT_MET, or UNREADABLE for a cell that cannot be put in order with the value."""
+        """MET, NOT_MET, or UNREADABLE for a cell that cannot be compared with the value."""
         if not self.orders:
+            like_thousands = self.number is not None and cell != self.value and EITHER_WAY.fullmatch(cell)
+            if like_thousands and _number(cell, decimal_comma) is None:
+                return UNREADABLE
             return int(self._equals(cell, decimal_comma) == (self.sign == "="))
         if cell.lower() in MISSING:
             return NOT_MET
@@ -175,7 +178,7 @@ class Filter:
         left_out: Mask = np.any([each == NOT_MET for each in outcomes], axis=0)
         for index, (condition, each) in enumerate(zip(self.conditions, outcomes, strict=True)):
             if (unreadable := (each == UNREADABLE) & ~left_out).any():
-                kind = "a date like 2026-01-31" if condition.number is None else "a number"
+                kind = "a date like 2026-01-31" if condition.number is None else "a number like 1500 or 0.5"
                 reason = f"but --where {quoted(condition.text)} needs {kind}, or NA if it is missing."
                 fail(int(unreadable.argmax()), index, reason)
         return left_out

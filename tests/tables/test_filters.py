@@ -62,6 +62,11 @@ def test_text_in_an_ordering_is_an_error_only_where_the_row_could_count(kept):
         kept(["5", "X", "1"], "v>2")
 
 
+def test_a_cell_that_may_hold_thousands_is_not_silently_unequal(kept):
+    with pytest.raises(HyptoolError, match="1,500"):
+        kept(["0.5", '"1,500"'], "v=1500")
+
+
 @pytest.mark.parametrize("where", ["v", "=1", "v<abc", "v>1 and v<3", "v<>1", [True], 5])
 def test_malformed_conditions(where):
     with pytest.raises(HyptoolError, match="where"):
