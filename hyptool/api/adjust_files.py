@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from hyptool.api.adjusting.columns import other_p_note
 from hyptool.api.adjusting.executors import Executor, Inline, Threads, Workshop
 from hyptool.api.adjusting.job import Number, draw, request_for, summarise
 from hyptool.api.adjusting.memory import (
@@ -129,6 +130,9 @@ def adjust_files(
         found = summarise(
             request, corrected, sources, workshop, name, truth is not None, str(conditions) or None, left_out
         )
+        if column is None:
+            others = other_p_note(tables[0].layout.names, tables[0].columns.p)
+            found = replace(found, notes=(*found.notes, *others))
         if summary_file:
             from hyptool.report.serial import to_json
 

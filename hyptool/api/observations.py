@@ -120,6 +120,7 @@ class ObservedTable:
             self.indices = list(range(len(columns)))
         else:
             self.indices = [table.find(name, "a feature of the spec") for name in names]
+        table.skip_annotations(self.indices)
 
     def map(self, function: Callable[[Batch, Observations], Result], description: str) -> Iterator[Result]:
         """The function of each batch, in order. At the end, a filter that no row met is an error."""

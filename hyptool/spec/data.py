@@ -84,6 +84,7 @@ def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, Sample]:
             data["label"].fail(
                 f"{quoted(table.names[score])} is the column of scores. Name that of the labels."
             )
+        table.skip_annotations([score])
 
         def read(batch: Batch) -> Any:
             scores = batch.numbers(score)

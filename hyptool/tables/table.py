@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import TypeVar
@@ -16,6 +17,7 @@ from hyptool.tables.parts import Part, Store
 Result = TypeVar("Result")
 
 MOST_NAMES_LISTED = 30
+LONGEST_BARE_NAME = 40  # a longer one is put in quotes, and may be cut short
 COMPRESSED_SUFFIXES = (".gz", ".bgz", ".zst", ".bz2", ".xz")
 
 
@@ -37,6 +39,12 @@ class Table(ABC):
     @abstractmethod
     def parts(self, store: Store | None = None) -> Iterator[Part]:
         """The rows, once. With a store, all the parts can be kept without filling the memory."""
+
+    def skip_annotations(self, columns: Sequence[int]) -> None:  # noqa: B027
+        """Leaves out of the rows any `#` lines right under the header that have no value in these columns.
+
+        Call it once the columns are chosen, and before the rows are read. Only text has such lines.
+        """
 
     def map(self, function: Callable[[Batch], Result], description: str = "Reading") -> Iterator[Result]:
         """The function of each batch, in order. It runs on several threads."""
@@ -62,9 +70,8 @@ class Table(ABC):
                 return found[0]
         if is_position(text) and 1 <= int(text) <= len(self.names):
             return int(text) - 1
-        raise HyptoolError(
-            f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {_listed(self.names)}."
-        )
+        listed = self.listed(range(len(self.names)))
+        raise HyptoolError(f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {listed}.")
 
     def pick(self, asked: str | int | None, known: Callable[[str], bool] = lambda name: False) -> int:
         """The column asked for, or the only one, or the only one with a known name."""
@@ -75,11 +82,25 @@ class Table(ABC):
         found = [index for index, name in enumerate(self.names) if known(name) or known(name.lstrip("# "))]
         if len(found) == 1:
             return found[0]
-        candidates = _listed([self.names[index] for index in found] or self.names)
-        problem = "several columns could be meant" if found else "no column has a name that hyptool knows"
-        raise HyptoolError(
-            f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {candidates}."
+        if found:
+            raise self.undecided("several columns could be meant", found)
+        raise self.undecided("no column has a name that hyptool knows", range(len(self.names)))
+
+    def undecided(self, problem: str, candidates: Sequence[int]) -> HyptoolError:
+        """The error that asks the user to choose among these columns."""
+        return HyptoolError(
+            f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {self.listed(candidates)}."
         )
+
+    def listed(self, columns: Sequence[int]) -> str:
+        """The names of these columns for a message, with their numbers where a name repeats."""
+        counts, shown = Counter(self.names), []
+        for index in columns[:MOST_NAMES_LISTED]:
+            name = self.names[index]
+            text = name if 0 < len(name) < LONGEST_BARE_NAME else quoted(name)
+            shown.append(f"{index + 1} ({text})" if counts[name] > 1 else text)
+        more = len(columns) - len(shown)
+        return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def format_suffix(path: str | os.PathLike[str]) -> str:
@@ -94,9 +115,3 @@ def plain_name(name: str) -> str:
 
 def is_position(text: str) -> bool:
     return text.isascii() and text.isdigit() and len(text) < 10
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = [name if 0 < len(name) < 40 else quoted(name) for name in names[:MOST_NAMES_LISTED]]
-    more = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")

@@ -13,7 +13,8 @@ import pytest
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.api.adjusting.columns import holds_p, scale_of
+from hyptool.api.adjusting.columns import scale_of
+from hyptool.api.adjusting.names import holds_p
 
 
 @pytest.fixture

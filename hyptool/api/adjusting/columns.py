@@ -1,21 +1,23 @@
-"""What the names and the labels of columns mean."""
+"""Which column holds the p-values, on what scale, and what the labels of the truth mean."""
 
-import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from hyptool.api.adjusting.names import (
+    has_unknown_scale,
+    holds_p,
+    is_adjusted,
+    is_minus_log10_p,
+    is_p_like,
+    is_permutation_p,
+)
+from hyptool.errors import HyptoolError
 from hyptool.multiple.scales import LINEAR, LOGARITHMIC, Scale
 
-_P = r"p[-_. ]?(?:val(?:ue)?s?)?"
-_SUFFIX = r"(?:_[0-9]+)?"
-_LINEAR = re.compile(
-    rf"(?:(?:.*\|)?(?:raw[-_. ]?)?{_P}|(?:pr|p|prob) ?(?:\((?:>.*|chi\w*|f)\)|>.+)|pr\.\..+\.){_SUFFIX}",
-    re.IGNORECASE,
-)
-_MINUS = r"(?:-|m|neg|minus)[-_. ]?"
-_LOGARITHMIC = re.compile(
-    rf"(?:(?:{_MINUS})?log[-_.]?10|{_MINUS}log)[-_. ]?(?:{_P}|\({_P}\)){_SUFFIX}", re.IGNORECASE
-)
-_ADJUSTED = re.compile(rf"(?:.*adj.*|fdr|q[-_. ]?(?:val(?:ue)?s?)?){_SUFFIX}", re.IGNORECASE)
+if TYPE_CHECKING:
+    from hyptool.tables.table import Table
 
+MOST_OTHERS_LISTED = 10  # so that the note stays a few lines long
 TRUTHS = {
     "h0": False,
     "0": False,
@@ -29,13 +31,42 @@ TRUTHS = {
 TRUTH_RULE = "the truth of a test is h0 or h1, or 0 or 1"
 
 
-def holds_p(name: str) -> bool:
-    return bool(_LINEAR.fullmatch(name.strip()) or _LOGARITHMIC.fullmatch(name.strip()))
+def p_column(table: "Table") -> int:
+    """The only column with a known name for p, or else the only unadjusted one with p as a word."""
+    names = table.names
+    unadjusted = _unadjusted(names)
+    if len(unadjusted) > 1 and any(is_permutation_p(names[index]) for index in unadjusted):
+        raise table.undecided("beside a permutation p, a nominal p is seldom the one to correct", unadjusted)
+    readable = [index for index in unadjusted if not has_unknown_scale(names[index])]
+    candidates = [index for index in readable if holds_p(names[index])] or readable
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        raise table.undecided("several columns could be meant", candidates)
+    if unadjusted and len(names) > 1:
+        raise table.undecided("found p only as a logarithm, which needs --scale", unadjusted)
+    if adjusted := [index for index, name in enumerate(names) if is_adjusted(name)]:
+        raise HyptoolError(
+            f"{table.name}: the only p-values seem to be adjusted already: {table.listed(adjusted)}. "
+            "Give the raw p-values, or insist with --column."
+        )
+    return table.pick(None)
 
 
-def is_adjusted(name: str) -> bool:
-    return bool(_ADJUSTED.fullmatch(name.strip())) and "unadj" not in name.lower()
+def other_p_note(names: Sequence[str], chosen: int) -> tuple[str, ...]:
+    """A note on the unadjusted p-like columns that were passed over, if there are any."""
+    others = [names[index] for index in _unadjusted(names) if index != chosen]
+    if not others:
+        return ()
+    listed = ", ".join(others[:MOST_OTHERS_LISTED])
+    if len(others) > MOST_OTHERS_LISTED:
+        listed += f" and {len(others) - MOST_OTHERS_LISTED:,} more"
+    return (f"Other columns that may hold p-values: {listed}. To correct one of them instead, use --column.",)
+
+
+def _unadjusted(names: Sequence[str]) -> list[int]:
+    return [index for index, name in enumerate(names) if is_p_like(name) and not is_adjusted(name)]
 
 
 def scale_of(name: str | None) -> Scale:
-    return LOGARITHMIC if name and _LOGARITHMIC.fullmatch(name.strip()) else LINEAR
+    return LOGARITHMIC if name and is_minus_log10_p(name) else LINEAR

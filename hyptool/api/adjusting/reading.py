@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyptool.api.adjusting.bounds import Bounds, without_bounds
-from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS, holds_p, is_adjusted, scale_of
+from hyptool.api.adjusting.columns import TRUTH_RULE, TRUTHS, p_column, scale_of
 from hyptool.api.adjusting.effects import check_unrelated_to_p
 from hyptool.api.adjusting.executors import Advance, Executor, Inline, unseen
 from hyptool.api.adjusting.memory import MB, Plan
-from hyptool.errors import HyptoolError, quoted
+from hyptool.api.adjusting.names import holds_p
+from hyptool.errors import HyptoolError
 from hyptool.multiple.ordering import Integers, Pairs, joined, paired
 from hyptool.multiple.runs import Keep, Kept
 from hyptool.multiple.scales import LINEAR, Cell, Floats, Scale
@@ -159,12 +160,8 @@ class Reader:
             temp_dir=self.folder,
             options=self.options,
         ) as table:
-            column = table.pick(asked.column, holds_p)
-            if asked.column is None and is_adjusted(name := table.names[column]):
-                raise HyptoolError(
-                    f"{table.name}: column {quoted(name)} seems to be adjusted already. "
-                    "Give the raw p-values, or insist with --column."
-                )
+            column = p_column(table) if asked.column is None else table.find(asked.column)
+            table.skip_annotations([column])
             columns = Columns(
                 column,
                 group_columns(table, asked.by),
