@@ -163,12 +163,11 @@ class Batch:
 
     def _exact(self, column: int, rows: Rows, words: Mapping[str, int] = {}) -> tuple[Indices, list[Decimal]]:
         """Each different cell is read once."""
-        labels, exact = self._distinct(column, rows), []
+        labels, exact, dialect = self._distinct(column, rows), [], self.layout.dialect
         for code, text in enumerate(labels.texts()):
+            cell = str(words.get(text.lower(), text))
             try:
-                exact.append(
-                    exact_value(str(words.get(text.lower(), text)), self.layout.dialect.decimal_comma)
-                )
+                exact.append(exact_value(cell, dialect.decimal_comma, dialect.mark_is_certain))
             except HyptoolError as error:
                 self.fail(np.arange(len(self))[rows][np.argmax(labels.codes == code)], column, str(error))
         return labels.codes, exact

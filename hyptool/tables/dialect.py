@@ -13,6 +13,7 @@ class Dialect:
     aligned: bool = False  # any run of spaces and tabs separates cells
     newline: bytes = b"\n"
     decimal_comma: bool = False
+    mark_is_certain: bool = False  # so the other of point and comma can only separate thousands
 
     @property
     def separator(self) -> bytes:
@@ -31,6 +32,7 @@ class Layout:
     dialect: Dialect
     preamble: bytes = b""  # a byte-order mark and the lines above the header
     header: bytes = b""  # as it came, without its line end; empty if there was none
+    annotations: bytes = b""  # the `#` rows right under the header, with their line ends
     line_word: str | None = "line"  # what messages call a record's place; None if it has no place
     suffix: str = ""  # the file's extension, without that of its compression
     parquet: bool = False

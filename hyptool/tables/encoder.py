@@ -57,7 +57,8 @@ class Encoder:
         if own and own.header and (self.dialect.delimiter != NO_DELIMITER or separator not in own.header):
             kept = _header_cells(own) if self.dialect.aligned else [own.header]
         line = separator.join([*kept, *map(self._word, self.added)])
-        return (own.preamble if own else b"") + line + self.dialect.newline
+        line += self.dialect.newline
+        return own.preamble + line + own.annotations if own else line
 
     def encode(self, batch: Batch | None, columns: Sequence[ColumnLike], keep: Mask | None = None) -> Chunk:
         """The batch's rows, or those to `keep`, each with its cell of every column."""

@@ -1,7 +1,7 @@
 """Tells a table's header from the titles above it and the rows below it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from statistics import multimode
 
@@ -13,6 +13,7 @@ _NEARLY_NUMBER = re.compile(r"[<>=~\u2264\u2265\s]*[-+\u2212]?(?:[.,]?\d[\d.,e+\
 # A number with a slip or a unit, as in 0.0l, $5 and p<0.01, or a stand-in for one.
 _SPOILT_DECIMAL = re.compile(r"(?:p?\W*\d+[.,]\d|p\s*[<>=]\s*\.\d|o\.\d).*")
 _SPOILT_ALONE = re.compile(r"\W*\d(?!.*[^\W\d_]{3}).*|[^\w#]+|none|missing|n\.?[sd]\.?")
+_NUMBERED_ID = re.compile(r"#\d+")
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
 
 
@@ -58,6 +59,13 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
                 return None, records[index:]
             return records[index], records[index + 1 :]
     return None, records[first_row:] or records[-1:]
+
+
+def is_annotation(row: Record, columns: Sequence[int], hints: Hints) -> bool:
+    """Whether a row starts with `#` and has no value in these columns. An id such as #1001 starts a row."""
+    cells = [row.cells[index].lower() for index in columns if index < len(row.cells)]
+    has_value = any(hints.is_value(cell) or _SPOILT_DECIMAL.fullmatch(cell) for cell in cells)
+    return row.comment and not has_value and not _NUMBERED_ID.fullmatch(row.cells[0])
 
 
 def _is_numbered_by_pandas(records: list[Record]) -> bool:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from hyptool.errors import HyptoolError, located
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.fields import end_of_records
-from hyptool.tables.header import Hints
+from hyptool.tables.header import Hints, is_annotation
 from hyptool.tables.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.parts import Extent, Part, Store, TextPart, version_of
 from hyptool.tables.sniff import Reading, sniff
@@ -84,17 +85,16 @@ class TextTable(Table):
     def __init__(
         self, source: Source, head: bytes, hints: Hints, bare: str, line_word: str, decimal: str | None = None
     ) -> None:
-        self._source = source
+        self._source, self._hints = source, hints
         self.regular, self.size = source.regular, source.size
-        head, mark, reading = _read_head(source, head, hints)
+        head, mark, reading = _read_head(source, head, hints, decimal)
         if doubt := reading.doubt():
             raise HyptoolError(f"{source.name}: {doubt}")
-        if decimal:
-            reading = replace(reading, dialect=replace(reading.dialect, decimal_comma=decimal == "comma"))
         self.live = source.paused and len(head) < HEAD_BYTES // 2
         first = reading.header or reading.rows[0]
         self._offset = len(mark) + (first.end if reading.header else first.start)
         self._rest = head[self._offset :]
+        self._reading = reading
         self._line = self.first_line = 1 + head.count(reading.dialect.newline[-1:], 0, self._offset)
         header = head[len(mark) + first.start : self._offset].rstrip(b"\r\n")
         self.layout = Layout(
@@ -106,6 +106,17 @@ class TextTable(Table):
             line_word=line_word,
             suffix=format_suffix(source.name),
         )
+
+    def skip_annotations(self, columns: Sequence[int]) -> None:
+        header, rows = self._reading.header, self._reading.rows
+        annotations = list(takewhile(lambda row: is_annotation(row, columns, self._hints), rows))
+        if not header or not annotations:
+            return
+        length, newline = annotations[-1].end - header.end, self.layout.dialect.newline
+        text, self._rest = self._rest[:length], self._rest[length:]
+        self._offset += length
+        self._line = self.first_line = self.first_line + text.count(newline[-1:])
+        self.layout = replace(self.layout, annotations=text.rstrip(b"\r\n") + newline)
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
         source, counted = self._source, 0
@@ -164,7 +175,7 @@ def _count_lines(text: bytes, dialect: Dialect) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == dialect.newline[-1]))
 
 
-def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes, Reading]:
+def _read_head(source: Source, head: bytes, hints: Hints, decimal: str | None) -> tuple[bytes, bytes, Reading]:
     """Reads until the layout is clear. The result never depends on the size of the blocks."""
     wanted = HEAD_BYTES
     while True:
@@ -178,8 +189,9 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
                 f"{source.name} is not a table: it holds {found}. Save it as CSV in UTF-8, xlsx or Parquet."
             )
         whole = source.ended and len(head) <= wanted
+        lines = sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1]
         with located(source.name):
-            reading = sniff(sample if whole else sample[: max(map(sample.rfind, b"\r\n")) + 1], hints)
+            reading = sniff(lines, hints, decimal)
         if reading and (whole or _is_clear(reading, hints, source.paused and len(head) < wanted)):
             return head, mark, reading
         if whole:
@@ -195,7 +207,8 @@ def _read_head(source: Source, head: bytes, hints: Hints) -> tuple[bytes, bytes,
 def _is_clear(reading: Reading, hints: Hints, paused: bool) -> bool:
     """A pipe that has paused is answered at its first row, but its lines so far could all be titles."""
     if paused and reading.rows:
-        return reading.named or hints.has_value(reading.rows[-1])
+        last = reading.rows[-1]
+        return hints.has_value(last) or (reading.named and not is_annotation(last, (), hints))
     return len(reading.rows) >= FEWEST_ROWS
 
 

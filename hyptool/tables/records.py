@@ -42,6 +42,11 @@ def first_records(head: bytes, start: int, dialect: Dialect) -> list[Record]:
     return records
 
 
+def without_comments(records: list[Record]) -> list[Record]:
+    """Those that do not start with `#`. But if all do, they are rows with ids such as #1001."""
+    return [record for record in records if not record.comment] or records
+
+
 def _split_record(head: bytes, start: int, dialect: Dialect) -> tuple[list[bytes], int]:
     end = head.find(dialect.newline, start) + 1 or len(head)
     if b'"' not in (line := head[start:end].rstrip(b"\r\n")):

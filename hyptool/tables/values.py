@@ -22,17 +22,26 @@ _GROUPED = re.compile(
 EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: decimals or thousands
 
 
-def exact_value(cell: str, decimal_comma: bool) -> Decimal:
+def exact_value(cell: str, decimal_comma: bool, mark_is_certain: bool = False) -> Decimal:
     """What a cell says, or NaN if it is missing. The error completes "found CELL, ..."."""
     text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     if text in MISSING:
         return Decimal("NaN")
-    if EITHER_WAY.fullmatch(text):
-        if ("," in text) != decimal_comma:
-            raise HyptoolError("which could hold decimals or thousands. Save without thousands separators.")
-    elif grouped := _GROUPED.fullmatch(text):
+    mark, other_mark = (",", ".") if decimal_comma else (".", ",")
+    if EITHER_WAY.fullmatch(text) and other_mark in text and not mark_is_certain:
+        raise HyptoolError(
+            "which could hold decimals or thousands. Name the decimal mark with --decimal point or "
+            "--decimal comma (in a spec, data.decimal)."
+        )
+    grouped = _GROUPED.fullmatch(text)
+    if grouped and not (EITHER_WAY.fullmatch(text) and mark in text):
         text = text.replace(grouped[1], "")
     if match := _NUMBER.fullmatch(text.replace(",", ".")):
+        if mark_is_certain and other_mark in text:
+            name = "comma" if decimal_comma else "point"
+            raise HyptoolError(
+                f"but the table is read with a decimal {name}. Keep to one mark, and name it with --decimal."
+            )
         with suppress(InvalidOperation):  # an exponent of 19 digits
             sign, digits, exponent = (number := Decimal(match[1])).as_tuple()
             if not isinstance(exponent, int):
