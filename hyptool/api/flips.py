@@ -62,6 +62,7 @@ def read_flips(path: str | os.PathLike[str], column: str | int | None, options: 
     conditions = Filter.parse(options.where)
     with open_table(path, _is_flips, column, labels=WORDS, options=options) as table:
         index, where = table.pick(column, _is_flips), conditions.bound_to(table)
+        table.skip_annotations([index])
 
         def count(batch: "Batch") -> Any:
             left_out = where.left_out(batch)

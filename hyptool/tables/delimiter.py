@@ -27,7 +27,7 @@ class Split:
     """The first lines, split in one dialect."""
 
     dialect: Dialect
-    lines: list[Record]  # titles, the header and the rows
+    lines: list[Record]  # the header, the rows, and any titles right above them
     header: Record | None
     rows: list[Record]
     width: int  # of most rows
@@ -75,6 +75,8 @@ def _split(head: bytes, dialect: Dialect) -> Split | None:
     if not (records := first_records(head, 0, dialect)):
         return None
     header, rows = header_and_rows(records, Hints())
+    if header and all(record.end < header.start for record in records if record.start < header.start):
+        records = [header, *rows]  # a blank line sets any titles apart
     lines, rows = without_comments(records), without_comments(rows)
     width = max(multimode(len(record.cells) for record in rows or lines))
     return Split(dialect, lines, header, rows, width)
@@ -92,7 +94,10 @@ def _is_candidate(split: Split, decimal: str | None) -> bool:
 
 def _spaces_separate(split: Split) -> bool:
     """Not if they pad the cells, or stand inside the values of a list, as in `5 %` and `light red`."""
-    if not split.dialect.aligned and any("" in line.cells for line in [*split.rows, split.header] if line):
+    cells = [cell for line in [split.header, *split.rows] if line for cell in line.cells]
+    if not split.dialect.aligned and any(not cell or "\t" in cell for cell in cells):
+        return False
+    if 2 * sum(len(row.cells) == 1 for row in split.rows) >= len(split.rows) > 0:
         return False
     if split.rows and all(LIKE_A_NUMBER.fullmatch(" ".join(row.cells)) for row in split.rows):
         return False

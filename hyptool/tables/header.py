@@ -50,6 +50,7 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
         for index in wide
         if (index < first_row or _follows_settings(records, index, width, hints))
         and hints.has_name(records[index])
+        and not _is_under_header(records, index, width, hints)
     ]
     # A line of another width comes last: it is ragged, and reading the rows will say so.
     for candidates in (named, [index for index in wide if index < first_row], range(first_row)):
@@ -110,6 +111,18 @@ def _follows_settings(records: list[Record], index: int, width: int, hints: Hint
     full = any(len(record.cells) == width and record.cells[-1] for record in records[:index])
     repeated = any(map(hints.has_name, records[:index]))
     return not repeated and (not full or (set_apart and width > 1))
+
+
+def _is_under_header(records: list[Record], index: int, width: int, hints: Hints) -> bool:
+    """Whether a line with a known name in it is merely a row, under a full line of other names."""
+    record, below = records[index], records[min(index + 1, len(records) - 1)]
+    if hints.has_value(below) and not hints.has_value(record):
+        return False
+    return any(
+        len(above.cells) == width
+        and not (above.comment or hints.has_value(above) or _is_title(records, at, width, hints))
+        for at, above in enumerate(records[:index])
+    )
 
 
 def _is_title(records: list[Record], index: int, width: int, hints: Hints) -> bool:

@@ -175,7 +175,9 @@ def _count_lines(text: bytes, dialect: Dialect) -> int:
     return int(np.count_nonzero(np.frombuffer(text, np.uint8) == dialect.newline[-1]))
 
 
-def _read_head(source: Source, head: bytes, hints: Hints, decimal: str | None) -> tuple[bytes, bytes, Reading]:
+def _read_head(
+    source: Source, head: bytes, hints: Hints, decimal: str | None
+) -> tuple[bytes, bytes, Reading]:
     """Reads until the layout is clear. The result never depends on the size of the blocks."""
     wanted = HEAD_BYTES
     while True:

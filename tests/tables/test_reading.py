@@ -172,7 +172,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         (LONG + '"a,0.5\nb,0.5\n', "line 3002: .* never closed"),
         ('id,p\n"a,0.1\nb,0.2\n"c,0.3\n', "line 2: .* never closed"),
         ('id,p\na,"1,234"\nb,0.5\n', "decimals or thousands"),
-        ("id;p\na;1.234\nb;0,5\nc;0,7\n", "decimals or thousands"),
+        ("id;p\na;1.234\nb;2.500\n", "decimals or thousands.*--decimal"),
         ("1,234\n5,678\n", "decimals or thousands"),
         ("id,p\na,0.25\nb,0.5\nTotal,0.75\n", "line 4, .* total of the rows above"),
         (LONG + "a,\0\0\0\n", "line 3002: .* zero byte"),
