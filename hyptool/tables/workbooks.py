@@ -19,7 +19,9 @@ TRUSTED_CELLS = 10_000_000  # a sheet that declares no more is not searched for 
 
 _DECLARED_END = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*+(?<!/)>\s*+<(?:\w+:)?(?:[vf]|is)\b')
-_ANY_FORMULA = re.compile(rb"[<:]f[ >]")
+# Quick signs that the slow pattern below may match: a formula with no text, or with no value other than 0.
+_BARE_FORMULA = re.compile(rb"f [^<>]*/>")
+_NO_RESULT = re.compile(rb"f>\s*+<(?:/|(?:\w+:)?v(?: ?/>|>0?<))")
 _FORMULA_CELL = re.compile(
     rb"<(?P<prefix>(?:\w+:)?)c(?P<cell> [^<>]*+)?>\s*+"
     rb"<(?P=prefix)f\b(?P<formula>[^<>]*?)(?:/>|>(?P<text>[^<]*+)</(?P=prefix)f>)\s*+"
@@ -53,7 +55,7 @@ class Workbook:
     def __init__(self, name: str, content: bytes) -> None:
         self.name, self.content = name, content
         self.arrays: dict[str, list[ArrayFormula]] = {}
-        self._sheets: dict[str, bytes] = {}
+        self._ends: dict[str, tuple[bytes, int]] = {}
         originals = _unpacked(name, content)
         members = originals.copy()
         if xml := members.get("content.xml"):
@@ -64,7 +66,7 @@ class Workbook:
             re.search(rb'fullCalcOnLoad="(1|true)"', members.get("xl/workbook.xml", b""))
         )
         for title, member in _sheet_members(members).items():
-            self._sheets[title] = members[member]
+            self._ends[title] = _last_cell(members[member])
             members[member] = self._mended(title, members[member])
         if members != originals:
             with ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -74,16 +76,7 @@ class Workbook:
 
     def check_size(self, title: str) -> None:
         """The reader sets memory aside for every cell up to the last filled one, and aborts if it cannot."""
-        xml = self._sheets.pop(title, b"")
-        declared = _DECLARED_END.search(xml[:4096])
-        if declared and _column_number(declared[1]) * int(declared[2]) <= TRUSTED_CELLS:
-            letters, rows = declared[1], int(declared[2])
-        else:  # the declared size includes cells that only have a format
-            letters, rows = b"A", 1
-            for cell in _FILLED_CELL.finditer(xml):
-                if (len(cell[1]), cell[1]) > (len(letters), letters):
-                    letters = cell[1]
-                rows = max(rows, int(cell[2]))
+        letters, rows = self._ends.get(title, (b"A", 1))
         if (cells := _column_number(letters) * rows) > MOST_CELLS:
             raise HyptoolError(
                 f"{self.name}: a sheet reaches cell {letters.decode()}{rows}, past the limit of "
@@ -95,12 +88,12 @@ class Workbook:
         """With uncomputed formulas as text, and dates before 1900 as numbers."""
         if b"<v>-" in xml:
             xml = _STYLE_OF_NEGATIVE.sub(b"", xml)
-        if not _ANY_FORMULA.search(xml):
-            return xml
         arrays = self.arrays[title] = []
         if self._zeros_stand_in:  # it pads a range with zeros even if the first cell was given a result
             for attributes, text in _ARRAY_FORMULA.findall(xml):
                 arrays += _array_formula(attributes, text)
+        if not (_NO_RESULT.search(xml) or _BARE_FORMULA.search(xml)):
+            return xml
 
         def as_text(cell: re.Match[bytes]) -> bytes:
             attributes, text = cell["cell"] or b"", cell["text"] or b""
@@ -142,6 +135,19 @@ def _sheet_members(members: dict[str, bytes]) -> dict[str, str]:
         if member := by_lower_case.get(posixpath.join("xl", target)):
             found[sheet.get("name", "")] = member
     return found
+
+
+def _last_cell(xml: bytes) -> tuple[bytes, int]:
+    """The letters of a column, and a row, beyond which a sheet holds nothing."""
+    declared = _DECLARED_END.search(xml[:4096])
+    if declared and _column_number(declared[1]) * int(declared[2]) <= TRUSTED_CELLS:
+        return declared[1], int(declared[2])
+    letters, rows = b"A", 1  # the declared size includes cells that only have a format
+    for cell in _FILLED_CELL.finditer(xml):
+        if (len(cell[1]), cell[1]) > (len(letters), letters):
+            letters = cell[1]
+        rows = max(rows, int(cell[2]))
+    return letters, rows
 
 
 def _array_formula(attributes: bytes, text: bytes) -> list[ArrayFormula]:
