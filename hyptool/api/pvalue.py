@@ -124,6 +124,12 @@ class Testing(Judging):
     def faults(self, results: Results) -> Iterator[tuple[Array, str]]:
         log_p = results["log_pvalue"]
         unknown = ~(log_p > SMALLEST_LOG) & (log_p != -np.inf)
+        if self.tail == Tail.TWO_LIKELIHOOD and not self.model.columns[0].whole:
+            yield (
+                np.isnan(log_p),
+                "where the density is too small to compute, or level to within rounding. "
+                "Check the units, or use another tail.",
+            )
         yield unknown, "whose p-value is too small to compute. Check the units."
 
     def facts(self) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 from hyptool.decision.balance import Balanced, Balancer, sliver_error
 from hyptool.decision.goals import Level
 from hyptool.decision.problem import Tail
-from hyptool.decision.rule import Rates, Rule, Solution
+from hyptool.decision.rule import WORST_ERROR, Rates, Rule, Solution
 from hyptool.decision.threshold import edges_of
 from hyptool.decision.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.errors import HyptoolError
@@ -19,6 +19,10 @@ from hyptool.probability.region import Interval
 from hyptool.probability.roots import stacked
 from hyptool.probability.score import Distance, Line, Score
 
+CUTS_AT_ONCE = 50_000  # so that their arrays stay in the processor's cache
+CLEAR_OF_ROUNDING = 8  # in rounding errors: a search takes a few of them in a row for no change
+SMOOTH_TURN = 1e-5  # the probability that rounding blurs at any ordinary peak or trough of a density
+
 
 def check_tail(law: Distribution | Moments, tail: Tail) -> None:
     if law.labels and tail != Tail.TWO_LIKELIHOOD:
@@ -27,6 +31,11 @@ def check_tail(law: Distribution | Moments, tail: Tail) -> None:
         raise HyptoolError(f"{law.text} has no mean, so it has no tail '{tail}'. Use two.")
     if tail == Tail.TWO_LIKELIHOOD and isinstance(law, Moments):
         raise HyptoolError(f"moments give no density, so they have no tail '{tail}'. Use two.")
+
+
+def _blocks(values: Array, score: Score) -> list[Array]:
+    parts = np.array_split(values, 1 + len(values) * len(score.left) // CUTS_AT_ONCE)
+    return [part for part in parts if len(part)]
 
 
 class ExactTest:
@@ -52,6 +61,31 @@ class ExactTest:
         log_f = self.h0.log_density(x)
         return -log_f, np.where(np.isfinite(log_f), self.h0.density_noise(log_f), 0)
 
+    def _log_unordered(self, level: Array, noise: Array) -> Array:
+        """The log probability of the values whose density is not flat, but is within rounding of a level."""
+        (score,) = self.scores
+        first, second = (score.cuts(level + side * CLEAR_OF_ROUNDING * noise, side) for side in (1, -1))
+        log_p = self.h0.log_between(np.minimum(first, second), np.maximum(first, second))
+        return log_sum(np.where(score.flat | ~np.isfinite(level), -np.inf, log_p))
+
+    @cached_property
+    def _has_plateau(self) -> bool:
+        """Whether the density may be level to rounding over a stretch, though not known to be flat."""
+        if self.tail != Tail.TWO_LIKELIHOOD or self.h0.discrete:
+            return False
+        from hyptool.probability.searched import Searched
+
+        (score,) = self.scores
+        if not isinstance(score, Searched) or score.left.shape[1] > 1:  # a sweep is always checked
+            return True
+        for points in _blocks(score.stationary_points(), score):
+            levels, noises = score.evaluate(points)
+            log_p = log_sum(self.h0.log_between(*score.above(score.cuts(levels, -1))))
+            allowed = np.maximum(log_p + np.log(WORST_ERROR), np.log(SMOOTH_TURN))
+            if (self._log_unordered(levels, noises) > allowed).any():
+                return True
+        return False
+
     @quietly
     def log_pvalue(self, x: Array) -> Array:
         if self.tail in (Tail.TWO_DISTANCE, Tail.TWO_LIKELIHOOD):
@@ -70,6 +104,9 @@ class ExactTest:
                 right = score.origin.offset(values) > 0
                 cuts = np.where([~right, right], values, cuts)
             log_p = np.minimum(log_sum(self.h0.log_between(*score.above(cuts))), 0)
+            if self._has_plateau:
+                unordered = self._log_unordered(level, noise) - log_p > np.log(WORST_ERROR)
+                log_p = np.where(unordered, np.nan, log_p)
             # Nothing is as unlikely as an impossible value. Inside a support, a density of 0 is an underflow.
             inside = sum((values > low) & (values < high) for low, high in supports)
             return np.where((level == np.inf) & (inside == 0), -np.inf, log_p)
@@ -77,8 +114,7 @@ class ExactTest:
         if self.h0.center.ndim:
             return block(x)
         values, index = np.unique(x, return_inverse=True) if self.h0.discrete else (x, slice(None))
-        blocks = np.array_split(values, 1 + len(values) * len(score.left) // 50_000)
-        return real(np.concatenate([block(part) for part in blocks if len(part)] or [values])[index])
+        return real(np.concatenate([block(part) for part in _blocks(values, score)] or [values])[index])
 
     @quietly
     def solve(self, alpha: Exact, randomize: bool) -> Solution:
@@ -105,6 +141,15 @@ class ExactTest:
         solution = Solution(rule, rates, error, doubtful=found[0].doubtful | found[-1].doubtful)
         if not self.h0.discrete:
             error = error + sum(sliver_error(score, each, solution) for score, each in pairs)
+        if self._has_plateau:
+            noise = np.nan_to_num(self.scores[0].evaluate(found[0].smaller)[1], posinf=0)  # by piece
+            unordered = np.exp(self._log_unordered(found[0].threshold, noise) - ln(alpha))
+            if (unordered > WORST_ERROR).any():
+                raise HyptoolError(
+                    f"at this alpha the density of {self.h0.text or 'H0'} is level to within rounding, so "
+                    "two-likelihood cannot tell which values are the less likely. Use another tail."
+                )
+            error = error + unordered
         return solution._replace(relative_error=error)
 
     def _zones(self, found: list[Balanced]) -> Zones:

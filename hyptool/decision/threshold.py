@@ -12,6 +12,7 @@ from hyptool.probability.exact import Array, Exact, ln, quietly, real
 from hyptool.probability.score import Score, Solvable
 
 COARSE = 1e-11  # an error from rounding a boundary that is worth undoing
+BESIDE = 1e-100  # of a law's spread: next to an edge at 0, yet clear of underflow
 
 
 @quietly
@@ -86,9 +87,15 @@ def closed_above(score: Score, threshold: Array, with_ties: bool = False) -> Cal
     """Whether a boundary itself rejects. Only one at a jump of a density can; a crossing is a tie."""
 
     def closed(x: float) -> bool:
+        if not (np.isfinite(x) and x in score.outcomes.breaks()):
+            return False
         value, noise = score.evaluate(real([[x]]))
+        if np.isnan(value).all():  # both densities vanish on this edge, so L is its limit from beside it
+            step = max(abs(np.spacing(x)), BESIDE * score.laws[0].spread.item())
+            value, noise = np.broadcast_arrays(*score.evaluate(real([[x - step], [x + step]])))
+            value, noise = value[~np.isnan(value)], noise[~np.isnan(value)]
         above = value + noise >= threshold if with_ties else value - noise > threshold
-        return bool(np.isfinite(x) and x in score.outcomes.breaks() and (above & (value > -np.inf)).all())
+        return bool(value.size and (above & (value > -np.inf)).all())
 
     return closed
 

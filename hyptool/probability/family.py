@@ -27,6 +27,7 @@ def _sized(value: Exact) -> Any:
 
 
 ANY = Domain("between -1e150 and 1e150", lambda value: abs(value) <= GREATEST)
+ANY_OR_INFINITE = ANY._replace(wording=f"{ANY.wording}, or inf or -inf")
 POSITIVE = Domain("above 0 (1e-150 to 1e150)", _sized)
 NOT_NEGATIVE = Domain("0 or more (up to 1e150)", lambda value: _sized(value) | (value == 0))
 SHAPE = Domain("above 0 (1e-6 to 1e15)", lambda value: (value * 10**6 >= 1) & (value <= MOST_TRIALS))

@@ -1,13 +1,17 @@
 """A density that is constant between edges."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, real
+from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, distinct, real
 from hyptool.probability.families.mixture import Mixture
 from hyptool.probability.logspace import Tails, both_tails
+
+FIRST_GRID = 1 << 14
+POINTS_PER_BIN = 8  # on average, so that no cell of the grid holds a run of bins that cancel out
 
 
 class Histogram(Distribution):
@@ -56,3 +60,26 @@ def histogram(edges: Array, heights: Array) -> Distribution:
     masses = [Fraction(float(heights[a:b] @ np.diff(edges[a : b + 1]))) for a, b in runs]
     total = sum(masses)
     return Mixture([(mass / total, part) for mass, part in zip(masses, parts, strict=True)])
+
+
+def bin_edges(law: Any, points: int = FIRST_GRID) -> Array:
+    """The ends of an `rv_histogram` and the jumps of its density, which SciPy does not publish.
+
+    A cell of a grid holds a jump if the densities at its ends differ, or do not explain its probability.
+    Such cells are halved until their ends are neighbouring doubles.
+    """
+    start, end = law.support()
+    shares = np.linspace(0, 1, points)
+    around_zero = [0, np.nextafter(0, -1)]  # halving would take a thousand steps to reach a jump there
+    grid = distinct(np.clip([*np.linspace(start, end, points), *law.ppf(shares), *around_zero], start, end))
+    low, high, edges = grid[:-1], grid[1:], [real([start, end])]
+    while len(low):
+        height, middle = law.pdf(low), low + (high - low) / 2
+        jumps = height != law.pdf(high)
+        unexplained = np.abs(law.cdf(high) - law.cdf(low) - height * (high - low)) > 16 * EPSILON
+        divisible = (low < middle) & (middle < high)
+        edges.append(high[jumps & ~divisible])
+        halved = (jumps | unexplained) & divisible
+        low, high = np.append(low[halved], middle[halved]), np.append(middle[halved], high[halved])
+    found = distinct(*edges)
+    return found if len(found) * POINTS_PER_BIN <= points else bin_edges(law, 2 * POINTS_PER_BIN * len(found))

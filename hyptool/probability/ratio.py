@@ -1,7 +1,7 @@
 """The log likelihood ratio of two laws of one variable."""
 
 from fractions import Fraction
-from functools import reduce
+from functools import cached_property, partial, reduce
 from itertools import product
 from operator import eq
 
@@ -10,7 +10,8 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numbers import format_number
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
-from hyptool.probability.exact import Array, Lanes, quietly
+from hyptool.probability.exact import Array, Lanes, distinct, quietly, real
+from hyptool.probability.limits import one_sided_limit
 from hyptool.probability.score import Score
 
 
@@ -32,23 +33,61 @@ def _difference(h0: Distribution, h1: Distribution, x: Array) -> tuple[Array, Ar
 
 
 class LogRatio:
-    """log L of observations: infinite where only one law can produce x, and NaN where neither can."""
+    """log L of observations: infinite where only one law can produce x, and NaN where neither can.
+
+    Where a density is 0 or infinite exactly on the edge of a support, it is the limit of log L there.
+    """
 
     def __init__(self, h0: Distribution, h1: Distribution) -> None:
         self.h0, self.h1, self.closed = h0, h1, h0.log_ratio_to(h1)
+        self._limits: dict[float, float] = {}
 
     @quietly
     def __call__(self, x: Array) -> Array:
-        if not self.closed:
-            log_f0, log_f1 = self.h0.log_density(x), self.h1.log_density(x)
-            for law, log_f in ((self.h0, log_f0), (self.h1, log_f1)):
-                if np.isnan(log_f).any():
-                    value = format_number(x[np.isnan(log_f)][0])
-                    raise HyptoolError(
-                        f"SciPy's density of {law.text} underflows at {value}. Use a named family."
-                    )
-            return np.subtract(log_f1, log_f0)
-        return np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan)
+        if self.closed:
+            llr, log_densities = np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan), []
+        else:
+            log_densities = [self.h0.log_density(x), self.h1.log_density(x)]
+            llr = real(log_densities[1] - log_densities[0])
+        if np.isfinite(llr).all():
+            return llr
+        undefined = np.isnan(llr) if self.closed else ~np.isfinite(llr)
+        for edge in distinct(x[undefined & np.isin(x, self._edges)]).tolist():
+            if not np.isnan(limit := self._limit(edge)):
+                llr = np.where(x == edge, limit, llr)
+        for law, log_f in zip((self.h0, self.h1), log_densities, strict=False):
+            if (unknown := np.isnan(log_f) & np.isnan(llr)).any():
+                value = format_number(x[unknown][0])
+                raise HyptoolError(
+                    f"SciPy's density of {law.text} underflows at {value}. Use a named family."
+                )
+        return llr
+
+    @cached_property
+    def _parts(self) -> list[Distribution]:
+        return [part for law in (self.h0, self.h1) for _, part in law.components()]
+
+    @cached_property
+    def _edges(self) -> Array:
+        """With the centres, where the two halves of a law such as scipy.dweibull meet."""
+        if self.h0.discrete:
+            return real([])
+        points = distinct(*(point for part in self._parts for point in (*part.support, part.center)))
+        return real(points[np.isfinite(points)])
+
+    def _limit(self, edge: float) -> float:
+        """From the sides on which there is any probability. NaN unless they agree."""
+        if edge not in self._limits:
+            spread = min(part.spread.item() for part in self._parts)
+            below = any(part.support[0] < edge <= part.support[1] for part in self._parts)
+            above = any(part.support[0] <= edge < part.support[1] for part in self._parts)
+            limits = [
+                one_sided_limit(partial(_difference, self.h0, self.h1), edge, reach)
+                for reach, possible in ((-spread, below), (spread, above))
+                if possible
+            ]
+            self._limits[edge] = limits[0] if np.isclose(limits[0], limits[-1], 1e-9, 1e-9) else np.nan
+        return self._limits[edge]
 
 
 def shared_levels(h0: Distribution, h1: Distribution) -> list[Fraction]:

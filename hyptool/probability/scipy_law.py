@@ -1,19 +1,16 @@
 """Any distribution of scipy.stats. Its far tails, often 1 minus the other side or 0, are worked out anew."""
 
 import warnings
-from collections.abc import Mapping
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import integrate, stats
+from scipy import integrate
 
-from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.errors import HyptoolError
 from hyptool.numbers import LOG_SMALLEST_DOUBLE
 from hyptool.probability.distribution import TOO_SMALL, Distribution
 from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, patched, quietly, real
-from hyptool.probability.family import ANY, POSITIVE, Parameter
 from hyptool.probability.logspace import Tails, both_tails
 from hyptool.probability.roots import Bracket, crossing
 from hyptool.probability.special import log_series
@@ -21,75 +18,28 @@ from hyptool.probability.special import log_series
 FAR, FAR_IF_SUMMED = np.log(1e-4), np.log(0.05)
 HEAD = 512  # a tail that these terms do not exhaust is smooth enough to integrate
 BLOCK = 1000
-
-
-def _family(name: str) -> Any:
-    kinds = stats.rv_continuous | stats.rv_discrete
-    known = {key.lower(): value for key, value in vars(stats).items() if isinstance(value, kinds)}
-    if name not in known:
-        raise HyptoolError(f"scipy.stats has no distribution {quoted(name)}. {choose_from(name, known)}")
-    return known[name]
-
-
-def scipy_parameters(name: str) -> tuple[Parameter, ...]:
-    """In SciPy's order. Some, such as hypergeom's n and N, differ only in case."""
-    family = _family(name)
-    shapes = [Parameter(shape, ANY) for shape in (family.shapes or "").replace(",", " ").split()]
-    scale = [] if isinstance(family, stats.rv_discrete) else [Parameter("scale", POSITIVE, Fraction(1))]
-    return *shapes, Parameter("loc", ANY, Fraction(0)), *scale
-
-
-def freeze(name: str, values: Mapping[str, Fraction]) -> Any:
-    plain = {
-        key: int(value) if value % 1 == 0 and abs(value) < 1e15 else float(value)
-        for key, value in values.items()
-    }
-    return _family(name)(**plain)
-
-
-def is_builtin(frozen: Any) -> bool:
-    """Whether its name and some plain numbers say which law it is."""
-    return type(frozen.dist) is type(getattr(stats, str(frozen.dist.name), None)) and not any(
-        np.ndim(value) for value in (*frozen.args, *frozen.kwds.values())
-    )
-
-
-def from_frozen(frozen: Any) -> Distribution:
-    """A law that lists its outcomes or bins is rebuilt from them, since a search could step over some."""
-    family = frozen.dist
-    if isinstance(family, stats.rv_histogram):
-        from hyptool.probability.histogram import histogram
-
-        bins, (low, high) = real(family._hbins), frozen.support()
-        if not low < high:
-            raise HyptoolError("SciPy does not allow these parameters. See scipy.stats.rv_histogram.")
-        scale = (high - low) / (bins[-1] - bins[0])
-        return histogram(bins * scale + (low - bins[0] * scale), family.pdf((bins[:-1] + bins[1:]) / 2))
-    if isinstance(family, stats.rv_discrete) and hasattr(family, "xk"):
-        from hyptool.probability.families.table import Table
-
-        shift = Fraction(str(frozen.args[0] if frozen.args else frozen.kwds.get("loc", 0)))
-        masses = [Fraction(str(p)) for p in family.pk.tolist()]
-        outcomes, total = (str(Fraction(str(x)) + shift) for x in real(family.xk).tolist()), sum(masses)
-        return Table({x: p / total for x, p in zip(outcomes, masses, strict=True)})
-    return ScipyLaw(frozen)
+SLOWEST_DECAY = 0.1  # the power of x by which a moment's remainder must fall, for quadrature to reach its end
+# The counts whose upper tail SciPy has a formula for. For others it is 1 minus a sum of masses.
+WITH_UPPER_TAIL = {
+    *("bernoulli", "binom", "geom", "hypergeom", "logser"),
+    *("nbinom", "planck", "poisson", "yulesimon", "zipfian"),
+}
 
 
 class ScipyLaw(Distribution):
+    """`name` is that of one of SciPy's own families. Two laws are the same if their `identity` is equal."""
+
     tail_error = 1e-10
     slow_tails = True
 
-    def __init__(self, frozen: Any) -> None:
-        if frozen.dist.name == "vonmises":  # its density repeats along the whole line; take one period
-            frozen = stats.vonmises_line(*frozen.args, **frozen.kwds)
-        self.frozen, self.discrete = frozen, isinstance(frozen.dist, stats.rv_discrete)
-        # Any other law may keep its data out of sight, so it is the same only as itself.
-        self.parameters = (
-            (type(frozen.dist), frozen.args, frozen.kwds) if is_builtin(frozen) else (frozen,),
-        )
+    def __init__(self, frozen: Any, discrete: bool, identity: Any, name: str | None = None) -> None:
+        self.frozen, self.discrete, self.name, self.parameters = frozen, discrete, name, ((identity,),)
+        self.symmetric = name == "gennorm"  # its top may be too flat for the densities to order it
         low, high = self._ask("support")
         if low.ndim or not low <= high:
-            raise HyptoolError(f"SciPy does not allow these parameters. See scipy.stats.{frozen.dist.name}.")
+            raise HyptoolError(
+                f"SciPy does not allow these parameters. See scipy.stats{f'.{name}' if name else ''}."
+            )
         self.support = low, high
         first, self.center, third = map(real, self._ask("ppf", [0.25, 0.5, 0.75]))
         self.spread = real((third - first) / 1.35 + self.discrete)
@@ -98,12 +48,14 @@ class ScipyLaw(Distribution):
         if self.discrete and self.center % 1:
             raise HyptoolError("its outcomes are not whole numbers. Use a whole loc, or a table.")
         self._far = FAR
-        if self.discrete and "_sf" not in vars(type(frozen.dist)):  # 1 minus a sum of masses, noise and all
+        if self.discrete and name not in WITH_UPPER_TAIL:
             self._far, self.tail_error = FAR_IF_SUMMED, max(1e-9, 1e-12 * float(self.spread))
         self._reach = (1e9 if self.discrete else 1e150) * self.spread
         if self.discrete and self._log_height(np.floor(self.center + self._reach / 2)) > LOG_SMALLEST_DOUBLE:
             self._reach = 1e150 * self.spread  # a power law has mass even there
-        if not self.discrete and (frozen.dist.name == "pearson3" or not is_builtin(frozen)):
+        if np.isnan(self._log_height(first)):
+            raise HyptoolError("SciPy cannot give its density. Use less extreme parameters.")
+        if not self.discrete and name in ("pearson3", None):
             self.support = self._true_end(low, -1), self._true_end(high, 1)
 
     @quietly
@@ -131,7 +83,7 @@ class ScipyLaw(Distribution):
 
     def corners(self) -> list[Array]:
         """A flat top must be a piece of its own, for its values to tie."""
-        if self.frozen.dist.name != "trapezoid" or not is_builtin(self.frozen):
+        if self.name != "trapezoid":
             return super().corners()
         values, (low, high) = dict(zip("cd", self.frozen.args, strict=False)) | self.frozen.kwds, self.support
         return [low, *(real(low + values[name] * (high - low)) for name in "cd"), high]
@@ -236,8 +188,19 @@ class ScipyLaw(Distribution):
         )
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
-        mean, variance = (value if np.isfinite(value) else None for value in self._ask("stats"))
+        mean, variance = (
+            value if np.isfinite(value) and (self.name or self._has_moment(order)) else None
+            for order, value in enumerate(self._ask("stats"), 1)
+        )
         return mean, variance
+
+    @quietly
+    def _has_moment(self, order: int) -> bool:
+        """Whether both tails fall fast enough. SciPy's quadrature gives a number even where they do not."""
+        distances = np.floor((np.abs(self.center) + self.spread + 1) * real([1e20, 1e40]))
+        nearer, further = self._log_height(np.multiply.outer(distances, [-1, 1]))
+        power = (nearer - further) / np.log(1e20)
+        return not (power < order + 1 + SLOWEST_DECAY).any()
 
     def draw(self, random: Random, size: Shape) -> Array:
         return real(self.frozen.rvs(size=size, random_state=random))

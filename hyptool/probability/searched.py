@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.probability.exact import Array, distinct, quietly, real
 from hyptool.probability.roots import Bracket, crossing, pick, stacked
 from hyptool.probability.score import Score, Stretches
 
@@ -161,6 +161,11 @@ class Searched(Score):
         )
         found = crossing(anywhere, start, whole=discrete, stop_at_zero=not discrete).low
         return np.where(at_left, self.left, np.where(at_right, self.right, found))
+
+    def stationary_points(self) -> Array:
+        """For one lane, where the score turns, and wherever rounding hides its change to the next point."""
+        survey = self.survey
+        return distinct(survey.x[(survey.slope == 0) & np.isfinite(survey.value)])
 
     def blind_spots(self, cuts: Array) -> Stretches | None:
         if self.outcomes.discrete:

@@ -1,8 +1,8 @@
-"""A distribution as a spec gives it: a mapping, the shorthand `normal(0, 1)`, or a frozen SciPy law."""
+"""A distribution as a spec gives it: a mapping, the shorthand `normal(0, 1)`, or an object of SciPy's."""
 
+import math
 import re
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from hyptool.spec.yaml_text import parse_yaml
 EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
 _SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
 _NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
+_INFINITY = re.compile(r"([-+]?)\.?inf(?:inity)?", re.IGNORECASE)
 
 # SciPy's laws that have closed forms here, when they are not shifted.
 _OURS = {
@@ -46,10 +47,18 @@ def read_law(node: Node, depth: int = 0) -> Any:
     if hasattr(node.value, "freeze") and not node.value.shapes:  # as rv_histogram(...) is, without a call
         node = node._replace(value=node.value.freeze())
     if _is_frozen(node.value):
-        from hyptool.probability.scipy_law import is_builtin
+        from hyptool.probability.scipy_families import is_builtin
 
         if not is_builtin(node.value):
             return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
+    if _is_variable(node.value):
+        from hyptool.probability.scipy_variables import as_spec, from_variable
+
+        if as_spec(node.value) is None:
+            with node.blamed():
+                law: Any = from_variable(node.value)
+            law.text = " ".join(str(node.value).split())
+            return law
     node = as_mapping(node)
     name = _family_name(node)
     parameters = _parameters(name, node)
@@ -87,6 +96,8 @@ def _given(law: Node, name: str, parameter: Parameter, fields: Mapping[str, Node
 
 def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
     """A parameter's value, and its echo."""
+    if domain is registry.ANY_OR_INFINITE and (infinity := _INFINITY.fullmatch(str(node.value).strip())):
+        return (-math.inf, "-inf") if infinity[1] == "-" else (math.inf, "inf")
     if domain.allows:
         number = node.within(domain)
         return number, "varied" if isinstance(number, Lanes) else _echo(node)
@@ -148,7 +159,7 @@ def _family_name(node: Node) -> str:
 def _parameters(name: str, node: Node) -> tuple[Parameter, ...]:
     if not name.startswith("scipy."):
         return family(name).parameters
-    from hyptool.probability.scipy_law import scipy_parameters
+    from hyptool.probability.scipy_families import scipy_parameters
 
     with node.blamed():
         return scipy_parameters(name.removeprefix("scipy."))
@@ -159,7 +170,8 @@ def _signature(name: str, node: Node) -> str:
 
 
 def is_law(node: Node) -> bool:
-    return _is_frozen(node.value) or (isinstance(node.value, str) and node.value.endswith(")"))
+    value = node.value
+    return _is_frozen(value) or _is_variable(value) or (isinstance(value, str) and value.endswith(")"))
 
 
 def as_mapping(node: Node) -> Node:
@@ -171,6 +183,12 @@ def as_mapping(node: Node) -> Node:
         name = f"scipy.{frozen.dist.name}"
         arguments = [*(("", value) for value in frozen.args), *frozen.kwds.items()]
         return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
+    if _is_variable(node.value):
+        from hyptool.probability.scipy_variables import as_spec
+
+        if (spec := as_spec(node.value)) is None:
+            node.fail("it is a Python object, which cannot be saved or varied. Write it as scipy.NAME(...).")
+        return node._replace(value=from_python(spec, node.origin).value)
     match = _SHORTHAND.fullmatch(node.value.strip()) if isinstance(node.value, str) else None
     if not match:
         node.fail(f"found {node.found()}, but it must be a distribution such as {EXAMPLE}.")
@@ -220,23 +238,29 @@ def _is_frozen(value: Any) -> bool:
     return hasattr(value, "dist") and hasattr(value, "kwds")
 
 
+def _is_variable(value: Any) -> bool:
+    """Whether it is one of SciPy's random variables, which have no public base class."""
+    return hasattr(value, "icdf") and hasattr(value, "ccdf") and not isinstance(value, type)
+
+
 def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any:
-    from hyptool.probability.scipy_law import freeze
+    from hyptool.probability.scipy_families import freeze
 
     ours, source = _OURS.get(name.removeprefix("scipy."), (None, {}))
-    if ours and ("loc" in source.values() or np.all(values["loc"] == 0)):
+    finite = not any(isinstance(value, float) for value in values.values())
+    if ours and finite and ("loc" in source.values() or np.all(values["loc"] == 0)):
         known = values | {"end": values["loc"] + values.get("scale", 0)}
         fields = {key: Node(known[theirs], node.origin) for key, theirs in source.items()}
         law = read_law(node._replace(value={"dist": Node(ours, node.origin)} | fields))
         law.text = text
         return law
-    if not all(isinstance(value, Fraction) for value in values.values()):
+    if any(isinstance(value, Lanes) for value in values.values()):
         node.fail("a SciPy law takes one value at a time.")
     return _scipy_law(node, freeze(name.removeprefix("scipy."), values), text)
 
 
 def _scipy_law(node: Node, frozen: Any, text: str) -> Any:
-    from hyptool.probability.scipy_law import from_frozen
+    from hyptool.probability.scipy_families import from_frozen
 
     with node.blamed():
         law = from_frozen(frozen)
