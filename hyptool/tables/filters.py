@@ -14,6 +14,7 @@ from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.arrays import distinct_items, is_missing
 from hyptool.tables.batch import Batch
 from hyptool.tables.cells import Mask
+from hyptool.tables.dialect import Dialect
 from hyptool.tables.edited import emptied
 from hyptool.tables.fields import contents
 from hyptool.tables.options import Where
@@ -34,6 +35,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 # A sign between brackets, as in Pr(>|t|), is part of the column's name.
 _CONDITION = re.compile(r"((?:\([^()]*\)|[^=<>])+?)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
 _QUOTED = re.compile(r"""(["'])(.*)\1""", re.DOTALL)
+_PLAIN = Dialect()  # for values that come from no file
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
@@ -55,7 +57,7 @@ class Condition:
         column, sign, value = match[1].strip(), match[2].replace("==", "="), match[3].strip()
         if in_quotes := _QUOTED.fullmatch(value):
             value = in_quotes[2]
-        number = None if in_quotes else _number(value, decimal_comma=False)
+        number = None if in_quotes else _number(value, _PLAIN)
         condition = cls(text.strip(), column, sign, value, bool(in_quotes), number)
         if condition.orders and number is None and not _DATE.fullmatch(value):
             raise HyptoolError(
@@ -67,27 +69,27 @@ class Condition:
     def orders(self) -> bool:
         return self.sign not in ("=", "!=")
 
-    def outcome(self, cell: str, decimal_comma: bool = False) -> int:
+    def outcome(self, cell: str, dialect: Dialect = _PLAIN) -> int:
         """MET, NOT_MET, or UNREADABLE for a cell that cannot be compared with the value."""
         if not self.orders:
             like_thousands = self.number is not None and cell != self.value and EITHER_WAY.fullmatch(cell)
-            if like_thousands and _number(cell, decimal_comma) is None:
+            if like_thousands and _number(cell, dialect) is None:
                 return UNREADABLE
-            return int(self._equals(cell, decimal_comma) == (self.sign == "="))
+            return int(self._equals(cell, dialect) == (self.sign == "="))
         if cell.lower() in MISSING:
             return NOT_MET
         compare = COMPARISONS[self.sign]
         if self.number is None:
             day = _DATE.match(cell)
             return int(compare(day[0], self.value)) if day else UNREADABLE
-        number = _number(cell, decimal_comma)
+        number = _number(cell, dialect)
         return UNREADABLE if number is None else int(compare(number, self.number))
 
-    def _equals(self, cell: str, decimal_comma: bool) -> bool:
+    def _equals(self, cell: str, dialect: Dialect) -> bool:
         if cell == self.value or self.literal:
             return cell == self.value
         if self.number is not None:
-            return _number(cell, decimal_comma) == self.number
+            return _number(cell, dialect) == self.number
         word = self.value.lower()
         if word in MISSING:
             return cell.lower() in MISSING
@@ -95,14 +97,14 @@ class Condition:
 
     def on_cells(self, batch: Batch, column: int) -> Outcomes:
         """Doubles settle the plain numbers that differ from the value. Other cells are read as text."""
-        decimal_comma = batch.layout.dialect.decimal_comma
+        dialect = batch.layout.dialect
         outcomes, settled = np.zeros(len(batch), np.int8), np.zeros(len(batch), bool)
         if self.number is not None:
-            values, _ = plain_numbers(contents(batch.cells(column)), decimal_comma)
+            values, _ = plain_numbers(contents(batch.cells(column)), dialect.decimal_comma)
             settled = np.isfinite(values) & (values != float(self.number))
             outcomes[:] = COMPARISONS[self.sign](values, float(self.number))
         labels = emptied(batch, [column], settled).labels(column, missing=frozenset())
-        each = np.array([self.outcome(text, decimal_comma) for text in labels.texts()], np.int8)
+        each = np.array([self.outcome(text, dialect) for text in labels.texts()], np.int8)
         return np.where(settled, outcomes, each[labels.codes])
 
     def on_items(self, items: NDArray[Any]) -> Outcomes:
@@ -121,9 +123,9 @@ class Condition:
         return outcomes
 
 
-def _number(text: str, decimal_comma: bool) -> Decimal | None:
+def _number(text: str, dialect: Dialect) -> Decimal | None:
     try:
-        number = exact_value(text, decimal_comma)
+        number = exact_value(text, dialect.decimal_comma, dialect.mark_is_certain)
     except HyptoolError:
         return None
     return None if number.is_nan() else number

@@ -149,3 +149,8 @@ def test_ids_may_start_with_a_hash(saved, first, missing):
 def test_lines_are_counted_past_annotations(saved):
     with pytest.raises(HyptoolError, match="line 4, column 'p': found 'N'"):
         hyptool.adjust_files(saved("id,p\n#T,N\na,0.1\n#T,N\n"))
+
+
+def test_a_filter_reads_numbers_with_the_given_mark(saved):
+    path = saved("n;p\n1.234;0,01\n999;0,5\n")
+    assert hyptool.adjust_files(path, where="n>1000", decimal="comma").tests == 1
