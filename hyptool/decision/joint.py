@@ -1,10 +1,10 @@
 """Models of several columns at once: independent features, and correlated normals. The statistic is log L."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from hyptool.decision.rule import Solution
 from hyptool.decision.summed import SummedRatio
 from hyptool.decision.variable import OneVariable
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, distinct, quietly, real
+from hyptool.probability.canonical import Canonical
+from hyptool.probability.exact import Array, Exact, Random, Shape, quietly, real
+from hyptool.probability.families.mvnormal import MvNormal
 from hyptool.probability.families.normal import Normal
+from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.region import Region
 from hyptool.probability.sums.ratios import Pair, one_lane
-
-if TYPE_CHECKING:
-    from hyptool.probability.families.mvnormal import MvNormal
 
 MOST_PARTS = 10_000
 MOST_LISTED = 20  # features that a report spells out
@@ -30,15 +30,15 @@ MOST_LISTED = 20  # features that a report spells out
 class Joint(Model):
     has_h1 = True
     statistic = "llr"
-    model_error = 0.0  # relative, in the parameters of `pairs`
+    model_error = 0.0  # relative, in the parameters of the laws of log L
 
     @abstractmethod
-    def pairs(self) -> list[Pair]:
-        """Independent pairs of laws whose log L add up to that of a whole sample."""
+    def _summed(self) -> SummedRatio:
+        """The laws of the log L of a whole sample."""
 
     @cached_property
     def summed(self) -> SummedRatio:
-        return SummedRatio(self.pairs())
+        return self._summed()
 
     def facts(self) -> list[tuple[str, str]]:
         many = f"{int(self.samples):,} independent observations for each decision"
@@ -92,8 +92,9 @@ class Features(Joint):
         self.features, self.samples = features, samples
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
-    def pairs(self) -> list[Pair]:
-        return [Pair(each.laws[0], each.laws[1], int(self.samples)) for each in self.features.values()]
+    def _summed(self) -> SummedRatio:
+        samples = int(self.samples)
+        return SummedRatio.of([Pair(each.laws[0], each.laws[1], samples) for each in self.features.values()])
 
     def facts(self) -> list[tuple[str, str]]:
         listed = [
@@ -115,9 +116,9 @@ class Features(Joint):
 
 
 class Correlated(Joint):
-    """In the coordinates z the columns are independent: normal(0, 1) under H0, normal(shift, sd) under H1."""
+    """Columns that are jointly normal under each hypothesis."""
 
-    def __init__(self, h0: "MvNormal", h1: "MvNormal", samples: Exact) -> None:
+    def __init__(self, h0: MvNormal, h1: MvNormal, samples: Exact) -> None:
         one_lane(samples)
         size = len(h0.mean)
         if len(h1.mean) != size:
@@ -130,30 +131,17 @@ class Correlated(Joint):
             )
         self.laws, self.samples = (h0, h1), samples
         self.columns = tuple(map(Column, h0.names or h1.names or [f"x{k}" for k in range(1, size + 1)]))
-        whitening = np.linalg.inv(h0.root)
-        growth, axes = np.linalg.eigh(whitening @ (h1.cov - h0.cov).astype(float) @ whitening.T)
-        rounding = 4 * EPSILON * size * h0.condition * np.abs(growth).max()
-        if not 1 + growth[0] > 1e7 * rounding:
-            raise HyptoolError(
-                "the two cov differ by too many orders of magnitude to compare. Leave out the columns "
-                "that nearly follow from the others."
-            )
-        self.model_error = 4 * EPSILON * size * h0.condition + rounding / (1 + growth[0])
-        self.to_z = axes.T @ whitening
-        self.shifts = self.to_z @ (h1.mean - h0.mean).astype(float)
-        growth = np.where(np.abs(growth) <= rounding, 0, growth)
-        kinds = np.cumsum(np.diff(growth, prepend=-1) > rounding)
-        _, first, sizes = np.unique(kinds, return_index=True, return_counts=True)
-        self.growth = np.repeat(growth[first], sizes)  # of the variance; equal where only rounding differed
+        self.canonical = Canonical(h0, h1)
+        self.model_error = self.canonical.error
 
-    def pairs(self) -> list[Pair]:
-        """Coordinates with one sd can be turned so that they share their shift evenly."""
-        pairs = []
-        for growth in distinct(self.growth):
-            shifts = self.shifts[self.growth == growth]
-            h1 = Normal(Fraction(np.sqrt(np.mean(shifts**2))), Fraction(np.sqrt(1 + growth)))
-            pairs.append(Pair(Normal(Fraction(0), Fraction(1)), h1, len(shifts) * int(self.samples)))
-        return pairs
+    def _summed(self) -> SummedRatio:
+        """log L is normal if the covariances are equal, and otherwise a generalised chi-square."""
+        canonical, samples = self.canonical, int(self.samples)
+        if canonical.growths.any():
+            laws = [QuadraticForm(canonical.terms(each, samples), canonical.error) for each in (0, 1)]
+            return SummedRatio(laws)
+        distance, one = Fraction(math.hypot(*canonical.shifts)), Fraction(1)
+        return SummedRatio.of([Pair(Normal(Fraction(0), one), Normal(distance, one), samples)])
 
     def facts(self) -> list[tuple[str, str]]:
         return [*((f"H{index}", law.text) for index, law in enumerate(self.laws)), *super().facts()]
@@ -161,9 +149,8 @@ class Correlated(Joint):
     @quietly
     def log_ratio(self, observations: Mapping[str, Array]) -> Array:
         x = np.stack([observations[column.name] for column in self.columns], axis=-1)
-        z, shifts, growth = (x - self.laws[0].mean.astype(float)) @ self.to_z.T, self.shifts, self.growth
-        each = ((growth * z + 2 * shifts) * z - shifts**2) / (1 + growth) - np.log1p(growth)
-        return real(np.where(np.isfinite(x).all(axis=-1), each.sum(axis=-1) / 2, np.nan))
+        llr = self.canonical.log_ratio(x - self.laws[0].mean.astype(float))
+        return real(np.where(np.isfinite(x).all(axis=-1), llr, np.nan))
 
     def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         x = self.laws[hypothesis].draw(random, (size,) if isinstance(size, int) else size)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hyptool.decision.rule import Rates
 from hyptool.errors import HyptoolError
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement
+from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.ratios import Pair, summands
 from hyptool.probability.sums.term import Term
@@ -22,7 +23,7 @@ from hyptool.probability.sums.total import Total
 class Law:
     """Of log L under one hypothesis. Unless it is finite, it is -inf under H0 and inf under H1."""
 
-    def __init__(self, total: Total | None, hypothesis: int) -> None:
+    def __init__(self, total: Total | QuadraticForm | None, hypothesis: int) -> None:
         self.total, self.hypothesis = total, hypothesis
         self.log_finite = real(total.log_finite if total else -np.inf)
 
@@ -53,14 +54,20 @@ class Above(NamedTuple):
 
 
 class SummedLaws:
-    def __init__(self, pairs: Sequence[Pair]) -> None:
+    def __init__(self, totals: Sequence[Total | QuadraticForm]) -> None:
+        """The laws of a finite log L under H0 and H1; none if it is never finite."""
+        self.totals = totals
+        self.laws = [Law(totals[h] if totals else None, h) for h in (0, 1)]
+        self.has_atoms = any(total.has_atoms for total in totals)
+        self.discrete = not any(total.smooth for total in totals)
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> Self:
+        """For independent pairs of laws, whose log L add up."""
         scores = summands(pairs)
         terms = [[Term(score, score.laws[h], copies) for score, copies in scores] for h in (0, 1)]
         overlap = all(term.log_finite > -math.inf for each in terms for term in each)
-        self.totals = [Total(each) for each in terms] if overlap else []
-        self.laws = [Law(self.totals[h] if overlap else None, h) for h in (0, 1)]
-        self.has_atoms = any(total.has_atoms for total in self.totals)
-        self.discrete = not any(total.smooth for total in self.totals)
+        return cls([Total(each) for each in terms] if overlap else [])
 
     @cached_property
     def digits(self) -> int:

@@ -205,7 +205,7 @@ class OneVariable(Model):
         from hyptool.probability.sums.ratios import Pair, one_lane
 
         one_lane(self.samples, *self.laws)
-        return SummedRatio([Pair(self.laws[0], self.laws[1], int(self.samples))])
+        return SummedRatio.of([Pair(self.laws[0], self.laws[1], int(self.samples))])
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         if not self.sufficient:

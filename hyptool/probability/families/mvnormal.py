@@ -34,14 +34,14 @@ class MvNormal:
         if not all(isinstance(value, Fraction) for row in (mean, *cov) for value in row):
             raise HyptoolError("mvnormal takes one value of each parameter at a time.")
         self.mean, self.cov, self.names = np.array(mean, object), np.array(cov, object), tuple(names)
-        self.root, self.condition = _checked_root(self.cov.astype(float))
+        self.root = _checked_root(self.cov.astype(float))
 
     def draw(self, random: Random, size: tuple[int, ...]) -> Array:
         return real(self.mean.astype(float) + random.standard_normal((*size, len(self.mean))) @ self.root.T)
 
 
-def _checked_root(cov: Array) -> tuple[Array, float]:
-    """Cholesky's factor, and the condition number of the correlations."""
+def _checked_root(cov: Array) -> Array:
+    """Cholesky's factor."""
     variances = np.diag(cov)
     if not (variances >= 1e-150).all():
         raise HyptoolError(
@@ -61,7 +61,7 @@ def _checked_root(cov: Array) -> tuple[Array, float]:
         )
     if least * WORST_CONDITION < greatest:
         raise HyptoolError("cov is singular, or nearly: a column follows from the others. Leave it out.")
-    return np.linalg.cholesky(cov), float(greatest / least)
+    return real(np.linalg.cholesky(cov))
 
 
 FAMILY = Family(
