@@ -140,7 +140,7 @@ def test_minus_log10_agrees_with_the_definition(method, powers, ten):
     partition=st.integers(1, 8),
 )
 def test_partitions_change_no_bit(method, rows, grouped, alpha, run, partition):
-    request = request_for(method, alpha, None, None, grouped, 12)
+    request = request_for(method, alpha, None, None, 12)
     cells = np.array([cell for _, cell in rows], object)
     whole, families = read_arrays(cells, request.scale, [g for g, _ in rows] if grouped else None, None)
     pieces = [

@@ -158,3 +158,9 @@ def test_natural_logs_keep_their_digits_and_their_side(run):
     with mpmath.workdps(30):
         cells = [str(mpmath.log("0.05") + step) for step in (-1e-25, 1e-25)]
     assert hyptool.adjust(cells, "none", scale="ln").reject.tolist() == [True, False]
+
+
+def test_a_log_scale_finds_the_only_column_of_logs(run):
+    assert run("id,ln_p\na,-30\n", scale="ln")[0]["ln_p_adjusted"].to_list() == [-30]
+    with pytest.raises(HyptoolError, match="--scale"):
+        run("id,ln_p\na,-30\n")

@@ -31,8 +31,11 @@ TRUTHS = {
 TRUTH_RULE = "the truth of a test is h0 or h1, or 0 or 1"
 
 
-def p_column(table: "Table") -> int:
-    """The only column with a known name for p, or else the only unadjusted one with p as a word."""
+def p_column(table: "Table", scale: Scale | None = None) -> int:
+    """The only column with a known name for p, or else the only unadjusted one with p as a word.
+
+    A name such as `ln_p` leaves its scale in doubt, so it is taken only if the user gave a log `scale`.
+    """
     names = table.names
     unadjusted = _unadjusted(names)
     if len(unadjusted) > 1 and any(is_permutation_p(names[index]) for index in unadjusted):
@@ -43,6 +46,10 @@ def p_column(table: "Table") -> int:
         return candidates[0]
     if candidates:
         raise table.undecided("several columns could be meant", candidates)
+    if unadjusted and scale is not None and scale.name != LINEAR.name:
+        if len(unadjusted) > 1:
+            raise table.undecided("several columns could be meant", unadjusted)
+        return unadjusted[0]
     if unadjusted and len(names) > 1:
         raise table.undecided("found p only as a logarithm, which needs --scale", unadjusted)
     if adjusted := [index for index, name in enumerate(names) if is_adjusted(name)]:

@@ -160,7 +160,7 @@ class Reader:
             temp_dir=self.folder,
             options=self.options,
         ) as table:
-            column = p_column(table) if asked.column is None else table.find(asked.column)
+            column = p_column(table, asked.scale) if asked.column is None else table.find(asked.column)
             table.skip_annotations([column])
             columns = Columns(
                 column,
