@@ -3,8 +3,8 @@
 from functools import partial
 
 from hyptool.api.sizing import Sizing
-from hyptool.decision.design import design_rule
 from hyptool.decision.results import Size
+from hyptool.decision.size import NOT_CHECKED
 from hyptool.decision.size_bounds import Target
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.numbers import Probability, exact_log, parse_level
@@ -35,17 +35,21 @@ def size(
         sizing = Sizing(source, target, advance)
         search, stability = sizing.search()
     first = int(search.first)
-    stable = int(search.last_short) + 1 if search.last_short < max(search.tried) else None
+    stable = None
+    if stability != NOT_CHECKED:
+        if search.last_short < max(search.tried):
+            stable = int(search.last_short) + 1
+        else:
+            stability = "the rule gets worse, and falls short for good"
     problem = sizing.problem(first)
-    with located(problem.source):
-        designs = {n: design_rule(sizing.problem(n), sizing.rule) for n in {first, stable or first}}
+    designs = {n: sizing.design(n) for n in (first, stable or first)}
     return Size(
         name=problem.name,
         varies="samples" if sizing.keys == ["samples"] else "draws",
         target={"p_err" if power is None else "power": Probability.exactly(level)},
         samples=first,
         stable_samples=stable,
-        stability=stability if stable else "the rule gets worse, and falls short for good",
+        stability=stability,
         design=designs[first],
         stable_design=designs[stable] if stable else None,
         understood=dict(understood(problem, [designs[first]])),

@@ -2,24 +2,25 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 import numpy as np
 
 from hyptool.api.variants import Variants, lanes_at_once
 from hyptool.decision.count_test import SIDES, CountTest
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.design import EQUAL_PRIORS
+from hyptool.decision.design import EQUAL_PRIORS, Design, design_rule, log_figures
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.results import Axis
-from hyptool.decision.size import Search
+from hyptool.decision.rough import discrete_sum, heaviest_atom, rough_rates
+from hyptool.decision.rule import Rates
+from hyptool.decision.size import NOT_CHECKED, Search
 from hyptool.decision.size_bounds import (
     Target,
     chernoff_size,
     draws_from_lot,
     has_teeth,
-    heaviest_atom,
     never_rises,
     tested_tail,
 )
@@ -38,6 +39,8 @@ from hyptool.spec.reader import Source, read_problem
 MOST_CHECKED = {True: 100_000, False: 300}
 MOST_TRACED = {True: 3000, False: 60}
 CLEAN_RUN = {True: 2000, False: 20}
+MOST_ROUGH = 40  # sizes worth trying for `stable_samples`, where the sums are too many to list
+ACCEPTABLE_ERROR = 2e-4  # relative, in such a design: one more digit would take most of the time
 FURTHEST_TOOTH = 1e7  # how far to look at every size, where none that was tried is enough
 UNPROVED_REACH = 4  # with no bound to take over, look this many times as far as the last size that fell short
 
@@ -75,9 +78,39 @@ class Sizing:
         self.quick = lanes_at_once(self.problem(min(2, self.largest)), [self.rule]) > 1
         self.one = self.problem(1)
         self.count_test = self._count_test()
+        self._designs: dict[float, Design] = {}
+        self._most_powerful = self.rule == "neyman-pearson" and target.figure == "p_miss"
+        self._floors: dict[float, float] = {}  # under the log error with a coin, which no smaller size beats
+        self._ceilings: dict[float, float] = {}  # over the log error, at the sizes that were tried roughly
 
     def problem(self, size: float) -> Problem:
-        return self.variants.problem(dict.fromkeys(self.keys, f"{size:.0f}"))
+        return self.variants.problem(self._settings(size))
+
+    def _settings(self, size: float) -> dict[str, str]:
+        return dict.fromkeys(self.keys, f"{size:.0f}")
+
+    def design(self, size: float) -> Design:
+        """Its figures are as precise as it takes to tell whether the size is enough."""
+        if size not in self._designs:
+            problem = self.problem(size)
+            summed = None if self.quick or not CRITERIA[self.rule].on_ratio else discrete_sum(problem.model)
+            if summed:
+                for total in summed.totals:
+                    total.acceptable = ACCEPTABLE_ERROR
+            with self._located(size):
+                design = design_rule(problem, self.rule)
+                gap = abs(self._log_figure(design.rates) - exact_log(self.target.most))
+                if summed and design.method != "exact" and gap < design.relative_error:
+                    afresh = Variants(self.variants.source, "size").problem(self._settings(size))
+                    design = design_rule(afresh, self.rule)
+            self._designs[size] = design
+        return self._designs[size]
+
+    def _located(self, size: float) -> AbstractContextManager[None]:
+        return located(f"{self.one.source}, at {self.keys[0]}={size:.0f}")
+
+    def _log_figure(self, rates: Rates) -> float:
+        return float(log_figures(self.one, rates)[self.target.figure].item())
 
     def _count_test(self) -> CountTest | None:
         model, tail, alpha = self.one.model, tested_tail(self.one, self.rule), self.one.alpha
@@ -98,12 +131,29 @@ class Sizing:
         return CountTest(laws_at, alpha, tail, step, model.laws[0].pools_with(model.laws[1]))
 
     def log_errors(self, sizes: Array) -> Array:
+        if not self.quick:
+            return real([self._log_error(size) for size in sizes.tolist()])
         logs = self.count_test.log_miss(sizes) if self.count_test else np.full(len(sizes), np.nan)
         if len(rest := np.flatnonzero(np.isnan(logs))):
             axes = [Axis(key, sizes, lambda row: f"{sizes[row]:.0f}", sizes < 0) for key in self.keys]
             (figures,) = self.variants.solve([self.rule], axes, np.tile(rest, (len(axes), 1)), self.advance)
             logs[rest] = figures[self.target.figure]
         return logs
+
+    def _log_error(self, size: float) -> float:
+        """At one size: roughly, if that leaves no doubt whether it is enough."""
+        self.advance(1)
+        problem = self.problem(size)
+        with self._located(size):
+            rough = rough_rates(problem, self.rule)
+        if rough:
+            least, estimate, most = map(self._log_figure, (rough.least, rough.estimate, rough.most))
+            if self._most_powerful:
+                self._floors[size] = least
+            if not least <= exact_log(self.target.most) <= most:
+                self._ceilings[size] = most
+                return estimate
+        return self._log_figure(self.design(size).rates)
 
     def trace(self, first: int, stable: int) -> tuple[Array, Array]:
         end = min(max(round(1.4 * stable), 8), self.largest)
@@ -113,6 +163,7 @@ class Sizing:
             return sizes, self.log_errors(sizes)
 
     def search(self) -> tuple[Search, str]:
+        """The search, and what is known of the sizes past those that it tried."""
         search = Search(self.log_errors, exact_log(self.target.most), self.quick)
         proved = self.count_test and chernoff_size(self.one, self.rule, self.target)
         if proved and proved <= self.largest:  # the blocks of the check will find the answer too
@@ -130,6 +181,9 @@ class Sizing:
             search.look_ahead(self.largest if self.quick else 64 * search.first)
         end = max(proved, search.first) if proved else UNPROVED_REACH * max(search.first, 8)
         for _ in range(3):
+            if self._too_slow(min(end, self.largest)):
+                search.check_below(CLEAN_RUN[False], self._floors)
+                return search, NOT_CHECKED
             checked = self._check(search, end := min(end, self.largest))
             fails_for_good = search.last_short == max(search.tried) > end
             if proved or fails_for_good or end == self.largest or UNPROVED_REACH * search.last_short <= end:
@@ -140,13 +194,26 @@ class Sizing:
 
     def _clear_of_atoms(self, search: Search) -> bool:
         """With a coin, Neyman-Pearson's power could only grow. Going without costs at most one atom."""
-        if self.quick or self.rule != "neyman-pearson" or self.target.figure != "p_miss":
+        if self.quick or not self._most_powerful:
             return False
-        start = math.ceil(0.75 * search.first)
+        run = CLEAN_RUN[False]
         try:
-            return search.check_until_clear(heaviest_atom(self.problem(start).model), start, CLEAN_RUN[False])
+            settled = search.check_below(run, self._floors)
+            if not (settled and (summed := discrete_sum(self.problem(search.first).model))):
+                return False
+            return search.check_above(run, heaviest_atom(summed), self._ceilings)
         except HyptoolError:  # past some limit
             return False
+
+    def _too_slow(self, end: float) -> bool:
+        """Whether checking up to `end` would take many sizes whose sums are too many to list."""
+        if self.quick or end <= MOST_ROUGH:
+            return False
+        try:
+            rough = rough_rates(self.problem(end), self.rule)
+        except HyptoolError:  # past some limit
+            return True
+        return bool(rough and not rough.exact)
 
     def _check(self, search: Search, end: float) -> str:
         toothed = has_teeth(self.one, self.rule, search.last_short)

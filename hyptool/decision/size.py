@@ -4,7 +4,7 @@ With counts and no coin the error does not fall steadily: each time the critical
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +20,7 @@ FIRST_FEW = 8
 SAFE_MARGIN = 30  # in the log: an error this far below the target will not come back
 BRANCHES = 16
 MOST_BLOCKS = 2_000_000
+NOT_CHECKED = "not checked, since their sums of log L are too many to list"
 TOO_FINE = "the saw-tooth is too fine to search. Add approximation: clt, with a tail."
 
 
@@ -107,20 +108,32 @@ class Search:
             self.check_all(self.first - run, self.first)
             self.check_all(self.last_short, min(self.last_short + run, end))
 
-    def check_until_clear(self, slack: float, start: float, run: int) -> bool:
-        """For an error that, from `start` on, is at most `slack` above one that never rises.
+    def check_below(self, run: int, floors: Mapping[float, float]) -> bool:
+        """Until `run` sizes in a row fall short before the first. Says whether no smaller one can be enough.
 
-        Goes outward from the answer until the error is that far from the target, if `run` sizes will do.
+        Trying a size may add to `floors` a log error that neither it nor any smaller size goes below.
         """
-        target, first = math.exp(self.limit), self.first
+        size = self.first - 1
+        while size >= max(self.first - run, 1):
+            if self.excess(real([size])) > 0 and floors.get(size, -math.inf) > self.limit:
+                return True
+            size -= 1
+        return size == 0
 
-        def error(size: float) -> float:
-            return math.exp(self.excess(real([size])).item() + self.limit)
+    def check_above(self, run: int, slack: float, ceilings: Mapping[float, float]) -> bool:
+        """For an error that is at most `slack` above one that never rises.
 
-        if slack >= target or not any(error(first + step) + slack <= target for step in range(run)):
-            return False
-        smaller = np.arange(first - 1, max(first - run, 0), -1).tolist()
-        return any(error(size) - slack > target and size >= start for size in smaller) or first <= run
+        Goes up from the answer until the error is that far below the target, and says whether `run` sizes
+        would do. `ceilings` bounds the log error at the sizes that were tried only roughly.
+        """
+        room = math.exp(self.limit) - slack
+
+        def clear(size: float) -> bool:
+            self.excess(real([size]))
+            return math.exp(ceilings.get(size, self.tried[size])) <= room
+
+        first = self.first
+        return room > 0 and clear(first + run) and any(clear(first + step) for step in range(run + 1))
 
     @quietly
     def check_in_blocks(self, bounds: Bounds, end: float) -> None:

@@ -38,12 +38,6 @@ def has_teeth(problem: Problem, rule: str, size: float, margin: float = 0) -> bo
     return bool(share ** max(size, 1) > max(margin, 1e-9))
 
 
-def heaviest_atom(model: Model) -> float:
-    """At least the probability under H1 of any one value of log L. More observations only lower that."""
-    curve = model.roc()
-    return float(np.diff(curve.p_detect).max() + 2 * curve.relative_error) if curve.discrete else 1.0
-
-
 def draws_from_lot(model: Model) -> bool:
     if not (isinstance(model, OneVariable) and model.h0.discrete):
         return False

@@ -102,19 +102,26 @@ class SummedRatio(SummedLaws):
             best = banded if banded.relative_error < best.relative_error / 4 else best
         return self._vouched(best)
 
-    def _search(self, goal: Goal) -> float:
-        """The threshold at which the goal is met or passed: roughly, and then from there in earnest."""
-        h0 = self.totals[0]
+    def _first_step(self, goal: Goal) -> float:
         step = min(total.width for total in self.totals) / 6 or 1.0
+        return step if isinstance(goal, Level) else min(step, 1.0)
+
+    def rough_threshold(self, goal: Goal) -> float:
+        """The threshold at which the goal is met or passed, as far as coarse grids tell."""
+        h0 = self.totals[0]
         if isinstance(goal, Level):
             log_alpha = float(ln(goal.alpha))
             t = min(h0.reach(1, min(log_alpha - h0.log_finite, -1)), -log_alpha)
         else:
-            t, step = float(ln(goal.false_alarm / goal.miss)), min(step, 1.0)
-        t = self._root(partial(self._shortfall, goal, True), t, step, growth=3)
+            t = float(ln(goal.false_alarm / goal.miss))
+        return self._root(partial(self._shortfall, goal, True), t, self._first_step(goal), growth=3)
+
+    def _search(self, goal: Goal) -> float:
+        """The threshold at which the goal is met or passed: roughly, and then from there in earnest."""
+        t = self.rough_threshold(goal)
         if all(law.tails(real([t]), True).exact for law in self.laws[: 1 if isinstance(goal, Level) else 2]):
             return t
-        return self._root(partial(self._shortfall, goal, False), t, step * 1e-5, growth=10)
+        return self._root(partial(self._shortfall, goal, False), t, self._first_step(goal) * 1e-5, growth=10)
 
     def _shortfall(self, goal: Goal, rough: bool, t: Array) -> Array:
         """Rises with t. A goal that is met exactly counts as passed."""

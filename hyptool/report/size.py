@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.decision.results import Size
+from hyptool.decision.size import NOT_CHECKED
 from hyptool.numbers import format_number
 from hyptool.probability.exact import Array
 from hyptool.probability.region import region_text
@@ -36,7 +37,9 @@ def render(result: Size) -> Iterator["RenderableType"]:
     yield ""
     count = f"{first:,} {result.varies} are" if first > 1 else f"1 {result.varies[:-1]} is"
     yield heading(f"{count} enough for {_goal(result)}.")
-    if stable is None:
+    if result.stability == NOT_CHECKED:
+        yield line("Whether every larger size is too (stable_samples) was not checked.")
+    elif stable is None:
         yield line("But large sizes are not.")
     elif stable > first:
         yield line(f"But {stable - 1:,} are not. Every size from {stable:,} on is enough.")

@@ -8,6 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import hyptool
+from hyptool.api import sizing
+from hyptool.decision.rough import discrete_sum, heaviest_atom, rough_rates
+from hyptool.probability.sums import window
+from hyptool.spec.reader import open_spec, read_problem
 
 NORMALS = {"h0": "normal(0, 1)", "h1": "normal(0.5, 1)", "alpha": 0.05}
 
@@ -131,6 +135,63 @@ def test_a_shallow_saw_tooth_is_checked_only_nearby():
     expected = by_brute_force(np.array([power(n) for n in range(1, 30)]) >= 0.8)
     assert (result.samples, result.stable_samples) == expected
     assert "too shallow" in result.stability
+
+
+def die(weights):
+    return {"dist": "table", "pmf": {face: f"{weight}/{sum(weights)}" for face, weight in enumerate(weights)}}
+
+
+def errors_of_four_faces(h1, n, rule):
+    """P_FA and P_Miss against a fair die, from every way to share n throws among the faces."""
+    counts = np.indices([n + 1] * 3).reshape(3, -1).T
+    counts = np.column_stack([counts, n - counts.sum(axis=1)])[counts.sum(axis=1) <= n]
+    f0, llr = stats.multinomial.pmf(counts, n, [0.25] * 4), counts @ np.log(4 * np.divide(h1, sum(h1)))
+    order = np.argsort(-llr)
+    f0, llr = f0[order], llr[order]
+    alarm = llr > 0 if rule == "ml" else np.cumsum(f0) <= 0.05
+    return f0[alarm].sum(), (f0 * np.exp(llr))[~alarm].sum()
+
+
+@pytest.mark.parametrize("rule", ["neyman-pearson", "ml"])
+def test_rough_bounds_hold_the_true_errors(rule, monkeypatch):
+    monkeypatch.setattr(window, "FEW_ATOMS", 16)
+    h1 = [17, 23, 29, 31]
+    for n in (12, 31, 60):
+        spec = {"h0": die([1] * 4), "h1": die(h1), "alpha": 0.05, "samples": n}
+        rough = rough_rates(read_problem(open_spec(spec, (), None)), rule)
+        least, most = (np.exp([*rates.log_fa, *rates.log_miss]) for rates in (rough.least, rough.most))
+        truth = errors_of_four_faces(h1, n, rule)
+        assert not rough.exact
+        assert ((least <= truth) & (truth <= most)).all()
+    assert (most < 1.5 * least).all()
+
+
+@pytest.mark.parametrize("n", [2, 5, 40])
+def test_no_atom_outweighs_its_bound(n):
+    h1 = np.array([17, 23, 29, 31]) / 100
+    spec = {"h0": die([1] * 4), "h1": die([17, 23, 29, 31]), "samples": n}
+    bound = heaviest_atom(discrete_sum(read_problem(open_spec(spec, (), None)).model))
+    counts = np.indices([n + 1] * 3).reshape(3, -1).T
+    counts = np.column_stack([counts, n - counts.sum(axis=1)])[counts.sum(axis=1) <= n]
+    heaviest = stats.multinomial.pmf(counts, n, h1).max()
+    assert heaviest <= bound < 4 * heaviest
+
+
+def test_a_loaded_die_takes_one_design(monkeypatch):
+    designed, design_rule = [], sizing.design_rule
+    monkeypatch.setattr(sizing, "design_rule", lambda *given: designed.append(given) or design_rule(*given))
+    spec = {"h0": die([1] * 6), "h1": die([10, 13, 15, 17, 20, 25]), "alpha": 0.05}
+    assert sizes(spec, power=0.9) == (101, 101)
+    assert [int(problem.model.samples) for problem, _ in designed if problem.model.samples > 8] == [101]
+
+
+def test_larger_sizes_that_are_slow_to_check_are_said_not_to_be():
+    h1 = [13, 23, 29, 37]
+    result = hyptool.size({"h0": die([1] * 4), "h1": die(h1)}, power=0.9, rule="ml")
+    enough = [errors_of_four_faces(h1, n, "ml")[1] <= 0.1 for n in range(1, result.samples + 1)]
+    assert enough.index(True) == result.samples - 1
+    assert (result.stable_samples, result.stable_design) == (None, None)
+    assert result.stability.startswith("not checked")
 
 
 def test_smooth_cases_match_their_formulas():

@@ -169,7 +169,7 @@ def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
     """The counts of the outcomes are Poisson, given their total. The likeliest outcome makes that up."""
     order = np.argsort(one.w)
     values, means = one.y[order], count * one.w[order] / one.mass()
-    if np.prod(np.sqrt(1 + 6 * means[:-1]).clip(max=1e6)[-40:]) * HOPELESS > most:
+    if np.log1p(6 * means[:-1]).sum() / 2 > math.log(most / HOPELESS):
         return EMPTY
     others, rest = given_total(poisson_counts(values[:-1], means[:-1], count, tie, most), means[-1], count)
     return merged(others.y + rest * values[-1], others.w, tie)

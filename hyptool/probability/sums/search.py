@@ -142,7 +142,10 @@ class Search:
                     )
                 break
             self.best = self._attempt(window.focus, size)
-        if self.best and self.error > 2 * ROUGH and self.best.window.size == largest == LARGEST_GRID:
+
+    def list_more_atoms(self) -> None:
+        """The last resort, and the slowest step by far."""
+        if self.best and self.best.window.size == LARGEST_GRID:
             window = self.best.window
             if window.halves and window.halves.mass > 0.05 and not window.complete:  # heavy atoms remain
                 window.focus.budget = MOST_ATOMS

@@ -32,6 +32,7 @@ class Total:
         self.smooth = sum(term.count for term in terms if term.continuous)  # copies with a density
         self.has_atoms = all(len(term.atoms.y) for term in terms)
         self.sides = {sign: Side(terms, sign) for sign in (1, -1)}
+        self.acceptable = 2 * ROUGH  # a relative error that is not worth the longest list of atoms
         self._windows: list[Kept] = []
         self._closer: list[Closer] = []
         self._cases: dict[float, list[tuple[float, Total]]] = {}
@@ -160,6 +161,8 @@ class Total:
             error = cliff.tails(real([t]), False).relative_error()[0] if cliff else math.inf
         if not rough and error > 3 * goal:
             search.refine(LARGEST_GRID)
+            if search.error > self.acceptable:
+                search.list_more_atoms()
         if cliff and error < min(search.error, 1e-2):
             self._closer.append(cliff)
             return cliff
