@@ -58,16 +58,28 @@ def estimate_mean(
         raise HyptoolError(f"--blocks: found {quoted(blocks)}, but there {there}. Use fewer.")
     usual = means.default_blocks(confidence)
     count = asked or min(usual, (rows - 1) | 1)
+    events = int(np.count_nonzero(values))
+    # The interval from `sd` holds for rare events too, and its width rests on blocks chosen without the data.
+    rare = not (asked or bound) and 2 * events < rows and means.blocks_for_events(events) < count
+    if rare:
+        count = means.blocks_for_events(events)
     sample = means.Sample(values)
     centre = sample.median_of_means(count, start)
     reach = means.half_width(bound, rows, count, confidence) if bound else None
     spread = sample.sd() if bound and rows > 1 else None
     if bound and spread and spread > 1.5 * bound:
         notes.append(f"The values' own sd is {format_number(spread, 6)}. Is --sd too small?")
-    if count < usual and not asked:
+    if rare:
+        notes.append(_rare_events(events, rows, count, usual))
+    elif count < usual and not asked:
         notes.append(f"There are too few values for the usual {usual} blocks.")
     if count > 1 and rows < 2 * count:
         notes.append("With so few values to a block, the median of means is close to the plain median.")
+    if count > 1 and rows / 2 < np.count_nonzero(values == centre) < rows:
+        notes.append(
+            f"Most values are {format_number(centre, 9)}, and the median of means takes the others for "
+            "outliers. If they are real, use the mean."
+        )
     return MeanEstimate(
         column=name,
         samples=rows,
@@ -90,6 +102,18 @@ class _Values(NamedTuple):
     values: Array
     missing: int
     notes: list[str]
+
+
+def _rare_events(events: int, rows: int, blocks: int, usual: int) -> str:
+    if not events:
+        return "Every value is 0, so one block is enough."
+    found = f"Only {events:,} of the {rows:,} values {'is' if events == 1 else 'are'} not 0"
+    if blocks == 1:
+        return f"{found}: too few to tell from outliers. So there is one block, which gives the plain mean."
+    return (
+        f"{found}, so there are {blocks} blocks, not the usual {usual}. "
+        f"They withstand {blocks // 2} wild value{'s' * (blocks > 3)}."
+    )
 
 
 def _finite(observations: Observations) -> tuple[Array, int]:

@@ -11,6 +11,7 @@ from hyptool.probability.exact import Array
 
 CHUNK = 1 << 16
 HELD_BACK_SDS = 5
+EVENTS_PER_BLOCK = 10  # the median of a Poisson count with this mean is within 7% of it
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,14 @@ class MeanEstimate:
 def default_blocks(level: Fraction) -> int:
     """8 ln(1 / (1 - level)), rounded up to odd."""
     return math.ceil(-8 * exact_log(1 - level)) | 1
+
+
+def blocks_for_events(events: int) -> int:
+    """The most blocks, an odd number, that leave enough rare events to each.
+
+    With more, most blocks could hold no event, and the median of their means would be 0.
+    """
+    return (max(events // EVENTS_PER_BLOCK, 1) - 1) | 1
 
 
 class Sample:

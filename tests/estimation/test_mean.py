@@ -122,3 +122,26 @@ def test_csv_keeps_its_columns_when_there_are_notes(shell):
 def test_an_empty_file_name_is_not_stdin(shell):
     result = shell('hyptool estimate mean ""', "1\n2\n")
     assert (result.returncode, result.stdout) == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("events", "blocks"), [(0, 1), (9, 1), (29, 1), (30, 3), (49, 3), (50, 5), (249, 23), (250, 25)]
+)
+def test_rare_events_get_at_most_a_tenth_as_many_blocks(events, blocks):
+    values = [-1] * events + [0] * (1000 - events)
+    result = hyptool.estimate_mean(values)
+    assert (result.blocks, bool(result.notes)) == (blocks, blocks < 25)
+    assert result.median_of_means == pytest.approx(-events / 1000, rel=0.25 if blocks > 1 else 1e-15)
+    assert hyptool.estimate_mean(values, sd=1).blocks == hyptool.estimate_mean(values, blocks=25).blocks == 25
+
+
+def test_revenue_from_few_buyers_is_estimated_without_much_bias():
+    random = np.random.default_rng(0)
+    revenues = (random.random((300, 5000)) < 0.01) * random.exponential(100, (300, 5000))
+    estimates = [hyptool.estimate_mean(revenue).median_of_means for revenue in revenues]
+    assert np.mean(estimates) == pytest.approx(1, rel=0.07)
+
+
+def test_a_median_of_means_that_ignores_the_rare_values_says_so():
+    assert "use the mean" in hyptool.estimate_mean([0] * 9 + [1] * 991).notes[0]
+    assert "use the mean" in hyptool.estimate_mean([1] * 9 + [0] * 991, blocks=25).notes[0]
