@@ -23,6 +23,7 @@ from hyptool.probability.sums.atoms import (
 
 FEWEST_VALUES = 3  # any two lie on a lattice
 MOST_OFF_LATTICE = 3  # each multiplies the length of the list
+FILLED = 0.4  # the likely sums form a ball, which fills this much less of its box with each further value
 MOST_LATTICES = 8  # in one term; with more, no atom of the sum is heavy enough to matter
 UNRESOLVED = 1e-7  # in sds: no grid tells values this near a lattice from those on it
 MANY_COPIES = 100  # from here on, the sum of any values is regular enough to hide its atoms
@@ -99,7 +100,8 @@ class NearLattice(NamedTuple):
         shares = self.off.w / (self.on.mass() + self.off.mass())
         cases = 1 + np.minimum(SDS_LISTED * np.sqrt(self.copies * shares * (1 - shares)), self.copies)
         steps = SDS_LISTED * self.on.sd() / self.span
-        return float(cases.prod() * (1 + steps * math.sqrt(cases.sum() / 2)))
+        box = float(cases.prod() * (1 + steps * math.sqrt(cases.sum() / 2)))
+        return box * FILLED ** (len(cases) - 1)
 
     @quietly
     def parts(self, tie: float, most: int) -> list[Atoms]:
