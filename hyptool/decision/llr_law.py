@@ -14,10 +14,16 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement
 from hyptool.probability.quadratic_form import QuadraticForm
+from hyptool.probability.ratio import shared_levels
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.ratios import Pair, summands
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.total import Total
+
+# Where a component of both hypotheses dwarfs the rest, log L comes closer to one value than any double
+# can tell, and that pile thins out only over many powers of 10. It is cut off so far above the rounding
+# of log L that rounding moves next to no mass across the cut.
+PILE_DIGITS = 10
 
 
 class Law:
@@ -53,6 +59,13 @@ class Above(NamedTuple):
     exact: bool
 
 
+def _piles_up(total: Total | QuadraticForm) -> bool:
+    """Whether every term is discrete, or has a component that both hypotheses share."""
+    return isinstance(total, Total) and all(
+        term.law.discrete or shared_levels(*term.score.laws) for term in total.terms
+    )
+
+
 class SummedLaws:
     def __init__(self, totals: Sequence[Total | QuadraticForm]) -> None:
         """The laws of a finite log L under H0 and H1; none if it is never finite."""
@@ -60,6 +73,7 @@ class SummedLaws:
         self.laws = [Law(totals[h] if totals else None, h) for h in (0, 1)]
         self.has_atoms = any(total.has_atoms for total in totals)
         self.discrete = not any(total.smooth for total in totals)
+        self.has_piles = not (self.has_atoms or self.discrete) and any(map(_piles_up, totals))
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> Self:
@@ -67,22 +81,29 @@ class SummedLaws:
         scores = summands(pairs)
         terms = [[Term(score, score.laws[h], copies) for score, copies in scores] for h in (0, 1)]
         overlap = all(term.log_finite > -math.inf for each in terms for term in each)
-        return cls([Total(each) for each in terms] if overlap else [])
+        return cls([Total(each, tails_only=True) for each in terms] if overlap else [])
 
     @cached_property
     def digits(self) -> int:
         """The decimals to which a sum of atoms is certain."""
+        if self.has_piles:
+            return PILE_DIGITS
         return -math.ceil(math.log10(max(1e-300, *(total.tie for total in self.totals), EPSILON)))
 
     @property
     def guard(self) -> float:
-        """A cut this far from an atom is on the same side of it however the sum is rounded."""
-        return 10.0 ** (1 - self.digits) if self.has_atoms else 0.0
+        """A cut this far from an atom or a pile is on the same side of it however the sum is rounded."""
+        return 10.0 ** (1 - self.digits) if self.has_atoms or self.has_piles else 0.0
 
     @property
     def tie(self) -> float:
         """An end of the user's own counts as it is written, unless it is this close to an atom."""
         return self.guard / 5
+
+    @property
+    def resolution(self) -> float:
+        """How closely a threshold is worth finding. Beside a pile, the rates change over the least step."""
+        return self.guard / (1e5 if self.has_piles else 10)
 
     def extreme(self, sign: int) -> float:
         return sign * max(total.extreme(sign) for total in self.totals) if self.totals else 0.0
@@ -94,14 +115,15 @@ class SummedLaws:
 
     @quietly
     def beside(self, t: float, side: int) -> float:
-        """t, or else just to this side of an atom there, or just outside an end of the range."""
+        """t, or else just to this side of an atom or a pile there, or just outside an end of the range."""
         for sign in (1, -1) if self.totals and not self.has_atoms else ():
             if abs(t - self.extreme(sign)) < 10.0**-self.digits:
                 return round(round(t, self.digits) + sign * 10.0 ** (1 - self.digits), self.digits)
-        if not (self.has_atoms and math.isfinite(t)):
+        if not (self.guard and math.isfinite(t)):
             return t
+        step = self.tie if self.has_piles else self.guard  # a cut that is clear of a pile stays where it is
         for law in self.laws:
-            found = law.tails(t + self.guard * real([-1, 1, 3]))
+            found = law.tails(t + step * real([-1, 1, 3]))
             small = found.lower if found.lower[1] < found.upper[1] else found.upper
             here, next_to = np.abs(np.diff(np.exp(small - small.max())))
             if here > 2 * next_to + 1e-13:

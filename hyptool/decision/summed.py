@@ -71,7 +71,15 @@ class SummedRatio(SummedLaws):
 
         alarm, quiet = reconciled(chances(intervals), chances(outside(intervals)))
         rates = Rates(alarm[:1], quiet[:1], quiet[1:], alarm[1:])
-        return self._vouched(_solution(Rule("llr", region, tie=self.tie), rates, list(cuts.values())))
+        rule = Rule("llr", region, tie=self._tie_for(intervals))
+        return self._vouched(_solution(rule, rates, list(cuts.values())))
+
+    def _tie_for(self, intervals: Sequence[Interval]) -> float:
+        """An end that is written on a pile takes the whole pile as equal to it."""
+        if not self.has_piles:
+            return self.tie
+        ends = [end for piece in intervals for end in (piece.low, piece.high) if end is not None]
+        return self.guard if any(self.beside(end, 1) != end for end in ends) else 0.0
 
     def _clear_of_atom(self, t: float, side: int) -> float:
         if abs(t) > 1e300:  # how a saved rule says "any finite value"
@@ -91,7 +99,7 @@ class SummedRatio(SummedLaws):
         best = self._plain(self.above(t), t)
         missed = float(np.abs(excess(goal, best.rates)).item())
         within_error = best.method != "exact" and max(GOOD, 10 * missed) < best.relative_error < 2 * ROUGH
-        if self.has_atoms and not within_error and self.beside(t, 1) != t:
+        if self.guard and not within_error and self.beside(t, 1) != t:
             short = round(t, SHORT)
             atom = short if abs(short - t) <= self.tie else round(t, self.digits)
             best = self._mixed(goal, atom, self.guard, randomize)
@@ -142,7 +150,7 @@ class SummedRatio(SummedLaws):
             there, step = rising(real([ahead])).item(), growth * step
         (first, at_first), (last, at_last) = sorted([(t, here), (ahead, there)])
         bracket = Bracket(*real([[first], [last], [at_first], [at_last]]))
-        return float(crossing(rising, bracket, width=self.guard / 10).high.item())
+        return float(crossing(rising, bracket, width=self.resolution).high.item())
 
     def _plain(self, cut: Above, threshold: float) -> Solution:
         return _solution(self._rule(cut.t, threshold), cut.rates, [cut], threshold)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hyptool.probability.exact import Array, distinct, quietly, real
-from hyptool.probability.logspace import log_sum, reconciled
+from hyptool.probability.logspace import LOG_HALF, log_sum, reconciled
 from hyptool.probability.sums.answers import GOOD, SumTails
 from hyptool.probability.sums.term import Term
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MOST_CHOICES = 100_000
 MOST_CASES = 128
 NEXT_TO_NOTHING = math.log(1e-7)
+IMMATERIAL = math.log(1e-15)  # a share of a tail that is lost in its rounding
 Case = tuple[float, list[Term]]  # the log of its chance, and the terms given that it holds
 
 
@@ -38,7 +39,7 @@ class Cliff(NamedTuple):
     def tails(self, t: Array, rough: bool) -> SumTails:
         """Only a case whose error tells is worked out in earnest."""
         weights = real([[log_chance] for log_chance, _ in self.cases])
-        each = real([total.tails(t, rough=True)[:3] for _, total in self.cases])
+        each = self._roughly(t)
         mixed = log_sum(each + weights[:, None])
         for index, (log_chance, total) in enumerate(self.cases):
             tells = log_chance + np.minimum(each[index, 2], 0) > np.minimum(*mixed[:2]) + math.log(GOOD / 20)
@@ -47,6 +48,26 @@ class Cliff(NamedTuple):
         each[:, 2] = np.minimum(each[:, 2], 0)
         lower, upper, log_error = log_sum(each + weights[:, None])
         return SumTails(*reconciled(lower, upper), log_error, np.zeros(len(t), bool))
+
+    def _roughly(self, t: Array) -> Array:
+        """For each case, the logs of its lower tail, its upper tail and their error.
+
+        The likelier cases show which tail of the mixture is the small one. A case needs no inversion if it
+        is too unlikely to add to that tail, or lies in that tail all but surely.
+        """
+        each, so_far = np.empty((len(self.cases), 3, len(t))), np.full((2, len(t)), -np.inf)
+        for found, (log_chance, total) in zip(each, self.cases, strict=True):
+            lower, upper = so_far
+            unlikely = log_chance < np.minimum(lower, upper) + IMMATERIAL
+            all_above = (upper < lower) & (t < total.reach(-1, IMMATERIAL))
+            all_below = (lower < upper) & (t > total.reach(1, IMMATERIAL))
+            found[:, unlikely] = LOG_HALF
+            found[:, all_above] = real([[-np.inf], [0], [IMMATERIAL]])
+            found[:, all_below] = real([[0], [-np.inf], [IMMATERIAL]])
+            needed = ~(unlikely | all_above | all_below)
+            found[:, needed] = total.tails(t[needed], rough=True)[:3]
+            so_far = np.logaddexp(so_far, log_chance + found[:2])
+        return each
 
 
 def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:

@@ -12,6 +12,7 @@ import numpy as np
 from hyptool.probability.exact import Array, quietly, real
 
 ORDER = 9
+MARGIN = 256  # steps, within which the ringing of the filter dies away
 _OFFSETS = np.arange(ORDER) - ORDER // 2
 
 
@@ -64,6 +65,14 @@ class Grid:
         """Of the spline through the function with this transform, smoothed over about 1 / band steps."""
         passed = np.exp(-((self.angles / (1.6 * band)) ** 12))
         return np.fft.irfft(spectrum * (passed / self._spline), self.size)
+
+    def inverted(self, spectrum: Array) -> tuple[Array, Array]:
+        """The `coefficients`, and the filter's error in each cell, from the change on halving its band."""
+        coefficients = self.coefficients(spectrum)
+        change = np.abs(coefficients - self.coefficients(spectrum, 0.5))
+        for shift in (1, 2, 4):
+            change = np.maximum(change, np.maximum(np.roll(change, shift), np.roll(change, -shift)))
+        return coefficients, 3 * change
 
     def interpolated(self, coefficients: Array, y: Array) -> Array:
         scaled = y / self.step

@@ -48,9 +48,16 @@ class Tilted(NamedTuple):
         y, w = map(np.concatenate, zip(self.atoms, self._smooth(math.pi / frequency), strict=True))
         return min(float(np.abs(np.sum(w * np.exp(1j * frequency * y)))), 1.0)
 
+    def _smooth_for(self, grid: Grid) -> Atoms:
+        return self._smooth(4 * grid.step, max(grid.size, 1 << 14) // 2)
+
+    def points_for(self, grid: Grid) -> Atoms:
+        """The whole law, on panels that are narrow enough for the grid."""
+        return Atoms(*map(np.concatenate, zip(self.atoms, self._smooth_for(grid), strict=True)))
+
     def deviations(self, grid: Grid) -> tuple[Array, Array]:
         """`Grid.deviation` of the atoms, and of the rest."""
-        smooth = self._smooth(4 * grid.step, max(grid.size, 1 << 14) // 2)
+        smooth = self._smooth_for(grid)
         atomic, rest = (
             grid.deviation(*each) if len(each.y) else np.zeros(1, complex) for each in (self.atoms, smooth)
         )

@@ -13,6 +13,7 @@ from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference
 from hyptool.probability.sums.answers import GOOD, ROUGH, SumTails
 from hyptool.probability.sums.caps import Side
 from hyptool.probability.sums.cliffs import Cliff, cases, nearest_cliff, plunge
+from hyptool.probability.sums.cores import Cored
 from hyptool.probability.sums.direct import Direct
 from hyptool.probability.sums.search import Kept, Search
 from hyptool.probability.sums.term import Term
@@ -21,19 +22,23 @@ from hyptool.probability.sums.window import LARGEST_GRID, Window
 from hyptool.probability.sums.zoom import Zoom
 
 Closer = Cliff | Zoom | Direct  # a closer look at part of the range
+Source = Kept | Cored | Closer
 MOST_WINDOWS = 2000  # opened for one question
 MOST_KEPT = 1 << 23  # grid points
 
 
 class Total:
-    def __init__(self, terms: Sequence[Term], divisible: bool = True) -> None:
-        self.terms, self.divisible = terms, divisible
+    """`tails_only` says that no density will be asked for, which cores could not give."""
+
+    def __init__(self, terms: Sequence[Term], divisible: bool = True, tails_only: bool = False) -> None:
+        self.terms, self.divisible, self.tails_only = terms, divisible, tails_only
         self.log_finite = math.fsum(term.count * term.log_finite for term in terms)
         self.smooth = sum(term.count for term in terms if term.continuous)  # copies with a density
         self.has_atoms = all(len(term.atoms.y) for term in terms)
         self.sides = {sign: Side(terms, sign) for sign in (1, -1)}
         self.acceptable = 2 * ROUGH  # a relative error that is not worth the longest list of atoms
         self._windows: list[Kept] = []
+        self._cored: list[Cored] = []
         self._closer: list[Closer] = []
         self._cases: dict[float, list[tuple[float, Total]]] = {}
         self._integrable = Direct.serves(terms)  # until that has failed once
@@ -106,7 +111,7 @@ class Total:
         high = t[waiting] > sum(self.body) / 2  # at worst, the side is known
         found.lower[waiting], found.upper[waiting] = both_tails(real(TOO_SMALL), ~high)
         with self._lock:
-            sources: list[Kept | Closer] = [*self._nearest_first(t[waiting[0]]), *self._closer[::-1]]
+            sources: list[Source] = [*self._nearest_first(t[waiting[0]]), *self._cored, *self._closer[::-1]]
             for source in sources:
                 if len(waiting):
                     waiting = self._read(source, t, waiting, found, rough)
@@ -125,8 +130,12 @@ class Total:
     def _nearest_first(self, t: float) -> list[Kept]:
         return sorted(self._windows, key=lambda kept: -abs(kept.opened_at - t))[::-1]  # and then the newest
 
-    def _read(self, source: Kept | Closer, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
+    def _read(self, source: Source, t: Array, waiting: Array, found: SumTails, rough: bool) -> Array:
         """Take the source's answers where they are the best so far. Returns the places still waiting."""
+        if isinstance(source, Cored):
+            offered, accurate = source.tails(t[waiting])
+            found.improve(waiting, offered)
+            return np.asarray(waiting[~accurate])
         if not isinstance(source, Kept):
             near = np.abs(t[waiting] - source.at) <= source.radius
             if near.any():
@@ -139,8 +148,8 @@ class Total:
         found.improve(waiting, offered)
         return waiting[~(offered.relative_error() <= enough)]
 
-    def _open(self, t: float, rough: bool, alone: bool) -> Kept | Closer | None:
-        """Coarse grids first; then a zoom, the cases at a cliff or an integral; last, the finest grids."""
+    def _open(self, t: float, rough: bool, alone: bool) -> Source | None:
+        """Coarse grids first; then a zoom, cores, a cliff's cases or an integral; last, the finest grids."""
         search = Search(self.sides, t, self.body, self.tie)
         goal = ROUGH if rough else GOOD
         search.survey()
@@ -152,6 +161,9 @@ class Total:
             return zoom
         if not rough:
             search.refine(1 << 16)
+        if search.error > goal and (cored := self._without_cores(search)):
+            self._cored.append(cored)
+            return cored
         cliff = self._cliff(t) if search.best and search.error > goal else None
         error = cliff.tails(real([t]), True).relative_error()[0] if cliff else math.inf
         if not rough and min(error, search.error) > goal:
@@ -172,6 +184,12 @@ class Total:
         while sum(each.window.size for each in self._windows) > MOST_KEPT:
             del self._windows[0]
         return kept
+
+    def _without_cores(self, search: Search) -> Cored | None:
+        if not (search.best and self.tails_only and self.smooth > 1) or self.has_atoms:
+            return None
+        cored = Cored.of(search.best.window.focus, self.tie)
+        return cored if cored and cored.tails(real([search.t]))[1].all() else None
 
     def _direct(self, search: Search) -> Direct | None:
         if not (search.best and self._integrable):

@@ -8,7 +8,7 @@ singularity, and halving its band shows by how much.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ from hyptool.probability.score import Solvable
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.atoms import EMPTY, Atoms, added, merged, repeated
 from hyptool.probability.sums.focus import Focus
-from hyptool.probability.sums.grid import Grid, power
+from hyptool.probability.sums.grid import MARGIN, Grid, power
 from hyptool.probability.sums.halves import Halves
 from hyptool.probability.sums.lattices import NearLattice, heaviest_atom
 from hyptool.probability.sums.tilting import Tilted
@@ -34,10 +34,15 @@ MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
 
 
 class Window:
-    """`size` is that of the grid, and also sets how much is enumerated. Sums of `core` alone are left out."""
+    """`size` is that of the grid, and also sets how much is enumerated.
+
+    `core` gives the transform of a part of the tilted sum that is to be left out.
+    """
 
     @quietly
-    def __init__(self, focus: Focus, size: int, tie: float, core: Sequence[Tilted] = ()) -> None:
+    def __init__(
+        self, focus: Focus, size: int, tie: float, core: Callable[[Grid], Array] | None = None
+    ) -> None:
         self.focus, self.size, self.tie, self.core = focus, size, tie, core
         self.atoms = [(merged(*part.atoms, tie / part.term.count), part.term.count) for part in focus.parts]
         shares = real([1 - part.smooth_mass() for part in focus.parts])
@@ -114,14 +119,10 @@ class Window:
 
     def _invert(self) -> None:
         focus = self.focus
-        self.grid = grid = Grid(self.size, focus.period / (self.size - 256))
+        self.grid = grid = Grid(self.size, focus.period / (self.size - MARGIN))
         self._density = self._transform()
         damped = self._density / (focus.tilt * grid.step - 1j * grid.angles)
-        self._tail = grid.coefficients(damped)
-        change = np.abs(self._tail - grid.coefficients(damped, 0.5))
-        for shift in (1, 2, 4):
-            change = np.maximum(change, np.maximum(np.roll(change, shift), np.roll(change, -shift)))
-        self._error = 3 * change
+        self._tail, self._error = grid.inverted(damped)
 
     def _transform(self) -> Array:
         """Of the tilted sum, less every part of it that is counted in another way."""
@@ -139,10 +140,7 @@ class Window:
         elif self.halves and self.halves.mass:
             everything = everything - self.halves.transform(grid)
         if self.core:
-            everything = everything - math.prod(
-                power(np.add(*part.deviations(grid)) + (part.values().mass() - 1), part.term.count)
-                for part in self.core
-            )
+            everything = everything - self.core(grid)
         return everything - beside if self.lone else everything
 
     @quietly

@@ -3,6 +3,7 @@
 The core, in which no term strays far, then gets a finer grid of its own. The rest is smooth there.
 """
 
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_sum
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.focus import Focus
+from hyptool.probability.sums.grid import Grid, power
 from hyptool.probability.sums.window import Window
 
 if TYPE_CHECKING:
@@ -44,7 +46,15 @@ class Zoom(NamedTuple):
             core.append(inner)
             tilted.append(part.within(sign * median - reach, sign * median + reach))
             log_share += term.count * (inner.log_finite - float(log_sum(term.points().log_w)))
-        rest = Window(focus, 1 << 16, total.tie, tilted)
+
+        def transform(grid: Grid) -> Array:
+            each = (
+                power(np.add(*part.deviations(grid)) + (part.values().mass() - 1), part.term.count)
+                for part in tilted
+            )
+            return np.asarray(math.prod(each))
+
+        rest = Window(focus, 1 << 16, total.tie, transform)
         return cls(center, reach / 3, rest, log_share, type(total)(core, total.divisible))
 
     @quietly
