@@ -1,9 +1,11 @@
 """Finds a table's delimiter from the shape of its first lines. What the columns are called plays no part.
 
-Each delimiter that splits most rows is a candidate. In order of importance, the best one:
+Each delimiter that splits most rows is a candidate. But any text has spaces, so they drop out if tabs split
+the rows evenly, or commas or semicolons every line. In order of importance, the best candidate:
 
-1. splits every line into the same number of cells (spaces do not count here, since any text has them);
-2. splits a header above rows with numbers, which tells it from a character that the cells merely hold;
+1. splits every line evenly, and so gives numbers (spaces only without a header, which could be a title);
+2. splits every line evenly (not spaces), or else a header above rows with numbers. This tells a delimiter
+   from a character that the cells merely hold;
 3. splits all the rows evenly;
 4. comes first among tab, semicolon, comma, pipe, a single space and aligned spaces.
 
@@ -43,17 +45,26 @@ class Split:
         return all(len(row.cells) == self.width for row in self.rows)
 
     def splits_header(self) -> bool:
-        """R leaves out the name of the first column."""
+        """R leaves out the name of the first column. Above the single name of a list, a line is a title."""
+        if self.rows and len(cells := self.rows[0].cells) == 1 and cells[0].isidentifier():
+            return False
         names = len(self.header.cells) if self.header else 0
         return names > 1 and names in (self.width, self.width - 1)
 
     def has_numbers(self) -> bool:
         return any(LIKE_A_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
 
+    def rules_out_spaces(self) -> bool:
+        if self.dialect.delimiter == TAB:
+            return self.splits_rows_evenly()
+        return self.dialect.delimiter in (COMMA, SEMICOLON) and self.splits_every_line()
+
     def rank(self) -> tuple[bool, bool, bool]:
+        """The first three points above. Larger is better."""
+        every_line, numbers = self.splits_every_line(), self.has_numbers()
         return (
-            self.splits_every_line() and not self.on_spaces,
-            self.splits_header() and self.has_numbers(),
+            every_line and numbers and not (self.on_spaces and self.header),
+            (every_line and not self.on_spaces) or (self.splits_header() and numbers),
             self.splits_rows_evenly(),
         )
 
@@ -64,7 +75,7 @@ def find_delimiter(head: bytes, newline: bytes, decimal: str | None) -> Dialect:
     dialects.append(Dialect(SPACE, aligned=True, newline=newline))
     splits = (_split(head, dialect) for dialect in dialects if dialect.delimiter in head)
     candidates = [split for split in splits if split and _is_candidate(split, decimal)]
-    if any(split.dialect.delimiter == TAB and split.splits_rows_evenly() for split in candidates):
+    if any(split.rules_out_spaces() for split in candidates):
         candidates = [split for split in candidates if not split.on_spaces]
     if not candidates:
         return Dialect(NO_DELIMITER, newline=newline)

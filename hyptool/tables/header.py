@@ -130,10 +130,10 @@ def _is_title(records: list[Record], index: int, width: int, hints: Hints) -> bo
     cells, words_below = record.cells, below is not record and not hints.has_value(below)
     if record.comment:
         return words_below or len(cells) != width or (width == 1 and " " in cells[0].lstrip("# "))
+    set_apart = below.start > record.end
     if not words_below:
-        return False
+        return set_apart and len(cells) == 1 < len(below.cells)
     padded = 2 * sum(map(bool, cells)) <= width or (not cells[-1] and bool(below.cells[-1]))
     wordier = width == 1 and " " in cells[0] and " " not in below.cells[0]
-    set_apart = below.start > record.end
     setting = any(map(hints.is_value, cells[1:]))
     return padded or wordier or set_apart or setting or len(cells) < len(below.cells)

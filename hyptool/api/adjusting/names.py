@@ -15,16 +15,21 @@ _KNOWN_LOG_P = re.compile(rf"{_MINUS_LOG10}[-_. ]?(?:{_P}|\({_P}\)){_REPEAT}")
 _STARTS_WITH_MINUS_LOG10 = re.compile(rf"{_MINUS_LOG10}[-_. (]")  # Perseus: -Log ANOVA p value
 _SPSS_P = re.compile(r"\bSig\.")
 
-# Single words of a name.
-_P_WORD = re.compile(r"p|pval(?:ue)?s?|npval")
-_LOG_WORD = re.compile(r"(?:m|neg|minus)?(?:log[0-9]*|ln)")
-_CUTOFF_WORD = re.compile(r"threshold|cutoff")
-_PERMUTATION_WORD = re.compile(r"perm(?:ut\w*)?|emp(?:irical)?|beta")  # a beta law is fitted to them
-_PERMUTATION_P_WORD = re.compile(r"ppval|bpval|emp1")  # FastQTL and PLINK
-_ADJUSTMENT_WORD = re.compile(
+
+def _word(pattern: str) -> re.Pattern[str]:
+    """Matches a whole word of a name, in any case. An underscore ends a word too."""
+    return re.compile(rf"(?<![^\W_])(?:{pattern})(?![^\W_])", re.IGNORECASE)
+
+
+_P_WORD = _word(r"p|pval(?:ue)?s?|npval")
+_LOG_WORD = _word(r"(?:m|neg|minus)?(?:log[0-9]*|ln)")
+_CUTOFF_WORD = _word(r"threshold|cutoff")
+_PERMUTATION_WORD = _word(r"perm(?:ut\w*)?|emp(?:irical)?|beta")  # a beta law is fitted to them
+_PERMUTATION_P_WORD = _word(r"ppval|bpval|emp1")  # FastQTL and PLINK
+_ADJUSTMENT_WORD = _word(
     r"adj(?:ust(?:ed)?)?|corr(?:ected)?|bonf(?:erroni)?|holm|hochberg|hommel|sidak|benjamini|bh|fwer?|q"
 )
-_ADJUSTED_P_WORD = re.compile(
+_ADJUSTED_P_WORD = _word(
     r"(?:p|pv|pval(?:ue)?s?|bh|fdr)adj\w*|adj(?:usted)?p(?:v\w*)?|l?fdr|lfsr|[qs]val(?:ue)?s?|emp2"
 )
 _Q_VALUE = re.compile(r"\bq val(?:ue)?s?\b")
@@ -41,7 +46,7 @@ def _words(name: str) -> list[str]:
 
 
 def _has(word: re.Pattern[str], name: str) -> bool:
-    return any(map(word.fullmatch, _words(name)))
+    return word.search(name) is not None
 
 
 def holds_p(name: str) -> bool:
