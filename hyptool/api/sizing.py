@@ -13,7 +13,7 @@ from hyptool.decision.design import EQUAL_PRIORS, Design, design_rule, log_figur
 from hyptool.decision.empirical import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.results import Axis
-from hyptool.decision.rough import discrete_sum, heaviest_atom, rough_rates
+from hyptool.decision.rough import accept_error, discrete_sum, heaviest_atom, rough_rates
 from hyptool.decision.rule import Rates
 from hyptool.decision.size import NOT_CHECKED, Search
 from hyptool.decision.size_bounds import (
@@ -95,8 +95,7 @@ class Sizing:
             problem = self.problem(size)
             summed = None if self.quick or not CRITERIA[self.rule].on_ratio else discrete_sum(problem.model)
             if summed:
-                for total in summed.totals:
-                    total.acceptable = ACCEPTABLE_ERROR
+                accept_error(summed, ACCEPTABLE_ERROR)
             with self._located(size):
                 design = design_rule(problem, self.rule)
                 gap = abs(self._log_figure(design.rates) - exact_log(self.target.most))

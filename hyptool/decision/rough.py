@@ -20,6 +20,7 @@ from hyptool.decision.variable import OneVariable
 from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.logspace import log_complement, log_difference
 from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.total import Total
 
 FIRST_STEP = 1e-6  # from a rough threshold towards a certain one, as a share of the law's width
 
@@ -40,6 +41,13 @@ def discrete_sum(model: Model) -> SummedRatio | None:
     if isinstance(model, OneVariable) and model.has_h1 and model.h0.discrete and not model.sufficient:
         return model.summed
     return None
+
+
+def accept_error(summed: SummedRatio, relative_error: float) -> None:
+    """Let its designs go without the longest list of atoms, once they are this precise."""
+    for total in summed.totals:
+        assert isinstance(total, Total)
+        total.acceptable = relative_error
 
 
 @quietly
@@ -101,6 +109,7 @@ def heaviest_atom(summed: SummedRatio) -> float:
     if not summed.totals:
         return 0.0
     total = summed.totals[1]
+    assert isinstance(total, Total)
     if not total.width > summed.guard:
         return 1.0
     size = 1 << (18 if len(total.terms) <= 4 else 15)  # one FFT for each term
