@@ -87,7 +87,13 @@ def rates(design, above):
 
 
 @pytest.mark.parametrize(
-    "case", [("uniform(-50, 50)", 0.01, 1), ("normal(0, 10)", 0.1, 5), ("cauchy(0, 1)", 0.001, 0.5)]
+    "case",
+    [
+        ("uniform(-50, 50)", 0.01, 1),
+        ("normal(0, 10)", 0.1, 5),
+        ("normal(0, 10)", 0.006, 2.7),
+        ("cauchy(0, 1)", 0.001, 0.5),
+    ],
 )
 def test_two_samples_against_nested_quadrature(case, monkeypatch):
     truth, attempts = Contaminated(*case), calls_of(monkeypatch, Search, "_attempt")

@@ -30,7 +30,8 @@ TAPER_STEPS = 200  # a taper this many grid steps long is smooth enough for that
 TAPER_DEPTH = 36  # its weight is exp(-36 (distance / radius)^6), which is lost in rounding at the end
 FINEST_TAPER = 30  # times the rounding error of the values under it
 MOST_CORES = 2000  # cut from one grid
-MOST_PANELS = 2000  # under one taper
+MOST_PANELS, MOST_SPLITS = 2000, 40  # under one taper
+PANEL_ERROR = 1e-14  # as a share of the mass under the taper
 NEGLIGIBLE = math.log(GOOD / 1000)  # a core with less than this share of the tail is not resolved
 
 
@@ -43,6 +44,10 @@ class Taper(NamedTuple):
     @property
     def ends(self) -> tuple[float, float]:
         return float(self.values[0]) - self.radius, float(self.values[-1]) + self.radius
+
+    def touches(self, mesh: Panels) -> Array:
+        low, high = self.ends
+        return np.asarray((mesh.y.max(axis=1) > low) & (mesh.y.min(axis=1) < high))
 
     def log_weight(self, y: Array) -> Array:
         distance = np.abs(y - np.clip(y, self.values[0], self.values[-1])) / self.radius
@@ -57,6 +62,29 @@ def tapers_over(values: Array, radius: float) -> list[Taper]:
     return [Taper(group, radius) for group in np.split(values, gaps) if len(group)]
 
 
+def _refined(term: Term, mesh: Panels, tapers: Sequence[Taper]) -> Panels:
+    """Split until, under each taper, the density, y and the taper are close to polynomials on every panel.
+
+    A core is cut from the same panels on which it is resolved, so that no mass is lost between the two.
+    """
+    for taper in tapers:
+        low, high = taper.ends
+        for _ in range(MOST_SPLITS):
+            under = taper.touches(mesh)
+            near = mesh.rows(under)
+            w = np.exp(near.log_w - log_sum(near.log_w.ravel()))
+            moment = w * (2 + (near.y - low) / (high - low))
+            rough = roughness(near, moment, near.noise / (high - low)) > PANEL_ERROR
+            rough |= np.ptp(near.y, axis=1) > taper.radius / 8 + 4 * near.noise
+            rough &= near.doubles() > FEWEST_DOUBLES
+            if not rough.any() or len(rough) > MOST_PANELS:
+                break
+            chosen = np.zeros(len(under), bool)
+            chosen[under] = rough
+            mesh = quartered(term.score, term.law, mesh, chosen)
+    return mesh
+
+
 class Peak:
     """A term's law times a taper, on panels that are fine enough for the taper's scale."""
 
@@ -66,39 +94,25 @@ class Peak:
         self._gridded: dict[tuple[float, int], Gridded] = {}
         self.fixed = fixed.rows(taper.log_weight(fixed.y) > -np.inf)
         self.middle = sum(taper.ends) / 2
-        self.mesh = self._refined(mesh)
+        self.mesh = mesh.rows(taper.touches(mesh))
         y, log_w, noise = joined(self.fixed, flattened(self.mesh))
         log_w = log_w + taper.log_weight(y) - term.log_finite
         self.log_mass = float(log_sum(log_w))
         self.noise = float(np.exp(log_w - self.log_mass) @ noise)
 
-    def _refined(self, mesh: Panels) -> Panels:
-        """Split until the taper, the density and y are all close to polynomials on each panel."""
-        low, high = self.taper.ends
-        for _ in range(40):
-            mesh = mesh.rows((mesh.y.max(axis=1) > low) & (mesh.y.min(axis=1) < high))
-            w = np.exp(mesh.log_w - log_sum(mesh.log_w.ravel()))
-            moment = w * (2 + (mesh.y - self.middle) / (high - low))
-            rough = roughness(mesh, moment, mesh.noise / (high - low)) > 1e-14
-            rough |= np.ptp(mesh.y, axis=1) > self.taper.radius / 8 + 4 * mesh.noise
-            rough &= mesh.doubles() > FEWEST_DOUBLES
-            if not rough.any() or len(rough) > MOST_PANELS:
-                break
-            mesh = quartered(self.term.score, self.term.law, mesh, rough)
-        return mesh
-
     def on(self, grid: Grid, inner: Sequence[Taper]) -> "Gridded":
         """With these tapers cut from it. Cores that share a peak mostly share their grid as well."""
         if (key := (grid.step, len(inner))) not in self._gridded:
             log_unit = self.log_mass + self.term.log_finite
-            y, w = self.mesh.y - self.middle, np.exp(self.mesh.log_w - log_unit)
+            mesh = _refined(self.term, self.mesh, inner)
+            y, w = mesh.y - self.middle, np.exp(mesh.log_w - log_unit)
             if len(y):
                 y, w = finely(y, w, 4 * grid.step, 1e-16, grid.size // 2)
             y, w = np.append(y, self.fixed.y - self.middle), np.append(w, np.exp(self.fixed.log_w - log_unit))
             whole, cut_out = (
                 _deviation(grid, y, w * _weight(tapers, y + self.middle)) for tapers in ([self.taper], inner)
             )
-            self._gridded[key] = Gridded(whole, cut_out, _peaks(self.term, self.mesh, self.fixed, inner))
+            self._gridded[key] = Gridded(whole, cut_out, _peaks(self.term, mesh, self.fixed, inner))
         return self._gridded[key]
 
 
@@ -241,6 +255,8 @@ class Cored(NamedTuple):
         counts = [term.count for term in terms]
         if not Cores.few_enough(tapers, counts):
             return None
+        for term, each in zip(terms, tapers, strict=True):
+            term.mesh = _refined(term, term.mesh, each)
         focus = Focus(terms, sign, focus.caps, focus.tilt)  # afresh, on the same panels as the peaks
 
         def transform(grid: Grid) -> Array:
