@@ -14,7 +14,6 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import log_complement
 from hyptool.probability.quadratic_form import QuadraticForm
-from hyptool.probability.ratio import shared_levels
 from hyptool.probability.sums.answers import SumTails
 from hyptool.probability.sums.ratios import Pair, summands
 from hyptool.probability.sums.term import Term
@@ -59,13 +58,6 @@ class Above(NamedTuple):
     exact: bool
 
 
-def _piles_up(total: Total | QuadraticForm) -> bool:
-    """Whether every term is discrete, or has a component that both hypotheses share."""
-    return isinstance(total, Total) and all(
-        term.law.discrete or shared_levels(*term.score.laws) for term in total.terms
-    )
-
-
 class SummedLaws:
     def __init__(self, totals: Sequence[Total | QuadraticForm]) -> None:
         """The laws of a finite log L under H0 and H1; none if it is never finite."""
@@ -73,7 +65,7 @@ class SummedLaws:
         self.laws = [Law(totals[h] if totals else None, h) for h in (0, 1)]
         self.has_atoms = any(total.has_atoms for total in totals)
         self.discrete = not any(total.smooth for total in totals)
-        self.has_piles = not (self.has_atoms or self.discrete) and any(map(_piles_up, totals))
+        self.has_piles = any(isinstance(total, Total) and total.has_piles for total in totals)
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> Self:
@@ -81,14 +73,13 @@ class SummedLaws:
         scores = summands(pairs)
         terms = [[Term(score, score.laws[h], copies) for score, copies in scores] for h in (0, 1)]
         overlap = all(term.log_finite > -math.inf for each in terms for term in each)
-        return cls([Total(each, tails_only=True) for each in terms] if overlap else [])
+        return cls([Total(each, of_ratio=True) for each in terms] if overlap else [])
 
     @cached_property
     def digits(self) -> int:
         """The decimals to which a sum of atoms is certain."""
-        if self.has_piles:
-            return PILE_DIGITS
-        return -math.ceil(math.log10(max(1e-300, *(total.tie for total in self.totals), EPSILON)))
+        digits = -math.ceil(math.log10(max(1e-300, *(total.tie for total in self.totals), EPSILON)))
+        return min(digits, PILE_DIGITS) if self.has_piles else digits
 
     @property
     def guard(self) -> float:

@@ -84,7 +84,7 @@ class SummedRatio(SummedLaws):
     def _clear_of_atom(self, t: float, side: int) -> float:
         if abs(t) > 1e300:  # how a saved rule says "any finite value"
             return math.copysign(math.inf, t)
-        return t + side * self.tie if self.has_atoms else self.beside(t, side)
+        return t + side * self.tie if self.has_atoms and not self.has_piles else self.beside(t, side)
 
     @quietly
     def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:

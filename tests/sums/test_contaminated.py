@@ -119,3 +119,24 @@ def test_a_rule_on_the_pile_keeps_its_rates_when_it_is_given_back():
     (best,) = hyptool.design(spec, "ml").designs
     (given,) = hyptool.design(spec | {"reject": "llr > 0"}, "given").designs
     assert [given.p_fa, given.p_miss] == pytest.approx([best.p_fa, best.p_miss], rel=1e-7)
+
+
+def test_an_atom_inside_the_pile_against_simulation():
+    """Past the uniform's ends only the wide normal is left, and log L is level."""
+    parts, weights = ["uniform(-50, 50)", "normal(0, 10)"], [0.8, 0.1, 0.1]
+    spec = {
+        h: {"dist": "mixture", "of": [f"normal({mean}, 1)", *parts], "weights": weights}
+        for h, mean in (("h0", 0), ("h1", 2))
+    }
+    random, size, sums = np.random.default_rng(2), (2, 400_000), []
+    for mean in (0, 2):
+        draws = [random.normal(mean, 1, size), random.uniform(-50, 50, size), random.normal(0, 10, size)]
+        x = np.choose(random.choice(3, size, p=weights), draws)
+        shared = 0.1 * sum(OUTLIERS[part].pdf(x) for part in parts)
+        f0, f1 = (0.8 * stats.norm.pdf(x, center) + shared for center in (0, 2))
+        sums.append(np.log(f1 / f0).sum(axis=0))
+    for design in hyptool.design(spec | {"samples": 2, "alpha": 0.01}).designs:
+        found = rates(design, lambda t: (np.array(sums) > t).mean(axis=1))
+        for p, seen in zip([design.p_fa, design.p_miss], found, strict=True):
+            assert abs(seen - p) < 4.5 * np.sqrt(p / size[1])
+        assert design.relative_error < 1e-6

@@ -10,6 +10,7 @@ import numpy as np
 from hyptool.probability.distribution import TOO_SMALL
 from hyptool.probability.exact import EPSILON, Array, quietly, real
 from hyptool.probability.logspace import LOG_HALF, both_tails, log_difference
+from hyptool.probability.ratio import shared_levels
 from hyptool.probability.sums.answers import GOOD, ROUGH, SumTails
 from hyptool.probability.sums.caps import Side
 from hyptool.probability.sums.cliffs import Cliff, cases, nearest_cliff, plunge
@@ -28,10 +29,10 @@ MOST_KEPT = 1 << 23  # grid points
 
 
 class Total:
-    """`tails_only` says that no density will be asked for, which cores could not give."""
+    """`of_ratio` says that the terms are log L. No density is then asked for, which cores could not give."""
 
-    def __init__(self, terms: Sequence[Term], divisible: bool = True, tails_only: bool = False) -> None:
-        self.terms, self.divisible, self.tails_only = terms, divisible, tails_only
+    def __init__(self, terms: Sequence[Term], divisible: bool = True, of_ratio: bool = False) -> None:
+        self.terms, self.divisible, self.of_ratio = terms, divisible, of_ratio
         self.log_finite = math.fsum(term.count * term.log_finite for term in terms)
         self.smooth = sum(term.count for term in terms if term.continuous)  # copies with a density
         self.has_atoms = all(len(term.atoms.y) for term in terms)
@@ -43,6 +44,13 @@ class Total:
         self._cases: dict[float, list[tuple[float, Total]]] = {}
         self._integrable = Direct.serves(terms)  # until that has failed once
         self._lock = RLock()
+
+    @cached_property
+    def has_piles(self) -> bool:
+        """Whether each continuous term is log L of laws that share a component, and there is one."""
+        continuous = [term for term in self.terms if term.continuous]
+        shared = self.of_ratio and all(shared_levels(*term.score.laws) for term in continuous)
+        return shared and bool(continuous)
 
     def extreme(self, sign: int) -> float:
         """The greatest sign * S."""
@@ -186,7 +194,9 @@ class Total:
         return kept
 
     def _without_cores(self, search: Search) -> Cored | None:
-        if not (search.best and self.tails_only and self.smooth > 1) or self.has_atoms:
+        if not (search.best and self.of_ratio and self.smooth > 1):
+            return None
+        if self.has_atoms and not self.has_piles:  # a cut then lies closer to an atom than cores can resolve
             return None
         cored = Cored.of(search.best.window.focus, self.tie)
         return cored if cored and cored.tails(real([search.t]))[1].all() else None

@@ -36,7 +36,7 @@ MOST_SHIFTS = 1 << 12  # atoms beside one continuous value
 class Window:
     """`size` is that of the grid, and also sets how much is enumerated.
 
-    `core` gives the transform of a part of the tilted sum that is to be left out.
+    `core` gives the transform of a part of the tilted sum that is to be left out, atoms and all.
     """
 
     @quietly
@@ -50,9 +50,9 @@ class Window:
         atomic = float(np.prod(self.shares ** real([count for _, count in self.atoms])))
         self.halves: Halves | None = None
         self.complete = self.listable = False
-        if atomic > 1e-18:
+        if atomic > 1e-18 and not core:
             self._enumerate(atomic)
-        self.lone, self.shifts = self._lone_term()
+        self.lone, self.shifts = (None, EMPTY) if core else self._lone_term()
         rest = 1.0 - (self.halves.mass if self.halves else 0)
         if self.lone:
             rest -= self.lone.term.count * self.shifts.mass() * self.lone.smooth_mass()
