@@ -15,7 +15,7 @@ from hyptool.multiple.runs import InMemory
 from hyptool.multiple.scales import LINEAR, LN_10, LOG_SCALES, SCALES, Floats
 from hyptool.multiple.steps import correct
 from hyptool.multiple.summary import Summary
-from hyptool.report.figure import check_plot
+from hyptool.report.figure import plan_plot
 from hyptool.tables.arrays import as_array
 
 
@@ -71,7 +71,7 @@ def adjust(
     name = getattr(p, "name", None)
     column = name if name and isinstance(name, str) else None
     request = request_for(method, alpha, scale or scale_of(column).name, tests, digits=15)
-    check_plot(None if plot is None else Path(plot))
+    plan_plot(None if plot is None else Path(plot))
     items = as_array("p", p)
     rows, families = read_arrays(items.ravel(), request.scale, by, truth)
 

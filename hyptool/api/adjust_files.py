@@ -26,7 +26,6 @@ from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
 from hyptool.api.adjusting.targets import (
     SPREADSHEETS,
     STANDARD,
-    check_inputs_kept,
     check_paths,
     put_in_place,
     staging,
@@ -34,17 +33,17 @@ from hyptool.api.adjusting.targets import (
 )
 from hyptool.api.adjusting.writing import DIGITS, Piece, Writer
 from hyptool.errors import HyptoolError, choose_from, located, quoted
-from hyptool.files import protect, replacing
+from hyptool.files import allow_in_place, check_outputs, guarding, note_input, plan_output, replacing
 from hyptool.multiple.corrections import Step
 from hyptool.multiple.runs import Slice
 from hyptool.multiple.scales import Scale
 from hyptool.multiple.steps import Corrected, Request, correct
 from hyptool.multiple.summary import Summary
-from hyptool.report.figure import check_plot
+from hyptool.report.figure import plan_plot
 from hyptool.tables.filters import Filter
 from hyptool.tables.groups import By
 from hyptool.tables.options import ReadOptions, Where
-from hyptool.tables.writer import choose_format
+from hyptool.tables.writer import choose_format, loss_of
 
 FilePath = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "json", "parquet", "table")
@@ -94,23 +93,20 @@ def adjust_files(
         raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
     check_paths(inputs, output)
     targets = targets_of(inputs, output, output_dir) if output or output_dir else []
-    check_inputs_kept(
-        inputs, targets, {"--only-rejected": only_rejected, "--no-header": not header, "--format": format}
-    )
     if output:
         choose_format(format, output)
-    protect([0 if path == STANDARD else str(path) for path in inputs], summary, plot)
-    protect([], *targets, output, summary, plot)
-    check_plot(plot)
     kinds = [format, *(path.suffix.lower() for path in [*inputs, output] if path)]
     for_frames = 0 if FRAMED.isdisjoint(kinds) else FRAME_BYTES
 
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder(Path(temp_dir or tempfile.gettempdir()), "hyptool-"))
         drafts = stack.enter_context(staging(output_dir)) if output_dir else None
-        results = stack.enter_context(ExitStack())  # they take their places together, when it closes
-        summary_file = summary and results.enter_context(replacing(summary))
-        plot_file = plot and results.enter_context(replacing(plot))
+        stack.enter_context(guarding())
+        for path in (*targets, output, summary):
+            plan_output(path)
+        plan_plot(plot)
+        for path in inputs:
+            note_input(str(path))  # now, since a cluster's workers may be the ones to open it
         executor = _executor(stack, cluster, budget - for_frames, folder)
         # A local cluster shares the budget with this process. Elsewhere, each worker may use all of it.
         processes = 1 + executor.workers * (cluster == "local")
@@ -123,6 +119,15 @@ def adjust_files(
         blocks = [block for table in tables for block in table.blocks]
         left_out = sum(block.left_out for block in blocks)
         conditions.check_met(sum(len(block.keys) for block in blocks), left_out)
+        for path, table, target in zip(inputs, tables, targets or ([output] if output else []), strict=False):
+            loss = loss_of(table.layout, choose_format(format, target, table.layout), header)
+            if only_rejected:
+                loss = "rows would be lost with --only-rejected"
+            allow_in_place(target, table.layout.name if path == STANDARD else str(path), loss)
+        check_outputs()
+        results = stack.enter_context(ExitStack())  # they take their places together, when it closes
+        summary_file = summary and results.enter_context(replacing(summary))
+        plot_file = plot and results.enter_context(replacing(plot))
         request = replace(request, scale=_common_scale(tables))
         sources, corrected, workshop = _correct(tables, request, executor, plan, shelf)
 

@@ -11,7 +11,7 @@ from hyptool.decision.empirical import Empirical
 from hyptool.decision.empirical_notes import guarantee
 from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
-from hyptool.files import protect, protect_scores, replacing
+from hyptool.files import guarding, note_input, replacing
 from hyptool.numbers import format_number
 from hyptool.spec.saved import saved_text
 
@@ -36,10 +36,11 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
     comments = textwrap.wrap(" ".join(_history(problem, design)), 78, break_on_hyphens=False)
     text = saved_text(problem, applied_rule(problem, design.rule, design), comments)
     if path is not None:
-        protect([problem.source], Path(path), what="the spec")
-        protect_scores(problem.model.score_files, Path(path))
-        with replacing(Path(path)) as file:
-            file.write(text.encode())
+        with guarding():
+            for name in (problem.source, *problem.model.score_files):  # they were read by an earlier call
+                note_input(name)
+            with replacing(Path(path)) as file:
+                file.write(text.encode())
     return text
 
 

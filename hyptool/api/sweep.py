@@ -66,5 +66,4 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
         axes=axes,
         rules=rules,
         problem=problem,
-        score_files=frozenset(variants.score_files),
     )

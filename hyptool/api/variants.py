@@ -35,7 +35,6 @@ class Variants:
         """`option` is the place that messages name for a bad value."""
         self.source, self.option = source, option
         self._last: tuple[dict[str, str], Model] | None = None
-        self.score_files: set[str] = set()
         self.left_out: dict[str, str] = {}  # the reason for each optional rule that was given up
 
     def problem(self, settings: Mapping[str, Any]) -> Problem:
@@ -46,7 +45,6 @@ class Variants:
             return read_problem(source)
         problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
         self._last = shaping, problem.model
-        self.score_files |= problem.model.score_files
         return problem
 
     def solve(

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from hyptool import __version__, progress
 from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.files import guarding, is_closed_pipe
 from hyptool.report.text import note
 
 COMMANDS = (
@@ -46,7 +47,8 @@ class Commands(TyperGroup):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             try:
-                return super().invoke(ctx)
+                with guarding():
+                    return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
         except HyptoolError as error:
@@ -55,7 +57,7 @@ class Commands(TyperGroup):
             note("hyptool: out of memory. Try a smaller input.")
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drop what cannot be flushed
-            if isinstance(error, BrokenPipeError):
+            if is_closed_pipe(error):
                 raise typer.Exit(0) from None
             note(f"hyptool: {error.filename or 'cannot write the output'}: {error.strerror or error}.")
         raise typer.Exit(2)

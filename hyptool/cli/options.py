@@ -10,8 +10,8 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from hyptool.errors import HyptoolError, quoted
-from hyptool.files import protect
-from hyptool.report.figure import check_plot
+from hyptool.files import plan_output
+from hyptool.report.figure import plan_plot
 
 
 class _Command(TyperCommand):
@@ -65,8 +65,9 @@ def command_app() -> typer.Typer:
     return _App(add_completion=False, rich_markup_mode=None)
 
 
-def protect_spec(spec: str | None, *outputs: Path | None) -> None:
-    protect([0 if spec == "-" else spec] if spec else [], *outputs, what="the spec")  # stdin may be a file
+def output_option(*names: str, help: str) -> Any:
+    """An option that names a file to write, which is checked before any work is done."""
+    return typer.Option(*names, metavar="FILE", callback=plan_output, readable=False, help=help)
 
 
 class ReportFormat(StrEnum):
@@ -85,7 +86,7 @@ Rules = Annotated[
 ]
 Output = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write to this file, whole or not at all."),
+    output_option("--output", "-o", help="Write to this file, whole or not at all."),
 ]
 Format = Annotated[
     ReportFormat | None,
@@ -93,6 +94,6 @@ Format = Annotated[
 ]
 Plot = Annotated[
     Path | None,
-    typer.Option("--plot", metavar="FILE", callback=check_plot, help="Draw a .png, .svg or .pdf."),
+    typer.Option("--plot", metavar="FILE", callback=plan_plot, help="Draw a .png, .svg or .pdf."),
 ]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything is rejected.")]

@@ -1,6 +1,5 @@
 """How `pvalue` and `decide` write their rows, and say what they did."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,6 @@ import numpy as np
 from hyptool.api.judging import Judging, Results, group_names
 from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
-from hyptool.files import protect_scores
 from hyptool.report.text import note_facts
 from hyptool.tables.batch import Batch
 from hyptool.tables.columns import Column, Flags, Numbers, Words
@@ -58,10 +56,6 @@ def deliver_rows(
 ) -> int:
     """Writes the results, and gives the number of rejections."""
     table = source.table
-    scores = judging.problem.model.score_files
-    if not judging.raw and os.path.isfile(table.name):  # in place, the scores only gain columns
-        scores = frozenset(name for name in scores if not os.path.samefile(name, table.name))
-    protect_scores(scores, output)
     format = choose_format(format, output, table.layout)
     read = ", ".join(quoted(table.names[index]) for index in source.indices)
     column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []
@@ -96,7 +90,7 @@ def _each_row(
         results = judging.each_row(observations, source.places(batch))
         return encoder.encode(batch, list(_columns(results).values())), Tally.of(results)
 
-    with writing(encoder, output, hold=table.regular, live=table.live) as write:
+    with writing(encoder, output, hold=table.regular, live=table.live, all_rows=True) as write:
         for chunk, counted in source.map(answer, "Working"):
             write(chunk)
             tally.add(counted)

@@ -94,7 +94,6 @@ class Sweep:
     axes: list[Axis] = field(repr=False)
     rules: list[str] = field(repr=False)
     problem: Problem = field(repr=False)  # at the first point
-    score_files: frozenset[str] = field(repr=False)  # read at any point
 
     def columns(self) -> dict[str, Array]:
         """The table that the command prints, fit for `DataFrame(...)`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hyptool.errors import HyptoolError, quoted
-from hyptool.files import replacing
+from hyptool.files import plan_output, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,19 +30,18 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def check_plot(path: Path | None) -> Path | None:
+def plan_plot(path: Path | None) -> Path | None:
     """Refuse a plot that cannot be made, before any work or output."""
     if path and path.suffix[1:].lower() not in FORMATS:
         raise HyptoolError(f"--plot: cannot draw {quoted(path)}. End the name in .png, .svg or .pdf.")
     if path and not find_spec("matplotlib"):
         raise HyptoolError("--plot needs Matplotlib. Install it with: pip install matplotlib")
-    return path
+    return plan_output(path)
 
 
 @contextmanager
 def figure(path: Path, width: float = 8, height: float = 4.5) -> Iterator["Figure"]:
-    """A figure that is saved to `path` when the block ends."""
-    check_plot(path)
+    """A figure that is saved to `path`, which has passed `plan_plot`, when the block ends."""
     import warnings
 
     from matplotlib import style

@@ -16,6 +16,7 @@ from hyptool.decision.significance import check_tail
 from hyptool.decision.variable import OneVariable
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError
+from hyptool.files import check_outputs, note_input
 from hyptool.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.exact import Exact, Lanes, real
@@ -71,6 +72,8 @@ def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | 
 def _text(spec: str | os.PathLike[str], name: str) -> str:
     try:
         with open(sys.stdin.fileno() if spec == "-" else spec, "rb", closefd=spec != "-") as file:
+            note_input(name, file, "the spec")
+            check_outputs()  # now, rather than after the work
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
         alike = [os.path.splitext(name)[0] + ending for ending in (".yaml", ".yml")]

@@ -13,6 +13,7 @@ from typing import Any
 
 from hyptool.encoding import BYTE_ORDER_MARKS, marked_encoding
 from hyptool.errors import HyptoolError
+from hyptool.files import descriptor_of, note_input
 
 PATIENCE = 0.05  # seconds to wait for more of a pipe before answering what has come
 _COMPRESSED_STEP = 1 << 17
@@ -63,11 +64,13 @@ class Source:
             self._file = open(self.path or 0, "rb", buffering=0, closefd=bool(self.path))  # noqa: SIM115
         except OSError as error:
             raise HyptoolError(f"cannot read {self.name}: {error.strerror}.") from None
+        note_input(self.name, self._file)
         self.status = os.fstat(self._file.fileno())
         self.regular = stat.S_ISREG(self.status.st_mode)
         self.size = self.status.st_size if self.regular else None
         self.consumed = 0  # bytes of the file itself, for progress
-        self.verbatim = self.regular and self.path is not None  # whether a part can be read again in place
+        # Whether a part can be read again in place. On macOS, all readers of /dev/stdin share one position.
+        self.verbatim = self.regular and self.path is not None and descriptor_of(self.path) is None
         self.ended = self.paused = False
         self.block_bytes, self._live = block_bytes, live and not self.regular
         self._pieces = self._decoded(self._decompressed(self._raw()))

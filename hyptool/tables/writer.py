@@ -1,5 +1,6 @@
 """Where rows go: a file that is written whole or not at all, a pipe, or a terminal."""
 
+import codecs
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hyptool.errors import HyptoolError
-from hyptool.files import replacing
+from hyptool.files import allow_in_place, descriptor_of, replacing
 from hyptool.tables.columns import ColumnLike
 from hyptool.tables.compression import compressed
 from hyptool.tables.dialect import Layout
@@ -47,6 +48,24 @@ def choose_format(asked: str | None, output: Path | None, layout: Layout | None 
     return _FORMAT_OF.get(suffix)
 
 
+def loss_of(layout: Layout, format: str | None, header: bool) -> str | None:
+    """What a file would lose if all its rows were written over it in this format, or None if nothing."""
+    if layout.parquet:
+        return None if format == "parquet" else "its types would be lost outside Parquet"
+    if layout.json:
+        return None if format in (None, "json") else "its types would be lost outside JSON"
+    if layout.line_word != "line":
+        return "the workbook's sheets, formulas and formats would be lost"
+    if format not in (None, "csv", "tsv"):
+        return f"the exact text of its cells would be lost as {format}"
+    comments = layout.preamble.removeprefix(codecs.BOM_UTF8).strip() or layout.annotations
+    if not header and (layout.header or comments):
+        return "its header would be lost with --no-header"
+    if format and comments:
+        return f"the lines around its header would be lost as plain {format}"
+    return None
+
+
 @contextmanager
 def writing(
     encoder: Encoder,
@@ -54,16 +73,23 @@ def writing(
     hold: bool = False,
     live: bool = False,
     temp_dir: Path | None = None,
+    all_rows: bool = False,
 ) -> Iterator[Write]:
     """Gives a function to call with each chunk in turn.
 
     With `hold`, stdout gets nothing unless all goes well. With `live`, a terminal shows rows as they come.
+    Only a caller that writes `all_rows` of the encoder's table may replace that table's file.
     """
     with ExitStack() as stack:
         if output and str(output) != "-":
-            yield stack.enter_context(
-                writing_to(encoder, stack.enter_context(replacing(output)), output.name, temp_dir)
-            )
+            if all_rows and encoder.layout:
+                allow_in_place(
+                    output, encoder.layout.name, loss_of(encoder.layout, encoder.format, encoder.with_header)
+                )
+            file: IO[bytes] = stack.enter_context(replacing(output))
+            if hold and descriptor_of(output) is not None:
+                file = stack.enter_context(held_back(file))
+            yield stack.enter_context(writing_to(encoder, file, output.name, temp_dir))
         elif encoder.format == "table":
             from hyptool.tables.screen import showing
 

@@ -1,5 +1,6 @@
 """What Windows and macOS do differently, simulated."""
 
+import errno
 import io
 import os
 import sys
@@ -11,6 +12,7 @@ import pytest
 from rich import console
 
 import hyptool
+from hyptool import files
 from hyptool.api.adjusting import memory
 from hyptool.report.terminal import heading, show
 
@@ -70,3 +72,38 @@ def test_a_drive_letter_starts_no_range(monkeypatch, tmp_path):
         Path(name).write_text("\n".join(map(str, range(99))))
     spec = {"data": {"file": r"C:\a.csv"}, "alpha": 0.1}
     assert hyptool.sweep(spec, [r"data.file=C:\a.csv,C:\b.csv"]).varied["data.file"][-1] == r"C:\b.csv"
+
+
+@pytest.mark.parametrize("command", ["bh a.csv", "pvalue --input a.csv --null 'normal(0, 1)' --tail two"])
+@pytest.mark.parametrize("output", ["a.csv", "/dev/null"])
+def test_rows_may_go_in_place_or_to_nul(windows, tmp_path, command, output):
+    assert windows(f"hyptool {command} -o {output}").returncode == 0
+    assert (tmp_path / "a.csv").read_text().startswith("p,p" if output == "a.csv" else "p\n")
+
+
+def test_parquet_may_come_from_a_pipe(windows):
+    result = windows("hyptool bh a.csv --format parquet | hyptool bh --column p --format csv")
+    assert result.returncode == 0
+    assert result.stdout.splitlines()[1].startswith("0.01,0.02,")
+
+
+def test_a_closed_pipe_on_windows_is_no_failure(monkeypatch):
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(BrokenPipeError), files.naming("the output"):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+
+@pytest.mark.parametrize("platform", ["win32", "darwin"])
+def test_outputs_that_differ_only_in_case_are_one_file(monkeypatch, tmp_path, platform):
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform=platform))
+    inputs = [tmp_path / "one/A.csv", tmp_path / "two/a.csv"]
+    for path in inputs:
+        path.parent.mkdir()
+        path.write_text("p\n0.5\n")
+    with pytest.raises(hyptool.HyptoolError, match="two outputs"):
+        hyptool.adjust_files(inputs, output_dir=tmp_path / "out")
+
+
+def test_a_saved_rule_is_utf_8_whatever_the_code_page(shell):
+    command = "hyptool example smoke | hyptool design - --rule ml --set name=Détecteur --save -"
+    assert "Détecteur" in shell(command, PYTHONIOENCODING="cp1252").stdout

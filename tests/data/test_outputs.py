@@ -28,7 +28,7 @@ def _spec(tmp_path):
 def test_no_output_replaces_the_scores(shell, tmp_path, command):
     result = shell(f"hyptool {command}")
     assert (result.returncode, result.stdout) == (2, "")
-    assert "is the file of scores" in result.stderr
+    assert "is an input" in result.stderr
     assert {path.read_text() for path in tmp_path.glob("in/*.csv")} == {SCORES}
     assert not (tmp_path / "rule.yaml").exists()
 

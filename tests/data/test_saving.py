@@ -175,7 +175,7 @@ def test_a_saved_data_rule_can_be_measured_on_a_later_file(tmp_path):
         ("coin.yaml --rule ml --save coin.yaml", "is the spec"),
         ("coin.yaml --rule ml --save r.yaml -o ./r.yaml", "two outputs"),
         ("coin.yaml --rule ml --save no/r.yaml", "cannot write"),
-        ("data.yaml --save d.txt", "is the file of scores"),
+        ("data.yaml --save d.txt", "is an input"),
     ],
 )
 def test_refusals_lose_nothing(arguments, message, shell, tmp_path):

@@ -151,7 +151,7 @@ def test_wide_rows_stay_within_the_budget(folder, shell, arguments):
 @pytest.mark.parametrize("lossy", [{"only_rejected": True}, {"header": False}, {"format": "json"}])
 def test_an_output_folder_loses_no_input(folder, lossy):
     Path("a.csv").write_text("p\n0.01\n0.9\n")
-    with pytest.raises(HyptoolError, match=r"holds the input a\.csv"):
+    with pytest.raises(HyptoolError, match=r"a\.csv is an input"):
         hyptool.adjust_files("a.csv", output_dir=".", **lossy)
     hyptool.adjust_files("a.csv", output_dir=".")
     assert Path("a.csv").read_text() == "p,p_adjusted,reject\n0.01,0.02,true\n0.9,0.9,false\n"

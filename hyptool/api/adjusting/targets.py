@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hyptool.api.adjusting.spill import scratch_folder, uninterrupted
 from hyptool.errors import HyptoolError
+from hyptool.files import canonical, copy_permissions
 from hyptool.numbers import DECIMAL
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -31,7 +31,7 @@ def targets_of(inputs: Sequence[Path], output: Path | None, output_dir: Path | N
     ]
     for identities, problem in (
         (names, "would be written under the same name. Rename one"),
-        ([os.path.realpath(path) for path in inputs], "are the same file, which would count twice. Drop one"),
+        ([canonical(path) for path in inputs], "are the same file, which would count twice. Drop one"),
     ):
         commonest, count = Counter(identities).most_common(1)[0]
         if count > 1:
@@ -52,23 +52,8 @@ def check_paths(inputs: Sequence[Path], output: Path | None) -> None:
             number = re.fullmatch(DECIMAL, str(path))
             fix = f" Pipe values in, one a line: printf '%s\\n' {path} ... | hyptool bh" if number else ""
             raise HyptoolError(f"cannot read {path}: No such file or directory.{fix}")
-    if output is not None and output != STANDARD:
-        if os.path.isdir(output):
-            raise HyptoolError(f"cannot write {output}: it is a folder. Name a file, or use --output-dir.")
-        if not os.path.isdir(output.parent):
-            raise HyptoolError(f"cannot write {output}: there is no folder {output.parent}.")
-
-
-def check_inputs_kept(inputs: Sequence[Path], targets: Sequence[Path], lossy: Mapping[str, object]) -> None:
-    """A result may take its input's place only if it holds all that the input did."""
-    if option := next(filter(lossy.get, lossy), None):
-        originals = set(map(os.path.realpath, inputs))
-        for target in targets:
-            if os.path.realpath(target) in originals:
-                raise HyptoolError(
-                    f"--output-dir holds the input {target}, and with {option} it would be lost. "
-                    "Choose another folder."
-                )
+    if output is not None and output != STANDARD and os.path.isdir(output):
+        raise HyptoolError(f"cannot write {output}: it is a folder. Name a file, or use --output-dir.")
 
 
 @contextmanager
@@ -97,8 +82,7 @@ def put_in_place(drafts: Sequence[Path], targets: Sequence[Path]) -> None:
     with uninterrupted():
         try:
             for draft, target in zip(drafts, targets, strict=True):
-                if target.exists():
-                    shutil.copymode(target, draft)
+                copy_permissions(target, draft)
                 if os.path.lexists(target):
                     moves.append((target.replace(draft.with_suffix(".old")), target))
                 moves.append((draft.replace(target), draft))

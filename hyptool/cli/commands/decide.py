@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app
 from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.options import ReadOptions
@@ -49,7 +49,6 @@ def decide(
     if file is not None and input is not None:
         raise HyptoolError(f"found both the file {quoted(file)} and --input. Drop one.")
     file = input if file is None else file
-    protect_spec(spec, output)
     check_input(file, spec, "Name a file, or pipe a table in")
 
     from hyptool.api.decide import Deciding

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, Rules, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Format, Output, Plot, Rules, Set, Spec, command_app, output_option
 
 app = command_app()
 
@@ -26,30 +26,26 @@ def design(
     plot: Plot = None,
     save: Annotated[
         Path | None,
-        typer.Option("--save", metavar="FILE", help="Write the rule as a spec that decide can apply alone."),
+        output_option("--save", help="Write the rule as a spec that decide can apply alone."),
     ] = None,
     format: Format = None,
     output: Output = None,
 ) -> None:
     """Find the optimal rules for a spec, and their errors."""
     from hyptool.api.design import design
-    from hyptool.cli.reporting import deliver
+    from hyptool.cli.reporting import deliver, write_text
     from hyptool.decision.design import Designs
-    from hyptool.files import protect_scores
     from hyptool.progress import waiting
     from hyptool.report.design_rows import design_rows
 
-    protect_spec(spec, output, plot, save)
     with waiting("Designing"):
         result = design(spec, rule, settings or ())
-    protect_scores(result.problem.model.score_files, output, plot)
     if save:
         from hyptool.api.save_rule import save_rule
 
+        write_text(save_rule(result), save)
         if str(save) == "-":
-            print(save_rule(result), end="")
             return
-        save_rule(result, save)
     if plot:
         from hyptool.report.design_plot import plot_design
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
+from hyptool.cli.options import Format, Output, Plot, command_app
 from hyptool.cli.rows import Column, DecimalMark, Sheet, Where, check_input
 
 app = command_app()
@@ -72,7 +72,6 @@ def proportion(
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import render_proportion
 
-    protect_spec(None, output, plot)
     if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
         file = "-"
     result = estimate_proportion(

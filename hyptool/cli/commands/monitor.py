@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app
 from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, Where, check_input
 from hyptool.errors import HyptoolError
 from hyptool.tables.options import ReadOptions
@@ -55,13 +55,13 @@ def monitor(
     from hyptool.report import monitor as report
     from hyptool.report.text import note
 
-    protect_spec(spec, output, plot)
     check_input(file, spec, "Name a file")
     if not trace and format not in (None, *ReportFormat):
         raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
     test = Monitor(spec, settings or (), trace, where)
     if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
-        note("Type one observation on each line. Ctrl-D ends.")
+        ending = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
+        note(f"Type one observation on each line. {ending} ends.")
     interruption = None
     with ExitStack() as stack:  # so that an interrupted trace is still written
         try:

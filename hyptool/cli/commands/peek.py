@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, command_app, protect_spec
+from hyptool.cli.options import Format, Output, Plot, command_app
 
 app = command_app()
 
@@ -54,7 +54,6 @@ def peek(
     from hyptool.cli.reporting import deliver
     from hyptool.report import peek as report
 
-    protect_spec(None, output, plot)
     result = peek(looks, tail=tail, alpha=alpha, times=times, planned=planned, final=final)
     if plot:
         report.plot(result, plot)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import ExitCode, Output, Set, command_app, protect_spec
+from hyptool.cli.options import ExitCode, Output, Set, command_app
 from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.tables.options import ReadOptions
@@ -76,7 +76,6 @@ def pvalue(
         _check_not_option(value, options)
     if values and input:
         raise HyptoolError(f"found both {quoted(values[0])} and --input. Drop one.")
-    protect_spec(spec, output)
 
     from hyptool.api.observations import listed_observations
     from hyptool.api.pvalue import Testing, null_source

@@ -1,4 +1,4 @@
-from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app
 from hyptool.cli.rows import Format, NoHeader
 
 app = command_app()
@@ -25,7 +25,6 @@ def roc(
 
     from hyptool.api.roc import roc
     from hyptool.cli.reporting import deliver
-    from hyptool.files import protect_scores
     from hyptool.progress import waiting
     from hyptool.report import roc as report
     from hyptool.report.serial import plain, to_json
@@ -33,11 +32,9 @@ def roc(
     from hyptool.tables.encoder import Encoder
     from hyptool.tables.writer import choose_format, write_table, writing
 
-    protect_spec(spec, output, plot)
     chosen = choose_format(format, output)
     with waiting("Tracing"):
         result = roc(spec, settings or ())
-    protect_scores(result.problem.model.score_files, output, plot)
     if plot:
         from hyptool.report.roc_plot import plot_roc
 

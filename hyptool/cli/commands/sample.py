@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Output, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Output, Set, Spec, command_app
 from hyptool.cli.rows import Format, NoHeader
 
 app = command_app()
@@ -41,7 +41,6 @@ def sample(
     from hyptool.tables.digits import MOST_DIGITS
     from hyptool.tables.writer import write_table
 
-    protect_spec(spec, output)
     sampler = Sampler(load(spec, settings or ()), h0, h1, seed)
 
     def columns(hypothesis: int, values: dict[str, Array]) -> dict[str, Column]:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Rules, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Format, Output, Rules, Set, Spec, command_app
 
 app = command_app()
 
@@ -31,6 +31,5 @@ def simulate(
     from hyptool.cli.reporting import deliver
     from hyptool.report import simulate as report
 
-    protect_spec(spec, output)
     result = simulate(spec, trials, rule, settings or (), seed, level)
     deliver(result, format, output, report.render, report.rows)

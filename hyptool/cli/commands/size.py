@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Format, Output, Plot, Set, Spec, command_app
 
 app = command_app()
 
@@ -43,7 +43,6 @@ def size(
     from hyptool.cli.reporting import deliver
     from hyptool.report import size as report
 
-    protect_spec(spec, output, plot)
     result = size(spec, power, p_err, rule, settings or ())
     if plot:
         report.plot(result, plot)

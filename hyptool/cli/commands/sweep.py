@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Output, Plot, Rules, Set, Spec, command_app, protect_spec
+from hyptool.cli.options import Output, Plot, Rules, Set, Spec, command_app
 from hyptool.cli.rows import Format, NoHeader
 
 app = command_app()
@@ -36,15 +36,12 @@ def sweep(
 ) -> None:
     """Tabulate each rule's errors as values of the spec vary."""
     from hyptool.api.sweep import sweep
-    from hyptool.files import protect_scores
     from hyptool.report import sweep as report
     from hyptool.report.text import note
     from hyptool.tables.writer import choose_format, write_table
 
-    protect_spec(spec, output, plot)
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or ())
-    protect_scores(result.score_files, output, plot)
     if plot:
         from hyptool.report.sweep_plot import plot_sweep
 
