@@ -253,7 +253,8 @@ def test_a_failed_rename_is_undone(old_results):
 )
 def test_a_signal_loses_nothing(old_results, number, more):
     os.mkfifo("b.csv")
-    command = [sys.executable, "-m", "hyptool", "bh", "a.csv", "b.csv", *OPTIONS.split(), *more.split()]
+    options = OPTIONS.removesuffix("--max-memory 1MB") if "--max-memory" in more else OPTIONS
+    command = [sys.executable, "-m", "hyptool", "bh", "a.csv", "b.csv", *options.split(), *more.split()]
     with (
         subprocess.Popen(
             command,
