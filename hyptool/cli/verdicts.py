@@ -115,7 +115,10 @@ def _each_sample(
     ]
     columns += _columns(results).items()
     encoder = Encoder(
-        Layout(table.name, (), table.layout.dialect), [name for name, _ in columns], format, header
+        Layout(table.name, (), table.layout.dialect, json=table.layout.json),
+        [name for name, _ in columns],
+        format,
+        header,
     )
     with writing(encoder, output) as write:
         write(encoder.encode(None, [column for _, column in columns]))
