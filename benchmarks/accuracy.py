@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 from scipy import stats
 
-from tests.accuracy import LAWS, measurements
+from tests.support.accuracy import LAWS, measurements
 
 IN_SCIPY = {
     "normal": stats.norm,

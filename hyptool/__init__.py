@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hyptool.errors import HyptoolError
+from hyptool.version import __version__ as __version__
 
-__version__ = "0.2.0"
 __all__ = [
     "HyptoolError",
     "adjust",

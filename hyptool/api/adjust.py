@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.adjusting.arrays import read_arrays
-from hyptool.api.adjusting.columns import scale_of
-from hyptool.api.adjusting.job import Number, draw, request_for, summarise
 from hyptool.multiple.runs import InMemory
 from hyptool.multiple.scales import LINEAR, LN_10, LOG_SCALES, SCALES, Floats
 from hyptool.multiple.steps import correct
 from hyptool.multiple.summary import Summary
-from hyptool.report.figure import plan_plot
-from hyptool.tables.arrays import as_array
+from hyptool.pipelines.adjust.arrays import read_arrays
+from hyptool.pipelines.adjust.columns import scale_of
+from hyptool.pipelines.adjust.job import Number, draw, request_for, summarise
+from hyptool.report.plots.figure import plan_plot
+from hyptool.tables.read.arrays import as_array
 
 
 @dataclass(frozen=True, eq=False)

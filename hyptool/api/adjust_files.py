@@ -9,10 +9,17 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from hyptool.api.adjusting.columns import other_p_note
-from hyptool.api.adjusting.executors import Executor, Inline, Threads, Workshop
-from hyptool.api.adjusting.job import Number, draw, request_for, summarise
-from hyptool.api.adjusting.memory import (
+from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.files import allow_in_place, check_outputs, guarding, note_input, plan_output, replacing
+from hyptool.multiple.corrections import Step
+from hyptool.multiple.runs import Slice
+from hyptool.multiple.scales import Scale
+from hyptool.multiple.steps import Corrected, Request, correct
+from hyptool.multiple.summary import Summary
+from hyptool.pipelines.adjust.columns import other_p_note
+from hyptool.pipelines.adjust.executors import Executor, Inline, Threads, Workspace
+from hyptool.pipelines.adjust.job import Number, draw, request_for, summarise
+from hyptool.pipelines.adjust.memory import (
     FRAME_BYTES,
     MB,
     Plan,
@@ -21,9 +28,9 @@ from hyptool.api.adjusting.memory import (
     parse_size,
     plan_for,
 )
-from hyptool.api.adjusting.reading import Asked, BlockRows, File, Reader, runs_of, with_families
-from hyptool.api.adjusting.spill import Shelf, scratch_folder, uninterrupted
-from hyptool.api.adjusting.targets import (
+from hyptool.pipelines.adjust.reading import Asked, BlockRows, File, Reader, runs_of, with_families
+from hyptool.pipelines.adjust.spill import SpillStore, scratch_folder, uninterrupted
+from hyptool.pipelines.adjust.targets import (
     SPREADSHEETS,
     STANDARD,
     check_paths,
@@ -31,19 +38,12 @@ from hyptool.api.adjusting.targets import (
     staging,
     targets_of,
 )
-from hyptool.api.adjusting.writing import DIGITS, Piece, Writer
-from hyptool.errors import HyptoolError, choose_from, located, quoted
-from hyptool.files import allow_in_place, check_outputs, guarding, note_input, plan_output, replacing
-from hyptool.multiple.corrections import Step
-from hyptool.multiple.runs import Slice
-from hyptool.multiple.scales import Scale
-from hyptool.multiple.steps import Corrected, Request, correct
-from hyptool.multiple.summary import Summary
-from hyptool.report.figure import plan_plot
-from hyptool.tables.filters import Filter
-from hyptool.tables.groups import By
-from hyptool.tables.options import ReadOptions, Where
-from hyptool.tables.writer import choose_format, loss_of
+from hyptool.pipelines.adjust.writing import DIGITS, Piece, Writer
+from hyptool.report.plots.figure import plan_plot
+from hyptool.tables.read.filters import Filter
+from hyptool.tables.read.groups import By
+from hyptool.tables.read.options import ReadOptions, Where
+from hyptool.tables.write.writer import choose_format, loss_of
 
 FilePath = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "json", "parquet", "table")
@@ -114,7 +114,7 @@ def adjust_files(
         plan = plan_for(share, executor.threads_each, by is not None, request.correction.step is Step.CLOSED)
 
         asked = Asked(column, by, truth, request.scale if scale else None, conditions)
-        shelf = Shelf(folder, 0 if executor.remote else plan.key_bytes)
+        shelf = SpillStore(folder, 0 if executor.remote else plan.key_bytes)
         tables = Reader(asked, folder, plan, shelf, ReadOptions(sheet, decimal)).read_all(inputs, executor)
         blocks = [block for table in tables for block in table.blocks]
         left_out = sum(block.left_out for block in blocks)
@@ -184,7 +184,7 @@ def _path(path: FilePath | None) -> Path | None:
 def _executor(stack: ExitStack, cluster: str | None, budget: int, folder: Path) -> Executor:
     if cluster is None:
         return Threads() if budget >= least_memory(Threads.workers) else Inline()
-    from hyptool.api.adjusting.cluster import connected
+    from hyptool.pipelines.adjust.cluster import connected
 
     return stack.enter_context(connected(cluster, budget // (2 * least_memory(1)) - 1, folder))
 
@@ -201,8 +201,8 @@ def _common_scale(tables: Sequence[File]) -> Scale:
 
 
 def _correct(
-    tables: Sequence[File], request: Request, executor: Executor, plan: Plan, shelf: Shelf
-) -> tuple[list[BlockRows], Corrected, Workshop]:
+    tables: Sequence[File], request: Request, executor: Executor, plan: Plan, shelf: SpillStore
+) -> tuple[list[BlockRows], Corrected, Workspace]:
     blocks, families = [block for table in tables for block in table.blocks], 1
     if tables[0].columns.by and blocks:
         blocks, families = with_families(blocks, shelf, plan)
@@ -214,7 +214,9 @@ def _correct(
             f"{plan.rows_in_memory:,} fit. Raise --max-memory, or use hochberg, which is nearly as powerful."
         )
     rows = total if closed else plan.run_for(total)
-    workshop = Workshop(executor, Shelf(shelf.folder, float("inf") if whole and not executor.remote else 0))
+    workshop = Workspace(
+        executor, SpillStore(shelf.folder, float("inf") if whole and not executor.remote else 0)
+    )
     sources = runs_of(blocks, rows)
     return sources, correct(sources, families, request, workshop, rows), workshop
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.judging import Judging, Places, Results
-from hyptool.api.observations import IMPOSSIBLE
 from hyptool.decision.criteria import chosen_rules
-from hyptool.decision.decide import Detector, log_ratios
+from hyptool.decision.detector import Detector, log_ratios
 from hyptool.decision.problem import Problem
 from hyptool.decision.samples import Totals, statistic_of
 from hyptool.errors import HyptoolError, located
-from hyptool.numbers import parse_count
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import parse_count
+from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
+from hyptool.pipelines.observations import IMPOSSIBLE
 from hyptool.report.applied import decision_facts
 from hyptool.spec.overrides import Settings
-from hyptool.spec.reader import Source, Spec, open_spec
-from hyptool.tables.cells import Floats
-from hyptool.tables.options import ReadOptions, Where
+from hyptool.spec.reader import ParsedSpec, Spec, open_spec
+from hyptool.tables.bytes.cells import Floats
+from hyptool.tables.read.options import ReadOptions, Where
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +76,10 @@ def decide(
     return Decisions(verdicts == 1, verdicts < 0, facts, deciding.used_seed(), groups=groups, **results)
 
 
-class Deciding(Judging):
+class Deciding(RowEvaluator):
     verdict = "decided h1"
 
-    def __init__(self, source: Source, rows: str | None, grouped: bool, seed: int | str | None) -> None:
+    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None) -> None:
         super().__init__(source, rows, grouped)
         with located("--seed"):
             self.seed = int.from_bytes(os.urandom(6)) if seed is None else parse_count(seed)

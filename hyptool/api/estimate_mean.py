@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyptool.api.observations import Observations, from_arrays, is_table, open_observations
 from hyptool.decision.problem import Column
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation import means
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
-from hyptool.numbers import format_number, parse_count, parse_number
-from hyptool.probability.exact import Array
-from hyptool.tables.filters import Filter
-from hyptool.tables.options import ReadOptions, Where
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import format_number, parse_count, parse_number
+from hyptool.pipelines.observations import Observations, from_arrays, is_table, open_observations
+from hyptool.tables.read.filters import Filter
+from hyptool.tables.read.options import ReadOptions, Where
 
 COLUMNS = (Column("x"),)
 
@@ -63,7 +63,7 @@ def estimate_mean(
     rare = not (asked or bound) and 2 * events < rows and means.blocks_for_events(events) < count
     if rare:
         count = means.blocks_for_events(events)
-    sample = means.Sample(values)
+    sample = means.ScaledValues(values)
     centre = sample.median_of_means(count, start)
     reach = means.half_width(bound, rows, count, confidence) if bound else None
     spread = sample.sd() if bound and rows > 1 else None

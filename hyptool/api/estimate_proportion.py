@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from hyptool.api.flips import Counts, read_flips, tally
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
 from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
-from hyptool.numbers import Probability, parse_count, parse_number
+from hyptool.numerics.numbers import Probability, parse_count, parse_number
+from hyptool.pipelines.flips import FlipCounts, read_flips, tally
 from hyptool.probability.families.beta import Beta
 from hyptool.spec.laws import parse_law, read_law
 from hyptool.spec.tree import from_python
-from hyptool.tables.options import ReadOptions, Where
+from hyptool.tables.read.options import ReadOptions, Where
 
 MOST_TRIALS = 10**13
 NO_PEEKING = (
@@ -121,12 +121,12 @@ def _count(value: object) -> int:
     return count
 
 
-def _other_arm(versus: str | tuple[int, int]) -> Counts:
+def _other_arm(versus: str | tuple[int, int]) -> FlipCounts:
     parts = versus.split("/") if isinstance(versus, str) else versus
     if isinstance(parts, list | tuple) and len(parts) == 2:
         successes, trials = map(_count, parts)
         if successes <= trials:
-            return Counts(successes, trials - successes)
+            return FlipCounts(successes, trials - successes)
     raise HyptoolError(f"found {quoted(versus)}. Give the other arm's successes and trials, like 46/120.")
 
 
@@ -137,7 +137,7 @@ def _counts(
     flips: str | Iterable[object] | None,
     column: str | int | None,
     options: ReadOptions,
-) -> Counts:
+) -> FlipCounts:
     counted = successes is not None or failures is not None
     if counted + (flips is not None) + (file is not None) != 1:
         raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
@@ -155,4 +155,4 @@ def _counts(
     with located("--successes"):
         heads = _count(successes)
     with located("--failures"):
-        return Counts(heads, _count(failures))
+        return FlipCounts(heads, _count(failures))

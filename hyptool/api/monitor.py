@@ -9,21 +9,27 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from hyptool.api.observations import IMPOSSIBLE, Observations, ObservedTable, from_arrays, open_observations
-from hyptool.decision.decide import log_ratios
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.detector import log_ratios
+from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError
-from hyptool.numbers import Probability, format_number
-from hyptool.probability.exact import Array, real
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.numbers import Probability, format_number
+from hyptool.pipelines.observations import (
+    IMPOSSIBLE,
+    Observations,
+    ObservedTable,
+    from_arrays,
+    open_observations,
+)
 from hyptool.probability.families.normal import Normal
 from hyptool.sequential.watch import Monitoring, Trace, Watch
 from hyptool.spec.keys import KEYS
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec, read_problem
-from hyptool.tables.batch import Batch
-from hyptool.tables.filters import Filter
-from hyptool.tables.options import ReadOptions, Where
 from hyptool.tables.parallel import ordered_map
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.filters import Filter
+from hyptool.tables.read.options import ReadOptions, Where
 
 Read = TypeVar("Read")
 
@@ -102,14 +108,14 @@ class Monitor:
             self.column = ", ".join(source.table.names[index] for index in source.indices)
             yield source
 
-    def follow(self, source: ObservedTable) -> Iterator[tuple[Batch, Array, Trace | None]]:
+    def follow(self, source: ObservedTable) -> Iterator[tuple[RowBatch, Array, Trace | None]]:
         """Each batch with the mask of the rows that were tested, up to the decision.
 
         A file is checked to its end. In a stream, a bad row is an error only once it is reached, so how the
         rows happened to arrive never matters.
         """
 
-        def read(batch: Batch) -> tuple[Batch, Observations, Array]:
+        def read(batch: RowBatch) -> tuple[RowBatch, Observations, Array]:
             observations = source.read(batch)
             return batch, observations, self._steps(observations)
 
@@ -148,7 +154,7 @@ class Monitor:
     def _steps(self, observations: Observations) -> Array:
         """Each observation's log L, or its statistic for a mixture."""
         if not self.mixture:
-            llr = real(log_ratios(self.model, observations.values))
+            llr = as_floats(log_ratios(self.model, observations.values))
             observations.refuse(np.isnan(llr), IMPOSSIBLE)
             return llr
         (x,) = observations.values.values()
@@ -225,7 +231,7 @@ def _with_nan_for_none(item: Any) -> Any:
     return np.nan if item is None else item
 
 
-def _up_to_fault(batch: Batch, read: Callable[[Batch], Read]) -> tuple[Read, HyptoolError | None]:
+def _up_to_fault(batch: RowBatch, read: Callable[[RowBatch], Read]) -> tuple[Read, HyptoolError | None]:
     """The longest start of the batch that reads without fault, by bisection, and any fault that follows."""
     try:
         return read(batch), None

@@ -8,7 +8,14 @@ from itertools import pairwise
 from scipy.special import log_ndtr
 
 from hyptool.errors import HyptoolError, choose_from, located, quoted
-from hyptool.numbers import Probability, exact_log, format_number, parse_count, parse_level, parse_number
+from hyptool.numerics.numbers import (
+    Probability,
+    exact_log,
+    format_number,
+    parse_count,
+    parse_level,
+    parse_number,
+)
 from hyptool.progress import progress
 from hyptool.sequential.boundaries import BOUNDARIES, Peek, naive, spending_boundaries
 

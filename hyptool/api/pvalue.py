@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.api.judging import Judging, Places, Results
-from hyptool.api.observations import is_table
-from hyptool.decision.decide import log_ratios
 from hyptool.decision.design import SMALLEST_LOG
+from hyptool.decision.detector import log_ratios
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.pvalues import Tester
 from hyptool.decision.samples import Totals, statistic_of
 from hyptool.errors import HyptoolError, located
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
+from hyptool.pipelines.observations import is_table
 from hyptool.report.applied import pvalue_facts
 from hyptool.spec.overrides import Settings, with_settings
-from hyptool.spec.reader import Source, Spec, open_spec
+from hyptool.spec.reader import ParsedSpec, Spec, open_spec
 from hyptool.spec.tree import Node
-from hyptool.tables.cells import Floats
-from hyptool.tables.options import ReadOptions, Where
+from hyptool.tables.bytes.cells import Floats
+from hyptool.tables.read.options import ReadOptions, Where
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,13 @@ def pvalue(
     return PValues(significant=significant, understood=dict(testing.facts()), groups=groups, **results)
 
 
-def null_source(null: Any, spec: Spec | None, settings: Settings, **options: Any) -> Source:
+def null_source(null: Any, spec: Spec | None, settings: Settings, **options: Any) -> ParsedSpec:
     """The spec, or one made of the null, with the options as its keys."""
     if (null is None) == (spec is None):
         raise HyptoolError("give either --null, as in --null 'normal(0, 1)', or --spec FILE.")
     if spec is None:
         tree = with_settings(Node({}, "--null"), {"h0": null}, "--null")
-        source = Source(with_settings(tree, settings), "--null", Path(), {})
+        source = ParsedSpec(with_settings(tree, settings), "--null", Path(), {})
     else:
         source = open_spec(spec, settings)
     for key, value in options.items():
@@ -87,8 +87,8 @@ def null_source(null: Any, spec: Spec | None, settings: Settings, **options: Any
     return source
 
 
-class Testing(Judging):
-    def __init__(self, source: Source, rows: str | None, grouped: bool, digits: int) -> None:
+class Testing(RowEvaluator):
+    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, digits: int) -> None:
         super().__init__(source, rows, grouped)
         self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
         if self.problem.tail is None:

@@ -1,7 +1,7 @@
 """`hyptool.roc`."""
 
 from hyptool.decision.results import Roc
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, located
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyptool.api.drawing import BLOCK, block_size, blocks, check_drawable
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.decide import log_ratios
+from hyptool.decision.detector import log_ratios
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.samples import statistic_of, terms, totals_by_row
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, located
-from hyptool.numbers import parse_count
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import parse_count
+from hyptool.pipelines.drawing import BLOCK, block_size, blocks, check_drawable
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
-from hyptool.tables.encoder import distinct_names
 from hyptool.tables.parallel import ordered_map
+from hyptool.tables.write.encoder import distinct_names
 
 TRUTHS = ("h0", "h1")
 MOST_ROWS = 10**10
@@ -70,8 +70,8 @@ class Sampler:
         self.labels = {c.name: c.labels for c in model.columns if c.labels and not self.statistics}
         with located(problem.source):
             check_drawable(model, np.flatnonzero(self.counts).tolist())
-            self.pooled = _closed_forms(model, self.statistics)
-            self.block_size = BLOCK if self.pooled else block_size(model, sum(self.counts))
+            self.sampling_distribution = _closed_forms(model, self.statistics)
+            self.block_size = BLOCK if self.sampling_distribution else block_size(model, sum(self.counts))
 
     def blocks(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """A hypothesis, and some of its rows by column."""
@@ -83,8 +83,8 @@ class Sampler:
         model = self.model
         if not self.statistics:
             return model.draw(hypothesis, random, size)
-        if self.pooled:
-            return {self.statistics[0]: self.pooled[hypothesis].draw(random, size)}
+        if self.sampling_distribution:
+            return {self.statistics[0]: self.sampling_distribution[hypothesis].draw(random, size)}
         observations = model.draw(hypothesis, random, (size, int(model.samples)))
         added = terms(
             model, observations, log_ratios(model, observations) if "llr" in self.statistics else None
@@ -103,8 +103,8 @@ def _closed_forms(model: Model, statistics: list[str]) -> dict[int, Distribution
     if not (isinstance(model, OneVariable) and statistics == [model.statistic]):
         return {}
     laws = {index: law for index, law in enumerate(model.hypotheses) if isinstance(law, Distribution)}
-    closed = all(law.pooled(model.samples) for law in laws.values())
-    return {index: model.pooled(law) for index, law in laws.items()} if closed else {}
+    closed = all(law.sampling_distribution(model.samples) for law in laws.values())
+    return {index: model.sampling_distribution(law) for index, law in laws.items()} if closed else {}
 
 
 def _statistics(problem: Problem) -> list[str]:

@@ -4,16 +4,16 @@ import os
 import textwrap
 from pathlib import Path
 
-from hyptool import __version__
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import Design, Designs, left_out_notes
-from hyptool.decision.empirical import Empirical
-from hyptool.decision.empirical_notes import guarantee
+from hyptool.decision.empirical.model import Empirical
+from hyptool.decision.empirical.notes import guarantee
 from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
 from hyptool.files import guarding, note_input, replacing
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.spec.saved import saved_text
+from hyptool.version import __version__
 
 
 def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule: str | None = None) -> str:

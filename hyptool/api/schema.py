@@ -7,7 +7,7 @@ from hyptool.decision.problem import Costs, Priors, Tail
 from hyptool.probability import family as registry
 from hyptool.probability.family import Parameter, family, family_names
 from hyptool.spec.keys import KEYS
-from hyptool.tables.options import DECIMAL_MARKS
+from hyptool.tables.read.options import DECIMAL_MARKS
 
 Schema = dict[str, Any]
 NUMBER: Schema = {"$ref": "#/$defs/number"}

@@ -6,14 +6,14 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.api.design import design
-from hyptool.api.drawing import block_size, blocks, check_drawable
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.decide import sample_statistics
 from hyptool.decision.design import Design, left_out_notes
+from hyptool.decision.detector import sample_statistics
 from hyptool.decision.results import Checked, SimulatedDesign, Simulation
 from hyptool.errors import located
 from hyptool.estimation.posterior import clopper_pearson
-from hyptool.numbers import Probability, parse_count, parse_level
+from hyptool.numerics.numbers import Probability, parse_count, parse_level
+from hyptool.pipelines.drawing import block_size, blocks, check_drawable
 from hyptool.progress import progress
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from hyptool.api.sizing import Sizing
 from hyptool.decision.results import Size
-from hyptool.decision.size import NOT_CHECKED
-from hyptool.decision.size_bounds import Target
+from hyptool.decision.sample_size.guarantees import Target
+from hyptool.decision.sample_size.search import NOT_CHECKED
 from hyptool.errors import HyptoolError, located, quoted
-from hyptool.numbers import Probability, exact_log, parse_level
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import Probability, exact_log, parse_level
+from hyptool.pipelines.sizing import Sizing
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings
-from hyptool.spec.reader import Source, Spec, open_spec
+from hyptool.spec.reader import ParsedSpec, Spec, open_spec
 
 
 def size(
@@ -58,6 +58,6 @@ def size(
     )
 
 
-def _trace(source: Source, target: Target, first: int, stable: int) -> tuple[Array, Array]:
+def _trace(source: ParsedSpec, target: Target, first: int, stable: int) -> tuple[Array, Array]:
     """From the spec alone, so that a result holds nothing of the search, and can be pickled."""
     return Sizing(source, target, lambda sizes: None).trace(first, stable)

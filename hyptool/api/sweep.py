@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.api.variants import Variants
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.results import Sweep
 from hyptool.errors import located
-from hyptool.probability.exact import Array, quietly
+from hyptool.numerics.exact import Array, ignore_float_errors
+from hyptool.pipelines.variants import Variants
 from hyptool.progress import progress
 from hyptool.spec.axes import Vary, read_axes
 from hyptool.spec.overrides import Settings
@@ -26,7 +26,7 @@ WHERE_THEY_APPLY = (
 THRESHOLDS = ("log_threshold", "threshold")
 
 
-@quietly
+@ignore_float_errors
 def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Sweep:
     """Each rule's errors at every combination of values. The last key changes fastest.
 

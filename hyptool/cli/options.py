@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperOption
 
 from hyptool.errors import HyptoolError, quoted
 from hyptool.files import plan_output
-from hyptool.report.figure import plan_plot
+from hyptool.report.plots.figure import plan_plot
 
 
 class _Command(TyperCommand):

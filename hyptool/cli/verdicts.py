@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.api.judging import Judging, Results, group_names
-from hyptool.api.observations import Observations, ObservedTable
 from hyptool.errors import quoted
+from hyptool.pipelines.evaluate.evaluator import Results, RowEvaluator, group_names
+from hyptool.pipelines.observations import Observations, ObservedTable
 from hyptool.report.text import note_facts
-from hyptool.tables.batch import Batch
-from hyptool.tables.columns import Column, Flags, Numbers, Words
 from hyptool.tables.dialect import Layout
-from hyptool.tables.encoder import Chunk, Encoder
-from hyptool.tables.groups import By, group_columns
-from hyptool.tables.writer import choose_format, writing
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.groups import By, group_columns
+from hyptool.tables.write.columns import Column, Flags, Numbers, Words
+from hyptool.tables.write.encoder import Chunk, Encoder
+from hyptool.tables.write.writer import choose_format, writing
 
 LABEL_WIDTH = 9
 LOG_OF_FEW_DIGITS = -1e6  # a log of this size has lost about six of its sixteen digits
@@ -47,7 +47,7 @@ class Tally:
 
 
 def deliver_rows(
-    judging: Judging,
+    judging: RowEvaluator,
     source: ObservedTable,
     by: By,
     format: str | None,
@@ -81,12 +81,12 @@ def deliver_rows(
 
 
 def _each_row(
-    judging: Judging, source: ObservedTable, format: str | None, output: Path | None, header: bool
+    judging: RowEvaluator, source: ObservedTable, format: str | None, output: Path | None, header: bool
 ) -> Tally:
     table, tally = source.table, Tally()
     encoder = Encoder(table.layout, list(_columns(judging.of_no_rows())), format, header, source.indices)
 
-    def answer(batch: Batch, observations: Observations) -> tuple[Chunk, Tally]:
+    def answer(batch: RowBatch, observations: Observations) -> tuple[Chunk, Tally]:
         results = judging.each_row(observations, source.places(batch))
         return encoder.encode(batch, list(_columns(results).values())), Tally.of(results)
 
@@ -98,7 +98,7 @@ def _each_row(
 
 
 def _each_sample(
-    judging: Judging,
+    judging: RowEvaluator,
     source: ObservedTable,
     by: By,
     format: str | None,

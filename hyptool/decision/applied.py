@@ -8,12 +8,12 @@ import numpy as np
 from hyptool.decision.design import Design, design_rule
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
+from hyptool.numerics.roots import Bracket, find_root
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, ln, quietly, real
 from hyptool.probability.region import Interval, Label, outside, union
-from hyptool.probability.roots import Bracket, crossing
 
 FAR = 1e300
 
@@ -34,7 +34,7 @@ def applied_rule(problem: Problem, name: str, design: Design | None = None) -> R
         return rule
 
     # A designed region speaks only of H0's outcomes. Any other value alarms if its p is at most alpha.
-    @quietly
+    @ignore_float_errors
     def significant(values: Array) -> Array:
         return np.asarray(model.log_pvalue(tail, values) <= ln(problem.alpha))
 
@@ -69,7 +69,7 @@ def _within(
     gaps: Sequence[Interval], whole: bool, significant: Callable[[Array], Array]
 ) -> Iterator[Interval]:
     """The significant part of each gap. Only two-distance can split one."""
-    low, high = np.clip(real([gap.ends() for gap in gaps]).reshape(-1, 2), -FAR, FAR).T
+    low, high = np.clip(as_floats([gap.ends() for gap in gaps]).reshape(-1, 2), -FAR, FAR).T
     first, last = (low + 1, high - 1) if whole else (np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
     if not len(wide := np.flatnonzero(first <= last)):
         return
@@ -88,5 +88,5 @@ def _within(
 
 
 def _change(significant: Callable[[Array], Array], first: Array, last: Array, whole: bool) -> Bracket:
-    at_first, start = significant(first), Bracket(first, last, real([-1]), real([1]))
-    return crossing(lambda x: np.where(significant(x) == at_first, -1.0, 1.0), start, whole=whole)
+    at_first, start = significant(first), Bracket(first, last, as_floats([-1]), as_floats([1]))
+    return find_root(lambda x: np.where(significant(x) == at_first, -1.0, 1.0), start, whole=whole)

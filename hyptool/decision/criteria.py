@@ -4,11 +4,11 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from hyptool.decision.goals import Balance, Goal, Level
+from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Solution
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import Exact
+from hyptool.numerics.exact import Exact
 
 ONE = Fraction(1)
 SETTINGS = {
@@ -26,7 +26,7 @@ class Criterion(NamedTuple):
     summary: str
     needs: tuple[str, ...]
     weights: Callable[[Any], tuple[Exact, Exact]] | None = None
-    goal: Callable[[Any], Goal] | None = None
+    goal: Callable[[Any], Constraint] | None = None
     other: Callable[[Any], Solution] | None = None
     only_when_named: bool = False
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
@@ -44,7 +44,7 @@ class Criterion(NamedTuple):
         if self.weights:
             return problem.model.threshold_rule(*self.weights(problem))
         if self.goal:
-            return problem.model.balanced_rule(self.goal(problem), problem.randomize is not False)
+            return problem.model.constrained_rule(self.goal(problem), problem.randomize is not False)
         assert self.other
         return self.other(problem)
 
@@ -89,19 +89,19 @@ CRITERIA = {
     "neyman-pearson": Criterion(
         "the most power with P_FA <= alpha",
         ("h1", "alpha"),
-        goal=lambda spec: Level(spec.alpha),
+        goal=lambda spec: FalseAlarmLevel(spec.alpha),
         working="L > eta, the lowest eta with P_FA <= {alpha}: eta = {eta}",
     ),
     "minimax": Criterion(
         "the smallest max(P_FA, P_Miss), whatever the priors",
         ("h1",),
-        goal=lambda spec: Balance(ONE, ONE),
+        goal=lambda spec: EqualRisk(ONE, ONE),
         working="L > eta, where P_FA and P_Miss cross: eta = {eta}",
     ),
     "minimax-cost": Criterion(
         "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
         ("h1", "costs"),
-        goal=lambda spec: Balance(*spec.costs),
+        goal=lambda spec: EqualRisk(*spec.costs),
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),

@@ -8,10 +8,10 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
-from hyptool.decision.rule import WORST_ERROR, Coin, Counts, Rates, Rule, Solution
+from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError
-from hyptool.numbers import Positive, Probability, rounded_up
-from hyptool.probability.exact import EPSILON, Array, ln, quietly, real
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors, ln
+from hyptool.numerics.numbers import Positive, Probability, rounded_up
 from hyptool.probability.region import Region
 
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
@@ -45,7 +45,7 @@ class Design:
     log_threshold: float | None
     method: str
     relative_error: float
-    counts: Counts | None
+    counts: ErrorCounts | None
     p_fa_interval: tuple[float, float] | None
     p_miss_interval: tuple[float, float] | None
     without_coin: "Design | None"
@@ -75,7 +75,7 @@ class Designs:
         raise HyptoolError(f"no design for {rule!r}. There are: {', '.join(d.rule for d in self.designs)}.")
 
 
-@quietly
+@ignore_float_errors
 def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
     """The log of each figure that applies, for each lane. NaN where its condition cannot occur."""
     priors = problem.priors or EQUAL_PRIORS
@@ -102,10 +102,10 @@ def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
     return figures
 
 
-@quietly
+@ignore_float_errors
 def unreliable(solution: Solution) -> Array:
     """The lanes whose errors cannot be vouched for."""
-    logs = real(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
+    logs = as_floats(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
     smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
     # A probability of 10^(-1e12) is known only by its exponent, and its relative error says so.
     return np.asarray(
@@ -212,7 +212,7 @@ def _cost_pmf(problem: Problem, rates: Rates) -> tuple[CostOutcome, ...] | None:
     h0, h1 = map(ln, problem.priors or EQUAL_PRIORS)
     logs = {Fraction(0): np.logaddexp(h0 + rates.log_quiet, h1 + rates.log_power)}
     for cost, log_p in zip(problem.costs, (h0 + rates.log_fa, h1 + rates.log_miss), strict=True):
-        logs[cost] = np.logaddexp(logs.get(cost, real(-np.inf)), log_p)
+        logs[cost] = np.logaddexp(logs.get(cost, as_floats(-np.inf)), log_p)
     return tuple(
         CostOutcome(float(cost), Probability.from_log(min(logs[cost].item(), 0))) for cost in sorted(logs)
     )

@@ -7,10 +7,10 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from hyptool.decision.curve import Curve
-from hyptool.decision.goals import Goal
+from hyptool.decision.constraints import Constraint
+from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
-from hyptool.probability.exact import Array, Exact, Random, Shape
+from hyptool.numerics.exact import Array, Exact, Random, Shape
 from hyptool.probability.region import Region
 
 
@@ -74,7 +74,7 @@ class Model(ABC):
         """Reject where for_h1 f1 > for_h0 f0, which minimises for_h0 P_FA + for_h1 P_Miss."""
 
     @abstractmethod
-    def balanced_rule(self, goal: Goal, randomize: bool) -> Solution:
+    def constrained_rule(self, goal: Constraint, randomize: bool) -> Solution:
         """The threshold rule that meets the goal."""
 
     @abstractmethod

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.empirical import Empirical
+from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.rule import Rule
 from hyptool.decision.samples import on_distinct
-from hyptool.decision.significance import ExactTest
-from hyptool.decision.variable import OneVariable
-from hyptool.numbers import exact_log
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.univariate.significance import ExactTest
+from hyptool.numerics.exact import EPSILON, Array, ignore_float_errors
+from hyptool.numerics.numbers import exact_log
 from hyptool.probability.distribution import Moments
-from hyptool.probability.exact import EPSILON, Array, quietly
 from hyptool.probability.tabulated import Function, Tabulated
 
 NEAR_ALPHA = 1e-3  # in log p: beyond the error of any p-value
@@ -39,10 +39,15 @@ class Tester:
         model = self.model
         if not isinstance(model, OneVariable):
             return "llr" in model.statistics()
-        closed = model.single or model.clt or isinstance(model.h0, Moments) or model.h0.pooled(model.samples)
+        closed = (
+            model.single
+            or model.clt
+            or isinstance(model.h0, Moments)
+            or model.h0.sampling_distribution(model.samples)
+        )
         return not closed
 
-    @quietly
+    @ignore_float_errors
     def test(self, values: Array) -> Tested:
         log_p = self._log_pvalue(values) if len(values) else values
         if len(zeros := np.flatnonzero(log_p == -np.inf)):

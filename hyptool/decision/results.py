@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from hyptool.decision.curve import Curve
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem
-from hyptool.numbers import Probability
-from hyptool.probability.exact import Array
+from hyptool.decision.roc.curve import Curve
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import Probability
 
 
 @dataclass(frozen=True, eq=False)

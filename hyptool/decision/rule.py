@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.numbers import Probability
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import Probability
 from hyptool.probability.region import Interval, Label, Piece, Region, contains
 
 WORST_ERROR = 1e-3  # relative; a design with more is refused
-NO_DOUBT = np.zeros(1, bool)
+NO_NEAR_TIE = np.zeros(1, bool)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Rates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counts:
+class ErrorCounts:
     false_alarms: int
     misses: int | None
     h0: int
@@ -86,8 +86,8 @@ class Solution(NamedTuple):
     log_threshold: Array | None = None
     method: str = "exact"
     without_coin: "Solution | None" = None  # if the rule has a coin: the best threshold rule with none
-    doubtful: Array = NO_DOUBT  # lanes with a near-tie, which only exact fractions can settle
+    near_tie: Array = NO_NEAR_TIE  # lanes with a near-tie, which only exact fractions can settle
     threshold: Array | None = None  # with data: the cut on the score
-    counts: Counts | None = None
+    counts: ErrorCounts | None = None
     p_fa_interval: tuple[float, float] | None = None
     p_miss_interval: tuple[float, float] | None = None

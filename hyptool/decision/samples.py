@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from hyptool.decision.problem import Model
-from hyptool.double_double import DoubleDouble, two_sum
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.numerics.double_double import DoubleDouble, two_sum
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 
 # By sample: `count`, and `llr`, `sum` and `size` (of |x|) where they apply.
 Totals = Mapping[str, Array]
@@ -31,7 +31,9 @@ def terms(model: Model, observations: Mapping[str, Array], llr: Array | None) ->
 
 def totals_by_group(added: Mapping[str, Array], groups: Array, count: int) -> Totals:
     """The totals of each group's terms. The terms may themselves be the totals of parts of a file."""
-    totals = _totals(added, lambda term: real(np.bincount(groups, term, count)), lambda each: each[groups])
+    totals = _totals(
+        added, lambda term: as_floats(np.bincount(groups, term, count)), lambda each: each[groups]
+    )
     if "size" in totals and np.isinf(totals["size"]).any() and np.isfinite(added["size"]).all():
         raise HyptoolError("a sample's values add up to over 1e308. Use a larger unit.")
     return totals
@@ -39,10 +41,10 @@ def totals_by_group(added: Mapping[str, Array], groups: Array, count: int) -> To
 
 def totals_by_row(added: Mapping[str, Array]) -> Totals:
     """The totals of terms that have a row for each sample."""
-    return _totals(added, lambda term: np.einsum("ij->i", real(term)), lambda each: each[:, None])
+    return _totals(added, lambda term: np.einsum("ij->i", as_floats(term)), lambda each: each[:, None])
 
 
-@quietly
+@ignore_float_errors
 def _totals(
     added: Mapping[str, Array], add_up: Callable[[Array], Array], to_terms: Callable[[Array], Array]
 ) -> Totals:
@@ -65,7 +67,7 @@ def _totals(
     return totals
 
 
-@quietly
+@ignore_float_errors
 def statistic_of(name: str, totals: Totals) -> Array:
     """A sum within rounding of a short decimal is that decimal, so that 3.9 and 4.1 have the mean 4."""
     if name == "llr":
@@ -75,14 +77,14 @@ def statistic_of(name: str, totals: Totals) -> Array:
     decimal = unit.times(np.rint(total.rounded / unit.rounded))
     close = np.abs((decimal.rounded - total.rounded) + (decimal.rest - total.rest)) <= EPSILON * size
     total = DoubleDouble(*np.where(close, decimal, total))
-    return real(total.over(1.0 if name == "sum" else totals["count"]))
+    return as_floats(total.over(1.0 if name == "sum" else totals["count"]))
 
 
 def _power_of_ten(exponents: Array) -> DoubleDouble:
     """For whole exponents. Those beyond the normal doubles give the nearest power within them."""
     whole = np.clip(np.nan_to_num(exponents), -307, 308).astype(np.intp)
     lowest, highest = int(whole.min(initial=0)), int(whole.max(initial=0))
-    table = real([_exact_power_of_ten(exponent) for exponent in range(lowest, highest + 1)])
+    table = as_floats([_exact_power_of_ten(exponent) for exponent in range(lowest, highest + 1)])
     return DoubleDouble(*table.T.take(whole - lowest, axis=1))
 
 
@@ -100,4 +102,4 @@ def on_distinct(function: Callable[[Array], Array], values: Array, whole: bool) 
     present = np.flatnonzero(np.bincount(places))
     table: Array = np.empty(present[-1] + 1)
     table[present] = function(present + low)
-    return real(table.take(places))
+    return as_floats(table.take(places))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from scipy.special import digamma
 
 from hyptool.estimation.expression import OF_ONE, OPERATORS, THETA, Expression
-from hyptool.numbers import exact_log
+from hyptool.numerics.numbers import exact_log
 
 MOST_TERMS, HIGHEST_POWER, MOST_BITS = 100, 50, 1000
 MOST_CANCELLED = 1000  # how many times smaller than its rounded parts a sum may be

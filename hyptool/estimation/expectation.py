@@ -19,7 +19,7 @@ from numpy.polynomial.legendre import leggauss, legvander
 from hyptool.errors import HyptoolError
 from hyptool.estimation.breaks import DEEPEST_EXACT, Function, dips, find_breaks, of_logit
 from hyptool.estimation.expression import Expression, Real
-from hyptool.numbers import Positive
+from hyptool.numerics.numbers import Positive
 
 BITS = 400  # enough to place a double root within 2^-170
 SMOOTH_BITS = 160

@@ -14,7 +14,7 @@ from functools import partial, reduce
 from typing import Any
 
 from hyptool.errors import HyptoolError, choose_from, quoted
-from hyptool.numbers import DECIMAL, parse_number
+from hyptool.numerics.numbers import DECIMAL, parse_number
 
 Real = Any  # an mpf, which carries its context
 

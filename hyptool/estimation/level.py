@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from hyptool.errors import HyptoolError, located, quoted
-from hyptool.numbers import parse_level
+from hyptool.numerics.numbers import parse_level
 
 
 def interval_level(level: float | str) -> Fraction:

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.numbers import exact_log
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import exact_log
 
 CHUNK = 1 << 16
 HELD_BACK_SDS = 5
@@ -43,7 +43,7 @@ def blocks_for_events(events: int) -> int:
     return (max(events // EVENTS_PER_BLOCK, 1) - 1) | 1
 
 
-class Sample:
+class ScaledValues:
     """Finite values. Huge or tiny ones are held over a power of two, so that no sum or square overflows."""
 
     def __init__(self, values: Array) -> None:

@@ -10,11 +10,11 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import betaincinv, expit, log_expit, logit
 
-from hyptool.numbers import Probability, exact_log
-from hyptool.probability.exact import Array, real
-from hyptool.probability.logspace import Tails, log_complement, log_sum
-from hyptool.probability.roots import Bracket, crossing
-from hyptool.probability.special import log_beta_tails, log_binomial_term
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.logspace import Tails, log_complement, log_sum
+from hyptool.numerics.numbers import Probability, exact_log
+from hyptool.numerics.roots import Bracket, find_root
+from hyptool.numerics.special import log_beta_tails, log_binomial_term
 
 Interval = tuple[Probability, Probability]
 
@@ -32,14 +32,14 @@ def theta_of(y: float) -> Probability:
 def _ladder(centre: float, nearest: float, farthest: float) -> Array:
     """Points on both sides, each twice as far out as the last."""
     distances = nearest * 2.0 ** np.arange(math.ceil(math.log2(farthest / nearest)) + 1)
-    return real(centre + np.concatenate([-distances[::-1], [0], distances]))
+    return as_floats(centre + np.concatenate([-distances[::-1], [0], distances]))
 
 
 def _log_kernel(k: float, j: float, y: Array) -> Array:
     """log(C(k + j, k) theta^k (1 - theta)^j)"""
     inner = np.clip(y, -EDGE, EDGE)
     beyond = np.where(y < 0, k, j) * np.abs(y - inner)
-    return real(log_binomial_term(real(k), real(j), expit(inner), expit(-inner)) - beyond)
+    return as_floats(log_binomial_term(as_floats(k), as_floats(j), expit(inner), expit(-inner)) - beyond)
 
 
 class LogitBeta:
@@ -51,7 +51,7 @@ class LogitBeta:
         return _log_kernel(float(self.a), float(self.b), y) + exact_log(self.a * self.b / (self.a + self.b))
 
     def log_tails(self, y: Array) -> Tails:
-        a, b, inner = real(self.a), real(self.b), np.clip(y, -EDGE, EDGE)
+        a, b, inner = as_floats(self.a), as_floats(self.b), np.clip(y, -EDGE, EDGE)
         below, above = log_beta_tails(a, b, expit(inner), expit(-inner))
         if (y == inner).all():
             return below, above
@@ -64,7 +64,7 @@ class LogitBeta:
     def log_above(self, theta: Fraction) -> float:
         if theta in (0, 1):
             return exact_log(1 - theta)
-        return float(self.log_tails(real([exact_log(theta / (1 - theta))]))[1][0])
+        return float(self.log_tails(as_floats([exact_log(theta / (1 - theta))]))[1][0])
 
     def mode(self) -> Fraction | None:
         """Of theta. None if the density is flat, or rises without bound at both ends."""
@@ -85,14 +85,14 @@ class LogitBeta:
         # SciPy's inverse can be far off, so it is a guess, kept only if the root lies right beside it.
         guess = logit(betaincinv([a, b], [b, a], np.exp([log_below, log_above]))) * [1, -1]
         if np.isfinite(guess).all():
-            low, high = excess(guess + spread * real([[-NEARBY], [NEARBY]]))
+            low, high = excess(guess + spread * as_floats([[-NEARBY], [NEARBY]]))
             if ((low < 0) & (high > 0)).all():
-                return real(guess + spread * NEARBY * (low + high) / (low - high))
+                return as_floats(guess + spread * NEARBY * (low + high) / (low - high))
         y = _ladder(self.centre, spread, FARTHEST)
         table = excess(y[:, None])
         past = (table > 0).argmax(axis=0)
         start = Bracket(y[past - 1], y[past], table[past - 1, [0, 1]], table[past, [0, 1]])
-        return crossing(excess, start, width=1e-16).low
+        return find_root(excess, start, width=1e-16).low
 
     def equal_tailed(self, level: Fraction) -> Interval:
         low, high = self.cut_off(*[exact_log((1 - level) / 2)] * 2)
@@ -113,12 +113,12 @@ class LogitBeta:
 
         def imbalance(split: Array) -> Array:
             at_low, at_high = _log_kernel(float(self.a - 1), float(self.b - 1), ends(split))
-            return real(at_low - at_high)
+            return as_floats(at_low - at_high)
 
-        reach = real(2)
+        reach = as_floats(2)
         while not (low := imbalance(-reach)) <= 0 < (high := imbalance(reach)):
-            reach = real(8 * reach)
-        low, high = ends(crossing(imbalance, Bracket(-reach, reach, low, high), width=1e-13).low)
+            reach = as_floats(8 * reach)
+        low, high = ends(find_root(imbalance, Bracket(-reach, reach, low, high), width=1e-13).low)
         return theta_of(low), theta_of(high)
 
 
@@ -135,7 +135,7 @@ def clopper_pearson(successes: int, failures: int, level: Fraction) -> Interval:
 def log_exceeds(first: LogitBeta, second: LogitBeta) -> float:
     """log P(first > second), for independent laws: the first's density times the second's CDF."""
     if first.centre > second.centre:  # integrate the smaller of the two probabilities
-        return float(log_complement(real(log_exceeds(second, first))))
+        return float(log_complement(as_floats(log_exceeds(second, first))))
 
     def log_integrand(y: Array) -> Array:
         return first.log_density(y) + second.log_tails(y)[0]

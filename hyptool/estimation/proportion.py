@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hyptool.estimation.posterior import Interval
-from hyptool.numbers import Probability
+from hyptool.numerics.numbers import Probability
 
 
 @dataclass(frozen=True)

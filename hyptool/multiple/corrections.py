@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from hyptool.errors import HyptoolError, choose_from, quoted
 
 
-class Family(Protocol):
+class FamilyOfTests(Protocol):
     """What a weight may depend on, beside the rank k = 1 ... m of p."""
 
     @property
@@ -42,7 +42,7 @@ class Correction:
     controls: str
     assumption: str
     step: Step
-    weight: Callable[[Any, Family], Any]
+    weight: Callable[[Any, FamilyOfTests], Any]
     sidak: bool = False
     adaptive: bool = False  # estimates the nulls from the p above 1/2, and rejects none of those
 

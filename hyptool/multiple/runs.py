@@ -39,7 +39,7 @@ class Slice:
         return self.array[self.start : self.stop]
 
 
-class Source(Protocol):
+class RunSource(Protocol):
     """The rows of one run."""
 
     def __len__(self) -> int: ...
@@ -74,7 +74,7 @@ class InMemory:
 
 @dataclass(frozen=True)
 class Run:
-    source: Source
+    source: RunSource
     pairs: Kept  # in order, without the missing
     rows: Kept  # where each pair stands in the source
 

@@ -32,7 +32,7 @@ from hyptool.multiple.ordering import (
     strides,
 )
 from hyptool.multiple.procedure import Procedure
-from hyptool.multiple.runs import Keep, Kept, Run, Slice, Source, Workspace, cut
+from hyptool.multiple.runs import Keep, Kept, Run, RunSource, Slice, Workspace, cut
 from hyptool.multiple.scales import Floats, Scale
 from hyptool.multiple.ties import Verdicts, second_look, split_at_half
 
@@ -66,7 +66,7 @@ class Corrected:
 
 
 def correct(
-    sources: Sequence[Source], families: int, request: Request, workspace: Workspace, partition_rows: int
+    sources: Sequence[RunSource], families: int, request: Request, workspace: Workspace, partition_rows: int
 ) -> Corrected:
     """A closed method, such as Hommel's, needs a single source that fits in one partition."""
     families = max(families, 1)
@@ -115,7 +115,7 @@ class _Scan:
 
 
 def _sort(
-    request: Request, families: int, keep: Keep, source: Source
+    request: Request, families: int, keep: Keep, source: RunSource
 ) -> tuple[Run, tuple[Integers, Integers]]:
     pairs = source.pairs()
     pairs, rows = sort(split_at_half(pairs, source, request.scale) if request.correction.adaptive else pairs)

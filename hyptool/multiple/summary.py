@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hyptool.numbers import Probability
+from hyptool.numerics.numbers import Probability
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from hyptool.multiple.corrections import CORRECTIONS, Step
 from hyptool.multiple.ordering import Integers, Pairs, distinct, families_of, keys_of, spans
 from hyptool.multiple.procedure import Procedure
-from hyptool.multiple.runs import Kept, Run, Source, Workspace
+from hyptool.multiple.runs import Kept, Run, RunSource, Workspace
 from hyptool.multiple.scales import ROUNDING, Cell, Floats, Scale
 
 FEWEST_AT_ONCE, MOST_AT_ONCE = 64, 1 << 15
@@ -33,7 +33,7 @@ class Verdicts:
     keys: Floats
     exact: dict[int, Fraction]
 
-    def reject(self, pairs: Pairs, rows: Integers, source: Source) -> NDArray[np.bool_]:
+    def reject(self, pairs: Pairs, rows: Integers, source: RunSource) -> NDArray[np.bool_]:
         families = _each_family(pairs)
         reject: NDArray[np.bool_] = keys_of(pairs) < self.keys[families]
         tied = np.flatnonzero(keys_of(pairs) == self.keys[families])
@@ -70,7 +70,7 @@ def second_look(
     return verdicts
 
 
-def split_at_half(pairs: Pairs, source: Source, scale: Scale) -> Pairs:
+def split_at_half(pairs: Pairs, source: RunSource, scale: Scale) -> Pairs:
     """The pairs, with any p that is above 1/2 but rounds to it moved up to the next double."""
     rows = np.flatnonzero(keys_of(pairs) == scale.half)
     cells, inverse = _cells(source, rows, 0 * rows)
@@ -149,7 +149,7 @@ def _look_up(wanted: Pairs, run: Run) -> tuple[Integers, list[tuple[int, Cell]],
     return before, cells, np.bincount(inverse).tolist()
 
 
-def _cells(source: Source, rows: Integers, labels: Integers) -> tuple[list[tuple[int, Cell]], Integers]:
+def _cells(source: RunSource, rows: Integers, labels: Integers) -> tuple[list[tuple[int, Cell]], Integers]:
     """The distinct (label, exact cell) among the rows, and each row's index into them."""
     if not len(rows):
         return [], rows

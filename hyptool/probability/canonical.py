@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.probability.exact import EPSILON, Array, quietly, real
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 from hyptool.probability.families.mvnormal import MvNormal
 from hyptool.probability.quadratic_form import Terms
 
@@ -27,7 +27,7 @@ class Canonical:
     so that a small one keeps its digits, and what correlation is left measures the error.
     """
 
-    @quietly
+    @ignore_float_errors
     def __init__(self, h0: MvNormal, h1: MvNormal) -> None:
         covs = h0.cov, h1.cov, h1.cov - h0.cov
         try:
@@ -56,7 +56,7 @@ class Canonical:
         z = deviations @ self.to_z.T
         near_one = ((self.growths * z + 2 * self.shifts) * z - self.shifts**2) / self.ratios
         each = np.where(self._far_from_one, z**2 - (z - self.shifts) ** 2 / self.ratios, near_one)
-        return real((each - self._log_ratios).sum(axis=-1) / 2)
+        return as_floats((each - self._log_ratios).sum(axis=-1) / 2)
 
     @property
     def _far_from_one(self) -> Array:
@@ -96,7 +96,7 @@ def _axes(cov0: Array, cov1: Array, change: Array) -> Array:
     growths, axes = np.linalg.eigh(whitening @ change @ whitening.T)
     if np.abs(growths).max() >= 0.5:  # ratios may then be far apart, and their roots lose half as many digits
         axes = np.linalg.svd(whitening @ np.linalg.cholesky(cov1))[0]
-    return real(axes.T @ whitening)
+    return as_floats(axes.T @ whitening)
 
 
 def _whole(matrix: Array) -> tuple[Array, int]:
@@ -111,7 +111,7 @@ def _whole(matrix: Array) -> tuple[Array, int]:
 def _times(*matrices: Array) -> Array:
     """The product of matrices of doubles or fractions, in whole numbers and rounded only at the end."""
     wholes, units = zip(*map(_whole, matrices), strict=True)
-    return real(reduce(np.matmul, wholes) / math.prod(units))
+    return as_floats(reduce(np.matmul, wholes) / math.prod(units))
 
 
 def _transformed(rows: Array, cov: Array) -> tuple[Array, Array]:

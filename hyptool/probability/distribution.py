@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyptool.probability.exact import EPSILON, Array, Exact, Origin, Random, Shape, ln, quietly, real
-from hyptool.probability.logspace import Tails, log_sum, log_within, magnitude
+from hyptool.numerics.exact import (
+    EPSILON,
+    Array,
+    Exact,
+    Origin,
+    Random,
+    Shape,
+    as_floats,
+    ignore_float_errors,
+    ln,
+)
+from hyptool.numerics.logspace import Tails, log_sum, log_within, magnitude
 
 if TYPE_CHECKING:
-    from hyptool.probability.score import Score
+    from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
 TOO_SMALL = -1e300  # the log of a probability that is above 0, but too small to compute
 FEW_OUTCOMES, FEW_ROWS = 8, 1000
@@ -30,7 +40,7 @@ class Distribution(ABC):
     mirror: Exact | None = None  # the centre, if a continuous law is symmetric
 
     parameters: tuple[Exact, ...]
-    support: tuple[Array, Array] = (real(-np.inf), real(np.inf))
+    support: tuple[Array, Array] = (as_floats(-np.inf), as_floats(np.inf))
     center: Array  # roughly where the mass lies,
     spread: Array  # and how widely
 
@@ -50,15 +60,15 @@ class Distribution(ABC):
     def draw(self, random: Random, size: Shape) -> Array:
         """Independent observations."""
 
-    def pooled(self, samples: Exact) -> "Distribution | None":
+    def sampling_distribution(self, samples: Exact) -> "Distribution | None":
         """The law of the sum (discrete) or mean (continuous) of so many, if it has a closed form."""
         return None
 
-    def pools_with(self, other: "Distribution") -> bool:
+    def sum_is_sufficient(self, other: "Distribution") -> bool:
         """Whether the likelihood ratio of many observations depends only on their sum."""
         return False
 
-    def log_ratio_to(self, other: "Distribution") -> "Score | None":
+    def log_ratio_to(self, other: "Distribution") -> "PiecewiseMonotone | None":
         """log(other / self) with the common terms cancelled, if it has a closed form."""
         return None
 
@@ -79,7 +89,7 @@ class Distribution(ABC):
 
     def stiffness(self) -> Array:
         """By how much the formulas magnify a rounding of x or of a parameter."""
-        return real(np.abs(self.center) / self.spread)
+        return as_floats(np.abs(self.center) / self.spread)
 
     def with_parameters(self, *parameters: Exact) -> "Distribution":
         return type(self)(*parameters)
@@ -95,7 +105,7 @@ class Distribution(ABC):
         inside = (x >= low) & (x <= high) & np.isfinite(x)
         return np.asarray(inside & (x == np.floor(x)) if self.discrete else inside)
 
-    @quietly
+    @ignore_float_errors
     def log_density(self, x: Array) -> Array:
         """Of the density, or of the mass for a discrete law."""
         inside = self.allows(x)
@@ -103,7 +113,7 @@ class Distribution(ABC):
             return self._log_density(x)
         return np.where(inside, self._log_density(np.where(inside, x, self._anywhere())), -np.inf)
 
-    @quietly
+    @ignore_float_errors
     def log_tails(self, x: Array) -> Tails:
         """log P(X <= x) and log P(X > x), each from its own side."""
         low, high = self.support
@@ -124,13 +134,13 @@ class Distribution(ABC):
     def log_smaller_tail(self, x: Array) -> Array:
         """The log of the smaller of P(X <= x) and P(X >= x)."""
         lower, upper = self.log_tails(x)
-        return real(np.minimum(lower, self.log_at_least(x) if self.discrete else upper))
+        return as_floats(np.minimum(lower, self.log_at_least(x) if self.discrete else upper))
 
     def log_at_least(self, x: Array) -> Array:
         """log P(X >= x)."""
         return self.log_tails(np.nextafter(x, -np.inf) if self.discrete else x)[1]
 
-    @quietly
+    @ignore_float_errors
     def log_between(self, low: Array, high: Array) -> Array:
         """log P(low < X <= high)."""
         low, high = np.maximum(low, self.support[0] - self.discrete), np.minimum(high, self.support[1])
@@ -166,20 +176,20 @@ class Distribution(ABC):
         def gauss(order: int) -> Array:
             nodes, weights = np.polynomial.legendre.leggauss(order)
             heights = self.log_density(low + np.multiply.outer((nodes + 1) / 2, high - low))
-            return real(log_sum((heights.T + np.log(weights / 2)).T) + np.log(high - low))
+            return as_floats(log_sum((heights.T + np.log(weights / 2)).T) + np.log(high - low))
 
         rough, fine = gauss(3), gauss(6)
         return np.where(np.abs(fine - rough) < EPSILON * np.exp(log_tail - fine), fine, log_p)
 
-    @quietly
+    @ignore_float_errors
     def density_noise(self, log_density: Array) -> Array:
         """A bound on the rounding error of a value of `log_density`."""
         size = magnitude(log_density)
         scale = np.abs(np.log(self.spread))
-        return real(4 * EPSILON * (size + 2 * scale + 8 + self.stiffness() * np.sqrt(size + 1)))
+        return as_floats(4 * EPSILON * (size + 2 * scale + 8 + self.stiffness() * np.sqrt(size + 1)))
 
     def _anywhere(self) -> Array:
-        return real(np.clip(np.floor(self.center) if self.discrete else self.center, *self.support))
+        return as_floats(np.clip(np.floor(self.center) if self.discrete else self.center, *self.support))
 
 
 class LocationScale(Distribution):
@@ -190,13 +200,13 @@ class LocationScale(Distribution):
     def __init__(self, location: Exact, scale: Exact) -> None:
         self.location, self.scale = self.parameters = location, scale
         self.origin, self.mirror = Origin(location), location
-        self.center, self.spread, self.log_scale = real(location), real(scale), ln(scale)
+        self.center, self.spread, self.log_scale = as_floats(location), as_floats(scale), ln(scale)
 
     def standardised(self, x: Array) -> Array:
-        return real(self.origin.offset(x) / self.spread)
+        return as_floats(self.origin.offset(x) / self.spread)
 
     def stiffness(self) -> Array:
-        return real(0)
+        return as_floats(0)
 
 
 class Moments:

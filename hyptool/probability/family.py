@@ -8,8 +8,8 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from hyptool.numerics.exact import Exact
 from hyptool.probability import families
-from hyptool.probability.exact import Exact
 
 SMALLEST, GREATEST, MOST_TRIALS = Fraction(1, 10**150), 10**150, 10**15
 MOST_COMPONENTS = 50

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.numerics.exact import EPSILON, Array, Exact, Random, Shape, as_floats, distinct
+from hyptool.numerics.logspace import Tails, both_tails
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, distinct, real
 from hyptool.probability.families.mixture import Mixture
-from hyptool.probability.logspace import Tails, both_tails
 
 FIRST_GRID = 1 << 14
 POINTS_PER_BIN = 8  # on average, so that no cell of the grid holds a run of bins that cancel out
@@ -25,15 +25,15 @@ class Histogram(Distribution):
         self.parameters = ((edges.tobytes(), self.heights.tobytes()),)
         self._below = np.append(0, np.cumsum(self.masses))
         self._above = np.append(np.cumsum(self.masses[::-1])[::-1], 0)
-        self.support = real(edges[0]), real(edges[-1])
+        self.support = as_floats(edges[0]), as_floats(edges[-1])
         first, median, third = np.interp([0.25, 0.5, 0.75], self._below, edges)
-        self.center, self.spread = real(median), real((third - first) / 1.35)
+        self.center, self.spread = as_floats(median), as_floats((third - first) / 1.35)
 
     def _bin(self, x: Array) -> Array:
         return np.searchsorted(self.edges[1:-1], x, side="right")
 
     def _log_density(self, x: Array) -> Array:
-        return real(np.log(self.heights[self._bin(x)]))
+        return as_floats(np.log(self.heights[self._bin(x)]))
 
     def _log_tails(self, x: Array) -> Tails:
         k = self._bin(x)
@@ -42,15 +42,15 @@ class Histogram(Distribution):
         return both_tails(np.log(np.minimum(below, above)), below < above)
 
     def corners(self) -> list[Array]:
-        return list(map(real, self.edges))
+        return list(map(as_floats, self.edges))
 
     def moments(self) -> tuple[Exact, Exact]:
         middles, widths = (self.edges[:-1] + self.edges[1:]) / 2, np.diff(self.edges)
         mean = self.masses @ middles
-        return real(mean), real(self.masses @ ((middles - mean) ** 2 + widths**2 / 12))
+        return as_floats(mean), as_floats(self.masses @ ((middles - mean) ** 2 + widths**2 / 12))
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(np.interp(random.random(size), self._below, self.edges))
+        return as_floats(np.interp(random.random(size), self._below, self.edges))
 
 
 def histogram(edges: Array, heights: Array) -> Distribution:
@@ -72,7 +72,7 @@ def bin_edges(law: Any, points: int = FIRST_GRID) -> Array:
     shares = np.linspace(0, 1, points)
     around_zero = [0, np.nextafter(0, -1)]  # halving would take a thousand steps to reach a jump there
     grid = distinct(np.clip([*np.linspace(start, end, points), *law.ppf(shares), *around_zero], start, end))
-    low, high, edges = grid[:-1], grid[1:], [real([start, end])]
+    low, high, edges = grid[:-1], grid[1:], [as_floats([start, end])]
     while len(low):
         height, middle = law.pdf(low), low + (high - low) / 2
         jumps = height != law.pdf(high)

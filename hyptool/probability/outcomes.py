@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.numerics.exact import LARGEST, Array, as_floats, distinct, ignore_float_errors
+from hyptool.numerics.roots import stacked
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import LARGEST, Array, distinct, quietly, real
-from hyptool.probability.roots import stacked
 
 PRECISE_DIGITS = 80
 PRECISE_TIE = 1e-55  # relative; the digits in between absorb the rounding of 1e15 trials
@@ -39,7 +39,7 @@ class Outcomes:
         for part in self.ranges:
             low, high = part.support
             found = np.maximum(found, np.where(x >= low, np.minimum(np.floor(x), high), -np.inf))
-        return real(found)
+        return as_floats(found)
 
     def after(self, x: Array) -> Array:
         """The least outcome above x, for discrete laws."""
@@ -47,7 +47,7 @@ class Outcomes:
         for part in self.ranges:
             low, high = part.support
             found = np.minimum(found, np.where(x < high, np.maximum(np.floor(x) + 1, low), np.inf))
-        return real(found)
+        return as_floats(found)
 
     def breaks(self) -> Array:
         """Points b such that every density is smooth on each stretch (b, next b]."""
@@ -59,12 +59,12 @@ class Outcomes:
             )
         return points
 
-    @quietly
+    @ignore_float_errors
     def coarse_landmarks(self) -> Array:
         points = [np.clip(part.center + part.spread * _COARSE, *part.support) for part in self.parts]
         return self.floor(stacked(points))
 
-    @quietly
+    @ignore_float_errors
     def landmarks(self) -> Array:
         """Points on the scale of each component, so that no narrow one is missed, and deep in its tails."""
         points = [self.atoms[:, None]]
@@ -89,13 +89,13 @@ class Outcomes:
             first, last = max(np.floor(low) + 1, part.support[0].item()), min(high, part.support[1].item())
             if last - first > MOST_PRECISE_TERMS:
                 return None
-            found.append(np.arange(first, np.floor(last) + 1) if first <= last else real([]))
+            found.append(np.arange(first, np.floor(last) + 1) if first <= last else as_floats([]))
         return distinct(*found)
 
 
 def precise_mass(law: Distribution, x: float) -> Any:
     """P(X = x) in mpmath, or None if the law cannot tell."""
-    return law.precise_mass(Fraction(x)) if law.log_density(real(x)) > -np.inf else 0
+    return law.precise_mass(Fraction(x)) if law.log_density(as_floats(x)) > -np.inf else 0
 
 
 def precise_probability(law: Distribution, lows: Array, highs: Array) -> Any:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import both_tails
 from hyptool.probability.distribution import TOO_SMALL
-from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails
-from hyptool.probability.sums.answers import GOOD, SumTails
+from hyptool.probability.sums.sum_tails import GOOD, SumTails
 from hyptool.probability.tabulated import Tabulated
 
 SLANT = math.tan(math.pi / 8)  # of the path from the vertical: half the most at which a normal's term decays
@@ -46,7 +46,7 @@ class Terms(NamedTuple):
 class _UpperTail:
     """Of a sum of terms. Each adds c u + u (p + q u) / (1 - 2 a u) - log(1 - 2 a u) / 2 to K(u)."""
 
-    @quietly
+    @ignore_float_errors
     def __init__(self, terms: Terms, error: float) -> None:
         a, m, b, c, copies = terms
         self.a, self.copies, self.error = a, copies, error
@@ -76,7 +76,7 @@ class _UpperTail:
             place, step = place + np.where(rising, -step, step)[:, None], step / 2
         return u, gap
 
-    @quietly
+    @ignore_float_errors
     def __call__(self, t: Array) -> tuple[Array, Array]:
         """log P(Q > t), for t from the mean up to the greatest value, and its relative error."""
         u, gap = self._saddle(t)
@@ -175,9 +175,9 @@ class QuadraticForm:
         return 1.0
 
     def at(self, t: float) -> SumTails:
-        return self.tails(real([t]))
+        return self.tails(as_floats([t]))
 
-    @quietly
+    @ignore_float_errors
     def tails(self, t: Array, rough: bool = False) -> SumTails:
         """Rough answers would be no quicker, so none are given."""
         if len(t) < FEWEST_TABULATED:
@@ -197,7 +197,9 @@ class QuadraticForm:
                 (found.relative_error() < GOOD / 2) & (found.upper < -1e-300), found.upper, np.nan
             )
 
-        table = Tabulated(log_upper_if_good, self.mean, self.sd, real([-self.extreme(-1), self.extreme(1)]))
+        table = Tabulated(
+            log_upper_if_good, self.mean, self.sd, as_floats([-self.extreme(-1), self.extreme(1)])
+        )
         table.tolerance = GOOD / 1000
         return table
 

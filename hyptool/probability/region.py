@@ -7,8 +7,8 @@ from functools import reduce
 
 import numpy as np
 
-from hyptool.numbers import format_number
-from hyptool.probability.exact import Array, real
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.numbers import format_number
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,9 @@ def outside(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
     return union([*gaps, Interval.between(low, math.inf, low_closed, False)] if low < math.inf else gaps)
 
 
-def stretches(region: Iterable[Piece], discrete: bool, labels: tuple[str, ...] = ()) -> tuple[Array, Array]:
+def half_open_intervals(
+    region: Iterable[Piece], discrete: bool, labels: tuple[str, ...] = ()
+) -> tuple[Array, Array]:
     """The region as rows (low, high]. An end's own probability counts only if the law is `discrete`."""
     place = {label: float(index) for index, label in enumerate(labels)}
     rows = []
@@ -118,7 +120,7 @@ def stretches(region: Iterable[Piece], discrete: bool, labels: tuple[str, ...] =
         if discrete and piece.high is not None and not piece.high_closed:
             high = math.nextafter(high, -math.inf)
         rows.append((low, high))
-    table = real(rows).reshape(-1, 2)
+    table = as_floats(rows).reshape(-1, 2)
     return table[:, :1], table[:, 1:]
 
 

@@ -6,14 +6,16 @@ from threading import Lock
 
 import numpy as np
 
+from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
 
 Function = Callable[[Array], Array]
 
 SHIFT = 45  # a cell holds the doubles that differ only in this many last bits: 128 cells to a power of 2
 DEGREE = 6
-_NODES = real([0, 1, 4, 8, 13, 19, 24, 28, 31, 32])[:, None] / 32  # near Chebyshev's, and exact in binary
+_NODES = (
+    as_floats([0, 1, 4, 8, 13, 19, 24, 28, 31, 32])[:, None] / 32
+)  # near Chebyshev's, and exact in binary
 _POWERS = np.arange(1, DEGREE + 1)
 _FIT = np.linalg.pinv(_NODES**_POWERS)
 
@@ -28,7 +30,7 @@ class Tabulated:
 
     @classmethod
     def under(cls, law: Distribution, log_probability: Function) -> "Tabulated":
-        table = cls(log_probability, float(law.center), float(law.spread), real(law.support))
+        table = cls(log_probability, float(law.center), float(law.spread), as_floats(law.support))
         table.tolerance += EPSILON * float(law.stiffness())
         if law.tail_error > 1e-11:  # such a tail may be a slow integral, too noisy to fit
             table.fewest = 10_000
@@ -41,12 +43,12 @@ class Tabulated:
         unit = 2.0 ** math.floor(math.log2(spread))
         self.center = center - math.fmod(center, unit / 256)  # so that round numbers start their cells
         bounded = np.abs(ends - self.center) < 16 * unit
-        self.anchors = np.where(bounded, ends, self.center + real([unit, -unit]))
+        self.anchors = np.where(bounded, ends, self.center + as_floats([unit, -unit]))
         self.directions = np.where(bounded, [1.0, -1.0], [-1.0, 1.0])  # from each anchor to its cells
         self.known = np.zeros(1 << (64 - SHIFT), bool)
         self.rows = np.zeros((len(self.known), DEGREE + 2))  # a cell's start, and its coefficients
 
-    @quietly
+    @ignore_float_errors
     def __call__(self, x: Array) -> Array:
         if len(x) < self.fewest:
             return self.function(x)
@@ -63,7 +65,7 @@ class Tabulated:
             log_p += coefficient
         if len(unfit := np.flatnonzero(np.isnan(log_p))):
             log_p[unfit] = self.function(x[unfit])
-        return real(log_p)
+        return as_floats(log_p)
 
     def _fit(self, cells: Array) -> None:
         self.rows[cells], self.known[cells] = np.nan, True
@@ -85,4 +87,4 @@ class Tabulated:
 
 def _product(matrix: Array, columns: Array) -> Array:
     """Unlike with BLAS, a column's rounding does not depend on how many there are."""
-    return real(sum(np.outer(weights, row) for weights, row in zip(matrix.T, columns, strict=True)))
+    return as_floats(sum(np.outer(weights, row) for weights, row in zip(matrix.T, columns, strict=True)))

@@ -3,7 +3,7 @@
 from hyptool.multiple.corrections import CORRECTIONS, FDR, FWER
 from hyptool.multiple.scales import LOG_SCALES
 from hyptool.multiple.summary import Summary
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.report.text import note_facts
 
 INDENT = 13

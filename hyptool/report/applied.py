@@ -4,11 +4,11 @@ import textwrap
 from collections.abc import Mapping
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.decide import Detector
-from hyptool.decision.empirical import Empirical
+from hyptool.decision.detector import Detector
+from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.variable import OneVariable
-from hyptool.numbers import format_number
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Moments
 from hyptool.probability.region import region_text
 

@@ -9,13 +9,13 @@ from rich.console import RenderableType
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import EQUAL_PRIORS, Design, Designs
 from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.variable import OneVariable
-from hyptool.numbers import Positive, format_number
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
+from hyptool.numerics.numbers import Positive, format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import ln, quietly, real
+from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.outcomes import Outcomes
-from hyptool.probability.region import Interval, complement, stretches
-from hyptool.probability.score import Score
+from hyptool.probability.region import Interval, complement, half_open_intervals
 from hyptool.report.notation import MOST_PIECES, coin_sentences, figure, region_lines
 from hyptool.report.terminal import Grid, facts, heading
 
@@ -32,7 +32,7 @@ def render_derivations(result: Designs) -> Iterator[RenderableType]:
 
 
 def _from_log(log: object) -> str:
-    return figure(None if np.isnan(real(log)) else Positive.from_log(real(log).item()))
+    return figure(None if np.isnan(as_floats(log)) else Positive.from_log(as_floats(log).item()))
 
 
 def _numbers(problem: Problem, design: Design) -> dict[str, str]:
@@ -58,7 +58,7 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
     elif design.rule == "significance" and isinstance(model, OneVariable) and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")
         if not model.single and all(moment is not None for moment in model.h0.moments()):
-            mean, sd = (float(real(moment)) for moment in model.pooled_moments(model.h0))
+            mean, sd = (float(as_floats(moment)) for moment in model.sampling_moments(model.h0))
             moments = f"expectation {format_number(mean, 12)} and standard error {figure(sd)}"
             yield "Under H0", f"the {design.statistic} has {moments}"
         if design.method == "bound" and problem.alpha:
@@ -66,7 +66,7 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
             yield "Solving", f"the bound equals alpha at k = {_from_log(ln(k_squared) / 2)}"
 
 
-def _splits_a_flat(score: Score, design: Design) -> bool:
+def _splits_a_flat(score: PiecewiseMonotone, design: Design) -> bool:
     ends = [end for piece in design.reject if isinstance(piece, Interval) for end in piece.ends()]
     return not score.laws[0].discrete and any(
         (score.flat & (score.left < end) & (end < score.right)).any() for end in ends
@@ -90,7 +90,7 @@ def _pvalue_definition(tail: Tail, name: str, bound: bool) -> str:
 def _sets(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
     quiet = complement([*design.reject, *design.randomize], design.decider.labels)
     if (laws := _discrete_laws(problem, design)) and not laws[0].labels:
-        outcomes, (low, high) = Outcomes(laws), stretches(quiet, discrete=True)
+        outcomes, (low, high) = Outcomes(laws), half_open_intervals(quiet, discrete=True)
         first, last = outcomes.after(low)[:, 0], outcomes.floor(high)[:, 0]
         quiet = tuple(Interval.between(a, b, True, True) for a, b in zip(first, last, strict=True) if a <= b)
     for title, region in (("A1 (alarm)", design.reject), ("A0 (quiet)", quiet)):
@@ -134,15 +134,15 @@ def _discrete_laws(problem: Problem, design: Design) -> list[Distribution]:
     model = problem.model
     if not (isinstance(model, OneVariable) and model.h0.discrete and design.statistic == model.statistic):
         return []
-    return [model.pooled(law) for law in model.laws] if design.method == "exact" else []
+    return [model.sampling_distribution(law) for law in model.laws] if design.method == "exact" else []
 
 
-@quietly
+@ignore_float_errors
 def _boundary(problem: Problem, design: Design) -> Grid | None:
     """For a discrete law: the outcomes on either side of each boundary, and both sides of the inequality."""
     if not (laws := _discrete_laws(problem, design)):
         return None
-    x = real(_near_boundaries(design, laws))
+    x = as_floats(_near_boundaries(design, laws))
     labels, rule = laws[0].labels, design.decider
     columns = {design.statistic: [labels[int(value)] if labels else format_number(value) for value in x]}
     logs = {"P[x | H0]": laws[0].log_density(x)}
@@ -171,7 +171,7 @@ def _near_boundaries(design: Design, laws: list[Distribution]) -> list[float]:
         return list(outcomes.atoms[: 2 * MOST_PIECES])
     pieces = [piece for piece in (*design.reject, *design.randomize) if isinstance(piece, Interval)]
     ends = [end for piece in pieces[:MOST_PIECES] for end in piece.ends() if math.isfinite(end)]
-    landmarks = real(ends or [*laws[0].support, laws[0].center])
+    landmarks = as_floats(ends or [*laws[0].support, laws[0].center])
     near = outcomes.floor(landmarks[np.isfinite(landmarks)])
     for _ in range(2):
         near = np.concatenate([near, outcomes.after(near), outcomes.floor(np.nextafter(near, -np.inf))])

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import coin_sentences, duration, figure, region_lines
 from hyptool.report.terminal import Grid, assumed_facts, assumption, facts, heading, line
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hyptool.decision.design import Designs
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text
 from hyptool.report.serial import flattened, plain
 

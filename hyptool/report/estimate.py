@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hyptool.numbers import Probability, format_number
+from hyptool.numerics.numbers import Probability, format_number
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hyptool.numbers import Positive, format_number
+from hyptool.numerics.numbers import Positive, format_number
 from hyptool.report.text import note, note_facts
 
 if TYPE_CHECKING:
@@ -85,8 +85,8 @@ def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
 def plot(result: "Monitoring", path: Path) -> None:
     import numpy as np
 
-    from hyptool.report.axes import log_axis, title_of, whole_ticks
-    from hyptool.report.figure import H0_COLOUR, H1_COLOUR, figure
+    from hyptool.report.plots.axes import log_axis, title_of, whole_ticks
+    from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
 
     decades = np.clip(result.path.llr, -1e12, 1e12) / math.log(10)
     with figure(path) as canvas:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from hyptool.decision.design import Design
-from hyptool.numbers import SECONDS, format_number
+from hyptool.numerics.numbers import SECONDS, format_number
 from hyptool.probability.region import Interval, Label, Piece, region_text
 
 DIGITS = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -84,8 +84,8 @@ def rows(result: "Peek") -> Iterator[dict[str, Any]]:
 
 
 def plot(result: "Peek", path: Path) -> None:
-    from hyptool.report.axes import whole_ticks
-    from hyptool.report.figure import figure
+    from hyptool.report.plots.axes import whole_ticks
+    from hyptool.report.plots.figure import figure
 
     looks = range(1, result.looks + 1)
     marker = "o" if result.looks <= MOST_ROWS else ""

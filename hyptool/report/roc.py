@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hyptool.decision.results import Roc
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
-from hyptool.tables.columns import ColumnLike, Numbers
+from hyptool.tables.write.columns import ColumnLike, Numbers
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderableType, RenderResult

@@ -9,7 +9,7 @@ from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from typing import Any
 
-from hyptool.numbers import Positive, format_number
+from hyptool.numerics.numbers import Positive, format_number
 from hyptool.report.text import inert_cell
 
 

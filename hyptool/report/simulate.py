@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from hyptool.decision.results import Simulation
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
 from hyptool.report.serial import flattened
 

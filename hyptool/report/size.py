@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.decision.results import Size
-from hyptool.decision.size import NOT_CHECKED
-from hyptool.numbers import format_number
-from hyptool.probability.exact import Array
+from hyptool.decision.sample_size.search import NOT_CHECKED
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text
 from hyptool.report.notation import figure, region_lines
 
@@ -67,8 +67,8 @@ def rows(result: Size) -> list[dict[str, Any]]:
 
 
 def plot(result: Size, path: Path) -> None:
-    from hyptool.report.axes import log_axis, title_of, whole_ticks
-    from hyptool.report.figure import COLOURS, figure
+    from hyptool.report.plots.axes import log_axis, title_of, whole_ticks
+    from hyptool.report.plots.figure import COLOURS, figure
 
     first, stable = result.samples, result.stable_samples or result.samples
     sizes, logs = result.trace()

@@ -7,10 +7,10 @@ import numpy as np
 
 from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Sweep
-from hyptool.numbers import parse_number
-from hyptool.probability.exact import Array
-from hyptool.tables.columns import Column, Numbers, Words
-from hyptool.tables.digits import MOST_DIGITS
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import parse_number
+from hyptool.tables.bytes.digits import MOST_DIGITS
+from hyptool.tables.write.columns import Column, Numbers, Words
 
 BLOCK_ROWS = 1 << 16
 ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost", "threshold")
@@ -44,7 +44,7 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
 
 def _fitting(table: dict[str, Array], keys: list[str], width: int) -> dict[str, Array]:
     from hyptool.report.terminal import GAP
-    from hyptool.tables.screen import MOST_ROWS, SHOWN_DIGITS
+    from hyptool.tables.write.screen import MOST_ROWS, SHOWN_DIGITS
 
     def room(name: str) -> int:
         shown = table[name][:MOST_ROWS].tolist()

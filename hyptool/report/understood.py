@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem, Tail
-from hyptool.numbers import format_number
+from hyptool.numerics.numbers import format_number
 
 TAILS = {
     Tail.LEFT: "left: low values are extreme",

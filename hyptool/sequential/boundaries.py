@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from hyptool.errors import HyptoolError
-from hyptool.numbers import Probability
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import Probability
 from hyptool.sequential.looks import log_upper_tail, walk
 
 TOLERANCE = 1e-11

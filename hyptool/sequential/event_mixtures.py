@@ -5,13 +5,13 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import Tails
+from hyptool.numerics.special import log_beta_tails, log_binomial_term, log_gamma_tails, log_poisson_term
 from hyptool.probability.distribution import Hypothesis
-from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.families.bernoulli import Bernoulli
 from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.families.poisson import Poisson
-from hyptool.probability.logspace import Tails
-from hyptool.probability.special import log_beta_tails, log_binomial_term, log_gamma_tails, log_poisson_term
 from hyptool.sequential.mixtures import MixtureTest
 
 
@@ -24,10 +24,10 @@ class UniformChance(MixtureTest):
         if direction == {0: -1, 1: 1}.get(null.p):
             raise HyptoolError(f"no p lies beyond {null.text} on that side. Use the other tail.")
         super().__init__(Bernoulli(Fraction(1, 2)), direction if 0 < null.p < 1 else 0)
-        self.mean, self.p, self.q = float(null.p), real(null.p), real(1 - null.p)
+        self.mean, self.p, self.q = float(null.p), as_floats(null.p), as_floats(1 - null.p)
 
     def _log_average(self, n: Array, total: Array) -> Array:
-        return real(-np.log1p(n) - log_binomial_term(total, n - total, self.p, self.q))
+        return as_floats(-np.log1p(n) - log_binomial_term(total, n - total, self.p, self.q))
 
     def _log_sides(self, n: Array, total: Array) -> Tails:
         return log_beta_tails(total + 1, n - total + 1, self.p, self.q)
@@ -45,7 +45,7 @@ class RateFactor(MixtureTest):
         self.rate, self.counts = float(null.rate), null.discrete
         self.mean = self.rate if self.counts else 1.0
 
-    @quietly
+    @ignore_float_errors
     def statistic(self, x: Array) -> Array:
         return x if self.counts else self.rate * x
 
@@ -54,7 +54,7 @@ class RateFactor(MixtureTest):
 
     def _log_average(self, n: Array, total: Array) -> Array:
         k, m = self._events_and_expected(n, total)
-        return real(-1 - np.log1p(m) - log_poisson_term(k, m + 1))
+        return as_floats(-1 - np.log1p(m) - log_poisson_term(k, m + 1))
 
     def _log_sides(self, n: Array, total: Array) -> Tails:
         k, m = self._events_and_expected(n, total)

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import leggauss
 from scipy.special import log_ndtr
 
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
 
 NODES, WEIGHTS = leggauss(24)
 PANEL_SDS = 9.0  # the width of one Gauss-Legendre panel, in sds of a step

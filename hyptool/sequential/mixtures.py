@@ -9,11 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from hyptool.numbers import exact_log, format_number
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import LOG_SQRT_2PI, Tails
+from hyptool.numerics.numbers import exact_log, format_number
 from hyptool.probability.distribution import Distribution, Hypothesis
-from hyptool.probability.exact import Array, quietly, real
 from hyptool.probability.families.normal import Normal, log_normal_tails
-from hyptool.probability.logspace import LOG_SQRT_2PI, Tails
 
 DIRECTIONS = {"left": -1, "right": 1}  # any other tail is both
 
@@ -42,12 +42,12 @@ class MixtureTest(ABC):
     def _log_prior_side(self) -> Array:
         return self._log_sides(np.zeros(1), np.zeros(1))[self.direction > 0]
 
-    @quietly
+    @ignore_float_errors
     def __call__(self, n: Array, total: Array) -> Array:
         llr = self._log_average(n, total)
         if not self.direction:
             return llr
-        llr = real(llr + self._log_sides(n, total)[self.direction > 0] - self._log_prior_side)
+        llr = as_floats(llr + self._log_sides(n, total)[self.direction > 0] - self._log_prior_side)
         # Data on the other side favour H0 over every alternative, however the large terms above round.
         return np.where(self.direction * (total - n * self.mean) < 0, np.minimum(llr, 0), llr)
 
@@ -63,23 +63,23 @@ class NormalShift(MixtureTest):
         self.null, self.log_precision = null, 2 * exact_log(null.scale / effect)
         self.prior = f"the mean shifts by normal(mean=0, sd={format_number(effect, 12)})"
 
-    @quietly
+    @ignore_float_errors
     def statistic(self, x: Array) -> Array:
         return self.null.standardised(x)
 
     def _log_shrinkage(self, n: Array) -> Array:
-        return real(-np.logaddexp(0, np.log(n) - self.log_precision) / 2)
+        return as_floats(-np.logaddexp(0, np.log(n) - self.log_precision) / 2)
 
     def _z(self, n: Array, total: Array) -> Array:
-        return real(np.where(total == 0, 0, total / np.sqrt(n + np.exp(self.log_precision))))
+        return as_floats(np.where(total == 0, 0, total / np.sqrt(n + np.exp(self.log_precision))))
 
     def _log_average(self, n: Array, total: Array) -> Array:
-        return real(self._log_shrinkage(n) + self._z(n, total) ** 2 / 2)
+        return as_floats(self._log_shrinkage(n) + self._z(n, total) ** 2 / 2)
 
     def _log_sides(self, n: Array, total: Array) -> Tails:
         return log_normal_tails(-self._z(n, total))
 
-    @quietly
+    @ignore_float_errors
     def __call__(self, n: Array, total: Array) -> Array:
         against = -self.direction * self._z(n, total)
         # Far on the other side, z^2 / 2 cancels against the tail's: 2 exp(z^2 / 2) Phi(-z) by Mills' ratio.

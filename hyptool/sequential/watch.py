@@ -10,8 +10,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.numbers import Probability, exact_log
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.numbers import Probability, exact_log
 
 # log L from the number of observations and their total. A mixture of exponentials is log-convex in both.
 Mixture = Callable[[Array, Array], Array]
@@ -41,7 +41,7 @@ class Trace:
 
     @property
     def p_value(self) -> Array:
-        return real(np.exp(self.log_p_value))
+        return as_floats(np.exp(self.log_p_value))
 
     @property
     def decision(self) -> Array:
@@ -90,7 +90,7 @@ class Watch:
     def decided(self) -> bool:
         return self.decision != "undecided"
 
-    @quietly
+    @ignore_float_errors
     def observe(self, steps: Array) -> Array:
         """Take steps up to the first decision, and give the running total after each one taken."""
         if not len(steps):
@@ -126,12 +126,12 @@ class Watch:
         return self.mixture(samples, totals) if self.mixture else totals
 
     def latest(self) -> float:
-        return float(self.llr(real([self.samples]), real([self.total]))[0]) if self.samples else 0.0
+        return float(self.llr(as_floats([self.samples]), as_floats([self.total]))[0]) if self.samples else 0.0
 
     def trace(self, totals: Array, earlier_peak: float) -> Trace:
         """For the totals that `observe` has just given."""
         samples = np.arange(self.samples - len(totals), self.samples) + 1
-        llr, codes = self.llr(real(samples), totals), np.zeros(len(totals), np.int8)
+        llr, codes = self.llr(as_floats(samples), totals), np.zeros(len(totals), np.int8)
         codes[-1:] = DECISIONS.index(self.decision)
         return Trace(samples, llr, -np.maximum(np.maximum.accumulate(llr), earlier_peak), codes)
 

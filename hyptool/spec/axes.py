@@ -12,8 +12,8 @@ import numpy as np
 
 from hyptool.decision.results import Axis
 from hyptool.errors import HyptoolError, located, quoted
-from hyptool.numbers import exact_log, format_number, parse_count, parse_number
-from hyptool.probability.exact import Array, real
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.numbers import exact_log, format_number, parse_count, parse_number
 from hyptool.spec.laws import split_outside_brackets
 
 Vary: TypeAlias = Mapping[str, Any] | Iterable[str] | str  # {"alpha": [0.01, 0.05]} or ["alpha=0.01,0.05"]
@@ -91,13 +91,13 @@ def _log_steps(first: Fraction, last: Fraction, steps: int, whole: bool) -> Arra
     if min(first, last) < sys.float_info.min:
         raise HyptoolError("both ends of a log range must be above 0 (1e-307 or more). Leave out :log.")
     values = np.exp(np.linspace(exact_log(first), exact_log(last), steps + 1))
-    rounded = real([float(f"{value:.12g}") for value in values.tolist()])
+    rounded = as_floats([float(f"{value:.12g}") for value in values.tolist()])
     rounded[[0, -1]] = float(first), float(last)
     return [f"{n:.0f}" for n in dict.fromkeys(np.rint(rounded).tolist())] if whole else rounded
 
 
 def _exact_axis(key: str, ratios: list[tuple[int, int]], text: Callable[[int], str]) -> Axis:
-    doubles = real([top / bottom for top, bottom in ratios])
+    doubles = as_floats([top / bottom for top, bottom in ratios])
     lost = _subnormal(doubles)
     for row in np.flatnonzero(doubles % 1 == 0).tolist():
         lost[row] = int(doubles[row]) * ratios[row][1] != ratios[row][0]

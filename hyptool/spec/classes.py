@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.empirical import Sample
-from hyptool.decision.scores import Ranking
+from hyptool.decision.empirical.model import ScoreSample
+from hyptool.decision.empirical.ranking import Ranking
 from hyptool.errors import HyptoolError, quoted
-from hyptool.probability.exact import Array
+from hyptool.numerics.exact import Array
 from hyptool.spec.tree import Node
-from hyptool.tables.values import exact_value
+from hyptool.tables.read.values import exact_value
 
 MOST_SPELLINGS = 64
 MOST_LISTED = 10
@@ -94,7 +94,7 @@ class Classes:
         labels = list(self.spellings.values())
         return ", ".join(map(quoted, labels[:MOST_LISTED])) + " and more" * (len(labels) > MOST_LISTED)
 
-    def sample(self, data: Mapping[str, Node], origin: str, column: str | None) -> Sample:
+    def sample(self, data: Mapping[str, Node], origin: str, column: str | None) -> ScoreSample:
         keys = (
             [meaning("")] if column is None else self._h0_and_h1(data, quoted(column) if origin else column)
         )
@@ -105,9 +105,9 @@ class Classes:
                 place.fail(f"no H{index} row{origin and ' of '}{origin} has a score. Add rows that have one.")
             scores.sort()
         if column is None:
-            return Sample(Ranking(ordered[0], np.empty(0)), origin, without_score=self.without_score)
+            return ScoreSample(Ranking(ordered[0], np.empty(0)), origin, without_score=self.without_score)
         labels = tuple(self.spellings[key] for key in keys)
-        return Sample(Ranking(*ordered), origin, column, labels, self.without_score, self.without_label)
+        return ScoreSample(Ranking(*ordered), origin, column, labels, self.without_score, self.without_label)
 
     def _h0_and_h1(self, data: Mapping[str, Node], column: str) -> list[Meaning]:
         if not self.spellings:

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.empirical import STATISTIC, TAILS, Empirical, Sample
+from hyptool.decision.empirical.model import STATISTIC, TAILS, Empirical, ScoreSample
 from hyptool.decision.problem import Tail
 from hyptool.errors import quoted
-from hyptool.probability.exact import Array, Exact
+from hyptool.numerics.exact import Array, Exact
 from hyptool.spec.classes import Classes, grouped
 from hyptool.spec.tree import Node
-from hyptool.tables.options import DECIMAL_MARKS, ReadOptions
+from hyptool.tables.read.options import DECIMAL_MARKS, ReadOptions
 
 DATA_KEYS = {
     "file": "The table of scores, relative to the spec. A saved rule has none.",
@@ -32,7 +32,7 @@ def read_data(
     folder: Path,
     tail: Tail,
     confidence: Exact,
-    kept: dict[Any, tuple[str, Sample]],
+    kept: dict[Any, tuple[str, ScoreSample]],
 ) -> Empirical:
     """`kept` holds the last sample read, so that a sweep reads its file once."""
     for key in ("h0", "h1", "features", "approximation"):
@@ -61,10 +61,10 @@ def _is_array(node: Node) -> bool:
     return not isinstance(node.value, str | Fraction | os.PathLike)
 
 
-def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, Sample]:
-    from hyptool.tables.batch import Batch
-    from hyptool.tables.reader import open_table
-    from hyptool.tables.table import plain_name
+def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, ScoreSample]:
+    from hyptool.tables.read.batch import RowBatch
+    from hyptool.tables.read.reader import open_table
+    from hyptool.tables.read.table import plain_name
 
     file = data["file"]
     path = folder / os.path.expanduser(file.value if isinstance(file.value, os.PathLike) else file.text())
@@ -86,7 +86,7 @@ def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, Sample]:
             )
         table.skip_annotations([score])
 
-        def read(batch: Batch) -> Any:
+        def read(batch: RowBatch) -> Any:
             scores = batch.numbers(score)
             if label is None:
                 return batch, grouped(scores)
@@ -111,11 +111,11 @@ def _score_column(file: Node, names: tuple[str, ...], label: int | None) -> int:
     return found[0]
 
 
-def _from_arrays(data: Mapping[str, Node]) -> tuple[str, Sample]:
-    from hyptool.tables.arrays import as_floats, distinct_items, is_missing
+def _from_arrays(data: Mapping[str, Node]) -> tuple[str, ScoreSample]:
+    from hyptool.tables.read.arrays import distinct_items, is_missing, read_floats
 
     with data["score"]._replace(key="").blamed():
-        scores = as_floats("data.score", _items(data["score"]))
+        scores = read_floats("data.score", _items(data["score"]))
     classes = Classes()
     if "label" not in data:
         classes.add(grouped(scores))
@@ -136,7 +136,7 @@ def _from_arrays(data: Mapping[str, Node]) -> tuple[str, Sample]:
 
 
 def _items(node: Node) -> Array:
-    from hyptool.tables.arrays import as_array
+    from hyptool.tables.read.arrays import as_array
 
     listed = [item.text() for item in node.items("")] if isinstance(node.value, list) else node.value
     if isinstance(listed, str | dict):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hyptool.decision.joint import Correlated, Features, Joint, check_llr_tail
+from hyptool.decision.llr_sum.model import Correlated, Features, Joint, check_llr_tail
 from hyptool.decision.problem import Tail
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Exact
 from hyptool.probability.families.mvnormal import MvNormal
 from hyptool.spec.laws import read_law
 from hyptool.spec.tree import Node

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hyptool.errors import located, quoted
-from hyptool.numbers import format_number
+from hyptool.numerics.exact import ParameterBatch
+from hyptool.numerics.numbers import format_number
 from hyptool.probability import family as registry
-from hyptool.probability.exact import Lanes
 from hyptool.probability.family import Domain, Parameter, family, family_names
 from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
 from hyptool.spec.yaml_text import parse_yaml
@@ -47,12 +47,12 @@ def read_law(node: Node, depth: int = 0) -> Any:
     if hasattr(node.value, "freeze") and not node.value.shapes:  # as rv_histogram(...) is, without a call
         node = node._replace(value=node.value.freeze())
     if _is_frozen(node.value):
-        from hyptool.probability.scipy_families import is_builtin
+        from hyptool.probability.scipy_laws.catalogue import is_builtin
 
         if not is_builtin(node.value):
             return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
     if _is_variable(node.value):
-        from hyptool.probability.scipy_variables import as_spec, from_variable
+        from hyptool.probability.scipy_laws.random_variables import as_spec, from_variable
 
         if as_spec(node.value) is None:
             with node.blamed():
@@ -100,7 +100,7 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
         return (-math.inf, "-inf") if infinity[1] == "-" else (math.inf, "inf")
     if domain.allows:
         number = node.within(domain)
-        return number, "varied" if isinstance(number, Lanes) else _echo(node)
+        return number, "varied" if isinstance(number, ParameterBatch) else _echo(node)
     if isinstance(node.value, np.ndarray):
         node = from_python(node.value.tolist(), node.origin)._replace(key=node.key)
     if domain is registry.PMF:
@@ -111,7 +111,7 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
         if joined := next((key for key, item in entries.items() if ":" in key and item.value == ""), None):
             node.fail(f"found {quoted(joined)} with no probability. Put a space after the colon.")
         pmf = {outcome: _value(item, registry.CHANCE, depth) for outcome, item in entries.items()}
-        if any(isinstance(p, Lanes) for p, _ in pmf.values()):
+        if any(isinstance(p, ParameterBatch) for p, _ in pmf.values()):
             node.fail("one probability cannot vary alone, since they add up to 1.")
         echoes = [f"{outcome}: {echo}" for outcome, (_, echo) in pmf.items()]
         return {outcome: p for outcome, (p, _) in pmf.items()}, f"{{{_abridged(echoes)}}}"
@@ -159,7 +159,7 @@ def _family_name(node: Node) -> str:
 def _parameters(name: str, node: Node) -> tuple[Parameter, ...]:
     if not name.startswith("scipy."):
         return family(name).parameters
-    from hyptool.probability.scipy_families import scipy_parameters
+    from hyptool.probability.scipy_laws.catalogue import scipy_parameters
 
     with node.blamed():
         return scipy_parameters(name.removeprefix("scipy."))
@@ -184,7 +184,7 @@ def as_mapping(node: Node) -> Node:
         arguments = [*(("", value) for value in frozen.args), *frozen.kwds.items()]
         return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
     if _is_variable(node.value):
-        from hyptool.probability.scipy_variables import as_spec
+        from hyptool.probability.scipy_laws.random_variables import as_spec
 
         if (spec := as_spec(node.value)) is None:
             node.fail("it is a Python object, which cannot be saved or varied. Write it as scipy.NAME(...).")
@@ -244,7 +244,7 @@ def _is_variable(value: Any) -> bool:
 
 
 def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any:
-    from hyptool.probability.scipy_families import freeze
+    from hyptool.probability.scipy_laws.catalogue import freeze
 
     ours, source = _OURS.get(name.removeprefix("scipy."), (None, {}))
     finite = not any(isinstance(value, float) for value in values.values())
@@ -254,13 +254,13 @@ def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any
         law = read_law(node._replace(value={"dist": Node(ours, node.origin)} | fields))
         law.text = text
         return law
-    if any(isinstance(value, Lanes) for value in values.values()):
+    if any(isinstance(value, ParameterBatch) for value in values.values()):
         node.fail("a SciPy law takes one value at a time.")
     return _scipy_law(node, freeze(name.removeprefix("scipy."), values), text)
 
 
 def _scipy_law(node: Node, frozen: Any, text: str) -> Any:
-    from hyptool.probability.scipy_families import from_frozen
+    from hyptool.probability.scipy_laws.catalogue import from_frozen
 
     with node.blamed():
         law = from_frozen(frozen)

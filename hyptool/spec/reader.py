@@ -12,14 +12,14 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
-from hyptool.decision.significance import check_tail
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.univariate.significance import check_tail
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError
 from hyptool.files import check_outputs, note_input
-from hyptool.numbers import SECONDS, format_number, parse_level
+from hyptool.numerics.exact import Exact, ParameterBatch, as_floats
+from hyptool.numerics.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
-from hyptool.probability.exact import Exact, Lanes, real
 from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
@@ -37,7 +37,7 @@ _PRIOR = Domain("between 0 and 1", lambda p: (p >= 0) & (p <= 1))
 _SAMPLES = Domain("a whole number from 1 to 1e15", lambda n: (n % 1 == 0) & (n >= 1) & (n <= MOST_TRIALS))
 
 
-class Source(NamedTuple):
+class ParsedSpec(NamedTuple):
     """A spec that has been parsed, but not yet checked."""
 
     tree: Node
@@ -50,13 +50,13 @@ def load(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None 
     return read_problem(open_spec(spec, settings, rules))
 
 
-def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Source:
+def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> ParsedSpec:
     """`rules`, if any, replace the spec's own."""
     if isinstance(spec, Mapping):
-        source = Source(from_python(spec, "spec"), "spec", Path(), {})
+        source = ParsedSpec(from_python(spec, "spec"), "spec", Path(), {})
     else:
         name = "stdin" if spec == "-" else os.fspath(spec)
-        source = Source(parse_yaml(_text(spec, name), name), name, Path(spec).parent, {})
+        source = ParsedSpec(parse_yaml(_text(spec, name), name), name, Path(spec).parent, {})
     if source.tree.is_empty() and not settings:
         raise HyptoolError(f"{source.name} is empty. For a start, try: hyptool example smoke")
     if source.name.lower().endswith((".csv", ".tsv")) and isinstance(source.tree.value, str):
@@ -85,7 +85,7 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
     return as_text(data, marked_encoding(data))
 
 
-def read_problem(source: Source, model: Model | None = None) -> Problem:
+def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     """A `model` already read from the same keys is used again."""
     fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
@@ -121,7 +121,7 @@ def read_problem(source: Source, model: Model | None = None) -> Problem:
     return problem
 
 
-def _model(fields: Mapping[str, Node], source: Source, tail: Tail | None) -> Model:
+def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) -> Model:
     if "data" in fields:
         from hyptool.spec.data import read_data
 
@@ -147,7 +147,11 @@ def _model(fields: Mapping[str, Node], source: Source, tail: Tail | None) -> Mod
 def level(node: Node) -> Exact:
     number = node.number()
     with node.blamed():
-        for value in (real(number).min(), real(number).max()) if isinstance(number, Lanes) else (node.value,):
+        for value in (
+            (as_floats(number).min(), as_floats(number).max())
+            if isinstance(number, ParameterBatch)
+            else (node.value,)
+        ):
             parse_level(value)
     return number
 
@@ -185,8 +189,8 @@ def _priors(node: Node) -> Priors:
     if len(given) == 1:
         return Priors(given["h0"], 1 - given["h0"]) if "h0" in given else Priors(1 - given["h1"], given["h1"])
     total = given["h0"] + given["h1"]
-    if np.any(np.abs(real(total - 1)) > 1e-12):
-        found = "more or less" if isinstance(total, Lanes) else format_number(total)
+    if np.any(np.abs(as_floats(total - 1)) > 1e-12):
+        found = "more or less" if isinstance(total, ParameterBatch) else format_number(total)
         node.fail(f"they add up to {found}, not 1. One of the two is enough.")
     return Priors(given["h0"] / total, given["h1"] / total)
 

@@ -7,10 +7,10 @@ from fractions import Fraction
 from itertools import pairwise
 
 from hyptool.decision.problem import Given, Model
-from hyptool.decision.variable import OneVariable
+from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, choose_from, quoted
-from hyptool.numbers import parse_number
-from hyptool.probability.exact import Exact, real
+from hyptool.numerics.exact import Exact, as_floats
+from hyptool.numerics.numbers import parse_number
 from hyptool.probability.region import Interval, Label, outside, union
 from hyptool.spec.tree import Node
 
@@ -120,7 +120,7 @@ class _Parser:
         if not isinstance(factor, Fraction):
             raise HyptoolError(f"write it in terms of {statistic} to vary samples.")
         self.statistic = statistic
-        return float(real(number * factor))
+        return float(as_floats(number * factor))
 
 
 def _unwrapped(text: str) -> str:

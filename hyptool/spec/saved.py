@@ -15,17 +15,17 @@ from typing import Any
 import yaml
 
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.empirical import Empirical
+from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import Rule
 from hyptool.errors import HyptoolError, located
-from hyptool.probability.exact import LARGEST
+from hyptool.numerics.exact import LARGEST
 from hyptool.probability.family import family, family_names
 from hyptool.probability.region import Interval, Label, Piece, region_text
 from hyptool.spec.data import DATA_KEYS
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import as_mapping, is_law
-from hyptool.spec.reader import LARGEST_FILE, Source, read_problem
+from hyptool.spec.reader import LARGEST_FILE, ParsedSpec, read_problem
 from hyptool.spec.tree import Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
@@ -116,7 +116,7 @@ def _in_force(node: Node) -> dict[str, Node]:
 def _check(text: str, problem: Problem, rule: Rule) -> None:
     if len(text.encode()) > LARGEST_FILE:
         raise HyptoolError(f"it is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
-    again = read_problem(Source(parse_yaml(text, "rule"), "rule", Path(), {}))
+    again = read_problem(ParsedSpec(parse_yaml(text, "rule"), "rule", Path(), {}))
     read = applied_rule(again, "given")
     if (read.statistic, read.reject, again.model.columns) != (
         rule.statistic,

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from hyptool.errors import HyptoolError, choose_from, located, quoted
-from hyptool.numbers import parse_number
-from hyptool.probability.exact import Exact, Lanes
+from hyptool.numerics.exact import Exact, ParameterBatch
+from hyptool.numerics.numbers import parse_number
 from hyptool.probability.family import Domain
 
 DEEPEST = 32
@@ -71,7 +71,7 @@ class Node(NamedTuple):
         return str(self.value)
 
     def number(self) -> Exact:
-        if isinstance(self.value, Lanes | Fraction):
+        if isinstance(self.value, ParameterBatch | Fraction):
             return self.value
         text = self.text()
         try:

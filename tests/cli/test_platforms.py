@@ -13,7 +13,7 @@ from rich import console
 
 import hyptool
 from hyptool import files
-from hyptool.api.adjusting import memory
+from hyptool.pipelines.adjust import memory
 from hyptool.report.terminal import heading, show
 
 

@@ -9,11 +9,11 @@ import pytest
 from scipy import stats
 
 import hyptool
+from hyptool.decision.constraints import EqualRisk
 from hyptool.decision.criteria import CRITERIA, Criterion
-from hyptool.decision.goals import Balance
 from hyptool.report.derivation import render_derivations
 from hyptool.report.design import render_designs
-from hyptool.report.design_plot import plot_design
+from hyptool.report.plots.design import plot_design
 from hyptool.report.terminal import show
 
 SPEC = {"h0": "normal(0, 1)", "h1": "normal(2, 1)", "alpha": 0.05, "rule": "new"}
@@ -39,7 +39,7 @@ def test_a_rule_with_weights(monkeypatch, tmp_path):
 
 
 def test_a_rule_with_a_goal(monkeypatch):
-    tenfold = Criterion("P_Miss = 10 P_FA", ("h1",), goal=lambda spec: Balance(Fraction(10), Fraction(1)))
+    tenfold = Criterion("P_Miss = 10 P_FA", ("h1",), goal=lambda spec: EqualRisk(Fraction(10), Fraction(1)))
     monkeypatch.setitem(CRITERIA, "new", tenfold)
     design = hyptool.design(SPEC)["new"]
     assert design.p_miss == pytest.approx(10 * design.p_fa)

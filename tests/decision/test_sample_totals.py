@@ -10,7 +10,7 @@ import pytest
 
 import hyptool
 from hyptool.decision.samples import statistic_of, totals_by_group, totals_by_row
-from hyptool.double_double import LN_10, LOG10_E
+from hyptool.numerics.double_double import LN_10, LOG10_E
 
 
 def terms_of(x):

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hyptool
-from hyptool.api.adjusting.arrays import read_arrays
-from hyptool.api.adjusting.job import request_for
 from hyptool.multiple import ordering
 from hyptool.multiple.corrections import CORRECTIONS
 from hyptool.multiple.runs import InMemory, Run, cut
 from hyptool.multiple.steps import correct
+from hyptool.pipelines.adjust.arrays import read_arrays
+from hyptool.pipelines.adjust.job import request_for
 
 
 def textbook(values, method, tests=None):

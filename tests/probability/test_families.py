@@ -8,11 +8,11 @@ import pytest
 from scipy import stats
 
 import hyptool
-from hyptool.probability.exact import lanes
+from hyptool.numerics.exact import as_batch
 from hyptool.probability.family import family, family_names
 from hyptool.spec.laws import parse_law
-from tests.accuracy import BUDGETS, LAWS, measurements
-from tests.oracle import truth
+from tests.support.accuracy import BUDGETS, LAWS, measurements
+from tests.support.formulas import truth
 
 OTHERS = [
     "table({-1.5: 0.2, 0: 0.5, 4: 0.3})",
@@ -66,14 +66,16 @@ def test_the_ends_of_the_line_are_certain(text):
     assert law.log_between(np.array([-np.inf]), np.array([np.inf])) == pytest.approx(0, abs=1e-15)
 
 
-@pytest.mark.parametrize("text", [text for text in EVERY_LAW if parse_law(text, "law").pooled(3)])
+@pytest.mark.parametrize(
+    "text", [text for text in EVERY_LAW if parse_law(text, "law").sampling_distribution(3)]
+)
 def test_a_pooled_law_is_that_of_the_sum_or_mean(text):
     law = parse_law(text, "law")
     draws = law.draw(np.random.default_rng(2), (20_000, 3))
     pooled = draws.sum(axis=1) if law.discrete else draws.mean(axis=1)
     points = np.quantile(pooled, [0.1, 0.5, 0.9], method="lower")
     expected = [np.mean(pooled <= x) for x in points]
-    assert np.exp(law.pooled(3).log_tails(points)[0]) == pytest.approx(expected, abs=0.015)
+    assert np.exp(law.sampling_distribution(3).log_tails(points)[0]) == pytest.approx(expected, abs=0.015)
 
 
 @pytest.mark.parametrize("name", LAWS)
@@ -81,7 +83,7 @@ def test_lanes_agree_with_one_value_at_a_time(name):
     laws = [parse_law(f"{name}({arguments})", "law") for arguments in LAWS[name]]
     parameters = family(name).parameters
     given = [[float(value) for value in _arguments(arguments, parameters)] for arguments in LAWS[name]]
-    together = family(name).build(*map(lanes, np.transpose(given)))
+    together = family(name).build(*map(as_batch, np.transpose(given)))
     x = np.array([np.floor(law.center) if law.discrete else law.center + law.spread / 3 for law in laws])
     alone = [law.log_tails(x[[index]])[1][0] for index, law in enumerate(laws)]
     assert together.log_tails(x)[1] == pytest.approx(alone, rel=1e-7)

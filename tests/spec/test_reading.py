@@ -10,7 +10,7 @@ from scipy import stats
 import hyptool
 from hyptool import HyptoolError
 from hyptool.api.example import titles
-from hyptool.numbers import Probability, format_number, parse_number
+from hyptool.numerics.numbers import Probability, format_number, parse_number
 from hyptool.probability.region import region_text
 from hyptool.spec.reader import load
 

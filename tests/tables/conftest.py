@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from hyptool.tables.encoder import Encoder
-from hyptool.tables.reader import open_table
-from hyptool.tables.writer import writing_to
+from hyptool.tables.read.reader import open_table
+from hyptool.tables.write.encoder import Encoder
+from hyptool.tables.write.writer import writing_to
 
 
 def is_p(name):

@@ -15,11 +15,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hyptool import HyptoolError
-from hyptool.tables.cells import Cells, join
+from hyptool.tables.bytes.cells import Cells, join
+from hyptool.tables.bytes.digits import format_numbers
+from hyptool.tables.bytes.fields import MalformedError, end_of_records, split
 from hyptool.tables.dialect import Dialect, unquoted
-from hyptool.tables.digits import format_numbers
-from hyptool.tables.fields import MalformedError, end_of_records, split
-from hyptool.tables.values import plain_numbers
+from hyptool.tables.read.values import plain_numbers
 
 CELLS = st.text('ab1 ,;\t|"\n\r\\é#', max_size=6)
 

@@ -5,7 +5,7 @@ import typer
 from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app
 from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, quoted
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.read.options import ReadOptions
 
 app = command_app()
 

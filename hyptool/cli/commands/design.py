@@ -47,7 +47,7 @@ def design(
         if str(save) == "-":
             return
     if plot:
-        from hyptool.report.design_plot import plot_design
+        from hyptool.report.plots.design import plot_design
 
         plot_design(result, plot)
 

@@ -90,7 +90,7 @@ def proportion(
         versus=versus,
     )
     if plot:
-        from hyptool.report.estimate_plot import plot_proportion
+        from hyptool.report.plots.estimate import plot_proportion
 
         plot_proportion(result, plot)
     deliver(result, format, output, render_proportion)

@@ -9,13 +9,13 @@ import typer
 from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app
 from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, Where, check_input
 from hyptool.errors import HyptoolError
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.read.options import ReadOptions
 
 if TYPE_CHECKING:
-    from hyptool.api.observations import ObservedTable
-    from hyptool.probability.exact import Array
+    from hyptool.numerics.exact import Array
+    from hyptool.pipelines.observations import ObservedTable
     from hyptool.sequential.watch import Trace
-    from hyptool.tables.batch import Batch
+    from hyptool.tables.read.batch import RowBatch
 
 app = command_app()
 
@@ -97,21 +97,21 @@ def monitor(
 @contextmanager
 def _tracing(
     source: "ObservedTable", format: str | None, output: Path | None, header: bool
-) -> Iterator[Callable[["Batch", "Array", "Trace"], None]]:
+) -> Iterator[Callable[["RowBatch", "Array", "Trace"], None]]:
     """Gives a function that writes the tested rows of a batch, each with the state after it."""
     import numpy as np
 
     from hyptool.sequential.watch import DECISIONS
-    from hyptool.tables.columns import ColumnLike, Numbers, Words
-    from hyptool.tables.encoder import Encoder
-    from hyptool.tables.writer import choose_format, writing
+    from hyptool.tables.write.columns import ColumnLike, Numbers, Words
+    from hyptool.tables.write.encoder import Encoder
+    from hyptool.tables.write.writer import choose_format, writing
 
     table, added = source.table, ["samples", "llr", "p_value", "decision"]
     encoder = Encoder(
         table.layout, added, choose_format(format, output, table.layout), header, source.indices
     )
 
-    def write_rows(batch: "Batch", tested: "Array", trace: "Trace") -> None:
+    def write_rows(batch: "RowBatch", tested: "Array", trace: "Trace") -> None:
         def spread(values: "Array") -> "Array":
             if len(values) == len(tested):
                 return values

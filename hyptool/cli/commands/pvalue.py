@@ -9,7 +9,7 @@ import typer
 from hyptool.cli.options import ExitCode, Output, Set, command_app
 from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, choose_from, quoted
-from hyptool.tables.options import ReadOptions
+from hyptool.tables.read.options import ReadOptions
 
 app = command_app()
 
@@ -77,9 +77,9 @@ def pvalue(
     if values and input:
         raise HyptoolError(f"found both {quoted(values[0])} and --input. Drop one.")
 
-    from hyptool.api.observations import listed_observations
     from hyptool.api.pvalue import Testing, null_source
     from hyptool.cli.verdicts import deliver_rows
+    from hyptool.pipelines.observations import listed_observations
     from hyptool.spec.reader import read_problem
 
     if not values and (null or spec):
@@ -111,7 +111,7 @@ def _check_not_option(value: str, options: list[str]) -> None:
 
 def _file_among(arguments: list[str], labels: Sequence[str]) -> str | None:
     """The argument that names a table, if one does. A number or an outcome of the spec is always a value."""
-    from hyptool.tables.arrays import is_missing
+    from hyptool.tables.read.arrays import is_missing
 
     outcomes = {label.casefold() for label in labels}
     for argument in arguments:

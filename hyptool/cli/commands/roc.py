@@ -29,14 +29,14 @@ def roc(
     from hyptool.report import roc as report
     from hyptool.report.serial import plain, to_json
     from hyptool.report.text import note
-    from hyptool.tables.encoder import Encoder
-    from hyptool.tables.writer import choose_format, write_table, writing
+    from hyptool.tables.write.encoder import Encoder
+    from hyptool.tables.write.writer import choose_format, write_table, writing
 
     chosen = choose_format(format, output)
     with waiting("Tracing"):
         result = roc(spec, settings or ())
     if plot:
-        from hyptool.report.roc_plot import plot_roc
+        from hyptool.report.plots.roc import plot_roc
 
         plot_roc(result, plot)
     if chosen == ReportFormat.TABLE:

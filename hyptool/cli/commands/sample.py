@@ -34,12 +34,12 @@ def sample(
     import numpy as np
 
     from hyptool.api.sample import TRUTHS, Sampler, truth_name
-    from hyptool.probability.exact import Array
+    from hyptool.numerics.exact import Array
     from hyptool.progress import progress
     from hyptool.spec.reader import load
-    from hyptool.tables.columns import Column, Numbers, Words
-    from hyptool.tables.digits import MOST_DIGITS
-    from hyptool.tables.writer import write_table
+    from hyptool.tables.bytes.digits import MOST_DIGITS
+    from hyptool.tables.write.columns import Column, Numbers, Words
+    from hyptool.tables.write.writer import write_table
 
     sampler = Sampler(load(spec, settings or ()), h0, h1, seed)
 

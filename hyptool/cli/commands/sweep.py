@@ -38,12 +38,12 @@ def sweep(
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
     from hyptool.report.text import note
-    from hyptool.tables.writer import choose_format, write_table
+    from hyptool.tables.write.writer import choose_format, write_table
 
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or ())
     if plot:
-        from hyptool.report.sweep_plot import plot_sweep
+        from hyptool.report.plots.sweep import plot_sweep
 
         plot_sweep(result, plot)
     write_table(report.blocks(result, width), format, output, not no_header)

@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.probability.exact import Array, Exact, ln
+from hyptool.numerics.exact import Array, Exact, ln
+from hyptool.numerics.logspace import Tails
 from hyptool.probability.families.binomial import Binomial
 from hyptool.probability.family import CHANCE, Family, Parameter
-from hyptool.probability.logspace import Tails
 
 
 class Bernoulli(Binomial):

@@ -5,15 +5,15 @@ from fractions import Fraction
 import numpy as np
 from scipy import special
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln
+from hyptool.numerics.logspace import Tails
+from hyptool.numerics.special import log_beta_tails, log_binomial_term
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.family import SHAPE, Family, Parameter
-from hyptool.probability.logspace import Tails
-from hyptool.probability.special import log_beta_tails, log_binomial_term
 
 
 class Beta(Distribution):
-    support = real(0), real(1)
+    support = as_floats(0), as_floats(1)
     tail_error = 2e-13
     slow_tails = True
 
@@ -21,29 +21,29 @@ class Beta(Distribution):
         self.a, self.b = self.parameters = a, b
         mean, variance = self.moments()
         self.mirror = Fraction(1, 2) if np.all(a == b) else None
-        self.center, self.spread = real(mean), np.sqrt(real(variance))
+        self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance))
 
     def _log_density(self, x: Array) -> Array:
         # A binomial term keeps large parameters from cancelling. One below 1 is raised by 1 to fit it.
-        a, b = real(self.a), real(self.b)
+        a, b = as_floats(self.a), as_floats(self.b)
         raised_a, raised_b = a < 1, b < 1
         k, j = np.where(raised_a, a, a - 1), np.where(raised_b, b, b - 1)
         log_f = log_binomial_term(k, j, x, 1 - x) + np.log(k + j + 1)
         undo_a = np.where(raised_a, ln(self.a / (self.a + self.b)) - np.log(x), 0)
         undo_b = np.where(raised_b, np.log(b / (a + b + raised_a)) - np.log1p(-x), 0)
         at_end = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
-        return real(np.where((x == 0) | (x == 1), at_end, log_f + undo_a + undo_b))
+        return as_floats(np.where((x == 0) | (x == 1), at_end, log_f + undo_a + undo_b))
 
     def _log_tails(self, x: Array) -> Tails:
-        return log_beta_tails(real(self.a), real(self.b), x, 1 - x)
+        return log_beta_tails(as_floats(self.a), as_floats(self.b), x, 1 - x)
 
     def moments(self) -> tuple[Exact, Exact]:
         total = self.a + self.b
         return self.a / total, self.a * self.b / (total * total * (total + 1))
 
     def draw(self, random: Random, size: Shape) -> Array:
-        draws = random.beta(real(self.a), real(self.b), size)
-        return real(np.clip(draws, 1e-300, np.nextafter(1, 0)))  # a draw may round to an end
+        draws = random.beta(as_floats(self.a), as_floats(self.b), size)
+        return as_floats(np.clip(draws, 1e-300, np.nextafter(1, 0)))  # a draw may round to an end
 
 
 FAMILY = Family("a share between 0 and 1", (Parameter("a", SHAPE), Parameter("b", SHAPE)), Beta)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln, precise
+from hyptool.numerics.logspace import Tails
+from hyptool.numerics.special import log_beta_tails, log_binomial_term
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, precise, real
 from hyptool.probability.family import CHANCE, COUNT, Family, Parameter
-from hyptool.probability.logspace import Tails
-from hyptool.probability.score import Line, Score
-from hyptool.probability.special import log_beta_tails, log_binomial_term
+from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
 
 def is_uncertain(*chances: Exact) -> bool:
@@ -23,14 +23,14 @@ class Binomial(Distribution):
 
     def __init__(self, n: Exact, p: Exact) -> None:
         self.n, self.p = self.parameters = n, p
-        self.support = np.where(p == 1, real(n), 0.0), np.where(p == 0, 0.0, real(n))
-        self.center, self.spread = real(n * p), np.sqrt(real(n * p * (1 - p)) + 1)
+        self.support = np.where(p == 1, as_floats(n), 0.0), np.where(p == 0, 0.0, as_floats(n))
+        self.center, self.spread = as_floats(n * p), np.sqrt(as_floats(n * p * (1 - p)) + 1)
 
     def _log_density(self, x: Array) -> Array:
-        return log_binomial_term(x, real(self.n) - x, real(self.p), real(1 - self.p))
+        return log_binomial_term(x, as_floats(self.n) - x, as_floats(self.p), as_floats(1 - self.p))
 
     def _log_tails(self, x: Array) -> Tails:
-        return log_beta_tails(real(self.n) - x, x + 1, real(1 - self.p), real(self.p))
+        return log_beta_tails(as_floats(self.n) - x, x + 1, as_floats(1 - self.p), as_floats(self.p))
 
     def precise_mass(self, x: Fraction) -> Any:
         from mpmath import binomial
@@ -42,19 +42,21 @@ class Binomial(Distribution):
         return self.n * self.p, self.n * self.p * (1 - self.p)
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(random.binomial(int(self.n), float(self.p), size))
+        return as_floats(random.binomial(int(self.n), float(self.p), size))
 
-    def pooled(self, samples: Exact) -> Distribution:
+    def sampling_distribution(self, samples: Exact) -> Distribution:
         return Binomial(self.n * samples, self.p)
 
-    def pools_with(self, other: Distribution) -> bool:
+    def sum_is_sufficient(self, other: Distribution) -> bool:
         return isinstance(other, Binomial) and bool(np.all(self.n == other.n))
 
-    def log_ratio_to(self, other: Distribution) -> Score | None:
-        if not (isinstance(other, Binomial) and self.pools_with(other) and is_uncertain(self.p, other.p)):
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
+        if not (
+            isinstance(other, Binomial) and self.sum_is_sufficient(other) and is_uncertain(self.p, other.p)
+        ):
             return None
         per_success, per_failure = ln(other.p / self.p), ln((1 - other.p) / (1 - self.p))
-        return Line((self, other), per_success - per_failure, real(self.n) * per_failure)
+        return Line((self, other), per_success - per_failure, as_floats(self.n) * per_failure)
 
 
 FAMILY = Family("successes in n trials", (Parameter("n", COUNT), Parameter("p", CHANCE)), Binomial)

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
+from hyptool.numerics.logspace import Tails, both_tails
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
-from hyptool.probability.logspace import Tails, both_tails
 
 
 def log1p_square(z: Array) -> Array:
@@ -17,7 +17,7 @@ def log1p_square(z: Array) -> Array:
 
 class Cauchy(LocationScale):
     def _log_density(self, x: Array) -> Array:
-        return real(-log1p_square(self.standardised(x)) - math.log(math.pi) - self.log_scale)
+        return as_floats(-log1p_square(self.standardised(x)) - math.log(math.pi) - self.log_scale)
 
     def _log_tails(self, x: Array) -> Tails:
         z = self.standardised(x)
@@ -27,9 +27,9 @@ class Cauchy(LocationScale):
         return None, None
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(self.center + self.spread * random.standard_cauchy(size))
+        return as_floats(self.center + self.spread * random.standard_cauchy(size))
 
-    def pooled(self, samples: Exact) -> Distribution:
+    def sampling_distribution(self, samples: Exact) -> Distribution:
         return Cauchy(self.location, self.scale)
 
 

@@ -4,31 +4,31 @@ from fractions import Fraction
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln
+from hyptool.numerics.logspace import Tails
+from hyptool.numerics.noncentral import log_noncentral_density, log_noncentral_tails
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.families.gamma import Gamma
 from hyptool.probability.family import INTENSITY, SHAPE, Family, Parameter
-from hyptool.probability.logspace import Tails
-from hyptool.probability.noncentral import log_noncentral_density, log_noncentral_tails
 
 
 class Noncentral(Distribution):
     """`scale` times a noncentral chi-square."""
 
-    support = real(0), real(np.inf)
+    support = as_floats(0), as_floats(np.inf)
     tail_error = 2e-12
     slow_tails = True
 
     def __init__(self, df: Exact, nc: Exact, scale: Exact) -> None:
         self.df, self.nc, self.scale = self.parameters = df, nc, scale
         mean, variance = self.moments()
-        self.center, self.spread = real(mean), np.sqrt(real(variance))
+        self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance))
 
     def _halves(self, x: Array) -> tuple[Array, Array, Array]:
-        return real(self.df / 2), real(self.nc / 2), x / real(2 * self.scale)
+        return as_floats(self.df / 2), as_floats(self.nc / 2), x / as_floats(2 * self.scale)
 
     def _log_density(self, x: Array) -> Array:
-        return real(log_noncentral_density(*self._halves(x)) - ln(2 * self.scale))
+        return as_floats(log_noncentral_density(*self._halves(x)) - ln(2 * self.scale))
 
     def _log_tails(self, x: Array) -> Tails:
         return log_noncentral_tails(*self._halves(x))
@@ -37,9 +37,11 @@ class Noncentral(Distribution):
         return (self.df + self.nc) * self.scale, 2 * (self.df + 2 * self.nc) * self.scale * self.scale
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(random.noncentral_chisquare(real(self.df), real(self.nc), size) * real(self.scale))
+        return as_floats(
+            random.noncentral_chisquare(as_floats(self.df), as_floats(self.nc), size) * as_floats(self.scale)
+        )
 
-    def pooled(self, samples: Exact) -> Distribution:
+    def sampling_distribution(self, samples: Exact) -> Distribution:
         return Noncentral(self.df * samples, self.nc * samples, self.scale / samples)
 
 

@@ -2,10 +2,10 @@
 
 from fractions import Fraction
 
-from hyptool.probability.exact import Array, Exact, real
+from hyptool.numerics.exact import Array, Exact, as_floats
+from hyptool.numerics.logspace import Tails, log_complement
 from hyptool.probability.families.gamma import Gamma
 from hyptool.probability.family import POSITIVE, Family, Parameter
-from hyptool.probability.logspace import Tails, log_complement
 
 
 class Exponential(Gamma):
@@ -19,7 +19,7 @@ class Exponential(Gamma):
         return Exponential(parameters[1])
 
     def _log_tails(self, x: Array) -> Tails:
-        log_above = -real(self.rate) * x
+        log_above = -as_floats(self.rate) * x
         return log_complement(log_above), log_above
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
+from hyptool.numerics.logspace import Tails, both_tails
+from hyptool.numerics.special import log_binomial_term, log_series
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import COUNT, Family, Parameter
-from hyptool.probability.logspace import Tails, both_tails
-from hyptool.probability.special import log_binomial_term, log_series
 
 FEW = 16
 LARGEST_SD = 20_000  # a tail is a sum of about ten times this many terms
@@ -25,10 +25,14 @@ class Hypergeometric(Distribution):
         if np.any((successes > population) | (draws > population) | (population < 1)):
             raise HyptoolError("population must be at least 1, and no smaller than successes or draws.")
         self.parameters = population, successes, draws
-        self.good, self.bad, self.draws = real(successes), real(population - successes), real(draws)
+        self.good, self.bad, self.draws = (
+            as_floats(successes),
+            as_floats(population - successes),
+            as_floats(draws),
+        )
         self.support = np.maximum(0, self.draws - self.bad), np.minimum(self.good, self.draws)
         mean, variance = self.moments()
-        self.center, self.spread = real(mean), np.sqrt(real(variance) + 1)
+        self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance) + 1)
         if np.any(self.spread > LARGEST_SD):
             raise HyptoolError(f"its sd is over the limit of {LARGEST_SD:,}. Use binomial or normal.")
 
@@ -38,7 +42,7 @@ class Hypergeometric(Distribution):
         p, q = self.draws / (self.draws + left), left / (self.draws + left)
         good = log_binomial_term(x, self.good - x, p, q)
         bad = log_binomial_term(self.draws - x, self.bad - self.draws + x, p, q)
-        return real(good + bad - log_binomial_term(self.draws, left, p, q))
+        return as_floats(good + bad - log_binomial_term(self.draws, left, p, q))
 
     def _log_tails(self, x: Array) -> Tails:
         lower = x + 0.5 < self.center
@@ -48,7 +52,7 @@ class Hypergeometric(Distribution):
         cells = np.broadcast_arrays(*(np.where(lower, *pair) for pair in ((a, c), (b, d), (c, a), (d, b))))
         tables = np.reshape(cells, (4, -1))
         if tables.shape[1] <= FEW:  # a search asks for the same few tails again and again
-            outward = real([_remembered(*table) for table in tables.T])
+            outward = as_floats([_remembered(*table) for table in tables.T])
         else:
             different, index = np.unique(tables, axis=1, return_inverse=True)
             outward = log_series(_outward_ratio, *different)[index]
@@ -70,16 +74,16 @@ class Hypergeometric(Distribution):
     def draw(self, random: Random, size: Shape) -> Array:
         if max(self.good, self.bad) >= 1e9:
             raise HyptoolError("cannot draw from a population with 1e9 or more of a kind. Use binomial.")
-        return real(random.hypergeometric(int(self.good), int(self.bad), int(self.draws), size))
+        return as_floats(random.hypergeometric(int(self.good), int(self.bad), int(self.draws), size))
 
 
 @lru_cache(1000)
 def _remembered(*table: float) -> float:
-    return float(log_series(_outward_ratio, *real(table)[:, None])[0])
+    return float(log_series(_outward_ratio, *as_floats(table)[:, None])[0])
 
 
 def _outward_ratio(step: Array, a: Array, b: Array, c: Array, d: Array) -> Array:
-    return real(np.maximum(a - step, 0) * (b - step) / ((c + step + 1) * (d + step + 1)))
+    return as_floats(np.maximum(a - step, 0) * (b - step) / ((c + step + 1) * (d + step + 1)))
 
 
 FAMILY = Family(

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
+from hyptool.numerics.logspace import LOG_HALF, Tails, both_tails
 from hyptool.probability.distribution import LocationScale
-from hyptool.probability.exact import Array, Exact, Random, Shape, real
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
-from hyptool.probability.logspace import LOG_HALF, Tails, both_tails
 
 
 class Laplace(LocationScale):
     def _log_density(self, x: Array) -> Array:
-        return real(LOG_HALF - np.abs(self.standardised(x)) - self.log_scale)
+        return as_floats(LOG_HALF - np.abs(self.standardised(x)) - self.log_scale)
 
     def _log_tails(self, x: Array) -> Tails:
         z = self.standardised(x)

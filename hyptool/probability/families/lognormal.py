@@ -2,23 +2,23 @@
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import Tails
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, quietly, real
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.family import SHAPE, Domain, Family, Parameter
-from hyptool.probability.logspace import Tails
-from hyptool.probability.score import Parabola, Score
+from hyptool.probability.llr.piecewise import Parabola, PiecewiseMonotone
 
 
 class Lognormal(Distribution):
-    support = real(0), real(np.inf)
+    support = as_floats(0), as_floats(np.inf)
 
-    @quietly
+    @ignore_float_errors
     def __init__(self, mu: Exact, sigma: Exact) -> None:
         self.parameters = mu, sigma
         self.logarithm = Normal(mu, sigma)
-        self.center = np.exp(real(mu))
-        self.spread = self.center * np.minimum(real(sigma), 1)
+        self.center = np.exp(as_floats(mu))
+        self.spread = self.center * np.minimum(as_floats(sigma), 1)
 
     def _log_density(self, x: Array) -> Array:
         return np.where(x > 0, self.logarithm.log_density(np.log(x)) - np.log(x), -np.inf)
@@ -26,19 +26,19 @@ class Lognormal(Distribution):
     def _log_tails(self, x: Array) -> Tails:
         return self.logarithm.log_tails(np.log(x))
 
-    @quietly
+    @ignore_float_errors
     def moments(self) -> tuple[Exact, Exact]:
         variance_of_log = self.logarithm.spread**2
         mean = self.center * np.exp(variance_of_log / 2)
         return mean, mean**2 * np.expm1(variance_of_log)
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(np.exp(self.logarithm.draw(random, size)))
+        return as_floats(np.exp(self.logarithm.draw(random, size)))
 
     def stiffness(self) -> Array:
-        return real((1 + np.abs(self.logarithm.center)) / self.logarithm.spread)
+        return as_floats((1 + np.abs(self.logarithm.center)) / self.logarithm.spread)
 
-    def log_ratio_to(self, other: Distribution) -> Score | None:
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
         if not isinstance(other, Lognormal):
             return None
         return Parabola(self, other, self.logarithm, other.logarithm, logarithmic=True)

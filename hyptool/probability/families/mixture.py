@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.numbers import format_number
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_batch, as_floats, ln, precise
+from hyptool.numerics.logspace import Tails, log_sum, reconciled
+from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, lanes, ln, precise, real
-from hyptool.probability.families.table import Table, normalised, table
+from hyptool.probability.families.table import Categorical, normalised, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
-from hyptool.probability.logspace import Tails, log_sum, reconciled
 from hyptool.probability.outcomes import precise_mass
 
 MANY = 5
@@ -28,7 +28,7 @@ class Mixture(Distribution):
         self.tail_error = max(law.tail_error for law in laws)
         lows, highs = zip(*(law.support for law in laws), strict=True)
         self.support = reduce(np.minimum, lows), reduce(np.maximum, highs)
-        self.center = real(sum(float(weight) * law.center for weight, law in parts))
+        self.center = as_floats(sum(float(weight) * law.center for weight, law in parts))
         self.spread = reduce(np.minimum, [law.spread for law in laws])
 
     @cached_property
@@ -44,8 +44,8 @@ class Mixture(Distribution):
                 groups += [(ln(weight), law) for weight, law in parts]
                 continue
             weights, laws = zip(*parts, strict=True)
-            columns = map(lanes, zip(*(law.parameters for law in laws), strict=True))
-            groups.append((real([*map(ln, weights)]), laws[0].with_parameters(*columns)))
+            columns = map(as_batch, zip(*(law.parameters for law in laws), strict=True))
+            groups.append((as_floats([*map(ln, weights)]), laws[0].with_parameters(*columns)))
         return groups
 
     def _mixed(self, logs_of: Callable[..., Sequence[Array]], *points: Array) -> list[Array]:
@@ -53,7 +53,7 @@ class Mixture(Distribution):
         terms = []
         for log_weight, law in self._groups:
             if log_weight.ndim:
-                logs = logs_of(law, *(real(x)[..., None] for x in points))
+                logs = logs_of(law, *(as_floats(x)[..., None] for x in points))
                 terms.append([log_sum(np.moveaxis(log_weight + log, -1, 0)) for log in logs])
             else:
                 terms.append([log_weight + log for log in logs_of(law, *points)])
@@ -68,7 +68,9 @@ class Mixture(Distribution):
     log_density, log_tails = _log_density, _log_tails  # each component minds its own support
 
     def log_between(self, low: Array, high: Array) -> Array:
-        return real(np.minimum(self._mixed(lambda law, *ends: [law.log_between(*ends)], low, high)[0], 0))
+        return as_floats(
+            np.minimum(self._mixed(lambda law, *ends: [law.log_between(*ends)], low, high)[0], 0)
+        )
 
     def precise_mass(self, x: Fraction) -> Any:
         masses = [precise_mass(law, float(x)) for _, law in self.parts]
@@ -97,13 +99,13 @@ class Mixture(Distribution):
         return self.parts
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(reduce(np.maximum, [law.density_noise(log_density) for law in self._noisiest]))
+        return as_floats(reduce(np.maximum, [law.density_noise(log_density) for law in self._noisiest]))
 
     @cached_property
     def _noisiest(self) -> list[Distribution]:
         """In the body, and far out."""
         laws = [law for _, law in self.parts]
-        return [max(laws, key=lambda law: law.density_noise(real(log)).max()) for log in (0, -1000)]
+        return [max(laws, key=lambda law: law.density_noise(as_floats(log)).max()) for log in (0, -1000)]
 
     def same_as(self, other: Distribution) -> bool:
         return not merged([*self.parts, *((-weight, law) for weight, law in other.components())])
@@ -141,7 +143,7 @@ def mixture(laws: Sequence[Any], weights: Sequence[Fraction]) -> Distribution:
 def _mixed_labels(shares: Components) -> Distribution:
     pmf: dict[str, Fraction] = {}
     for share, law in shares:
-        if not isinstance(law, Table):
+        if not isinstance(law, Categorical):
             raise HyptoolError("it mixes labels with numbers. Use tables only.")
         for outcome, p in law.pmf.items():
             pmf[outcome] = pmf.get(outcome, 0) + share * p

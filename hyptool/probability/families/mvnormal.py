@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.errors import HyptoolError, quoted
-from hyptool.numbers import format_number
-from hyptool.probability.exact import Array, Random, real
+from hyptool.numerics.exact import Array, Random, as_floats
+from hyptool.numerics.numbers import format_number
 from hyptool.probability.family import MATRIX, NUMBERS, WORDS, Family, Parameter
 
 MOST_DIMENSIONS = 400
@@ -37,7 +37,9 @@ class MvNormal:
         self.root = _checked_root(self.cov.astype(float))
 
     def draw(self, random: Random, size: tuple[int, ...]) -> Array:
-        return real(self.mean.astype(float) + random.standard_normal((*size, len(self.mean))) @ self.root.T)
+        return as_floats(
+            self.mean.astype(float) + random.standard_normal((*size, len(self.mean))) @ self.root.T
+        )
 
 
 def _checked_root(cov: Array) -> Array:
@@ -61,7 +63,7 @@ def _checked_root(cov: Array) -> Array:
         )
     if least * WORST_CONDITION < greatest:
         raise HyptoolError("cov is singular, or nearly: a column follows from the others. Leave it out.")
-    return real(np.linalg.cholesky(cov))
+    return as_floats(np.linalg.cholesky(cov))
 
 
 FAMILY = Family(

@@ -4,11 +4,20 @@ import math
 
 import numpy as np
 
+from hyptool.numerics.exact import (
+    Array,
+    Exact,
+    Random,
+    Shape,
+    as_floats,
+    ignore_float_errors,
+    recomputed_where,
+    sqrt,
+)
+from hyptool.numerics.logspace import LOG_SQRT_2PI, Tails, both_tails
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, Random, Shape, patched, quietly, real, sqrt
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
-from hyptool.probability.logspace import LOG_SQRT_2PI, Tails, both_tails
-from hyptool.probability.score import Parabola, Score
+from hyptool.probability.llr.piecewise import Parabola, PiecewiseMonotone
 
 
 def _erfc(x: Array) -> Array:
@@ -17,21 +26,23 @@ def _erfc(x: Array) -> Array:
         return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
-    return real(erfc(x))
+    return as_floats(erfc(x))
 
 
 def _log_far_tail(z: Array) -> Array:
     """By the asymptotic series of Mills' ratio: Abramowitz and Stegun, 26.2.12."""
-    mills = real(1)
+    mills = as_floats(1)
     for odd in range(15, 0, -2):
         mills = 1 - odd / z**2 * mills
-    return real(-(z**2) / 2 - LOG_SQRT_2PI + np.log(mills / z))
+    return as_floats(-(z**2) / 2 - LOG_SQRT_2PI + np.log(mills / z))
 
 
-@quietly
+@ignore_float_errors
 def _log_outer_tail(z: Array) -> Array:
-    distance = real(np.abs(z))
-    return patched(np.log(_erfc(distance * math.sqrt(0.5)) / 2), distance > 35, _log_far_tail, distance)
+    distance = as_floats(np.abs(z))
+    return recomputed_where(
+        np.log(_erfc(distance * math.sqrt(0.5)) / 2), distance > 35, _log_far_tail, distance
+    )
 
 
 def log_normal_tails(z: Array) -> Tails:
@@ -40,7 +51,7 @@ def log_normal_tails(z: Array) -> Tails:
 
 class Normal(LocationScale):
     def _log_density(self, x: Array) -> Array:
-        return real(-(self.standardised(x) ** 2) / 2 - LOG_SQRT_2PI - self.log_scale)
+        return as_floats(-(self.standardised(x) ** 2) / 2 - LOG_SQRT_2PI - self.log_scale)
 
     def _log_tails(self, x: Array) -> Tails:
         return log_normal_tails(self.standardised(x))
@@ -54,13 +65,13 @@ class Normal(LocationScale):
     def draw(self, random: Random, size: Shape) -> Array:
         return random.normal(self.center, self.spread, size)
 
-    def pooled(self, samples: Exact) -> Distribution:
+    def sampling_distribution(self, samples: Exact) -> Distribution:
         return Normal(self.location, self.scale / sqrt(samples))
 
-    def pools_with(self, other: Distribution) -> bool:
+    def sum_is_sufficient(self, other: Distribution) -> bool:
         return isinstance(other, Normal) and bool(np.all(self.scale == other.scale))
 
-    def log_ratio_to(self, other: Distribution) -> Score | None:
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
         return Parabola(self, other, self, other) if isinstance(other, Normal) else None
 
 

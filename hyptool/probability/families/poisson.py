@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln, precise
+from hyptool.numerics.logspace import Tails
+from hyptool.numerics.special import log_gamma_tails, log_poisson_term
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, precise, real
 from hyptool.probability.family import INTENSITY, Family, Parameter
-from hyptool.probability.logspace import Tails
-from hyptool.probability.score import Line, Score
-from hyptool.probability.special import log_gamma_tails, log_poisson_term
+from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
 
 class Poisson(Distribution):
@@ -19,8 +19,8 @@ class Poisson(Distribution):
 
     def __init__(self, rate: Exact) -> None:
         self.rate, self.parameters = rate, (rate,)
-        self.support = real(0), np.where(rate == 0, 0.0, np.inf)
-        self.center, self.spread = real(rate), np.sqrt(real(rate) + 1)
+        self.support = as_floats(0), np.where(rate == 0, 0.0, np.inf)
+        self.center, self.spread = as_floats(rate), np.sqrt(as_floats(rate) + 1)
 
     def _log_density(self, x: Array) -> Array:
         return log_poisson_term(x, self.center)
@@ -37,18 +37,18 @@ class Poisson(Distribution):
         return self.rate, self.rate
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(random.poisson(self.center, size))
+        return as_floats(random.poisson(self.center, size))
 
-    def pooled(self, samples: Exact) -> Distribution:
+    def sampling_distribution(self, samples: Exact) -> Distribution:
         return Poisson(self.rate * samples)
 
-    def pools_with(self, other: Distribution) -> bool:
+    def sum_is_sufficient(self, other: Distribution) -> bool:
         return isinstance(other, Poisson)
 
-    def log_ratio_to(self, other: Distribution) -> Score | None:
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
         if not (isinstance(other, Poisson) and np.all((self.rate > 0) & (other.rate > 0))):
             return None
-        return Line((self, other), ln(other.rate / self.rate), real(self.rate - other.rate))
+        return Line((self, other), ln(other.rate / self.rate), as_floats(self.rate - other.rate))
 
 
 FAMILY = Family(

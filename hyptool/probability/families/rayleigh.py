@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from hyptool.probability.exact import Exact, sqrt
+from hyptool.numerics.exact import Exact, sqrt
 from hyptool.probability.families.weibull import Weibull
 from hyptool.probability.family import POSITIVE, Family, Parameter
 

@@ -6,32 +6,32 @@ import numpy as np
 from scipy import special
 
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln
+from hyptool.numerics.logspace import LOG_HALF, Tails
+from hyptool.numerics.noncentral import log_noncentral_tails
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, real
 from hyptool.probability.families.rayleigh import rayleigh
 from hyptool.probability.family import NOT_NEGATIVE, POSITIVE, Family, Parameter
-from hyptool.probability.logspace import LOG_HALF, Tails
-from hyptool.probability.noncentral import log_noncentral_tails
 
 
 class Rice(Distribution):
-    support = real(0), real(np.inf)
+    support = as_floats(0), as_floats(np.inf)
     tail_error = 2e-12
     slow_tails = True
 
     def __init__(self, nu: Exact, sigma: Exact) -> None:
         self.nu, self.sigma = self.parameters = nu, sigma
-        self.center, self.spread = np.hypot(real(nu), real(sigma)), real(sigma)
-        self.amplitude = real(nu / sigma)
+        self.center, self.spread = np.hypot(as_floats(nu), as_floats(sigma)), as_floats(sigma)
+        self.amplitude = as_floats(nu / sigma)
 
     def _log_density(self, x: Array) -> Array:
         z = x / self.spread
         log_f = np.log(z * special.i0e(z * self.amplitude)) - (z - self.amplitude) ** 2 / 2 - ln(self.sigma)
-        return real(np.where(z < np.inf, log_f, -np.inf))
+        return as_floats(np.where(z < np.inf, log_f, -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         z, mean = x / self.spread, self.amplitude**2 / 2
-        lower, upper = log_noncentral_tails(real(1), mean, z * z / 2)
+        lower, upper = log_noncentral_tails(as_floats(1), mean, z * z / 2)
         return np.where(z < 1e-100, 2 * np.log(z) + LOG_HALF - mean, lower), upper  # z^2 would underflow
 
     def moments(self) -> tuple[Exact, Exact]:
@@ -41,8 +41,10 @@ class Rice(Distribution):
         return mean * self.spread, variance * self.spread**2
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(
-            np.hypot(random.normal(real(self.nu), self.spread, size), random.normal(0, self.spread, size))
+        return as_floats(
+            np.hypot(
+                random.normal(as_floats(self.nu), self.spread, size), random.normal(0, self.spread, size)
+            )
         )
 
 

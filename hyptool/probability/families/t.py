@@ -5,24 +5,24 @@ from fractions import Fraction
 import numpy as np
 from scipy import special
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, recomputed_where
+from hyptool.numerics.logspace import LOG_HALF, LOG_SQRT_2PI, Tails, both_tails
+from hyptool.numerics.special import NEAR_UNDERFLOW, log_beta_fraction, stirling_error
 from hyptool.probability.distribution import Distribution, LocationScale
-from hyptool.probability.exact import Array, Exact, Random, Shape, patched, real
 from hyptool.probability.families.cauchy import Cauchy, log1p_square
 from hyptool.probability.family import ANY, POSITIVE, SHAPE, Family, Parameter
-from hyptool.probability.logspace import LOG_HALF, LOG_SQRT_2PI, Tails, both_tails
-from hyptool.probability.special import NEAR_UNDERFLOW, log_beta_fraction, stirling_error
 
 
 def _log_standard_density(df: Array, z: Array) -> Array:
     h = df / 2  # Gamma(h + 1/2) / Gamma(h) by Stirling's form, which does not cancel
     log_peak = h * np.log1p(1 / df) - 0.5 + stirling_error(h + 0.5) - stirling_error(h) - LOG_SQRT_2PI
-    return real(log_peak - (h + 0.5) * log1p_square(z / np.sqrt(df)))
+    return as_floats(log_peak - (h + 0.5) * log1p_square(z / np.sqrt(df)))
 
 
 def _far_tail(df: Array, z: Array) -> Array:
     """I_x(df / 2, 1 / 2) / 2 at x = df / (df + z^2)."""
-    fraction = log_beta_fraction(df / 2, real(0.5), df / (df + z * z), 1 / (1 + df / (z * z)))
-    return real(LOG_HALF + _log_standard_density(df, z) + np.log(z) - fraction)
+    fraction = log_beta_fraction(df / 2, as_floats(0.5), df / (df + z * z), 1 / (1 + df / (z * z)))
+    return as_floats(LOG_HALF + _log_standard_density(df, z) + np.log(z) - fraction)
 
 
 class StudentT(LocationScale):
@@ -35,20 +35,20 @@ class StudentT(LocationScale):
         self.spread = self.spread + np.zeros(np.shape(df))  # so that it has lanes if df does
 
     def _log_density(self, x: Array) -> Array:
-        return real(_log_standard_density(real(self.df), self.standardised(x)) - self.log_scale)
+        return as_floats(_log_standard_density(as_floats(self.df), self.standardised(x)) - self.log_scale)
 
     def _log_tails(self, x: Array) -> Tails:
-        df, z = real(self.df), self.standardised(x)
+        df, z = as_floats(self.df), self.standardised(x)
         small = special.stdtr(df, -np.abs(z))
         far = ((small < NEAR_UNDERFLOW) | (np.abs(z) > 1e100)) & np.isfinite(z)
-        return both_tails(patched(np.log(small), far, _far_tail, df, np.abs(z)), z < 0)
+        return both_tails(recomputed_where(np.log(small), far, _far_tail, df, np.abs(z)), z < 0)
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         variance = self.scale * self.scale * self.df / (self.df - 2) if np.all(self.df > 2) else None
         return self.location if np.all(self.df > 1) else None, variance
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(self.center + self.spread * random.standard_t(real(self.df), size))
+        return as_floats(self.center + self.spread * random.standard_t(as_floats(self.df), size))
 
 
 def t(df: Exact, loc: Exact, scale: Exact) -> Distribution:

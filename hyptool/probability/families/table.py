@@ -10,11 +10,20 @@ from typing import Any
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.numbers import exact_log, format_number, parse_number
+from hyptool.numerics.exact import (
+    EPSILON,
+    Array,
+    Exact,
+    Random,
+    Shape,
+    as_floats,
+    ignore_float_errors,
+    precise,
+)
+from hyptool.numerics.logspace import Tails, log_within, magnitude
+from hyptool.numerics.numbers import exact_log, format_number, parse_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, precise, quietly, real
 from hyptool.probability.family import PMF, Family, Parameter
-from hyptool.probability.logspace import Tails, log_within, magnitude
 
 MOST_OUTCOMES = 10_000
 ROUNDING = Fraction(1, 10**12)
@@ -32,7 +41,7 @@ def normalised(shares: Sequence[Fraction], what: str) -> list[Fraction]:
     return [share / total for share in shares]
 
 
-class Table(Distribution):
+class Categorical(Distribution):
     discrete = True
 
     def __init__(self, pmf: Mapping[str, Fraction], labels: tuple[str, ...] = ()) -> None:
@@ -45,8 +54,8 @@ class Table(Distribution):
         self.masses = dict(sorted((x, p) for x, p in zip(outcomes, pmf.values(), strict=True) if p))
         self.parameters = (self.masses,)
         self.outcomes = np.array([float(x) for x in self.masses])
-        self.support = real(self.outcomes[0]), real(self.outcomes[-1])
-        self.center, self.spread = real(self.outcomes[len(self.outcomes) // 2]), real(1)
+        self.support = as_floats(self.outcomes[0]), as_floats(self.outcomes[-1])
+        self.center, self.spread = as_floats(self.outcomes[len(self.outcomes) // 2]), as_floats(1)
         self._by_double = dict(zip(self.outcomes.tolist(), self.masses.values(), strict=True))
         self._running = [Fraction(0), *accumulate(self.masses.values())]
         self._log_mass = np.array([*map(exact_log, self.masses.values())])
@@ -58,7 +67,7 @@ class Table(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         index = self._count(x) - 1
-        return real(np.where(self.outcomes[index] == x, self._log_mass[index], -np.inf))
+        return as_floats(np.where(self.outcomes[index] == x, self._log_mass[index], -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         count = self._count(x)
@@ -66,7 +75,7 @@ class Table(Distribution):
 
     log_density, log_tails = _log_density, _log_tails  # right everywhere as they are
 
-    @quietly
+    @ignore_float_errors
     def log_between(self, low: Array, high: Array) -> Array:
         start, stop = np.broadcast_arrays(self._count(low), self._count(high))
         log_p, tail = log_within(self.log_tails(low), self.log_tails(high))
@@ -91,29 +100,29 @@ class Table(Distribution):
     def _is_flag(self) -> bool:
         return not self.labels and set(self.masses) <= {0, 1}
 
-    def pooled(self, samples: Exact) -> Distribution | None:
+    def sampling_distribution(self, samples: Exact) -> Distribution | None:
         if not self._is_flag():
             return None
         from hyptool.probability.families.binomial import Binomial
 
         return Binomial(samples, self.masses.get(Fraction(1), Fraction(0)))
 
-    def pools_with(self, other: Distribution) -> bool:
-        return isinstance(other, Table) and self._is_flag() and other._is_flag()
+    def sum_is_sufficient(self, other: Distribution) -> bool:
+        return isinstance(other, Categorical) and self._is_flag() and other._is_flag()
 
     def atoms(self) -> Array:
         return self.outcomes
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(2 * EPSILON * magnitude(log_density))
+        return as_floats(2 * EPSILON * magnitude(log_density))
 
 
-def table(pmf: Mapping[str, Fraction]) -> Table:
+def table(pmf: Mapping[str, Fraction]) -> Categorical:
     pmf = dict(zip(pmf, normalised(list(pmf.values()), "probabilities"), strict=True))
     numeric = False
     with suppress(HyptoolError):
         numeric = bool([parse_number(outcome) for outcome in pmf])
-    return Table(pmf, () if numeric else tuple(pmf))
+    return Categorical(pmf, () if numeric else tuple(pmf))
 
 
 FAMILY = Family("outcomes (numbers or labels) and their probabilities", (Parameter("pmf", PMF),), table)

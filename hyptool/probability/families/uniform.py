@@ -3,23 +3,23 @@
 import numpy as np
 
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import EPSILON, Array, Exact, Random, Shape, as_floats, ln
+from hyptool.numerics.logspace import Tails, both_tails, magnitude
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, Exact, Random, Shape, ln, real
 from hyptool.probability.family import ANY, Family, Parameter
-from hyptool.probability.logspace import Tails, both_tails, magnitude
 
 
 class Uniform(Distribution):
     def __init__(self, low: Exact, high: Exact) -> None:
-        if np.any(real(low) >= real(high)):
+        if np.any(as_floats(low) >= as_floats(high)):
             raise HyptoolError("low must be below high.")
         self.low, self.high = self.parameters = low, high
         self.mirror = (low + high) / 2
-        self.support = real(low), real(high)
-        self.center, self.spread = real((low + high) / 2), real((high - low) / 4)
+        self.support = as_floats(low), as_floats(high)
+        self.center, self.spread = as_floats((low + high) / 2), as_floats((high - low) / 4)
 
     def _log_density(self, x: Array) -> Array:
-        return real(np.zeros_like(x) - ln(self.high - self.low))
+        return as_floats(np.zeros_like(x) - ln(self.high - self.low))
 
     def _log_tails(self, x: Array) -> Tails:
         low, high = self.support
@@ -33,7 +33,7 @@ class Uniform(Distribution):
         return random.uniform(*self.support, size)
 
     def density_noise(self, log_density: Array) -> Array:
-        return real(2 * EPSILON * magnitude(log_density))
+        return as_floats(2 * EPSILON * magnitude(log_density))
 
 
 FAMILY = Family("flat between two ends", (Parameter("low", ANY), Parameter("high", ANY)), Uniform)

@@ -2,48 +2,50 @@
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors, ln
+from hyptool.numerics.logspace import Tails, log_complement, log_power
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Exact, Random, Shape, ln, quietly, real
 from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
-from hyptool.probability.logspace import Tails, log_complement, log_power
-from hyptool.probability.score import Line, Score
+from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
 
 class Weibull(Distribution):
-    support = real(0), real(np.inf)
+    support = as_floats(0), as_floats(np.inf)
 
     def __init__(self, shape: Exact, scale: Exact) -> None:
         self.shape, self.scale = self.parameters = shape, scale
-        self.center, self.spread = real(scale), real(scale) / np.maximum(real(shape), 1)
+        self.center, self.spread = as_floats(scale), as_floats(scale) / np.maximum(as_floats(shape), 1)
 
     def _log_density(self, x: Array) -> Array:
-        k, z = real(self.shape), x / self.center
-        return real(np.where(z < np.inf, ln(self.shape / self.scale) + log_power(z, k - 1) - z**k, -np.inf))
+        k, z = as_floats(self.shape), x / self.center
+        return as_floats(
+            np.where(z < np.inf, ln(self.shape / self.scale) + log_power(z, k - 1) - z**k, -np.inf)
+        )
 
     def _log_tails(self, x: Array) -> Tails:
-        k, z = real(self.shape), x / self.center
+        k, z = as_floats(self.shape), x / self.center
         hazard = z**k
         return np.where(hazard > 1e-200, log_complement(-hazard), k * np.log(z)), -hazard
 
-    @quietly
+    @ignore_float_errors
     def moments(self) -> tuple[Exact, Exact]:
         from scipy.special import gammaln
 
-        first, second = (gammaln(1 + order / real(self.shape)) for order in (1, 2))
+        first, second = (gammaln(1 + order / as_floats(self.shape)) for order in (1, 2))
         mean = self.center * np.exp(first)
         return mean, mean**2 * np.expm1(second - 2 * first)
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return real(self.center * random.weibull(real(self.shape), size))
+        return as_floats(self.center * random.weibull(as_floats(self.shape), size))
 
-    def log_ratio_to(self, other: Distribution) -> Score | None:
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
         if not (isinstance(other, Weibull) and np.all(self.shape == other.shape)):
             return None
-        at_zero = real(self.shape) * ln(self.scale / other.scale)
+        at_zero = as_floats(self.shape) * ln(self.scale / other.scale)
         if (np.abs(at_zero) > 300).any():
             return None
-        return Line((self, other), -np.expm1(at_zero), at_zero, self.center, real(self.shape))
+        return Line((self, other), -np.expm1(at_zero), at_zero, self.center, as_floats(self.shape))
 
 
 def weibull(shape: Exact, scale: Exact) -> Distribution:

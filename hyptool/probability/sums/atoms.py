@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.special import log_poisson_term
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.special import log_poisson_term
 
 NEGLIGIBLE = 1e-21
 LONGEST_LATTICE = 1 << 21
@@ -32,7 +32,7 @@ class Atoms(NamedTuple):
         return Atoms(self.y[chosen], self.w[chosen])
 
 
-ZERO, EMPTY = Atoms(real([0]), real([1])), Atoms(real([]), real([]))
+ZERO, EMPTY = Atoms(as_floats([0]), as_floats([1])), Atoms(as_floats([]), as_floats([]))
 
 
 def merged(y: Array, w: Array, tie: float) -> Atoms:
@@ -126,7 +126,7 @@ def lattice_power(one: Atoms, count: int, span: float) -> Atoms:
     if SDS_LISTED * math.sqrt(count) * one.sd() > LONGEST_LATTICE * span:
         return EMPTY
     origin, base = on_steps(one, span)
-    total = base if count else (0, real([1]))
+    total = base if count else (0, as_floats([1]))
     for bit in f"{count:b}"[1:]:
         if len(total[1]) > LONGEST_LATTICE:
             return EMPTY
@@ -141,7 +141,7 @@ def poisson_counts(values: Array, means: Array, count: int, tie: float, most: in
 
     The imaginary part of each atom is its number of draws.
     """
-    total = Atoms(np.zeros(1, complex), real([1]))
+    total = Atoms(np.zeros(1, complex), as_floats([1]))
     for value, mean in zip(values, means, strict=True):
         reach = 10 * math.sqrt(mean) + 22
         if reach > 4 * most:
@@ -160,11 +160,13 @@ def poisson_counts(values: Array, means: Array, count: int, tie: float, most: in
 def given_total(drawn: Atoms, mean: float, count: int) -> tuple[Atoms, Array]:
     """`poisson_counts`, given that a last count with this mean brings them to `count`; and that count."""
     rest, index = np.unique(count - drawn.y.imag, return_inverse=True)
-    closing = np.exp(log_poisson_term(rest, real(mean)) - log_poisson_term(real(count), real(count)))
+    closing = np.exp(
+        log_poisson_term(rest, as_floats(mean)) - log_poisson_term(as_floats(count), as_floats(count))
+    )
     return Atoms(drawn.y.real, drawn.w * closing[index]), rest[index]
 
 
-@quietly
+@ignore_float_errors
 def _multinomial(one: Atoms, count: int, tie: float, most: int) -> Atoms:
     """The counts of the outcomes are Poisson, given their total. The likeliest outcome makes that up."""
     order = np.argsort(one.w)

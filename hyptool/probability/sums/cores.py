@@ -15,15 +15,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import log_sum
-from hyptool.probability.sums.answers import GOOD, SumTails
-from hyptool.probability.sums.focus import Focus
-from hyptool.probability.sums.grid import MARGIN, Grid, power
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import log_sum
+from hyptool.probability.sums.grid import MARGIN, FourierGrid, power
+from hyptool.probability.sums.inversion import QUADRATURE_ERROR, FourierInversion
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, Panels, finely, quartered, roughness
-from hyptool.probability.sums.points import Points, flattened, joined
+from hyptool.probability.sums.sum_tails import GOOD, SumTails
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.window import QUADRATURE_ERROR, Window
+from hyptool.probability.sums.tilted_sum import TiltedSum
+from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 
 OUTER_GRID, CORE_GRID = 1 << 16, 1 << 15
 TAPER_STEPS = 200  # a taper this many grid steps long is smooth enough for that grid
@@ -52,7 +52,7 @@ class Taper(NamedTuple):
     def log_weight(self, y: Array) -> Array:
         distance = np.abs(y - np.clip(y, self.values[0], self.values[-1])) / self.radius
         square = distance * distance
-        return real(np.where(distance < 1, -TAPER_DEPTH * square * square * square, -np.inf))
+        return as_floats(np.where(distance < 1, -TAPER_DEPTH * square * square * square, -np.inf))
 
 
 def tapers_over(values: Array, radius: float) -> list[Taper]:
@@ -88,7 +88,7 @@ def _refined(term: Term, mesh: Panels, tapers: Sequence[Taper]) -> Panels:
 class Peak:
     """A term's law times a taper, on panels that are fine enough for the taper's scale."""
 
-    def __init__(self, term: Term, mesh: Panels, fixed: Points, taper: Taper) -> None:
+    def __init__(self, term: Term, mesh: Panels, fixed: WeightedPoints, taper: Taper) -> None:
         """`fixed` are the term's atoms and lumps."""
         self.term, self.taper = term, taper
         self._gridded: dict[tuple[float, int], Gridded] = {}
@@ -100,7 +100,7 @@ class Peak:
         self.log_mass = float(log_sum(log_w))
         self.noise = float(np.exp(log_w - self.log_mass) @ noise)
 
-    def on(self, grid: Grid, inner: Sequence[Taper]) -> "Gridded":
+    def on(self, grid: FourierGrid, inner: Sequence[Taper]) -> "Gridded":
         """With these tapers cut from it. Cores that share a peak mostly share their grid as well."""
         if (key := (grid.step, len(inner))) not in self._gridded:
             log_unit = self.log_mass + self.term.log_finite
@@ -124,7 +124,7 @@ class Gridded(NamedTuple):
     inner: list[Peak]
 
 
-def _deviation(grid: Grid, y: Array, w: Array) -> Array:
+def _deviation(grid: FourierGrid, y: Array, w: Array) -> Array:
     """The transform less 1, of weights that need not add up to 1."""
     held = w != 0
     return np.asarray(grid.deviation(y[held], w[held]) + (w.sum() - 1))
@@ -151,7 +151,7 @@ class Cores:
             Core([part for _, parts in deal for part in parts], sum(log_ways for log_ways, _ in deal))
             for deal in product(*deals)
         ]
-        table = real([(core.low, core.high, core.log_mass) for core in self.cores]).reshape(-1, 3)
+        table = as_floats([(core.low, core.high, core.log_mass) for core in self.cores]).reshape(-1, 3)
         self.lows, self.highs, self.log_masses = table.T[:, :, None]
 
     @staticmethod
@@ -198,11 +198,13 @@ class Core:
         return all(peak.taper.radius > FINEST_TAPER * peak.noise for peak, _ in self.parts)
 
     @cached_property
-    def _inverted(self) -> tuple[Grid, float, Array, Array, Cores]:
+    def _inverted(self) -> tuple[FourierGrid, float, Array, Array, Cores]:
         """The grid; the share outside the inner cores, with its integral and errors; and those cores."""
         peaks, counts = zip(*self.parts, strict=True)
         unit = 2.1 * peaks[0].taper.radius * sum(counts)  # a little over the width, if no taper is shared
-        grid = Grid(CORE_GRID, unit * math.ceil((self.high - self.low) / unit) / (CORE_GRID - 2 * MARGIN))
+        grid = FourierGrid(
+            CORE_GRID, unit * math.ceil((self.high - self.low) / unit) / (CORE_GRID - 2 * MARGIN)
+        )
         radius = TAPER_STEPS * grid.step
         tapers = [tapers_over(peak.taper.values, radius) for peak in peaks]
         if radius > peaks[0].taper.radius / 2 or not Cores.few_enough(tapers, counts):
@@ -220,7 +222,7 @@ class Core:
         grid, share, integral, errors, inner = self._inverted
         offset, period = t - (self.low + self.high) / 2, grid.size * grid.step
         # The transform gives the periodic part of the distribution function. The rest is a straight line.
-        periodic = grid.interpolated(integral, offset) - grid.interpolated(integral, real([period / 2]))
+        periodic = grid.interpolated(integral, offset) - grid.interpolated(integral, as_floats([period / 2]))
         beyond = share / 2 - sign * (share * offset / period + periodic)
         error = errors[np.rint(offset / grid.step).astype(np.int64) % grid.size] + QUADRATURE_ERROR
         log_inner, log_inner_error = inner.tail(sign, t, log_negligible - self.log_ways)
@@ -230,7 +232,7 @@ class Core:
         )
 
 
-def _peaks(term: Term, mesh: Panels, fixed: Points, tapers: Sequence[Taper]) -> list[Peak]:
+def _peaks(term: Term, mesh: Panels, fixed: WeightedPoints, tapers: Sequence[Taper]) -> list[Peak]:
     """Those that hold any mass."""
     return [peak for taper in tapers if (peak := Peak(term, mesh, fixed, taper)).log_mass > -np.inf]
 
@@ -238,12 +240,12 @@ def _peaks(term: Term, mesh: Panels, fixed: Points, tapers: Sequence[Taper]) -> 
 class Cored(NamedTuple):
     """A window on all of a sum but its cores, and those cores."""
 
-    rest: Window
+    rest: FourierInversion
     cores: Cores
 
     @classmethod
-    @quietly
-    def of(cls, focus: Focus, tie: float) -> "Cored | None":
+    @ignore_float_errors
+    def of(cls, focus: TiltedSum, tie: float) -> "Cored | None":
         """None where the cores are too many, or some term has no singular value."""
         radius, sign = TAPER_STEPS * focus.period / OUTER_GRID, focus.sign
         terms, tapers = [part.term for part in focus.parts], []
@@ -257,9 +259,9 @@ class Cored(NamedTuple):
             return None
         for term, each in zip(terms, tapers, strict=True):
             term.mesh = _refined(term, term.mesh, each)
-        focus = Focus(terms, sign, focus.caps, focus.tilt)  # afresh, on the same panels as the peaks
+        focus = TiltedSum(terms, sign, focus.caps, focus.tilt)  # afresh, on the same panels as the peaks
 
-        def transform(grid: Grid) -> Array:
+        def transform(grid: FourierGrid) -> Array:
             found = np.ones(1)
             for part, each in zip(focus.parts, tapers, strict=True):
                 y, w = part.points_for(grid)
@@ -273,9 +275,9 @@ class Cored(NamedTuple):
             mesh = term.mesh.rows((sign * term.mesh.y).min(axis=1, initial=np.inf) <= cap.at)
             fixed = joined(term.atoms, term.lumps)
             peaks.append(_peaks(term, mesh, fixed.rows(sign * fixed.y <= cap.at), each))
-        return cls(Window(focus, OUTER_GRID, tie, transform), Cores(peaks, counts))
+        return cls(FourierInversion(focus, OUTER_GRID, tie, transform), Cores(peaks, counts))
 
-    @quietly
+    @ignore_float_errors
     def tails(self, t: Array) -> tuple[SumTails, Array]:
         """And whether they are accurate, but for the cores that rounding keeps from being resolved."""
         sign, rest = self.rest.focus.sign, self.rest.tails(t)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import log_sum
-from hyptool.probability.sums.answers import SumTails
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import log_sum
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quartered, roughness
-from hyptool.probability.sums.points import flattened, joined
+from hyptool.probability.sums.sum_tails import SumTails
 from hyptool.probability.sums.term import Term
+from hyptool.probability.sums.weighted_points import flattened, joined
 
 MOST_ADDED = 400  # panels; an integrand that needs more is lost in rounding
 TOLERANCE = 1e-11  # for one panel, as a share of the tail
@@ -31,9 +31,9 @@ class Direct:
         plain = all(term.whole and term.continuous and not len(term.atoms.y) for term in terms)
         return plain and sum(term.count for term in terms) == 2
 
-    @quietly
+    @ignore_float_errors
     def tails(self, t: Array, rough: bool) -> SumTails:
-        log_p, log_error = real([self._tail(float(each)) for each in t]).T
+        log_p, log_error = as_floats([self._tail(float(each)) for each in t]).T
         return SumTails.of(self.sign, log_p, log_error)
 
     def _tail(self, t: float) -> tuple[float, float]:
@@ -43,7 +43,9 @@ class Direct:
             y, log_w, _ = joined(flattened(mesh), first.lumps)
             logs = log_w + self.second.log_smooth_tail(self.sign, self.sign * (t - y))
             log_p = float(log_sum(logs))
-            errors = roughness(mesh, np.exp(logs[: mesh.y.size] - log_p).reshape(mesh.y.shape), real(1e-12))
+            errors = roughness(
+                mesh, np.exp(logs[: mesh.y.size] - log_p).reshape(mesh.y.shape), as_floats(1e-12)
+            )
             rough = (errors > TOLERANCE) & (mesh.doubles() > FEWEST_DOUBLES)
             lost = len(rough) > len(first.mesh.low) + MOST_ADDED or rough.sum() > MOST_ADDED // 4
             if lost or not rough.any():

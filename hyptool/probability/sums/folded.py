@@ -10,16 +10,16 @@ from typing import NoReturn
 
 import numpy as np
 
+from hyptool.numerics.exact import Array, Random, Shape, as_floats
+from hyptool.numerics.logspace import Tails
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, Random, Shape, real
 from hyptool.probability.families.beta import Beta
 from hyptool.probability.families.mixture import Mixture
-from hyptool.probability.logspace import Tails
 
 _MOVES = ((-math.inf, 0.0, 1.0), (0.0, 0.5, 0.0), (0.5, 1.0, 1.0), (1.0, math.inf, 0.0))  # low, high, by
 
 
-class Slice(Distribution):
+class ShiftedPart(Distribution):
     """The part of a law where x = sign * u + shift lies between two ends, as a measure on u."""
 
     def __init__(self, law: Distribution, low: float, high: float, shift: float, sign: int = 1) -> None:
@@ -27,12 +27,12 @@ class Slice(Distribution):
         self.parameters = ((law, low, shift),)
         low, high = max(low, float(law.support[0])), min(high, float(law.support[1]))
         first, last = sorted(sign * (end - shift) for end in (low, high))
-        self.support, self.spread = (real(first), real(last)), law.spread
+        self.support, self.spread = (as_floats(first), as_floats(last)), law.spread
         room = min(float(law.spread), (high - low) / 2)
-        self.center = real(sign * (np.clip(law.center, low + room, high - room) - shift))
+        self.center = as_floats(sign * (np.clip(law.center, low + room, high - room) - shift))
 
     def _x(self, u: Array) -> Array:
-        return real(self.sign * np.clip(u, *self.support) + self.shift)
+        return as_floats(self.sign * np.clip(u, *self.support) + self.shift)
 
     def _log_density(self, x: Array) -> Array:
         return self.law.log_density(self._x(x))
@@ -65,8 +65,11 @@ def folded(law: Distribution) -> Distribution:
     slices: list[tuple[Fraction, Distribution]] = []
     for weight, part in law.components():
         if isinstance(part, Beta):
-            slices += [(weight, Slice(part, 0, 0.5, 0)), (weight, Slice(Beta(part.b, part.a), 0, 0.5, 0, -1))]
+            slices += [
+                (weight, ShiftedPart(part, 0, 0.5, 0)),
+                (weight, ShiftedPart(Beta(part.b, part.a), 0, 0.5, 0, -1)),
+            ]
         else:
             met = (move for move in _MOVES if move[0] < part.support[1] and part.support[0] < move[1])
-            slices += [(weight, Slice(part, *move)) for move in met]
+            slices += [(weight, ShiftedPart(part, *move)) for move in met]
     return Mixture(slices)

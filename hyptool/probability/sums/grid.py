@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
 ORDER = 9
 MARGIN = 256  # steps, within which the ringing of the filter dies away
@@ -25,13 +25,13 @@ def _spline_pieces() -> Array:
         total = sum((-1) ** j * math.comb(ORDER, j) * a ** (degree - power) for j, a in knots if a > 0)
         return float(total * math.comb(degree, power) * (-2) ** power / (math.factorial(degree) << degree))
 
-    return real([[coefficient(power, int(offset)) for offset in _OFFSETS] for power in range(ORDER)])
+    return as_floats([[coefficient(power, int(offset)) for offset in _OFFSETS] for power in range(ORDER)])
 
 
 _PIECES = _spline_pieces()
 
 
-class Grid:
+class FourierGrid:
     def __init__(self, size: int, step: float) -> None:
         self.size, self.step = size, step
         self.angles = np.arange(size // 2 + 1) * (2 * math.pi / size)  # frequency times step
@@ -39,7 +39,7 @@ class Grid:
     @cached_property
     def _spline(self) -> Array:
         at_knots = _PIECES[0, ORDER // 2 :] * np.where(_OFFSETS[ORDER // 2 :], 2, 1)
-        return real(np.polynomial.chebyshev.chebval(np.cos(self.angles), at_knots))
+        return as_floats(np.polynomial.chebyshev.chebval(np.cos(self.angles), at_knots))
 
     def deviation(self, y: Array, w: Array) -> Array:
         """The sum of w (exp(-i frequency y) - 1), which keeps its digits when all y are near 0."""
@@ -78,10 +78,10 @@ class Grid:
         scaled = y / self.step
         cells = np.rint(scaled)
         pieces = coefficients[(cells.astype(np.int64)[:, None] + _OFFSETS) & (self.size - 1)] @ _PIECES.T
-        return real(np.polynomial.polynomial.polyval(scaled - cells, pieces.T, tensor=False))
+        return as_floats(np.polynomial.polynomial.polyval(scaled - cells, pieces.T, tensor=False))
 
 
-@quietly
+@ignore_float_errors
 def power(deviation: Array, count: int) -> Array:
     """(1 + deviation)^count. NumPy's complex log1p would lose the digits of a small deviation."""
     if count <= 16:

@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.probability.sums.atoms import ZERO, Atoms, added, lattice, repeated
-from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.lattices import NearLattice
 
 
 class Halves:
     """All sums of a value from `left` and one from `right`, without listing them: they meet in the middle."""
 
-    @quietly
+    @ignore_float_errors
     def __init__(self, terms: list[tuple[Atoms, int]], tie: float, most: int, tilt: float) -> None:
         (one, count), *others = terms
         near = [NearLattice.of(one, count, tie) for one, count in terms]
@@ -39,12 +39,12 @@ class Halves:
         self._known: dict[float, float] = {}
         self._latest = np.zeros(len(self.left.y), np.intp)
 
-    def transform(self, grid: Grid) -> Array:
+    def transform(self, grid: FourierGrid) -> Array:
         left = grid.deviation(*self.left) + self.left.mass()
         right = left if self.right is self.left else grid.deviation(*self.right) + self.right.mass()
         return np.asarray(left * right)
 
-    @quietly
+    @ignore_float_errors
     def damped_tail(self, points: Array) -> Array:
         """The sum of w exp(-tilt (y - point)) over the sums y above each point."""
         if not (self.mass and len(points)):
@@ -53,8 +53,8 @@ class Halves:
             blocks = np.array_split(points, 1 + (len(points) * len(self.left.y) >> 18))
             return np.concatenate([self._summed(block, self._places(block)) for block in blocks])
         for point in sorted(set(points) - self._known.keys()):  # each is a pass over the atoms
-            self._known[point] = self._summed(real([point]), self._moved_places(point))[0]
-        return real([self._known[point] for point in points])
+            self._known[point] = self._summed(as_floats([point]), self._moved_places(point))[0]
+        return as_floats([self._known[point] for point in points])
 
     def _places(self, points: Array) -> Array:
         """For each point and left value, the first right value that takes the sum above the point."""
@@ -70,4 +70,4 @@ class Halves:
 
     def _summed(self, points: Array, places: Array) -> Array:
         logs = self._log_left[::-1] + self._log_above.take(places) + self.tilt * points[:, None]
-        return real(np.exp(logs, out=logs).sum(axis=1))
+        return as_floats(np.exp(logs, out=logs).sum(axis=1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.probability.sums.atoms import (
     EMPTY,
     NEGLIGIBLE,
@@ -55,7 +55,7 @@ def _grouped(one: Atoms) -> tuple[Array, Array]:
         weights.append(on.mass())
         variances.append(on.mass() * (on.sd() / span) ** 2)
         one = off
-    return np.append(weights, one.w), real(variances)
+    return np.append(weights, one.w), as_floats(variances)
 
 
 def heaviest_atom(terms: Sequence[tuple[Atoms, int]]) -> float:
@@ -65,7 +65,7 @@ def heaviest_atom(terms: Sequence[tuple[Atoms, int]]) -> float:
     """
     log_cases, regular = 0.0, False
     for one, count in terms:
-        weights, variances = _grouped(one) if count > 1 and len(one.y) else (one.w, real([]))
+        weights, variances = _grouped(one) if count > 1 and len(one.y) else (one.w, as_floats([]))
         log_cases += np.log1p(2 * math.pi * count * np.append(np.sort(weights)[:-1], variances)).sum() / 2
         if count > 1:
             log_cases += math.log(weights.max(initial=1e-300)) / 2
@@ -103,7 +103,7 @@ class NearLattice(NamedTuple):
         box = float(cases.prod() * (1 + steps * math.sqrt(cases.sum() / 2)))
         return box * FILLED ** (len(cases) - 1)
 
-    @quietly
+    @ignore_float_errors
     def parts(self, tie: float, most: int) -> list[Atoms]:
         """Two independent parts of the sum: the m draws that are always on the lattice, and the others."""
         mass = self.on.mass() + self.off.mass()
@@ -113,7 +113,7 @@ class NearLattice(NamedTuple):
             return [EMPTY]
         fewest = int(on_lattice[likely].min())
         origin, base = on_steps(self.on, self.span)
-        rows, further = [], (0, real([1]))
+        rows, further = [], (0, as_floats([1]))
         for draws in range(fewest, int(on_lattice[likely].max()) + 1):
             sums = (draws - fewest) * origin + (further[0] + np.arange(len(further[1]))) * self.span
             chosen = on_lattice == draws

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
+from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import EPSILON, Array, distinct, quietly, real
-from hyptool.probability.score import Score
+from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
 # Lobatto's rule on [0, 1]. It includes the ends, so no kink or boundary layer can hide beside one.
 _P8 = legendre.Legendre.basis(8)
@@ -34,11 +34,11 @@ class Panels(NamedTuple):
         return Panels(*(column[chosen] for column in self))
 
     def doubles(self) -> Array:
-        return real((self.high - self.low) / np.spacing(np.maximum(np.abs(self.low), np.abs(self.high))))
+        return as_floats((self.high - self.low) / np.spacing(np.maximum(np.abs(self.low), np.abs(self.high))))
 
 
-@quietly
-def panels(score: Score, law: Distribution, low: Array, high: Array, anchor: Array) -> Panels:
+@ignore_float_errors
+def panels(score: PiecewiseMonotone, law: Distribution, low: Array, high: Array, anchor: Array) -> Panels:
     width = high - low
     x = np.minimum(low[:, None] + width[:, None] * NODES, high[:, None])
     y, noise = (np.reshape(part, x.shape) for part in np.broadcast_arrays(*score.evaluate(x.ravel())))
@@ -54,8 +54,8 @@ def panels(score: Score, law: Distribution, low: Array, high: Array, anchor: Arr
     return found._replace(noise=found.noise + np.ptp(y, axis=1) / doubles).rows(known.any(axis=1))
 
 
-@quietly
-def quartered(score: Score, law: Distribution, mesh: Panels, chosen: Array) -> Panels:
+@ignore_float_errors
+def quartered(score: PiecewiseMonotone, law: Distribution, mesh: Panels, chosen: Array) -> Panels:
     """Evenly, or in geometric progression where one end is much nearer to the anchor."""
     low, high, anchor = (column[chosen, None] for column in mesh[:3])
     near, far = low - anchor, high - anchor
@@ -70,20 +70,20 @@ def quartered(score: Score, law: Distribution, mesh: Panels, chosen: Array) -> P
     return Panels(*map(np.concatenate, zip(mesh.rows(~chosen), parts, strict=True)))
 
 
-@quietly
+@ignore_float_errors
 def roughness(mesh: Panels, weights: Array, noise: Array) -> Array:
     """Each panel's quadrature error, from the decay of its Legendre series. 0 if that is only rounding."""
     series = np.abs(weights @ _TO_LEGENDRE)
     middle, last = series[:, 3] + series[:, 4], series[:, 7] + series[:, 8]
     rounding = 30 * (series[:, 0] * (noise + 1e-14) + series[:, 1] / mesh.doubles())
-    return real(np.where(last > rounding, last * np.minimum(1, last / middle), 0))
+    return as_floats(np.where(last > rounding, last * np.minimum(1, last / middle), 0))
 
 
 @cache
 def _subdivision(parts: int) -> Array:
     """Takes a polynomial from a panel's nodes to the nodes of its equal parts."""
     points = (np.arange(parts)[:, None] + NODES).ravel() * (2 / parts) - 1
-    return real((_TO_LEGENDRE * WEIGHTS[:, None]) @ legendre.legvander(points, 8).T)
+    return as_floats((_TO_LEGENDRE * WEIGHTS[:, None]) @ legendre.legvander(points, 8).T)
 
 
 def finely(y: Array, w: Array, reach: float, faint: float, most: int) -> tuple[Array, Array]:

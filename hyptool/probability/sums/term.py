@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, recomputed_where
+from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.exact import Array, patched, quietly, real
-from hyptool.probability.logspace import log_complement, log_sum
-from hyptool.probability.score import Score
+from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quartered, roughness
-from hyptool.probability.sums.points import Points, flattened, joined, laid_out
+from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined, laid_out
 from hyptool.probability.tabulated import Tabulated
 
 MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
@@ -23,8 +23,8 @@ class Term:
     """`atoms` are values with a probability of their own. `lumps` stand for what lies past the last
     panel or listed outcome. Weights are those of X, so they add up to `log_finite`."""
 
-    @quietly
-    def __init__(self, score: Score, law: Distribution, count: int) -> None:
+    @ignore_float_errors
+    def __init__(self, score: PiecewiseMonotone, law: Distribution, count: int) -> None:
         self.score, self.law, self.count = score, law, count
         self._tables: dict[int, Tabulated] = {}
         self.whole = True  # not just a part of the law
@@ -42,17 +42,17 @@ class Term:
                 )
         self._first_mesh = self.mesh
         self.log_finite = float(
-            log_complement(real(self.log_infinite))
+            log_complement(as_floats(self.log_infinite))
             if self.log_infinite < -1
             else log_sum(self.points().log_w)
         )
 
-    def points(self) -> Points:
+    def points(self) -> WeightedPoints:
         return joined(self.atoms, self.lumps, flattened(self.mesh))
 
     @cached_property
-    @quietly
-    def sketch(self) -> Points:
+    @ignore_float_errors
+    def sketch(self) -> WeightedPoints:
         """All points in the order of y, with weights that add up to 1."""
         points = self.points()
         points = points.rows(np.argsort(points.y))
@@ -76,7 +76,7 @@ class Term:
         """The greatest sign * y that is not just rounding."""
         return math.inf if sign in self.open_ends else float(sign * self.edge(sign).y[0])
 
-    def edge(self, sign: int) -> Points:
+    def edge(self, sign: int) -> WeightedPoints:
         return self.sketch.rows(np.argmax(sign * self.sketch.y - self.sketch.noise, keepdims=True))
 
     def noise_at(self, value: float) -> float:
@@ -122,7 +122,7 @@ class Term:
         sign = 1 if peak else -1  # at a peak of y, the mass lies below it
         near = below if sign > 0 else above
 
-        def is_near(points: Points) -> Array:
+        def is_near(points: WeightedPoints) -> Array:
             return np.asarray(sign * (points.y - value) <= np.minimum(4 * points.noise, 1e-10))
 
         sides = (
@@ -139,7 +139,7 @@ class Term:
 
         return self._given(inside(self.mesh.y[:, MIDDLE]), lambda points: inside(points.y), set())
 
-    def _given(self, rows: Array, holds: Callable[[Points], Array], open_ends: set[int]) -> "Term":
+    def _given(self, rows: Array, holds: Callable[[WeightedPoints], Array], open_ends: set[int]) -> "Term":
         part = copy(self)
         for cached in ("sketch", "_log_cumulated"):
             vars(part).pop(cached, None)
@@ -149,7 +149,7 @@ class Term:
         part.log_finite = float(log_sum(part.points().log_w))
         return part
 
-    @quietly
+    @ignore_float_errors
     def refine(self, sign: int, tilt: float, cap: float) -> bool:
         """Split the panels that are too rough under the weight exp(tilt sign y), up to sign y = cap.
 
@@ -170,23 +170,23 @@ class Term:
             beyond = mesh.log_w[~kept].max()
             if (beyond - top + tilt * cap) > -60:
                 weights = np.where(kept[:, None], 0, np.exp(mesh.log_w - beyond))
-                rough |= roughness(mesh, weights, real(0)) > 1e-13 * weights.sum()
+                rough |= roughness(mesh, weights, as_floats(0)) > 1e-13 * weights.sum()
         rough &= mesh.doubles() > FEWEST_DOUBLES
         if rough.any():
             self.mesh = quartered(self.score, self.law, mesh, rough)
         return bool(rough.any())
 
-    @quietly
+    @ignore_float_errors
     def log_smooth_tail(self, sign: int, values: Array) -> Array:
         """log P(sign * y > value, and y is not an atom), from the law's own tails."""
         cuts = self.score.cuts(sign * values)
         low, high = (self.score.above if sign > 0 else self.score.below)(cuts)
         moving = ~self.score.flat[:, 0]
-        return real(log_sum(self.law.log_between(low[moving], high[moving])) - self.log_finite)
+        return as_floats(log_sum(self.law.log_between(low[moving], high[moving])) - self.log_finite)
 
     def tabulated_tail(self, sign: int, values: Array) -> Array:
         """`log_smooth_tail` of many values, each of which would cost a search for roots."""
-        ends = real([-self.extreme(-sign), self.extreme(sign)])
+        ends = as_floats([-self.extreme(-sign), self.extreme(sign)])
         if sign not in self._tables:
             low, middle, high = (self.quantile(sign, math.log(p)) for p in (0.1, 0.5, 0.9))
             # Less 1, since a tail near 1 is neither known nor needed to more than 16 decimals.
@@ -194,6 +194,6 @@ class Term:
                 lambda y: self.log_smooth_tail(sign, y) - 1, middle, high - low or 1.0, ends
             )
         below, above = values < ends[0] - 1e-9, values > ends[1] + 1e-9
-        everything = self.log_smooth_tail(sign, real([-np.inf])) if below.any() else 0.0
+        everything = self.log_smooth_tail(sign, as_floats([-np.inf])) if below.any() else 0.0
         logs = np.where(below, everything, -np.inf)
-        return patched(logs, ~(below | above), lambda y: self._tables[sign](y) + 1, values)
+        return recomputed_where(logs, ~(below | above), lambda y: self._tables[sign](y) + 1, values)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import log_sum
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms
-from hyptool.probability.sums.caps import Cap, log_mgf
-from hyptool.probability.sums.grid import Grid
+from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.mesh import MIDDLE, NODES, finely
-from hyptool.probability.sums.points import Points, flattened, joined
 from hyptool.probability.sums.term import MOST_ADDED, Term
+from hyptool.probability.sums.truncation import Cap, log_mgf
+from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 
 DAMPING = 4  # keeps the tilt above 2 / sd, so that the tilted tail function dies away on both sides
 
@@ -48,14 +48,14 @@ class Tilted(NamedTuple):
         y, w = map(np.concatenate, zip(self.atoms, self._smooth(math.pi / frequency), strict=True))
         return min(float(np.abs(np.sum(w * np.exp(1j * frequency * y)))), 1.0)
 
-    def _smooth_for(self, grid: Grid) -> Atoms:
+    def _smooth_for(self, grid: FourierGrid) -> Atoms:
         return self._smooth(4 * grid.step, max(grid.size, 1 << 14) // 2)
 
-    def points_for(self, grid: Grid) -> Atoms:
+    def points_for(self, grid: FourierGrid) -> Atoms:
         """The whole law, on panels that are narrow enough for the grid."""
         return Atoms(*map(np.concatenate, zip(self.atoms, self._smooth_for(grid), strict=True)))
 
-    def deviations(self, grid: Grid) -> tuple[Array, Array]:
+    def deviations(self, grid: FourierGrid) -> tuple[Array, Array]:
         """`Grid.deviation` of the atoms, and of the rest."""
         smooth = self._smooth_for(grid)
         atomic, rest = (
@@ -75,17 +75,17 @@ class Tilted(NamedTuple):
         return self._replace(atoms=atoms, lumps=lumps, nodes=kept(self.nodes, middles))
 
 
-def _under_cap(term: Term, sign: int, cap: Cap) -> Points:
+def _under_cap(term: Term, sign: int, cap: Cap) -> WeightedPoints:
     points = term.points()
     return points._replace(y=sign * points.y).rows(sign * points.y <= cap.at)
 
 
-@quietly
+@ignore_float_errors
 def saddle(terms: Sequence[Term], sign: int, caps: Sequence[Cap], target: float, start: float) -> float:
     """The tilt at which the mean of the sum is target + DAMPING / tilt, by guarded Newton steps."""
     parts = [_under_cap(term, sign, cap) for term, cap in zip(terms, caps, strict=True)]
     y, log_w, _ = joined(*parts)
-    sizes, counts = [len(part.y) for part in parts], real([term.count for term in terms])
+    sizes, counts = [len(part.y) for part in parts], as_floats([term.count for term in terms])
     first = np.cumsum([0, *sizes[:-1]])
     low, high, tilt = 0.0, math.inf, start
     for step in range(120):
@@ -128,7 +128,7 @@ def settled_tilt(
     return None
 
 
-@quietly
+@ignore_float_errors
 def tilted(term: Term, sign: int, tilt: float, cap: Cap) -> Tilted:
     under = (sign * term.mesh.y).min(axis=1, initial=np.inf) <= cap.at
     atoms, lumps, nodes = term.atoms, term.lumps, flattened(term.mesh)

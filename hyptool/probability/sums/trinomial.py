@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyptool.probability.exact import EPSILON, Array, quietly, real
-from hyptool.probability.logspace import both_tails, log_sum
-from hyptool.probability.special import log_beta_tails, log_binomial_term
-from hyptool.probability.sums.answers import SumTails
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import both_tails, log_sum
+from hyptool.numerics.special import log_beta_tails, log_binomial_term
 from hyptool.probability.sums.atoms import lattice, merged
+from hyptool.probability.sums.sum_tails import SumTails
 from hyptool.probability.sums.term import Term
 
 FEWEST_DRAWS, MOST_DRAWS = 2000, 10**7
@@ -31,9 +31,9 @@ class Trinomial:
         y, p = merged(term.atoms.y, np.exp(term.atoms.log_w - log_sum(term.atoms.log_w)), tie / term.count)
         return cls(y, p, term.count) if len(y) == 3 and p.all() and not lattice(y, tie / term.count) else None
 
-    @quietly
+    @ignore_float_errors
     def tails(self, t: Array) -> SumTails:
-        logs, sides = real([self._smaller_tail(float(each)) for each in t]).T
+        logs, sides = as_floats([self._smaller_tail(float(each)) for each in t]).T
         log_error = logs + np.log(1e-11 - 16 * EPSILON * np.maximum(logs, -1e300))
         return SumTails(*both_tails(logs, sides > 0), log_error, np.ones(len(t), bool))
 
@@ -71,4 +71,4 @@ class Trinomial:
         )
         never, always = (highs < 0, highs >= rest) if lower else (highs >= rest, highs < 0)
         log_tail = np.where(never, -np.inf, np.where(always, 0.0, tails[not lower][places]))
-        return real(log_binomial_term(middles, rest, p_middle, p_rest) + log_tail)
+        return as_floats(log_binomial_term(middles, rest, p_middle, p_rest) + log_tail)

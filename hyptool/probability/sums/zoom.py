@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from hyptool.probability.exact import Array, quietly, real
-from hyptool.probability.logspace import log_sum
-from hyptool.probability.sums.answers import SumTails
-from hyptool.probability.sums.focus import Focus
-from hyptool.probability.sums.grid import Grid, power
-from hyptool.probability.sums.window import Window
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.logspace import log_sum
+from hyptool.probability.sums.grid import FourierGrid, power
+from hyptool.probability.sums.inversion import FourierInversion
+from hyptool.probability.sums.sum_tails import SumTails
+from hyptool.probability.sums.tilted_sum import TiltedSum
 
 if TYPE_CHECKING:
-    from hyptool.probability.sums.total import Total
+    from hyptool.probability.sums.sum_distribution import SumDistribution
 
 
 class Zoom(NamedTuple):
@@ -24,12 +24,12 @@ class Zoom(NamedTuple):
 
     at: float
     radius: float
-    rest: Window
+    rest: FourierInversion
     log_share: float  # of the core
-    core: "Total"
+    core: "SumDistribution"
 
     @classmethod
-    def of(cls, total: "Total", focus: Focus, t: float) -> "Zoom | None":
+    def of(cls, total: "SumDistribution", focus: TiltedSum, t: float) -> "Zoom | None":
         """None where it would not help."""
         terms, medians, sign = total.terms, total.sides[1].medians, focus.sign
         center = sum(term.count * median for term, median in zip(terms, medians, strict=True))
@@ -37,7 +37,7 @@ class Zoom(NamedTuple):
         if total.has_atoms or total.smooth < 2 or near > focus.period / 100:
             return None
         reach = max(near, focus.period / 150)
-        focus = Focus(terms, sign, focus.caps, focus.tilt)  # afresh, on the same panels as the core
+        focus = TiltedSum(terms, sign, focus.caps, focus.tilt)  # afresh, on the same panels as the core
         core, tilted, log_share = [], [], 0.0
         for part, median, cap in zip(focus.parts, medians, focus.caps, strict=True):
             term, inner = part.term, part.term.within(median - reach, median + reach)
@@ -47,22 +47,22 @@ class Zoom(NamedTuple):
             tilted.append(part.within(sign * median - reach, sign * median + reach))
             log_share += term.count * (inner.log_finite - float(log_sum(term.points().log_w)))
 
-        def transform(grid: Grid) -> Array:
+        def transform(grid: FourierGrid) -> Array:
             each = (
                 power(np.add(*part.deviations(grid)) + (part.values().mass() - 1), part.term.count)
                 for part in tilted
             )
             return np.asarray(math.prod(each))
 
-        rest = Window(focus, 1 << 16, total.tie, transform)
+        rest = FourierInversion(focus, 1 << 16, total.tie, transform)
         return cls(center, reach / 3, rest, log_share, type(total)(core, total.divisible))
 
-    @quietly
+    @ignore_float_errors
     def tails(self, t: Array, rough: bool) -> SumTails:
         sign, rest, core = self.rest.focus.sign, self.rest.tails(t), self.core.tails(t, rough)
         log_p = np.minimum(np.logaddexp(rest.side(sign), self.log_share + core.side(sign)), 0)
         return SumTails.of(sign, log_p, np.logaddexp(rest.log_error, core.log_error))
 
-    @quietly
+    @ignore_float_errors
     def log_density(self, t: Array) -> Array:
-        return real(np.logaddexp(self.rest.log_density(t), self.log_share + self.core.log_density(t)))
+        return as_floats(np.logaddexp(self.rest.log_density(t), self.log_share + self.core.log_density(t)))

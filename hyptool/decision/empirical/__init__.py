@@ -1,0 +1,1 @@
+"""The model of a `data` spec, where nothing is known but a sample of scores."""

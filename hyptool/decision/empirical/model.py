@@ -1,0 +1,233 @@
+"""The model of a `data` spec: nothing is known but a sample of scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.constraints import Constraint, FalseAlarmLevel
+from hyptool.decision.empirical import notes as words
+from hyptool.decision.empirical.ranking import Corners, Ranking, above, at_least
+from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
+from hyptool.decision.roc.curve import Curve
+from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import LARGEST, Array, Exact, Random, Shape, as_floats, ignore_float_errors
+from hyptool.numerics.numbers import format_number
+from hyptool.probability.region import Interval, Region, union
+
+STATISTIC = "score"
+TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
+ROUNDING = 5e-13  # a rate is a ratio of counts, which passes through its log
+
+
+class ScoreSample(NamedTuple):
+    """The scores, and where they came from."""
+
+    ranking: Ranking
+    origin: str
+    label: str | None = None  # the column
+    classes: tuple[str, ...] = ()  # its values under H0 and H1
+    without_score: int = 0
+    without_label: int = 0
+
+
+class Empirical(Model):
+    """Without a sample, as in a saved rule, it only names the column that a given region applies to."""
+
+    samples = Fraction(1)
+    statistic = STATISTIC
+
+    def __init__(self, column: str, sample: ScoreSample | None, tail: Tail, confidence: Exact) -> None:
+        self.columns, self._sample = (Column(column),), sample
+        self.score_files = frozenset([sample.origin] if sample and sample.origin else [])
+        self.tail = self.default_tail = tail
+        self.confidence = confidence
+        self.has_h1 = bool(sample and sample.classes) and tail != Tail.TWO
+        self.how_to_get_h1 = (
+            "A cut needs one direction: set tail to right or left."
+            if sample and sample.classes
+            else "Name the column of labels and its value for H1 rows, in data.label and data.h1."
+        )
+        if sample and sample.classes:
+            self.default_priors = Priors(*(Fraction(size, sum(self.sizes)) for size in self.sizes))
+
+    @property
+    def sample(self) -> ScoreSample:
+        if self._sample is None:
+            raise HyptoolError(
+                "this rule has no scores, so only decide can use it. To measure it on a file, "
+                "add --set data.file=FILE."
+            )
+        return self._sample
+
+    def scores(self, hypothesis: int) -> Array:
+        """In rising order."""
+        return self.sample.ranking.h1 if hypothesis else self.sample.ranking.h0
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.scores(0)), len(self.scores(1))
+
+    def _ranking(self, tail: Tail) -> Ranking:
+        return self.sample.ranking.mirrored if tail == Tail.LEFT else self.sample.ranking
+
+    @property
+    def auc(self) -> Fraction:
+        auc = self.sample.ranking.auc
+        return 1 - auc if self.tail == Tail.LEFT else auc
+
+    def facts(self) -> list[tuple[str, str]]:
+        return words.facts(self) if self._sample else []
+
+    def notes(self, problem: Problem, rules: Sequence[str]) -> list[str]:
+        if self._sample is None:
+            return []
+        designed = (
+            [*words.guarantee(self, problem, rules), *words.conventions(self, problem, rules)]
+            if rules
+            else []
+        )
+        return words.warnings(self) + designed
+
+    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+        return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
+
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        rule = Rule(statistic, region)
+        alarms = (np.array([np.count_nonzero(rule.rejects(self.scores(index)))]) for index in (0, 1))
+        return self._solution(region, *alarms)
+
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        from hyptool.decision.empirical.umbrella import safe_rank
+
+        sides = _sides(tail)
+        total, near_tie = safe_rank(self.sizes[0], alpha, self.confidence)
+        rank = total // len(sides)
+        if not rank.all():
+            raise self._too_few(len(sides), alpha, int(rank.argmin()))
+        pieces: list[Interval] = []
+        false_alarms, hits = np.zeros(1, int), np.zeros(1, int)
+        for side in sides:
+            ranking = self._ranking(side)
+            cuts = ranking.h0[-rank]
+            false_alarms, hits = false_alarms + above(ranking.h0, cuts), hits + above(ranking.h1, cuts)
+            pieces += _beyond(float(cuts[0]), side)
+        solution = self._solution(union(pieces), false_alarms, hits, near_tie)
+        return solution if tail == Tail.TWO else solution._replace(threshold=_as_scores(cuts, tail))
+
+    def _too_few(self, cuts: int, alpha: Exact, lane: int) -> HyptoolError:
+        from hyptool.decision.empirical.umbrella import rows_needed
+
+        level, confidence = (
+            value if isinstance(value, Fraction) else Fraction(str(np.resize(value, lane + 1)[lane]))
+            for value in (alpha, self.confidence)
+        )
+        needed = rows_needed(cuts, level, confidence)
+        return HyptoolError(
+            f"alpha {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
+            f"{f'at least {needed:,}' if needed else 'over 1e15'} H0 rows, but "
+            f"{self.sample.origin or 'data'} has {self.sizes[0]:,}. "
+            "Add rows, raise alpha or lower confidence."
+        )
+
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        return self._at_corner(*self._ranking(self.tail).cheapest(for_h0, for_h1))
+
+    def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
+        """Whether to alarm on every row would beat each cut. It is no cut, since it ignores the score."""
+        (false_alarms, hits), _ = self._ranking(self.tail).cheapest(for_h0, for_h1)
+        h0, h1 = self.sizes
+        return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
+
+    def constrained_rule(self, goal: Constraint, randomize: bool) -> Solution:
+        if isinstance(goal, FalseAlarmLevel):
+            return self.significance_rule(self.tail, goal.alpha, False)
+        return self._at_corner(*self._ranking(self.tail).balanced(*goal))
+
+    def _at_corner(self, corner: Corners, near_tie: Array) -> Solution:
+        cuts = self._ranking(self.tail).cuts(corner)
+        solution = self._solution(_beyond(float(cuts[0]), self.tail), *corner, near_tie)
+        return solution._replace(threshold=_as_scores(cuts, self.tail))
+
+    @ignore_float_errors
+    def _solution(
+        self, region: Region, false_alarms: Array, hits: Array, near_tie: Array = NO_NEAR_TIE
+    ) -> Solution:
+        """The region is that of the first lane."""
+        h0, h1 = self.sizes
+        under_h1 = (_log_share(h1 - hits, h1), _log_share(hits, h1)) if h1 else ()
+        rates = Rates(_log_share(false_alarms, h0), _log_share(h0 - false_alarms, h0), *under_h1)
+        error = np.full(len(hits), ROUNDING)
+        solution = Solution(
+            lambda: Rule(STATISTIC, region), rates, error, method="empirical", near_tie=near_tie
+        )
+        if len(hits) > 1 or not isinstance(self.confidence, Fraction):
+            return solution
+        from hyptool.estimation.posterior import clopper_pearson
+
+        alarms, caught = int(false_alarms[0]), int(hits[0])
+        return solution._replace(
+            counts=ErrorCounts(alarms, h1 - caught if h1 else None, h0, h1),
+            p_fa_interval=clopper_pearson(alarms, h0 - alarms, self.confidence),
+            p_miss_interval=clopper_pearson(h1 - caught, caught, self.confidence) if h1 else None,
+        )
+
+    def roc(self) -> Curve:
+        ranking = self._ranking(self.tail)
+        if not self.has_h1:
+            raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+        curve = ranking.curve()
+        return curve._replace(threshold=_as_scores(curve.threshold, self.tail))
+
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        """Conformal: (1 + the H0 scores at least as extreme) / (n + 1), doubled for two tails."""
+        order = np.argsort(values)  # searches in order stay in the processor's cache
+        ordered, h0, ranks = values[order], self.scores(0), np.empty(len(values))
+        sides = [
+            at_least(h0, ordered) if side == Tail.RIGHT else len(h0) - above(h0, ordered)
+            for side in _sides(tail)
+        ]
+        ranks[order] = np.minimum(len(sides) * (1 + np.min(sides, axis=0)), len(h0) + 1)
+        return np.where(np.isnan(values), np.nan, _log_share(ranks, len(h0) + 1))
+
+    def pvalue_note(self, tail: Tail) -> str:
+        least, rows = len(_sides(tail)), self.sizes[0]
+        return (
+            f"Conformal p-values against {words.rows(rows)} of H0. None can be below {least}/{rows + 1} = "
+            f"{format_number(least / (rows + 1), 4)}, which can stop bh from finding anything."
+        )
+
+    def log_ratio(self, observations: Mapping[str, Array]) -> None:
+        return None
+
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
+        raise HyptoolError("nothing can be drawn from a data spec. Give h0 and h1 as distributions.")
+
+
+def _sides(tail: Tail) -> tuple[Tail, ...]:
+    return (Tail.LEFT, Tail.RIGHT) if tail == Tail.TWO else (tail,)
+
+
+def _as_scores(cuts: Array, side: Tail) -> Array:
+    """The left tail ranks the scores' negatives."""
+    return as_floats(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
+
+
+def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
+    """The scores strictly beyond a cut of that side's ranking."""
+    if cut == math.inf:
+        return ()
+    edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores
+    return (
+        Interval(None, 0.0 - edge, False, closed)
+        if side == Tail.LEFT
+        else Interval(edge + 0.0, None, closed),
+    )
+
+
+@ignore_float_errors
+def _log_share(count: Array, total: int) -> Array:
+    return as_floats(np.where(2 * count > total, np.log1p((count - total) / total), np.log(count / total)))

@@ -1,0 +1,83 @@
+"""What a reader must know about a design from data, in words."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.problem import Problem, Tail
+from hyptool.errors import quoted
+from hyptool.numerics.numbers import format_number
+
+if TYPE_CHECKING:
+    from hyptool.decision.empirical.model import Empirical
+
+
+def rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def _percent(share: Fraction) -> str:
+    return f"{format_number(100 * share, 12)}%"
+
+
+def facts(model: "Empirical") -> list[tuple[str, str]]:
+    sample = model.sample
+    facts = [
+        (
+            "Scores",
+            f"{sample.origin}, column {quoted(model.columns[0].name)}" if sample.origin else "an array",
+        )
+    ]
+    if not sample.classes:
+        return [*facts, ("H0", f"all {rows(model.sizes[0])}, since no label is named")]
+    for index, (size, value) in enumerate(zip(model.sizes, sample.classes, strict=True)):
+        facts.append((f"H{index}", f"{rows(size)} where {sample.label} is {value}"))
+    if model.has_h1:
+        high = "high" if model.tail == Tail.RIGHT else "low"
+        facts.append(("Direction", f"{high} scores speak for H1 (AUC {format_number(model.auc, 4)})"))
+    return facts
+
+
+def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+    notes = []
+    if (guaranteed := [rule for rule in rules if CRITERIA[rule].spends_alpha]) and problem.alpha is not None:
+        notes.append(
+            f"Guarantee for {' and '.join(guaranteed)}: with {_percent(model.confidence)} confidence, the "
+            f"true false-alarm rate is at most {_percent(problem.alpha)}. This holds for any distribution of "
+            "scores, if the H0 rows are independent, are like those to come, and were not used to train the "
+            "score."
+        )
+    if fitted := [rule for rule in rules if rule not in (*guaranteed, "given")]:
+        notes.append(
+            f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."
+        )
+    return notes
+
+
+def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+    notes = [f"The intervals are two-sided, at {_percent(model.confidence)} confidence."]
+    if any(CRITERIA[rule].spends_alpha for rule in rules):
+        notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
+    if problem.priors and problem.priors is model.default_priors:
+        notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")
+    for rule in rules:
+        if (weights := CRITERIA[rule].weights) and model.always_is_cheaper(*weights(problem)):
+            notes.append(f"For {rule}, an alarm on every row would do better than any cut on this score.")
+    if problem.randomize:
+        notes.append("A rule from data never flips a coin, so randomize has no effect.")
+    return notes
+
+
+def warnings(model: "Empirical") -> list[str]:
+    sample, notes = model.sample, []
+    missing = {"score": sample.without_score, "label": sample.without_label}
+    if dropped := [f"{rows(count)} with a missing {what}" for what, count in missing.items() if count]:
+        notes.append(f"Left out{sample.origin and ' of '}{sample.origin}: {' and '.join(dropped)}.")
+    if model.has_h1 and model.auc < Fraction(1, 2):
+        side, other = ("lower", "left") if model.tail == Tail.RIGHT else ("higher", "right")
+        notes.append(
+            f"The score points the wrong way: H1 rows tend to score {side} than H0 rows (AUC "
+            f"{format_number(model.auc, 4)}). It was not flipped. Check data.h1, or set tail: {other}."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""The models whose statistic is a sum of log L: features, correlated normals and samples."""

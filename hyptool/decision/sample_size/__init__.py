@@ -1,0 +1,1 @@
+"""The search for the smallest sample that is enough."""

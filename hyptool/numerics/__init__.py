@@ -1,0 +1,1 @@
+"""Arithmetic that knows no statistics: exact numbers, logs, roots and special functions."""

@@ -1,0 +1,194 @@
+"""One spec at many values of its keys: thousands in one pass where that is safe, else one at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hyptool.decision.criteria import CRITERIA, check_inputs
+from hyptool.decision.design import log_figures, reported_rates, unreliable, vouch
+from hyptool.decision.empirical.model import Empirical
+from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.results import Axis
+from hyptool.decision.rule import Solution
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.errors import HyptoolError, located
+from hyptool.numerics.exact import EPSILON, Array, as_batch, as_floats, ignore_float_errors
+from hyptool.probability.llr.piecewise import ClosedForm
+from hyptool.probability.outcomes import Outcomes
+from hyptool.spec.overrides import with_settings
+from hyptool.spec.reader import ParsedSpec, read_problem
+
+Figures = dict[str, Array]  # the log of each of a design's figures, with its threshold and method
+
+OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
+MOST_LANES, MOST_SURVEYED, FEWEST_LANES = 8192, 400_000, 4
+LANE_ERROR = 2e-10  # relative; a lane that may be further off is done again with exact fractions
+
+
+def shapes_model(key: str) -> bool:
+    return key.partition(".")[0].strip().lower() not in OUTSIDE_THE_MODEL
+
+
+class Variants:
+    def __init__(self, source: ParsedSpec, option: str) -> None:
+        """`option` is the place that messages name for a bad value."""
+        self.source, self.option = source, option
+        self._last: tuple[dict[str, str], Model] | None = None
+        self.left_out: dict[str, str] = {}  # the reason for each optional rule that was given up
+
+    def problem(self, settings: Mapping[str, Any]) -> Problem:
+        """Neighbours that share a model read its file, or convolve its laws, only once."""
+        source = self.source._replace(tree=with_settings(self.source.tree, settings, self.option))
+        shaping = {key: value for key, value in settings.items() if shapes_model(key)}
+        if not all(isinstance(value, str) for value in shaping.values()):
+            return read_problem(source)
+        problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
+        self._last = shaping, problem.model
+        return problem
+
+    def solve(
+        self,
+        rules: Sequence[str],
+        axes: Sequence[Axis],
+        places: Array,
+        advance: Callable[[float], None] = lambda points: None,
+        optional: bool = False,
+    ) -> list[Figures]:
+        """For each rule, its figures at each point. Point j has the value places[i, j] of axis i.
+
+        If the rules are `optional`, one that is refused at any point moves to `left_out`, unless it is the
+        only one left.
+        """
+        run = _Run(self, rules, axes, places, optional)
+        words = places[[not axis.numeric for axis in axes]]
+        shaping = [row for row, axis in zip(places, axes, strict=True) if shapes_model(axis.key)]
+        order = np.lexsort([np.arange(places.shape[1]), *shaping[::-1], *words])
+        changes = np.flatnonzero(np.diff(words[:, order]).any(axis=0)) + 1
+        for group in np.split(order, changes):
+            width = batch_size(self.problem(run.settings(group[0])), rules)
+            for start in range(0, len(group), width):
+                run.fill(chunk := group[start : start + width])
+                advance(len(chunk))
+        return [run.figures[index] for index in run.remaining]
+
+
+class _Run:
+    def __init__(
+        self, variants: Variants, rules: Sequence[str], axes: Sequence[Axis], places: Array, optional: bool
+    ) -> None:
+        self.variants, self.rules, self.axes, self.places = variants, rules, axes, places
+        self.figures: list[Figures] = [{} for _ in rules]
+        self.optional = optional
+        self.remaining = list(range(len(rules)))  # the places of the rules that are not left out
+
+    def settings(self, point: int) -> dict[str, str]:
+        return {
+            axis.key: axis.text(int(row[point])) for axis, row in zip(self.axes, self.places, strict=True)
+        }
+
+    def fill(self, points: Array) -> None:
+        redo = np.ones((len(self.rules), len(points)), bool)
+        if len(points) >= FEWEST_LANES:
+            try:
+                redo = self._in_lanes(points)
+            except HyptoolError:  # some point is special, or wrong: its exact turn will say which
+                for half in np.array_split(points, 2):
+                    self.fill(half)
+                return
+        for column in np.flatnonzero(redo.any(axis=0)):
+            self._exactly(points[column], np.flatnonzero(redo[:, column]))
+
+    def _store(self, rule: int, points: Array | int, figures: Figures) -> None:
+        kept = self.figures[rule]
+        for name, values in figures.items():
+            if name not in kept:
+                kept[name] = np.full(self.places.shape[1], np.nan, object if name == "method" else float)
+            kept[name][np.atleast_1d(points)] = values
+
+    def _exactly(self, point: int, rules: Array) -> None:
+        settings = self.settings(point)
+        problem = self.variants.problem(settings)
+        place = f"at {', '.join(f'{key}={text}' for key, text in settings.items())}"
+        with located(f"{problem.source}, {place}"):
+            for index in [index for index in self.remaining if index in rules]:
+                rule = self.rules[index]
+                check_inputs(problem, rule)
+                try:
+                    solution = CRITERIA[rule].solve(problem)
+                    vouch(rule, solution)
+                except HyptoolError as error:
+                    if not self.optional or len(self.remaining) == 1:
+                        raise
+                    self.variants.left_out[rule] = f"{place}: {error}"
+                    self.remaining.remove(index)
+                else:
+                    self._store(index, point, _figures(problem, rule, solution))
+
+    @ignore_float_errors
+    def _in_lanes(self, points: Array) -> Array:
+        """Stores every lane's figures, and tells for each rule which of them are not to be trusted."""
+        columns = [(axis, row[points]) for axis, row in zip(self.axes, self.places, strict=True)]
+        values = {axis.key: axis.values[row] for axis, row in columns if axis.numeric and np.ptp(row)}
+        lost = np.any([axis.lost[row] for axis, row in columns], axis=0)
+        # Lanes hold rounded values. Rounding them a little differently shows whether that matters.
+        nudged = {key: np.where(x % 1 == 0, x, x * (1 + 2 * EPSILON)) for key, x in values.items()}
+        tries = [values, nudged] if any((nudged[key] != x).any() for key, x in values.items()) else [values]
+        problems = [
+            self.variants.problem(self.settings(points[0]) | {key: as_batch(x) for key, x in each.items()})
+            for each in tries
+        ]
+        redo = np.zeros((len(self.rules), len(points)), bool)
+        for index in self.remaining:
+            rule = self.rules[index]
+            if not all(_takes_lanes(problem, rule) for problem in problems):
+                redo[index] = True
+                continue
+            solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
+            figures = _figures(problems[0], rule, solution)
+            size = np.nan_to_num(-figures["p_fa"] - figures.get("p_miss", 0), posinf=0)
+            tolerance = LANE_ERROR + 100 * EPSILON * size
+            redo[index] = (
+                lost | solution.near_tie | unreliable(solution) | (solution.relative_error > tolerance)
+            )
+            for other in others:
+                for name, log in log_figures(problems[1], other.rates).items():
+                    redo[index] |= np.abs(log - figures[name]) > tolerance
+            self._store(index, points, figures)
+        return redo
+
+
+def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
+    figures = log_figures(problem, reported_rates(problem, rule, solution))
+    figures["method"] = np.array(solution.method, object)
+    thresholds = {"log_threshold": solution.log_threshold, "threshold": solution.threshold}
+    return figures | {name: as_floats(value) for name, value in thresholds.items() if value is not None}
+
+
+def _takes_lanes(problem: Problem, rule: str) -> bool:
+    """Formulas and counts do; a convolution takes one value at a time."""
+    model = problem.model
+    if CRITERIA[rule].lacks(problem):
+        return False
+    if not isinstance(model, OneVariable):
+        return isinstance(model, Empirical)
+    if model.single or (model.clt and rule == "significance"):
+        return True
+    if rule == "given" and problem.reject and problem.reject.statistic == "llr":
+        return False
+    return not model.convolves and (not CRITERIA[rule].on_ratio or model.sufficient)
+
+
+def batch_size(problem: Problem, rules: Sequence[str]) -> int:
+    """Few for a searched score, which holds hundreds of points for each lane."""
+    model = problem.model
+    if not all(_takes_lanes(problem, rule) for rule in rules):
+        return 1
+    if not isinstance(model, OneVariable):
+        return MOST_LANES
+    searched = "significance" in rules and problem.tail == Tail.TWO_LIKELIHOOD and bool(model.laws)
+    if any(CRITERIA[rule].on_ratio for rule in rules):
+        searched |= not isinstance(model.laws[0].log_ratio_to(model.laws[1]), ClosedForm)
+    return (
+        max(FEWEST_LANES, MOST_SURVEYED // len(Outcomes(model.laws).landmarks())) if searched else MOST_LANES
+    )

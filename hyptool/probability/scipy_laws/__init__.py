@@ -1,0 +1,1 @@
+"""Laws that come from scipy.stats."""

@@ -1,0 +1,207 @@
+"""A panel for each rule: the statistic's two laws, the region of alarm, and the two errors shaded."""
+
+import math
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.design import Design, Designs
+from hyptool.decision.empirical.model import Empirical
+from hyptool.decision.problem import Problem
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
+from hyptool.probability.region import Interval, contains
+from hyptool.report.notation import figure as rounded
+from hyptool.report.notation import region_lines
+from hyptool.report.plots import shapes
+from hyptool.report.plots.axes import label_of, log_axis, whole_ticks
+from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+from hyptool.report.plots.shapes import Shape
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LN10 = math.log(10)
+INVISIBLE = math.log(2e-3)  # a smaller error shows only on a log axis
+REGION_COLOUR = "#F0E442"
+ERRORS = ("false alarms", "misses")
+WEIGHED_BY = {"priors": "prior × ", "costs": "cost × "}  # noqa: RUF001
+MOST_TICK_LABELS = 30
+
+
+@ignore_float_errors
+def plot_design(result: Designs, path: Path) -> None:
+    problem, designs = result.problem, result.designs
+    columns = 1 if len(designs) == 1 else 2
+    rows = -(-len(designs) // columns)
+    with figure(path, *((7.5, 4.4) if columns == 1 else (10, 0.8 + 2.7 * rows))) as canvas:
+        known: dict[tuple[str, str], Shape] = {}
+        for place, design in enumerate(designs, 1):
+            axes = canvas.add_subplot(rows, columns, place)
+            if design.method == "bound":
+                _bound(axes, problem, design)
+            else:
+                if (kind := (design.statistic, design.method)) not in known:
+                    known[kind] = _shape(
+                        problem, [each for each in designs if (each.statistic, each.method) == kind]
+                    )
+                _laws(axes, problem, design, known[kind])
+            _region(axes, design, known.get((design.statistic, design.method)))
+            axes.set_title(_title(design), fontsize="medium")
+        entries = {
+            label: handle
+            for axes in canvas.axes
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        canvas.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+        if result.name:
+            canvas.suptitle(label_of(result.name))
+
+
+def _shape(problem: Problem, designs: list[Design]) -> Shape:
+    model = problem.model
+    if isinstance(model, Empirical):
+        return shapes.of_scores([scores for scores in map(model.scores, (0, 1)) if len(scores)], designs)
+    if isinstance(model, OneVariable) and designs[0].statistic != "llr":
+        laws = (
+            model.test_laws
+            if designs[0].method == "clt"
+            else [model.sampling_distribution(law) for law in model.laws]
+        )
+        return shapes.of_laws(laws, designs)
+    return shapes.of_curve(model.roc(), designs)
+
+
+def _title(design: Design) -> str:
+    region = " ".join(region_lines(design.reject, design))
+    if design.randomize:
+        region = f"{region}, or by a coin" if design.reject else "by a coin"
+    errors = f"P_FA {'<=' if design.method == 'bound' else '='} {rounded(design.p_fa, 1e-3)}"
+    if design.p_miss is not None:
+        errors += f",  P_Miss = {rounded(design.p_miss, 1e-3)}"
+    return f"{design.rule}{f': {label_of(region)}' if len(region) <= 42 else ''}\n{errors}"
+
+
+def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
+    """A rule with weights gets them, so that its curves cross at its boundary."""
+    weights = CRITERIA[design.rule].weights
+    log_weights = [float(ln(weight)) for weight in weights(problem)] if weights else [0.0, 0.0]
+    logs = [log + weight for log, weight in zip(shape.logs, log_weights, strict=False)]
+    errors = [float(log.item()) for log in (design.rates.log_fa, design.rates.log_miss) if log is not None]
+    peaks = [np.nanmax(log) for log in logs]
+    depths = [
+        error + peak - max(peaks)
+        for error, peak in zip(errors, peaks, strict=False)
+        if error + peak > -np.inf
+    ]
+    floor, heights = 0.0, [np.exp(log) for log in logs]
+    if logarithmic := min(depths, default=0) < INVISIBLE:
+        floor = (max(peaks) + 1.25 * min(depths)) / LN10 - 1.5
+        heights = [np.maximum(log / LN10, 2 * floor - max(peaks) / LN10) for log in logs]
+    for hypothesis, (height, colour) in enumerate(zip(heights, (H0_COLOUR, H1_COLOUR), strict=False)):
+        if shape.bars:
+            _bars(axes, design, shape, hypothesis, height, floor, colour)
+        else:
+            _curve(axes, design, shape, hypothesis, height, floor, colour)
+    if logarithmic:
+        top = max(peaks) / LN10
+        axes.set_ylim(floor, top + (top - floor) / 20)
+        log_axis(axes.yaxis)
+    else:
+        inner = [height[~shape.at_ends] if shape.at_ends is not None else height for height in heights]
+        tallest = 1.5 * max(np.nanmax(height, initial=0) for height in inner)
+        axes.set_ylim(0, min(axes.get_ylim()[1], tallest or np.inf))
+    factors = [WEIGHED_BY.get(key, "") for key in CRITERIA[design.rule].needs if weights]
+    height_name = "".join(factors) + ("probability" if shape.counted else "density")
+    name = problem.model.columns[0].name if design.statistic == "score" else design.statistic
+    axes.set(
+        xlabel=label_of(name) + (f"  (not shown: {shape.remark})" if shape.remark else ""),
+        ylabel=height_name + " (CLT)" * (design.method == "clt"),
+    )
+    if not shape.bars:
+        axes.set_xlim(shape.x[0], shape.x[-1])
+    if 0 < len(shape.labels) <= MOST_TICK_LABELS:
+        crowded = sum(map(len, shape.labels)) > 40
+        labels = [label_of(label, 16) for label in shape.labels]
+        axes.set_xticks(shape.x, labels, rotation=45 * crowded, ha="right" if crowded else "center")
+    elif shape.counted and not (shape.x % 1).any() and np.abs(shape.x).max() < 1e6:
+        whole_ticks(axes.xaxis, 14 if np.abs(shape.x).max() < 100 else 5)
+
+
+def _curve(
+    axes: "Axes", design: Design, shape: Shape, hypothesis: int, height: Array, floor: float, colour: str
+) -> None:
+    axes.plot(shape.x, height, color=colour, linewidth=1.4, label=f"H{hypothesis}")
+    edges = shapes.boundaries(design)
+    edges = np.concatenate([np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf)])
+    x, y = np.concatenate([shape.x, edges]), np.concatenate([height, np.interp(edges, shape.x, height)])
+    order = np.argsort(x, kind="stable")
+    wrong = design.decider.rejects(x[order]) != bool(hypothesis)
+    axes.fill_between(
+        x[order], floor, y[order], wrong.tolist(), color=colour, alpha=0.5, lw=0, label=ERRORS[hypothesis]
+    )
+
+
+def _bars(
+    axes: "Axes", design: Design, shape: Shape, hypothesis: int, height: Array, floor: float, colour: str
+) -> None:
+    """A coin shades its share of the bar."""
+    width = 0.8 * _spacing(shape) / len(shape.logs)
+    x = shape.x + width * (hypothesis - (len(shape.logs) - 1) / 2)
+    length = np.maximum(height - floor, 0)
+    wrong = np.abs(hypothesis - _chance_of_alarm(design, shape))
+    axes.bar(x, length, width, floor, color="white", edgecolor=colour, linewidth=0.9, label=f"H{hypothesis}")
+    axes.bar(x, length * wrong, width, floor, color=colour, alpha=0.7, label=ERRORS[hypothesis])
+
+
+def _spacing(shape: Shape) -> float:
+    return float(max(np.diff(shape.x).min(), np.ptp(shape.x) / 100)) if len(shape.x) > 1 else 1.0
+
+
+def _chance_of_alarm(design: Design, shape: Shape) -> Array:
+    blur = 1e-8 * np.maximum(np.abs(shape.x), 1) * (design.statistic == "llr")  # its values are rounded
+    chance = as_floats(design.decider.rejects(shape.x - blur))
+    for coin in design.randomize:
+        if isinstance(coin, Interval):
+            chance[(shape.x + blur >= coin.ends()[0]) & (shape.x - blur <= coin.ends()[1])] = coin.probability
+        else:
+            chance[contains([coin], shape.x, shape.labels)] = coin.probability
+    return chance
+
+
+def _region(axes: "Axes", design: Design, shape: Shape | None) -> None:
+    low, high = axes.get_xlim()
+    spans = [(*piece.ends(), 1.0) for piece in design.reject if isinstance(piece, Interval)]
+    if shape and shape.bars:
+        half = _spacing(shape) / 2
+        walls = np.concatenate([[shape.x[0] - half], (shape.x[:-1] + shape.x[1:]) / 2, [shape.x[-1] + half]])
+        walls[[0, -1]] = low, high = walls[0] - np.ptp(walls) / 100, walls[-1] + np.ptp(walls) / 100
+        chance = _chance_of_alarm(design, shape)
+        starts = np.flatnonzero(np.diff(chance, prepend=-1, append=-1))
+        spans = [(walls[a], walls[b], chance[a]) for a, b in pairwise(starts)]
+    for start, end, share in spans:
+        if share and start < high and end > low:
+            label, alpha = ("alarm", 0.3) if share == 1 else ("coin", 0.12)
+            axes.axvspan(
+                max(start, low), min(end, high), color=REGION_COLOUR, alpha=alpha, lw=0, zorder=0, label=label
+            )
+            for edge in (edge for edge in (start, end) if low < edge < high):
+                axes.axvline(edge, color="black", linewidth=0.8, linestyle="--")
+    axes.set_xlim(low, high)
+
+
+def _bound(axes: "Axes", problem: Problem, design: Design) -> None:
+    """Moments give no density, only the most that a tail can hold."""
+    model, edges = problem.model, shapes.boundaries(design)
+    assert isinstance(model, OneVariable)
+    assert problem.tail
+    mean = float(as_floats(model.h0.moments()[0]))
+    x = mean + np.linspace(-1.5, 1.5, 601) * np.abs(edges - mean).max()
+    bound = model.log_pvalue(problem.tail, x) / LN10
+    axes.plot(x, bound, color=H0_COLOUR, label="the most that H0 puts this far out")
+    axes.axhline(design.p_fa.log / LN10, color="black", linestyle=":", label="alpha")
+    axes.set(xlabel=design.statistic, ylabel="bound on p", xlim=(x[0], x[-1]))
+    log_axis(axes.yaxis)

@@ -1,0 +1,1 @@
+"""Delimited text as bytes, a whole column at a time."""

@@ -1,0 +1,1 @@
+"""Reads tables: text, JSON Lines, Parquet, spreadsheets and arrays."""

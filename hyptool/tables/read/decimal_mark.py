@@ -1,0 +1,41 @@
+"""Finds whether a table writes one half as 0.5 or as 0,5."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hyptool.encoding import as_text
+from hyptool.tables.dialect import Dialect
+from hyptool.tables.read.values import EITHER_WAY
+
+LIKE_A_NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf)\s?%?", re.IGNORECASE)
+WITH_DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?\s?%?", re.IGNORECASE)
+
+
+def with_decimal_mark(dialect: Dialect, cells: Iterable[str], rows: bytes, decimal: str | None) -> Dialect:
+    """The dialect with the mark that the user gave, or else with the one that most cells show.
+
+    `cells` are those of the first rows, and `rows` is the text of these and of any more that were read.
+    """
+    if decimal:
+        return replace(dialect, decimal_comma=decimal == "comma", mark_is_certain=True)
+    points, commas = _showing_a_mark(cells)
+    if dialect.delimiter != b";":
+        # Beside decimal points, 12,5 is more often a list of two, unless a 0,05 says otherwise.
+        may_be_lists = bool(points) and not any(re.search(r",0\d", cell) for cell in commas)
+        return replace(dialect, decimal_comma=len(commas) > len(points) and not may_be_lists)
+    if not points and not commas:
+        points, commas = _showing_a_mark(cell.strip('" ') for cell in re.split(r"[;\r\n]", as_text(rows)))
+    # Semicolons mostly go with decimal commas. So where no cell shows the mark, 1.234 is refused.
+    return replace(
+        dialect,
+        decimal_comma=not points or len(commas) > len(points),
+        mark_is_certain=bool(commas) and not points,
+    )
+
+
+def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The numbers with a decimal point, and those with a decimal comma. 1.234 and 1,234 show neither."""
+    numbers = [cell for cell in cells if LIKE_A_NUMBER.fullmatch(cell) and not EITHER_WAY.fullmatch(cell)]
+    points = [cell for cell in numbers if cell.count(".") == 1 and not WITH_DECIMAL_COMMA.fullmatch(cell)]
+    return points, list(filter(WITH_DECIMAL_COMMA.fullmatch, numbers))

@@ -1,0 +1,124 @@
+"""Finds a table's delimiter from the shape of its first lines. What the columns are called plays no part.
+
+Each delimiter that splits most rows is a candidate. But any text has spaces, so they drop out if tabs split
+the rows evenly, or commas or semicolons every line. In order of importance, the best candidate:
+
+1. splits every line evenly, and so gives numbers (spaces only without a header, which could be a title);
+2. splits every line evenly (not spaces), or else a header above rows with numbers. This tells a delimiter
+   from a character that the cells merely hold;
+3. splits all the rows evenly;
+4. comes first among tab, semicolon, comma, pipe, a single space and aligned spaces.
+
+With no candidate, the table has one column.
+"""
+
+import re
+from dataclasses import dataclass
+from statistics import multimode
+
+from hyptool.tables.dialect import NO_DELIMITER, Dialect
+from hyptool.tables.read.decimal_mark import LIKE_A_NUMBER, WITH_DECIMAL_COMMA
+from hyptool.tables.read.header import Hints, header_and_rows
+from hyptool.tables.read.records import Record, first_records, without_comments
+
+TAB, SEMICOLON, COMMA, PIPE, SPACE = b"\t", b";", b",", b"|", b" "
+
+
+@dataclass(frozen=True)
+class Split:
+    """The first lines, split in one dialect."""
+
+    dialect: Dialect
+    lines: list[Record]  # the header, the rows, and any titles right above them
+    header: Record | None
+    rows: list[Record]
+    width: int  # of most rows
+
+    @property
+    def on_spaces(self) -> bool:
+        return self.dialect.delimiter == SPACE
+
+    def splits_every_line(self) -> bool:
+        return all(len(line.cells) == self.width for line in self.lines)
+
+    def splits_rows_evenly(self) -> bool:
+        return all(len(row.cells) == self.width for row in self.rows)
+
+    def splits_header(self) -> bool:
+        """R leaves out the name of the first column. Above the single name of a list, a line is a title."""
+        if self.rows and len(cells := self.rows[0].cells) == 1 and cells[0].isidentifier():
+            return False
+        names = len(self.header.cells) if self.header else 0
+        return names > 1 and names in (self.width, self.width - 1)
+
+    def has_numbers(self) -> bool:
+        return any(LIKE_A_NUMBER.fullmatch(cell) for row in self.rows for cell in row.cells)
+
+    def rules_out_spaces(self) -> bool:
+        if self.dialect.delimiter == TAB:
+            return self.splits_rows_evenly()
+        return self.dialect.delimiter in (COMMA, SEMICOLON) and self.splits_every_line()
+
+    def rank(self) -> tuple[bool, bool, bool]:
+        """The first three points above. Larger is better."""
+        every_line, numbers = self.splits_every_line(), self.has_numbers()
+        return (
+            every_line and numbers and not (self.on_spaces and self.header),
+            (every_line and not self.on_spaces) or (self.splits_header() and numbers),
+            self.splits_rows_evenly(),
+        )
+
+
+def find_delimiter(head: bytes, newline: bytes, decimal: str | None) -> Dialect:
+    """The dialect in which these whole lines are best split. `decimal` is the user's word for the mark."""
+    dialects = [Dialect(delimiter, newline=newline) for delimiter in (TAB, SEMICOLON, COMMA, PIPE, SPACE)]
+    dialects.append(Dialect(SPACE, aligned=True, newline=newline))
+    splits = (_split(head, dialect) for dialect in dialects if dialect.delimiter in head)
+    candidates = [split for split in splits if split and _is_candidate(split, decimal)]
+    if any(split.rules_out_spaces() for split in candidates):
+        candidates = [split for split in candidates if not split.on_spaces]
+    if not candidates:
+        return Dialect(NO_DELIMITER, newline=newline)
+    return max(candidates, key=Split.rank).dialect  # the first of equals
+
+
+def _split(head: bytes, dialect: Dialect) -> Split | None:
+    if not (records := first_records(head, 0, dialect)):
+        return None
+    header, rows = header_and_rows(records, Hints())
+    if header and all(record.end < header.start for record in records if record.start < header.start):
+        records = [header, *rows]  # a blank line sets any titles apart
+    lines, rows = without_comments(records), without_comments(rows)
+    width = max(multimode(len(record.cells) for record in rows or lines))
+    return Split(dialect, lines, header, rows, width)
+
+
+def _is_candidate(split: Split, decimal: str | None) -> bool:
+    if split.width == 1:
+        return False
+    if split.on_spaces:
+        return _spaces_separate(split)
+    if split.dialect.delimiter == COMMA:
+        return split.splits_header() or not _commas_are_in_numbers(split, decimal)
+    return True
+
+
+def _spaces_separate(split: Split) -> bool:
+    """Not if they pad the cells, or stand inside the values of a list, as in `5 %` and `light red`."""
+    cells = [cell for line in [split.header, *split.rows] if line for cell in line.cells]
+    if not split.dialect.aligned and any(not cell or "\t" in cell for cell in cells):
+        return False
+    if 2 * sum(len(row.cells) == 1 for row in split.rows) >= len(split.rows) > 0:
+        return False
+    if split.rows and all(LIKE_A_NUMBER.fullmatch(" ".join(row.cells)) for row in split.rows):
+        return False
+    return split.has_numbers() or split.splits_every_line()
+
+
+def _commas_are_in_numbers(split: Split, decimal: str | None) -> bool:
+    """As in `0,05` or, under a single name, in `1,234.5`."""
+    rows = [",".join(row.cells) for row in split.rows]
+    if split.header and all(map(LIKE_A_NUMBER.fullmatch, rows)):
+        return True
+    words = [word for row in rows for word in re.split(r"[\s;|]", row) if "," in word]
+    return decimal != "point" and all(map(WITH_DECIMAL_COMMA.fullmatch, words))

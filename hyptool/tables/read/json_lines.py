@@ -1,0 +1,193 @@
+"""Reads JSON Lines, or a JSON array of records. Each key is a column."""
+
+import codecs
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from hyptool.encoding import as_text
+from hyptool.errors import HyptoolError
+from hyptool.tables.dialect import Dialect, Layout
+from hyptool.tables.read.json_batch import (
+    JSON_FAULTS,
+    JsonBatch,
+    decoded,
+    not_a_record,
+    quickly_decoded,
+    strict_json,
+    stripped_lines,
+)
+from hyptool.tables.read.parts import Extent, Part, Store, version_of
+from hyptool.tables.read.source import ByteSource
+from hyptool.tables.read.table import Table, format_suffix
+
+LONGEST_LINE = 64 << 20
+LARGEST_ARRAY = 256 << 20  # it is held in memory several times over
+MOST_KEYS = 10_000  # each row has a cell for every key, however few it holds itself
+MOST_CELLS = 1 << 20  # in a batch
+BLOCK_SHARE = 4  # a record takes several times its bytes once decoded, so blocks are shorter than of CSV
+
+_ARRAY = re.compile(rb"\s*\[")
+
+Block = tuple[bytes, int]  # whole lines, and how many bytes of the file they stand for
+
+
+@contextmanager
+def open_json(source: ByteSource, head: bytes, live: bool, temp_dir: Path | None) -> Iterator[Table]:
+    """A key may first appear in the last row, so the input is read once for its keys alone.
+
+    What cannot be read again in place is copied meanwhile. A live pipe has the keys of its first rows.
+    """
+    offset = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    head, line_word = head[offset:], "line"
+    if _ARRAY.match(head):
+        source.replace(_array_as_lines(source, head))
+        head, line_word = b"", "record"
+    with ExitStack() as stack:
+        blocks, keys = _blocks(source, head), _Keys(source.name, line_word)
+        if open_ended := live and not source.regular and line_word == "line":
+            first = []
+            for block in blocks:
+                first.append(block)
+                keys.add(block[0])
+                if keys.names:
+                    break
+            blocks = chain(first, blocks)
+        else:
+            file: IO[bytes]
+            if source.verbatim:
+                file = stack.enter_context(open(source.name, "rb"))
+            else:
+                file = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
+            sizes = []
+            for text, size in blocks:
+                keys.add(text)
+                sizes.append((len(text), size))
+                if not source.verbatim:
+                    file.write(text)
+            blocks = _read_again(file, offset if source.verbatim else 0, sizes)
+        if not keys.names:
+            raise HyptoolError(f"{source.name} has no keys. It needs a JSON object for each row.")
+        layout = Layout(
+            source.name,
+            tuple(keys.names),
+            Dialect(),
+            header=",".join(keys.names).encode(),
+            line_word=line_word,
+            suffix=format_suffix(source.name),
+            json=True,
+            open_ended=open_ended,
+        )
+        yield JsonTable(source, layout, blocks, offset)
+
+
+class _Keys:
+    """The keys in order of first appearance, up to the first fault. That is reported when its row is read."""
+
+    def __init__(self, name: str, line_word: str) -> None:
+        self.names: dict[str, None] = {}
+        self._name, self._line_word = name, line_word
+        self._line, self._stopped = 1, False
+
+    def add(self, block: bytes) -> None:
+        if self._stopped:
+            return
+        lines = stripped_lines(block)
+        if quickly_decoded(filter(None, lines), self.names, no_others=True) is None:
+            self._add_new(lines)
+        self._line += len(lines) - 1
+
+    def _add_new(self, lines: list[bytes]) -> None:
+        records, fault = decoded(filter(None, lines))
+        self.names.update(dict.fromkeys(chain.from_iterable(records)))
+        if len(self.names) > MOST_KEYS:
+            raise HyptoolError(f"{self._name} has over {MOST_KEYS:,} keys. Put each test or value in a row.")
+        if fault and not self.names:
+            index = [index for index, line in enumerate(lines) if line][len(records)]
+            raise not_a_record(f"{self._name}, {self._line_word} {self._line + index}", lines[index], fault)
+        self._stopped = fault is not None
+
+
+def _blocks(source: ByteSource, pending: bytes) -> Iterator[Block]:
+    step, counted = max(1, source.block_bytes // BLOCK_SHARE), 0
+    while True:
+        start, end = 0, len(pending) if source.ended else pending.rfind(b"\n") + 1
+        while start < end:
+            stop = pending.find(b"\n", start + step, end) + 1 or end
+            yield pending[start:stop], source.consumed - counted
+            start, counted = stop, source.consumed
+        if source.ended:
+            return
+        if len(pending) - end > LONGEST_LINE:
+            raise HyptoolError(f"{source.name} has a line of over {LONGEST_LINE >> 20} MB. Is it JSON Lines?")
+        pending = source.read(after=pending[end:])
+
+
+def _read_again(file: IO[bytes], offset: int, sizes: list[tuple[int, int]]) -> Iterator[Block]:
+    file.seek(offset)
+    for length, size in sizes:
+        yield file.read(length), size
+
+
+def _array_as_lines(source: ByteSource, text: bytes) -> bytes:
+    while not source.ended and len(text) <= LARGEST_ARRAY:
+        text = source.read(after=text)
+    advice = "Write an object on each line, as `jq -c '.[]'` does."
+    if len(text) > LARGEST_ARRAY:
+        raise HyptoolError(f"{source.name} is a JSON array of over {LARGEST_ARRAY >> 20} MB. {advice}")
+    try:
+        records = msgspec.json.decode(strict_json(as_text(text).encode()), type=list[msgspec.Raw])
+    except JSON_FAULTS as fault:
+        raise HyptoolError(f"{source.name} is not one whole JSON array ({fault}). {advice}") from None
+    return b"".join(msgspec.json.format(record, indent=-1) + b"\n" for record in records)
+
+
+class JsonTable(Table):
+    def __init__(self, source: ByteSource, layout: Layout, blocks: Iterator[Block], offset: int) -> None:
+        self._source, self._blocks, self._offset = source, blocks, offset
+        self.layout, self.size, self.regular = layout, source.size, source.regular
+        self.live = layout.open_ended and source.paused
+
+    def parts(self, store: Store | None = None) -> Iterator[Part]:
+        source, offset, line = self._source, self._offset, 1
+        for text, size in self._batches():
+            kept: bytes | Extent = text
+            if store and source.verbatim and offset + len(text) <= source.status.st_size:
+                kept = Extent(os.path.abspath(source.name), offset, len(text), version_of(source.status))
+            elif store:
+                kept = store.keep(text)
+            yield JsonPart(self.layout, kept, line, size)
+            offset += len(text)
+            line += text.count(b"\n")
+
+    def _batches(self) -> Iterator[Block]:
+        """The blocks, cut further where short lines share out many keys."""
+        step = MOST_CELLS // len(self.names)
+        for text, size in self._blocks:
+            if text.count(b"\n") <= step:
+                yield text, size
+                continue
+            lines = io.BytesIO(text).readlines()
+            for start in range(0, len(lines), step):
+                yield b"".join(lines[start : start + step]), 0 if start else size
+
+
+@dataclass(frozen=True)
+class JsonPart:
+    layout: Layout
+    block: bytes | Extent
+    first_line: int
+    size: int
+
+    def load(self) -> JsonBatch:
+        block = self.block.read() if isinstance(self.block, Extent) else self.block
+        return JsonBatch(self.layout, block, self.first_line)

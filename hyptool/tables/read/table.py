@@ -1,0 +1,117 @@
+"""A table that has been opened: its columns, and one pass over its rows."""
+
+import os
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePath
+from typing import TypeVar
+
+from hyptool.errors import HyptoolError, quoted
+from hyptool.progress import progress
+from hyptool.tables.dialect import Layout
+from hyptool.tables.parallel import ordered_map
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.parts import Part, Store
+
+Result = TypeVar("Result")
+
+MOST_NAMES_LISTED = 30
+LONGEST_BARE_NAME = 40  # a longer one is put in quotes, and may be cut short
+COMPRESSED_SUFFIXES = (".gz", ".bgz", ".zst", ".bz2", ".xz")
+
+
+class Table(ABC):
+    layout: Layout
+    size: int | None  # in bytes, if known
+    regular: bool  # a file, not a pipe
+    first_line: int = 1  # of the rows
+    live: bool = False  # a pipe whose rows come slowly
+
+    @property
+    def name(self) -> str:
+        return self.layout.name
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.layout.names
+
+    @abstractmethod
+    def parts(self, store: Store | None = None) -> Iterator[Part]:
+        """The rows, once. With a store, all the parts can be kept without filling the memory."""
+
+    def skip_annotations(self, columns: Sequence[int]) -> None:  # noqa: B027
+        """Leaves out of the rows any `#` lines right under the header that have no value in these columns.
+
+        Call it once the columns are chosen, and before the rows are read. Only text has such lines.
+        """
+
+    def map(self, function: Callable[[RowBatch], Result], description: str = "Reading") -> Iterator[Result]:
+        """The function of each batch, in order. It runs on several threads."""
+
+        def work(part: Part) -> tuple[int, Result]:
+            return part.size, function(part.load())
+
+        with progress(description, self.size) as advance:
+            for size, result in ordered_map(work, self.parts()):
+                if not self.live:  # a bar would get between the answers
+                    advance(size)
+                yield result
+
+    def find(self, wanted: str | int, option: str = "--column") -> int:
+        """The column with this name, or else this 1-based number."""
+        text = str(wanted).strip()
+        for same in (str, plain_name):
+            found = [index for index, name in enumerate(self.names) if same(name) == same(text)]
+            if len(found) > 1:
+                numbers = " or ".join(str(index + 1) for index in found)
+                raise HyptoolError(f"{self.name} has several columns {quoted(text)}. Use {option} {numbers}.")
+            if found and isinstance(wanted, str):
+                return found[0]
+        if is_position(text) and 1 <= int(text) <= len(self.names):
+            return int(text) - 1
+        listed = self.listed(range(len(self.names)))
+        raise HyptoolError(f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {listed}.")
+
+    def pick(self, asked: str | int | None, known: Callable[[str], bool] = lambda name: False) -> int:
+        """The column asked for, or the only one, or the only one with a known name."""
+        if asked is not None:
+            return self.find(asked)
+        if len(self.names) == 1:
+            return 0
+        found = [index for index, name in enumerate(self.names) if known(name) or known(name.lstrip("# "))]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise self.undecided("several columns could be meant", found)
+        raise self.undecided("no column has a name that hyptool knows", range(len(self.names)))
+
+    def undecided(self, problem: str, candidates: Sequence[int]) -> HyptoolError:
+        """The error that asks the user to choose among these columns."""
+        return HyptoolError(
+            f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {self.listed(candidates)}."
+        )
+
+    def listed(self, columns: Sequence[int]) -> str:
+        """The names of these columns for a message, with their numbers where a name repeats."""
+        counts, shown = Counter(self.names), []
+        for index in columns[:MOST_NAMES_LISTED]:
+            name = self.names[index]
+            text = name if 0 < len(name) < LONGEST_BARE_NAME else quoted(name)
+            shown.append(f"{index + 1} ({text})" if counts[name] > 1 else text)
+        more = len(columns) - len(shown)
+        return ", ".join(shown) + (f" and {more:,} more" if more else "")
+
+
+def format_suffix(path: str | os.PathLike[str]) -> str:
+    """`csv` for both a.csv and a.csv.gz."""
+    name = PurePath(str(path).lower())
+    return (name.with_suffix("") if name.suffix in COMPRESSED_SUFFIXES else name).suffix[1:]
+
+
+def plain_name(name: str) -> str:
+    return name.lstrip("#").strip().casefold()
+
+
+def is_position(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 10

@@ -1,0 +1,99 @@
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import hyptool
+from hyptool.report.plots import design as design_plot
+from hyptool.report.plots import roc as roc_plot
+from hyptool.report.plots import sweep as sweep_plot
+
+SPECS = Path(__file__).parents[2] / "specs"
+LABELS = {"h0": "table({a: 0.5, $b$: 0.3, c: 0.2})", "h1": "table({a: 0.1, $b$: 0.3, c: 0.4, d: 0.2})"}
+
+
+@pytest.fixture
+def canvas(monkeypatch):
+    """What the plot draws, without the time that rendering it takes."""
+    drawn = Figure()
+
+    @contextmanager
+    def figure(*sizes, **options):
+        yield drawn
+
+    for module in (design_plot, roc_plot, sweep_plot):
+        monkeypatch.setattr(module, "figure", figure)
+    return drawn
+
+
+def shaded(axes, label):
+    """The area under a curve, or the total height of the bars."""
+    total = sum(bar.get_height() for bars in axes.containers if bars.get_label() == label for bar in bars)
+    for path in (path for each in axes.collections if each.get_label() == label for path in each.get_paths()):
+        x, y = path.vertices.T
+        total += abs(np.trapezoid(y, x))
+    return total
+
+
+@pytest.mark.parametrize(
+    ("spec", "rule"),
+    [
+        ({"h0": "normal(0, 1)", "h1": "normal(1, 2)"}, "ml"),
+        ({"h0": "uniform(0, 1)", "h1": "beta(2, 5)"}, "minimax"),
+        ({"h0": "poisson(3)", "h1": "poisson(6)", "alpha": 0.05}, "neyman-pearson"),
+        ({"h0": "binomial(1e6, 0.5)", "h1": "binomial(1e6, 0.501)"}, "ml"),
+        (LABELS | {"alpha": 0.1}, "neyman-pearson"),
+        (LABELS | {"alpha": 0.1, "samples": 3}, "neyman-pearson"),
+        ({"h0": "gamma(2, 1)", "h1": "gamma(3, 1.2)", "samples": 12}, "ml"),
+        (
+            {"h0": "uniform(0, 1)", "h1": "uniform(0, 1.25)", "samples": 4, "alpha": 0.1, "tail": "right"},
+            "significance",
+        ),
+        ({"data": {"score": np.arange(600) % 9 + np.arange(600) % 2, "label": np.arange(600) % 2}}, "ml"),
+    ],
+)
+def test_the_shading_is_the_errors(canvas, spec, rule):
+    result = hyptool.design(spec, rule)
+    design_plot.plot_design(result, None)
+    assert shaded(canvas.axes[0], "false alarms") == pytest.approx(result[rule].p_fa, abs=0.004)
+    assert shaded(canvas.axes[0], "misses") == pytest.approx(result[rule].p_miss, abs=0.004)
+
+
+@pytest.mark.parametrize("spec", sorted(SPECS.glob("*.yaml")), ids=lambda path: path.stem)
+def test_every_shipped_design_has_a_panel_for_each_rule(canvas, spec):
+    result = hyptool.design(spec)
+    design_plot.plot_design(result, None)
+    assert [axes.get_title().split()[0].rstrip(":") for axes in canvas.axes] == [
+        d.rule for d in result.designs
+    ]
+
+
+def test_tiny_errors_are_in_view(canvas):
+    design_plot.plot_design(hyptool.design({"h0": "normal(0, 1)", "h1": "normal(90, 1)"}, "ml"), None)
+    assert canvas.axes[0].get_ylim()[0] < -442
+
+
+def test_the_roc_marks_each_rule(canvas):
+    roc_plot.plot_roc(hyptool.roc(SPECS / "smoke.yaml"), None)
+    marks = {line.get_label(): line.get_xydata()[0] for line in canvas.axes[0].lines}
+    for design in hyptool.design(SPECS / "smoke.yaml").designs:
+        assert marks[design.rule] == pytest.approx([design.p_fa, design.power])
+
+
+def test_a_sweep_has_a_line_for_each_other_value(canvas):
+    result = hyptool.sweep(SPECS / "smoke.yaml", ["h1.mean=9:1:9", "h1.sd=3,4"], "ml")
+    sweep_plot.plot_sweep(result, None)
+    line = canvas.axes[1].lines[1]
+    assert line.get_xdata().tolist() == list(range(1, 10))
+    assert line.get_ydata() == pytest.approx(result.p_miss[1::2][::-1])
+
+
+@pytest.mark.parametrize(
+    "command", ["design", "roc", "size --p-err 0.01", "sweep --vary h1.mean=1:9:9 --vary alpha=0.1,0.01"]
+)
+def test_the_commands_draw_and_names_stay_text(shell, tmp_path, command):
+    (tmp_path / "s.yaml").write_text("name: $5 or $\\bad\nh0: poisson(1)\nh1: poisson(2)\n")
+    assert shell(f"hyptool {command} s.yaml --plot p.svg").returncode == 0
+    assert "$5 or $\\bad" in (tmp_path / "p.svg").read_text()
