@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.decision.design import SMALLEST_LOG
+from hyptool.decision.accuracy import SMALLEST_LOG
 from hyptool.decision.detector import log_ratios
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.pvalues import Tester

@@ -6,16 +6,16 @@ from fractions import Fraction
 
 import numpy as np
 
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors, ln
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, Probability, rounded_up
 from hyptool.probability.region import Region
 
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
-SMALLEST_LOG = -1e14  # below this not even the exponent of a probability is certain
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,8 @@ def unreliable(solution: Solution) -> Array:
     """The lanes whose errors cannot be vouched for."""
     logs = as_floats(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
     smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
-    # A probability of 10^(-1e12) is known only by its exponent, and its relative error says so.
-    return np.asarray(
-        ~(smallest > SMALLEST_LOG) | ~(solution.relative_error < WORST_ERROR - 100 * EPSILON * smallest)
-    )
+    accurate = (smallest > SMALLEST_LOG) & (solution.relative_error < allowed_error(WORST_ERROR, smallest))
+    return np.asarray(~accurate)
 
 
 def vouch(rule: str, solution: Solution) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hyptool.decision.accuracy import allowed_error
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.design import log_figures, reported_rates, unreliable, vouch
 from hyptool.decision.empirical.model import Empirical
@@ -147,7 +148,7 @@ class _Run:
             solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
             figures = _figures(problems[0], rule, solution)
             size = np.nan_to_num(-figures["p_fa"] - figures.get("p_miss", 0), posinf=0)
-            tolerance = LANE_ERROR + 100 * EPSILON * size
+            tolerance = allowed_error(LANE_ERROR, -size)
             redo[index] = (
                 lost | solution.near_tie | unreliable(solution) | (solution.relative_error > tolerance)
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hyptool.decision.design import SMALLEST_LOG
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.roc.points import ENDS, RocPoints, between, tie_width
 from hyptool.decision.rule import Rates
@@ -138,7 +138,7 @@ def _probes(points: RocPoints, discrete: bool) -> Array:
 def _doubted(points: RocPoints) -> Array:
     """A log of -1e12 fixes little more than an exponent, but is as good as a log can be."""
     size = np.nan_to_num(-np.min(points[1:5], axis=0), posinf=0)
-    return np.asarray(~(points.error < WORST_ROW_ERROR + 100 * EPSILON * size) | (size > -SMALLEST_LOG))
+    return np.asarray(~(points.error < allowed_error(WORST_ROW_ERROR, -size)) | (size > -SMALLEST_LOG))
 
 
 def _area(points: RocPoints) -> tuple[float, float]:

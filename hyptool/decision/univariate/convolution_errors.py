@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.problem import Tail
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.significance import ExactTest
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import EPSILON, Array, distinct, ignore_float_errors
+from hyptool.numerics.exact import Array, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.region import half_open_intervals
 from hyptool.probability.sums.convolved_law import ConvolvedLaw
@@ -21,7 +22,7 @@ def vouched(solution: Solution, what: str, fix: str, discrete: bool) -> Solution
     """Atoms too many to list, and rates far below any that matter, may keep one digit less."""
     smallest = min(float(log.min()) for log in solution.rates if log is not None and log > -np.inf)
     worst = 10 * WORST if discrete or smallest < math.log(1e-20) else WORST
-    if not solution.relative_error < worst - 100 * EPSILON * smallest:
+    if not solution.relative_error < allowed_error(worst, smallest):
         raise HyptoolError(
             f"the law of the {what} cannot be computed precisely enough at this rule's boundary. {fix}"
         )
@@ -30,7 +31,7 @@ def vouched(solution: Solution, what: str, fix: str, discrete: bool) -> Solution
 
 def check_pvalues(errors: Array, log_p: Array, values: Array, ceiling: Callable[[float], float]) -> None:
     """`ceiling` gives a bound on the tail beyond a value."""
-    doubtful = ~(errors <= WORST - 100 * EPSILON * np.clip(log_p, -1e14, 0)) & ~np.isnan(values)
+    doubtful = ~(errors <= allowed_error(WORST, np.clip(log_p, SMALLEST_LOG, 0))) & ~np.isnan(values)
     for value in values[doubtful][:1]:
         bound = ceiling(value)
         size = f"is below about {bound:g}, and so far out it " if bound < 1 else ""
