@@ -2,21 +2,21 @@
 
 import os
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import Any
 
 from hyptool.errors import HyptoolError, located, quoted
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
 from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
-from hyptool.numerics.numbers import Probability, parse_count, parse_number
-from hyptool.pipelines.flips import FlipCounts, read_flips, tally
-from hyptool.probability.families.beta import Beta
-from hyptool.spec.laws import parse_law, read_law
-from hyptool.spec.tree import from_python
+from hyptool.numerics.numbers import Probability, parse_number
+from hyptool.pipelines.proportion_inputs import (
+    posterior_expectation,
+    prior_shapes,
+    read_counts,
+    read_other_arm,
+)
 from hyptool.tables.read.options import ReadOptions, Where
 
-MOST_TRIALS = 10**13
 NO_PEEKING = (
     "P(theta > other) is no licence to peek: stopping when it first looks good raises the false-alarm rate. "
     "To test as data arrives, see hyptool peek and hyptool monitor."
@@ -45,20 +45,20 @@ def estimate_proportion(
     arm's successes and trials, as `"K/N"` or `(K, N)`. Of a table, only the rows that meet `where`, such as
     "arm=B", count.
     """
-    confidence, (a, b) = interval_level(level), _shapes(prior)
+    confidence, (a, b) = interval_level(level), prior_shapes(prior)
     with located("--above"):
         threshold = None if above is None else parse_number(above)
         if threshold is not None and not 0 <= threshold <= 1:
             raise HyptoolError(f"found {quoted(above)}, but a proportion is from 0 to 1. Write 0.3 or 30%.")
     with located("--versus"):
-        arm = None if versus is None else _other_arm(versus)
-    counts = _counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal, where))
+        arm = None if versus is None else read_other_arm(versus)
+    counts = read_counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal, where))
     trials = counts.successes + counts.failures
 
     posterior = LogitBeta(a + counts.successes, b + counts.failures)
     other = LogitBeta(a + arm.successes, b + arm.failures) if arm else None
     mode = posterior.mode()
-    average, shortcut = (None, None) if expect is None else _expected(expect, posterior)
+    average, shortcut = (None, None) if expect is None else posterior_expectation(expect, posterior)
     return ProportionEstimate(
         column=counts.column,
         successes=counts.successes,
@@ -86,73 +86,3 @@ def estimate_proportion(
 
 def _law(law: LogitBeta) -> BetaLaw:
     return BetaLaw("beta", float(law.a), float(law.b))
-
-
-def _shapes(prior: Any) -> tuple[Fraction, Fraction]:
-    law = parse_law(prior, "--prior") if isinstance(prior, str) else read_law(from_python(prior, "prior"))
-    with located("--prior"):
-        if not isinstance(law, Beta):
-            raise HyptoolError(f"found {law.text}, but it must be a Beta law. The flat one is beta(1, 1).")
-        if law.a + law.b > MOST_TRIALS:
-            raise HyptoolError(f"found {law.text}, but a + b may be at most 1e13.")
-    # A shape any nearer to 1 would put an end of the HDI beyond the reach even of logs.
-    return law.a.limit_denominator(10**15), law.b.limit_denominator(10**15)
-
-
-def _expected(text: str, posterior: LogitBeta) -> tuple[float, float | None]:
-    from hyptool.estimation.closed_form import closed_form
-    from hyptool.estimation.expression import parse_expression
-
-    with located("--expect"):
-        f = parse_expression(text)
-    a, b, mode = posterior.a, posterior.b, posterior.mode()
-    if found := closed_form(f, a, b, mode):
-        return found
-    from hyptool.estimation.expectation import expectation, value_at  # which loads mpmath
-
-    with located(f"--expect {quoted(text)}"):
-        return expectation(f, a, b), None if mode is None else value_at(f, mode)
-
-
-def _count(value: object) -> int:
-    count = parse_count(value)
-    if count > MOST_TRIALS:
-        raise HyptoolError(f"found {quoted(value)}, but a count may be at most 1e13.")
-    return count
-
-
-def _other_arm(versus: str | tuple[int, int]) -> FlipCounts:
-    parts = versus.split("/") if isinstance(versus, str) else versus
-    if isinstance(parts, list | tuple) and len(parts) == 2:
-        successes, trials = map(_count, parts)
-        if successes <= trials:
-            return FlipCounts(successes, trials - successes)
-    raise HyptoolError(f"found {quoted(versus)}. Give the other arm's successes and trials, like 46/120.")
-
-
-def _counts(
-    file: str | os.PathLike[str] | None,
-    successes: int | str | None,
-    failures: int | str | None,
-    flips: str | Iterable[object] | None,
-    column: str | int | None,
-    options: ReadOptions,
-) -> FlipCounts:
-    counted = successes is not None or failures is not None
-    if counted + (flips is not None) + (file is not None) != 1:
-        raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
-    if file is not None:
-        return read_flips(file, column, options)
-    if column is not None:
-        raise HyptoolError("--column names a column of a file, but no file is given.")
-    if options.where:
-        raise HyptoolError("--where picks rows of a file, but no file is given.")
-    if flips is not None:
-        with located("--flips"):
-            return tally(flips)
-    if successes is None or failures is None:
-        raise HyptoolError("give both --successes and --failures, even if one is 0.")
-    with located("--successes"):
-        heads = _count(successes)
-    with located("--failures"):
-        return FlipCounts(heads, _count(failures))

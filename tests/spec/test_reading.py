@@ -9,9 +9,9 @@ from scipy import stats
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.api.example import titles
 from hyptool.numerics.numbers import Probability, format_number, parse_number
 from hyptool.probability.region import region_text
+from hyptool.spec.examples import titles
 from hyptool.spec.reader import load
 
 PAIR = "h0: normal(0, 3)\nh1: normal(8, 3)\n"

@@ -51,12 +51,12 @@ def decide(
     file = input if file is None else file
     check_input(file, spec, "Name a file, or pipe a table in")
 
-    from hyptool.api.decide import Deciding
     from hyptool.cli.verdicts import deliver_rows
+    from hyptool.pipelines.evaluate.decisions import DecisionEvaluator
     from hyptool.spec.reader import open_spec
 
-    deciding = Deciding(open_spec(spec, settings or (), rule), rows, by is not None, seed)
-    with deciding.open(file, column, ReadOptions(sheet, decimal, where)) as table:
-        alarms = deliver_rows(deciding, table, by, format, output, not no_header)
+    evaluator = DecisionEvaluator(open_spec(spec, settings or (), rule), rows, by is not None, seed)
+    with evaluator.open(file, column, ReadOptions(sheet, decimal, where)) as table:
+        alarms = deliver_rows(evaluator, table, by, format, output, not no_header)
     if exit_code and alarms:
         raise typer.Exit(1)

@@ -50,15 +50,15 @@ def monitor(
     ] = False,
 ) -> None:
     """Test observations as they arrive, until a decision."""
-    from hyptool.api.monitor import Monitor
     from hyptool.cli.reporting import deliver
+    from hyptool.pipelines.monitoring import StreamMonitor
     from hyptool.report import monitor as report
     from hyptool.report.text import note
 
     check_input(file, spec, "Name a file")
     if not trace and format not in (None, *ReportFormat):
         raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
-    test = Monitor(spec, settings or (), trace, where)
+    test = StreamMonitor(spec, settings or (), trace, where)
     if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
         ending = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         note(f"Type one observation on each line. {ending} ends.")

@@ -77,29 +77,31 @@ def pvalue(
     if values and input:
         raise HyptoolError(f"found both {quoted(values[0])} and --input. Drop one.")
 
-    from hyptool.api.pvalue import Testing, null_source
     from hyptool.cli.verdicts import deliver_rows
+    from hyptool.pipelines.evaluate.pvalues import PValueEvaluator, spec_of_null
     from hyptool.pipelines.observations import listed_observations
     from hyptool.spec.reader import read_problem
 
     if not values and (null or spec):
         check_input(input, spec, "Give values, a file or a pipe")
-    source = null_source(null, spec, settings or (), tail=tail, alpha=alpha, samples=samples)
+    source = spec_of_null(null, spec, settings or (), tail=tail, alpha=alpha, samples=samples)
     if values and (file := _file_among(values, read_problem(source).model.columns[0].labels)):
         check_input(file, spec, "Name a file")
         values, input = None, file
     if values and where:
         raise HyptoolError("--where picks rows of a table, but values are given. Name a file instead.")
-    testing = Testing(source, rows or ("statistic" if values and not by else None), by is not None, digits=12)
-    if exit_code and testing.problem.alpha is None:
+    evaluator = PValueEvaluator(
+        source, rows or ("statistic" if values and not by else None), by is not None, digits=12
+    )
+    if exit_code and evaluator.problem.alpha is None:
         raise HyptoolError("--exit-code needs a level to reject at. Add --alpha.")
     opened = (
-        nullcontext(listed_observations(values, testing.columns()))
+        nullcontext(listed_observations(values, evaluator.columns()))
         if values
-        else testing.open(input, column, ReadOptions(sheet, decimal, where))
+        else evaluator.open(input, column, ReadOptions(sheet, decimal, where))
     )
     with opened as table:
-        rejected = deliver_rows(testing, table, by, format, output, not no_header)
+        rejected = deliver_rows(evaluator, table, by, format, output, not no_header)
     if exit_code and rejected:
         raise typer.Exit(1)
 

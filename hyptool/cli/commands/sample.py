@@ -33,8 +33,8 @@ def sample(
     """Draw random rows from a spec, each with its truth."""
     import numpy as np
 
-    from hyptool.api.sample import TRUTHS, Sampler, truth_name
     from hyptool.numerics.exact import Array
+    from hyptool.pipelines.sampling import TRUTHS, Sampler, truth_name
     from hyptool.progress import progress
     from hyptool.spec.reader import load
     from hyptool.tables.bytes.digits import MOST_DIGITS

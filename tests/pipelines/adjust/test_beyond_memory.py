@@ -36,7 +36,9 @@ CELLS += ["0.02500000000000000001", "0.50000000000000000001", "0.001", "0.003"]
 
 def tiny_plan(rows, block_bytes):
     plan = Plan(rows, rows, text_bytes=40, key_bytes=40, family_bytes=10**6, block_bytes=block_bytes)
-    return mock.patch.object(import_module("hyptool.api.adjust_files"), "plan_for", return_value=plan)
+    return mock.patch.object(
+        import_module("hyptool.pipelines.adjust.file_job"), "plan_for", return_value=plan
+    )
 
 
 def scan(rows, seed=0):
@@ -326,7 +328,7 @@ def test_workers_need_this_version_and_the_temporary_folder(folder, workers, mon
 
 def test_a_workers_own_limit_bounds_the_plan(folder):
     scan(50).write_csv("in.csv")
-    module = import_module("hyptool.api.adjust_files")
+    module = import_module("hyptool.pipelines.adjust.file_job")
     options = {
         "n_workers": 1,
         "processes": False,

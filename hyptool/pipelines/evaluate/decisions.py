@@ -1,0 +1,90 @@
+"""The row evaluator that applies a rule: H0 or H1 for each row, or for each sample of rows."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from hyptool.decision.criteria import chosen_rules
+from hyptool.decision.detector import Detector, log_ratios
+from hyptool.decision.problem import Problem
+from hyptool.decision.samples import Totals, statistic_of
+from hyptool.errors import HyptoolError, located
+from hyptool.numerics.exact import Array
+from hyptool.numerics.numbers import parse_count
+from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
+from hyptool.pipelines.observations import IMPOSSIBLE
+from hyptool.report.applied import decision_facts
+from hyptool.spec.reader import ParsedSpec
+
+
+class DecisionEvaluator(RowEvaluator):
+    verdict = "decided h1"
+
+    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None) -> None:
+        super().__init__(source, rows, grouped)
+        with located("--seed"):
+            self.seed = int.from_bytes(os.urandom(6)) if seed is None else parse_count(seed)
+        self._detectors: dict[int, Detector] = {}
+        with located(source.name):
+            self.rule, *others = chosen_rules(self.problem)
+            if others:
+                raise HyptoolError(
+                    f"several rules apply. Choose with --rule: {', '.join([self.rule, *others])}."
+                )
+            if not self.raw:
+                self._detector(self.problem)
+
+    def _detector(self, problem: Problem) -> Detector:
+        samples = int(problem.model.samples)
+        if samples not in self._detectors:
+            self._detectors[samples] = Detector(problem, self.rule)
+        return self._detectors[samples]
+
+    @property
+    def statistic(self) -> str:
+        return self._detector(self.problem).statistic
+
+    def llr(self, observations: Mapping[str, Array]) -> Array | None:
+        if self.raw or not self.reads_statistic:
+            return log_ratios(self.model, observations)
+        of_statistic = self._detector(self.problem).llr_of_statistic
+        return of_statistic(observations[self.statistic]) if of_statistic else None
+
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
+        detector = self._detector(problem)
+        values = values if isinstance(values, np.ndarray) else statistic_of(detector.statistic, values)
+        decided = detector.decide(values, llr, lambda _: self._coins(places()))
+        results = {"decision": decided.alarms.view(np.int8)}
+        if llr is not None:
+            results["llr"] = llr
+        if (log_posterior := decided.log_posterior) is not None:
+            results |= {"posterior_h1": np.exp(log_posterior), "log_posterior_h1": log_posterior}
+        return results
+
+    def _coins(self, places: Array) -> Array:
+        """Place k always gets the seed's k-th number, however the rows fall into batches."""
+        if not len(places):
+            return np.empty(0)
+        stream = np.random.PCG64(self.seed)
+        stream.advance(int(places[0]))
+        coins: Array = np.random.Generator(stream).random(places[-1] - places[0] + 1)[places - places[0]]
+        return coins
+
+    def faults(self, results: Results) -> Iterator[tuple[Array, str]]:
+        if "llr" in results:
+            yield np.isnan(results["llr"]), IMPOSSIBLE
+
+    def with_samples(self, samples: int) -> Problem:
+        if self.rule == "given" and samples != self.model.samples:
+            raise HyptoolError(
+                f"the region in reject is for samples of {int(self.model.samples):,}, and its errors would "
+                f"differ here. If it is meant for this size, add --set samples={samples}."
+            )
+        return super().with_samples(samples)
+
+    def used_seed(self) -> int | None:
+        return self.seed if any(detector.rule.randomize for detector in self._detectors.values()) else None
+
+    def facts(self) -> list[tuple[str, str]]:
+        return decision_facts(self.problem, self._detectors, self.used_seed())

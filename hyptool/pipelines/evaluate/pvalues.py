@@ -1,0 +1,89 @@
+"""The row evaluator that gives a p-value for each row, or for each sample of rows."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hyptool.decision.accuracy import SMALLEST_LOG
+from hyptool.decision.detector import log_ratios
+from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.pvalues import Tester
+from hyptool.decision.samples import Totals, statistic_of
+from hyptool.errors import HyptoolError, located
+from hyptool.numerics.exact import Array
+from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
+from hyptool.report.applied import pvalue_facts
+from hyptool.spec.overrides import Settings, with_settings
+from hyptool.spec.reader import ParsedSpec, Spec, open_spec
+from hyptool.spec.tree import Node
+
+
+def spec_of_null(null: Any, spec: Spec | None, settings: Settings, **options: Any) -> ParsedSpec:
+    """The spec, or one made of the null, with the options as its keys."""
+    if (null is None) == (spec is None):
+        raise HyptoolError("give either --null, as in --null 'normal(0, 1)', or --spec FILE.")
+    if spec is None:
+        tree = with_settings(Node({}, "--null"), {"h0": null}, "--null")
+        source = ParsedSpec(with_settings(tree, settings), "--null", Path(), {})
+    else:
+        source = open_spec(spec, settings)
+    for key, value in options.items():
+        if value is not None:
+            source = source._replace(tree=with_settings(source.tree, {key: value}, f"--{key}"))
+    return source
+
+
+class PValueEvaluator(RowEvaluator):
+    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, digits: int) -> None:
+        super().__init__(source, rows, grouped)
+        self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
+        if self.problem.tail is None:
+            raise HyptoolError(
+                f"--tail is needed, since a wrong one is silently wrong. Use one of: {', '.join(Tail)}."
+            )
+        self.tail: Tail = self.problem.tail
+        self._tester = Tester(self.problem, self.tail, digits)
+        self._numerical = self._tester.numerical
+        if not self.raw:
+            with located(source.name):  # a model without p-values says so before any row is read
+                self.model.log_pvalue(self.tail, np.zeros(1))
+
+    @property
+    def statistic(self) -> str:
+        return _statistic(self.problem)
+
+    def llr(self, observations: Mapping[str, Array]) -> Array | None:
+        needed = self.statistic == "llr" and not self.reads_statistic
+        return log_ratios(self.model, observations) if needed else None
+
+    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
+        tester = self._tester if problem is self.problem else Tester(problem, self.tail, self.digits)
+        self._numerical |= tester.numerical
+        tested = tester.test(
+            values if isinstance(values, np.ndarray) else statistic_of(_statistic(problem), values)
+        )
+        results = {"pvalue": tested.p, "log_pvalue": tested.log_p}
+        if tested.significant is not None:
+            results["significant"] = tested.significant.view(np.int8)
+        return results
+
+    def faults(self, results: Results) -> Iterator[tuple[Array, str]]:
+        log_p = results["log_pvalue"]
+        unknown = ~(log_p > SMALLEST_LOG) & (log_p != -np.inf)
+        if self.tail == Tail.TWO_LIKELIHOOD and not self.model.columns[0].whole:
+            yield (
+                np.isnan(log_p),
+                "where the density is too small to compute, or level to within rounding. "
+                "Check the units, or use another tail.",
+            )
+        yield unknown, "whose p-value is too small to compute. Check the units."
+
+    def facts(self) -> list[tuple[str, str]]:
+        return pvalue_facts(self.problem, self.tail, None if self.raw else self.statistic, self._numerical)
+
+
+def _statistic(problem: Problem) -> str:
+    statistic, _ = next(iter(problem.model.statistics().values()))
+    return statistic

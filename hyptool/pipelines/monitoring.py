@@ -1,0 +1,225 @@
+"""Observations, from a table or from Python, through a spec's sequential test up to its first decision."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from hyptool.decision.detector import log_ratios
+from hyptool.decision.univariate.model import OneVariable
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.numbers import Probability, format_number
+from hyptool.pipelines.observations import (
+    IMPOSSIBLE,
+    Observations,
+    ObservedTable,
+    from_arrays,
+    open_observations,
+)
+from hyptool.probability.families.normal import Normal
+from hyptool.sequential.watch import Monitoring, Trace, Watch
+from hyptool.spec.keys import KEYS
+from hyptool.spec.overrides import Settings
+from hyptool.spec.reader import Spec, open_spec, read_problem
+from hyptool.tables.parallel import ordered_map
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.filters import Filter
+from hyptool.tables.read.options import ReadOptions, Where
+
+Read = TypeVar("Read")
+CHUNK = 1 << 16
+LARGEST_STATISTIC = 1e150
+
+
+class StreamMonitor:
+    """A spec's test, and its state so far."""
+
+    def __init__(self, spec: Spec, settings: Settings, tracing: bool, where: Where = None) -> None:
+        self.where, self.rows, self.left_out = Filter.parse(where), 0, 0
+        source = open_spec(spec, settings)
+        fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
+        if "data" in fields:
+            fields["data"].fail("monitor needs a likelihood, which a file of scores lacks. Give h0 and h1.")
+        self.problem = problem = read_problem(source)
+        self.model = model = problem.model
+        self.tracing, self.missing, self.mixture = tracing, 0, None
+        if problem.alpha is None:
+            raise HyptoolError(f"{source.name}: monitor needs alpha. Add a line such as alpha: 0.01")
+        if isinstance(model, OneVariable) and not model.has_h1:
+            from hyptool.sequential.mixtures import mixture_test
+
+            if model.h1:
+                fields["h1"].fail("monitor needs a likelihood, which moments lack. Give two distributions.")
+            with fields["h0"].blamed():
+                self.mixture = mixture_test(model.h0, problem.tail, problem.effect)
+            if problem.tail is None:
+                raise HyptoolError(f"{source.name}: monitor needs h1, or else tail: left, right or two.")
+        elif not model.has_h1:
+            raise HyptoolError(f"{source.name}: monitor needs an h1 for these observations. Add one.")
+        self.watch = Watch(problem.alpha, None if self.mixture else problem.beta, self.mixture)
+        used = {
+            "beta": not self.mixture,
+            "tail": bool(self.mixture),
+            "effect": bool(self.mixture) and isinstance(getattr(model, "h0", None), Normal),
+            "approximation": False,
+            "samples": model.samples == 1,
+        }
+        self.unused = [key for key in used if key in fields and not used[key]]
+        self.column: str | None = None
+
+    @contextmanager
+    def reading(
+        self, path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
+    ) -> Iterator[ObservedTable]:
+        options = replace(options, where=[condition.text for condition in self.where.conditions])
+        with open_observations(path, self.model.columns, column, options=options) as source:
+            self.column = ", ".join(source.table.names[index] for index in source.indices)
+            yield source
+
+    def follow(self, source: ObservedTable) -> Iterator[tuple[RowBatch, Array, Trace | None]]:
+        """Each batch with the mask of the rows that were tested, up to the decision.
+
+        A file is checked to its end. In a stream, a bad row is an error only once it is reached, so how the
+        rows happened to arrive never matters.
+        """
+
+        def read(batch: RowBatch) -> tuple[RowBatch, Observations, Array]:
+            observations = source.read(batch)
+            return batch, observations, self._steps(observations)
+
+        table = source.table
+        if table.regular:
+            for batch, observations, steps in table.map(read, "Watching"):
+                if not self.watch.decided:
+                    yield batch, *self._take(observations, steps)
+            self.where.check_met(self.rows, self.left_out)
+            return
+        # Without a progress bar, since the evidence is shown instead.
+        results = ordered_map(lambda part: _up_to_fault(part.load(), read), table.parts())
+        with closing(results):  # type: ignore[type-var]
+            for (batch, observations, steps), fault in results:
+                if len(batch) or not fault:
+                    yield batch, *self._take(observations, steps)
+                if self.watch.decided:
+                    return
+                if fault:
+                    raise fault
+        self.where.check_met(self.rows, self.left_out)
+
+    def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
+        for item in map(_with_nan_for_none, data) if isinstance(data, Iterator) else [data]:
+            observations, shape = from_arrays(item, self.model.columns, column, self.where)
+            if len(shape) > 1:
+                raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
+            for piece in _pieces(observations):
+                steps = self._steps(piece)  # which checks them, also past the decision
+                if not self.watch.decided:
+                    yield self._take(piece, steps)[1]
+            if self.watch.decided:
+                return
+        self.where.check_met(self.rows, self.left_out)
+
+    def _steps(self, observations: Observations) -> Array:
+        """Each observation's log L, or its statistic for a mixture."""
+        if not self.mixture:
+            llr = as_floats(log_ratios(self.model, observations.values))
+            observations.refuse(np.isnan(llr), IMPOSSIBLE)
+            return llr
+        (x,) = observations.values.values()
+        observations.refuse(~self.mixture.possible.allows(x), IMPOSSIBLE)
+        steps = self.mixture.statistic(x)
+        observations.refuse(np.abs(steps) > LARGEST_STATISTIC, "which is too large to add up. Correct it.")
+        return steps
+
+    def _take(self, observations: Observations, steps: Array) -> tuple[Array, Trace | None]:
+        """Which rows were tested, up to the decision, and the state after each."""
+        watch, tested, peak = self.watch, observations.present, self.watch.peak
+        totals, reached = watch.observe(steps), len(tested)
+        if np.isnan(watch.total):
+            observations.refuse(
+                np.isnan(totals), "which rules out H0, after an earlier value ruled out H1. Check the spec."
+            )
+        if watch.decided:
+            reached = 1 + int(np.flatnonzero(tested)[len(totals) - 1])
+            tested = tested & (np.arange(len(tested)) < reached)
+        missing = int(np.count_nonzero(observations.missing()[:reached]))
+        self.rows += reached
+        self.missing += missing
+        self.left_out += reached - len(totals) - missing
+        return tested, watch.trace(totals, peak) if self.tracing else None
+
+    def result(self) -> Monitoring:
+        watch, problem = self.watch, self.problem
+        understood = {label: text for label, text in self.model.facts() if label != "Samples"}
+        if self.mixture:
+            side = {-1: "cut to lower values", 0: "on both sides", 1: "cut to higher values"}
+            understood["H1"] = f"{self.mixture.prior}, {side[self.mixture.direction]}"
+        understood["Alpha"] = format_number(watch.alpha, 12)
+        if self.column:
+            understood["Column"] = f"{self.column}; each row is one observation"
+        if self.where:
+            understood["Where"] = self.where.describe(self.rows, self.left_out)
+        if self.unused:
+            understood["Not used"] = ", ".join(self.unused)
+        return Monitoring(
+            name=problem.name,
+            decision=watch.decision,
+            samples=watch.samples,
+            p_value=watch.p_value(),
+            llr=watch.latest(),
+            upper=watch.upper,
+            lower=watch.lower,
+            alpha=Probability.exactly(watch.alpha),
+            beta=Probability.exactly(watch.beta) if watch.beta else None,
+            test="mixture" if self.mixture else "sprt",
+            missing=self.missing,
+            understood=understood,
+            path=watch.path(),
+        )
+
+
+def _pieces(whole: Observations) -> Iterator[Observations]:
+    """Short enough to stay in the processor's cache."""
+
+    def fail(start: int, row: int, reason: str) -> NoReturn:
+        whole.fail(start + row, reason)
+
+    rows = slice(0, 0)
+    for start in range(0, len(whole.present), CHUNK):
+        present = whole.present[start : start + CHUNK]
+        rows = slice(rows.stop, rows.stop + int(np.count_nonzero(present)))
+        values = {name: x[rows] for name, x in whole.values.items()}
+        left_out = None if whole.left_out is None else whole.left_out[start : start + CHUNK]
+        yield Observations(values, present, partial(fail, start), left_out)
+
+
+def _with_nan_for_none(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        return {name: _with_nan_for_none(value) for name, value in item.items()}
+    return np.nan if item is None else item
+
+
+def _up_to_fault(batch: RowBatch, read: Callable[[RowBatch], Read]) -> tuple[Read, HyptoolError | None]:
+    """The longest start of the batch that reads without fault, by bisection, and any fault that follows."""
+    try:
+        return read(batch), None
+    except HyptoolError as error:
+        fault = error
+
+    def start(length: int) -> Read:
+        return read(batch.up_to(length))
+
+    good, bad = 0, len(batch.block)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        try:
+            start(middle)
+            good = middle
+        except HyptoolError as error:
+            bad, fault = middle, error
+    return start(good), fault

@@ -1,0 +1,60 @@
+"""Monte Carlo estimates of each rule's error rates, with Clopper-Pearson intervals."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.decision.applied import applied_rule
+from hyptool.decision.design import Design
+from hyptool.decision.detector import sample_statistics
+from hyptool.decision.problem import Problem
+from hyptool.decision.results import Checked, SimulatedDesign
+from hyptool.errors import located
+from hyptool.estimation.posterior import clopper_pearson
+from hyptool.numerics.numbers import Probability
+from hyptool.pipelines.drawing import block_size, blocks, check_drawable
+from hyptool.progress import progress
+from hyptool.tables.parallel import ordered_map
+
+
+def simulate_designs(
+    problem: Problem, designs: Sequence[Design], trials: int, seed: int, level: Fraction
+) -> tuple[SimulatedDesign, ...]:
+    """Return each design's error rates in `trials` samples per hypothesis, with intervals at `level`."""
+    model = problem.model
+    hypotheses = range(2 if any(each.p_miss is not None for each in designs) else 1)
+    with located(problem.source):
+        check_drawable(model, hypotheses)
+        step = block_size(model, trials * len(hypotheses))
+        rules = [applied_rule(problem, each.rule, each) for each in designs]
+    statistics = {each.statistic for each in rules}
+
+    def run(block: tuple[int, int, np.random.Generator]) -> tuple[int, int, list[int]]:
+        hypothesis, size, random = block
+        observations = model.draw(hypothesis, random, (size, int(model.samples)))
+        flips = random.random(size if any(each.randomize for each in designs) else 0)
+        values = {name: sample_statistics(model, name, observations) for name in statistics}
+        alarms = (each.alarms(values[each.statistic], lambda _: flips) for each in rules)
+        return hypothesis, size, [int(np.count_nonzero(alarm)) for alarm in alarms]
+
+    alarms = np.zeros((2, len(designs)), np.int64)
+    with located(problem.source), progress("Simulating", trials * len(hypotheses)) as advance:
+        for hypothesis, size, raised in ordered_map(run, blocks([trials] * len(hypotheses), step, seed)):
+            alarms[hypothesis] += raised
+            advance(size)
+    return tuple(
+        _compared(each, int(false_alarms), trials - int(hits), trials, level)
+        for each, (false_alarms, hits) in zip(designs, alarms.T, strict=True)
+    )
+
+
+def _compared(
+    design: Design, false_alarms: int, misses: int, trials: int, level: Fraction
+) -> SimulatedDesign:
+    def checked(exact: Probability, errors: int) -> Checked:
+        low, high = clopper_pearson(errors, trials - errors, level)
+        return Checked(exact, errors / trials, low, high, errors, low <= exact <= high)
+
+    p_miss = None if design.p_miss is None else checked(design.p_miss, misses)
+    return SimulatedDesign(design.rule, design.method, checked(design.p_fa, false_alarms), p_miss)

@@ -1,0 +1,87 @@
+"""The JSON Schema of a spec, built from the registries of keys, rules and families."""
+
+from typing import Any
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.problem import Costs, Priors, Tail
+from hyptool.probability import family as registry
+from hyptool.probability.family import Parameter, family, family_names
+from hyptool.spec.keys import KEYS
+from hyptool.tables.read.options import DECIMAL_MARKS
+
+Schema = dict[str, Any]
+NUMBER: Schema = {"$ref": "#/$defs/number"}
+LAW: Schema = {"$ref": "#/$defs/distribution"}
+SCALAR: Schema = {"type": ["string", "number", "boolean", "null"]}
+
+
+def _object(properties: Schema, required: tuple[str, ...] = ()) -> Schema:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _parameter(parameter: Parameter) -> Schema:
+    structured = {
+        registry.PMF: {"type": "object", "additionalProperties": NUMBER},
+        registry.LAWS: _list(LAW),
+        registry.NUMBERS: _list(NUMBER),
+        registry.MATRIX: _list(_list(NUMBER)),
+        registry.WORDS: _list(SCALAR),
+    }
+    return {"description": parameter.domain.wording} | structured.get(parameter.domain, NUMBER)
+
+
+def _family(name: str) -> Schema:
+    parameters = family(name).parameters
+    properties = {key: _parameter(each) for each in parameters for key in (each.name, *each.alternatives)}
+    needed = [
+        {"oneOf": [{"required": [key]} for key in (each.name, *each.alternatives)]}
+        for each in parameters
+        if each.default is None
+    ]
+    described = {"dist": {"const": name, "description": family(name).summary}}
+    return _object(described | properties, ("dist",)) | {"allOf": needed}
+
+
+def spec_schema() -> Schema:
+    """Return the schema of a whole spec."""
+    rule = {"enum": list(CRITERIA)}
+    shapes = {
+        "name": SCALAR,
+        "h0": LAW,
+        "h1": LAW,
+        "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},
+        "data": _object(
+            dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
+            | {"decimal": {"enum": list(DECIMAL_MARKS)}}
+        ),
+        "priors": _object(dict.fromkeys(Priors._fields, NUMBER)),
+        "costs": _object(dict.fromkeys(Costs._fields, NUMBER), Costs._fields),
+        "alpha": {"type": ["number", "string"]},
+        "tail": {"enum": [tail.value for tail in Tail]},
+        "approximation": {"enum": ["clt", "none"]},
+        "rule": {"anyOf": [rule, _list(rule)]},
+        "randomize": {"type": "boolean"},
+        "reject": {"anyOf": [SCALAR, _list(SCALAR)]},
+        "rate": {"type": "string"},
+    }
+    scipy_law = {"type": "object", "properties": {"dist": {"pattern": r"^scipy\."}}, "required": ["dist"]}
+    shorthand = {"type": "string", "pattern": r"^[A-Za-z][\w.]*\s*(\(.*\))?$", "examples": ["normal(0, 1)"]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "hyptool spec",
+        **_object({key: {"description": meaning} | shapes.get(key, NUMBER) for key, meaning in KEYS.items()}),
+        "anyOf": [{"required": [key]} for key in ("h0", "features", "data")],
+        "$defs": {
+            "number": {"type": ["number", "string"], "pattern": r"^[-+]?[0-9.][-+0-9.eE/% ]*$"},
+            "distribution": {"anyOf": [shorthand, *map(_family, family_names()), scipy_law]},
+        },
+    }
