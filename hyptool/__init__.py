@@ -7,7 +7,25 @@ from hyptool.errors import HyptoolError
 from hyptool.version import __version__ as __version__
 
 __all__ = [
+    "Decisions",
+    "Design",
+    "Designs",
+    "Discoveries",
     "HyptoolError",
+    "MeanEstimate",
+    "Monitoring",
+    "PValues",
+    "Peek",
+    "Probability",
+    "ProportionEstimate",
+    "Roc",
+    "Sample",
+    "SimulatedDesign",
+    "Simulation",
+    "Size",
+    "Summary",
+    "Sweep",
+    "Trace",
     "adjust",
     "adjust_files",
     "decide",
@@ -28,30 +46,59 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from hyptool.api.adjust import adjust
+    from hyptool.api.adjust import Discoveries, adjust
     from hyptool.api.adjust_files import adjust_files
-    from hyptool.api.decide import decide
+    from hyptool.api.decide import Decisions, decide
     from hyptool.api.design import design
     from hyptool.api.estimate_mean import estimate_mean
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.api.example import example
     from hyptool.api.monitor import monitor
     from hyptool.api.peek import peek
-    from hyptool.api.pvalue import pvalue
+    from hyptool.api.pvalue import PValues, pvalue
     from hyptool.api.roc import roc
-    from hyptool.api.sample import sample
+    from hyptool.api.sample import Sample, sample
     from hyptool.api.save_rule import save_rule
     from hyptool.api.schema import schema
     from hyptool.api.simulate import simulate
     from hyptool.api.size import size
     from hyptool.api.sweep import sweep
+    from hyptool.decision.design import Design, Designs
+    from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Sweep
+    from hyptool.estimation.means import MeanEstimate
+    from hyptool.estimation.proportion import ProportionEstimate
+    from hyptool.multiple.summary import Summary
+    from hyptool.numerics.numbers import Probability
+    from hyptool.sequential.boundaries import Peek
+    from hyptool.sequential.watch import Monitoring, Trace
 else:
-    # Each function loads on first use, so that a command imports only what it needs.
+    # Each name loads on first use, so that a command imports only what it needs.
+    _MODULES_OF_TYPES = {
+        "Decisions": "hyptool.api.decide",
+        "Design": "hyptool.decision.design",
+        "Designs": "hyptool.decision.design",
+        "Discoveries": "hyptool.api.adjust",
+        "MeanEstimate": "hyptool.estimation.means",
+        "Monitoring": "hyptool.sequential.watch",
+        "PValues": "hyptool.api.pvalue",
+        "Peek": "hyptool.sequential.boundaries",
+        "Probability": "hyptool.numerics.numbers",
+        "ProportionEstimate": "hyptool.estimation.proportion",
+        "Roc": "hyptool.decision.results",
+        "Sample": "hyptool.api.sample",
+        "SimulatedDesign": "hyptool.decision.results",
+        "Simulation": "hyptool.decision.results",
+        "Size": "hyptool.decision.results",
+        "Summary": "hyptool.multiple.summary",
+        "Sweep": "hyptool.decision.results",
+        "Trace": "hyptool.sequential.watch",
+    }
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'hyptool' has no attribute {name!r}")
-        return getattr(import_module(f"hyptool.api.{name}"), name)
+        module = _MODULES_OF_TYPES.get(name, f"hyptool.api.{name}")
+        return getattr(import_module(module), name)
 
     def __dir__():
         return __all__

@@ -12,7 +12,7 @@ from typer.core import TyperGroup
 from hyptool import __version__, progress
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.files import guarding, is_closed_pipe
-from hyptool.report.text import note
+from hyptool.report.text import note, with_options
 
 COMMANDS = (
     *("design", "decide", "roc", "size", "sweep", "simulate", "sample"),
@@ -52,7 +52,7 @@ class Commands(TyperGroup):
             finally:
                 sys.stdout.flush()
         except HyptoolError as error:
-            note(f"hyptool: {error}")
+            note(f"hyptool: {with_options(error.message)}")
         except MemoryError:
             note("hyptool: out of memory. Try a smaller input.")
         except OSError as error:

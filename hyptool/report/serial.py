@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 from hyptool.numerics.numbers import Positive, format_number
-from hyptool.report.text import inert_cell
+from hyptool.report.text import inert_cell, with_options
 
 
 def plain(value: Any) -> Any:
@@ -21,6 +21,8 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, str):
+        return with_options(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 

@@ -10,7 +10,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from hyptool.report.text import printable
+from hyptool.report.text import printable, with_options
 
 GAP = 2
 
@@ -31,7 +31,7 @@ def show(parts: Iterable[RenderableType], file: IO[str]) -> None:
 
 
 def line(text: str, style: str = "") -> Text:
-    return Text(printable(text), style=style)
+    return Text(printable(with_options(text)), style=style)
 
 
 def heading(text: str) -> Text:
@@ -66,7 +66,9 @@ def assumption(text: str, style: str = "dim") -> Assumed:
 def assumed_facts(pairs: Iterable[tuple[str, str]], but: Collection[str] = ()) -> Assumed:
     """Facts that are all assumptions, `but` for those with these labels."""
     pairs = list(pairs)
-    return Assumed(facts(pairs), [f"{label}: {text}" for label, text in pairs if label not in but])
+    return Assumed(
+        facts(pairs), [f"{label}: {with_options(text)}" for label, text in pairs if label not in but]
+    )
 
 
 class Grid:

@@ -1,12 +1,33 @@
-"""Users' text stays text, in terminals and in spreadsheets."""
+"""Text as the command line prints it: users' text stays text, and arguments become options."""
 
 import os
 import re
 import sys
 from collections.abc import Iterable
 
+from hyptool.errors import Argument, Message
+
 # Control characters, and those that reorder what follows them.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def with_options(text: str) -> str:
+    """Return the text with each argument that it names spelt as the command line's option."""
+    if not isinstance(text, Message):
+        return text
+    return "".join(_as_option(part) if isinstance(part, Argument) else part for part in text.parts)
+
+
+def _as_option(argument: Argument) -> str:
+    name, _, value = argument.code.partition("=")
+    dashed = name.replace("_", "-")
+    if value == "False":
+        return f"--no-{dashed}"
+    option = "-o" if name == "output" else f"--{dashed}"
+    if value in ("", "True"):
+        return option
+    needs_quotes = " " in value
+    return f"{option} " + (value if needs_quotes else value.strip("'"))
 
 
 def printable(text: str) -> str:
@@ -21,14 +42,14 @@ def inert_cell(text: str) -> str:
 
 def note(text: str) -> None:
     """Tell the user something on stderr. A terminal would break lines in mid-word, but a log needs none."""
-    lines = printable(text).split("\n")
+    lines = printable(with_options(text)).split("\n")
     print("\n".join(map(_wrapped, lines) if sys.stderr and sys.stderr.isatty() else lines), file=sys.stderr)
 
 
 def note_facts(facts: Iterable[tuple[str, str]], indent: int) -> None:
     """On stderr: labels on the left, and wrapped text from the column `indent`."""
     for label, text in facts:
-        lines = _wrapped(printable(text), f"{printable(label)} ".ljust(indent), " " * indent)
+        lines = _wrapped(printable(with_options(text)), f"{printable(label)} ".ljust(indent), " " * indent)
         print(lines.replace("\N{NO-BREAK SPACE}", " "), file=sys.stderr)
 
 

@@ -36,7 +36,7 @@ def test_the_interval_spends_exactly_its_binomial_tail(blocks):
 @pytest.mark.parametrize("law", [stats.pareto(2.1), stats.t(2.2), stats.lognorm(2), stats.bernoulli(0.02)])
 def test_the_interval_covers_for_sorted_heavy_tailed_data(law):
     samples = np.sort(law.rvs((1000, 200), random_state=np.random.default_rng(3)))
-    estimates = np.array([means.Sample(sample).median_of_means(25, seed=0) for sample in samples])
+    estimates = np.array([means.ScaledValues(sample).median_of_means(25, seed=0) for sample in samples])
     reach = means.half_width(law.std(), 200, 25, Fraction(95, 100))
     assert np.mean(abs(estimates - law.mean()) <= reach) >= 0.95
 
