@@ -1,1 +1,1 @@
-"""Delimited text as bytes, a whole column at a time."""
+"""Splits, parses and formats delimited text as NumPy arrays of bytes, a whole column at a time."""

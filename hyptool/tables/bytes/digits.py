@@ -1,4 +1,11 @@
-"""Whole columns of numbers as text, spelt as `format_number` spells one."""
+"""Formats a whole column of numbers as text, in the way that `format_number` formats one.
+
+Formatting with NumPy's `char.mod`, which calls Python for each number, measured over ten times as slow.
+
+1. Each number is rounded to an integer significand of so many digits, and a decimal exponent.
+2. The digits are looked up four at a time, and written into a row of fixed width that is full of zeros.
+3. The point, the sign and any exponent are added, and the cell is cut out without its trailing zeros.
+"""
 
 import sys
 
@@ -6,32 +13,40 @@ import numpy as np
 
 from hyptool.numerics.double_double import LOG10_E
 from hyptool.numerics.numbers import format_log
-from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, joined, windows
+from hyptool.tables.bytes.cells import Bytes, Cells, Floats, Indices, Mask, joined, sliding_windows
 
 MOST_DIGITS = 15  # as many as a double's arithmetic keeps exact
-SMALLEST = sys.float_info.min
-LOWEST_PLAIN_EXPONENT = -4
+SMALLEST = sys.float_info.min  # below this, a double loses digits
+LOWEST_PLAIN_EXPONENT = -4  # 0.0001 is written out, and 1e-5 is not
+LOWEST_EXPONENT, HIGHEST_EXPONENT = -324, 308  # of any double
+LOWEST_FAST_LOG = -1e14  # below this, the exponent alone takes nearly all the digits of a double
 
-_ROW = 32  # bytes for a number: 24 of sign, digits and point, and 8 of exponent
-_END = 24
-_POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
+# A number's row holds its sign, digits and point, aligned right, and then has room for its exponent.
+_DIGITS_WIDTH, _EXPONENT_WIDTH = 24, 8
+_ROW_WIDTH = _DIGITS_WIDTH + _EXPONENT_WIDTH
+
+_POWERS = np.array([float(f"1e{exponent}") for exponent in range(HIGHEST_EXPONENT + 1)])
+_EXPONENT_TEXTS = Cells.of([b"e%d" % exponent for exponent in range(LOWEST_EXPONENT, HIGHEST_EXPONENT + 2)])
+
+# For each group of four digits, 0000 to 9999: its text as one 32-bit item, and how many zeros it ends with.
 _GROUPS = np.arange(10_000)
-_FOUR_DIGITS = (_GROUPS[:, None] // [1000, 100, 10, 1] % 10 + ord("0")).astype(np.uint8).view(np.uint32)[:, 0]
-_TRAILING_ZEROS = sum((_GROUPS % 10**place == 0).astype(np.intp) for place in range(1, 5))
-_EXPONENTS = Cells.of([b"e%d" % exponent for exponent in range(-324, 310)])
+_GROUP_DIGITS = _GROUPS[:, None] // [1000, 100, 10, 1] % 10
+_GROUP_TEXTS = (_GROUP_DIGITS + ord("0")).astype(np.uint8).view(np.uint32)[:, 0]
+_GROUP_TRAILING_ZEROS = np.sum([_GROUPS % 10**place == 0 for place in range(1, 5)], axis=0, dtype=np.intp)
 
 
 def format_numbers(values: Floats, digits: int, point: bytes, logs: Floats | None = None) -> Cells:
-    """To so many significant digits. Only finite values give meaningful cells.
+    """Returns the text of each value, to `digits` significant digits and with `point` as its decimal mark.
 
-    Where a value is below the smallest double, its natural log in `logs` is used instead.
+    The cells of infinities and NaN mean nothing. Where a value is below the smallest double, its natural
+    log in `logs` is used instead.
     """
-    size = np.abs(values)
-    unusual = np.flatnonzero(~((size > 0) & (size < np.inf)))
-    size[unusual] = 1
-    mantissas, exponents = _scientific(size, digits)
-    mantissas[unusual] = 0
-    cells = _spelt(mantissas, exponents, values < 0, digits, point)
+    magnitudes = np.abs(values)
+    zero_or_not_finite = np.flatnonzero(~((magnitudes > 0) & (magnitudes < np.inf)))
+    magnitudes[zero_or_not_finite] = 1
+    significands, exponents = _rounded(magnitudes, digits)
+    significands[zero_or_not_finite] = 0
+    cells = _as_text(significands, exponents, values < 0, digits, point)
     if logs is None:
         return cells
     tiny = np.flatnonzero(np.abs(values) < SMALLEST)
@@ -39,77 +54,88 @@ def format_numbers(values: Floats, digits: int, point: bytes, logs: Floats | Non
     return cells.replaced(tiny, _from_logs(logs[tiny], digits, point)) if len(tiny) else cells
 
 
-def _scientific(size: Floats, digits: int) -> tuple[Floats, Indices]:
-    """Whole mantissas of so many digits, and the exponent of their first digit."""
-    exponents = np.floor(np.log10(size)).astype(np.intp)
-    scaled = _shifted(size, digits - 1 - exponents)
-    # The log may round up to a whole number, and the mantissa to a power of ten.
-    for rows, step in ((scaled < _POWERS[digits - 1] - 0.05, -1), (scaled >= _POWERS[digits] - 0.5, 1)):
+def _rounded(magnitudes: Floats, digits: int) -> tuple[Floats, Indices]:
+    """Returns the first `digits` digits of each number as an integer, and the exponent of the first."""
+    exponents = np.floor(np.log10(magnitudes)).astype(np.intp)
+    scaled = _times_power_of_ten(magnitudes, digits - 1 - exponents)
+    too_short = scaled < _POWERS[digits - 1] - 0.05  # the log was rounded up to a whole number
+    too_long = scaled >= _POWERS[digits] - 0.5  # the digits will round up to a power of ten
+    for rows, correction in ((too_short, -1), (too_long, 1)):
         if rows.any():
-            exponents[rows] += step
-            scaled[rows] = _shifted(size[rows], digits - 1 - exponents[rows])
+            exponents[rows] += correction
+            scaled[rows] = _times_power_of_ten(magnitudes[rows], digits - 1 - exponents[rows])
     return np.rint(scaled, out=scaled), exponents
 
 
-def _shifted(size: Floats, places: Indices) -> Floats:
-    shifted: Floats = size * _POWERS.take(places, mode="clip")
-    far = np.flatnonzero((places < 0) | (places > 308))
-    shifted[far] *= _POWERS.take(places[far] - 308, mode="clip") / _POWERS.take(-places[far], mode="clip")
-    return shifted
+def _times_power_of_ten(values: Floats, powers: Indices) -> Floats:
+    """Returns values * 10^powers. A power that is negative, or too high for a double, takes a second step."""
+    product: Floats = values * _POWERS.take(powers, mode="clip")
+    rows = np.flatnonzero((powers < 0) | (powers > HIGHEST_EXPONENT))
+    multipliers = _POWERS.take(powers[rows] - HIGHEST_EXPONENT, mode="clip")  # 1 for a negative power
+    divisors = _POWERS.take(-powers[rows], mode="clip")  # 1 for a positive power
+    product[rows] *= multipliers / divisors
+    return product
 
 
-def _spelt(mantissas: Floats, exponents: Indices, negative: Mask, digits: int, point: bytes) -> Cells:
-    count = len(mantissas)
+def _as_text(significands: Floats, exponents: Indices, negative: Mask, digits: int, point: bytes) -> Cells:
+    """Returns the text of numbers that `_rounded` has taken apart."""
     scientific = np.flatnonzero((exponents < LOWEST_PLAIN_EXPONENT) | (exponents >= digits))
-    shown = exponents.copy()
-    shown[scientific] = 0
-    decimals = digits - 1 - shown
+    plain_exponents = exponents.copy()  # of the part before any e
+    plain_exponents[scientific] = 0
+    decimals = digits - 1 - plain_exponents
+
+    # Moving the whole part one place to the left leaves a zero where the point goes: 12.34 is 12034.
     unit = _POWERS.take(decimals)
-    # Moving the whole part one place to the left leaves a zero where the point goes.
-    rest = mantissas.astype(np.int64) + 9 * (np.floor(mantissas / unit) * unit).astype(np.int64)
+    whole_part = (np.floor(significands / unit) * unit).astype(np.int64)
+    data, trailing_zeros = _digit_rows(significands.astype(np.int64) + 9 * whole_part, digits + 1)
 
-    text = np.full((count + 1, _ROW // 4), _FOUR_DIGITS[0])
-    groups = []
-    for place in range(digits // 4 + 1):
-        higher = rest // 10_000
-        groups.append(rest - higher * 10_000)
-        text[:count, _END // 4 - 1 - place] = _FOUR_DIGITS.take(groups[-1])
-        rest = higher
-    zeros = np.take(_TRAILING_ZEROS, groups[0])
-    rows = np.flatnonzero(zeros == 4)
-    for group in groups[1:]:
-        more = np.take(_TRAILING_ZEROS, group[rows])
-        zeros[rows] += more
-        rows = rows[more == 4]
-
-    data = text.view(np.uint8).ravel()
-    ends = np.arange(_END, count * _ROW, _ROW)
+    ends = np.arange(_DIGITS_WIDTH, len(significands) * _ROW_WIDTH, _ROW_WIDTH)
     points = ends - decimals - 1
     data[points] = ord(point)
-    starts = points - np.maximum(shown, 0) - 1
+    starts = points - np.maximum(plain_exponents, 0) - 1
     if negative.any():
-        data[starts - 1] = ord("-")
+        data[starts - 1] = ord("-")  # in every row, but only the negative cells then include it
         starts -= negative
-    ends -= np.minimum(zeros, decimals) + (zeros >= decimals)
-    suffixes = _EXPONENTS[exponents[scientific] + 324]
-    windows(data, _ROW - _END)[ends[scientific]] = suffixes.widened(_ROW - _END)
+    ends -= np.minimum(trailing_zeros, decimals)
+    ends -= trailing_zeros >= decimals  # a whole number loses its point too
+
+    suffixes = _EXPONENT_TEXTS[exponents[scientific] - LOWEST_EXPONENT]
+    sliding_windows(data, _EXPONENT_WIDTH)[ends[scientific]] = suffixes.with_excess(_EXPONENT_WIDTH)
     ends[scientific] += suffixes.lengths
     return Cells(data, starts, ends - starts)
 
 
+def _digit_rows(integers: Indices, digits: int) -> tuple[Bytes, Indices]:
+    """Returns a buffer with the digits of each integer in a row of its own, and its trailing zeros' count."""
+    count = len(integers)
+    text = np.full((count + 1, _ROW_WIDTH // 4), _GROUP_TEXTS[0])  # the extra row is a margin
+    groups = []  # the last four digits first
+    rest = integers
+    for place in range((digits + 3) // 4):
+        higher = rest // 10_000
+        groups.append(rest - higher * 10_000)
+        text[:count, _DIGITS_WIDTH // 4 - 1 - place] = _GROUP_TEXTS.take(groups[-1])
+        rest = higher
+
+    trailing_zeros = _GROUP_TRAILING_ZEROS.take(groups[0])
+    all_zero_so_far = np.flatnonzero(trailing_zeros == 4)
+    for group in groups[1:]:
+        more = _GROUP_TRAILING_ZEROS.take(group[all_zero_so_far])
+        trailing_zeros[all_zero_so_far] += more
+        all_zero_so_far = all_zero_so_far[more == 4]
+    return text.view(np.uint8).ravel(), trailing_zeros
+
+
 def _from_logs(logs: Floats, digits: int, point: bytes) -> Cells:
-    if logs.min() < -1e14:  # the exponent alone has more digits than a double
+    """Returns the text of exp(logs) in scientific notation, for numbers below the smallest double."""
+    if logs.min() < LOWEST_FAST_LOG:
         return Cells.of([format_log(log, digits).encode().replace(b".", point) for log in logs.tolist()])
-    log10 = LOG10_E.times(logs)
+    log10 = LOG10_E.times(logs)  # a sum of two doubles, so that its fractional part keeps its digits
     exponents = np.floor(log10.rounded)
     exponents += np.floor(log10.rounded - exponents + log10.rest)
     mantissas = 10 ** (log10.rounded - exponents + log10.rest)
-    carry = mantissas >= 10 - 5 * 10.0**-digits
-    mantissas[carry] = 1
-    return joined(
-        [
-            format_numbers(mantissas, digits, point),
-            b"e",
-            format_numbers(exponents + carry, MOST_DIGITS, point),
-        ]
-    )
+    rounds_to_ten = mantissas >= 10 - 5 * 10.0**-digits
+    mantissas[rounds_to_ten] = 1
+    mantissa_texts = format_numbers(mantissas, digits, point)
+    exponent_texts = format_numbers(exponents + rounds_to_ten, MOST_DIGITS, point)
+    return joined([mantissa_texts, b"e", exponent_texts])

@@ -1,4 +1,12 @@
-"""Where the records and cells of a block of delimited text begin and end."""
+"""Finds where the records and cells of a block of delimited text begin and end.
+
+Polars pads short rows and rewrites quotes, and this splitter measured faster for whole commands.
+
+1. Every delimiter and line end is marked as a "break": a byte that ends a cell.
+2. Breaks inside quoted cells are unmarked.
+3. The positions of the breaks are arranged in a matrix, with a row for each record. A record with the
+   wrong number of cells is an error, unless it is blank.
+"""
 
 from dataclasses import dataclass
 
@@ -17,11 +25,14 @@ from hyptool.tables.bytes.cells import (
     skipping,
     with_margin,
 )
+from hyptool.tables.bytes.quotes import at_end_of_cell, quoted_spans
 from hyptool.tables.dialect import Dialect
+
+_UNCLOSED_QUOTE = "a quote in it is never closed. Close it, or remove it."
 
 
 class MalformedError(Exception):
-    """A fault at a position in the block."""
+    """A fault at a byte position in the block. `problem` completes "found RECORD, but ..."."""
 
     def __init__(self, position: int, problem: str) -> None:
         self.position, self.problem = position, problem
@@ -29,12 +40,12 @@ class MalformedError(Exception):
 
 @dataclass(frozen=True)
 class Fields:
-    """A row per record and a column per cell. Cells keep their quotes."""
+    """The positions of a table's cells in `data`. Cells keep their quotes."""
 
     data: Bytes
-    firsts: Indices  # where each record starts
-    ends: Indices
-    starts: Indices | None = None  # None where each cell starts just after the one before it
+    firsts: Indices  # (records,): where each record starts
+    ends: Indices  # (records, columns): the position just after each cell
+    starts: Indices | None = None  # (records, columns), or None if a single byte separates the cells
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -46,25 +57,29 @@ class Fields:
     def column(self, index: int, rows: Rows = slice(None)) -> Cells:
         if self.starts is not None:
             starts = self.starts[rows, index]
+        elif index == 0:
+            starts = self.firsts[rows]
         else:
-            starts = self.ends[rows, index - 1] + 1 if index else self.firsts[rows]
+            starts = self.ends[rows, index - 1] + 1
         return Cells(self.data, starts, self.ends[rows, index] - starts)
 
     def cells(self, columns: slice = slice(None)) -> Cells:
-        """Every cell of these adjacent columns, row after row."""
-        ends, first = self.ends[:, columns], columns.start or 0
+        """Returns every cell of these adjacent columns, row after row."""
+        ends = self.ends[:, columns]
         if self.starts is None:
-            starts = np.column_stack([self.column(first).starts, ends[:, :-1] + 1])
+            first_column = self.column(columns.start or 0)
+            starts = np.column_stack([first_column.starts, ends[:, :-1] + 1])
         else:
             starts = self.starts[:, columns]
         return Cells(self.data, starts.ravel(), (ends - starts).ravel())
 
     def records(self) -> Cells:
+        """Returns the text of each record, without its line end."""
         return Cells(self.data, self.firsts, self.ends[:, -1] - self.firsts)
 
 
 def contents(cells: Cells) -> Cells:
-    """Without the spaces and quotes around each cell. Quotes inside stay doubled."""
+    """Returns the cells without the spaces and quotes around them. Quotes inside stay doubled."""
     cells = cells.stripped()
     wrapped = cells.data[cells.starts] == QUOTE
     if not wrapped.any():
@@ -74,164 +89,160 @@ def contents(cells: Cells) -> Cells:
 
 
 def split(block: bytes, dialect: Dialect, width: int) -> Fields:
-    """The records of a block that ends with a line end. Ragged ones are refused, unless blank."""
+    """Returns the cells of a block that ends with a line end, and has `width` cells in each record.
+
+    Raises MalformedError at a record of another width that is not blank, or a quote that is never closed.
+    """
     data = with_margin(block)
     text = data[: len(block)]
     line_ends = text == dialect.newline[-1]
     breaks = text <= SPACE if dialect.aligned else text == dialect.delimiter[0]
     breaks |= line_ends
     if QUOTE in block:
-        fields = None if dialect.aligned else _if_even(block, data, breaks, line_ends, width)
-        if fields and _quotes_only_wrap(fields):
-            return fields
-        _hide_quoted(breaks, data, dialect)
+        if not dialect.aligned:  # mostly no quoted cell holds a break, which is quick to check afterwards
+            fields = _split_if_regular(block, data, breaks, line_ends, width)
+            if fields and _quotes_only_wrap_cells(fields):
+                return fields
+        _unmark_quoted_breaks(breaks, data, dialect)
         line_ends &= breaks
     if dialect.aligned:
-        return _between_gaps(data, breaks, line_ends, width)
-    return _if_even(block, data, breaks, line_ends, width) or _uneven(block, data, breaks, line_ends, width)
+        return _split_aligned(data, breaks, line_ends, width)
+    fields = _split_if_regular(block, data, breaks, line_ends, width)
+    return fields or _split_irregular(block, data, breaks, line_ends, width)
 
 
-def _if_even(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields | None:
-    """The usual case, where every line has all its cells."""
+def _split_if_regular(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields | None:
+    """Returns the cells if every line has `width` of them, as is usual, and otherwise None."""
     if np.count_nonzero(breaks) != width * np.count_nonzero(line_ends):
         return None
     ends = np.flatnonzero(breaks).reshape(-1, width)
     if not line_ends[ends[:, -1]].all():
         return None
-    return _before_returns(block, Fields(data, np.append(0, ends[:, -1] + 1)[:-1], ends))
+    line_starts = np.append(0, ends[:, -1] + 1)[:-1]
+    return _without_carriage_returns(block, Fields(data, line_starts, ends))
 
 
-def _uneven(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields:
+def _split_irregular(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields:
+    """Returns the cells of the lines that have `width` of them, after checking that the others are blank."""
     ends = np.flatnonzero(breaks)
-    closers = np.flatnonzero(line_ends[ends])
-    counts = np.diff(closers, prepend=-1)
-    firsts = np.append(0, ends[closers] + 1)[:-1]
-    odd = np.flatnonzero((counts != width) & (ends[closers] > firsts))
-    filler = b' \t\r"' + data[ends[~line_ends[ends]][:1]].tobytes()
-    for row, start, end in zip(odd, firsts[odd].tolist(), ends[closers[odd]].tolist(), strict=True):
-        if block[start:end].strip(filler):
-            raise _ragged(int(start), int(counts[row]), width)
-    full = counts == width
-    return _before_returns(
-        block, Fields(data, firsts[full], ends[np.repeat(full, counts)].reshape(-1, width))
-    )
+    last_cells = np.flatnonzero(line_ends[ends])  # for each line, an index into `ends`
+    cell_counts = np.diff(last_cells, prepend=-1)
+    line_stops = ends[last_cells]
+    line_starts = np.append(0, line_stops + 1)[:-1]
 
-
-def _before_returns(block: bytes, fields: Fields) -> Fields:
-    """The CR of CRLF is no part of the last cell."""
-    if block.endswith(b"\n") and CR in block:
-        fields.ends[:, -1] = skipping(CR, fields.data, fields.ends[:, -1] - 1, -1) + 1
-    return fields
-
-
-def _quotes_only_wrap(fields: Fields) -> bool:
-    """Whether each quote is the first or last byte of a cell that has both. If so, they hide nothing."""
-    data, columns = fields.data, np.flatnonzero(fields.data[fields.ends[0] - 1] == QUOTE)
-    starts, lasts = fields.ends.T[columns - 1] + 1, fields.ends.T[columns] - 1
-    starts[columns == 0] = fields.firsts
-    wrapped = (data.take(starts) == QUOTE) & (data.take(lasts) == QUOTE) & (starts < lasts)
-    return bool(2 * np.count_nonzero(wrapped) == np.count_nonzero(data == QUOTE))
-
-
-def _between_gaps(data: Bytes, gaps: Mask, line_ends: Mask, width: int) -> Fields:
-    changes = np.empty_like(gaps)
-    changes[:1] = ~gaps[:1]
-    np.not_equal(gaps[1:], gaps[:-1], out=changes[1:])
-    edges, closers = np.flatnonzero(changes), np.flatnonzero(line_ends)
-    starts, ends = edges[::2], edges[1::2]
-    even = len(starts) == width * len(closers)
-    if not (
-        even and (ends[width - 1 :: width] <= closers).all() and (closers[:-1] < starts[width::width]).all()
+    delimiter = data[ends[~line_ends[ends]][:1]].tobytes()  # empty if the block has none
+    blank_bytes = b' \t\r"' + delimiter
+    ragged = np.flatnonzero((cell_counts != width) & (line_stops > line_starts))
+    for row, start, stop in zip(
+        ragged, line_starts[ragged].tolist(), line_stops[ragged].tolist(), strict=True
     ):
-        cells_so_far = np.searchsorted(starts, closers)
-        counts = np.diff(cells_so_far, prepend=0)
-        for row in np.flatnonzero((counts != width) & (counts > 0)):
-            raise _ragged(int(starts[cells_so_far[row] - counts[row]]), int(counts[row]), width)
+        if block[start:stop].strip(blank_bytes):
+            raise _ragged_error(start, int(cell_counts[row]), width)
+
+    full = cell_counts == width
+    fields = Fields(data, line_starts[full], ends[np.repeat(full, cell_counts)].reshape(-1, width))
+    return _without_carriage_returns(block, fields)
+
+
+def _split_aligned(data: Bytes, breaks: Mask, line_ends: Mask, width: int) -> Fields:
+    """Returns the cells of text in which any run of white space separates them. Empty lines are skipped."""
+    changes = np.empty_like(breaks)
+    changes[:1] = ~breaks[:1]
+    np.not_equal(breaks[1:], breaks[:-1], out=changes[1:])
+    edges = np.flatnonzero(changes)
+    starts, ends = edges[::2], edges[1::2]
+    line_stops = np.flatnonzero(line_ends)
+    regular = (
+        len(starts) == width * len(line_stops)
+        and (ends[width - 1 :: width] <= line_stops).all()
+        and (line_stops[:-1] < starts[width::width]).all()
+    )
+    if not regular:
+        cells_so_far = np.searchsorted(starts, line_stops)
+        cell_counts = np.diff(cells_so_far, prepend=0)
+        ragged = np.flatnonzero((cell_counts != width) & (cell_counts > 0))
+        if len(ragged):
+            found = int(cell_counts[ragged[0]])
+            raise _ragged_error(int(starts[cells_so_far[ragged[0]] - found]), found, width)
     return Fields(data, starts[::width], ends.reshape(-1, width), starts.reshape(-1, width))
 
 
-def _ragged(position: int, found: int, width: int) -> MalformedError:
+def _ragged_error(position: int, found: int, width: int) -> MalformedError:
     fix = "Fill in the missing cells, as NA" if found < width else "Quote any cell that holds the delimiter"
     cells = "1 cell" if found == 1 else f"{found} cells"
     return MalformedError(position, f"it has {cells} where the table has {width}. {fix}, or remove the row.")
 
 
-def without_blank(fields: Fields) -> Fields:
-    """Without the rows whose cells are all empty."""
-    first = fields.column(0)
-    suspects = np.flatnonzero((first.lengths < 3) | (fields.data[first.starts] == SPACE))
-    for index in reversed(range(fields.ends.shape[1])):
-        if not len(suspects):
-            return fields
-        cells = contents(fields.column(index, suspects))
-        suspects = suspects[(cells.lengths == 0) | ((cells.lengths == 1) & (cells.data[cells.starts] == TAB))]
-    return fields[np.delete(np.arange(len(fields)), suspects)] if len(suspects) else fields
+def _without_carriage_returns(block: bytes, fields: Fields) -> Fields:
+    """Returns the same fields, changed so that the last cell of a record ends before the CR of a CRLF."""
+    if block.endswith(b"\n") and CR in block:
+        fields.ends[:, -1] = skipping(CR, fields.data, fields.ends[:, -1] - 1, -1) + 1
+    return fields
 
 
-def _boundaries(dialect: Dialect) -> Mask:
-    """For each byte, whether a cell starts after it. Zero stands before the block's first byte."""
-    table = np.zeros(256, bool)
-    table[[0, dialect.delimiter[0], dialect.newline[-1]]] = True
-    table[: SPACE + 1] |= dialect.aligned
-    return table
+def _quotes_only_wrap_cells(fields: Fields) -> bool:
+    """Returns whether every quote is the first or last byte of a cell that has one at both ends.
 
-
-def _beside(data: Bytes, positions: Indices, step: int, boundaries: Mask) -> Mask:
-    """Whether only spaces lie between each position and the edge of its cell."""
-    neighbours = positions + step if boundaries[SPACE] else skipping(SPACE, data, positions + step, step)
-    found: Mask = boundaries.take(data.take(neighbours))
-    return found
-
-
-def quoted_spans(data: Bytes, dialect: Dialect) -> tuple[Indices, Indices]:
-    """Where quoted cells open and close. The last may be left open.
-
-    This is the automaton of Python's csv, solved for all quotes at once. An even run of quotes changes
-    nothing. An odd run at the start of a cell switches between outside and inside, and any other leaves
-    us outside: it either closes a cell or, as in 5" disk, is plain text.
+    If so, no break lies inside quotes. Only the columns that are quoted in the first record are counted.
     """
-    quotes = np.flatnonzero(data == QUOTE)
-    firsts = lasts = quotes
-    if (adjacent := np.diff(quotes) == 1).any():
-        firsts, lasts = quotes[np.append(True, ~adjacent)], quotes[np.append(~adjacent, True)]
-        odd = (lasts - firsts) & 1 == 0
-        firsts, lasts = firsts[odd], lasts[odd]
-    switches = _beside(data, firsts, -1, _boundaries(dialect))
-    if switches[::2].all():
-        return firsts[::2], lasts[1::2]
-    order = np.arange(len(firsts))
-    inside = (order - np.maximum.accumulate(np.where(switches, -1, order))) & 1 == 1
-    return firsts[inside], lasts[1:][inside[:-1]]
+    data = fields.data
+    columns = np.flatnonzero(data[fields.ends[0] - 1] == QUOTE)
+    starts = fields.ends.T[columns - 1] + 1
+    starts[columns == 0] = fields.firsts
+    lasts = fields.ends.T[columns] - 1
+    wrapped = (data.take(starts) == QUOTE) & (data.take(lasts) == QUOTE) & (starts < lasts)
+    return bool(2 * np.count_nonzero(wrapped) == np.count_nonzero(data == QUOTE))
 
 
-def _hide_quoted(breaks: Mask, data: Bytes, dialect: Dialect) -> None:
+def _unmark_quoted_breaks(breaks: Mask, data: Bytes, dialect: Dialect) -> None:
+    """Sets `breaks` to False inside quoted cells."""
     opens, closes = quoted_spans(data, dialect)
     if len(opens) > len(closes):
-        raise MalformedError(opens[-1], "a quote in it is never closed. Close it, or remove it.")
+        raise MalformedError(opens[-1], _UNCLOSED_QUOTE)
     edges = np.column_stack([opens, closes]).ravel()
-    runs = np.diff(edges, prepend=0, append=len(breaks))
-    inside = np.repeat(np.arange(len(runs)) & 1 == 1, runs)
-    hidden = np.flatnonzero(inside & breaks)
-    breaks[hidden] = False
-    # A stray quote would silently swallow every row up to the next one.
-    spanning = np.searchsorted(closes, hidden[data[hidden] == dialect.newline[-1]])
-    boundaries = _boundaries(dialect)
-    boundaries[CR] = True
-    for span in spanning[~_beside(data, closes[spanning], 1, boundaries)]:
-        raise MalformedError(opens[span], "a quote in it is never closed. Close it, or remove it.")
+    run_lengths = np.diff(edges, prepend=0, append=len(breaks))  # outside and inside quotes, in turn
+    inside = np.repeat(np.arange(len(run_lengths)) & 1 == 1, run_lengths)
+    quoted_breaks = np.flatnonzero(inside & breaks)
+    breaks[quoted_breaks] = False
+
+    # A stray quote would silently take in every row up to the next quote. So a span that holds a line
+    # end must close at the end of a cell.
+    quoted_line_ends = quoted_breaks[data[quoted_breaks] == dialect.newline[-1]]
+    multiline_spans = np.searchsorted(closes, quoted_line_ends)
+    stray = multiline_spans[~at_end_of_cell(data, closes[multiline_spans], dialect)]
+    if len(stray):
+        raise MalformedError(opens[stray[0]], _UNCLOSED_QUOTE)
+
+
+def without_blank(fields: Fields) -> Fields:
+    """Returns the records in which some cell holds more than spaces, empty quotes or a tab."""
+    first = fields.column(0)
+    maybe_blank = np.flatnonzero((first.lengths <= len('""')) | (fields.data[first.starts] == SPACE))
+    for index in reversed(range(fields.ends.shape[1])):
+        if not len(maybe_blank):
+            return fields
+        cells = contents(fields.column(index, maybe_blank))
+        lone_tab = (cells.lengths == 1) & (cells.data[cells.starts] == TAB)
+        maybe_blank = maybe_blank[(cells.lengths == 0) | lone_tab]
+    return fields[np.delete(np.arange(len(fields)), maybe_blank)] if len(maybe_blank) else fields
 
 
 def end_of_records(block: bytes, dialect: Dialect) -> int:
-    """How many of the bytes make whole records."""
+    """Returns how many bytes make whole records: the position after the last line end outside quotes."""
     newline = dialect.newline[-1:]
     end = block.rfind(newline) + 1
     if QUOTE not in block:
         return end
-    # A lone quote after text leaves us outside whatever came before, so only the rest needs reading.
-    last = block.rfind(b'"', 0, end)
-    if last > 0 and block[last - 1] > SPACE and block[last - 1] not in b'"' + dialect.delimiter:
-        return end
+    # A lone quote right after text never opens a cell. If the last quote is one, no cell is left open.
+    last_quote = block.rfind(b'"', 0, end)
+    if last_quote > 0:
+        before = block[last_quote - 1]
+        if before > SPACE and before not in b'"' + dialect.delimiter:
+            return end
     opens, closes = quoted_spans(with_margin(block[:end]), dialect)
-    while end and np.searchsorted(opens, end) > (span := np.searchsorted(closes, end)):
-        end = block.rfind(newline, 0, opens[span]) + 1
+    while end:
+        opened, closed = np.searchsorted(opens, end), np.searchsorted(closes, end)
+        if opened <= closed:
+            break
+        end = block.rfind(newline, 0, opens[closed]) + 1  # back to the line before the open cell
     return end

@@ -191,16 +191,23 @@ def test_json_is_the_same_column_by_column_as_in_strips(doubled, monkeypatch):
         assert doubled(content, "json") == expected
 
 
-def test_rows_copied_out_of_order_never_come_out(monkeypatch):
-    class Backwards(np.ndarray):
-        def __setitem__(self, places, items):
-            np.asarray(self)[places[::-1].copy()] = items[::-1].copy()
+@pytest.mark.parametrize(("shortest", "longest"), [(0, 0), (0, 3), (1, 70), (5, 5), (9, 20)])
+def test_joining_rows_does_not_depend_on_the_order_in_which_numpy_assigns(monkeypatch, shortest, longest):
+    assignments = []
 
-    rows, windows = cells.Cells.of([b"a", b"bcd", b"e"])[np.array([2, 1, 0])], cells.windows
-    assert cells.join([rows]).tobytes() == b"ebcda"
-    monkeypatch.setattr(cells, "windows", lambda *arguments: windows(*arguments).view(Backwards))
-    with pytest.raises(RuntimeError, match="out of order"):
-        cells.join([rows])
+    class AssignsBackwards(np.ndarray):
+        def __setitem__(self, places, items):
+            assignments.append(places)
+            np.asarray(self)[places[::-1].copy()] = np.broadcast_to(items, places.shape)[::-1].copy()
+
+    windows = cells.sliding_windows
+    monkeypatch.setattr(cells, "sliding_windows", lambda *given: windows(*given).view(AssignsBackwards))
+    random = np.random.default_rng(longest)
+    left, right = ([random.bytes(n) for n in random.integers(shortest, longest + 1, 300)] for _ in range(2))
+    for between in (b"", b", "):
+        found = cells.joined([cells.Cells.of(left), between, cells.Cells.of(right)])
+        assert found.tolist() == [a + between + b for a, b in zip(left, right, strict=True)]
+    assert assignments
 
 
 def test_a_wide_table_becomes_parquet_column_by_column(doubled):
