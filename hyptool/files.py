@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 
 MOST_LINKS = 40  # as many as Linux follows
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
@@ -80,7 +80,7 @@ def allow_in_place(output: Path, input_name: str, loss: str | None) -> None:
     if is_stream(output) or input_name not in run.named or run.named[input_name] != _identity(output):
         return
     if loss:
-        raise HyptoolError(f"{output} is an input, and {loss}. Write the result elsewhere.")
+        raise HyptoolError(worded("{} is an input, and {}. Write the result elsewhere.", output, loss))
     run.in_place.add(canonical(output))
 
 

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numerics.numbers import parse_count, parse_number
@@ -31,13 +31,13 @@ def estimate_mean(
     count.
     """
     confidence = interval_level(level)
-    with located("--sd"):
+    with located(argument("sd")):
         bound = None if sd is None else float(parse_number(sd))
         if bound is not None and bound <= 0:
             raise HyptoolError(f"found {quoted(sd)}, but a standard deviation must be above 0.")
-    with located("--blocks"):
+    with located(argument("blocks")):
         asked = None if blocks is None else parse_count(blocks, least=1)
-    with located("--seed"):
+    with located(argument("seed")):
         start = parse_count(seed)
 
     if isinstance(data, str | os.PathLike):
@@ -48,5 +48,7 @@ def estimate_mean(
         raise HyptoolError(f"{found.source} has no values to average. Give at least one number.")
     if asked and asked > rows:
         there = "is only 1 value" if rows == 1 else f"are only {rows:,} values"
-        raise HyptoolError(f"--blocks: found {quoted(blocks)}, but there {there}. Use fewer.")
+        raise HyptoolError(
+            worded("{}: found {}, but there {}. Use fewer.", argument("blocks"), quoted(blocks), there)
+        )
     return estimate_by_blocks(found, confidence, bound, asked, start)

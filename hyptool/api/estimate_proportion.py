@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
 from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
@@ -46,11 +46,11 @@ def estimate_proportion(
     "arm=B", count.
     """
     confidence, (a, b) = interval_level(level), prior_shapes(prior)
-    with located("--above"):
+    with located(argument("above")):
         threshold = None if above is None else parse_number(above)
         if threshold is not None and not 0 <= threshold <= 1:
             raise HyptoolError(f"found {quoted(above)}, but a proportion is from 0 to 1. Write 0.3 or 30%.")
-    with located("--versus"):
+    with located(argument("versus")):
         arm = None if versus is None else read_other_arm(versus)
     counts = read_counts(file, successes, failures, flips, column, ReadOptions(sheet, decimal, where))
     trials = counts.successes + counts.failures

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from scipy.special import log_ndtr
 
-from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.numbers import (
     Probability,
     exact_log,
@@ -19,13 +19,14 @@ from hyptool.sequential.boundaries import BOUNDARIES, Peek, naive, spending_boun
 SMALLEST_ALPHA, LARGEST_ALPHA = Fraction(1, 10**100), Fraction(1, 2)
 TAILS = ("left", "right", "two")
 
-WITHOUT_PLAN = (
-    "These boundaries take the last time as the end of the test, so adding or moving that look moves them "
-    "all. Once a test is under way, give the rows so far with --planned, which keeps the boundaries used."
+WITHOUT_PLAN = worded(
+    "These boundaries take the last time as the end of the test, so adding or moving that "
+    "look moves them all. Once a test is under way, give the rows so far with `planned`, "
+    "which keeps the boundaries used."
 )
-WITH_PLAN = (
-    "The times and --final must not depend on the results. Keep --planned, --alpha, --tail and the earlier "
-    "times the same at every look."
+WITH_PLAN = worded(
+    "The times and `final` must not depend on the results. Keep `planned`, `alpha`, `tail` "
+    "and the earlier times the same at every look."
 )
 
 
@@ -53,7 +54,9 @@ def peek(
     solvers = BOUNDARIES if plan is None else spending_boundaries(final)
     side = str(tail).strip().lower()
     if side not in TAILS:
-        raise HyptoolError(f"--tail: found {quoted(tail)}. {choose_from(side, TAILS)}")
+        raise HyptoolError(
+            worded("{}: found {}. {}", argument("tail"), quoted(tail), choose_from(side, TAILS))
+        )
     sides, sign = 2 if side == "two" else 1, -1 if side == "left" else 1
     log_alpha = exact_log(level / sides)
 
@@ -84,7 +87,7 @@ def _probabilities(logs: Iterable[float]) -> tuple[Probability, ...]:
 
 
 def _level(alpha: float | str) -> Fraction:
-    with located("--alpha"):
+    with located(argument("alpha")):
         level = parse_level(alpha)
         if not SMALLEST_ALPHA <= level <= LARGEST_ALPHA:
             raise HyptoolError(

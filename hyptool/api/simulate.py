@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hyptool.api.design import design
 from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Simulation
-from hyptool.errors import located
+from hyptool.errors import argument, located
 from hyptool.numerics.numbers import parse_count, parse_level
 from hyptool.pipelines.simulation import simulate_designs
 from hyptool.spec.overrides import Settings
@@ -21,11 +21,11 @@ def simulate(
     level: float | str = 0.999,
 ) -> Simulation:
     """Each rule's errors on random raw observations, beside the computed ones. The rules share the draws."""
-    with located("--trials"):
+    with located(argument("trials")):
         count = parse_count(trials, 1)
-    with located("--seed"):
+    with located(argument("seed")):
         start = parse_count(seed)
-    with located("--level"):
+    with located(argument("level")):
         confidence = parse_level(level)
     designed = design(spec, rule, set)
     simulated = simulate_designs(designed.problem, designed.designs, count, start, confidence)

@@ -5,7 +5,7 @@ from functools import partial
 from hyptool.decision.results import Size
 from hyptool.decision.sample_size.guarantees import Target
 from hyptool.decision.sample_size.search import NOT_CHECKED
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability, exact_log, parse_level
 from hyptool.pipelines.sizing import Sizing
@@ -24,12 +24,16 @@ def size(
 ) -> Size:
     """How many observations a rule without a coin needs, for at least `power` or at most `p_err`."""
     if (power is None) == (p_err is None):
-        raise HyptoolError("give one target: --power, as in --power 0.9, or --p-err, as in --p-err 0.01.")
-    with located("--p-err" if power is None else "--power"):
+        raise HyptoolError(
+            worded("give one target: `power`, as in `power=0.9`, or `p_err`, as in `p_err=0.01`.")
+        )
+    with located(argument("p_err" if power is None else "power")):
         level = parse_level(p_err if power is None else power)
     target = Target("p_err", level) if power is None else Target("p_miss", 1 - level)
     if rule and "," in rule:
-        raise HyptoolError(f"--rule: found {quoted(rule)}, but a size is for one rule. Name one.")
+        raise HyptoolError(
+            worded("{}: found {}, but a size is for one rule. Name one.", argument("rule"), quoted(rule))
+        )
     source = open_spec(spec, set, rule)
     with progress("Trying sample sizes", None) as advance:
         sizing = Sizing(source, target, advance)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.results import Sweep
-from hyptool.errors import located
+from hyptool.errors import argument, located
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.pipelines.variants import Variants
 from hyptool.progress import progress
@@ -33,7 +33,7 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
     `vary` is like `{"h1.mean": "1:10:91", "alpha": [0.01, 0.05]}`.
     """
     axes = read_axes(vary)
-    variants = Variants(open_spec(spec, set, rule), "--vary")
+    variants = Variants(open_spec(spec, set, rule), argument("vary"))
     problem = variants.problem({axis.key: axis.text(0) for axis in axes})
     with located(problem.source):
         rules = chosen_rules(problem)

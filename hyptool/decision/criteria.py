@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Solution
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Exact
 
 ONE = Fraction(1)
@@ -15,8 +15,8 @@ SETTINGS = {
     "alpha": "alpha=0.05",
     "tail": "tail=right",
     "priors": "priors.h1=0.05",
-    "costs": "'costs={false_alarm: 1, miss: 50}'",
-    "reject": "'reject=x >= 6'",
+    "costs": "costs={false_alarm: 1, miss: 50}",
+    "reject": "reject=x >= 6",
 }
 
 
@@ -110,9 +110,11 @@ CRITERIA = {
 
 def check_inputs(problem: Problem, rule: str) -> None:
     if lacking := CRITERIA[rule].lacks(problem):
-        example = f"Add that to the spec, or set it like --set {SETTINGS.get(lacking[0], 'KEY=VALUE')}"
+        example = worded(
+            "Add that to the spec, or set it like {}", argument("set", SETTINGS.get(lacking[0], "KEY=VALUE"))
+        )
         fix = problem.model.how_to_get_h1 if "h1" in lacking else example
-        raise HyptoolError(f"the rule {rule} needs {' and '.join(lacking)}. {fix}")
+        raise HyptoolError(worded("the rule {} needs {}. {}", rule, " and ".join(lacking), fix))
 
 
 def chosen_rules(problem: Problem) -> list[str]:

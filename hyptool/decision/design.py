@@ -10,7 +10,7 @@ from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, Probability, rounded_up
 from hyptool.probability.region import Region
@@ -140,7 +140,7 @@ def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Design, 
         try:
             designs.append(design_rule(problem, rule))
         except HyptoolError as error:
-            left_out[rule] = str(error)
+            left_out[rule] = error.message
     check_left_out(problem, rules, left_out)
     return tuple(designs), left_out
 
@@ -149,8 +149,12 @@ def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str
     """Refuses to leave out a rule that was named, or all of them."""
     others = ",".join(rule for rule in rules if rule not in left_out)
     if left_out and (problem.rules or not others):
-        way_round = f" To go without {' and '.join(left_out)}, use --rule {others}" if others else ""
-        raise HyptoolError(next(iter(left_out.values())) + way_round)
+        way_round = (
+            worded(" To go without {}, use {}", " and ".join(left_out), argument("rule", others))
+            if others
+            else ""
+        )
+        raise HyptoolError(worded("{}{}", next(iter(left_out.values())), way_round))
 
 
 def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
@@ -158,7 +162,7 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for rule, reason in left_out.items():
         by_reason.setdefault(reason, []).append(rule)
-    return [f"Left out {', '.join(rules)}: {reason}" for reason, rules in by_reason.items()]
+    return [worded("Left out {}: {}", ", ".join(rules), reason) for reason, rules in by_reason.items()]
 
 
 def design_rule(problem: Problem, rule: str) -> Design:

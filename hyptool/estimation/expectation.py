@@ -16,7 +16,7 @@ import mpmath
 import numpy as np
 from numpy.polynomial.legendre import leggauss, legvander
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.estimation.breaks import DEEPEST_EXACT, Function, dips, find_breaks, of_logit
 from hyptool.estimation.expression import Expression, Real
 from hyptool.numerics.numbers import Positive
@@ -51,7 +51,7 @@ def value_at(f: Expression, theta: Fraction) -> float | None:
 def expectation(f: Expression, a: Fraction, b: Fraction) -> float:
     if min(a, b) < SMALLEST_SHAPE:
         raise HyptoolError(
-            "the posterior has a shape below 0.0001, too extreme to average over. Raise --prior."
+            worded("the posterior has a shape below 0.0001, too extreme to average over. Raise `prior`.")
         )
     context = _context()
     density, f_of_logit = _logit_density(context, a, b), of_logit(f)
@@ -138,7 +138,10 @@ def _check_digits(f: Expression, y: Real) -> None:
     rounded, exact = of_logit(f)(y), of_logit(f, int(abs(y)))(y)
     if not abs(rounded - exact) <= TOLERANCE * abs(exact):
         raise HyptoolError(
-            f"it loses its digits near theta = {_place(y)}, where the posterior is piled up. Raise --prior."
+            worded(
+                "it loses its digits near theta = {}, where the posterior is piled up. Raise `prior`.",
+                _place(y),
+            )
         )
 
 

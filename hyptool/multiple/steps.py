@@ -17,7 +17,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.multiple.corrections import Correction, Step
 from hyptool.multiple.hommel import hommel
 from hyptool.multiple.ordering import (
@@ -80,8 +80,14 @@ def correct(
     if request.tests is not None and request.tests < listed.max():
         place = " in one group" if families > 1 else ""
         raise HyptoolError(
-            f"--tests: found {request.tests:,}, but {listed.max():,} p-values are listed{place}. "
-            "Give the number of all tests, listed or not."
+            worded(
+                "{}: found {:,}, but {:,} p-values are listed{}. Give the number of all tests, listed "
+                "or not.",
+                argument("tests"),
+                request.tests,
+                listed.max(),
+                place,
+            )
         )
     procedure = Procedure.of(
         request.correction, request.scale, request.alpha, listed, above_half, request.tests

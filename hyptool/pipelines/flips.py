@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, quoted, worded
 from hyptool.tables.read.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -58,7 +58,9 @@ def read_flips(path: str | os.PathLike[str], column: str | int | None, options: 
     if not isinstance(path, str | os.PathLike):
         raise HyptoolError(f"{quoted(path)} is not a file name. Pass a sequence as flips=.")
     if re.fullmatch(r"[HT01]{2,}|\d+/\d+", str(path), re.IGNORECASE) and not os.path.exists(path):
-        raise HyptoolError(f"found no file {quoted(path)}. Give --flips HHT, or --successes 2 --failures 1.")
+        raise HyptoolError(
+            worded("found no file {}. Give `flips='HHT'`, or `successes=2` `failures=1`.", quoted(path))
+        )
     conditions = Filter.parse(options.where)
     with open_table(path, _is_flips, column, labels=WORDS, options=options) as table:
         index, where = table.pick(column, _is_flips), conditions.bound_to(table)
@@ -68,7 +70,9 @@ def read_flips(path: str | os.PathLike[str], column: str | int | None, options: 
             left_out = where.left_out(batch)
             labels = emptied(batch, [index], left_out).labels(index)
             outcomes = np.array([*map(_flip, labels.texts()), 2])[labels.codes]  # a missing cell's code is -1
-            batch.refuse(outcomes < 0, index, "but a row holds one flip: H or 1, T or 0. Or use --flips.")
+            batch.refuse(
+                outcomes < 0, index, worded("but a row holds one flip: H or 1, T or 0. Or use `flips`.")
+            )
             if left_out is not None:
                 outcomes[left_out] = 3
             return np.bincount(outcomes, minlength=4)

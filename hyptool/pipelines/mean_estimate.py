@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyptool.decision.problem import Column
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numerics.exact import Array
@@ -49,7 +49,7 @@ def estimate_by_blocks(
     reach = means.half_width(bound, rows, count, level) if bound else None
     spread = sample.sd() if bound and rows > 1 else None
     if bound and spread and spread > 1.5 * bound:
-        notes.append(f"The values' own sd is {format_number(spread, 6)}. Is --sd too small?")
+        notes.append(worded("The values' own sd is {}. Is `sd` too small?", format_number(spread, 6)))
     if rare:
         notes.append(_rare_events(events, rows, count, usual))
     elif count < usual and not asked:

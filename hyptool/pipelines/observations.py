@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from hyptool.decision.problem import Column
-from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number, parse_number
 from hyptool.tables.read.arrays import MISSING, as_array, distinct_items, is_missing, read_floats
@@ -115,7 +115,9 @@ class ObservedTable:
         if len(columns) == 1:
             self.indices = [table.pick(asked, _candidates(names[0], table.names).__contains__)]
         elif asked is not None:
-            raise HyptoolError(f"--column picks one column, but the spec reads {', '.join(names)}. Drop it.")
+            raise HyptoolError(
+                worded("`column` picks one column, but the spec reads {}. Drop it.", ", ".join(names))
+            )
         elif not (table.layout.header or table.layout.parquet) and len(table.names) == len(columns):
             self.indices = list(range(len(columns)))
         else:

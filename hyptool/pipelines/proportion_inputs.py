@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.estimation.posterior import LogitBeta
 from hyptool.numerics.numbers import parse_count
 from hyptool.pipelines.flips import FlipCounts, read_flips, tally
@@ -18,8 +18,12 @@ MOST_TRIALS = 10**13
 
 
 def prior_shapes(prior: Any) -> tuple[Fraction, Fraction]:
-    law = parse_law(prior, "--prior") if isinstance(prior, str) else read_law(from_python(prior, "prior"))
-    with located("--prior"):
+    law = (
+        parse_law(prior, argument("prior"))
+        if isinstance(prior, str)
+        else read_law(from_python(prior, "prior"))
+    )
+    with located(argument("prior")):
         if not isinstance(law, Beta):
             raise HyptoolError(f"found {law.text}, but it must be a Beta law. The flat one is beta(1, 1).")
         if law.a + law.b > MOST_TRIALS:
@@ -32,14 +36,14 @@ def posterior_expectation(text: str, posterior: LogitBeta) -> tuple[float, float
     from hyptool.estimation.closed_form import closed_form
     from hyptool.estimation.expression import parse_expression
 
-    with located("--expect"):
+    with located(argument("expect")):
         f = parse_expression(text)
     a, b, mode = posterior.a, posterior.b, posterior.mode()
     if found := closed_form(f, a, b, mode):
         return found
     from hyptool.estimation.expectation import expectation, value_at  # which loads mpmath
 
-    with located(f"--expect {quoted(text)}"):
+    with located(worded("{} {}", argument("expect"), quoted(text))):
         return expectation(f, a, b), None if mode is None else value_at(f, mode)
 
 
@@ -69,19 +73,21 @@ def read_counts(
 ) -> FlipCounts:
     counted = successes is not None or failures is not None
     if counted + (flips is not None) + (file is not None) != 1:
-        raise HyptoolError("give the data in one way: --successes with --failures, or --flips, or a file.")
+        raise HyptoolError(
+            worded("give the data in one way: `successes` with `failures`, or `flips`, or a file.")
+        )
     if file is not None:
         return read_flips(file, column, options)
     if column is not None:
-        raise HyptoolError("--column names a column of a file, but no file is given.")
+        raise HyptoolError(worded("`column` names a column of a file, but no file is given."))
     if options.where:
-        raise HyptoolError("--where picks rows of a file, but no file is given.")
+        raise HyptoolError(worded("`where` picks rows of a file, but no file is given."))
     if flips is not None:
-        with located("--flips"):
+        with located(argument("flips")):
             return tally(flips)
     if successes is None or failures is None:
-        raise HyptoolError("give both --successes and --failures, even if one is 0.")
-    with located("--successes"):
+        raise HyptoolError(worded("give both `successes` and `failures`, even if one is 0."))
+    with located(argument("successes")):
         heads = _count(successes)
-    with located("--failures"):
+    with located(argument("failures")):
         return FlipCounts(heads, _count(failures))

@@ -24,7 +24,7 @@ from hyptool.decision.sample_size.guarantees import (
 )
 from hyptool.decision.sample_size.search import NOT_CHECKED, SizeSearch
 from hyptool.decision.univariate.model import OneVariable
-from hyptool.errors import HyptoolError, located
+from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array, as_batch, as_floats
 from hyptool.numerics.logspace import log_complement
 from hyptool.numerics.numbers import Probability, exact_log, format_number
@@ -244,7 +244,9 @@ class Sizing:
         one, largest = self.one, self.largest
         model, floor = one.model, (one.priors or EQUAL_PRIORS).h0 * (one.alpha or 0)
         if self.target.figure == "p_err" and CRITERIA[self.rule].spends_alpha and floor >= self.target.most:
-            obstacle = f"False alarms at alpha add {format_number(floor, 4)}. Lower alpha, or use --rule ml."
+            obstacle = worded(
+                "False alarms at alpha add {}. Lower alpha, or use `rule='ml'`.", format_number(floor, 4)
+            )
         if isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1]):
             largest, obstacle = min(largest, 100), "h0 and h1 are the same distribution. Change one."
         try:
@@ -253,15 +255,22 @@ class Sizing:
             if not search.tried:
                 raise
             if np.all(np.diff(list(search.tried.values())[-2:]) < -1e-6):  # it was still improving
-                obstacle = f"Larger sizes are out of reach: {error}"
+                obstacle = worded("Larger sizes are out of reach: {}", error.message)
         if search.first == math.inf:
             self._between_rungs(search)
         if search.first < math.inf:
             return
         best, most = as_floats(min(search.tried.values())), self.target.most
-        name, goal = ("p-err", most) if self.target.figure == "p_err" else ("power", 1 - most)
-        reached = Probability.from_log(float(best if name == "p-err" else log_complement(best)))
+        name, goal = ("p_err", most) if self.target.figure == "p_err" else ("power", 1 - most)
+        reached = Probability.from_log(float(best if name == "p_err" else log_complement(best)))
         raise HyptoolError(
-            f"--{name}: no size up to {max(search.tried):,.0f} reaches {format_number(goal)} "
-            f"with the rule {self.rule}; the best is {format_number(reached, 4)}. {obstacle}"
+            worded(
+                "{}: no size up to {:,.0f} reaches {} with the rule {}; the best is {}. {}",
+                argument(name),
+                max(search.tried),
+                format_number(goal),
+                self.rule,
+                format_number(reached, 4),
+                obstacle,
+            )
         )

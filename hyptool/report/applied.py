@@ -8,6 +8,7 @@ from hyptool.decision.detector import Detector
 from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.univariate.model import OneVariable
+from hyptool.errors import argument, worded
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Moments
 from hyptool.probability.region import region_text
@@ -80,5 +81,5 @@ def decision_facts(problem: Problem, detectors: Mapping[int, Detector], seed: in
     if problem.priors and problem.model.has_h1:
         facts.append(("Prior", f"P(H1) = {format_number(problem.priors.h1, 12)}"))
     if seed is not None:
-        facts.append(("Coin", f"--seed {seed} repeats these flips"))
+        facts.append(("Coin", worded("{} repeats these flips", argument("seed", seed))))
     return facts + _notes(problem)

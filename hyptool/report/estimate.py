@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from hyptool.errors import worded
 from hyptool.numerics.numbers import Probability, format_number
 
 if TYPE_CHECKING:
@@ -112,6 +113,6 @@ def render_mean(result: "MeanEstimate") -> Iterator["RenderableType"]:
         sd = format_number(result.sd, DIGITS)
         rows.append(("Assumes", f"independent rows with one mean, and an sd of at most {sd}"))
     else:
-        rows.append(("Interval", "needs --sd, a bound on the standard deviation"))
+        rows.append(("Interval", worded("needs `sd`, a bound on the standard deviation")))
     yield assumed_facts(rows, but=["Mean", "Median of means"])
     yield from map(line, result.notes)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hyptool.errors import worded
 from hyptool.numerics.numbers import format_number
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     if result.planned is not None:
         notes.insert(1, ("Spent", _spent(result)))
     if len(shown) < result.looks:
-        notes.append(("Shown", f"{len(shown)} of {count}; --format csv gives them all"))
+        notes.append(("Shown", worded("{} of {}; `format='csv'` gives them all", len(shown), count)))
     yield assumed_facts(notes, but=["Shown"])
     for sentence in result.notes:
         yield from ("", line(sentence))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hyptool.decision.results import Roc
+from hyptool.errors import worded
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
 from hyptool.tables.write.columns import ColumnLike, Numbers
@@ -94,4 +95,4 @@ def render(result: Roc) -> Iterator["RenderableType"]:
     yield line(_convention(result), "dim")
     yield from (line(note, "dim") for note in result.problem.model.notes(result.problem, []))
     if hidden := len(points) - len(shown):
-        yield line(f"{hidden:,} more rows: add -o FILE or --format csv for all.", "dim")
+        yield line(worded("{:,} more rows: add `output='FILE'` or `format='csv'` for all.", hidden), "dim")

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hyptool.decision.results import Axis
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import exact_log, format_number, parse_count, parse_number
 from hyptool.spec.laws import split_outside_brackets
@@ -29,12 +29,12 @@ def read_axes(vary: Vary) -> list[Axis]:
         list(texts.items()) if isinstance(texts, Mapping) else [text.partition("=")[::2] for text in texts]
     )
     if not pairs:
-        raise HyptoolError(f"--vary is missing. {EXAMPLE}")
+        raise HyptoolError(worded("`vary` is missing. {}", EXAMPLE))
     axes: list[Axis] = []
     for key, values in pairs:
-        with located(f"--vary {key.strip()[:60]}"):
+        with located(worded("{} {}", argument("vary"), key.strip()[:60])):
             if key.strip().lower() == "rule":
-                raise HyptoolError("each rule has its own rows already. Choose rules with --rule.")
+                raise HyptoolError(worded("each rule has its own rows already. Choose rules with `rule`."))
             if key.strip().lower() in (axis.key.lower() for axis in axes):
                 raise HyptoolError("the key is varied twice. Give all its values at once.")
             axes.append(_axis(key.strip(), values))

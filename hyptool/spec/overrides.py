@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.spec.laws import as_mapping, is_law
 from hyptool.spec.tree import DEEPEST, Node, from_python
 from hyptool.spec.yaml_text import parse_yaml
 
 Settings = Mapping[str, Any] | Iterable[str]  # {"h1.mean": 6} or ["h1.mean=6"]
+SET = argument("set")
 
 
-def with_settings(tree: Node, settings: Settings, option: str = "--set") -> Node:
+def with_settings(tree: Node, settings: Settings, option: str = SET) -> Node:
     settings = [settings] if isinstance(settings, str) else settings
     pairs = settings.items() if isinstance(settings, Mapping) else [_split(text, option) for text in settings]
     for path, value in pairs:
@@ -19,7 +20,7 @@ def with_settings(tree: Node, settings: Settings, option: str = "--set") -> Node
         node = parse_yaml(value, option, numbered=False) if structured else from_python(value, option)
         keys = [key.strip() for key in path.split(".")]
         if not all(keys) or len(keys) > DEEPEST:
-            raise HyptoolError(f"{option}: {quoted(path)} is not a key. Write it like h1.mean.")
+            raise HyptoolError(worded("{}: {} is not a key. Write it like h1.mean.", option, quoted(path)))
         tree = _with_value(tree, keys, node._replace(overrides=True), path)
     return tree
 
@@ -27,7 +28,7 @@ def with_settings(tree: Node, settings: Settings, option: str = "--set") -> Node
 def _split(text: str, option: str) -> tuple[str, str]:
     path, equals, value = text.partition("=")
     if not equals:
-        raise HyptoolError(f"{option}: found {quoted(text)}. Write it like h1.mean=6.")
+        raise HyptoolError(worded("{}: found {}. Write it like h1.mean=6.", option, quoted(text)))
     return path, value.strip()
 
 

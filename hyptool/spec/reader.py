@@ -15,7 +15,7 @@ from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.significance import check_tail
 from hyptool.encoding import as_text, marked_encoding
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument
 from hyptool.files import check_outputs, note_input
 from hyptool.numerics.exact import Exact, ParameterBatch, as_floats
 from hyptool.numerics.numbers import SECONDS, format_number, parse_level
@@ -65,7 +65,9 @@ def open_spec(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | 
         )
     tree = with_settings(source.tree, settings)
     if rules:
-        tree = with_settings(tree, {"rule": [rules] if isinstance(rules, str) else list(rules)}, "--rule")
+        tree = with_settings(
+            tree, {"rule": [rules] if isinstance(rules, str) else list(rules)}, argument("rule")
+        )
     return source._replace(tree=tree)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.errors import HyptoolError, Message, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Exact, ParameterBatch
 from hyptool.numerics.numbers import parse_number
 from hyptool.probability.family import Domain
@@ -49,14 +49,17 @@ class Node(NamedTuple):
     overrides: bool = False  # set from outside, so it wins over another way of saying the same
 
     def place(self) -> str:
-        return f"{self.origin}, {self.key}" if self.key and self.origin != f"--{self.key}" else self.origin
+        is_its_own_argument = isinstance(self.origin, Message) and self.origin == self.key
+        return (
+            worded("{}, {}", self.origin, self.key) if self.key and not is_its_own_argument else self.origin
+        )
 
     def blamed(self) -> AbstractContextManager[None]:
         """Errors raised inside get this node's place."""
         return located(self.place())
 
     def fail(self, message: str) -> NoReturn:
-        raise HyptoolError(f"{self.place()}: {message}") from None
+        raise HyptoolError(worded("{}: {}", self.place(), message)) from None
 
     def found(self) -> str:
         kinds: dict[type, str] = {dict: "a mapping", list: "a list"}
@@ -77,7 +80,7 @@ class Node(NamedTuple):
         try:
             return parse_number(text)
         except HyptoolError as error:
-            self.fail(str(error))
+            self.fail(error.message)
 
     def within(self, domain: Domain) -> Exact:
         number = self.number()
@@ -145,7 +148,9 @@ def from_python(value: Any, origin: str) -> Node:
 
     def convert(value: Any, depth: int) -> Node:
         if depth > DEEPEST or next(budget, None) is None:
-            raise HyptoolError(f"{origin}: over the limit of {DEEPEST} levels or {MOST_VALUES:,} values.")
+            raise HyptoolError(
+                worded("{}: over the limit of {} levels or {:,} values.", origin, DEEPEST, MOST_VALUES)
+            )
         if isinstance(value, Mapping):
             return Node({str(key): convert(item, depth + 1) for key, item in value.items()}, origin)
         if isinstance(value, float) and math.isfinite(value) and float(f"{value:.15g}") != value:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, quoted, worded
 from hyptool.spec.tree import DEEPEST, MOST_VALUES, Node
 
 # To YAML a leading bar opens a block of text.
@@ -69,7 +69,11 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise HyptoolError(
-                    f"{origin}: the alias {quoted(f'*{event.anchor}')} is undefined, or is inside itself."
+                    worded(
+                        "{}: the alias {} is undefined, or is inside itself.",
+                        origin,
+                        quoted(f"*{event.anchor}"),
+                    )
                 )
             node, size, height = self.anchors[event.anchor]
             self.admit(origin, size, depth + height)
@@ -95,7 +99,7 @@ class _Builder:
         self.count += values
         if depth > DEEPEST or self.count > MOST_VALUES:
             limit = f"{DEEPEST} levels" if depth > DEEPEST else f"{MOST_VALUES:,} values, aliases included"
-            raise HyptoolError(f"{origin}: over the limit of {limit}. Simplify the spec.")
+            raise HyptoolError(worded("{}: over the limit of {}. Simplify the spec.", origin, limit))
 
 
 def _mapping(children: list[Node]) -> dict[str, Node]:
@@ -126,7 +130,9 @@ def parse_yaml(text: str, source: str, numbered: bool = True) -> Node:
     except HyptoolError:
         raise
     except (yaml.YAMLError, ValueError, OverflowError):  # also an escape past the last character
-        raise HyptoolError(f"{source}: it holds control characters. Save it as UTF-8 text.") from None
+        raise HyptoolError(
+            worded("{}: it holds control characters. Save it as UTF-8 text.", source)
+        ) from None
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bool) -> str:
@@ -144,5 +150,5 @@ def _explained(error: yaml.MarkedYAMLError, text: str, source: str, numbered: bo
             number, fix = index, "Write a colon and a space between a key and its value."
     if re.match(r"\s*reject\s*: *[>|]", lines[number], re.IGNORECASE):
         fix = "Start with the statistic, as in reject: x >= 6"
-    place = f"{source}, line {number + 1}" if numbered else source
-    return f"{place}: {quoted(lines[number].strip())} is not valid YAML. {fix}"
+    place = worded("{}, line {}", source, number + 1) if numbered else source
+    return worded("{}: {} is not valid YAML. {}", place, quoted(lines[number].strip()), fix)

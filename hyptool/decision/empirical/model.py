@@ -13,7 +13,7 @@ from hyptool.decision.empirical.ranking import Corners, Ranking, above, at_least
 from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import LARGEST, Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import Interval, Region, union
@@ -58,8 +58,10 @@ class Empirical(Model):
     def sample(self) -> ScoreSample:
         if self._sample is None:
             raise HyptoolError(
-                "this rule has no scores, so only decide can use it. To measure it on a file, "
-                "add --set data.file=FILE."
+                worded(
+                    "this rule has no scores, so only decide can use it. To measure it on a file, add "
+                    "`set='data.file=FILE'`."
+                )
             )
         return self._sample
 

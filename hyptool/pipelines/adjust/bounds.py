@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, quoted, worded
 from hyptool.multiple.ordering import Integers
 from hyptool.multiple.scales import LINEAR, Scale
 from hyptool.tables.bytes.cells import Cells
@@ -57,7 +57,7 @@ def without_bounds(batch: RowBatch, column: int, scale: Scale) -> tuple[RowBatch
         try:
             kinds[code], number = _resolve(text, scale, decimal_comma)
         except HyptoolError as error:
-            batch.fail(int(np.argmax(labels.codes == code)), column, str(error))
+            batch.fail(int(np.argmax(labels.codes == code)), column, error.message)
         numbers.append(number.encode())
     rows = np.flatnonzero(kinds[labels.codes] != EXACT)
     resolved = cells.replaced(rows, Cells.of(numbers)[labels.codes[rows]])
@@ -78,7 +78,7 @@ def items_without_bounds(items: NDArray[Any], scale: Scale) -> tuple[NDArray[Any
                 numbers[code] = exact_value(numbers[code], decimal_comma=False)
         except HyptoolError as error:
             raise HyptoolError(
-                f"p[{rows[np.argmax(codes == code)]}]: found {quoted(text)}, {error}"
+                worded("p[{}]: found {}, {}", rows[np.argmax(codes == code)], quoted(text), error.message)
             ) from None
     resolved, all_kinds = items.astype(object), np.zeros(len(items), np.int8)
     resolved[rows], all_kinds[rows] = numbers[codes], kinds[codes]

@@ -17,7 +17,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.multiple.runs import Item, Result
 from hyptool.pipelines.adjust.spill import uninterrupted
 from hyptool.version import __version__
@@ -70,9 +70,13 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except KilledWorker:
-        raise HyptoolError("--cluster: one step killed several workers. Lower --max-memory.") from None
+        raise HyptoolError(
+            worded("{}: one step killed several workers. Lower `max_memory`.", argument("cluster"))
+        ) from None
     except (CancelledError, ClosedClientError, OSError):
-        raise HyptoolError("--cluster: lost the scheduler, or all its workers. Run again.") from None
+        raise HyptoolError(
+            worded("{}: lost the scheduler, or all its workers. Run again.", argument("cluster"))
+        ) from None
 
 
 @contextmanager
@@ -80,7 +84,10 @@ def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
     """A local cluster has a worker for each core, as far as memory affords, but two at least."""
     if not find_spec("distributed"):
         raise HyptoolError(
-            "--cluster needs Dask, the extra `cluster`. Install it with: pip install 'dask[distributed]'"
+            worded(
+                "`cluster` needs Dask, the extra {}. Install it with: pip install 'dask[distributed]'",
+                "`cluster`",
+            )
         )
     import dask.config
     from dask.system import CPU_COUNT
@@ -99,8 +106,12 @@ def connected(address: str, affordable: int, folder: Path) -> Iterator[Cluster]:
             client.wait_for_workers(1, timeout=PATIENCE)
         except (OSError, ValueError):
             raise HyptoolError(
-                f"--cluster: found no scheduler with workers at {quoted(address)}. "
-                "Give its address, as in tcp://HOST:8786, or local."
+                worded(
+                    "{}: found no scheduler with workers at {}. Give its address, as in tcp://HOST:8786, or "
+                    "local.",
+                    argument("cluster"),
+                    quoted(address),
+                )
             ) from None
         _check_workers(client, folder)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
@@ -115,9 +126,21 @@ def _check_workers(client: Any, folder: Path) -> None:
     except PackageNotFoundError:
         versions = set()
     if versions != {__version__}:
-        raise HyptoolError(f"--cluster: install hyptool {__version__} on the scheduler and on every worker.")
+        raise HyptoolError(
+            worded(
+                "{}: install hyptool {} on the scheduler and on every worker.",
+                argument("cluster"),
+                __version__,
+            )
+        )
     if not all(client.run(os.access, str(folder), os.W_OK).values()):
-        raise HyptoolError(f"--cluster: a worker cannot write to {folder.parent}. Give a shared --temp-dir.")
+        raise HyptoolError(
+            worded(
+                "{}: a worker cannot write to {}. Give a shared `temp_dir`.",
+                argument("cluster"),
+                folder.parent,
+            )
+        )
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.multiple.scales import LINEAR, LOGARITHMIC, Scale
 from hyptool.pipelines.adjust.names import (
     has_unknown_scale,
@@ -51,11 +51,15 @@ def p_column(table: "Table", scale: Scale | None = None) -> int:
             raise table.undecided("several columns could be meant", unadjusted)
         return unadjusted[0]
     if unadjusted and len(names) > 1:
-        raise table.undecided("found p only as a logarithm, which needs --scale", unadjusted)
+        raise table.undecided(worded("found p only as a logarithm, which needs `scale`"), unadjusted)
     if adjusted := [index for index, name in enumerate(names) if is_adjusted(name)]:
         raise HyptoolError(
-            f"{table.name}: the only p-values seem to be adjusted already: {table.listed(adjusted)}. "
-            "Give the raw p-values, or insist with --column."
+            worded(
+                "{}: the only p-values seem to be adjusted already: {}. Give the raw p-values, or "
+                "insist with `column`.",
+                table.name,
+                table.listed(adjusted),
+            )
         )
     return table.pick(None)
 
@@ -68,7 +72,11 @@ def other_p_note(names: Sequence[str], chosen: int) -> tuple[str, ...]:
     listed = ", ".join(others[:MOST_OTHERS_LISTED])
     if len(others) > MOST_OTHERS_LISTED:
         listed += f" and {len(others) - MOST_OTHERS_LISTED:,} more"
-    return (f"Other columns that may hold p-values: {listed}. To correct one of them instead, use --column.",)
+    return (
+        worded(
+            "Other columns that may hold p-values: {}. To correct one of them instead, use `column`.", listed
+        ),
+    )
 
 
 def _unadjusted(names: Sequence[str]) -> list[int]:

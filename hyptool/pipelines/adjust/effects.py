@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.pipelines.adjust.names import is_any_p
 from hyptool.tables.read.filters import Filter
 
@@ -32,7 +32,11 @@ def check_unrelated_to_p(where: Filter, names: Sequence[str], p_column: int) -> 
         name = names[column]
         if column == p_column or is_any_p(name) or is_effect(name):
             raise HyptoolError(
-                f"--where: a filter on {quoted(name)} picks rows by their results, which breaks the "
-                "guarantee. Correct all rows and filter afterwards, or give a filtered file and the number "
-                "of all tests with --tests."
+                worded(
+                    "{}: a filter on {} picks rows by their results, which breaks the guarantee. Correct "
+                    "all rows and filter afterwards, or give a filtered file and the number of all tests "
+                    "with `tests`.",
+                    argument("where"),
+                    quoted(name),
+                )
             )

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.files import allow_in_place, check_outputs, guarding, note_input, plan_output, replacing
 from hyptool.multiple.corrections import Step
 from hyptool.multiple.runs import Slice
@@ -81,10 +81,12 @@ def correct_files(
     output, output_dir, summary, plot = (_path(path) for path in (output, output_dir, summary, plot))
     request = request_for(method, alpha, scale, tests, DIGITS)
     conditions = Filter.parse(where)
-    with located("--max-memory"):
+    with located(argument("max_memory")):
         budget = default_budget() if max_memory is None else parse_size(max_memory)
     if format is not None and format not in FORMATS:
-        raise HyptoolError(f"--format: found {quoted(format)}. {choose_from(format, FORMATS)}")
+        raise HyptoolError(
+            worded("{}: found {}. {}", argument("format"), quoted(format), choose_from(format, FORMATS))
+        )
     check_paths(inputs, output)
     targets = targets_of(inputs, output, output_dir) if output or output_dir else []
     if output:
@@ -116,7 +118,7 @@ def correct_files(
         for path, table, target in zip(inputs, tables, targets or ([output] if output else []), strict=False):
             loss = loss_of(table.layout, choose_format(format, target, table.layout), header)
             if only_rejected:
-                loss = "rows would be lost with --only-rejected"
+                loss = worded("rows would be lost with `only_rejected`")
             allow_in_place(target, table.layout.name if path == STANDARD else str(path), loss)
         check_outputs()
         results = stack.enter_context(ExitStack())  # they take their places together, when it closes
@@ -164,9 +166,10 @@ def correct_files(
 
 def _with_memory_note(found: Summary, least: int) -> Summary:
     """For the caller only: the files are the same for any budget."""
-    note = (
-        f"This job can need {math.ceil(least / MB):,} MB, which is more than --max-memory. "
-        "It used as little as it could, and the results are the same."
+    note = worded(
+        "This job can need {:,} MB, which is more than `max_memory`. It used as little as it "
+        "could, and the results are the same.",
+        math.ceil(least / MB),
     )
     return replace(found, notes=(*found.notes, note))
 
@@ -204,8 +207,13 @@ def _correct(
     whole, closed = total <= plan.rows_in_memory, request.correction.step is Step.CLOSED
     if closed and not whole:
         raise HyptoolError(
-            f"--method {request.correction.name} needs all {total:,} rows in memory, and "
-            f"{plan.rows_in_memory:,} fit. Raise --max-memory, or use hochberg, which is nearly as powerful."
+            worded(
+                "{} needs all {:,} rows in memory, and {:,} fit. Raise `max_memory`, or use hochberg, "
+                "which is nearly as powerful.",
+                argument("method", request.correction.name),
+                total,
+                plan.rows_in_memory,
+            )
         )
     rows = total if closed else plan.run_for(total)
     workspace = Workspace(

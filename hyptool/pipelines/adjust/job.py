@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.multiple.corrections import correction_named
 from hyptool.multiple.ordering import keys_of
 from hyptool.multiple.procedure import Procedure
@@ -37,14 +37,14 @@ class Rows(RunSource, Protocol):
 
 
 def request_for(method: str, alpha: Number, scale: str | None, tests: Number | None, digits: int) -> Request:
-    with located("--method"):
+    with located(argument("method")):
         correction = correction_named(method)
-    with located("--alpha"):
+    with located(argument("alpha")):
         if (level := parse_level(alpha)) < SMALLEST_ALPHA:
             raise HyptoolError(f"found {quoted(alpha)}, but it must be at least 1e-200.")
-    with located("--scale"):
+    with located(argument("scale")):
         chosen = LINEAR if scale is None else scale_named(scale)
-    with located("--tests"):
+    with located(argument("tests")):
         if (count := None if tests is None else parse_count(tests, least=1)) and count > MOST_TESTS:
             raise HyptoolError(f"found {quoted(tests)}, but it must be at most 1e15.")
     return Request(correction, chosen, level, count, digits)
@@ -142,15 +142,17 @@ def _notes(request: Request, corrected: Corrected, families: int) -> tuple[str, 
     procedure, notes = corrected.procedure, []
     if request.correction.adaptive and (plain := families - np.count_nonzero(procedure.estimated)):
         where = f" in {plain:,} of {families:,} families" if families > 1 else ""
-        reason = "--tests is given" if request.tests else "no p is above 1/2"
-        notes.append(f"Storey's method fell back to bh{where}, since {reason}.")
+        reason = worded("`tests` is given") if request.tests else "no p is above 1/2"
+        notes.append(worded("Storey's method fell back to bh{}, since {}.", where, reason))
     if (
         request.tests is None
         and procedure.starts[-1] >= FILTERED_FROM
         and corrected.largest <= request.scale.half
     ):
         notes.append(
-            "No p is above 1/2, so the list was probably filtered. If so, nothing is guaranteed until you "
-            "give the number of all tests with --tests."
+            worded(
+                "No p is above 1/2, so the list was probably filtered. If so, nothing is guaranteed "
+                "until you give the number of all tests with `tests`."
+            )
         )
     return tuple(notes)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.multiple.ordering import Integers, Pairs, joined, paired
 from hyptool.multiple.runs import Keep, Kept
 from hyptool.multiple.scales import LINEAR, Cell, Floats, Scale
@@ -165,14 +165,16 @@ class Reader:
             columns = Columns(
                 column,
                 group_columns(table, asked.by),
-                None if asked.truth is None else table.find(asked.truth, "--truth"),
+                None if asked.truth is None else table.find(asked.truth, argument("truth")),
                 asked.scale or scale_of(table.names[column]),
                 asked.where.bound_to(table),
             )
             check_unrelated_to_p(columns.where, table.names, column)
             if column in (*columns.by, columns.truth):
                 raise HyptoolError(
-                    f"{table.name}: the p-values cannot also be --by or --truth. Name another column."
+                    worded(
+                        "{}: the p-values cannot also be `by` or `truth`. Name another column.", table.name
+                    )
                 )
             blocks = []
             for block in executor.map(
@@ -193,7 +195,7 @@ def _block(columns: Columns, keep: Keep, part: Part) -> Block:
         batch, bounds = without_bounds(batch, columns.p, scale)
         values = batch.numbers(columns.p)
     if (outside := scale.outside(values)).any():
-        batch.refuse(outside, columns.p, f"but {scale.rule}.{_scale_hint(values)}")
+        batch.refuse(outside, columns.p, worded("but {}.{}", scale.rule, _scale_hint(values)))
     keys = scale.keys(values, partial(_logs, batch, columns.p))
     nulls = np.zeros(0, bool) if columns.truth is None else _nulls(batch, columns.truth, keys)
     block = Block(
@@ -215,8 +217,8 @@ def _block(columns: Columns, keep: Keep, part: Part) -> Block:
 def _scale_hint(values: Floats) -> str:
     """The scale on which all the values would be p-values, if there is one."""
     if not (values < 0).any():
-        return " For minus log10 p, add --scale neglog10."
-    return "" if (values > 0).any() else " For the log of p, add --scale log10 or --scale ln."
+        return worded(" For minus log10 p, add `scale='neglog10'`.")
+    return "" if (values > 0).any() else worded(" For the log of p, add `scale='log10'` or `scale='ln'`.")
 
 
 def _logs(batch: RowBatch, column: int, rows: Integers) -> Floats:
@@ -252,7 +254,11 @@ def with_families(blocks: Sequence[Block], keep: Keep, plan: Plan) -> tuple[list
         known, ends = merged.names, np.cumsum([len(part.names) for part in parts])
         if len(known) * (FAMILY_BYTES + 4 * known.itemsize) > plan.family_bytes:
             raise HyptoolError(
-                f"--by: found {len(known):,} groups or more, too many to hold. Raise --max-memory."
+                worded(
+                    "{}: found {:,} groups or more, too many to hold. Raise `max_memory`.",
+                    argument("by"),
+                    len(known),
+                )
             )
         for (each, _), codes in zip(waiting, np.split(merged.codes.astype(np.int32), ends), strict=False):
             numbered.append(replace(each, names=None, families=keep(codes)))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.multiple.runs import Kept
 
 STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -52,8 +52,11 @@ class Spilled:
             if file.readinto(array.view(np.uint8).data) == array.nbytes:
                 return array
         raise HyptoolError(
-            f"the temporary file {self.path} is gone or cut short. "
-            "Give a --temp-dir that nothing else clears, and that every worker shares."
+            worded(
+                "the temporary file {} is gone or cut short. Give a `temp_dir` that nothing else "
+                "clears, and that every worker shares.",
+                self.path,
+            )
         )
 
     def discard(self) -> None:
@@ -77,8 +80,11 @@ class SpillStore:
                 file.write(np.ascontiguousarray(array).view(np.uint8).data)
         except OSError as error:
             raise HyptoolError(
-                f"cannot write to {self.folder.parent}: {error.strerror}. "
-                "Give a --temp-dir that has room, and that every worker shares."
+                worded(
+                    "cannot write to {}: {}. Give a `temp_dir` that has room, and that every worker shares.",
+                    self.folder.parent,
+                    error.strerror,
+                )
             ) from None
         return Spilled(path, array.dtype, len(array))
 

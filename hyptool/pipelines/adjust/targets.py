@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.files import canonical, copy_permissions
 from hyptool.numerics.numbers import DECIMAL
 from hyptool.pipelines.adjust.spill import scratch_folder, uninterrupted
@@ -20,12 +20,18 @@ def targets_of(inputs: Sequence[Path], output: Path | None, output_dir: Path | N
     """Where each input goes in the output folder, if there is one."""
     if output_dir is None:
         if len(inputs) > 1:
-            raise HyptoolError(f"{len(inputs)} files give {len(inputs)} results. Add --output-dir FOLDER.")
+            raise HyptoolError(
+                worded("{} files give {} results. Add `output_dir='FOLDER'`.", len(inputs), len(inputs))
+            )
         return []
     if output is not None:
-        raise HyptoolError("-o names one file, and --output-dir a folder for all. Drop one of them.")
+        raise HyptoolError(
+            worded("`output` names one file, and `output_dir` a folder for all. Drop one of them.")
+        )
     if STANDARD in inputs:
-        raise HyptoolError("stdin has no name to take into --output-dir. Name the files, or use -o.")
+        raise HyptoolError(
+            worded("stdin has no name to take into `output_dir`. Name the files, or use `output`.")
+        )
     names = [
         path.with_suffix(".csv").name if path.suffix.lower() in SPREADSHEETS else path.name for path in inputs
     ]
@@ -40,7 +46,7 @@ def targets_of(inputs: Sequence[Path], output: Path | None, output_dir: Path | N
     for name in names:
         if (output_dir / name).is_dir():
             raise HyptoolError(
-                f"cannot write {output_dir / name}: it is a folder. Choose another --output-dir."
+                worded("cannot write {}: it is a folder. Choose another `output_dir`.", output_dir / name)
             )
     return [output_dir / name for name in names]
 
@@ -53,7 +59,9 @@ def check_paths(inputs: Sequence[Path], output: Path | None) -> None:
             fix = f" Pipe values in, one a line: printf '%s\\n' {path} ... | hyptool bh" if number else ""
             raise HyptoolError(f"cannot read {path}: No such file or directory.{fix}")
     if output is not None and output != STANDARD and os.path.isdir(output):
-        raise HyptoolError(f"cannot write {output}: it is a folder. Name a file, or use --output-dir.")
+        raise HyptoolError(
+            worded("cannot write {}: it is a folder. Name a file, or use `output_dir`.", output)
+        )
 
 
 @contextmanager
@@ -65,7 +73,9 @@ def staging(output_dir: Path) -> Iterator[Path]:
             output_dir.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise HyptoolError(
-                f"--output-dir: cannot make the folder {output_dir}: {error.strerror}."
+                worded(
+                    "{}: cannot make the folder {}: {}.", argument("output_dir"), output_dir, error.strerror
+                )
             ) from None
         with scratch_folder(output_dir, ".hyptool-") as folder:
             yield folder

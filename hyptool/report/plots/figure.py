@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.files import plan_output, replacing
 
 if TYPE_CHECKING:
@@ -33,9 +33,11 @@ _STYLE: dict[Any, Any] = {
 def plan_plot(path: Path | None) -> Path | None:
     """Refuse a plot that cannot be made, before any work or output."""
     if path and path.suffix[1:].lower() not in FORMATS:
-        raise HyptoolError(f"--plot: cannot draw {quoted(path)}. End the name in .png, .svg or .pdf.")
+        raise HyptoolError(
+            worded("{}: cannot draw {}. End the name in .png, .svg or .pdf.", argument("plot"), quoted(path))
+        )
     if path and not find_spec("matplotlib"):
-        raise HyptoolError("--plot needs Matplotlib. Install it with: pip install matplotlib")
+        raise HyptoolError(worded("`plot` needs Matplotlib. Install it with: pip install matplotlib"))
     return plan_output(path)
 
 
