@@ -1,4 +1,9 @@
-"""Observed scores under each hypothesis, and the errors that each cut makes on them."""
+"""Observed scores under each hypothesis, and the errors that each cut makes on them.
+
+A cut alarms on the scores strictly above it. With the scores sorted, its false alarms (H0 scores above it)
+and hits (H1 scores above it) are found by binary search. These counts give the empirical ROC curve, its
+area, and the best cut for given costs.
+"""
 
 from bisect import bisect_left
 from fractions import Fraction
@@ -11,129 +16,172 @@ from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import NO_NEAR_TIE
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors
 
-MOST_CUTS = 10_000  # a longer curve is thinned
-NEAR_TIE = 1e-12
+MOST_CUTS = 10_000  # with more distinct scores in a class, the curve lists only some cuts:
+LINEAR_RANKS = 1001  # those at so many evenly spaced ranks of each class,
+LOG_RANKS = 500  # and at so many log-spaced ranks from either end
+NEAR_TIE = 1e-12  # two costs whose ratio is this close to 1 are not compared in doubles
 
 
 class Corners(NamedTuple):
-    """Cuts in order of growing alarms, starting from none. Each catches more of H1 than the last."""
+    """Corners of the empirical ROC curve: the counts of false alarms and of hits at some cuts."""
 
     false_alarms: Array
     hits: Array
 
 
 def above(ordered: Array, cuts: Array) -> Array:
+    """Return how many of the sorted scores lie strictly above each cut."""
     return np.asarray(len(ordered) - np.searchsorted(ordered, cuts, "right"))
 
 
 def at_least(ordered: Array, values: Array) -> Array:
+    """Return how many of the sorted scores lie at or above each value."""
     return np.asarray(len(ordered) - np.searchsorted(ordered, values, "left"))
 
 
 class Ranking:
-    """Sorted scores, of which the high ones speak for H1."""
+    """The scores observed under H0 and under H1, each in rising order. High scores point to H1."""
 
     def __init__(self, h0: Array, h1: Array) -> None:
         self.h0, self.h1 = h0, h1
 
     @cached_property
     def mirrored(self) -> "Ranking":
+        """The ranking of the negated scores, for when low scores point to H1."""
         return Ranking(-self.h0[::-1], -self.h1[::-1])
 
     @cached_property
-    def _down_to_each(self) -> Corners:
-        """No alarm, and then alarms down to and including each distinct H1 score."""
-        firsts = _firsts(self.h1)
-        false_alarms, hits = at_least(self.h0, self.h1[firsts]), len(self.h1) - firsts
+    def _all_corners(self) -> Corners:
+        """The counts with no alarm, and then for "score >= s" at each distinct H1 score s, highest first."""
+        starts = _distinct_starts(self.h1)
+        false_alarms = at_least(self.h0, self.h1[starts])
+        hits = len(self.h1) - starts
         return Corners(np.append(0, false_alarms[::-1]), np.append(0, hits[::-1]))
 
     @cached_property
     def corners(self) -> Corners:
-        """Any other cut only adds false alarms to one of these. None alarms on the lowest score of all."""
-        end = -1 if self.h1[0] <= self.h0[0] else None
-        return Corners(*(counts[:end] for counts in self._down_to_each))
+        """The cuts worth considering, from no alarm on. Any other only adds false alarms to one of these.
+
+        A cut is itself an observed score, so the corner that alarms on every score is left out.
+        """
+        false_alarms, hits = self._all_corners
+        if self.h1[0] <= self.h0[0]:
+            return Corners(false_alarms[:-1], hits[:-1])
+        return Corners(false_alarms, hits)
 
     @cached_property
     def hull(self) -> Corners:
-        """The corners that are best at some ratio of costs: the curve's concave hull."""
-        x, y = self.corners
+        """The corners on the curve's concave hull, which are those that are best at some ratio of costs."""
+        false_alarms, hits = self.corners
         while True:
-            run, rise = np.diff(x), np.diff(y)
-            bulges = rise[:-1] * run[1:] > rise[1:] * run[:-1]
-            if bulges.all():
-                return Corners(x, y)
-            kept = np.concatenate([[True], bulges, [True]])
-            x, y = x[kept], y[kept]
+            run, rise = np.diff(false_alarms), np.diff(hits)
+            slope_falls = rise[:-1] * run[1:] > rise[1:] * run[:-1]  # at each inner corner
+            if slope_falls.all():
+                return Corners(false_alarms, hits)
+            kept = np.concatenate([[True], slope_falls, [True]])
+            false_alarms, hits = false_alarms[kept], hits[kept]
 
     @cached_property
     def auc(self) -> Fraction:
-        """P(an H1 score beats an H0 score), with ties as half."""
-        false_alarms, hits = (counts[:0:-1] for counts in self._down_to_each)
-        values, repeats = self.h1[len(self.h1) - hits], -np.diff(hits, append=0)
-        twice_lost = repeats @ (false_alarms + above(self.h0, values))
-        return 1 - Fraction(int(twice_lost), 2 * len(self.h0) * len(self.h1))
+        """P(an H1 score exceeds an H0 score), with a tie as half: Mann and Whitney's U over all pairs."""
+        # For each distinct H1 score, in rising order: the scores of each class that are at least as high.
+        h0_at_least = self._all_corners.false_alarms[1:][::-1]
+        h1_at_least = self._all_corners.hits[1:][::-1]
+        distinct_scores = self.h1[len(self.h1) - h1_at_least]
+        repeats = -np.diff(h1_at_least, append=0)
+        # This counts a pair twice if its H0 score is the higher, and once if the two are tied.
+        twice_misordered = repeats @ (h0_at_least + above(self.h0, distinct_scores))
+        return 1 - Fraction(int(twice_misordered), 2 * len(self.h0) * len(self.h1))
 
     def cheapest(self, for_h0: Exact, for_h1: Exact) -> tuple[Corners, Array]:
-        """The cut that minimises for_h0 P_FA + for_h1 P_Miss, and the lanes where that is a near-tie."""
+        """Return the corner that minimises for_h0 P_FA + for_h1 P_Miss, and whether it is a near tie.
+
+        The weights may be a batch; the results then have an entry for each problem of the batch.
+        """
         false_alarms, hits = self.hull
-        return self._advance(self.hull, for_h0, np.diff(false_alarms), for_h1, np.diff(hits))
+        # A step along the hull pays if its new false alarms cost less than the misses that it removes.
+        return self._best_corner(self.hull, for_h0, np.diff(false_alarms), for_h1, np.diff(hits))
 
     def balanced(self, for_h0: Exact, for_h1: Exact) -> tuple[Corners, Array]:
-        """Likewise for max(for_h0 P_FA, for_h1 P_Miss)."""
+        """Return the corner that minimises max(for_h0 P_FA, for_h1 P_Miss), and whether it is a near tie."""
         false_alarms, hits = self.corners
-        return self._advance(self.corners, for_h0, false_alarms[1:], for_h1, len(self.h1) - hits[:-1])
+        misses = len(self.h1) - hits
+        # A step pays if all the false alarms after it cost less than all the misses before it.
+        return self._best_corner(self.corners, for_h0, false_alarms[1:], for_h1, misses[:-1])
 
     @ignore_float_errors
-    def _advance(
-        self, corners: Corners, for_h0: Exact, lost: Array, for_h1: Exact, won: Array
+    def _best_corner(
+        self, corners: Corners, for_h0: Exact, false_alarms: Array, for_h1: Exact, misses: Array
     ) -> tuple[Corners, Array]:
-        """Takes step after step while it strictly pays, so that ties go to the fewest alarms."""
-        price, reward = for_h0 * len(self.h1), for_h1 * len(self.h0)
-        if isinstance(price, Fraction) and isinstance(reward, Fraction):
-            stop = bisect_left(
-                range(len(won)), True, key=lambda i: price * int(lost[i]) >= reward * int(won[i])
-            )
-            steps, near_tie = np.array([stop]), NO_NEAR_TIE
+        """Return the first corner from which the next step does not pay, and whether it is a near tie.
+
+        Step i pays if `false_alarms[i]` false alarms cost strictly less than `misses[i]` misses, so a tie
+        goes to the fewer alarms. The ratio of the two counts rises with i, which allows a binary search.
+        """
+        # The weights of one false alarm and of one miss, both multiplied by the two classes' sizes.
+        false_alarm_cost = for_h0 * len(self.h1)
+        miss_cost = for_h1 * len(self.h0)
+        if isinstance(false_alarm_cost, Fraction) and isinstance(miss_cost, Fraction):
+
+            def does_not_pay(step: int) -> bool:
+                return bool(false_alarm_cost * int(false_alarms[step]) >= miss_cost * int(misses[step]))
+
+            best = np.array([bisect_left(range(len(misses)), True, key=does_not_pay)])
+            near_tie = NO_NEAR_TIE
         else:
-            worth, ratios = as_floats(reward) / as_floats(price), lost / won
-            steps = np.searchsorted(ratios, worth * (1 - NEAR_TIE))
-            near_tie = (steps != np.searchsorted(ratios, worth * (1 + NEAR_TIE))) | ~(worth < np.inf)
-        return Corners(corners.false_alarms[steps], corners.hits[steps]), near_tie
+            cost_ratio = as_floats(miss_cost) / as_floats(false_alarm_cost)
+            count_ratios = false_alarms / misses
+            best = np.searchsorted(count_ratios, cost_ratio * (1 - NEAR_TIE))
+            best_if_rounded_up = np.searchsorted(count_ratios, cost_ratio * (1 + NEAR_TIE))
+            near_tie = (best != best_if_rounded_up) | ~(cost_ratio < np.inf)
+        return Corners(corners.false_alarms[best], corners.hits[best]), near_tie
 
     def cuts(self, corners: Corners) -> Array:
-        """The highest score that each corner leaves quiet."""
-        highest = [
-            np.where(alarms < len(scores), scores.take(-1 - alarms, mode="wrap"), np.nan)
-            for scores, alarms in zip((self.h0, self.h1), corners, strict=True)
-        ]
-        return as_floats(np.fmax(*highest))
+        """Return each corner's cut: the highest score of either class on which it does not alarm."""
+        under_h0 = _highest_quiet(self.h0, corners.false_alarms)
+        under_h1 = _highest_quiet(self.h1, corners.hits)
+        return as_floats(np.fmax(under_h0, under_h1))
 
     def curve(self) -> Curve:
-        """Every cut, or an even choice among very many. Each point is exact, and so is the area."""
+        """Return the empirical ROC curve, at every cut or, if there are very many, at a spread of them.
+
+        Either way each point is exact, and so is the area.
+        """
         classes = self.h0, self.h1
-        few = all(np.count_nonzero(scores[1:] != scores[:-1]) < MOST_CUTS for scores in classes)
-        cuts = np.unique(
-            np.concatenate([scores[_firsts(scores) if few else _spread(len(scores))] for scores in classes])
-        )[::-1]
-        false_alarms, hits = (np.append(above(scores, cuts), len(scores)) for scores in classes)
+        thinned = any(np.count_nonzero(scores[1:] != scores[:-1]) >= MOST_CUTS for scores in classes)
+        if thinned:
+            listed = [scores[_spread_ranks(len(scores))] for scores in classes]
+        else:
+            listed = [scores[_distinct_starts(scores)] for scores in classes]
+        cuts = np.unique(np.concatenate(listed))[::-1]
+        # The last point alarms on every score.
+        false_alarms = np.append(above(self.h0, cuts), len(self.h0))
+        hits = np.append(above(self.h1, cuts), len(self.h1))
         return Curve(
-            false_alarms / len(self.h0),
-            hits / len(self.h1),
-            (len(self.h1) - hits) / len(self.h1),
-            np.append(cuts, -np.inf),
-            float(self.auc),
+            p_fa=false_alarms / len(self.h0),
+            p_detect=hits / len(self.h1),
+            p_miss=(len(self.h1) - hits) / len(self.h1),
+            threshold=np.append(cuts, -np.inf),
+            auc=float(self.auc),
             method="empirical",
-            thinned=not few,
+            thinned=thinned,
             threshold_name="threshold",
         )
 
 
-def _firsts(ordered: Array) -> Array:
-    """Where each distinct score first stands."""
+def _highest_quiet(ordered: Array, alarms: Array) -> Array:
+    """Return the highest of the sorted scores after the top `alarms` of them, or NaN if none is left."""
+    index = len(ordered) - 1 - alarms
+    return np.where(index >= 0, ordered[index], np.nan)
+
+
+def _distinct_starts(ordered: Array) -> Array:
+    """Return the index at which each distinct value first appears among sorted scores."""
     return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
 
 
-def _spread(count: int) -> Array:
-    """Ranks that are dense on a linear axis, and on a log axis from either end."""
-    from_end = np.geomspace(1, count, 500).round().astype(int)
-    return np.concatenate([np.linspace(0, count - 1, 1001).astype(int), from_end - 1, count - from_end])
+def _spread_ranks(count: int) -> Array:
+    """Return indices of `count` scores, spread evenly and also evenly in the log from either end."""
+    evenly = np.linspace(0, count - 1, LINEAR_RANKS).astype(int)
+    from_end = np.geomspace(1, count, LOG_RANKS).round().astype(int)
+    return np.concatenate([evenly, from_end - 1, count - from_end])

@@ -1,8 +1,9 @@
-"""How many H0 scores a guaranteed rule may leave beyond its cut (Tong, Feng and Li's umbrella rule).
+"""Where to cut observed H0 scores so that the true P_FA is at most alpha, with a given confidence.
 
-A cut at the k-th most extreme of n independent scores has a true P_FA above alpha only if fewer than k
-of them fell in the most extreme alpha of their law. That has probability P(Binomial(n, alpha) < k),
-or less with ties. For two cuts the same holds with the sum of their ranks as k (Wilks).
+This is Tong, Feng and Li's umbrella algorithm. A cut at the k-th most extreme of n independent scores has a
+true P_FA above alpha only if fewer than k of them fell in the most extreme alpha of their law. That has
+probability P(Binomial(n, alpha) < k), or less with ties. So the rank k is safe if this probability is at
+most 1 - confidence. For two cuts the same holds with the sum of their ranks as k (Wilks).
 """
 
 from bisect import bisect_left
@@ -15,57 +16,71 @@ from hyptool.decision.rule import NO_NEAR_TIE
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
 from hyptool.numerics.special import log_beta_tails
 
-NEAR_TIE = 1e-11
-MOST_EXACT_BITS = 100_000
-MOST_ROWS = 10**15
-
-
-@ignore_float_errors
-def _margin(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> Array:
-    """The log odds of keeping alpha, less those asked for."""
-    kept, broken = log_beta_tails(
-        as_floats(rank), as_floats(rows - rank + 1), as_floats(alpha), as_floats(1 - alpha)
-    )
-    return as_floats(kept - broken - ln(confidence) + ln(1 - confidence))
-
-
-def _keeps(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
-    """With the near-ties. One that exact fractions cannot settle counts against the rule."""
-    margin = np.atleast_1d(_margin(rank, rows, alpha, confidence))
-    near = np.abs(margin) <= NEAR_TIE
-    if isinstance(alpha, Fraction) and isinstance(confidence, Fraction) and near.item():
-        n, hit, whole = int(rows.item()), alpha.numerator, alpha.denominator
-        if n * whole.bit_length() <= MOST_EXACT_BITS:
-            term, broken = (whole - hit) ** n, 0
-            for j in range(int(rank.item())):
-                broken += term
-                term = term * (n - j) * hit // ((j + 1) * (whole - hit))
-            return np.array([broken <= (1 - confidence) * whole**n]), near
-    return margin > NEAR_TIE, near
+NEAR_TIE = 1e-11  # log odds that differ by less are not compared in doubles
+MOST_EXACT_BITS = 100_000  # the longest integers with which a near tie is settled, which bounds the time
+MOST_ROWS = 10**15  # more than any file has
 
 
 def safe_rank(rows: int, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
-    """The largest k that keeps the confidence, or 0, and the lanes with a near-tie."""
-    size = np.array([rows])
-    low, high, near_tie = np.zeros(1, int), size + 1, NO_NEAR_TIE
-    guess = (
-        np.nan_to_num(np.ceil(bdtrik(as_floats(1 - confidence), rows, as_floats(alpha))))
-        .clip(0, rows)
-        .astype(int)
-    )
-    guesses = iter([guess, guess + 1])  # SciPy's quantile, which is seldom wrong; then bisection
-    while (searching := high - low > 1).any():
-        middle = np.clip(next(guesses, (low + high) // 2), low + 1, high - 1).clip(1)
-        keeps, near = _keeps(middle, size, alpha, confidence)
-        passed, failed = searching & keeps, searching & ~keeps
-        low, high, near_tie = np.where(passed, middle, low), np.where(failed, middle, high), near_tie | near
-    return low, near_tie
+    """Return the largest safe rank among `rows` H0 scores, or 0, and whether the search met a near tie.
+
+    `alpha` and `confidence` may be a batch; both results have an entry for each problem of the batch.
+    The search is a bisection that first tries SciPy's binomial quantile, which is seldom wrong.
+    """
+    row_counts = np.array([rows])
+    quantile = bdtrik(as_floats(1 - confidence), rows, as_floats(alpha))
+    guess = np.nan_to_num(np.ceil(quantile)).clip(0, rows).astype(int)
+    first_tries = [guess, guess + 1]
+
+    safe, unsafe = np.zeros(1, int), row_counts + 1
+    met_near_tie = NO_NEAR_TIE
+    while (searching := unsafe - safe > 1).any():
+        rank = first_tries.pop(0) if first_tries else (safe + unsafe) // 2
+        rank = np.clip(rank, safe + 1, unsafe - 1).clip(min=1)
+        is_safe, near_tie = _is_safe(rank, row_counts, alpha, confidence)
+        safe = np.where(searching & is_safe, rank, safe)
+        unsafe = np.where(searching & ~is_safe, rank, unsafe)
+        met_near_tie = met_near_tie | near_tie
+    return safe, met_near_tie
 
 
 def rows_needed(rank: int, alpha: Fraction, confidence: Fraction) -> int | None:
-    """The fewest H0 scores for which this rank keeps the confidence. None if beyond any file."""
+    """Return the fewest H0 scores among which this rank is safe, or None if that is over `MOST_ROWS`."""
 
     def enough(rows: int) -> bool:
-        return bool(_keeps(np.array([rank]), np.array([rows]), alpha, confidence)[0].item())
+        is_safe, _ = _is_safe(np.array([rank]), np.array([rows]), alpha, confidence)
+        return bool(is_safe.item())
 
-    return bisect_left(range(MOST_ROWS), True, lo=rank, key=enough) if enough(MOST_ROWS) else None
+    if not enough(MOST_ROWS):
+        return None
+    return bisect_left(range(MOST_ROWS), True, lo=rank, key=enough)
+
+
+@ignore_float_errors
+def _is_safe(rank: Array, rows: Array, alpha: Exact, confidence: Exact) -> tuple[Array, Array]:
+    """Return whether P(Binomial(rows, alpha) >= rank) >= confidence, and whether that is a near tie.
+
+    A near tie is settled in exact arithmetic where possible. Otherwise the rank counts as unsafe.
+    """
+    # The binomial's upper tail is the lower tail of Beta(rank, rows - rank + 1) at alpha.
+    log_holds, log_fails = log_beta_tails(
+        as_floats(rank), as_floats(rows - rank + 1), as_floats(alpha), as_floats(1 - alpha)
+    )
+    spare_log_odds = np.atleast_1d(log_holds - log_fails - ln(confidence) + ln(1 - confidence))
+    near_tie = np.abs(spare_log_odds) <= NEAR_TIE
+    if isinstance(alpha, Fraction) and isinstance(confidence, Fraction) and near_tie.item():
+        n = int(rows.item())
+        if n * alpha.denominator.bit_length() <= MOST_EXACT_BITS:
+            return np.array([_binomial_below(int(rank.item()), n, alpha) <= 1 - confidence]), near_tie
+    return spare_log_odds > NEAR_TIE, near_tie
+
+
+def _binomial_below(k: int, n: int, p: Fraction) -> Fraction:
+    """Return P(Binomial(n, p) < k) exactly, by adding whole numbers over one common denominator."""
+    success, failure = p.numerator, p.denominator - p.numerator
+    term = failure**n  # C(n, j) success^j failure^(n - j), from j = 0
+    total = 0
+    for j in range(k):
+        total += term
+        term = term * (n - j) * success // ((j + 1) * failure)
+    return Fraction(total, p.denominator**n)

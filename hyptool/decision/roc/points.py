@@ -1,4 +1,9 @@
-"""Known points of an ROC curve, and the geometry of the segments between them."""
+"""Known points of the ROC curve of log L, and the geometry of the segments between them.
+
+Each point is a rule "log L > t", drawn at (P_FA, power). The curve is concave and its slope at that point is
+exp(t), so a threshold is also the log of a tangent's slope. Probabilities are held as logs, each with its
+complement, so that both ends of the curve keep their digits.
+"""
 
 import math
 from functools import cached_property
@@ -6,107 +11,146 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
-from hyptool.numerics.logspace import log_complement, log_difference
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.logspace import log_difference
 
-TIE = 1e-9  # thresholds this close count as one
-ROUNDING = 1e-10
-LOG_FLOOR = math.log(1e-15)  # the rows reach at least so far down
-LINEAR_STEPS, LOG_STEPS = 100, 120
+TIE = 1e-9  # thresholds that differ by this little, relative to their size, count as one
+LARGEST_ROUNDING = 1e-10  # a larger relative step between two points is never put down to rounding
+WORST_POINT_ERROR = 1e-4  # a point with a larger relative error is left out of the output
+
+# The output has about one row for each step of P_FA or P_Miss, on a linear axis and on a log axis.
+LINEAR_STEPS = 100
+LOG_STEPS = 120
+USUAL_LOG_FLOOR = math.log(1e-15)  # the log axis reaches down at least this far
+LOWEST_LOG_FLOOR = -1e13
+FLOOR_DEPTH = 6  # it also reaches this many times the log of the error at which P_FA = P_Miss
 
 
 class _Columns(NamedTuple):
-    threshold: Array
+    """The fields of `RocPoints`, apart because a NamedTuple itself cannot cache properties."""
+
+    threshold: Array  # on log L
     log_fa: Array
-    log_quiet: Array
+    log_quiet: Array  # log(1 - P_FA)
     log_miss: Array
-    log_power: Array
-    error: Array
+    log_power: Array  # log(1 - P_Miss)
+    error: Array  # the relative error of the point's rates
 
 
 class RocPoints(_Columns):
-    """In order of falling threshold. Segment i joins points i and i + 1."""
+    """Points in order of falling threshold, and so of rising P_FA. Segment i joins points i and i + 1.
+
+    Each field has an entry for each point. Unless it says otherwise, a property has one for each segment.
+    """
 
     def at(self, index: Array | slice) -> "RocPoints":
         return RocPoints(*(column[index] for column in self))
 
+    def followed_by(self, other: "RocPoints") -> "RocPoints":
+        return RocPoints(*np.concatenate([self, other], axis=1))
+
+    @property
+    def log_rates(self) -> tuple[Array, Array, Array, Array]:
+        return self.log_fa, self.log_quiet, self.log_miss, self.log_power
+
+    @property
+    def accurate(self) -> Array:
+        """For each point, whether its rates are accurate enough to report.
+
+        The limit is wider where a rate is so small that even its log has few digits after the point.
+        """
+        smallest_log = np.nan_to_num(np.min(self.log_rates, axis=0), neginf=0)  # a rate of 0 is exact
+        within_limit = self.error < allowed_error(WORST_POINT_ERROR, smallest_log)
+        return np.asarray(within_limit & (smallest_log >= SMALLEST_LOG))
+
     @cached_property
     def log_steps(self) -> tuple[Array, Array]:
-        """The log of each segment's width and height."""
-        noise = np.log(np.minimum(self.error[:-1] + self.error[1:], ROUNDING))
-        width = _log_growth(self.log_fa, self.log_quiet, noise)
-        return width, _log_growth(self.log_power, self.log_miss, noise)
+        """The logs of each segment's width (its rise in P_FA) and height (its rise in power)."""
+        log_rounding = np.log(np.minimum(self.error[:-1] + self.error[1:], LARGEST_ROUNDING))
+        log_width = _log_rises(self.log_fa, self.log_quiet, log_rounding)
+        log_height = _log_rises(self.log_power, self.log_miss, log_rounding)
+        return log_width, log_height
 
     @cached_property
     def log_slopes(self) -> Array:
-        width, height = self.log_steps
-        return as_floats(np.clip(height - width, self.threshold[1:], self.threshold[:-1]))
+        """The log of each segment's slope, which by concavity lies between the thresholds at its ends."""
+        log_width, log_height = self.log_steps
+        return as_floats(np.clip(log_height - log_width, self.threshold[1:], self.threshold[:-1]))
 
     @cached_property
     def straight(self) -> Array:
-        """The segments that hold a single value of log L."""
-        slope = self.log_slopes
-        return np.asarray(~np.isfinite(slope) | (-np.diff(self.threshold) < 3 * tie_width(slope)))
+        """Whether the curve is the segment itself, as it is where log L has one value between the ends."""
+        # The thresholds tried beside an atom are two tie widths apart, one on either side.
+        ends_are_tied = -np.diff(self.threshold) < 3 * tie_width(self.log_slopes)
+        return np.asarray(~np.isfinite(self.log_slopes) | ends_are_tied)
 
     @cached_property
-    def triangles(self) -> Array:
-        """The area between each segment and the tangents at its ends."""
-        slope = self.log_slopes
-        upper, lower = self.threshold[:-1] - slope, slope - self.threshold[1:]
-        shape = np.expm1(-upper) * np.expm1(-lower) / -np.expm1(-upper - lower)
-        return as_floats(np.nan_to_num(np.exp(np.add(*self.log_steps)) * shape / 2))
+    def triangle_areas(self) -> Array:
+        """The area between each segment and the tangents at its ends. The curve lies in that triangle."""
+        log_width, log_height = self.log_steps
+        # By how much, in logs, the first tangent is steeper than the segment and the second is flatter.
+        steeper = self.threshold[:-1] - self.log_slopes
+        flatter = self.log_slopes - self.threshold[1:]
+        # The triangle's area as a share of width * height / 2.
+        share = np.expm1(-steeper) * np.expm1(-flatter) / -np.expm1(-steeper - flatter)
+        return as_floats(np.nan_to_num(np.exp(log_width + log_height) * share / 2))
 
     @cached_property
-    def blurs(self) -> Array:
-        """The area that the rates' own errors leave open: each rate's error times the other's step."""
+    def area_errors(self) -> Array:
+        """The error in the area under each segment that comes from the errors of its ends' rates.
+
+        It is the error in P_FA times the step in P_Miss, plus the error in P_Miss times the step in P_FA.
+        """
         rates = np.exp([self.log_fa, self.log_miss])
-        shifts = np.minimum(self.error, 1) * rates
-        return as_floats(
-            (np.abs(np.diff(rates))[::-1] * np.minimum(shifts[:, :-1], shifts[:, 1:])).sum(axis=0)
-        )
+        point_errors = np.minimum(self.error, 1) * rates
+        fa_error, miss_error = np.minimum(point_errors[:, :-1], point_errors[:, 1:])
+        fa_step, miss_step = np.abs(np.diff(rates))
+        return as_floats(fa_error * miss_step + miss_error * fa_step)
 
     @cached_property
     def log_floor(self) -> float:
-        """Hypotheses that lie far apart have their whole bend far below the usual floor."""
-        balanced = np.maximum(self.log_fa, self.log_miss).min()
-        return float(np.clip(6 * balanced, -1e13, LOG_FLOOR)) if balanced > -np.inf else LOG_FLOOR
+        """The log of the smallest P_FA or P_Miss that the output should cover: one number for the curve.
+
+        If the hypotheses lie far apart, the whole bend of the curve is far below the usual floor.
+        """
+        log_minimax_error = np.maximum(self.log_fa, self.log_miss).min()
+        if log_minimax_error > -np.inf:
+            return float(np.clip(FLOOR_DEPTH * log_minimax_error, LOWEST_LOG_FLOOR, USUAL_LOG_FLOOR))
+        return USUAL_LOG_FLOOR
 
     @cached_property
-    def gaps(self) -> Array:
-        """Each segment's length in rows of output, on linear or log axes, whichever needs more."""
-        floor, errors = self.log_floor, np.array([self.log_fa, self.log_miss])
-        places = [*np.exp(errors) * LINEAR_STEPS, *np.maximum(errors, floor) / floor * LOG_STEPS]
-        return as_floats(np.abs(np.diff(places)).max(axis=0))
+    def lengths_in_rows(self) -> Array:
+        """How many rows of output each segment is worth: the most steps that it spans on any axis."""
+        logs = np.array([self.log_fa, self.log_miss])
+        on_linear_axes = np.exp(logs) * LINEAR_STEPS
+        on_log_axes = np.maximum(logs, self.log_floor) / self.log_floor * LOG_STEPS
+        return as_floats(np.abs(np.diff([*on_linear_axes, *on_log_axes])).max(axis=0))
 
 
-ENDS = RocPoints(
-    *as_floats([[np.inf, -np.inf], [-np.inf, 0], [0, -np.inf], [0, -np.inf], [-np.inf, 0], [0, 0]])
+# The rule that never alarms, and the rule that always does.
+END_POINTS = RocPoints(
+    threshold=as_floats([np.inf, -np.inf]),
+    log_fa=as_floats([-np.inf, 0]),
+    log_quiet=as_floats([0, -np.inf]),
+    log_miss=as_floats([0, -np.inf]),
+    log_power=as_floats([-np.inf, 0]),
+    error=as_floats([0, 0]),
 )
 
 
-def _log_growth(log_p: Array, log_rest: Array, log_noise: Array) -> Array:
-    """Two readings of one corner may differ by rounding, which is no step."""
-    from_rest = log_difference(log_rest[:-1], log_rest[1:])
-    step = np.where(log_p[1:] < log_rest[:-1], log_difference(log_p[1:], log_p[:-1]), from_rest)
-    return np.where(step < log_noise + np.minimum(log_p[1:], log_rest[:-1]), -np.inf, step)
-
-
 def tie_width(threshold: Array) -> Array:
+    """Return the distance within which another threshold counts as equal to this one."""
     return as_floats(TIE * np.maximum(np.abs(threshold), 1))
 
 
-@ignore_float_errors
-def between(points: RocPoints, segments: Array) -> tuple[RocPoints, Array]:
-    """With more points along some segments, and for each point the one that it follows."""
-    tiny = np.linspace(points.log_floor, math.log(8 / 400), 2 * LOG_STEPS)
-    lower = np.concatenate([tiny, np.log(np.arange(9, 200) / 400)])
-    onward = np.concatenate([[-np.inf], lower, log_complement(lower[::-1])])
-    back = np.concatenate([[0], log_complement(lower), lower[::-1]])
-    counts = np.where(np.append(segments, False), len(onward), 1)
-    origin = np.repeat(np.arange(len(counts)), counts)
-    place = np.arange(len(origin)) - (np.cumsum(counts) - counts)[origin]
-    following = np.minimum(origin + 1, len(counts) - 1)
-    mixed = (np.logaddexp(log[origin] + back[place], log[following] + onward[place]) for log in points[1:5])
-    return RocPoints(
-        *as_floats([points.threshold[origin], *np.minimum(list(mixed), 0), points.error[origin]])
-    ), origin
+def _log_rises(log_p: Array, log_complement: Array, log_rounding: Array) -> Array:
+    """Return log(p[i + 1] - p[i]) for a rising p, from p or from 1 - p, whichever is smaller.
+
+    A rise within the relative error exp(`log_rounding`) counts as 0: it is one point computed twice.
+    """
+    from_p = log_difference(log_p[1:], log_p[:-1])
+    from_complement = log_difference(log_complement[:-1], log_complement[1:])
+    log_rise = np.where(log_p[1:] < log_complement[:-1], from_p, from_complement)
+    log_error = log_rounding + np.minimum(log_p[1:], log_complement[:-1])
+    return np.where(log_rise < log_error, -np.inf, log_rise)

@@ -1,17 +1,23 @@
-"""The ROC curve of log L and its area, from the errors of the rules "log L > t".
+"""The ROC curve of log L and its area, from the error rates of the rules "log L > t".
 
 The curve is concave, and its slope at a threshold t is exp(t). So between two known points it lies in
-the triangle of their chord and tangents. Each triangle is split at its chord's slope (Rote's sandwich
-algorithm), which lands exactly on an atom or a flat stretch of log L if that is all there is between.
+the triangle of their chord and tangents. This is the basis of Rote's sandwich algorithm:
+
+1. Start from the curve's two ends, and a few typical thresholds.
+2. Find the segments whose triangle is too large for the area, or which are too long for the output.
+3. Split each at the threshold whose tangent is parallel to its chord. If log L has only one value between
+   the ends (an atom, or a stretch where it is constant), this finds that value exactly.
+4. Repeat from 2 until no segment is left. Then add up the area, and choose the points to report.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.roc.curve import Curve
-from hyptool.decision.roc.points import ENDS, RocPoints, between, tie_width
+from hyptool.decision.roc.points import END_POINTS, RocPoints, tie_width
+from hyptool.decision.roc.rows import MOST_CORNERS, output_rows
 from hyptool.decision.rule import Rates
 from hyptool.decision.univariate.fixed_threshold import edges_of, zones_of
 from hyptool.decision.univariate.zones import relative_error
@@ -21,86 +27,102 @@ from hyptool.numerics.logspace import reconciled
 from hyptool.numerics.numbers import rounded_up
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
-RatesAbove = Callable[[Array], tuple[Rates, Array]]  # and their relative error, for each threshold
+# From thresholds t to the rates of the rules "log L > t", and the relative error at each t.
+RatesAbove = Callable[[Array], tuple[Rates, Array]]
 
-SMOOTH_TRIANGLE, CORNERED_TRIANGLE = 1e-11, 5e-13  # areas that need no further split
-MOST_CORNERS, MOST_POINTS, MOST_ROUNDS = 2000, 100_000, 200
-MOST_CUTS = 500_000  # at once, over all pieces and thresholds
-WORST_AREA_ERROR, WORST_ROW_ERROR = 1e-5, 1e-4
+MOST_POINTS = 100_000  # tracing stops at either of these limits
+MOST_ROUNDS = 200
+MOST_CUTS = 500_000  # thresholds times pieces of log L in one array, which bounds the memory
+LARGEST_SEED = 1e12  # a larger value of log L is not used as a first threshold
+
+# A segment is not split if its triangle has a smaller area, and it is worth fewer rows of output, than these.
+SMALL_SMOOTH_TRIANGLE = 1e-11
+SMALL_DISCRETE_TRIANGLE = 5e-13
+SHORT_SEGMENT = 0.5
+SHORT_INACCURATE_SEGMENT = 10  # the place where the rates cease to be accurate is found only roughly
+
+POINTS_PER_CORNER = 3  # the points allowed for, since a threshold is tried on either side of each atom
+CORNER_AREA_ERROR = 1e-8  # the rates must fix the area this well for every corner to be sought
+MOST_LOG_IMBALANCE = 1.5  # a split whose two parts differ by more than this, in the log, is lopsided
+
+AREA_ROUNDING = 1e-15  # the rounding error of adding up the area
+WORST_AREA_ERROR = 1e-5  # a curve whose area is less certain is refused
+MOST_AREA_LOST = 0.01  # so is one that loses this much area when its inaccurate points are left out
 
 
-def score_curve(score: PiecewiseMonotone) -> Curve:
-    """For log L as a function of one variable."""
+def score_curve(llr: PiecewiseMonotone) -> Curve:
+    """Return the ROC curve of a log L that is a piecewise monotone function of one variable."""
+    discrete = llr.laws[0].discrete
+    is_table = discrete and llr.flat.all()
+    rates_above = _rates_by_sorting(llr) if is_table else partial(_rates_by_cutting, llr)
+    return traced(rates_above, llr.bracketing_grid()[1:-1].ravel(), discrete, "exact")
 
-    def rates_above(thresholds: Array) -> tuple[Rates, Array]:
-        if len(thresholds) > 1 and len(thresholds) * len(score.left) > MOST_CUTS:
-            halves = [
-                np.broadcast_arrays(*map(as_floats, rates), error)
-                for rates, error in map(rates_above, np.array_split(thresholds, 2))
-            ]
-            *logs, error = np.concatenate(halves, axis=1)
-            return Rates(*logs), error
-        cuts = score.cuts(thresholds)
-        rates = zones_of(score, cuts).rates(score.laws)
-        return rates, relative_error(score.laws, rates, edges_of(score, cuts))
 
-    discrete = score.laws[0].discrete
-    sorts = discrete and score.flat.all()
-    return traced(
-        _by_sorting(score) if sorts else rates_above, score.bracketing_grid()[1:-1].ravel(), discrete, "exact"
-    )
+def _rates_by_cutting(llr: PiecewiseMonotone, thresholds: Array) -> tuple[Rates, Array]:
+    """Return the rates and their errors, by finding where each piece of log L crosses each threshold."""
+    if len(thresholds) > 1 and len(thresholds) * len(llr.left) > MOST_CUTS:
+        halves = []
+        for half in np.array_split(thresholds, 2):
+            rates, error = _rates_by_cutting(llr, half)
+            halves.append(np.broadcast_arrays(*map(as_floats, rates), error))
+        *log_rates, error = np.concatenate(halves, axis=1)
+        return Rates(*log_rates), error
+    cuts = llr.cuts(thresholds)
+    rates = zones_of(llr, cuts).rates(llr.laws)
+    return rates, relative_error(llr.laws, rates, edges_of(llr, cuts))
 
 
 @ignore_float_errors
-def _by_sorting(score: PiecewiseMonotone) -> RatesAbove:
-    """Where log L is level on every piece, as for tables, the rates are running sums."""
-    level, noise = (part.ravel() for part in np.broadcast_arrays(*score.evaluate(score.anchor)))
-    order = np.argsort(level := np.nan_to_num(level - noise, nan=-np.inf, posinf=np.inf, neginf=-np.inf))
-    tails = []
-    for law in score.laws:
-        masses = law.log_between(score.left, score.right).ravel()[order]
-        below, above = (np.logaddexp.accumulate(np.append(-np.inf, each)) for each in (masses, masses[::-1]))
-        tails.append(reconciled(below, above[::-1]))
+def _rates_by_sorting(llr: PiecewiseMonotone) -> RatesAbove:
+    """Return the rates as a function of t, for a log L that is constant on every piece, as for two tables.
+
+    With the pieces sorted by log L, the rates are running sums of their probabilities.
+    """
+    values, rounding_errors = (part.ravel() for part in np.broadcast_arrays(*llr.evaluate(llr.anchor)))
+    # A piece counts as above t only if it is so by more than its rounding error.
+    levels = np.nan_to_num(values - rounding_errors, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+    order = np.argsort(levels)
+    tails = []  # under each hypothesis: the log probabilities of the k lowest pieces, and of the others
+    for law in llr.laws:
+        log_masses = law.log_between(llr.left, llr.right).ravel()[order]
+        from_lowest = np.logaddexp.accumulate(np.append(-np.inf, log_masses))
+        from_highest = np.logaddexp.accumulate(np.append(-np.inf, log_masses[::-1]))
+        tails.append(reconciled(from_lowest, from_highest[::-1]))
 
     def rates_above(thresholds: Array) -> tuple[Rates, Array]:
-        place = np.searchsorted(level[order], thresholds, "right")
-        (quiet, false_alarm), (miss, hit) = as_floats(tails)[..., place]
-        rates = Rates(false_alarm, quiet, miss, hit)
-        return rates, relative_error(score.laws, rates, as_floats([])) + EPSILON * len(order)
+        quiet_pieces = np.searchsorted(levels[order], thresholds, "right")
+        (log_quiet, log_fa), (log_miss, log_power) = as_floats(tails)[..., quiet_pieces]
+        rates = Rates(log_fa, log_quiet, log_miss, log_power)
+        return rates, relative_error(llr.laws, rates, as_floats([])) + EPSILON * len(order)
 
     return rates_above
 
 
 @ignore_float_errors
 def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -> Curve:
-    """`seeds` are some typical values of log L; `discrete` says that it has only atoms."""
-    points, wanted = ENDS, np.append(seeds[np.abs(seeds) < 1e12], 0.0)
-    for _ in range(MOST_ROUNDS):
-        wanted = np.setdiff1d(wanted, points.threshold)
-        if not len(wanted) or len(points.threshold) > MOST_POINTS:
-            break
-        rates, error = rates_above(wanted)
-        found = np.broadcast_arrays(wanted, *(as_floats(log) for log in rates), error)
-        points = RocPoints(*np.concatenate([points, found], axis=1))
-        points = points.at(np.argsort(-points.threshold))
-        wanted = _probes(points, discrete)
+    """Return the ROC curve by the sandwich algorithm, or refuse if it is not accurate enough.
+
+    `rates_above` evaluates the rules at an array of thresholds. `seeds` are some typical values of log L,
+    and `discrete` says that log L has only atoms. `method` is passed on to the result.
+    """
+    points = _sandwich_points(rates_above, seeds, discrete)
     auc, auc_error = _area(points)
-    rows = _rows(points, discrete)
-    drawn = np.trapezoid(np.exp(rows.log_power), np.exp(rows.log_fa))  # short if too many rows were dropped
-    if not (auc_error < WORST_AREA_ERROR and drawn > auc - 0.01):
+    rows = output_rows(points, discrete)
+    area_under_rows = np.trapezoid(np.exp(rows.log_power), np.exp(rows.log_fa))
+    if not (auc_error < WORST_AREA_ERROR and area_under_rows > auc - MOST_AREA_LOST):
         raise HyptoolError(
             "the ROC curve cannot be computed precisely enough to vouch for it. "
             "Measure from a nearer origin, or use less extreme parameters."
         )
     return Curve(
-        np.exp(rows.log_fa),
-        np.exp(rows.log_power),
-        np.exp(rows.log_miss),
-        rows.threshold,
-        auc,
-        auc_error,
-        method,
-        discrete,
+        p_fa=np.exp(rows.log_fa),
+        p_detect=np.exp(rows.log_power),
+        p_miss=np.exp(rows.log_miss),
+        threshold=rows.threshold,
+        auc=auc,
+        auc_error=auc_error,
+        method=method,
+        discrete=discrete,
         log_fa=rows.log_fa,
         log_detect=rows.log_power,
         log_miss=rows.log_miss,
@@ -108,68 +130,77 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
     )
 
 
-def _probes(points: RocPoints, discrete: bool) -> Array:
-    """The thresholds to try next."""
-    blurs = points.blurs
-    every_corner = discrete and len(points.threshold) < 3 * MOST_CORNERS and blurs.sum() < 1e-8
-    trusted, gaps = ~_doubted(points), points.gaps
-    known = trusted & np.isfinite(points.threshold)
-    # Where the rates give out, the frontier is found only roughly.
-    coarse = np.where(trusted[:-1] & trusted[1:], gaps > (0 if every_corner else 0.5), gaps > 10)
-    coarse &= (known[:-1] | known[1:]) & (
-        np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor
-    )
-    triangles = points.triangles
-    large = triangles > (CORNERED_TRIANGLE if discrete else SMOOTH_TRIANGLE) + blurs
-    large &= triangles.sum() > blurs.sum()  # past that, the rates' own errors decide the area's
-    split = (coarse | large) & ~points.straight
-    high, slope, low = points.threshold[:-1][split], points.log_slopes[split], points.threshold[1:][split]
-    # The chord alone creeps into a tail, so a lopsided segment is also halved, or an open one doubled.
-    reach = 1 + np.abs(slope)
-    middle = np.where(
-        high == np.inf, slope + reach, np.where(low == -np.inf, slope - reach, (low + high) / 2)
-    )
-    lopsided = ~(np.abs(np.log((high - slope) / (slope - low))) < 1.5)
-    tie = tie_width(slope)  # an atom is approached from above and then from below, and never hit
-    beside = np.where(high - slope > 1.5 * tie, slope + tie, slope - tie)
-    return np.concatenate([np.clip(beside, low + tie, high - tie), middle[lopsided]])
+def _sandwich_points(rates_above: RatesAbove, seeds: Array, discrete: bool) -> RocPoints:
+    """Return all the points that steps 1 to 3 evaluate."""
+    points = END_POINTS
+    thresholds = np.append(seeds[np.abs(seeds) < LARGEST_SEED], 0.0)
+    for _ in range(MOST_ROUNDS):
+        thresholds = np.setdiff1d(thresholds, points.threshold)
+        if not len(thresholds) or len(points.threshold) > MOST_POINTS:
+            break
+        rates, error = rates_above(thresholds)
+        new_points = RocPoints(*np.broadcast_arrays(thresholds, *map(as_floats, rates), error))
+        points = points.followed_by(new_points)
+        points = points.at(np.argsort(-points.threshold))
+        to_split = (_too_long(points, discrete) | _too_large(points, discrete)) & ~points.straight
+        thresholds = _splitting_thresholds(points, to_split)
+    return points
 
 
-def _doubted(points: RocPoints) -> Array:
-    """A log of -1e12 fixes little more than an exponent, but is as good as a log can be."""
-    size = np.nan_to_num(-np.min(points[1:5], axis=0), posinf=0)
-    return np.asarray(~(points.error < allowed_error(WORST_ROW_ERROR, -size)) | (size > -SMALLEST_LOG))
+def _too_long(points: RocPoints, discrete: bool) -> Array:
+    """Return whether the output needs more points within each segment."""
+    seek_every_corner = (
+        discrete
+        and len(points.threshold) < POINTS_PER_CORNER * MOST_CORNERS
+        and points.area_errors.sum() < CORNER_AREA_ERROR
+    )
+    accurate = points.accurate
+    longest_accurate = 0 if seek_every_corner else SHORT_SEGMENT
+    longest = np.where(accurate[:-1] & accurate[1:], longest_accurate, SHORT_INACCURATE_SEGMENT)
+    computed = accurate & np.isfinite(points.threshold)  # which leaves out the curve's two ends
+    touches_computed_point = computed[:-1] | computed[1:]
+    above_floor = np.minimum(points.log_fa[1:], points.log_miss[:-1]) > points.log_floor
+    return np.asarray((points.lengths_in_rows > longest) & touches_computed_point & above_floor)
+
+
+def _too_large(points: RocPoints, discrete: bool) -> Array:
+    """Return whether the area needs more points within each segment.
+
+    More points cannot help once the triangles are smaller than the error that the rates bring.
+    """
+    triangles, errors = points.triangle_areas, points.area_errors
+    small = SMALL_DISCRETE_TRIANGLE if discrete else SMALL_SMOOTH_TRIANGLE
+    return np.asarray((triangles > small + errors) & (triangles.sum() > errors.sum()))
+
+
+def _splitting_thresholds(points: RocPoints, to_split: Array) -> Array:
+    """Return one or two new thresholds within each segment that `to_split` marks."""
+    high, low = points.threshold[:-1][to_split], points.threshold[1:][to_split]
+    chord = points.log_slopes[to_split]
+
+    # The chord's log slope may be an atom, where rounding would decide the rates. So try just above it,
+    # or just below if the segment already starts just above.
+    tie = tie_width(chord)
+    beside_chord = np.where(high - chord > 1.5 * tie, chord + tie, chord - tie)
+    beside_chord = np.clip(beside_chord, low + tie, high - tie)
+
+    # In a tail that split is lopsided, and converges slowly. So also bisect the segment, or if one end is
+    # infinite, go about twice as far towards it.
+    lopsided = ~(np.abs(np.log((high - chord) / (chord - low))) < MOST_LOG_IMBALANCE)
+    stride = 1 + np.abs(chord)
+    middle = np.select([high == np.inf, low == -np.inf], [chord + stride, chord - stride], (low + high) / 2)
+    return np.concatenate([beside_chord, middle[lopsided]])
 
 
 def _area(points: RocPoints) -> tuple[float, float]:
-    """A short arc fills two thirds of its triangle (Archimedes), and can be wrong by no more than that."""
-    widths, miss = np.diff(np.exp(points.log_fa)), np.exp(points.log_miss)
-    arcs = 2 / 3 * points.triangles[~points.straight].sum()
-    above = widths @ (miss[:-1] + miss[1:]) / 2 - arcs
-    error = arcs + points.triangles[points.straight].sum() + points.blurs.sum() + 1e-15
-    return float(np.clip(1 - above, 0.5, 1)), rounded_up(error)
+    """Return the area under the curve and its absolute error, by the trapezoidal rule with a correction.
 
-
-def _rows(points: RocPoints, discrete: bool) -> RocPoints:
-    """The corners, and as many other points as make the curve look smooth."""
-    straight, slopes = points.straight, points.log_slopes
-    moves = np.logaddexp(*points.log_steps) > -np.inf
-    # A corner's threshold is the level of the straight segment that follows it.
-    threshold = np.append(np.where(straight & moves, slopes, points.threshold[:-1]), -np.inf)
-    keep = np.append(moves, True) & ~_doubted(points)
-    points = points._replace(threshold=threshold).at(keep)
-    straight = np.append(straight, False)[keep][:-1]
-    if points.log_fa[0] > -np.inf or points.log_power[0] > -np.inf:
-        points = RocPoints(*np.concatenate([ENDS.at(slice(1)), points], axis=1))
-        straight = np.append(False, straight)
-    gaps = points.gaps
-    every_corner = discrete and (gaps > 0).sum() <= MOST_CORNERS
-    long = straight & (gaps > (0 if every_corner else 1))
-    corners = np.append(long, True) | np.append(True, long)
-    if not discrete:  # a flat stretch is split by position, so every point on it is a rule
-        points, origin = between(points, long & np.isfinite(points.threshold[:-1]))
-        corners = corners[origin] & (np.diff(origin, prepend=-1) > 0)
-    step = np.diff(np.floor(np.cumsum(points.gaps)), prepend=0) > 0
-    rows = points.at(corners | np.append(True, step))
-    rows.threshold[0] = np.inf
-    return rows
+    A short arc is nearly a parabola, which fills two thirds of its triangle (Archimedes). The true share
+    is between 0 and 1, so the correction is also a bound on its own error.
+    """
+    widths = np.diff(np.exp(points.log_fa))
+    p_miss = np.exp(points.log_miss)
+    arcs = 2 / 3 * points.triangle_areas[~points.straight].sum()
+    area_above = widths @ (p_miss[:-1] + p_miss[1:]) / 2 - arcs
+    error = arcs + points.triangle_areas[points.straight].sum() + points.area_errors.sum() + AREA_ROUNDING
+    return float(np.clip(1 - area_above, 0.5, 1)), rounded_up(error)

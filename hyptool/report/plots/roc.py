@@ -8,7 +8,8 @@ import numpy as np
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Roc
-from hyptool.decision.roc.points import RocPoints, between
+from hyptool.decision.roc.points import RocPoints
+from hyptool.decision.roc.rows import interpolated
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_complement
@@ -80,7 +81,7 @@ def _bent(log_fa: Array, log_miss: Array, result: Roc) -> tuple[Array, Array]:
         log_complement(log_miss),
         np.zeros(len(log_fa)),
     )
-    filled, _ = between(points, points.gaps > 2)
+    filled, _ = interpolated(points, points.lengths_in_rows > 2)
     return filled.log_fa, filled.log_miss
 
 

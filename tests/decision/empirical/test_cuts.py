@@ -105,7 +105,7 @@ def test_many_values_at_once_agree_with_each_alone(rule, key, values):
     together = CRITERIA[rule].solve(load(spec, {key: as_batch(values)}))
     designs = [hyptool.design(spec, rule, {key: value})[rule] for value in values]
     alone, cuts = zip(*((each.p_fa, each.reject[0].ends()[0]) for each in designs), strict=True)
-    sure = ~np.broadcast_to(together.doubtful, len(values))
+    sure = ~np.broadcast_to(together.near_tie, len(values))
     assert together.threshold[sure].tolist() == np.array(cuts)[sure].tolist()
     assert sure.sum() >= len(values) - 2
     np.testing.assert_allclose(np.exp(together.rates.log_fa)[sure], np.array(alone)[sure], rtol=1e-12)
