@@ -1,36 +1,39 @@
 """The limit of log L at a point where the densities vanish or are infinite."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from hyptool.numerics.exact import Array
+from hyptool.probability.llr.piecewise import FunctionWithError
 
-Function = Callable[[Array], tuple[Array, Array]]  # values, NaN where unknown, and their rounding errors
+# Distances from the point, in units of the laws' spread, down to where a square would underflow.
+DISTANCES = 16.0 ** -np.arange(120)
+FEWEST_DOUBLES = 4096  # between the point and an x, or rounding x would distort the distance
+CONVERGED_STEP = 1e-6  # after a step this small, extrapolation leaves an error of about its square
+CLEAR_STEP = 1e-3  # a step this large is not rounding error
+SLOWEST_DECAY = 0.9  # steps are extrapolated only if each is less than this share of the one before
+EQUAL_STEPS = 0.01  # steps that differ by less than this share count as equal
 
-DISTANCES = 16.0 ** -np.arange(120)  # in units of the laws' spread, down to where a square would underflow
-FEWEST_DOUBLES = 4096  # between the point and a value, or rounding the value would distort the distance
-SETTLED = 1e-6  # a step this small leaves about its square, once the next ones are extrapolated
-CLEAR_STEP = 1e-3  # a step this large is not rounding
 
-
-def one_sided_limit(function: Function, point: float, reach: float) -> float:
-    """The limit on the way from `point + reach` to the point, or NaN if it cannot be told.
+def one_sided_limit(function: FunctionWithError, point: float, reach: float) -> float:
+    """The function's limit as x moves from `point + reach` to `point`, or NaN if it cannot be told.
 
     Near the edge of a support a density is like a power of the distance, or steeper. So as the distance
     shrinks by a constant factor, the steps of log L either shrink geometrically, and Aitken's method
     gives the limit, or they do not shrink, and the limit is infinite.
     """
     offsets = reach * DISTANCES
-    values, noise = function(point + offsets[np.abs(offsets) >= FEWEST_DOUBLES * abs(np.spacing(point))])
-    values = values[~np.isnan(values) & (noise <= SETTLED * np.maximum(np.abs(values), 1))]
+    offsets = offsets[np.abs(offsets) >= FEWEST_DOUBLES * abs(np.spacing(point))]
+    values, errors = function(point + offsets)
+    accurate = ~np.isnan(values) & (errors <= CONVERGED_STEP * np.maximum(np.abs(values), 1))
+    values = values[accurate]
     if len(values) < 3:
         return np.nan
     if np.isinf(values[-1]):
         return float(values[-1])
-    earlier, last = np.diff(values[-3:])
-    ratio = last / earlier
-    if abs(last) < SETTLED:
-        return float(values[-1] + (last * ratio / (1 - ratio) if 0 < ratio < 0.9 else 0))
-    steady, growing = abs(ratio - 1) < 0.01, ratio > 1 and abs(earlier) > CLEAR_STEP
-    return float(np.copysign(np.inf, last)) if steady or growing else np.nan
+    earlier_step, last_step = np.diff(values[-3:])
+    ratio = last_step / earlier_step
+    if abs(last_step) < CONVERGED_STEP:
+        remaining_steps = last_step * ratio / (1 - ratio) if 0 < ratio < SLOWEST_DECAY else 0
+        return float(values[-1] + remaining_steps)
+    steady = abs(ratio - 1) < EQUAL_STEPS
+    growing = ratio > 1 and abs(earlier_step) > CLEAR_STEP
+    return float(np.copysign(np.inf, last_step)) if steady or growing else np.nan

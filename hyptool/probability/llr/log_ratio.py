@@ -1,4 +1,8 @@
-"""The log likelihood ratio of two laws of one variable."""
+"""The log likelihood ratio log L(x) = log f1(x) - log f0(x) of two laws of one variable.
+
+`log_ratio` gives its monotone pieces, from which rules are designed. `LogRatio` gives its value at
+observed data. The other functions compare the two laws.
+"""
 
 from fractions import Fraction
 from functools import cached_property, partial, reduce
@@ -14,19 +18,22 @@ from hyptool.probability.distribution import Distribution, Hypothesis, Moments
 from hyptool.probability.llr.edge_limits import one_sided_limit
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
+SAME_LIMIT = 1e-9  # the limits from the left and the right agree if this close, absolutely or relatively
+
 
 def log_ratio(h0: Distribution, h1: Distribution) -> PiecewiseMonotone:
-    """log L as a score: in closed form where the pair has one."""
-    closed = h0.log_ratio_to(h1)
-    if closed and not (h0.discrete and closed.flat.any()):
-        return closed
+    """The monotone pieces of log L: in closed form if the pair has one, and otherwise found numerically."""
+    closed_form = h0.log_ratio_to(h1)
+    if closed_form and not (h0.discrete and closed_form.flat.any()):
+        return closed_form
     from hyptool.probability.llr.symmetric_pieces import find_pieces
 
-    return find_pieces((h0, h1), lambda x: _difference(h0, h1, x))
+    return find_pieces((h0, h1), partial(_from_densities, h0, h1))
 
 
 @ignore_float_errors
-def _difference(h0: Distribution, h1: Distribution, x: Array) -> tuple[Array, Array]:
+def _from_densities(h0: Distribution, h1: Distribution, x: Array) -> tuple[Array, Array]:
+    """log f1(x) - log f0(x), and a bound on its rounding error."""
     log_f0, log_f1 = h0.log_density(x), h1.log_density(x)
     value = log_f1 - log_f0
     return value, np.where(np.isfinite(value), h0.density_noise(log_f0) + h1.density_noise(log_f1), 0)
@@ -39,77 +46,97 @@ class LogRatio:
     """
 
     def __init__(self, h0: Distribution, h1: Distribution) -> None:
-        self.h0, self.h1, self.closed = h0, h1, h0.log_ratio_to(h1)
+        self.h0, self.h1 = h0, h1
+        self.closed_form = h0.log_ratio_to(h1)
         self._limits: dict[float, float] = {}
 
     @ignore_float_errors
     def __call__(self, x: Array) -> Array:
-        if self.closed:
-            llr, log_densities = np.where(self.h0.allows(x), self.closed.evaluate(x)[0], np.nan), []
-        else:
-            log_densities = [self.h0.log_density(x), self.h1.log_density(x)]
-            llr = as_floats(log_densities[1] - log_densities[0])
+        if self.closed_form:
+            values, _ = self.closed_form.evaluate(x)
+            llr = np.where(self.h0.allows(x), values, np.nan)
+            return self._with_limits(x, llr, undefined=np.isnan(llr))
+        log_f0, log_f1 = self.h0.log_density(x), self.h1.log_density(x)
+        llr = as_floats(log_f1 - log_f0)
         if np.isfinite(llr).all():
             return llr
-        undefined = np.isnan(llr) if self.closed else ~np.isfinite(llr)
-        for edge in distinct(x[undefined & np.isin(x, self._edges)]).tolist():
-            if not np.isnan(limit := self._limit(edge)):
-                llr = np.where(x == edge, limit, llr)
-        for law, log_f in zip((self.h0, self.h1), log_densities, strict=False):
-            if (unknown := np.isnan(log_f) & np.isnan(llr)).any():
+        llr = self._with_limits(x, llr, undefined=~np.isfinite(llr))
+        for law, log_f in ((self.h0, log_f0), (self.h1, log_f1)):
+            unknown = np.isnan(log_f) & np.isnan(llr)
+            if unknown.any():
                 value = format_number(x[unknown][0])
                 raise HyptoolError(
                     f"SciPy's density of {law.text} underflows at {value}. Use a named family."
                 )
         return llr
 
+    def _with_limits(self, x: Array, llr: Array, undefined: Array) -> Array:
+        """`llr`, with each undefined value on an edge replaced by the limit there, if there is one."""
+        if not undefined.any():
+            return llr
+        for edge in distinct(x[undefined & np.isin(x, self._edges)]).tolist():
+            if edge not in self._limits:
+                self._limits[edge] = self._limit(edge)
+            if not np.isnan(self._limits[edge]):
+                llr = np.where(x == edge, self._limits[edge], llr)
+        return llr
+
     @cached_property
-    def _parts(self) -> list[Distribution]:
+    def _components(self) -> list[Distribution]:
         return [part for law in (self.h0, self.h1) for _, part in law.components()]
 
     @cached_property
     def _edges(self) -> Array:
-        """With the centres, where the two halves of a law such as scipy.dweibull meet."""
+        """The ends of the supports, and the centres, where the halves of a law like scipy.dweibull meet."""
         if self.h0.discrete:
             return as_floats([])
-        points = distinct(*(point for part in self._parts for point in (*part.support, part.center)))
+        points = distinct(*(point for part in self._components for point in (*part.support, part.center)))
         return as_floats(points[np.isfinite(points)])
 
     def _limit(self, edge: float) -> float:
-        """From the sides on which there is any probability. NaN unless they agree."""
-        if edge not in self._limits:
-            spread = min(part.spread.item() for part in self._parts)
-            below = any(part.support[0] < edge <= part.support[1] for part in self._parts)
-            above = any(part.support[0] <= edge < part.support[1] for part in self._parts)
-            limits = [
-                one_sided_limit(partial(_difference, self.h0, self.h1), edge, reach)
-                for reach, possible in ((-spread, below), (spread, above))
-                if possible
-            ]
-            self._limits[edge] = limits[0] if np.isclose(limits[0], limits[-1], 1e-9, 1e-9) else np.nan
-        return self._limits[edge]
+        """The limit of log L at the edge, from each side that has probability. NaN if the two differ."""
+        spread = min(part.spread.item() for part in self._components)
+        supports = [part.support for part in self._components]
+        function = partial(_from_densities, self.h0, self.h1)
+        limits = []
+        if any(low < edge <= high for low, high in supports):
+            limits.append(one_sided_limit(function, edge, -spread))
+        if any(low <= edge < high for low, high in supports):
+            limits.append(one_sided_limit(function, edge, spread))
+        return limits[0] if np.isclose(limits[0], limits[-1], rtol=SAME_LIMIT, atol=SAME_LIMIT) else np.nan
 
 
 def shared_levels(h0: Distribution, h1: Distribution) -> list[Fraction]:
-    """For each component that two different mixtures share, heaviest first: the ratio of its weights."""
+    """For each component that two mixtures share, its weight in H1 divided by its weight in H0.
+
+    L tends to that level wherever the component dominates. The heaviest component of H0 comes first.
+    """
     parts0, parts1 = h0.components(), h1.components()
-    shared = [(w0, w1) for w0, first in parts0 for w1, second in parts1 if first.same_as(second)]
-    return [w1 / w0 for w0, w1 in sorted(shared, reverse=True)] if len(parts0) + len(parts1) > 2 else []
+    if len(parts0) == len(parts1) == 1:
+        return []
+    weights = [(w0, w1) for w0, first in parts0 for w1, second in parts1 if first.same_as(second)]
+    return [w1 / w0 for w0, w1 in sorted(weights, reverse=True)]
 
 
 def shared_in_places(h0: Distribution, h1: Distribution) -> Array:
-    """The lanes in which a mixture shares a component that it does not share in all of them."""
-    pairs, found = list(product(h0.components(), h1.components())), np.zeros(1, bool)
-    for (_, first), (_, second) in pairs if len(pairs) > 1 else ():
+    """For each problem of a batch, whether the mixtures share a component that not all problems share."""
+    shared = np.zeros(1, bool)
+    parts0, parts1 = h0.components(), h1.components()
+    if len(parts0) == len(parts1) == 1:
+        return shared
+    for (_, first), (_, second) in product(parts0, parts1):
         varied = any(isinstance(value, ParameterBatch) for value in (*first.parameters, *second.parameters))
         if varied and type(first) is type(second):
             same = reduce(np.logical_and, map(eq, first.parameters, second.parameters))
-            found = found | (same & ~np.all(same))
-    return found
+            shared = shared | (same & ~np.all(same))
+    return shared
 
 
 def aligned(h0: Hypothesis, h1: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
-    """Two hypotheses about the same kind of observation, with their labels in one order."""
+    """The two hypotheses, with any labels listed in one common order.
+
+    Raises HyptoolError unless both are about the same kind of observation: labels, counts or measurements.
+    """
     if h0.labels or h1.labels:
         from hyptool.probability.families.table import Categorical
 

@@ -1,11 +1,24 @@
-"""A score is a function of x, such as log L, cut into pieces on which it only rises or only falls.
+"""A statistic of x, such as log L, divided into pieces on which it only rises or only falls.
 
-"The score is above t" is then one cut in each piece. The scores here have closed forms; any other is
-searched.
+In each piece the statistic crosses a threshold at most once. That point is the piece's *cut*. So the
+event "the statistic is above the threshold" is one interval in each piece, and its probability comes
+from the tails of the law of x.
+
+For example, H0 normal(0, 1) and H1 normal(0, 2) give log L = 3 x^2 / 8 - log 2, which has two pieces:
+
+    left   right   rising   cuts(0)   above(cuts(0))    cuts(-1)   above(cuts(-1))
+    -inf   0       False    -1.36     (-inf, -1.36]     0          (-inf, 0]
+    0      inf     True      1.36     (1.36, inf]       0          (0, inf]
+
+log L is never as low as -1. A piece that does not cross the threshold is cut at one of its own ends,
+so that its interval is the whole piece, as here, or is empty.
+
+This file holds the interface and the statistics whose cuts have a formula. numerical_pieces.py finds
+the pieces of any other.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,17 +29,23 @@ from hyptool.numerics.roots import stacked
 from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.outcomes import Outcomes
 
-Intervals = tuple[Array, Array]  # (low, high], one row for each stretch
+Intervals = tuple[Array, Array]  # the ends of intervals (low, high], one interval in each row
+# Maps x to a statistic's values (NaN where unknown) and to bounds on their rounding errors.
+FunctionWithError = Callable[[Array], tuple[Array, Array]]
 
 
 class PiecewiseMonotone(ABC):
-    """Piece k is (left[k], right[k]]. A flat piece counts as rising or falling."""
+    """A statistic of one observation x, which follows one of `laws`: (H0, H1), or H0 alone.
 
-    left: Array
+    The attributes and the cuts have a row for each piece, and a column for each problem of the batch
+    (see numerics/exact.py). A threshold has one value for each problem.
+    """
+
+    left: Array  # piece k is the interval (left[k], right[k]]
     right: Array
-    rising: Array
-    flat: Array
-    anchor: Array  # a point in each flat piece at which its level is least noisy
+    rising: Array  # a flat piece has a direction too, which says from which end it is rejected first
+    flat: Array  # whether the statistic is constant on the piece
+    anchor: Array  # the x at which to evaluate a flat piece's constant, with the least rounding error
 
     def __init__(self, laws: Sequence[Distribution]) -> None:
         self.laws = laws
@@ -37,68 +56,79 @@ class PiecewiseMonotone(ABC):
 
     @abstractmethod
     def evaluate(self, x: Array) -> tuple[Array, Array]:
-        """The score at x, and a bound on its rounding error."""
+        """The statistic at x, and a bound on its rounding error."""
 
     @abstractmethod
-    def cuts(self, threshold: Array, lean: float = 1) -> Array:
-        """Where the score passes the threshold plus `lean` times its rounding error.
+    def cuts(self, threshold: Array, margin: float = 1) -> Array:
+        """The x in each piece at which the statistic crosses threshold + margin * its rounding error.
 
-        So with 1 a tie is below the threshold, and with -1 it is above.
+        The margin decides ties, where the statistic equals the threshold to within rounding. With 1
+        they count as below it, so `above` gives "statistic > threshold". With -1 they count as above
+        it, which gives "statistic >= threshold". The two differ on a flat piece or a discrete outcome.
         """
 
     def blind_spots(self, cuts: Array) -> Intervals | None:
-        """Where the score may yet pass the threshold, beyond the reach of doubles."""
+        """The intervals in which the statistic was not evaluated, and so may cross the threshold unseen.
+
+        Their probability belongs in the error bound of a rule. None if there are no such intervals.
+        """
         return None
 
     def formula(self, name: str) -> str | None:
-        """The score written out, for one lane."""
+        """The statistic of a single problem as text, with x called `name`. None if it has no formula."""
         return None
 
     def above(self, cuts: Array) -> Intervals:
+        """The part of each piece where the statistic is above the threshold that gave these cuts."""
         return np.where(self.rising, cuts, self.left), np.where(self.rising, self.right, cuts)
 
     def below(self, cuts: Array) -> Intervals:
+        """The part of each piece that is not in `above(cuts)`."""
         return np.where(self.rising, self.left, cuts), np.where(self.rising, cuts, self.right)
 
     @ignore_float_errors
     def bracketing_grid(self) -> Array:
-        """Some typical values in order, between -inf and inf, to start a search from."""
-        values = self.evaluate(self.outcomes.coarse_landmarks())[0]
-        return np.sort(
-            stacked([as_floats(-np.inf), np.nan_to_num(values, nan=0.0), as_floats(np.inf)]), axis=0
-        )
+        """Typical values of the statistic, sorted from -inf to inf, to bracket a threshold with."""
+        values, _ = self.evaluate(self.outcomes.coarse_grid())
+        grid = stacked([as_floats(-np.inf), np.nan_to_num(values, nan=0.0), as_floats(np.inf)])
+        return np.sort(grid, axis=0)
 
 
 class ClosedForm(PiecewiseMonotone):
-    """A score whose crossings have a formula."""
+    """A statistic whose cuts have a formula."""
 
-    def _lay_out(self, edges: list[Array], rising: list[Array], flat: Array | bool = False) -> None:
+    def _set_pieces(self, edges: list[Array], rising: list[Array], flat: Array | bool = False) -> None:
+        """Make a piece between each two edges, but drop those that are empty in every problem."""
         points = stacked(edges)
-        left, right, up = np.broadcast_arrays(points[:-1], points[1:], stacked(rising) > 0)
+        left, right, rises = np.broadcast_arrays(points[:-1], points[1:], stacked(rising) > 0)
         self._used = (left < right).any(axis=1)
-        self.left, self.right, self.rising = left[self._used], right[self._used], up[self._used]
+        self.left, self.right, self.rising = left[self._used], right[self._used], rises[self._used]
         self.flat = np.broadcast_to(flat, self.left.shape)
         self.anchor = self.laws[0].center
 
     @abstractmethod
     def _roots(self, threshold: Array) -> Array:
-        """For each piece, where its formula equals the threshold."""
+        """The x at which each piece's formula equals the threshold, dropped pieces included."""
 
     @ignore_float_errors
-    def cuts(self, threshold: Array, lean: float = 1) -> Array:
+    def cuts(self, threshold: Array, margin: float = 1) -> Array:
+        ties_are_above = margin < 0
         x = self._roots(threshold)[self._used]
-        if self.laws[0].discrete:
-            noise = np.nan_to_num(self.evaluate(x)[1], posinf=0).max(axis=0)
-            x = self._roots(threshold + lean * noise)[self._used]
-            x = np.where(self.rising == (lean < 0), np.nextafter(x, -np.inf), x)  # past an exact tie
-        constant = self.flat | np.isinf(threshold)  # a flat formula is 0 throughout
-        passed = (threshold < 0) | ((threshold == 0) & (lean < 0))
-        x = np.where(constant, np.where(passed == self.rising, -np.inf, np.inf), x)
+        if self.laws[0].discrete:  # otherwise a tie at one point has probability 0
+            _, errors = self.evaluate(x)
+            error = np.nan_to_num(errors, posinf=0).max(axis=0)
+            x = self._roots(threshold + margin * error)[self._used]
+            # A cut belongs to the interval on its left. Step back where a tie belongs on the right.
+            x = np.where(self.rising == ties_are_above, np.nextafter(x, -np.inf), x)
+        # A flat formula is 0 throughout. There, or if the threshold is infinite, its sign decides.
+        no_crossing = self.flat | np.isinf(threshold)
+        all_above = (threshold < 0) | ((threshold == 0) & ties_are_above)
+        x = np.where(no_crossing, np.where(all_above == self.rising, -np.inf, np.inf), x)
         return as_floats(np.clip(x, self.left, self.right))
 
 
 class Line(ClosedForm):
-    """slope * u + intercept, where u is x, or (x / unit)^power."""
+    """The statistic slope * u + intercept, where u is x or, if a power is given, (x / unit)^power."""
 
     def __init__(
         self,
@@ -110,14 +140,15 @@ class Line(ClosedForm):
     ) -> None:
         super().__init__(laws)
         self.slope, self.intercept, self.unit, self.power = slope, intercept, unit, power
-        self._lay_out([as_floats(-np.inf), as_floats(np.inf)], [slope >= 0], slope == 0)
-        self._rounds = (np.abs(slope) != 1) | (intercept != 0)
+        self._set_pieces([as_floats(-np.inf), as_floats(np.inf)], rising=[slope >= 0], flat=slope == 0)
+        self._inexact = (np.abs(slope) != 1) | (intercept != 0)  # x and -x have no rounding error
 
     @ignore_float_errors
     def evaluate(self, x: Array) -> tuple[Array, Array]:
         u = x if self.power is None else (x / self.unit) ** self.power
         term = np.where(self.slope == 0, 0, self.slope * u)
-        return term + self.intercept, 3 * EPSILON * (np.abs(term) + np.abs(self.intercept)) * self._rounds
+        error = 3 * EPSILON * (np.abs(term) + np.abs(self.intercept)) * self._inexact
+        return term + self.intercept, error
 
     def formula(self, name: str) -> str:
         if self.power is not None and self.unit is not None:
@@ -130,14 +161,13 @@ class Line(ClosedForm):
 
 
 class Distance(ClosedForm):
-    """|x - center|."""
+    """The statistic |x - center|."""
 
     def __init__(self, laws: Sequence[Distribution], center: Exact) -> None:
         super().__init__(laws)
         self.origin = Origin(center)
-        self._lay_out(
-            [as_floats(-np.inf), as_floats(center), as_floats(np.inf)], [as_floats(0), as_floats(1)]
-        )
+        edges = [as_floats(-np.inf), as_floats(center), as_floats(np.inf)]
+        self._set_pieces(edges, rising=[as_floats(False), as_floats(True)])
 
     def evaluate(self, x: Array) -> tuple[Array, Array]:
         distance = np.abs(self.origin.offset(x))
@@ -148,10 +178,14 @@ class Distance(ClosedForm):
 
 
 class Parabola(ClosedForm):
-    """log L for two normal laws of x, or of log x.
+    """log L where x is normal under both hypotheses or, if `logarithmic`, where log x is.
 
-    In the units z of the narrower law, with r the ratio of the sds and d the shift in units of the
-    wider one, log(wide / narrow) = (1 - r^2) z^2 / 2 + r d z + log r - d^2 / 2.
+    `normal0` and `normal1` are those two normal laws. Let z be the value standardised by the narrower
+    one, r <= 1 the ratio of the sds, and d the wider one's shift in units of its own sd. Then
+
+        log(wider density / narrower density) = (1 - r^2) z^2 / 2 + r d z + log r - d^2 / 2,
+
+    which is log L if H1 is the wider, and -log L otherwise.
     """
 
     @ignore_float_errors
@@ -159,61 +193,80 @@ class Parabola(ClosedForm):
         self,
         h0: Distribution,
         h1: Distribution,
-        n0: LocationScale,
-        n1: LocationScale,
+        normal0: LocationScale,
+        normal1: LocationScale,
         logarithmic: bool = False,
     ) -> None:
         super().__init__((h0, h1))
-        self.logarithmic, self.n0, self.n1 = logarithmic, n0, n1
-        self.widens = np.asarray(n1.scale >= n0.scale)
-        self.sign = np.where(self.widens, 1.0, -1.0)
-        wide = np.maximum(n0.spread, n1.spread)
-        self.r = np.minimum(n0.spread, n1.spread) / wide
-        self.d = self.sign * as_floats(n1.location - n0.location) / wide
-        self.log_r = -np.abs(ln(n1.scale / n0.scale))
-        self.shrink = np.abs(as_floats(n1.scale - n0.scale)) / wide  # 1 - r
-        self.bend = self.shrink * (1 + self.r)  # 1 - r^2
-        self.vertex = np.nan_to_num(-self.r * self.d / self.bend, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-        edges = [as_floats(-np.inf), self._x(self.vertex), as_floats(np.inf)]
-        self._lay_out(edges, [~self.widens, self.widens], (self.bend == 0) & (self.d == 0))
+        self.logarithmic = logarithmic
+        self.normal0, self.normal1 = normal0, normal1
+        self.h1_is_wider = np.asarray(normal1.scale >= normal0.scale)
+        self.sign = np.where(self.h1_is_wider, 1.0, -1.0)
+        wider_sd = np.maximum(normal0.spread, normal1.spread)
+        self.r = np.minimum(normal0.spread, normal1.spread) / wider_sd
+        self.d = self.sign * as_floats(normal1.location - normal0.location) / wider_sd
+        # These come from the exact scales, and so keep their digits when r is near 1.
+        self.log_r = -np.abs(ln(normal1.scale / normal0.scale))
+        self.one_minus_r = np.abs(as_floats(normal1.scale - normal0.scale)) / wider_sd
+        self.curvature = self.one_minus_r * (1 + self.r)  # 1 - r^2
+        vertex = -self.r * self.d / self.curvature  # in z; infinite for equal sds, which leaves one piece
+        self.vertex = np.nan_to_num(vertex, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+        self._set_pieces(
+            edges=[as_floats(-np.inf), self._x_at(self.vertex), as_floats(np.inf)],
+            rising=[~self.h1_is_wider, self.h1_is_wider],
+            flat=(self.curvature == 0) & (self.d == 0),
+        )
 
-    def _x(self, z: Array) -> Array:
-        x = np.where(self.widens, *(law.origin.position(z * law.spread) for law in (self.n0, self.n1)))
+    def _x_at(self, z: Array) -> Array:
+        by_h0, by_h1 = (law.origin.position(z * law.spread) for law in (self.normal0, self.normal1))
+        x = np.where(self.h1_is_wider, by_h0, by_h1)
         return np.exp(x) if self.logarithmic else x
+
+    def _z_at(self, x: Array) -> Array:
+        if self.logarithmic:
+            x = np.log(x)
+        if self.h1_is_wider.ndim:  # it may vary within the batch
+            return np.where(self.h1_is_wider, self.normal0.standardised(x), self.normal1.standardised(x))
+        narrower = self.normal0 if self.h1_is_wider else self.normal1
+        return narrower.standardised(x)
 
     @ignore_float_errors
     def evaluate(self, x: Array) -> tuple[Array, Array]:
-        x = np.log(x) if self.logarithmic else x
-        if self.widens.ndim:
-            z = np.where(self.widens, self.n0.standardised(x), self.n1.standardised(x))
-        else:
-            z = (self.n0 if self.widens else self.n1).standardised(x)
-        difference, total = self.shrink * z + self.d, (1 + self.r) * z - self.d  # of the two laws' z
-        size = (np.abs(self.shrink * z) + np.abs(self.d)) * (np.abs(z) + np.abs(self.d)) - self.log_r
-        return self.sign * (difference * total / 2 + self.log_r), 3 * EPSILON * size
+        # The wider law's standardised value is w = r z - d. Factoring z^2 - w^2 avoids cancellation.
+        z = self._z_at(x)
+        z_minus_w = self.one_minus_r * z + self.d
+        z_plus_w = (1 + self.r) * z - self.d
+        size = (np.abs(self.one_minus_r * z) + np.abs(self.d)) * (np.abs(z) + np.abs(self.d)) - self.log_r
+        return self.sign * (z_minus_w * z_plus_w / 2 + self.log_r), 3 * EPSILON * size
 
     def formula(self, name: str) -> str:
-        name, n0, n1 = f"log {name}" if self.logarithmic else name, self.n0, self.n1
+        variable = f"log {name}" if self.logarithmic else name
+        law0, law1 = self.normal0, self.normal1
 
         def shifted(location: Exact) -> str:
-            return (
-                f"({name} - {format_number(location, 15)})".replace("- -", "+ ") if location else f"({name})"
-            )
+            if not location:
+                return f"({variable})"
+            return f"({variable} - {format_number(location, 15)})".replace("- -", "+ ")
 
-        if n0.scale == n1.scale:
-            slope = as_floats((n1.location - n0.location) / n0.scale / n0.scale)
-            return f"{_short(slope)} {shifted((n0.location + n1.location) / 2)}"
-        squares = [f"{shifted(law.location)}^2 / {_short(2 * law.spread**2)}" for law in (n0, n1)]
-        return f"{squares[0]} - {squares[1]} + {_short(ln(n0.scale / n1.scale))}".replace("+ -", "- ")
+        if law0.scale == law1.scale:
+            slope = as_floats((law1.location - law0.location) / law0.scale / law0.scale)
+            return f"{_short(slope)} {shifted((law0.location + law1.location) / 2)}"
+        square0, square1 = (
+            f"{shifted(law.location)}^2 / {_short(2 * law.spread**2)}" for law in (law0, law1)
+        )
+        return f"{square0} - {square1} + {_short(ln(law0.scale / law1.scale))}".replace("+ -", "- ")
 
     def _roots(self, threshold: Array) -> Array:
+        """Solves (1 - r^2) z^2 + 2 r d z - (d^2 + height) = 0 by the stable quadratic formula."""
         height = 2 * (self.sign * threshold - self.log_r)
-        discriminant = self.d**2 + self.bend * height
-        crosses = discriminant > 4 * EPSILON * (self.d**2 - self.bend * self.log_r)  # touching is a tie
+        discriminant = self.d**2 + self.curvature * height
+        # A threshold within rounding of the vertex only touches the parabola.
+        crosses = discriminant > 4 * EPSILON * (self.d**2 - self.curvature * self.log_r)
         q = -self.r * self.d - np.where(self.d < 0, -1, 1) * np.sqrt(discriminant)
-        first, second = q / self.bend, -(self.d**2 + height) / q
-        roots = (np.where(crosses, pick(first, second), self.vertex) for pick in (np.minimum, np.maximum))
-        return stacked([self._x(z) for z in roots])
+        first, second = q / self.curvature, -(self.d**2 + height) / q
+        smaller = np.where(crosses, np.minimum(first, second), self.vertex)
+        larger = np.where(crosses, np.maximum(first, second), self.vertex)
+        return stacked([self._x_at(smaller), self._x_at(larger)])
 
 
 def _short(number: Array) -> str:

@@ -1,4 +1,8 @@
-"""Laws with a common centre of symmetry get a region that is exactly symmetric, however level L is."""
+"""The monotone pieces of a statistic with no closed form, using the symmetry of the laws if they have one.
+
+Where the statistic is nearly flat, rounding would put its cuts at different distances on the two sides
+of the centre. So one side is searched and then reflected, which makes the region exactly symmetric.
+"""
 
 from collections.abc import Sequence
 
@@ -6,12 +10,12 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.llr.numerical_pieces import Function, NumericalPieces
-from hyptool.probability.llr.piecewise import PiecewiseMonotone
+from hyptool.probability.llr.numerical_pieces import NumericalPieces
+from hyptool.probability.llr.piecewise import FunctionWithError, Intervals, PiecewiseMonotone
 
 
-def find_pieces(laws: Sequence[Distribution], function: Function) -> PiecewiseMonotone:
-    """The score for a function of the laws' densities."""
+def find_pieces(laws: Sequence[Distribution], function: FunctionWithError) -> PiecewiseMonotone:
+    """The monotone pieces of `function`, which must depend on x only through the laws' densities."""
     centers = [part.mirror for law in laws for _, part in law.components()]
     if all(center is not None and np.all(center == centers[0]) for center in centers):
         return SymmetricPieces(laws, function, as_floats(centers[0]))
@@ -19,32 +23,39 @@ def find_pieces(laws: Sequence[Distribution], function: Function) -> PiecewiseMo
 
 
 class SymmetricPieces(PiecewiseMonotone):
-    """The pieces right of the centre are searched, and those on the left are their images."""
+    """The numerical pieces to the right of `center`, preceded by their reflections about it."""
 
-    def __init__(self, laws: Sequence[Distribution], function: Function, center: Array) -> None:
+    def __init__(self, laws: Sequence[Distribution], function: FunctionWithError, center: Array) -> None:
         super().__init__(laws)
-        self.center, self.half = center, NumericalPieces(laws, function, [center])
-        self._kept = np.asarray((self.half.right > center).any(axis=1))
-        left, right, anchor = map(self._folded, (self.half.left, self.half.right, self.half.anchor))
-        self.left, self.right = self._both(right, left), self._both(left, right)
-        self.anchor = np.concatenate([anchor[::-1], anchor])
-        rising, flat = self.half.rising[self._kept], self.half.flat[self._kept]
-        self.rising, self.flat = np.concatenate([~rising[::-1], rising]), np.concatenate([flat[::-1], flat])
+        self.center = center
+        self.searched = searched = NumericalPieces(laws, function, breaks=[center])
+        self._on_right = np.asarray((searched.right > center).any(axis=1))
+        left, right = self._right_half(searched.left), self._right_half(searched.right)
+        anchor = self._right_half(searched.anchor)
+        rising, flat = searched.rising[self._on_right], searched.flat[self._on_right]
+        # Reflection reverses the order of the pieces, and swaps each one's ends and direction.
+        self.left = np.concatenate([self._reflected(right), left])
+        self.right = np.concatenate([self._reflected(left), right])
+        self.rising = np.concatenate([~rising[::-1], rising])
+        self.flat = np.concatenate([flat[::-1], flat])
+        self.anchor = np.concatenate([anchor[::-1], anchor])  # a piece and its reflection have one value
 
-    def _folded(self, x: Array) -> Array:
-        return as_floats(np.maximum(x[self._kept], self.center))
+    def _right_half(self, x: Array) -> Array:
+        """Of one point for each searched piece, those of the pieces to the right of the centre."""
+        return as_floats(np.maximum(x[self._on_right], self.center))
 
-    def _both(self, reflected: Array, plain: Array) -> Array:
-        return np.concatenate([2 * self.center - reflected[::-1], plain])
+    def _reflected(self, x: Array) -> Array:
+        return as_floats(2 * self.center - x[::-1])
 
     def evaluate(self, x: Array) -> tuple[Array, Array]:
-        return self.half.evaluate(x)
+        return self.searched.evaluate(x)
 
-    def cuts(self, threshold: Array, lean: float = 1) -> Array:
-        cuts = self._folded(self.half.cuts(threshold, lean))
-        return self._both(cuts, cuts)
+    def cuts(self, threshold: Array, margin: float = 1) -> Array:
+        cuts = self._right_half(self.searched.cuts(threshold, margin))
+        return np.concatenate([self._reflected(cuts), cuts])
 
-    def blind_spots(self, cuts: Array) -> tuple[Array, Array] | None:
-        on_right = np.broadcast_to(np.nan, (len(self._kept), cuts.shape[1])).copy()
-        on_right[self._kept] = cuts[len(cuts) // 2 :]
-        return self.half.blind_spots(on_right)
+    def blind_spots(self, cuts: Array) -> Intervals | None:
+        """The unevaluated intervals to the right of the centre. A cut of NaN leaves out the other pieces."""
+        searched_cuts = np.full((len(self._on_right), cuts.shape[1]), np.nan)
+        searched_cuts[self._on_right] = cuts[len(cuts) // 2 :]
+        return self.searched.blind_spots(searched_cuts)
