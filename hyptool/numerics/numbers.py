@@ -1,4 +1,4 @@
-"""Numbers as users write them and as scripts read them, probabilities below any double included."""
+"""Parsing numbers from text and formatting them, including probabilities below the smallest double."""
 
 import math
 import re
@@ -10,7 +10,8 @@ from typing import Self
 
 from hyptool.errors import HyptoolError, quoted
 
-LONGEST_NUMBER = 400
+# These two limit the size of an exact fraction, and so the time that arithmetic on it takes.
+LONGEST_NUMBER = 400  # characters
 LARGEST_EXPONENT = 100_000
 LOG_SMALLEST_DOUBLE = math.log(sys.float_info.min)
 LOG_LARGEST_DOUBLE = math.log(sys.float_info.max)
@@ -19,7 +20,7 @@ SECONDS = {"year": 31_557_600, "week": 604_800, "day": 86_400, "hour": 3600, "mi
 DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"([-+]?{DECIMAL})\s*(?:/\s*({DECIMAL})\s*)?(%?)")
 _LARGEST = int(sys.float_info.max)
-_WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)  # for dividing a huge log without losing digits
 
 
 def parse_number(value: object) -> Fraction:
@@ -30,22 +31,24 @@ def parse_number(value: object) -> Fraction:
     if len(text) > LONGEST_NUMBER:
         raise HyptoolError(f"{quoted(value)} is not a number of at most {LONGEST_NUMBER} characters.")
     if not (match := _NUMBER.fullmatch(text)):
-        commas = ", without commas" * ("," in text)
+        commas = ", without commas" if "," in text else ""
         raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%{commas}.")
-    if any(abs(int(part.lower().partition("e")[2] or 0)) > LARGEST_EXPONENT for part in match.groups("")):
+    dividend, divisor, percent = match.groups("")
+    exponents = [int(part.lower().partition("e")[2] or 0) for part in (dividend, divisor)]
+    if max(map(abs, exponents)) > LARGEST_EXPONENT:
         raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
-    top, bottom = Decimal(match[1]).as_integer_ratio()
-    divisor, factor = Decimal(match[2] or 1).as_integer_ratio()
-    if not divisor:
+    top, bottom = Decimal(dividend).as_integer_ratio()
+    divisor_top, divisor_bottom = Decimal(divisor or 1).as_integer_ratio()
+    if not divisor_top:
         raise HyptoolError(f"{quoted(value)} divides by zero.")
-    number = Fraction(top * factor, bottom * divisor * (100 if match[3] else 1))
+    number = Fraction(top * divisor_bottom, bottom * divisor_top * (100 if percent else 1))
     if abs(number.numerator) > _LARGEST * number.denominator:
         raise HyptoolError(f"{quoted(value)} is too large. Keep numbers within 1e308.")
     return number
 
 
 def parse_count(value: object, least: int = 0) -> int:
-    """A whole number, also written as `1e9`."""
+    """The value as a whole number of at least `least`. It may be written like `1e9`."""
     number = parse_number(value)
     if number.denominator != 1 or number < least:
         raise HyptoolError(f"found {quoted(value)}, but it must be a whole number, at least {least}.")
@@ -53,7 +56,7 @@ def parse_count(value: object, least: int = 0) -> int:
 
 
 def parse_level(value: object) -> Fraction:
-    """An alpha, a power or a confidence: strictly between 0 and 1."""
+    """The value as a fraction strictly between 0 and 1, such as an alpha, a power or a confidence."""
     number = parse_number(value)
     if not 0 < number < 1:
         fix = f" For a percentage write {value}%." if 1 < number < 100 else ""
@@ -66,9 +69,9 @@ def exact_log(number: Fraction) -> float:
     top, bottom = number.numerator, number.denominator
     if not top:
         return -math.inf
-    if bottom < 2 * top < 4 * bottom:
+    if bottom < 2 * top < 4 * bottom:  # between 1/2 and 2
         return math.log1p((top - bottom) / bottom)
-    if abs(top.bit_length() - bottom.bit_length()) < sys.float_info.max_exp - 4:
+    if abs(top.bit_length() - bottom.bit_length()) < sys.float_info.max_exp - 4:  # within the doubles
         return math.log(top / bottom)
     return math.log(top) - math.log(bottom)
 
@@ -84,9 +87,9 @@ class Positive(float):
 
     @classmethod
     def from_log(cls, log: float) -> Self:
-        """Keeps the 12 to 15 digits that a log of this size can carry, so 0.05 comes back as 0.05."""
+        """exp(log), rounded to the 12 to 15 digits that such a log carries, so that 0.05 stays 0.05."""
         log = float(log)
-        digits = 15 - bisect_left((1, 10, 100), abs(log))
+        digits = 15 - bisect_left((1, 10, 100), abs(log))  # one fewer for each power of 10 in the log
         number = cls(math.inf if log > LOG_LARGEST_DOUBLE else f"{math.exp(log):.{digits}g}")
         number.log = log
         return number
@@ -117,7 +120,7 @@ class Probability(Positive):
 
 
 def rounded_up(error: float) -> float:
-    """An estimate of an error in two digits, and no smaller than it was."""
+    """The error in two significant digits. It is first raised by 5%, so that rounding never lowers it."""
     return float(f"{error * 1.05:.2g}")
 
 
@@ -131,9 +134,10 @@ def format_log(log: float, digits: int = 12) -> str:
 
 
 def format_number(number: float | Fraction, digits: int | None = None) -> str:
-    """In full for scripts, or to so many significant digits for people; never with trailing zeros."""
+    """The number as text without trailing zeros: to `digits` significant digits, or else in full."""
     if isinstance(number, Fraction) and number and abs(number) < sys.float_info.min:
-        return "-" * (number < 0) + format_log(exact_log(abs(number)), digits or 12)
+        sign = "-" if number < 0 else ""
+        return sign + format_log(exact_log(abs(number)), digits or 12)
     if isinstance(number, Positive) and number.beyond_doubles():
         return format_log(number.log, digits or 12)
     if isinstance(number, int):
@@ -141,4 +145,5 @@ def format_number(number: float | Fraction, digits: int | None = None) -> str:
     value = float(number) + 0.0  # never -0
     if digits:
         value = float(f"{value:.{digits}g}")
+    # 1e+16 becomes 1e16, 1e-05 becomes 1e-5, and 2.0 becomes 2.
     return re.sub(r"e\+?(-?)0*", r"e\1", repr(value)).removesuffix(".0")

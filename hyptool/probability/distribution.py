@@ -1,4 +1,8 @@
-"""What every law of one variable can do. A family supplies its formulas; the rest is here, once."""
+"""The base class of every law (probability distribution) of one variable.
+
+A family supplies its density and its tails inside its support. This class extends them to any x, and
+derives the probability of an interval. Probabilities are natural logs, so that they do not underflow.
+"""
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
@@ -23,45 +27,48 @@ if TYPE_CHECKING:
     from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
 TOO_SMALL = -1e300  # the log of a probability that is above 0, but too small to compute
-FEW_OUTCOMES, FEW_ROWS = 8, 1000
-NARROW = 1e-3  # an interval with less than this share of its tail is not taken as a difference of tails
+NARROW = 1e-3  # an interval with less than this share of its tail loses digits as a difference of tails
+FEW_OUTCOMES = 8  # a narrow discrete interval of up to this many outcomes is summed instead
+FEW_INTERVALS = 1000  # up to this many are searched for shared ends, which takes a loop in Python
 
 
 class Distribution(ABC):
-    """Parameters are exact fractions, or lanes. Arrays of x broadcast against the lanes."""
+    """A law whose parameters are exact numbers or batches (see numerics/exact.py).
 
-    text = ""  # as reports echo it
-    discrete = False  # on whole numbers, apart from `atoms`
-    symmetric = False  # about a single peak
+    The methods take arrays of x. For a batch, the last axis of x runs over its problems.
+    """
+
+    text = ""  # how reports write the law
+    discrete = False  # if so, the outcomes are whole numbers, unless `atoms` lists them
+    symmetric = False  # whether it is symmetric about a single peak
+    mirror: Exact | None = None  # the centre of symmetry of a continuous law, with any number of peaks
     labels: tuple[str, ...] = ()  # if the outcomes are words, outcome i stands for labels[i]
-    tail_error = 1e-14  # relative, apart from what rounding x and log p adds
-    slow_tails = False  # if so, a table of them pays
-
-    mirror: Exact | None = None  # the centre, if a continuous law is symmetric
+    tail_error = 1e-14  # the relative error of a tail, apart from what rounding x and log p adds
+    slow_tails = False  # whether many tails are quicker to interpolate (see tabulated.py)
 
     parameters: tuple[Exact, ...]
     support: tuple[Array, Array] = (as_floats(-np.inf), as_floats(np.inf))
-    center: Array  # roughly where the mass lies,
-    spread: Array  # and how widely
+    center: Array  # a rough location, such as the mean or the median, for placing grids
+    spread: Array  # a rough scale, such as the sd
 
     @abstractmethod
     def _log_density(self, x: Array) -> Array:
-        """For x in the support."""
+        """The log of the density or the mass, for x in the support."""
 
     @abstractmethod
     def _log_tails(self, x: Array) -> Tails:
-        """For x inside the support."""
+        """log P(X <= x) and log P(X > x), for x inside the support."""
 
     @abstractmethod
     def moments(self) -> tuple[Exact | None, Exact | None]:
-        """The mean and the variance, where they exist."""
+        """The mean and the variance. Each is None if it does not exist."""
 
     @abstractmethod
     def draw(self, random: Random, size: Shape) -> Array:
-        """Independent observations."""
+        """An array of this size, of independent observations from the law."""
 
     def sampling_distribution(self, samples: Exact) -> "Distribution | None":
-        """The law of the sum (discrete) or mean (continuous) of so many, if it has a closed form."""
+        """The law of the sum (discrete) or mean (continuous) of `samples` draws, if in closed form."""
         return None
 
     def sum_is_sufficient(self, other: "Distribution") -> bool:
@@ -69,67 +76,73 @@ class Distribution(ABC):
         return False
 
     def log_ratio_to(self, other: "Distribution") -> "PiecewiseMonotone | None":
-        """log(other / self) with the common terms cancelled, if it has a closed form."""
+        """log(other's density / this density) in closed form, or None if the pair has none."""
         return None
 
     def precise_mass(self, x: Fraction) -> Any:
-        """P(X = x) for x in the support, in mpmath, to settle near-ties. None if unknown."""
+        """P(X = x) for x in the support, in mpmath, to decide near ties. None if unknown."""
         return None
 
     def components(self) -> list[tuple[Exact, "Distribution"]]:
+        """The weights and laws of a mixture. Any other law is its own only component."""
         return [(Fraction(1), self)]
 
     def atoms(self) -> Array | None:
-        """The outcomes, where they are a list rather than a range."""
+        """The outcomes of a law that lists them, as a table does. None if they fill a range."""
         return None
 
     def corners(self) -> list[Array]:
-        """Where the density jumps or has a kink."""
+        """The points at which the density may jump or have a kink."""
         return list(self.support)
 
     def stiffness(self) -> Array:
-        """By how much the formulas magnify a rounding of x or of a parameter."""
+        """The factor by which the formulas magnify a relative rounding error in x or in a parameter."""
         return as_floats(np.abs(self.center) / self.spread)
 
     def with_parameters(self, *parameters: Exact) -> "Distribution":
+        """The law of the same family with these parameters."""
         return type(self)(*parameters)
 
     def same_as(self, other: "Distribution") -> bool:
+        """Whether the family and the parameters are the same, in every problem of a batch."""
         return type(self) is type(other) and all(
             np.all(mine == theirs) for mine, theirs in zip(self.parameters, other.parameters, strict=True)
         )
 
     def allows(self, x: Array) -> Array:
-        """Whether x is in the support's range, and whole if the law counts."""
+        """Whether x is in the support's range, and is whole if the law is discrete."""
         low, high = self.support
         inside = (x >= low) & (x <= high) & np.isfinite(x)
         return np.asarray(inside & (x == np.floor(x)) if self.discrete else inside)
 
     @ignore_float_errors
     def log_density(self, x: Array) -> Array:
-        """Of the density, or of the mass for a discrete law."""
+        """The log of the density at x, or of the mass for a discrete law. -inf outside the support."""
         inside = self.allows(x)
         if inside.all():
             return self._log_density(x)
-        return np.where(inside, self._log_density(np.where(inside, x, self._anywhere())), -np.inf)
+        return np.where(inside, self._log_density(np.where(inside, x, self._point_in_support())), -np.inf)
 
     @ignore_float_errors
     def log_tails(self, x: Array) -> Tails:
-        """log P(X <= x) and log P(X > x), each from its own side."""
+        """log P(X <= x) and log P(X > x) for any x. Each keeps its digits, however small it is."""
         low, high = self.support
-        x = np.floor(x) if self.discrete else x
-        below, above = x < low if self.discrete else x <= low, x >= high
+        if self.discrete:
+            x = np.floor(x)
+        below = x < low if self.discrete else x <= low
+        above = x >= high
         outside = below | above
         if not outside.any():
             return self._log_tails(x)
-        certain = np.where(above, 0.0, -np.inf), np.where(above, -np.inf, 0.0)
+        lower = np.where(above, 0.0, -np.inf)
+        upper = np.where(above, -np.inf, 0.0)
         if outside.all():
-            return certain
-        if self.center.ndim or self.spread.ndim:
-            lower, upper = self._log_tails(np.where(outside, self._anywhere(), x))
-            return np.where(outside, certain[0], lower), np.where(outside, certain[1], upper)
-        certain[0][~outside], certain[1][~outside] = self._log_tails(x[~outside])
-        return certain
+            return lower, upper
+        if self.center.ndim or self.spread.ndim:  # a batch, so x must keep its shape
+            lower_inside, upper_inside = self._log_tails(np.where(outside, self._point_in_support(), x))
+            return np.where(outside, lower, lower_inside), np.where(outside, upper, upper_inside)
+        lower[~outside], upper[~outside] = self._log_tails(x[~outside])
+        return lower, upper
 
     def log_smaller_tail(self, x: Array) -> Array:
         """The log of the smaller of P(X <= x) and P(X >= x)."""
@@ -138,40 +151,52 @@ class Distribution(ABC):
 
     def log_at_least(self, x: Array) -> Array:
         """log P(X >= x)."""
-        return self.log_tails(np.nextafter(x, -np.inf) if self.discrete else x)[1]
+        _, upper = self.log_tails(np.nextafter(x, -np.inf) if self.discrete else x)
+        return upper
 
     @ignore_float_errors
     def log_between(self, low: Array, high: Array) -> Array:
-        """log P(low < X <= high)."""
-        low, high = np.maximum(low, self.support[0] - self.discrete), np.minimum(high, self.support[1])
+        """log P(low < X <= high), as a difference of tails. A narrow interval is summed or integrated."""
+        least, greatest = self.support
+        low = np.maximum(low, least - 1 if self.discrete else least)
+        high = np.minimum(high, greatest)
         if self.discrete:
             low, high = np.floor(low), np.floor(high)
-        log_p, tail = log_within(*self._tails_at_ends(low, high))
-        narrow = (low < high) & (log_p - tail < np.log(NARROW))
+        log_p, log_tail = log_within(*self._tails_at_ends(low, high))
+        narrow = (low < high) & (log_p - log_tail < np.log(NARROW))
         if narrow.any():
-            summed = self._sum_masses if self.discrete else self._integrate
-            log_p = np.where(narrow, summed(*np.broadcast_arrays(low, high, log_p, tail)), log_p)
+            low, high, log_p, log_tail = np.broadcast_arrays(low, high, log_p, log_tail)
+            if self.discrete:
+                better = self._sum_masses(low, high, log_p)
+            else:
+                better = self._integrate(low, high, log_p, log_tail)
+            log_p = np.where(narrow, better, log_p)
         return np.where(low < high, np.clip(log_p, TOO_SMALL, 0), -np.inf)
 
     def _tails_at_ends(self, low: Array, high: Array) -> list[Tails]:
-        """One row's end is often another's start, and is worked out once."""
-        ends = np.stack(np.broadcast_arrays(low, high, self.center, self.spread)[:2])
-        if ends.ndim < 3 or not 0 < ends.shape[1] <= FEW_ROWS:
+        """The tails at `low` and at `high`. An end that several intervals share is computed once."""
+        low, high, _, _ = np.broadcast_arrays(low, high, self.center, self.spread)
+        ends = np.stack([low, high])
+        if low.ndim < 2 or not 0 < len(low) <= FEW_INTERVALS:
             return list(zip(*self.log_tails(ends), strict=True))
-        rows = ends.reshape(-1, *ends.shape[2:])
-        first: dict[bytes, int] = {}
-        twins = [first.setdefault(row.tobytes(), place) for place, row in enumerate(rows)]
-        kept, places = np.unique(twins, return_inverse=True)
-        lower, upper = self.log_tails(rows[kept])
+        rows = ends.reshape(-1, *low.shape[1:])
+        seen: dict[bytes, int] = {}
+        first_equal_row = [seen.setdefault(row.tobytes(), index) for index, row in enumerate(rows)]
+        distinct_rows, places = np.unique(first_equal_row, return_inverse=True)
+        lower, upper = self.log_tails(rows[distinct_rows])
         return [(lower[end], upper[end]) for end in places.reshape(2, -1)]
 
-    def _sum_masses(self, low: Array, high: Array, log_p: Array, log_tail: Array) -> Array:
+    def _sum_masses(self, low: Array, high: Array, log_p: Array) -> Array:
+        """log P(low < X <= high) as a sum of masses where they are few, and `log_p` elsewhere."""
         outcomes = np.add.outer(np.arange(1.0, FEW_OUTCOMES + 1), low)
         summed = log_sum(np.where(outcomes <= high, self.log_density(outcomes), -np.inf))
         return np.where(high - low <= FEW_OUTCOMES, summed, log_p)
 
     def _integrate(self, low: Array, high: Array, log_p: Array, log_tail: Array) -> Array:
-        """Gauss-Legendre, where two orders agree better than the difference of tails can."""
+        """log P(low < X <= high) by Gauss-Legendre quadrature, or `log_p` where that is no worse.
+
+        The quadrature's error is judged from two orders, and that of `log_p` is a rounding of its tail.
+        """
 
         def gauss(order: int) -> Array:
             nodes, weights = np.polynomial.legendre.leggauss(order)
@@ -183,12 +208,14 @@ class Distribution(ABC):
 
     @ignore_float_errors
     def density_noise(self, log_density: Array) -> Array:
-        """A bound on the rounding error of a value of `log_density`."""
+        """A bound on the absolute rounding error of a value that `log_density` returned."""
         size = magnitude(log_density)
-        scale = np.abs(np.log(self.spread))
-        return as_floats(4 * EPSILON * (size + 2 * scale + 8 + self.stiffness() * np.sqrt(size + 1)))
+        log_scale = np.abs(np.log(self.spread))
+        from_rounded_x = self.stiffness() * np.sqrt(size + 1)  # a normal log density's slope grows so
+        return as_floats(4 * EPSILON * (size + 2 * log_scale + 8 + from_rounded_x))
 
-    def _anywhere(self) -> Array:
+    def _point_in_support(self) -> Array:
+        """A stand-in for the x outside the support, on which a family's formulas may fail."""
         return as_floats(np.clip(np.floor(self.center) if self.discrete else self.center, *self.support))
 
 
@@ -198,19 +225,22 @@ class LocationScale(Distribution):
     symmetric = True
 
     def __init__(self, location: Exact, scale: Exact) -> None:
-        self.location, self.scale = self.parameters = location, scale
-        self.origin, self.mirror = Origin(location), location
-        self.center, self.spread, self.log_scale = as_floats(location), as_floats(scale), ln(scale)
+        self.location, self.scale = location, scale
+        self.parameters = location, scale
+        self.origin = Origin(location)
+        self.mirror = location
+        self.center, self.spread = as_floats(location), as_floats(scale)
+        self.log_scale = ln(scale)
 
     def standardised(self, x: Array) -> Array:
         return as_floats(self.origin.offset(x) / self.spread)
 
     def stiffness(self) -> Array:
-        return as_floats(0)
+        return as_floats(0)  # `origin` subtracts the location without rounding it first
 
 
 class Moments:
-    """Not a distribution, but all that is known of one."""
+    """A hypothesis of which only the mean and the sd are known."""
 
     text = ""
     discrete = False

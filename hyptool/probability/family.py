@@ -1,4 +1,7 @@
-"""The registry of named laws: each module of `families` is one, and holds its `FAMILY`."""
+"""The named families of laws, such as `normal`, and the values that their parameters may take.
+
+Each family is a module of the `families` package that defines `FAMILY`. It is imported on first use.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -11,28 +14,33 @@ from typing import Any, NamedTuple
 from hyptool.numerics.exact import Exact
 from hyptool.probability import families
 
-SMALLEST, GREATEST, MOST_TRIALS = Fraction(1, 10**150), 10**150, 10**15
-MOST_COMPONENTS = 50
+# The square of a parameter between these two, or its ratio to another, is still a double.
+SMALLEST = Fraction(1, 10**150)
+GREATEST = 10**150
+MOST_TRIALS = 10**15  # doubles hold every whole number up to here
+MOST_COMPONENTS = 50  # of a mixture
 
 
 class Domain(NamedTuple):
-    """The values that a parameter may take. One that is not a number is read by the spec reader."""
+    """The values that a parameter may take."""
 
-    wording: str
+    wording: str  # for messages and the docs
+    # The test of a number, or of each in a batch. None for lists and mappings: the spec reader checks them.
     allows: Callable[[Exact], Any] | None = None
 
 
-def _sized(value: Exact) -> Any:
+def _in_positive_range(value: Exact) -> Any:
     return (value >= SMALLEST) & (value <= GREATEST)
 
 
 ANY = Domain("between -1e150 and 1e150", lambda value: abs(value) <= GREATEST)
 ANY_OR_INFINITE = ANY._replace(wording=f"{ANY.wording}, or inf or -inf")
-POSITIVE = Domain("above 0 (1e-150 to 1e150)", _sized)
-NOT_NEGATIVE = Domain("0 or more (up to 1e150)", lambda value: _sized(value) | (value == 0))
+POSITIVE = Domain("above 0 (1e-150 to 1e150)", _in_positive_range)
+NOT_NEGATIVE = Domain("0 or more (up to 1e150)", lambda value: _in_positive_range(value) | (value == 0))
 SHAPE = Domain("above 0 (1e-6 to 1e15)", lambda value: (value * 10**6 >= 1) & (value <= MOST_TRIALS))
 INTENSITY = Domain(
-    "0 or more (up to 1e15)", lambda value: (_sized(value) & (value <= MOST_TRIALS)) | (value == 0)
+    "0 or more (up to 1e15)",
+    lambda value: (_in_positive_range(value) & (value <= MOST_TRIALS)) | (value == 0),
 )
 CHANCE = Domain(
     "between 0 and 1 (and, unless equal, no nearer to either than 1e-300)",
@@ -49,19 +57,20 @@ WORDS = Domain("a list of names")
 class Parameter(NamedTuple):
     name: str
     domain: Domain
-    default: Any = None
-    # Other ways to give it, by name only, each with its conversion.
+    default: Any = None  # None if it must be given
+    # Other names under which it can be given, each with its conversion: `var` gives `sd` by a square root.
     alternatives: Mapping[str, Callable[[Exact], Exact]] = MappingProxyType({})
 
 
 class Family(NamedTuple):
-    summary: str
+    summary: str  # a few words on what it models
     parameters: tuple[Parameter, ...]
-    build: Callable[..., Any]  # takes the parameters in order
+    build: Callable[..., Any]  # makes the law from the parameters, in order
 
 
 @cache
 def family_names() -> list[str]:
+    """The names of all the families in order, from their files, so that none is imported."""
     files = os.listdir(families.__path__[0])
     return sorted(file.removesuffix(".py") for file in files if file.endswith(".py") and file[0] != "_")
 

@@ -1,4 +1,4 @@
-"""A density that is constant between edges."""
+"""Laws whose density is constant within each bin, and the bins of a SciPy `rv_histogram`."""
 
 from fractions import Fraction
 from typing import Any
@@ -10,24 +10,28 @@ from hyptool.numerics.logspace import Tails, both_tails
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.mixture import Mixture
 
-FIRST_GRID = 1 << 14
+FIRST_GRID = 1 << 14  # points with which the search for bin edges starts
+IQR_PER_SD = 1.35  # of a normal law
 POINTS_PER_BIN = 8  # on average, so that no cell of the grid holds a run of bins that cancel out
 
 
 class Histogram(Distribution):
-    """No bin is empty."""
+    """Bin k runs from edges[k] to edges[k + 1], with a density proportional to heights[k] > 0."""
 
     tail_error = 1e-12
 
     def __init__(self, edges: Array, heights: Array) -> None:
         masses = heights * np.diff(edges)
-        self.edges, self.heights, self.masses = edges, heights / masses.sum(), masses / masses.sum()
-        self.parameters = ((edges.tobytes(), self.heights.tobytes()),)
-        self._below = np.append(0, np.cumsum(self.masses))
-        self._above = np.append(np.cumsum(self.masses[::-1])[::-1], 0)
+        self.edges = edges
+        self.heights = heights / masses.sum()
+        self.masses = masses / masses.sum()
+        self.parameters = ((edges.tobytes(), self.heights.tobytes()),)  # so that `same_as` can compare them
+        self._below = np.append(0, np.cumsum(self.masses))  # P(X <= each edge)
+        self._above = np.append(np.cumsum(self.masses[::-1])[::-1], 0)  # P(X > each edge)
         self.support = as_floats(edges[0]), as_floats(edges[-1])
-        first, median, third = np.interp([0.25, 0.5, 0.75], self._below, edges)
-        self.center, self.spread = as_floats(median), as_floats((third - first) / 1.35)
+        lower_quartile, median, upper_quartile = np.interp([0.25, 0.5, 0.75], self._below, edges)
+        self.center = as_floats(median)
+        self.spread = as_floats((upper_quartile - lower_quartile) / IQR_PER_SD)
 
     def _bin(self, x: Array) -> Array:
         return np.searchsorted(self.edges[1:-1], x, side="right")
@@ -45,7 +49,8 @@ class Histogram(Distribution):
         return list(map(as_floats, self.edges))
 
     def moments(self) -> tuple[Exact, Exact]:
-        middles, widths = (self.edges[:-1] + self.edges[1:]) / 2, np.diff(self.edges)
+        middles = (self.edges[:-1] + self.edges[1:]) / 2
+        widths = np.diff(self.edges)
         mean = self.masses @ middles
         return as_floats(mean), as_floats(self.masses @ ((middles - mean) ** 2 + widths**2 / 12))
 
@@ -54,16 +59,16 @@ class Histogram(Distribution):
 
 
 def histogram(edges: Array, heights: Array) -> Distribution:
-    """A component for each run of bins that are not empty."""
+    """The law of a histogram that may have empty bins: a mixture of its runs of non-empty ones."""
     runs = np.flatnonzero(np.diff(heights > 0, prepend=False, append=False)).reshape(-1, 2)
     parts = [Histogram(edges[start : stop + 1], heights[start:stop]) for start, stop in runs]
-    masses = [Fraction(float(heights[a:b] @ np.diff(edges[a : b + 1]))) for a, b in runs]
+    masses = [Fraction(float(heights[start:stop] @ np.diff(edges[start : stop + 1]))) for start, stop in runs]
     total = sum(masses)
     return Mixture([(mass / total, part) for mass, part in zip(masses, parts, strict=True)])
 
 
 def bin_edges(law: Any, points: int = FIRST_GRID) -> Array:
-    """The ends of an `rv_histogram` and the jumps of its density, which SciPy does not publish.
+    """The bin edges of an `rv_histogram`, found as the jumps of its density: SciPy does not publish them.
 
     A cell of a grid holds a jump if the densities at its ends differ, or do not explain its probability.
     Such cells are halved until their ends are neighbouring doubles.
@@ -72,9 +77,11 @@ def bin_edges(law: Any, points: int = FIRST_GRID) -> Array:
     shares = np.linspace(0, 1, points)
     around_zero = [0, np.nextafter(0, -1)]  # halving would take a thousand steps to reach a jump there
     grid = distinct(np.clip([*np.linspace(start, end, points), *law.ppf(shares), *around_zero], start, end))
-    low, high, edges = grid[:-1], grid[1:], [as_floats([start, end])]
+    low, high = grid[:-1], grid[1:]
+    edges = [as_floats([start, end])]
     while len(low):
-        height, middle = law.pdf(low), low + (high - low) / 2
+        height = law.pdf(low)
+        middle = low + (high - low) / 2
         jumps = height != law.pdf(high)
         unexplained = np.abs(law.cdf(high) - law.cdf(low) - height * (high - low)) > 16 * EPSILON
         divisible = (low < middle) & (middle < high)
@@ -82,4 +89,6 @@ def bin_edges(law: Any, points: int = FIRST_GRID) -> Array:
         halved = (jumps | unexplained) & divisible
         low, high = np.append(low[halved], middle[halved]), np.append(middle[halved], high[halved])
     found = distinct(*edges)
-    return found if len(found) * POINTS_PER_BIN <= points else bin_edges(law, 2 * POINTS_PER_BIN * len(found))
+    if len(found) * POINTS_PER_BIN > points:  # the grid was too coarse for so many bins
+        return bin_edges(law, 2 * POINTS_PER_BIN * len(found))
+    return found

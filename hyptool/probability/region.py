@@ -1,4 +1,7 @@
-"""A set of values of a statistic: intervals, or labels."""
+"""Regions, such as a rule's rejection region: sets of values, made of intervals or of labels.
+
+For a law whose outcomes are words, `labels` lists them all, and the number i stands for labels[i].
+"""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +16,7 @@ from hyptool.numerics.numbers import format_number
 
 @dataclass(frozen=True)
 class Interval:
-    """An end of None is infinite."""
+    """An interval of the real line. An end of None is infinite, and a closed end belongs to the interval."""
 
     low: float | None
     high: float | None
@@ -22,6 +25,7 @@ class Interval:
 
     @classmethod
     def between(cls, low: float, high: float, low_closed: bool, high_closed: bool) -> "Interval":
+        """The interval between two floats, which may be infinite."""
         has_low, has_high = math.isfinite(low), math.isfinite(high)
         return cls(
             float(low) if has_low else None,
@@ -31,31 +35,37 @@ class Interval:
         )
 
     def ends(self) -> tuple[float, float]:
-        return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
+        """The two ends as floats, with infinities in place of None."""
+        low = -math.inf if self.low is None else self.low
+        high = math.inf if self.high is None else self.high
+        return low, high
 
     def contains(self, x: Array) -> Array:
+        """Whether each x is inside. An unbounded interval includes its infinity, as log L may be infinite."""
         low, high = self.ends()
-        above = x >= low if self.low_closed or self.low is None else x > low
-        return np.asarray(above & (x <= high if self.high_closed or self.high is None else x < high))
+        above_low = x >= low if self.low_closed or self.low is None else x > low
+        below_high = x <= high if self.high_closed or self.high is None else x < high
+        return np.asarray(above_low & below_high)
 
     def text(self, name: str, digits: int | None) -> str:
+        """The interval as a condition on `name`, such as `1 < x <= 2`. Whole ends are never rounded."""
         low, high = (
             format_number(end, None if end % 1 == 0 and abs(end) < 1e15 else digits) for end in self.ends()
         )
-        below = f"{name} {'<=' if self.high_closed else '<'} {high}"
+        upper_condition = f"{name} {'<=' if self.high_closed else '<'} {high}"
         if self.low is None:
-            return "always" if self.high is None else below
+            return "always" if self.high is None else upper_condition
         if self.high is None:
             return f"{name} {'>=' if self.low_closed else '>'} {low}"
-        return (
-            f"{name} = {low}"
-            if self.low == self.high
-            else f"{low} {'<=' if self.low_closed else '<'} {below}"
-        )
+        if self.low == self.high:
+            return f"{name} = {low}"
+        return f"{low} {'<=' if self.low_closed else '<'} {upper_condition}"
 
 
 @dataclass(frozen=True)
 class Label:
+    """One outcome that is a word."""
+
     value: str
 
 
@@ -64,7 +74,7 @@ Region = tuple[Piece, ...]  # sorted and disjoint
 
 
 def contains(region: Iterable[Piece], x: Array, labels: tuple[str, ...] = ()) -> Array:
-    """For labels, x holds their places in `labels`."""
+    """Whether each x is in the region. With `labels`, x holds indexes into them."""
     pieces = list(region)
     if labels:
         chosen = {piece.value for piece in pieces if isinstance(piece, Label)}
@@ -74,20 +84,31 @@ def contains(region: Iterable[Piece], x: Array, labels: tuple[str, ...] = ()) ->
 
 
 def union(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
+    """The union as sorted, disjoint intervals, none of them empty."""
     joined: list[Interval] = []
     for piece in sorted(intervals, key=lambda piece: (piece.ends()[0], not piece.low_closed)):
         low, high = piece.ends()
         if low > high or (low == high and not (piece.low_closed and piece.high_closed)):
             continue
-        last = joined[-1] if joined else None
-        if not last or (last.ends()[1], last.high_closed or piece.low_closed) < (low, True):
+        if not joined or _gap_between(joined[-1], piece):
             joined.append(piece)
-        elif (high, piece.high_closed) > (last.ends()[1], last.high_closed):
+            continue
+        last = joined[-1]
+        _, last_high = last.ends()
+        if high > last_high or (high == last_high and piece.high_closed and not last.high_closed):
             joined[-1] = Interval(last.low, piece.high, last.low_closed, piece.high_closed)
     return tuple(joined)
 
 
+def _gap_between(first: Interval, second: Interval) -> bool:
+    """Whether some point lies after the first interval and before the second."""
+    _, end = first.ends()
+    start, _ = second.ends()
+    return end < start or (end == start and not (first.high_closed or second.low_closed))
+
+
 def complement(region: Iterable[Piece], labels: tuple[str, ...] = ()) -> Region:
+    """Everything that is not in the region: the other labels, or else the rest of the real line."""
     pieces = list(region)
     if labels:
         taken = {piece.value for piece in pieces if isinstance(piece, Label)}
@@ -96,19 +117,26 @@ def complement(region: Iterable[Piece], labels: tuple[str, ...] = ()) -> Region:
 
 
 def outside(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
-    gaps, low, low_closed = [], -math.inf, False
+    """The rest of the real line, as sorted and disjoint intervals."""
+    gaps = []
+    gap_start, start_closed = -math.inf, False
     for piece in union(intervals):
-        gaps.append(Interval.between(low, piece.ends()[0], low_closed, not piece.low_closed))
-        if piece.low is None:
-            gaps.pop()
-        low, low_closed = piece.ends()[1], not piece.high_closed
-    return union([*gaps, Interval.between(low, math.inf, low_closed, False)] if low < math.inf else gaps)
+        low, high = piece.ends()
+        if piece.low is not None:
+            gaps.append(Interval.between(gap_start, low, start_closed, not piece.low_closed))
+        gap_start, start_closed = high, not piece.high_closed
+    if gap_start < math.inf:
+        gaps.append(Interval.between(gap_start, math.inf, start_closed, False))
+    return union(gaps)
 
 
 def half_open_intervals(
     region: Iterable[Piece], discrete: bool, labels: tuple[str, ...] = ()
 ) -> tuple[Array, Array]:
-    """The region as rows (low, high]. An end's own probability counts only if the law is `discrete`."""
+    """The ends of intervals (low, high] that have the region's probability, each of shape (pieces, 1).
+
+    For a `discrete` law a single point matters, so a closed low or an open high moves down by one double.
+    """
     place = {label: float(index) for index, label in enumerate(labels)}
     rows = []
     for piece in region:
@@ -125,7 +153,7 @@ def half_open_intervals(
 
 
 def region_text(region: Iterable[Piece], name: str, digits: int | None = None) -> str:
-    """In the notation of a spec's `reject`; with no `digits`, at full precision."""
+    """The region in the notation of a spec's `reject`, to `digits` significant digits or else in full."""
     pieces = list(region)
     if labels := [piece.value for piece in pieces if isinstance(piece, Label)]:
         return f"{name} in {{{', '.join(labels)}}}"

@@ -1,4 +1,13 @@
-"""A costly function of a million values, from a few thousand evaluations of it."""
+"""A costly log probability at millions of values, interpolated from a few thousand evaluations of it.
+
+1. The line is divided into cells. Each side of the law's centre has an origin, and the width of a cell
+   is about 1/128 of its distance from that origin. The origin is the end of the support if that is
+   near, so that cells shrink towards it. Otherwise it is just across the centre, so that cells widen
+   into the tail.
+2. When a value first falls in a cell, a polynomial is fitted to the function there, by least squares.
+3. If the polynomial misses a node by more than rounding error, as at a kink, the cell is marked with
+   NaN, and its values come from the function itself.
+"""
 
 import math
 from collections.abc import Callable
@@ -11,80 +20,96 @@ from hyptool.probability.distribution import Distribution
 
 Function = Callable[[Array], Array]
 
-SHIFT = 45  # a cell holds the doubles that differ only in this many last bits: 128 cells to a power of 2
+# Distances that differ only in their last CELL_BITS bits share a cell: 128 cells to each power of 2.
+CELL_BITS = 45
 DEGREE = 6
-_NODES = (
-    as_floats([0, 1, 4, 8, 13, 19, 24, 28, 31, 32])[:, None] / 32
-)  # near Chebyshev's, and exact in binary
+# Where a cell is sampled, as shares of its width: near Chebyshev's nodes, and exact in binary.
+_NODES = as_floats([0, 1, 4, 8, 13, 19, 24, 28, 31, 32])[:, None] / 32
 _POWERS = np.arange(1, DEGREE + 1)
-_FIT = np.linalg.pinv(_NODES**_POWERS)
+_LEAST_SQUARES = np.linalg.pinv(_NODES**_POWERS)
+NEAR_END = 16  # an end of the support is near within this many spreads, rounded down to a power of 2
+LEAST_DISTANCE, GREATEST_DISTANCE = 1e-40, 1e40  # of a fitted cell, so that its width's powers are doubles
+# A tail with a larger error may be a slow integral, too rough to fit. It is tried only for many values.
+ROUGH_TAIL_ERROR = 1e-11
+FEWEST_IF_ROUGH = 10_000
 
 
 class Tabulated:
-    """A log probability under a continuous law, as a polynomial in each cell that a value has fallen in.
+    """`log_probability`, as a piecewise polynomial. Call it with a 1-d array of x, from any thread.
 
-    Cells widen with their distance from an anchor on each side of the law's centre, and shrink towards
-    an end of its support. Where a polynomial misses the spare nodes by more than rounding, as at a kink,
-    the function itself answers.
+    `center` and `spread` are the rough location and scale of x, and `ends` are those of its support.
     """
 
     @classmethod
     def under(cls, law: Distribution, log_probability: Function) -> "Tabulated":
+        """The table for a log tail of a continuous law, with a tolerance to suit that law's accuracy."""
         table = cls(log_probability, float(law.center), float(law.spread), as_floats(law.support))
         table.tolerance += EPSILON * float(law.stiffness())
-        if law.tail_error > 1e-11:  # such a tail may be a slow integral, too noisy to fit
-            table.fewest = 10_000
+        if law.tail_error > ROUGH_TAIL_ERROR:
+            table.fewest = FEWEST_IF_ROUGH
         return table
 
     def __init__(self, log_probability: Function, center: float, spread: float, ends: Array) -> None:
-        self.function, self.lock = log_probability, Lock()
+        self.function = log_probability
+        self.lock = Lock()
         self.tolerance = 2e-14  # relative, in p and in 1 - p
-        self.fewest = 1  # values at once for which the table is used
+        self.fewest = 1  # a call with fewer values goes straight to the function
         unit = 2.0 ** math.floor(math.log2(spread))
         self.center = center - math.fmod(center, unit / 256)  # so that round numbers start their cells
-        bounded = np.abs(ends - self.center) < 16 * unit
-        self.anchors = np.where(bounded, ends, self.center + as_floats([unit, -unit]))
-        self.directions = np.where(bounded, [1.0, -1.0], [-1.0, 1.0])  # from each anchor to its cells
-        self.known = np.zeros(1 << (64 - SHIFT), bool)
-        self.rows = np.zeros((len(self.known), DEGREE + 2))  # a cell's start, and its coefficients
+        # Each of these has an entry for side 0, below the centre, and one for side 1.
+        end_is_near = np.abs(ends - self.center) < NEAR_END * unit
+        self.origins = np.where(end_is_near, ends, self.center + as_floats([unit, -unit]))
+        self.directions = np.where(end_is_near, [1.0, -1.0], [-1.0, 1.0])  # from the origin to its cells
+        self.visited = np.zeros(1 << (64 - CELL_BITS), bool)
+        self.rows = np.zeros((len(self.visited), DEGREE + 2))  # a cell's start, and its coefficients
 
     @ignore_float_errors
     def __call__(self, x: Array) -> Array:
         if len(x) < self.fewest:
             return self.function(x)
         side = (x >= self.center).astype(np.intp)
-        distance = (x - self.anchors.take(side)) * self.directions.take(side)
-        cells = np.maximum(distance.view(np.int64), 0) >> SHIFT << 1 | side
+        distance = (x - self.origins.take(side)) * self.directions.take(side)
+        # A cell's number is the leading bits of the distance, followed by one bit for the side.
+        cells = ((np.maximum(distance.view(np.int64), 0) >> CELL_BITS) << 1) | side
         with self.lock:
-            if not (known := self.known.take(cells)).all():
-                self._fit(distinct(cells[~known]).astype(np.intp))
+            visited = self.visited.take(cells)
+            if not visited.all():
+                self._fit(distinct(cells[~visited]).astype(np.intp))
         start, *coefficients = self.rows.take(cells, axis=0).T
-        offset, log_p = x - start, coefficients.pop().copy()
-        for coefficient in reversed(coefficients):
+        offset = x - start
+        log_p = coefficients.pop().copy()
+        for coefficient in reversed(coefficients):  # Horner's rule
             log_p *= offset
             log_p += coefficient
-        if len(unfit := np.flatnonzero(np.isnan(log_p))):
-            log_p[unfit] = self.function(x[unfit])
+        unfitted = np.flatnonzero(np.isnan(log_p))
+        if len(unfitted):
+            log_p[unfitted] = self.function(x[unfitted])
         return as_floats(log_p)
 
     def _fit(self, cells: Array) -> None:
-        self.rows[cells], self.known[cells] = np.nan, True
-        side, rank = cells & 1, cells >> 1
-        near, far = ((edge << SHIFT).view(float) * self.directions[side] for edge in (rank, rank + 1))
-        sized = (np.abs(near) > 1e-40) & (np.abs(far) < 1e40)  # so that a width's powers are doubles
-        if not sized.any():
+        """Store each cell's polynomial in `rows`, or NaN if none fits."""
+        self.rows[cells] = np.nan
+        self.visited[cells] = True
+        side, leading_bits = cells & 1, cells >> 1
+        # The signed distances of each cell's two ends from its origin.
+        near = (leading_bits << CELL_BITS).view(float) * self.directions[side]
+        far = ((leading_bits + 1) << CELL_BITS).view(float) * self.directions[side]
+        in_range = (np.abs(near) > LEAST_DISTANCE) & (np.abs(far) < GREATEST_DISTANCE)
+        if not in_range.any():
             return
-        cells, start, width = cells[sized], (self.anchors[side] + near)[sized], (far - near)[sized]
+        cells = cells[in_range]
+        start = (self.origins[side] + near)[in_range]
+        width = (far - near)[in_range]
         log_p = self.function((start + width * _NODES).ravel()).reshape(len(_NODES), -1)
         rise = log_p - log_p[0]
-        coefficients = _product(_FIT, rise)
-        misfit = np.abs(_product(_NODES**_POWERS, coefficients) - rise).max(axis=0)
+        coefficients = _matrix_product(_LEAST_SQUARES, rise)
+        residual = np.abs(_matrix_product(_NODES**_POWERS, coefficients) - rise).max(axis=0)
         size = np.abs(log_p).min(axis=0)
-        fits = misfit <= self.tolerance * np.minimum(size, 1) + 2 * EPSILON * size
+        fits = residual <= self.tolerance * np.minimum(size, 1) + 2 * EPSILON * size
         rows = np.vstack([start, log_p[0], coefficients / width ** _POWERS[:, None]]).T
         self.rows[cells[fits]] = rows[fits]
 
 
-def _product(matrix: Array, columns: Array) -> Array:
-    """Unlike with BLAS, a column's rounding does not depend on how many there are."""
+def _matrix_product(matrix: Array, columns: Array) -> Array:
+    """matrix @ columns. Unlike with BLAS, a column's rounding does not depend on how many there are."""
     return as_floats(sum(np.outer(weights, row) for weights, row in zip(matrix.T, columns, strict=True)))
