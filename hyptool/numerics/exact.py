@@ -63,6 +63,8 @@ class ParameterBatch(np.ndarray[Any, Any]):
 
     def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
         ufunc, method, *inputs = arguments
+        if any(isinstance(output, ParameterBatch) for output in options.get("out", ())):
+            return NotImplemented
         plain = [as_floats(value) if type(value) is Fraction else np.asarray(value) for value in inputs]
         result = getattr(ufunc, method)(*plain, **options)
         if isinstance(result, np.ndarray) and result.dtype == float:
