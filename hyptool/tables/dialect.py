@@ -1,19 +1,27 @@
-"""How a table is written down."""
+"""How a table is written down: its delimiter and quotes, and its header."""
 
 import re
 from dataclasses import dataclass
 
 NO_DELIMITER = b"\0"
+# The text in quotes, where "" stands for a quote, and whatever follows the closing quote.
 _QUOTED = re.compile(rb'"((?:[^"]++|"")*+)"?(.*)', re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a text table marks its cells, lines and decimals."""
+
     delimiter: bytes = b","  # NO_DELIMITER for a single column
     aligned: bool = False  # any run of spaces and tabs separates cells
     newline: bytes = b"\n"
     decimal_comma: bool = False
     mark_is_certain: bool = False  # so the other of point and comma can only separate thousands
+
+    @property
+    def line_break(self) -> bytes:
+        """The one byte by which lines are found and counted: the last of `newline`."""
+        return self.newline[-1:]
 
     @property
     def separator(self) -> bytes:
@@ -27,8 +35,8 @@ class Dialect:
 class Layout:
     """All that is known of a table before its rows are read."""
 
-    name: str
-    names: tuple[str, ...]
+    name: str  # of the file, for messages
+    names: tuple[str, ...]  # of the columns
     dialect: Dialect
     preamble: bytes = b""  # a byte-order mark and the lines above the header
     header: bytes = b""  # as it came, without its line end; empty if there was none
@@ -41,12 +49,17 @@ class Layout:
 
 
 def unquoted(cell: bytes) -> bytes:
+    """Returns the text of a cell, without its quotes and the spaces around them."""
     match = _QUOTED.match(cell.lstrip(b" "))
-    return match[1].replace(b'""', b'"') + match[2].rstrip(b" ") if match else cell
+    if not match:
+        return cell
+    inside, after = match.groups()
+    return inside.replace(b'""', b'"') + after.rstrip(b" ")
 
 
 def quoted_cell(text: bytes, delimiter: bytes) -> bytes:
-    """The text as a cell, in quotes only where it needs them."""
-    if len(text.translate(None, delimiter + b'"\n\r')) < len(text):
+    """Returns the text as a cell, in quotes only if it holds the delimiter, a quote or a line end."""
+    without_special_bytes = text.translate(None, delimiter + b'"\n\r')
+    if len(without_special_bytes) < len(text):
         return b'"' + text.replace(b'"', b'""') + b'"'
     return text

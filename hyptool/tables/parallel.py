@@ -13,39 +13,44 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 4  # more would only queue for the lock
-THREADS = min(MOST_THREADS, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 4)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MOST_THREADS
+THREADS = min(MOST_THREADS, _CORES)
+ITEMS_AHEAD = THREADS + 2  # bounds the memory, yet leaves each thread an item to go on with
+LARGE_ALLOCATION = 30 << 20  # bytes; just under the 32 MB up to which glibc raises its M_MMAP_THRESHOLD
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results, and errors, in the order of the items. Each is given as soon as it is ready.
+    """Yields `function(item)` for each item, computed on a pool of threads.
 
-    The items are fetched on a thread of their own, so a pipe that pauses holds back no answer.
+    Results and errors come in the order of the items, each as soon as it is ready. The items are fetched on
+    a thread of their own, so a pipe that pauses holds back no result.
     """
     # Once it has freed so large a block, glibc reuses memory instead of mapping fresh pages for each array.
-    np.empty(30 << 20, np.uint8)
-    pending: SimpleQueue[Future[Result] | None] = SimpleQueue()
-    room, stopped = Semaphore(THREADS + 2), Event()
+    np.empty(LARGE_ALLOCATION, np.uint8)
+    pending: SimpleQueue[Future[Result] | None] = SimpleQueue()  # None marks the end
+    free_slots = Semaphore(ITEMS_AHEAD)
+    stopped = Event()
     pool = ThreadPoolExecutor(THREADS)
 
-    def feed() -> None:
+    def submit_items() -> None:
         try:
             for item in items:
                 pending.put(pool.submit(function, item))
-                room.acquire()
+                free_slots.acquire()
                 if stopped.is_set():
                     break
-        except BaseException as error:
+        except BaseException as error:  # in fetching an item; raised after the results before it
             failed: Future[Result] = Future()
             failed.set_exception(error)
             pending.put(failed)
         pending.put(None)
 
-    Thread(target=feed, daemon=True).start()
+    Thread(target=submit_items, daemon=True).start()
     try:
         while future := pending.get():
             yield future.result()
-            room.release()
+            free_slots.release()
     finally:
         stopped.set()
-        room.release()
+        free_slots.release()  # wakes the fetching thread, so that it can stop
         pool.shutdown(cancel_futures=True)

@@ -1,4 +1,8 @@
-"""Some rows of a table, checked for shape, whose cells are read on demand."""
+"""A batch of a table's rows, from which a column is read as numbers, labels or text.
+
+The text is split into cells on first use, and only the columns asked for are converted. Errors name the
+file, line and column. This class reads delimited text; its subclasses read JSON and Parquet.
+"""
 
 import math
 import re
@@ -19,14 +23,20 @@ from hyptool.tables.read.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.read.values import MISSING, exact_value, plain_numbers
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
-_WIDE = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)
+TOTAL_TOLERANCE = 1e-3  # relative; a spreadsheet may have saved its cells rounded
+_ANY_EXPONENT = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)  # with more digits than a double has
 
 
 class RowBatch:
-    """Columns and rows count from 0."""
+    """The rows in `block`, which is the text of whole records and starts on line `first_line` of the file.
+
+    Columns and rows count from 0, within the batch. Blank lines are not rows. An argument `rows` selects
+    some of them, as an index of a NumPy array does.
+    """
 
     def __init__(self, layout: Layout, block: bytes, first_line: int) -> None:
-        self.layout, self.first_line = layout, first_line
+        self.layout = layout
+        self.first_line = first_line
         self._block = block
         self._fields: Fields | None = None
         self._records: Cells | None = None
@@ -37,17 +47,19 @@ class RowBatch:
 
     @property
     def fields(self) -> Fields:
+        """Where each cell of each row lies in the block."""
         if self._fields is None:  # cached_property would hold one lock for all batches
             self._fields = self._split()
         return self._fields
 
     def _split(self) -> Fields:
+        """Splits the block into cells, or raises an error that quotes the first malformed line."""
         try:
             if 0 in self.block:
                 raise MalformedError(self.block.index(0), "it holds a zero byte. Is the file damaged?")
             return without_blank(split(self.block, self.layout.dialect, len(self.layout.names)))
         except MalformedError as fault:
-            newline = self.layout.dialect.newline[-1:]
+            newline = self.layout.dialect.line_break
             start = self.block.rfind(newline, 0, fault.position) + 1
             record = as_text(self.block[start : self.block.find(newline, start)].rstrip(b"\r"))
             place = self._place(self.first_line + self.block.count(newline, 0, start))
@@ -57,27 +69,33 @@ class RowBatch:
         return len(self.fields)
 
     def records(self) -> Cells:
+        """Returns the text of each whole row, without its line end."""
         return self.fields.records() if self._records is None else self._records
 
     def up_to(self, length: int) -> "RowBatch":
-        """The whole rows within so many bytes of the block."""
+        """Returns a batch of the whole rows within the first `length` bytes of the block."""
         end = end_of_records(self.block[:length], self.layout.dialect)
         return RowBatch(self.layout, self.block[:end], self.first_line)
 
     def outline(self) -> NDArray[Any]:
-        """The distances between the records' starts and ends: mostly two bytes for a row."""
+        """Returns where the rows lie in the block, compactly, for `recall` in a second pass.
+
+        For each row there are two numbers, mostly of one byte each: the gap before it, and its length.
+        """
         edges = np.zeros(2 * len(self) + 1, np.int32)
-        edges[1::2], edges[2::2] = self.fields.firsts, self.fields.ends[:, -1]
+        edges[1::2] = self.fields.firsts
+        edges[2::2] = self.fields.ends[:, -1]
         steps = np.diff(edges)
         return steps.astype(np.min_scalar_type(steps.max(initial=0)))
 
     def recall(self, outline: NDArray[Any]) -> None:
-        """Takes the records from an earlier pass over the same rows, so that they are not split again."""
+        """Takes the `outline` from an earlier pass over these rows, so that `records` need not split them."""
         starts = np.cumsum(outline, dtype=np.intp)[::2].copy()
-        self._records = Cells(with_margin(self.block), starts, outline[1::2].astype(np.intp))
+        lengths = outline[1::2].astype(np.intp)
+        self._records = Cells(with_margin(self.block), starts, lengths)
 
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
-        """As they came, with any quotes."""
+        """Returns a column's cells as they came, with any quotes."""
         return self.fields.column(column, rows)
 
     def holds_text(self, column: int) -> bool:
@@ -85,23 +103,31 @@ class RowBatch:
         return False
 
     def in_utf8(self) -> "RowBatch":
-        if self.block.isascii() or (block := as_text(self.block).encode()) == self.block:
+        """Returns the same rows, with any Windows-1252 bytes turned into UTF-8."""
+        if self.block.isascii():
+            return self
+        block = as_text(self.block).encode()
+        if block == self.block:
             return self
         return RowBatch(self.layout, block, self.first_line)
 
     def lines(self) -> Indices:
-        """The line on which each row starts."""
-        breaks = self.fields.data == self.layout.dialect.newline[-1]
-        if np.count_nonzero(breaks) == len(self):
+        """Returns the line of the file on which each row starts."""
+        breaks = self.fields.data == ord(self.layout.dialect.line_break)
+        if np.count_nonzero(breaks) == len(self):  # no blank lines, and no line breaks in cells
             return np.arange(self.first_line, self.first_line + len(self))
         return self.first_line + np.searchsorted(np.flatnonzero(breaks), self.fields.firsts)
 
     def text(self, column: int, row: int) -> str:
+        """Returns the text of one cell, without quotes and outer spaces."""
         (cell,) = self.cells(column, slice(row, row + 1)).tolist()
         return as_text(unquoted(cell)).strip()
 
     def numbers(self, column: int, words: Mapping[str, int] = {}) -> Floats:
-        """The nearest doubles, with NaN for missing cells. Text is an error, unless in `words`."""
+        """Returns a column as the nearest doubles, with NaN for missing cells.
+
+        `words` gives the number that a lower-case word stands for. Any other text is an error.
+        """
         cells = contents(self.cells(column))
         values, others = plain_numbers(cells, self.layout.dialect.decimal_comma)
         if len(others):
@@ -111,38 +137,46 @@ class RowBatch:
         return values
 
     def _refuse_total(self, column: int, values: Floats) -> None:
-        """A spreadsheet's last row may be its sum, which is no observation."""
-        if column and len(values) > 2 and _TOTAL.fullmatch(self.text(0, len(values) - 1)):
-            with np.errstate(all="ignore"):
-                summed = math.isclose(values[-1], np.nansum(values[:-1]), rel_tol=1e-3)
-            if summed:
-                self.fail(len(values) - 1, column, "which is the total of the rows above. Remove that row.")
+        """Raises an error if the last row says "Total" in its first cell and sums the rows above."""
+        last = len(values) - 1
+        if column == 0 or last < 2 or not _TOTAL.fullmatch(self.text(0, last)):
+            return
+        with np.errstate(all="ignore"):
+            is_sum = math.isclose(values[last], np.nansum(values[:last]), rel_tol=TOTAL_TOLERANCE)
+        if is_sum:
+            self.fail(last, column, "which is the total of the rows above. Remove that row.")
 
     def decimals(self, column: int, rows: Rows) -> list[Decimal]:
-        """Exactly what these cells say. A missing one gives NaN."""
+        """Returns these cells as exact decimals, with NaN for missing ones."""
         codes, exact = self._exact(column, rows)
         return [exact[code] for code in codes.tolist()]
 
     def logs(self, column: int, rows: Rows) -> Floats:
-        """The natural logs of these cells, which may be below the smallest double. NaN if negative."""
+        """Returns the natural logs of these cells, with NaN for negative and missing ones.
+
+        A cell m * 10^e may be below the smallest double, so its log is found as log(m) + e * log(10).
+        """
         codes, exact = self._exact(column, rows)
         exponents = [number.adjusted() for number in exact]
-        mantissas = [float(number.scaleb(-e, _WIDE)) for number, e in zip(exact, exponents, strict=True)]
+        mantissas = [
+            float(number.scaleb(-e, _ANY_EXPONENT)) for number, e in zip(exact, exponents, strict=True)
+        ]
         with np.errstate(divide="ignore", invalid="ignore"):
             powers = LN_10.times(np.array(exponents, np.float64))
             logs = np.log(mantissas) + powers.rest + powers.rounded
         return np.asarray(logs, np.float64)[codes]
 
     def labels(self, column: int, missing: frozenset[str] = MISSING) -> Labels:
-        """The cells as categories, in order of first appearance."""
+        """Returns a column as categories, in order of first appearance. The `missing` words get code -1."""
         return self._distinct(column, slice(None)).without(missing)
 
     def refuse(self, bad: Mask, column: int, reason: str) -> None:
-        """Stop at the first bad row, if there is one. The reason completes "found CELL, ..."."""
+        """Calls `fail` for the first row that is `bad`, if there is one."""
         if bad.any():
             self.fail(int(bad.argmax()), column, reason)
 
     def fail(self, row: int, column: int | Sequence[int], reason: str) -> NoReturn:
+        """Raises the error "FILE, line N, column NAME: found CELL, REASON" for one cell or several."""
         columns = column if isinstance(column, Sequence) else [column]
         place = self._place(self.lines()[row])
         if len(self.layout.names) > 1 and len(columns) == 1:
@@ -162,12 +196,15 @@ class RowBatch:
         return distinct(cells)
 
     def _exact(self, column: int, rows: Rows, words: Mapping[str, int] = {}) -> tuple[Indices, list[Decimal]]:
-        """Each different cell is read once."""
-        labels, exact, dialect = self._distinct(column, rows), [], self.layout.dialect
+        """Returns each row's code, and the exact number for each code. Equal cells are parsed only once."""
+        dialect = self.layout.dialect
+        labels = self._distinct(column, rows)
+        exact = []
         for code, text in enumerate(labels.texts()):
             cell = str(words.get(text.lower(), text))
             try:
                 exact.append(exact_value(cell, dialect.decimal_comma, dialect.mark_is_certain))
             except HyptoolError as error:
-                self.fail(np.arange(len(self))[rows][np.argmax(labels.codes == code)], column, str(error))
+                first_row = np.arange(len(self))[rows][np.argmax(labels.codes == code)]
+                self.fail(first_row, column, str(error))
         return labels.codes, exact

@@ -45,9 +45,10 @@ class Split:
         return all(len(row.cells) == self.width for row in self.rows)
 
     def splits_header(self) -> bool:
-        """R leaves out the name of the first column. Above the single name of a list, a line is a title."""
-        if self.rows and len(cells := self.rows[0].cells) == 1 and cells[0].isidentifier():
-            return False
+        """Whether the header has a name for each column, or for all but the first, as in R."""
+        first_cells = self.rows[0].cells if self.rows else []
+        if len(first_cells) == 1 and first_cells[0].isidentifier():
+            return False  # that is the name of a list, and the line above it is a title
         names = len(self.header.cells) if self.header else 0
         return names > 1 and names in (self.width, self.width - 1)
 
@@ -104,7 +105,7 @@ def _is_candidate(split: Split, decimal: str | None) -> bool:
 
 
 def _spaces_separate(split: Split) -> bool:
-    """Not if they pad the cells, or stand inside the values of a list, as in `5 %` and `light red`."""
+    """Whether spaces separate cells: not if they pad them, or stand inside values such as `5 %`."""
     cells = [cell for line in [split.header, *split.rows] if line for cell in line.cells]
     if not split.dialect.aligned and any(not cell or "\t" in cell for cell in cells):
         return False
@@ -116,7 +117,7 @@ def _spaces_separate(split: Split) -> bool:
 
 
 def _commas_are_in_numbers(split: Split, decimal: str | None) -> bool:
-    """As in `0,05` or, under a single name, in `1,234.5`."""
+    """Whether the commas belong to numbers, as in `0,05` or, under a single name, in `1,234.5`."""
     rows = [",".join(row.cells) for row in split.rows]
     if split.header and all(map(LIKE_A_NUMBER.fullmatch, rows)):
         return True

@@ -59,19 +59,20 @@ class Condition:
             value = in_quotes[2]
         number = None if in_quotes else _number(value, _PLAIN)
         condition = cls(text.strip(), column, sign, value, bool(in_quotes), number)
-        if condition.orders and number is None and not _DATE.fullmatch(value):
+        if condition.is_ordering and number is None and not _DATE.fullmatch(value):
             raise HyptoolError(
                 f"--where: found {quoted(text)}, but {sign} takes one number, or a date like 2026-01-31."
             )
         return condition
 
     @property
-    def orders(self) -> bool:
+    def is_ordering(self) -> bool:
+        """Whether the sign is one of <, <=, > and >=."""
         return self.sign not in ("=", "!=")
 
     def outcome(self, cell: str, dialect: Dialect = _PLAIN) -> int:
         """MET, NOT_MET, or UNREADABLE for a cell that cannot be compared with the value."""
-        if not self.orders:
+        if not self.is_ordering:
             like_thousands = self.number is not None and cell != self.value and EITHER_WAY.fullmatch(cell)
             if like_thousands and _number(cell, dialect) is None:
                 return UNREADABLE
@@ -96,7 +97,7 @@ class Condition:
         return word in ("true", "false") and cell.lower() == word  # each program has its own spelling
 
     def on_cells(self, batch: RowBatch, column: int) -> Outcomes:
-        """Doubles settle the plain numbers that differ from the value. Other cells are read as text."""
+        """Returns each row's outcome. Plain numbers are compared as doubles, but ties and the rest exactly."""
         dialect = batch.layout.dialect
         outcomes, settled = np.zeros(len(batch), np.int8), np.zeros(len(batch), bool)
         if self.number is not None:

@@ -19,31 +19,31 @@ from hyptool.tables.dialect import Layout, quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.write.convert import holding
 
-Record = dict[str, msgspec.Raw]
+JsonObject = dict[str, msgspec.Raw]
 
 JSON_FAULTS = (msgspec.MsgspecError, RecursionError)
-_DECODER = msgspec.json.Decoder(Record)
+_DECODER = msgspec.json.Decoder(JsonObject)
 # Python and R write these words for numbers, though JSON has none. Strings are matched only to be skipped.
 _STRING_OR_WORD = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|NaN|-?Infinity')
 _WORDS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 
 
 def strict_json(text: bytes) -> bytes:
-    """With null for NaN, and the strings inf and -inf for infinities."""
+    """Returns the text with null for NaN, and the strings inf and -inf for infinities."""
     if b"NaN" not in text and b"Infinity" not in text:
         return text
     return _STRING_OR_WORD.sub(lambda match: _WORDS.get(match[0], match[0]), text)
 
 
 def stripped_lines(block: bytes) -> list[bytes]:
-    """In UTF-8, and with the blank ones, so that they can be counted."""
+    """Returns the lines in UTF-8 without outer spaces. Blank ones stay, so that they can be counted."""
     text = block if block.isascii() else as_text(block).encode()
     return list(map(bytes.strip, text.split(b"\n")))
 
 
-def decoded(lines: Iterable[bytes]) -> tuple[list[Record], Exception | None]:
-    """The records of the lines up to the first that is not one, and what is wrong with that."""
-    records: list[Record] = []
+def decoded(lines: Iterable[bytes]) -> tuple[list[JsonObject], Exception | None]:
+    """Returns the objects on the lines up to the first faulty one, and its error, or None."""
+    records: list[JsonObject] = []
     for line in lines:
         try:
             records.append(_DECODER.decode(line))
@@ -57,7 +57,7 @@ def decoded(lines: Iterable[bytes]) -> tuple[list[Record], Exception | None]:
 
 @lru_cache(maxsize=32)
 def _decoder_of(keys: tuple[str, ...], no_others: bool) -> msgspec.json.Decoder[Any]:
-    """Gives the values of these keys as `value_0`, `value_1` and so on."""
+    """Returns a decoder that gives the values of these keys as `value_0`, `value_1` and so on."""
     fields = [
         (f"value_{index}", msgspec.Raw, msgspec.field(name=key, default=msgspec.Raw(b"null")))
         for index, key in enumerate(keys)
@@ -68,7 +68,10 @@ def _decoder_of(keys: tuple[str, ...], no_others: bool) -> msgspec.json.Decoder[
 
 
 def quickly_decoded(lines: Iterable[bytes], keys: Iterable[str], no_others: bool = False) -> list[Any] | None:
-    """Just these keys, in a third of the time of whole records. None if it takes `decoded` to read them."""
+    """Returns the values of just these keys on each line, in a third of the time that `decoded` takes.
+
+    It returns None if the lines need `decoded`, or if `no_others` is set and one of them has another key.
+    """
     try:
         return list(map(_decoder_of(tuple(keys), no_others).decode, lines))
     except (*JSON_FAULTS, ValueError):  # msgspec takes no key with a quote or a backslash
@@ -90,9 +93,9 @@ class JsonBatch(RowBatch):
         super().__init__(layout, block, first_line)
         self._all_lines = stripped_lines(block)
         self._lines = list(filter(None, self._all_lines))
-        self._decoded: list[Record] | None = None
+        self._decoded: list[JsonObject] | None = None
         self._checked = False  # by an earlier pass
-        self._columns: dict[int, tuple[Cells, bool]] = {}
+        self._columns: dict[int, tuple[Cells, bool]] = {}  # the cells, and whether any is a string
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -113,30 +116,36 @@ class JsonBatch(RowBatch):
         return self
 
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
-        return self._column(column)[0][rows]
+        cells, _ = self._column(column)
+        return cells[rows]
 
     def text(self, column: int, row: int) -> str:
         alone = JsonBatch(self.layout, self._lines[row], self.first_line)  # to decode no other line
         return RowBatch.text(alone, column, 0)
 
     def holds_text(self, column: int) -> bool:
-        return self._column(column)[1]
+        _, has_strings = self._column(column)
+        return has_strings
 
     def open_objects(self, rows: Indices | slice, added: Sequence[str]) -> list[Cells]:
-        """Pieces that give each line as it came, but ready for the added keys in place of its last brace."""
+        """Returns two pieces for each row: its line without the closing brace, and a comma if it needs one.
+
+        The writer appends the keys in `added`, so a row that has one of them already is refused.
+        """
         if self.layout.open_ended and quickly_decoded(self._lines, self.layout.names, no_others=True) is None:
             self._refuse_keys(set(added), "which is also the name of a result. Rename it.")
         elif not (self._checked or self._columns):
-            self._records_of_lines()
+            self._records_of_lines()  # to refuse a line that is no JSON object
         lines = Cells.of(self._lines)[rows]
         members = Cells(lines.data, lines.starts, lines.lengths - 1)
+        # An empty object needs no comma. It ends in a space or is a lone brace, and it has no quoted key.
         empty = members.data[members.starts + members.lengths - 1] <= SPACE
         empty |= members.lengths == 1
         suspects = np.flatnonzero(empty)
         empty[suspects] = [QUOTE not in line for line in members[suspects].tolist()]
         return [members, Cells.of([b",", b""])[empty.astype(np.intp)]]
 
-    def _records_of_lines(self) -> list[Record]:
+    def _records_of_lines(self) -> list[JsonObject]:
         if self._decoded is None:
             records, fault = decoded(self._lines)
             if fault:
@@ -178,12 +187,12 @@ class JsonBatch(RowBatch):
 
 
 def _as_cells(values: Sequence[bytes | msgspec.Raw]) -> tuple[Cells, bool]:
-    """JSON values as cells of CSV, and whether any of them is a string."""
+    """Returns JSON values as cells of CSV, and whether any of them is a string."""
     data = with_margin(b"\n".join([*values, b""]))
     ends = np.flatnonzero(data == LF)
     starts = np.append(0, ends + 1)[:-1]
     first = data[starts]
-    cells = Cells(data, starts, np.where(first == ord("n"), 0, ends - starts))
+    cells = Cells(data, starts, np.where(first == ord("n"), 0, ends - starts))  # null becomes empty
     strings, nested = first == QUOTE, (first == ord("[")) | (first == ord("{"))
     if not (strings.any() or nested.any()):
         return cells, False

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -26,7 +25,7 @@ from hyptool.tables.read.json_batch import (
     strict_json,
     stripped_lines,
 )
-from hyptool.tables.read.parts import Extent, Part, Store, version_of
+from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, kept_for_later
 from hyptool.tables.read.source import ByteSource
 from hyptool.tables.read.table import Table, format_suffix
 
@@ -43,38 +42,31 @@ Block = tuple[bytes, int]  # whole lines, and how many bytes of the file they st
 
 @contextmanager
 def open_json(source: ByteSource, head: bytes, live: bool, temp_dir: Path | None) -> Iterator[Table]:
-    """A key may first appear in the last row, so the input is read once for its keys alone.
+    """Yields the table in a source, of which `head` has been read already.
 
-    What cannot be read again in place is copied meanwhile. A live pipe has the keys of its first rows.
+    A key may first appear in the last row, so the input is read once for its keys alone. What cannot be read
+    again in place is copied meanwhile. A live pipe cannot wait, and has the keys of its first rows.
     """
     offset = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-    head, line_word = head[offset:], "line"
+    head = head[offset:]
+    line_word = "line"
     if _ARRAY.match(head):
         source.replace(_array_as_lines(source, head))
-        head, line_word = b"", "record"
+        head = b""
+        line_word = "record"
     with ExitStack() as stack:
-        blocks, keys = _blocks(source, head), _Keys(source.name, line_word)
-        if open_ended := live and not source.regular and line_word == "line":
-            first = []
-            for block in blocks:
-                first.append(block)
-                keys.add(block[0])
-                if keys.names:
-                    break
-            blocks = chain(first, blocks)
+        keys = _Keys(source.name, line_word)
+        blocks = _blocks(source, head)
+        open_ended = live and not source.regular and line_word == "line"
+        if open_ended:
+            blocks = _gather_first_keys(blocks, keys)
+        elif source.rereadable:
+            sizes = _gather_all_keys(blocks, keys, copy=None)
+            blocks = _read_again(stack.enter_context(open(source.name, "rb")), offset, sizes)
         else:
-            file: IO[bytes]
-            if source.verbatim:
-                file = stack.enter_context(open(source.name, "rb"))
-            else:
-                file = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
-            sizes = []
-            for text, size in blocks:
-                keys.add(text)
-                sizes.append((len(text), size))
-                if not source.verbatim:
-                    file.write(text)
-            blocks = _read_again(file, offset if source.verbatim else 0, sizes)
+            copy = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
+            sizes = _gather_all_keys(blocks, keys, copy)
+            blocks = _read_again(copy, 0, sizes)
         if not keys.names:
             raise HyptoolError(f"{source.name} has no keys. It needs a JSON object for each row.")
         layout = Layout(
@@ -95,8 +87,10 @@ class _Keys:
 
     def __init__(self, name: str, line_word: str) -> None:
         self.names: dict[str, None] = {}
-        self._name, self._line_word = name, line_word
-        self._line, self._stopped = 1, False
+        self._name = name
+        self._line_word = line_word
+        self._line = 1
+        self._stopped = False
 
     def add(self, block: bytes) -> None:
         if self._stopped:
@@ -117,14 +111,40 @@ class _Keys:
         self._stopped = fault is not None
 
 
+def _gather_first_keys(blocks: Iterator[Block], keys: _Keys) -> Iterator[Block]:
+    """Adds the keys of the first block that has any. Returns all the blocks, including those it has read."""
+    read = []
+    for text, size in blocks:
+        read.append((text, size))
+        keys.add(text)
+        if keys.names:
+            break
+    return chain(read, blocks)
+
+
+def _gather_all_keys(blocks: Iterator[Block], keys: _Keys, copy: IO[bytes] | None) -> list[tuple[int, int]]:
+    """Adds the keys of every block, and writes it to any `copy`. Returns each one's length and input size."""
+    sizes = []
+    for text, size in blocks:
+        keys.add(text)
+        sizes.append((len(text), size))
+        if copy is not None:
+            copy.write(text)
+    return sizes
+
+
 def _blocks(source: ByteSource, pending: bytes) -> Iterator[Block]:
-    step, counted = max(1, source.block_bytes // BLOCK_SHARE), 0
+    """Yields the source in blocks of whole lines. `pending` is what has been read from it already."""
+    step = max(1, source.block_bytes // BLOCK_SHARE)
+    consumed_before = 0
     while True:
-        start, end = 0, len(pending) if source.ended else pending.rfind(b"\n") + 1
+        start = 0
+        end = len(pending) if source.ended else pending.rfind(b"\n") + 1
         while start < end:
             stop = pending.find(b"\n", start + step, end) + 1 or end
-            yield pending[start:stop], source.consumed - counted
-            start, counted = stop, source.consumed
+            yield pending[start:stop], source.consumed - consumed_before
+            start = stop
+            consumed_before = source.consumed
         if source.ended:
             return
         if len(pending) - end > LONGEST_LINE:
@@ -139,6 +159,7 @@ def _read_again(file: IO[bytes], offset: int, sizes: list[tuple[int, int]]) -> I
 
 
 def _array_as_lines(source: ByteSource, text: bytes) -> bytes:
+    """Reads the rest of the JSON array that starts with `text`, and returns it as JSON Lines."""
     while not source.ended and len(text) <= LARGEST_ARRAY:
         text = source.read(after=text)
     advice = "Write an object on each line, as `jq -c '.[]'` does."
@@ -153,24 +174,24 @@ def _array_as_lines(source: ByteSource, text: bytes) -> bytes:
 
 class JsonTable(Table):
     def __init__(self, source: ByteSource, layout: Layout, blocks: Iterator[Block], offset: int) -> None:
-        self._source, self._blocks, self._offset = source, blocks, offset
-        self.layout, self.size, self.regular = layout, source.size, source.regular
+        self._source = source
+        self._blocks = blocks
+        self._offset = offset  # of the first block in the file
+        self.layout = layout
+        self.size = source.size
+        self.regular = source.regular
         self.live = layout.open_ended and source.paused
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        source, offset, line = self._source, self._offset, 1
+        offset = self._offset
+        line = 1
         for text, size in self._batches():
-            kept: bytes | Extent = text
-            if store and source.verbatim and offset + len(text) <= source.status.st_size:
-                kept = Extent(os.path.abspath(source.name), offset, len(text), version_of(source.status))
-            elif store:
-                kept = store.keep(text)
-            yield JsonPart(self.layout, kept, line, size)
+            yield JsonPart(self.layout, kept_for_later(text, self._source, offset, store), line, size)
             offset += len(text)
             line += text.count(b"\n")
 
     def _batches(self) -> Iterator[Block]:
-        """The blocks, cut further where short lines share out many keys."""
+        """Yields the blocks, cut further where their rows times the keys would exceed MOST_CELLS."""
         step = MOST_CELLS // len(self.names)
         for text, size in self._blocks:
             if text.count(b"\n") <= step:
@@ -189,5 +210,4 @@ class JsonPart:
     size: int
 
     def load(self) -> JsonBatch:
-        block = self.block.read() if isinstance(self.block, Extent) else self.block
-        return JsonBatch(self.layout, block, self.first_line)
+        return JsonBatch(self.layout, bytes_of(self.block), self.first_line)

@@ -1,4 +1,4 @@
-"""Reads Parquet, a slice of rows and only the columns needed at a time."""
+"""Reads Parquet with Polars, one slice of rows at a time, and only the columns that are asked for."""
 
 import io
 import os
@@ -13,19 +13,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Rows
 from hyptool.tables.bytes.fields import Fields, split
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.read.parts import Extent, Part, Store, version_of
+from hyptool.tables.read.int96 import scan, schema_for_far_times
+from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, version_of
 from hyptool.tables.read.printable import as_csv
 from hyptool.tables.read.source import ByteSource
 from hyptool.tables.read.table import Table, format_suffix
 
-BYTES_PER_CELL = 4  # slices are longer than blocks of text, since each costs a look at the file's index
-SAMPLE_ROWS, SLICE_BLOCKS = 1000, 3  # judged by its first rows, a slice fills at most so many blocks
-OUT_OF_RANGE = 2**63 - 1  # what Polars makes of an INT96 time that nanoseconds cannot hold
+# A slice has more rows than a block of text would, since each slice costs a look at the file's index.
+BYTES_PER_CELL = 4  # what a cell counts for, against the size of a block
+FEWEST_COLUMNS = 4  # a narrower table counts as this wide, since its results take memory too
+SLICE_BLOCKS = 3  # where cells are long, a slice takes at most the memory of so many blocks
+SAMPLE_ROWS = 1000  # the first rows, from which the memory of a row is estimated
 # Valid types that Polars cannot read, by a part of its message.
 _UNREADABLE = {
     "_interval` type": "SQL intervals",
@@ -39,73 +42,28 @@ os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
+    """Turns the errors of Polars into messages about the file."""
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
-        for sign, kind in _UNREADABLE.items():
-            if sign in reason:
+        for phrase, kind in _UNREADABLE.items():
+            if phrase in reason:
                 raise HyptoolError(
                     f"{name} has a column of {kind}, which hyptool cannot read. Save that column as text."
                 ) from None
         raise HyptoolError(f"{name} is damaged or cut short ({reason}). Copy it again.") from None
 
 
-def _scan(path: str, schema: pl.Schema | None = None) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, schema=schema)
-
-
-def _schema_for_far_times(name: str, path: str) -> pl.Schema | None:
-    """The file's schema with microseconds for INT96 times outside 1677 to 2262. None if there are none."""
-    schema = _scan(path).collect_schema()
-    changed = False
-    for index, (column, dtype) in enumerate(list(schema.items())):
-        coarser, times = _in_microseconds(dtype, pl.nth(index))
-        if not times:
-            continue
-        try:
-            _scan(path, pl.Schema({**schema, column: coarser})).select(pl.nth(index)).head(1).collect()
-        except pl.exceptions.SchemaError:  # only INT96 can be read in another unit
-            continue
-        far = pl.any_horizontal((ticks == OUT_OF_RANGE).any() for ticks in times)
-        fine = pl.any_horizontal(((ticks != OUT_OF_RANGE) & (ticks % 1000 != 0)).any() for ticks in times)
-        has_far, has_fine = _scan(path).select(far=far, fine=fine).collect(engine="streaming").row(0)
-        if has_far and has_fine:
-            raise HyptoolError(
-                f"{name}: column {quoted(column)} has both nanoseconds and years outside 1677 to 2262, "
-                "which no type of time can hold. Save it as text."
-            )
-        if has_far:
-            schema[column], changed = coarser, True
-    return schema if changed else None
-
-
-def _in_microseconds(dtype: Any, values: pl.Expr) -> tuple[Any, list[pl.Expr]]:
-    """The type with microseconds for nanoseconds at any depth, and the ticks of each such part."""
-    if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":
-        return pl.Datetime("us", dtype.time_zone), [values.to_physical()]
-    if isinstance(dtype, pl.List):
-        inner, times = _in_microseconds(dtype.inner, values.explode())
-        return pl.List(inner), times
-    if isinstance(dtype, pl.Map):  # Polars changes the unit only if it is read as a list of entries
-        entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
-        coarser, times = _in_microseconds(entries, values.map.entries())
-        return coarser if times else dtype, times
-    if isinstance(dtype, pl.Struct):
-        fields, times = {}, []
-        for index, field in enumerate(dtype.fields):
-            fields[field.name], own = _in_microseconds(field.dtype, values.struct[index])
-            times += own
-        return pl.Struct(fields), times
-    return dtype, []
-
-
 @contextmanager
 def open_parquet(source: ByteSource, head: bytes, temp_dir: Path | None) -> Iterator[Table]:
-    """The index is at the end of the file, so a pipe is copied to a temporary file first."""
+    """Yields the table in a source, of which `head` has been read already.
+
+    Parquet's index is at its end, so a pipe or a compressed file is first copied to a temporary file.
+    """
     with ExitStack() as stack:
         path = source.name
-        if not source.verbatim:
+        if not source.rereadable:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir))
             path = os.path.join(folder, "input.parquet")
             with open(path, "wb") as copy:  # closed first, or Windows would not let Polars open it
@@ -116,77 +74,91 @@ def open_parquet(source: ByteSource, head: bytes, temp_dir: Path | None) -> Iter
 
 
 class ParquetTable(Table):
+    """The table in the Parquet file at `path`, which is the source or a copy of it."""
+
     def __init__(self, source: ByteSource, path: str) -> None:
-        self._source, self._path, self._status = source, path, os.stat(path)
+        self._source = source
+        self._path = path
+        self._status = os.stat(path)
         with _reading(source.name):
-            self._schema = _schema_for_far_times(source.name, path)
-            scan = _scan(path, self._schema)
-            names, self._rows = tuple(scan.collect_schema()), scan.select(pl.len()).collect().item()
-            sample = scan.head(SAMPLE_ROWS).collect()
+            self._schema = schema_for_far_times(source.name, path)
+            rows = scan(path, self._schema)
+            names = tuple(rows.collect_schema())
+            self._row_count = rows.select(pl.len()).collect().item()
+            sample = rows.head(SAMPLE_ROWS).collect()
         self._row_bytes = sample.estimated_size() / max(1, len(sample))
         if not names:
             raise HyptoolError(f"{source.name} has no columns.")
         suffix = format_suffix(source.name)
         self.layout = Layout(source.name, names, Dialect(), line_word="row", suffix=suffix, parquet=True)
-        self.size, self.regular = self._status.st_size, source.regular
+        self.size = self._status.st_size
+        self.regular = source.regular
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        width = max(BYTES_PER_CELL * max(4, len(self.names)), self._row_bytes / SLICE_BLOCKS)
-        step = max(1, int(self._source.block_bytes / width))
+        row_cost = max(BYTES_PER_CELL * max(FEWEST_COLUMNS, len(self.names)), self._row_bytes / SLICE_BLOCKS)
+        slice_rows = max(1, int(self._source.block_bytes / row_cost))
         file = Extent(self._path, 0, 0, version_of(self._status))
-        for start in range(0, max(self._rows, 1), step):
-            count = min(step, self._rows - start)
-            size = self._status.st_size * count // (self._rows or 1)
+        row_count = max(self._row_count, 1)  # a file without rows gives one empty part, which has its types
+        for start in range(0, row_count, slice_rows):
+            count = min(slice_rows, self._row_count - start)
+            size = self._status.st_size * count // row_count
             part = ParquetPart(self.layout, file, self._schema, start, count, size)
-            if store and not self._source.verbatim:
-                part.load().frame().write_ipc(kept := io.BytesIO(), compression="lz4")
-                part = replace(part, copy=store.keep(kept.getvalue()))
+            if store and not self._source.rereadable:
+                copy = io.BytesIO()
+                part.load().frame().write_ipc(copy, compression="lz4")
+                part = replace(part, copy=store.keep(copy.getvalue()))
             yield part
 
 
 @dataclass(frozen=True)
 class ParquetPart:
+    """The `count` rows of a Parquet file from row `start`, counting from 0."""
+
     layout: Layout
-    file: Extent
-    schema: pl.Schema | None
+    file: Extent  # of no bytes: only the path and the version
+    schema: pl.Schema | None  # None for the file's own
     start: int
     count: int
     size: int
-    copy: bytes | Extent | None = None  # of these rows, where the file itself will not last
+    copy: bytes | Extent | None = None  # these rows in Arrow format, if the file is only temporary
 
     def load(self) -> "FrameBatch":
         if self.copy is None:
             self.file.read()  # only to see that it is unchanged
-            rows = _scan(self.file.path, self.schema).slice(self.start, self.count)
+            rows = scan(self.file.path, self.schema).slice(self.start, self.count)
         else:
-            rows = pl.read_ipc(self.copy.read() if isinstance(self.copy, Extent) else self.copy).lazy()
+            rows = pl.read_ipc(bytes_of(self.copy)).lazy()
         return FrameBatch(self.layout, rows, self.start + 1, self.count)
 
 
 class FrameBatch(RowBatch):
-    """Typed columns, which turn into CSV only where their text is needed."""
+    """A batch of typed columns, which are turned into CSV only where their text is needed."""
 
     def __init__(self, layout: Layout, rows: pl.LazyFrame, first_row: int, count: int) -> None:
         super().__init__(layout, b"", first_row)
-        self._rows, self._count = rows, count
+        self._rows = rows
+        self._count = count
         self._columns: dict[int, pl.Series] = {}
 
     def __len__(self) -> int:
         return self._count
 
     def frame(self) -> pl.DataFrame:
+        """Reads and returns all the columns."""
         with _reading(self.layout.name):
             return self._rows.collect()
 
     @property
     def block(self) -> bytes:
-        self._block = self._block or as_csv(self.frame())
+        if not self._block:
+            self._block = as_csv(self.frame())
         return self._block
 
     def _split(self) -> Fields:
         return split(self.block, Dialect(), len(self.layout.names))
 
     def outline(self) -> NDArray[Any]:
+        """Returns no positions, since the rows lie in no text."""
         return np.zeros(0, np.uint8)
 
     def recall(self, outline: NDArray[Any]) -> None:

@@ -11,7 +11,7 @@ import polars as pl
 
 # The Gregorian calendar repeats every 400 years, which brings any date within the range that Polars prints.
 CYCLE_YEARS, CYCLE_DAYS = 400, 146_097
-FARTHEST_CYCLE = 500
+FARTHEST_CYCLE = 500  # dates within so many cycles of 1970 are left to Polars
 _TICKS_PER_MILLISECOND = {"ms": 1, "us": 1000, "ns": 1_000_000}
 _OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)")
 _PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "s": "s"}
@@ -89,6 +89,7 @@ def _moments(series: pl.Series) -> pl.Series:
 
 
 def _near_moments(ticks: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Returns the text of dates or times that Polars can print. `ticks` counts their units since 1970."""
     if not isinstance(dtype, pl.Datetime):
         return ticks.cast(pl.Date).dt.to_string()
     unit, per_millisecond = dtype.time_unit, _TICKS_PER_MILLISECOND[dtype.time_unit]

@@ -1,4 +1,7 @@
-"""A spreadsheet as CSV, so that its titles, blank rows and cells are read like any others."""
+"""Turns a spreadsheet into CSV, so that its titles, blank rows and cells are read like any other table's.
+
+The library calamine reads the cells, once `Workbook` has corrected what it would get wrong.
+"""
 
 import io
 from collections import defaultdict
@@ -17,29 +20,24 @@ from hyptool.tables.read.header import Hints
 from hyptool.tables.read.sniff import sniff
 from hyptool.tables.read.workbooks import ArrayFormula, Workbook
 
-SAMPLE_BYTES = 1 << 16
-ROWS_AT_ONCE = 500
-LONG_IDENTIFIERS = 1e16, 1e21  # numbers of this size keep their form, and get no exponent
-_ZIP_MARK = b"PK"
+SAMPLE_BYTES = 1 << 16  # of each sheet, to tell which one holds the table
+ROWS_AT_ONCE = 500  # turned into text together, column by column
+# Python writes an exponent from 1e16. Numbers in this range are likely ids, and are written in full.
+LONG_ID_LOW, LONG_ID_HIGH = 1e16, 1e21
+_ZIP_SIGNATURE = b"PK"  # of xlsx and ods
 
 Row = list[Any]
 
 
 def sheet_as_csv(name: str, content: bytes, hints: Hints, wanted: str | None = None) -> bytes:
-    """The sheet that is wanted, or the only visible one with cells, or with a column that is known."""
+    """Returns one sheet of the file `name`, whose bytes are `content`, as CSV.
+
+    That is the sheet `wanted`, or else the only visible one that holds a table.
+    """
     try:
-        workbook = Workbook(name, content)
-        reader = CalamineWorkbook.from_filelike(io.BytesIO(workbook.content))
-        if wanted is None:
-            titles = [s.name for s in reader.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        else:
-            titles = [_find_sheet(name, reader.sheet_names, wanted)]
-        texts = {}
-        for title in titles:
-            workbook.check_size(title)
-            texts[title] = _as_csv(reader.get_sheet_by_name(title, load_merged_cells=False), workbook)
+        texts = _sheets_as_csv(name, content, wanted)
     except BaseException as error:
-        from_rust = type(error).__name__ == "PanicException"
+        from_rust = type(error).__name__ == "PanicException"  # a class that cannot be imported
         if not (from_rust or isinstance(error, CalamineError | OverflowError | ParseError)):
             raise
         raise HyptoolError(
@@ -47,51 +45,84 @@ def sheet_as_csv(name: str, content: bytes, hints: Hints, wanted: str | None = N
         ) from None
     sheets = {title: text for title, text in texts.items() if text}
     if len(sheets) > 1:
-        readings = {title: sniff(text[:SAMPLE_BYTES], hints) for title, text in sheets.items()}
-        named = [title for title, reading in readings.items() if reading and reading.named]
-        tables = named or [title for title, reading in readings.items() if reading and reading.has_numbers()]
-        if len(tables) != 1:
-            listed = ", ".join(map(quoted, tables or sheets))
-            raise HyptoolError(
-                f"{name} has several sheets: {listed}. Choose with --sheet NAME (in a spec, data.sheet)."
-            )
-        return sheets[tables[0]]
+        return sheets[_sheet_with_table(name, sheets, hints)]
     return next(iter(sheets.values()), b"")
 
 
+def _sheets_as_csv(name: str, content: bytes, wanted: str | None) -> dict[str, bytes]:
+    """Returns the CSV of the sheet that is wanted, or else of each visible one, by its title."""
+    workbook = Workbook(name, content)
+    reader = CalamineWorkbook.from_filelike(io.BytesIO(workbook.content))
+    if wanted is None:
+        titles = [sheet.name for sheet in reader.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    else:
+        titles = [_find_sheet(name, reader.sheet_names, wanted)]
+    texts = {}
+    for title in titles:
+        workbook.check_size(title)
+        texts[title] = _as_csv(reader.get_sheet_by_name(title, load_merged_cells=False), workbook)
+    return texts
+
+
+def _sheet_with_table(name: str, sheets: dict[str, bytes], hints: Hints) -> str:
+    """Returns the title of the only sheet with a known column name, or else of the only one with numbers."""
+    readings = {title: sniff(text[:SAMPLE_BYTES], hints) for title, text in sheets.items()}
+    named = [title for title, reading in readings.items() if reading and reading.named]
+    tables = named or [title for title, reading in readings.items() if reading and reading.has_numbers()]
+    if len(tables) != 1:
+        listed = ", ".join(map(quoted, tables or sheets))
+        raise HyptoolError(
+            f"{name} has several sheets: {listed}. Choose with --sheet NAME (in a spec, data.sheet)."
+        )
+    return tables[0]
+
+
 def _find_sheet(name: str, titles: Sequence[str], wanted: str) -> str:
-    """The title that is wanted, in any case, or else that of the sheet with this number from 1."""
+    """Returns the title that is wanted, ignoring case, or else that of the sheet with this number from 1."""
+    if wanted and wanted in titles:
+        return wanted
     spellings = {str(number): title for number, title in enumerate(titles, 1)}
     spellings |= {title.strip().casefold(): title for title in titles}
-    if found := wanted if wanted in titles else spellings.get(wanted.strip().casefold()):
+    if found := spellings.get(wanted.strip().casefold()):
         return found
     listed = ", ".join(map(quoted, titles))
     raise HyptoolError(f"--sheet: {name} has no sheet {quoted(wanted)}. Its sheets are: {listed}.")
 
 
 def _as_csv(sheet: CalamineSheet, workbook: Workbook) -> bytes:
-    """Without the columns that are empty throughout."""
+    """Returns a sheet as CSV, without the columns that are empty throughout."""
     if not sheet.start:
         return b""
-    empty = set(range(sheet.width))
-    for row in sheet.iter_rows(preserve_errors=True):
-        if not (empty := {column for column in empty if row[column] == ""}):
-            break
-    filled = [column not in empty for column in range(sheet.width)]
+    _, left = sheet.start
+    filled = _filled_columns(sheet)
     rows: Iterator[Row] = sheet.iter_rows(preserve_errors=True)
     if arrays := workbook.arrays.get(sheet.name):
-        rows = _with_array_formulas(rows, sheet.start[1], arrays)
-    if not workbook.content.startswith(_ZIP_MARK):
-        rows = _with_early_dates(rows, sheet.start[1], workbook.content, sheet.name)
+        rows = _with_array_formulas(rows, left, arrays)
+    if not workbook.content.startswith(_ZIP_SIGNATURE):
+        rows = _with_early_dates(rows, left, workbook.content, sheet.name)
     lines = []
-    while some := list(islice(rows, ROWS_AT_ONCE)):
-        columns = map(_spelt, compress(zip(*some, strict=True), filled))
-        lines.append(b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n")
+    while some_rows := list(islice(rows, ROWS_AT_ONCE)):
+        columns = compress(zip(*some_rows, strict=True), filled)
+        text_rows = zip(*map(_column_as_text, columns), strict=True)
+        lines.append(b"\n".join(map(b",".join, text_rows)) + b"\n")
     return b"".join(lines) if any(filled) else b""
 
 
+def _filled_columns(sheet: CalamineSheet) -> list[bool]:
+    """Returns, for each column, whether any of its cells holds something."""
+    empty = set(range(sheet.width))
+    for row in sheet.iter_rows(preserve_errors=True):
+        empty = {column for column in empty if row[column] == ""}
+        if not empty:
+            break
+    return [column not in empty for column in range(sheet.width)]
+
+
 def _with_array_formulas(rows: Iterator[Row], left: int, arrays: Sequence[ArrayFormula]) -> Iterator[Row]:
-    """Each uncomputed cell of a formula's range holds its text. The rows begin at column `left`."""
+    """Yields the rows with the formula's text in each cell that an array formula has not computed.
+
+    Such a cell is then refused, and not read as 0. The rows begin at column `left` of the sheet.
+    """
     starting = defaultdict(list)
     for array in arrays:
         starting[array.rows.start].append(array)
@@ -106,10 +137,12 @@ def _with_array_formulas(rows: Iterator[Row], left: int, arrays: Sequence[ArrayF
 
 
 def _with_early_dates(rows: Iterator[Row], left: int, xls: bytes, title: str) -> Iterator[Row]:
-    """The reader gives midnight for a date before 1900. Such a cell gets the number that xls stores."""
+    """Yields the rows with dates before 1900 as the numbers that xls stores. Calamine gives midnight."""
     stored = None
     for index, row in enumerate(rows):
-        for column in (column for column, cell in enumerate(row) if type(cell) is time):
+        for column, cell in enumerate(row):
+            if type(cell) is not time:
+                continue
             if stored is None:
                 import xlrd
 
@@ -119,8 +152,8 @@ def _with_early_dates(rows: Iterator[Row], left: int, xls: bytes, title: str) ->
         yield row
 
 
-def _spelt(cells: tuple[Any, ...]) -> list[bytes]:
-    if set(map(type, cells)) == {float} and max(map(abs, cells)) < LONG_IDENTIFIERS[0]:
+def _column_as_text(cells: tuple[Any, ...]) -> list[bytes]:
+    if set(map(type, cells)) == {float} and max(map(abs, cells)) < LONG_ID_LOW:
         return _numbers(cells)
     return [_SPELLINGS.get(type(cell), _text)(cell) for cell in cells]
 
@@ -130,12 +163,14 @@ def _text(cell: object) -> bytes:
 
 
 def _numbers(numbers: tuple[float, ...]) -> list[bytes]:
+    """Returns the shortest text of each number, with 3 for 3.0. One format call for all is quicker."""
     return (b"%r " * len(numbers) % numbers).replace(b".0 ", b" ").split()
 
 
 def _number(number: float) -> bytes:
-    whole = LONG_IDENTIFIERS[0] <= abs(number) < LONG_IDENTIFIERS[1]
-    return b"%d" % int(Decimal(repr(number))) if whole else _numbers((number,))[0]
+    if LONG_ID_LOW <= abs(number) < LONG_ID_HIGH:
+        return b"%d" % int(Decimal(repr(number)))
+    return _numbers((number,))[0]
 
 
 def _to_the_millisecond(moment: datetime | time | timedelta) -> bytes:
@@ -143,9 +178,11 @@ def _to_the_millisecond(moment: datetime | time | timedelta) -> bytes:
 
 
 def _duration(span: timedelta) -> bytes:
-    """As a sheet shows it: 36:00:00."""
+    """Returns a duration as a sheet shows it: 36:00:00."""
     hours, rest = divmod(abs(span), timedelta(hours=1))
-    return b"-" * (span.days < 0) + b"%02d" % hours + _to_the_millisecond(rest).removeprefix(b"0")
+    sign = b"-" if span.days < 0 else b""
+    minutes_and_seconds = _to_the_millisecond(rest).removeprefix(b"0")  # from 0:MM:SS
+    return b"%b%02d%b" % (sign, hours, minutes_and_seconds)
 
 
 _SPELLINGS: dict[type, Callable[[Any], bytes]] = {

@@ -14,16 +14,17 @@ from hyptool.tables.read.records import Record, first_records, without_comments
 
 MOST_CELLS = 50_000  # enough to judge by, and quick even where rows are very wide
 
+# Two counts, or one number with a decimal comma, as in 1,5.
 _PAIR = re.compile(r"-?\d+,(?:0|[1-9]\d*)")
 _DECLARED = re.compile(rb'"?sep=([\t -/:-@|])"?[\r\n]')  # a line for Excel
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The first lines, as a header and rows."""
+    """One way to read the first lines of a table: their dialect, the header and the rows."""
 
     dialect: Dialect
-    width: int
+    width: int  # the count of columns
     header: Record | None
     rows: list[Record]
     named: bool  # the header holds a name that the command expects
@@ -35,8 +36,8 @@ class Reading:
     def has_numbers(self) -> bool:
         return any(map(LIKE_A_NUMBER.fullmatch, self.cells()))
 
-    def doubt(self) -> str | None:
-        """Why another reading is as likely, and how to settle it."""
+    def ambiguity(self) -> str | None:
+        """Returns why another reading is as likely, and how to settle it, or None if none is."""
         if self._may_be_shifted():
             return (
                 "the last column has numbers but no name. Name it, or, if the first column "
@@ -51,11 +52,11 @@ class Reading:
         return None
 
     def may_be_pairs(self) -> bool:
-        """Only a header, a row without a comma, or digits such as 0,05 tell 1,5 from a pair of counts."""
+        """Whether one column of cells such as 1,5 could be two of counts. A header or a 0,05 rules it out."""
         return not self.header and self.width == 1 and all(map(_PAIR.fullmatch, self.cells()))
 
     def _may_be_shifted(self) -> bool:
-        """A spreadsheet pads R's short header on the right, which puts each name over the wrong column."""
+        """Whether a spreadsheet may have padded R's short header on the right, shifting each name."""
         names = self.header.cells if self.header else []
         if len(names) != self.width or not names[0] or names[-1] or not self.rows:
             return False
@@ -64,9 +65,13 @@ class Reading:
 
 
 def sniff(head: bytes, hints: Hints, decimal: str | None = None) -> Reading | None:
-    """The reading of some whole lines, or None if they are blank. `decimal` is "point", "comma" or None."""
+    """Returns the reading of `head`, which is a table's first whole lines, or None if they are blank.
+
+    `decimal` is the user's "point" or "comma", if any.
+    """
     unquoted = re.sub(rb'"[^"]*"', b"", head)
-    newline = b"\r" if len(re.findall(rb"\r(?![\r\n])", unquoted)) > unquoted.count(b"\n") else b"\n"
+    lone_returns = len(re.findall(rb"\r(?![\r\n])", unquoted))  # the line ends of old Macs
+    newline = b"\r" if lone_returns > unquoted.count(b"\n") else b"\n"
     if declared := _DECLARED.match(head):
         start, dialect = declared.end(), Dialect(declared[1], newline=newline)
     else:
@@ -85,6 +90,7 @@ def sniff(head: bytes, hints: Hints, decimal: str | None = None) -> Reading | No
 
 
 def _read(head: bytes, records: list[Record], dialect: Dialect, hints: Hints) -> Reading:
+    """Returns the reading of these records. Rows may have one cell more than the header, first or last."""
     header, rows = header_and_rows(records, hints)
     named = bool(header and hints.has_name(header))
     if header and not rows and len(header.cells) == 1 and not named:
@@ -101,8 +107,9 @@ def _read(head: bytes, records: list[Record], dialect: Dialect, hints: Hints) ->
 
 
 def _has_row_names(head: bytes, dialect: Dialect, rows: list[Record]) -> bool:
-    """R gives no name to its row names. But `a,0,05` has a cell too many for another reason."""
-    if LIKE_A_NUMBER.fullmatch(first := rows[0].cells[0]) and "." in first:
+    """Whether the rows' extra cell is R's unnamed row name, and not half of a number as in `a,0,05`."""
+    first = rows[0].cells[0]
+    if LIKE_A_NUMBER.fullmatch(first) and "." in first:
         return head.startswith(b'"', rows[0].start)  # a measurement is no name
     points = any("." in cell for row in rows for cell in row.cells[1:])
     return dialect.delimiter != b"," or points or head.startswith(b'"', rows[0].start)

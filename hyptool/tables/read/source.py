@@ -1,4 +1,9 @@
-"""The bytes of a file or pipe: decompressed, and handed over as soon as they arrive."""
+"""The bytes of a file or pipe, decompressed, and handed over as soon as they arrive.
+
+Three generators pass pieces of bytes along: one reads, one decompresses, and one turns UTF-16 and UTF-32
+into UTF-8. An empty piece means that the next one needs a new read, which may block. That is the moment to
+check whether a pipe has paused.
+"""
 
 import codecs
 import os
@@ -8,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +21,12 @@ from hyptool.encoding import BYTE_ORDER_MARKS, marked_encoding
 from hyptool.errors import HyptoolError
 from hyptool.files import descriptor_of, note_input
 
-PATIENCE = 0.05  # seconds to wait for more of a pipe before answering what has come
-_COMPRESSED_STEP = 1 << 17
+# A live pipe counts as paused once it has been silent for so many seconds.
+HEAD_WAIT = 0.05  # for the first lines, where more of them show the layout better
+ROW_WAIT = 0.002  # for later rows, which should be answered at once
+LONGEST_DELAY = 0.1  # it also counts as paused once bytes have waited this long for their block to fill
+PIPE_BYTES = 1 << 20  # a pipe this wide lets the program before us run while we compute
+_COMPRESSED_STEP = 1 << 17  # bytes handed to a decompressor at a time
 
 
 def _gzip() -> Any:
@@ -26,6 +36,7 @@ def _gzip() -> Any:
 
 
 def zstd_module() -> Any:
+    """Returns the standard library's zstd module, or its backport."""
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
@@ -45,6 +56,7 @@ def _xz() -> Any:
     return lzma.LZMADecompressor()
 
 
+# By the signature with which a compressed file starts.
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"\x1f\x8b": _gzip,
     b"\x28\xb5\x2f\xfd": lambda: zstd_module().ZstdDecompressor(),
@@ -55,7 +67,15 @@ _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
 
 
 class ByteSource:
-    """`read` gives up to a block of bytes: less only at the end, or when a live pipe pauses."""
+    """Reads a file, or stdin for None or `-`, in blocks of about `block_bytes`.
+
+    If `live`, a pipe's bytes are handed over whenever it pauses. The attributes say:
+
+    regular: the input is a file, not a pipe. Only then is its `size` known.
+    consumed: how many bytes have been read, before decompression.
+    rereadable: the bytes handed over are the file's own, so they can be read there again by their offset.
+    ended, paused: why the last `read` gave less than a block.
+    """
 
     def __init__(self, path: str | os.PathLike[str] | None, block_bytes: int, live: bool) -> None:
         self.path = None if path is None or str(path) == "-" else Path(path)
@@ -68,33 +88,41 @@ class ByteSource:
         self.status = os.fstat(self._file.fileno())
         self.regular = stat.S_ISREG(self.status.st_mode)
         self.size = self.status.st_size if self.regular else None
-        self.consumed = 0  # bytes of the file itself, for progress
-        # Whether a part can be read again in place. On macOS, all readers of /dev/stdin share one position.
-        self.verbatim = self.regular and self.path is not None and descriptor_of(self.path) is None
-        self.ended = self.paused = False
-        self.block_bytes, self._live = block_bytes, live and not self.regular
+        self.block_bytes = block_bytes
+        self.consumed = 0
+        # Not through /dev/stdin, since on macOS all its readers share one position.
+        self.rereadable = self.regular and self.path is not None and descriptor_of(self.path) is None
+        self.ended = False
+        self.paused = False
+        self._live = live and not self.regular
         self._pieces = self._decoded(self._decompressed(self._raw()))
         if not self.regular and sys.platform == "linux":
             import fcntl
 
-            with suppress(OSError):  # a wider pipe lets the writer run while we compute
-                fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, 1 << 20)
+            with suppress(OSError):
+                fcntl.fcntl(self._file, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def close(self) -> None:
         self._file.close()
 
-    def read(self, patience: float = 0.002, after: bytes = b"") -> bytes:
-        """The next bytes, joined to those they come `after`."""
-        pieces, size, deadline = [after], 0, 0.0
+    def read(self, wait: float = ROW_WAIT, after: bytes = b"") -> bytes:
+        """Returns `after` followed by the next block: less only at the end, or when a live pipe pauses.
+
+        At least as many bytes are added as `after` has, so that a long record is gathered in linear time.
+        """
+        pieces = [after]
+        size = 0
+        deadline = 0.0
         self.paused = False
         for piece in self._pieces:
             if piece:
-                deadline = deadline or time.monotonic() + 2 * PATIENCE
+                if not size:
+                    deadline = time.monotonic() + LONGEST_DELAY
                 pieces.append(piece)
                 size += len(piece)
                 if size >= max(self.block_bytes, len(after)):
                     break
-            elif self._live and size and (time.monotonic() > deadline or self._silent_for(patience)):
+            elif self._live and size and (time.monotonic() > deadline or self._silent_for(wait)):
                 self.paused = True
                 break
         else:
@@ -105,14 +133,18 @@ class ByteSource:
         return b"".join(self._pieces)
 
     def replace(self, text: bytes) -> None:
-        """Go on with this text, into which the whole file was converted."""
-        self._pieces, self.verbatim, self.ended, self.paused = iter([text]), False, False, False
+        """Makes `text` the rest of the input. It is what the whole file was converted into."""
+        self._pieces = iter([text])
+        self.rereadable = False
+        self.ended = False
+        self.paused = False
 
     def _silent_for(self, seconds: float) -> bool:
+        """Whether nothing arrives in so many seconds. Windows cannot poll a pipe, so there it is assumed."""
         return sys.platform == "win32" or not select.select([self._file], [], [], seconds)[0]
 
     def _raw(self) -> Iterator[bytes]:
-        """An empty piece means that the next one has yet to be fetched, and may be a long time coming."""
+        """Yields the bytes of each read, and after each an empty piece."""
         while True:
             try:
                 piece = os.read(self._file.fileno(), self.block_bytes)
@@ -125,42 +157,56 @@ class ByteSource:
             yield b""
 
     def _decompressed(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
-        first = _opening(pieces, list(_DECOMPRESSORS))
-        new = next((new for magic, new in _DECOMPRESSORS.items() if first.startswith(magic)), None)
-        if not new:
-            yield first
-            yield from pieces
-            return
-        self.verbatim = False
-        member = None  # bgzip and `cat a.gz b.gz` give many
-        for piece in _prefixed(first, pieces):
+        """Yields the pieces, decompressed if they start with a known signature."""
+        first = _first_bytes(pieces, list(_DECOMPRESSORS))
+        for signature, new_decompressor in _DECOMPRESSORS.items():
+            if first.startswith(signature):
+                self.rereadable = False
+                yield from self._decompressed_with(new_decompressor, chain([first], pieces))
+                return
+        yield from chain([first], pieces)
+
+    def _decompressed_with(
+        self, new_decompressor: Callable[[], Any], pieces: Iterator[bytes]
+    ) -> Iterator[bytes]:
+        """Yields the contents of one compressed stream after another. bgzip and `cat a.gz b.gz` give many."""
+        decompressor: Any = None  # between streams
+        for piece in pieces:
             for start in range(0, len(piece), _COMPRESSED_STEP):
                 data = piece[start : start + _COMPRESSED_STEP]
-                while (data := data if member else data.lstrip(b"\0")) or (member and not member.needs_input):
-                    member = member or new()
+                while data or (decompressor and not decompressor.needs_input):
+                    if decompressor is None:
+                        data = data.lstrip(b"\0")  # padding between streams
+                        if not data:
+                            break
+                        decompressor = new_decompressor()
                     try:
-                        plain = member.decompress(data, self.block_bytes)
+                        plain = decompressor.decompress(data, self.block_bytes)
                     except Exception as error:  # each library has its own
                         raise HyptoolError(f"{self.name} is damaged ({error}). Copy it again.") from None
-                    data, member = (member.unused_data, None) if member.eof else (b"", member)
+                    if decompressor.eof:
+                        data = decompressor.unused_data
+                        decompressor = None
+                    else:
+                        data = b""  # it holds on to what it has not used yet
                     if plain:
                         yield plain
             if not piece:
                 yield b""
-        if member:
+        if decompressor:
             raise HyptoolError(f"{self.name} is cut short: its compressed data ends early. Copy it again.")
 
     def _decoded(self, pieces: Iterator[bytes]) -> Iterator[bytes]:
-        """UTF-16 and UTF-32 become UTF-8. In other encodings, delimiters and digits are ASCII already."""
-        first = _opening(pieces, list(BYTE_ORDER_MARKS))
+        """Yields UTF-16 and UTF-32 as UTF-8. Other encodings pass: their delimiters and digits are ASCII."""
+        first = _first_bytes(pieces, list(BYTE_ORDER_MARKS))
         encoding = marked_encoding(first)
         if not encoding:
-            yield from _prefixed(first, pieces)
+            yield from chain([first], pieces)
             return
-        self.verbatim = False
+        self.rereadable = False
         decoder = codecs.getincrementaldecoder(encoding)()
         try:
-            for piece in _prefixed(first, pieces):
+            for piece in chain([first], pieces):
                 yield decoder.decode(piece).encode()
             decoder.decode(b"", final=True)
         except UnicodeDecodeError as error:
@@ -169,16 +215,11 @@ class ByteSource:
             ) from None
 
 
-def _opening(pieces: Iterator[bytes], marks: list[bytes]) -> bytes:
-    """Enough of the first bytes to tell whether they begin with one of the marks."""
+def _first_bytes(pieces: Iterator[bytes], signatures: list[bytes]) -> bytes:
+    """Takes and returns enough pieces to tell whether they begin with one of the signatures."""
     first = b""
     for piece in pieces:
         first += piece
-        if not any(len(first) < len(mark) and mark.startswith(first) for mark in marks):
+        if not any(len(first) < len(signature) and signature.startswith(first) for signature in signatures):
             break
     return first
-
-
-def _prefixed(first: bytes, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    yield first
-    yield from pieces

@@ -17,15 +17,18 @@ from hyptool.tables.read.parts import Part, Store
 Result = TypeVar("Result")
 
 MOST_NAMES_LISTED = 30
+LONGEST_POSITION = 9  # digits in a column's number
 LONGEST_BARE_NAME = 40  # a longer one is put in quotes, and may be cut short
 COMPRESSED_SUFFIXES = (".gz", ".bgz", ".zst", ".bz2", ".xz")
 
 
 class Table(ABC):
+    """An open table of any format. Its columns are known, and its rows can be read once."""
+
     layout: Layout
     size: int | None  # in bytes, if known
     regular: bool  # a file, not a pipe
-    first_line: int = 1  # of the rows
+    first_line: int = 1  # the line on which the rows start, counting from 1
     live: bool = False  # a pipe whose rows come slowly
 
     @property
@@ -38,7 +41,7 @@ class Table(ABC):
 
     @abstractmethod
     def parts(self, store: Store | None = None) -> Iterator[Part]:
-        """The rows, once. With a store, all the parts can be kept without filling the memory."""
+        """Yields the rows in parts. With a store, all the parts can be kept without filling the memory."""
 
     def skip_annotations(self, columns: Sequence[int]) -> None:  # noqa: B027
         """Leaves out of the rows any `#` lines right under the header that have no value in these columns.
@@ -47,7 +50,7 @@ class Table(ABC):
         """
 
     def map(self, function: Callable[[RowBatch], Result], description: str = "Reading") -> Iterator[Result]:
-        """The function of each batch, in order. It runs on several threads."""
+        """Yields `function` of each batch of rows, in order, using several threads and a progress bar."""
 
         def work(part: Part) -> tuple[int, Result]:
             return part.size, function(part.load())
@@ -59,10 +62,13 @@ class Table(ABC):
                 yield result
 
     def find(self, wanted: str | int, option: str = "--column") -> int:
-        """The column with this name, or else this 1-based number."""
+        """Returns the index, from 0, of the column with this name, or else with this number from 1.
+
+        `option` is the flag that asked for it, for messages.
+        """
         text = str(wanted).strip()
-        for same in (str, plain_name):
-            found = [index for index, name in enumerate(self.names) if same(name) == same(text)]
+        for spelling in (str, plain_name):  # an exact match comes first
+            found = [index for index, name in enumerate(self.names) if spelling(name) == spelling(text)]
             if len(found) > 1:
                 numbers = " or ".join(str(index + 1) for index in found)
                 raise HyptoolError(f"{self.name} has several columns {quoted(text)}. Use {option} {numbers}.")
@@ -74,7 +80,7 @@ class Table(ABC):
         raise HyptoolError(f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {listed}.")
 
     def pick(self, asked: str | int | None, known: Callable[[str], bool] = lambda name: False) -> int:
-        """The column asked for, or the only one, or the only one with a known name."""
+        """Returns the index of the column asked for, else of the only one, else of the only `known` one."""
         if asked is not None:
             return self.find(asked)
         if len(self.names) == 1:
@@ -87,14 +93,15 @@ class Table(ABC):
         raise self.undecided("no column has a name that hyptool knows", range(len(self.names)))
 
     def undecided(self, problem: str, candidates: Sequence[int]) -> HyptoolError:
-        """The error that asks the user to choose among these columns."""
+        """Returns the error that asks the user to choose among these columns."""
         return HyptoolError(
             f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {self.listed(candidates)}."
         )
 
     def listed(self, columns: Sequence[int]) -> str:
-        """The names of these columns for a message, with their numbers where a name repeats."""
-        counts, shown = Counter(self.names), []
+        """Returns the names of these columns for a message, with their numbers where a name repeats."""
+        counts = Counter(self.names)
+        shown = []
         for index in columns[:MOST_NAMES_LISTED]:
             name = self.names[index]
             text = name if 0 < len(name) < LONGEST_BARE_NAME else quoted(name)
@@ -104,14 +111,18 @@ class Table(ABC):
 
 
 def format_suffix(path: str | os.PathLike[str]) -> str:
-    """`csv` for both a.csv and a.csv.gz."""
+    """Returns a file's extension without that of its compression: `csv` for both a.csv and a.csv.gz."""
     name = PurePath(str(path).lower())
-    return (name.with_suffix("") if name.suffix in COMPRESSED_SUFFIXES else name).suffix[1:]
+    if name.suffix in COMPRESSED_SUFFIXES:
+        name = name.with_suffix("")
+    return name.suffix.removeprefix(".")
 
 
 def plain_name(name: str) -> str:
+    """Returns a column's name as it is compared: in lower case, without a leading `#` or outer spaces."""
     return name.lstrip("#").strip().casefold()
 
 
 def is_position(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 10
+    """Whether the text could be the number of a column."""
+    return text.isascii() and text.isdigit() and len(text) <= LONGEST_POSITION

@@ -1,4 +1,8 @@
-"""Mends the XML of xlsx and ods files where the reader would get a cell wrong."""
+"""Corrects the XML of xlsx and ods files where the library that reads them (calamine) would get a cell wrong.
+
+A formula that was never computed would be read as 0 or as empty, so it becomes text, and is refused later.
+A date before 1900 would be read as midnight, so it becomes its number. An error stored as 0 becomes text.
+"""
 
 import html
 import io
@@ -12,9 +16,9 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 
-MOST_CELLS = 100_000_000
-CELL_BYTES = 32
-MOST_BYTES = 2 << 30
+MOST_CELLS = 100_000_000  # in a sheet, up to its last filled one
+CELL_BYTES = 32  # the memory that calamine takes for each
+MOST_BYTES = 2 << 30  # of a workbook, once unpacked
 TRUSTED_CELLS = 10_000_000  # a sheet that declares no more is not searched for its last filled cell
 
 _DECLARED_END = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"')
@@ -50,10 +54,11 @@ class ArrayFormula:
 
 
 class Workbook:
-    """The bytes to hand to the reader, and by each sheet's title what is known beyond its cells."""
+    """A workbook's corrected bytes (`content`), and by each sheet's title its uncomputed array formulas."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        self.name, self.content = name, content
+        self.name = name
+        self.content = content
         self.arrays: dict[str, list[ArrayFormula]] = {}
         self._ends: dict[str, tuple[bytes, int]] = {}
         originals = _unpacked(name, content)
@@ -62,12 +67,12 @@ class Workbook:
             xml = _ODS_ERROR_AS_ZERO.sub(b'"string"', xml)  # OpenOffice stores 0 for an error
             members["content.xml"] = _ODS_EMPTY_FORMULA.sub(_ods_formula_as_text, xml)
         # XlsxWriter stores 0 for each formula, and asks whoever opens the file to compute them.
-        self._zeros_stand_in = bool(
+        self._zeros_are_placeholders = bool(
             re.search(rb'fullCalcOnLoad="(1|true)"', members.get("xl/workbook.xml", b""))
         )
         for title, member in _sheet_members(members).items():
             self._ends[title] = _last_cell(members[member])
-            members[member] = self._mended(title, members[member])
+            members[member] = self._corrected(title, members[member])
         if members != originals:
             with ZipFile(packed := io.BytesIO(), "w") as archive:
                 for member, xml in members.items():
@@ -75,7 +80,7 @@ class Workbook:
             self.content = packed.getvalue()
 
     def check_size(self, title: str) -> None:
-        """The reader sets memory aside for every cell up to the last filled one, and aborts if it cannot."""
+        """Refuses too large a sheet. Calamine allocates all cells up to the last, and aborts if it cannot."""
         letters, rows = self._ends.get(title, (b"A", 1))
         if (cells := _column_number(letters) * rows) > MOST_CELLS:
             raise HyptoolError(
@@ -84,12 +89,14 @@ class Workbook:
             )
         np.empty(CELL_BYTES * cells, np.uint8)  # raises MemoryError first
 
-    def _mended(self, title: str, xml: bytes) -> bytes:
-        """With uncomputed formulas as text, and dates before 1900 as numbers."""
+    def _corrected(self, title: str, xml: bytes) -> bytes:
+        """Returns a sheet's XML with uncomputed formulas as text, and dates before 1900 as numbers."""
         if b"<v>-" in xml:
             xml = _STYLE_OF_NEGATIVE.sub(b"", xml)
         arrays = self.arrays[title] = []
-        if self._zeros_stand_in:  # it pads a range with zeros even if the first cell was given a result
+        if (
+            self._zeros_are_placeholders
+        ):  # it pads a range with zeros even if the first cell was given a result
             for attributes, text in _ARRAY_FORMULA.findall(xml):
                 arrays += _array_formula(attributes, text)
         if not (_NO_RESULT.search(xml) or _BARE_FORMULA.search(xml)):
@@ -98,9 +105,9 @@ class Workbook:
         def as_text(cell: re.Match[bytes]) -> bytes:
             attributes, text = cell["cell"] or b"", cell["text"] or b""
             gave_empty_text = cell["stored"] and not cell["value"] and b't="str"' in attributes
-            if gave_empty_text or (cell["value"] and not self._zeros_stand_in):
+            if gave_empty_text or (cell["value"] and not self._zeros_are_placeholders):
                 return cell[0]
-            if not self._zeros_stand_in and b't="shared"' not in cell["formula"]:
+            if not self._zeros_are_placeholders and b't="shared"' not in cell["formula"]:
                 arrays.extend(_array_formula(cell["formula"], text))
             prefix, attributes = cell["prefix"], _CELL_TYPE.sub(b"", attributes)
             return b'<%bc%b t="str"><%bv>=%b</%bv>' % (prefix, attributes, prefix, text or b"...", prefix)

@@ -244,7 +244,7 @@ def test_a_file_that_changes_between_passes_is_refused(saved, tmp_path):
 
 
 def test_a_row_without_end_is_refused(read, monkeypatch):
-    monkeypatch.setattr("hyptool.tables.read.reader.LONGEST_RECORD", 1 << 17)
+    monkeypatch.setattr("hyptool.tables.read.text_table.LONGEST_RECORD", 1 << 17)
     with pytest.raises(HyptoolError, match=r"line 3002: this row is over"):
         read(LONG + '"' + "a,0.5\n" * 100_000, block_bytes=4000)
 
