@@ -1,4 +1,9 @@
-"""The summed log L of independent pairs of laws, in as few terms as closed forms allow."""
+"""Write the log likelihood ratio, log L, of independent observations as a sum of as few terms as possible.
+
+1. Pairs of normals with equal sds combine into one such pair, since their log L is itself normal.
+2. Equal pairs become copies of one term.
+3. Copies become one observation of a sufficient statistic, where its law has a closed form.
+"""
 
 from collections.abc import Sequence
 from copy import copy
@@ -15,67 +20,70 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import log_ratio
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
-LARGEST_NONCENTRALITY = 10**7  # past this the chi-square's constant cancels too many digits
-WIDEST_POOL = 3000  # the sd of a pooled count whose outcomes are still listed
+# Past these, the constant in log L of a chi-square cancels too many digits.
+LARGEST_NONCENTRALITY = 10**7
+MOST_DEGREES_OF_FREEDOM = 10**10
+WIDEST_SUMMED_COUNT = 3000  # the greatest spread of a sum of counts whose outcomes are still listed
 
 
 class Pair(NamedTuple):
+    """The laws of one observation under each hypothesis, and the number of independent such observations."""
+
     h0: Distribution
     h1: Distribution
     copies: int
 
 
 def require_single_problem(*values: Exact) -> None:
-    """Sums take one value of each number at a time."""
+    """Raise an error if any of these numbers or laws holds a batch of values, which a sum cannot take."""
     for value in values:
         if isinstance(value, Distribution):
-            require_single_problem(
-                *(each for _, part in value.components() for each in (part.center, part.spread))
-            )
+            for _, component in value.components():
+                require_single_problem(component.center, component.spread)
         elif np.ndim(value):
             raise HyptoolError("a sum of many terms takes one value of each parameter at a time.")
 
 
-def moved(law: LocationScale, origin: Exact) -> LocationScale:
-    """Measured from this origin, so that a far location costs no digits."""
-    twin = copy(law)
-    LocationScale.__init__(twin, law.location - origin, law.scale)
-    return twin
+def measured_from(law: LocationScale, origin: Exact) -> LocationScale:
+    """Return the law of X - origin. Near its own origin, a law with a far location loses no digits."""
+    shifted = copy(law)
+    LocationScale.__init__(shifted, law.location - origin, law.scale)
+    return shifted
 
 
 def summands(pairs: Sequence[Pair]) -> list[tuple[PiecewiseMonotone, int]]:
-    """Scores, each with its number of independent copies, that add up to log L."""
-    alike: dict[tuple[float, ...], list[Pair]] = {}  # only these can be the same pair
-    squared_shift = Fraction(0)
+    """Return statistics, each with its number of independent copies, whose sum has the law of log L.
+
+    Each statistic is a function of one variable, and its `laws` are that variable's under H0 and H1.
+    """
+    by_center_and_spread: dict[tuple[float, ...], list[Pair]] = {}  # saves comparing every two pairs
+    squared_shift = Fraction(0)  # of the combined pair of normals, in sds
     for h0, h1, copies in pairs:
         if isinstance(h0, Lognormal) and isinstance(h1, Lognormal):
             h0, h1 = h0.logarithm, h1.logarithm
         if isinstance(h0, Normal) and isinstance(h1, Normal) and h0.scale == h1.scale:
             squared_shift += copies * ((h1.location - h0.location) / h0.scale) ** 2
         elif not h0.same_as(h1):
-            known = alike.setdefault(tuple(map(float, (h0.center, h0.spread, h1.center, h1.spread))), [])
-            twins = [pair for pair in known if pair.h0.same_as(h0) and pair.h1.same_as(h1)]
-            known[:] = [pair for pair in known if pair not in twins]
-            known.append(Pair(h0, h1, copies + sum(twin.copies for twin in twins)))
-    distinct = [pair for known in alike.values() for pair in known]
+            key = tuple(map(float, (h0.center, h0.spread, h1.center, h1.spread)))
+            similar = by_center_and_spread.get(key, [])
+            equal = [pair for pair in similar if pair.h0.same_as(h0) and pair.h1.same_as(h1)]
+            combined = Pair(h0, h1, copies + sum(pair.copies for pair in equal))
+            by_center_and_spread[key] = [*(pair for pair in similar if pair not in equal), combined]
+    distinct = [pair for similar in by_center_and_spread.values() for pair in similar]
     if squared_shift or not distinct:
         distinct.append(Pair(Normal(Fraction(0), Fraction(1)), Normal(sqrt(squared_shift), Fraction(1)), 1))
-    alone = sum(not pair.h0.discrete for pair in distinct) == 1
-    return [_summand(pair, alone) for pair in distinct]
+    one_continuous = sum(not pair.h0.discrete for pair in distinct) == 1
+    return [_summand(pair, one_continuous) for pair in distinct]
 
 
-def _summand(pair: Pair, alone: bool) -> tuple[PiecewiseMonotone, int]:
-    """A closed form pays only where it is the one term with a density."""
+def _summand(pair: Pair, one_continuous: bool) -> tuple[PiecewiseMonotone, int]:
+    """Return a statistic and its number of copies, which add up to log L of all copies of this pair."""
     h0, h1, copies = pair
-    if copies > 1 and h0.sum_is_sufficient(h1):
-        first, second = h0.sampling_distribution(Fraction(copies)), h1.sampling_distribution(Fraction(copies))
-        if first and second and (max(first.spread, second.spread) < WIDEST_POOL if h0.discrete else alone):
-            return log_ratio(first, second), 1
-    if copies > 1 and alone and not h0.discrete and (score := _squares(*pair) or _powers(*pair)):
-        return score, 1
+    if copies > 1 and (statistic := _by_sufficient_statistic(pair, one_continuous)):
+        return statistic, 1
     if isinstance(h0, LocationScale) and isinstance(h1, LocationScale):
-        h0, h1 = moved(h0, h0.location), moved(h1, h0.location)
-    if any(part.support[1] == 1 for law in (h0, h1) if not law.discrete for _, part in law.components()):
+        h0, h1 = measured_from(h0, h0.location), measured_from(h1, h0.location)
+    if _may_be_beta(h0) or _may_be_beta(h1):
         from hyptool.probability.sums.folded import folded, needs_folding
 
         if needs_folding(h0) or needs_folding(h1):
@@ -83,34 +91,71 @@ def _summand(pair: Pair, alone: bool) -> tuple[PiecewiseMonotone, int]:
     return log_ratio(h0, h1), copies
 
 
-def _squares(h0: Distribution, h1: Distribution, copies: int) -> PiecewiseMonotone | None:
-    """For normals, log L is a line in the sum of ((x - vertex) / sd0)^2, which is a chi-square."""
+def _may_be_beta(law: Distribution) -> bool:
+    """Return whether a continuous component ends at 1. This test spares other laws the import of the beta."""
+    return not law.discrete and any(component.support[1] == 1 for _, component in law.components())
+
+
+def _by_sufficient_statistic(pair: Pair, one_continuous: bool) -> PiecewiseMonotone | None:
+    """Return log L of all the copies as a function of one sufficient statistic, or None if that does not pay.
+
+    For a continuous pair it pays only if no other pair is continuous, as `one_continuous` says.
+    """
+    h0, h1, copies = pair
+    if h0.sum_is_sufficient(h1):
+        sum0, sum1 = h0.sampling_distribution(Fraction(copies)), h1.sampling_distribution(Fraction(copies))
+        if sum0 and sum1:
+            pays = max(sum0.spread, sum1.spread) < WIDEST_SUMMED_COUNT if h0.discrete else one_continuous
+            if pays:
+                return log_ratio(sum0, sum1)
+    if one_continuous and not h0.discrete:
+        return _by_sum_of_squares(pair) or _by_sum_of_powers(pair)
+    return None
+
+
+def _by_sum_of_squares(pair: Pair) -> PiecewiseMonotone | None:
+    """Return log L of normals with unequal sds as a line in a chi-square variable, or None for other laws.
+
+    One observation's log L is a parabola in x. The variable is the sum of ((x - its vertex) / sd0)^2.
+    """
+    h0, h1, copies = pair
     if not (isinstance(h0, Normal) and isinstance(h1, Normal)):
         return None
     from hyptool.probability.families.chi2 import Noncentral
     from hyptool.probability.families.gamma import Gamma
 
-    n, ratio, shift = Fraction(copies), (h1.scale / h0.scale) ** 2, (h1.location - h0.location) / h0.scale
-    nc = n * (shift / (ratio - 1)) ** 2
-    if max(nc * max(ratio, 1), n / 1000) > LARGEST_NONCENTRALITY or not 1e-100 < ratio < 1e100:
+    n = Fraction(copies)
+    variance_ratio = (h1.scale / h0.scale) ** 2
+    shift = (h1.location - h0.location) / h0.scale
+    noncentrality0 = n * (shift / (variance_ratio - 1)) ** 2
+    noncentrality1 = noncentrality0 * variance_ratio
+    if (
+        max(noncentrality0, noncentrality1) > LARGEST_NONCENTRALITY
+        or n > MOST_DEGREES_OF_FREEDOM
+        or not 1e-100 < variance_ratio < 1e100
+    ):
         return None
-    laws = (
-        (Noncentral(n, nc, Fraction(1)), Noncentral(n, nc * ratio, ratio))
-        if nc
-        else (Gamma(n / 2, Fraction(1, 2)), Gamma(n / 2, 1 / (2 * ratio)))
-    )
-    return Line(
-        laws, as_floats((1 - 1 / ratio) / 2), -copies * (ln(ratio) + as_floats(shift**2 / (ratio - 1))) / 2
-    )
+    laws: list[Distribution]
+    if noncentrality0:
+        laws = [Noncentral(n, noncentrality0, Fraction(1)), Noncentral(n, noncentrality1, variance_ratio)]
+    else:
+        laws = [Gamma(n / 2, Fraction(1, 2)), Gamma(n / 2, 1 / (2 * variance_ratio))]
+    slope = as_floats((1 - 1 / variance_ratio) / 2)
+    intercept = -copies * (ln(variance_ratio) + as_floats(shift**2 / (variance_ratio - 1))) / 2
+    return Line(laws, slope, intercept)
 
 
-def _powers(h0: Distribution, h1: Distribution, copies: int) -> PiecewiseMonotone | None:
-    """For Weibulls of one shape, such as Rayleighs, x^shape is exponential and its sum is a gamma."""
-    score = h0.log_ratio_to(h1)
-    if not isinstance(score, Line) or score.power is None:
+def _by_sum_of_powers(pair: Pair) -> PiecewiseMonotone | None:
+    """Return log L of Weibulls of one shape as a line in a gamma variable, or None for other laws.
+
+    (x / scale0)^shape is exponential, with rate 1 under H0, and the variable is its sum.
+    """
+    h0, h1, copies = pair
+    line = h0.log_ratio_to(h1)
+    if not isinstance(line, Line) or line.power is None:
         return None
     from hyptool.probability.families.gamma import Gamma
 
-    rate = Fraction(float(np.exp(score.intercept)))
-    laws = Gamma(Fraction(copies), Fraction(1)), Gamma(Fraction(copies), rate)
-    return Line(laws, score.slope, copies * score.intercept)
+    rate1 = Fraction(float(np.exp(line.intercept)))  # log L = log(rate1) + (1 - rate1) * the variable
+    laws = Gamma(Fraction(copies), Fraction(1)), Gamma(Fraction(copies), rate1)
+    return Line(laws, line.slope, copies * line.intercept)

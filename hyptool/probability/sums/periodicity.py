@@ -1,7 +1,12 @@
-"""A count makes a sum's tail a staircase, which looks smooth to every grid too coarse for its steps.
+"""Find the lattice periodicity in a sum's law that a Fourier grid may be too coarse to show.
 
-Halving the band shows no error then. So the transform is probed for revivals, which only the other terms
-can damp: at the harmonics of a count's steps, and everywhere for terms that may be just near a lattice.
+A term on or near a lattice, such as a count, puts small regular steps into the sum's tail. A grid coarser
+than the steps sees a smooth function, and its own error estimate misses them. They do show in the
+characteristic function, whose modulus returns to a peak at high frequencies unless other terms damp it.
+Such peaks, the harmonics, are sought in two ways:
+
+1. at the multiples of 2 pi / span, for the span of each of the widest discrete terms;
+2. on an even scan of frequencies, for many copies of a term that may be only near a lattice.
 """
 
 import math
@@ -15,99 +20,128 @@ from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.tilting import Tilted
 
-MOST_STAIRS = 3  # the widest; a narrower one shows only where these do
-HARMONICS = 1 << 11
-SHORTEST_SCAN, LONGEST_SCAN = 1 << 12, 1 << 17
-FAINT = 1e-12
+MOST_LATTICE_TERMS = 3  # the widest are examined; a narrower one's steps show only where theirs do
+MULTIPLES = 1 << 11  # of a lattice's frequency that are examined
+SHORTEST_SCAN, LONGEST_SCAN = 1 << 12, 1 << 17  # the size of the scan's grid
+SCAN_PERIOD = 3  # in sds; the frequencies then lie so close that no peak fits between two
+FIRST_SCANNED = 8  # the lower multiples of the scan's frequency belong to the peak at 0
+PEAK_RISE = 3  # a peak is at least this many times as high as the octave before it
+FINEST_SCALE = 1e-9  # as a share of a term's sd; finer periodicity is ignored
+NEGLIGIBLE = 1e-12  # a smaller modulus or height has no effect
 
 
 class Ripple(NamedTuple):
-    frequency: float
-    height: float  # in the damped tail
-
-
-class Probe(NamedTuple):
-    """The size of some terms' transform at the multiples of a frequency, and the terms that may damp it."""
+    """A peak of the sum's characteristic function, away from 0."""
 
     frequency: float
-    sizes: Array
-    others: Sequence[Tilted]
-    first: int = 1  # the multiple at which revivals may begin
+    height: float  # the amplitude of the oscillation that it adds to the tilted sum's damped tail
 
-    def ripples(self, sd: float) -> Iterator[Ripple]:
-        """At most one in each octave. A grid that passes its frequency will see what follows it."""
-        start, before = self.first, self.sizes[1 : self.first][self.first // 2 :].max(initial=0)
-        while start < len(self.sizes):
-            multiple = start + int(self.sizes[start : 2 * start].argmax())
-            size, frequency = float(self.sizes[multiple]), multiple * self.frequency
-            if size > max(3 * before, FAINT * frequency * sd):
-                if (smoothing := _smoothing(self.others, frequency)) < FAINT:
+
+class SampledTransform(NamedTuple):
+    """The modulus of the characteristic function of some of the terms, at the multiples of a frequency."""
+
+    frequency: float
+    moduli: Array  # at 0, 1, 2, ... times the frequency
+    other_terms: Sequence[Tilted]  # not yet included; they can only lower a peak
+    first_multiple: int = 1  # from which on a peak counts
+
+    def peaks(self, sd: float) -> Iterator[Ripple]:
+        """Yield the harmonics of the whole sum, which has this sd: at most one in each octave.
+
+        One is enough, since a grid that resolves it also notices those that follow closely.
+        """
+        start = self.first_multiple
+        previous = self.moduli[1:start][start // 2 :].max(initial=0)
+        while start < len(self.moduli):
+            multiple = start + int(self.moduli[start : 2 * start].argmax())
+            modulus, frequency = float(self.moduli[multiple]), multiple * self.frequency
+            if modulus > max(PEAK_RISE * previous, NEGLIGIBLE * frequency * sd):
+                damping = _modulus_of_sum(self.other_terms, frequency)
+                if damping < NEGLIGIBLE:
                     return
-                yield Ripple(frequency, 2 * size * smoothing / (frequency * sd))
-            start, before = 2 * start, size
+                yield Ripple(frequency, 2 * modulus * damping / (frequency * sd))
+            start *= 2
+            previous = modulus
 
 
 def ripples(parts: Sequence[Tilted], sds: Array) -> list[Ripple]:
-    spreads, gaps = (
-        sds * np.sqrt([part.term.count for part in parts]),
-        as_floats([_gap(part) for part in parts]),
-    )
-    stairs = np.flatnonzero((gaps < spreads) & (gaps > 1e-9 * spreads))
-    widest = stairs[np.argsort(-spreads[stairs])][:MOST_STAIRS]
-    probes = [
-        *(_at_harmonics(parts, spreads, index, gaps[index]) for index in widest),
-        *_scan(parts, spreads),
-    ]
-    return [ripple for probe in probes for ripple in probe.ripples(float(np.linalg.norm(spreads)))]
+    """Return the harmonics of the sum of these tilted terms. `sds` holds the sd of one copy of each."""
+    total_sds = sds * np.sqrt([part.term.count for part in parts])  # of all copies of each term together
+    spans = as_floats([_span(part) for part in parts])
+    on_lattice = np.flatnonzero((spans < total_sds) & (spans > FINEST_SCALE * total_sds))
+    widest = on_lattice[np.argsort(-total_sds[on_lattice])][:MOST_LATTICE_TERMS]
+    transforms = [_at_lattice_frequencies(parts, total_sds, index, spans[index]) for index in widest]
+    if scan := _scan(parts, total_sds):
+        transforms.append(scan)
+    sd = float(np.linalg.norm(total_sds))
+    return [peak for transform in transforms for peak in transform.peaks(sd)]
 
 
-def _gap(part: Tilted) -> float:
-    """Between the values of a count's likeliest outcome and the next."""
+def _span(part: Tilted) -> float:
+    """Return the gap between a discrete term's likeliest value and the next, or 0 for any other term."""
     y, w = part.atoms
-    return 0.0 if part.term.continuous or len(y) < 2 else float(abs(np.diff(y)[w[:-1].argmax()]))
+    if part.term.continuous or len(y) < 2:
+        return 0.0
+    return float(abs(np.diff(y)[w[:-1].argmax()]))
 
 
-def _size(part: Tilted, grid: FourierGrid) -> Array:
-    atomic, smooth = part.deviations(grid)
-    return as_floats(np.minimum(np.abs(1 + atomic + smooth), 1))
+def _at_lattice_frequencies(
+    parts: Sequence[Tilted], total_sds: Array, index: int, span: float
+) -> SampledTransform:
+    """Return the transform of the discrete terms at the multiples of 2 pi / `span`, the span of parts[index].
+
+    One copy of that term is left out: its gaps may be uneven, and then its peaks miss these frequencies.
+    """
+    size = 8 * MULTIPLES  # only the grid's low frequencies are accurate
+    grid = FourierGrid(size, span / size)
+    # Another term's peak may lie just beside this term's. The product of two such Gaussian peaks is highest
+    # between them, where it is the other term's modulus here raised to this exponent.
+    exponents = np.maximum(1 / (1 + (total_sds / total_sds[index]) ** 2), 0.5)
+    moduli = np.ones(MULTIPLES)
+    for position, part in enumerate(parts):
+        if not part.term.continuous and moduli[1:].max() > NEGLIGIBLE:
+            copies = part.term.count - 1 if position == index else part.term.count * exponents[position]
+            moduli *= _moduli(part, grid)[: len(moduli)] ** copies
+    return SampledTransform(2 * math.pi / span, moduli, [part for part in parts if part.term.continuous])
 
 
-def _at_harmonics(parts: Sequence[Tilted], spreads: Array, index: int, gap: float) -> Probe:
-    """The discrete terms, without one copy of the staircase: its steps may be uneven."""
-    grid, sizes = FourierGrid(8 * HARMONICS, gap / (8 * HARMONICS)), np.ones(HARMONICS)
-    # Two bells that nearly meet have a product that peaks between them, at this power of its value here.
-    powers = np.maximum(1 / (1 + (spreads / spreads[index]) ** 2), 0.5)
-    for place, part in enumerate(parts):
-        if not part.term.continuous and sizes[1:].max() > FAINT:
-            copies = part.term.count - 1 if place == index else part.term.count * powers[place]
-            sizes *= _size(part, grid)[: len(sizes)] ** copies
-    return Probe(2 * math.pi / gap, sizes, [part for part in parts if part.term.continuous])
+def _scan(parts: Sequence[Tilted], total_sds: Array) -> SampledTransform | None:
+    """Return the transform of the discrete and clustered terms on evenly spaced frequencies.
+
+    Many copies of three or more values have a peak wherever the gaps between the values nearly share a
+    divisor. The result is None if no term has that many, or if no term is continuous.
+    """
+    copies = max((part.term.count for part in parts if _is_clustered(part)), default=0)
+    if not copies or not any(part.term.continuous for part in parts):
+        return None
+    scanned = np.array([not part.term.continuous or _is_clustered(part) for part in parts])
+    period = SCAN_PERIOD * float(np.linalg.norm(total_sds[scanned]))
+    if not period > FINEST_SCALE * total_sds.max():
+        return None
+    size = min(max(32 * 2 ** copies.bit_length(), SHORTEST_SCAN), LONGEST_SCAN)
+    grid = FourierGrid(size, period / size)
+    moduli = np.ones(size // 4)
+    for part in compress(parts, scanned):
+        if moduli[FIRST_SCANNED // 2 :].max() > NEGLIGIBLE:
+            moduli *= _moduli(part, grid)[: len(moduli)] ** part.term.count
+    return SampledTransform(2 * math.pi / period, moduli, list(compress(parts, ~scanned)), FIRST_SCANNED)
 
 
-def _clusters(part: Tilted) -> int:
-    """The most values around which the term's mass can gather."""
-    return max(len(part.atoms.y), len(part.term.law.components()))
+def _is_clustered(part: Tilted) -> bool:
+    """Return whether the term's mass may gather around three or more values: atoms or mixture components."""
+    return max(len(part.atoms.y), len(part.term.law.components())) >= 3
 
 
-def _scan(parts: Sequence[Tilted], spreads: Array) -> Iterator[Probe]:
-    """Many copies of three or more values revive wherever their gaps nearly share a divisor."""
-    copies = max((part.term.count for part in parts if _clusters(part) > 2), default=0)
-    lumpy = np.array([not part.term.continuous or _clusters(part) > 2 for part in parts])
-    period = 3 * float(np.linalg.norm(spreads[lumpy]))  # so that no peak can hide between two frequencies
-    if not (copies and period > 1e-9 * spreads.max() and any(part.term.continuous for part in parts)):
-        return
-    size = min(max(32 << copies.bit_length(), SHORTEST_SCAN), LONGEST_SCAN)
-    grid, sizes = FourierGrid(size, period / size), np.ones(size // 4)
-    for part in compress(parts, lumpy):
-        if sizes[4:].max() > FAINT:
-            sizes *= _size(part, grid)[: len(sizes)] ** part.term.count
-    yield Probe(2 * math.pi / period, sizes, list(compress(parts, ~lumpy)), first=8)
+def _moduli(part: Tilted, grid: FourierGrid) -> Array:
+    """Return the modulus of the characteristic function of one copy, at the grid's frequencies."""
+    of_atoms, of_smooth_part = part.deviations(grid)
+    return as_floats(np.minimum(np.abs(1 + of_atoms + of_smooth_part), 1))
 
 
-def _smoothing(parts: Sequence[Tilted], frequency: float) -> float:
-    """The size of these terms' transform."""
-    size = 1.0
+def _modulus_of_sum(parts: Sequence[Tilted], frequency: float) -> float:
+    """Return the modulus of the characteristic function of these terms' sum, or a negligible bound on it."""
+    modulus = 1.0
     for part in parts:
-        if size > FAINT:
-            size *= part.size_at(frequency) ** part.term.count
-    return size
+        if modulus > NEGLIGIBLE:
+            modulus *= part.modulus_at(frequency) ** part.term.count
+    return modulus

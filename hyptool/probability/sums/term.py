@@ -1,4 +1,9 @@
-"""One term of a sum: y = score(X), `count` times over, given that it is finite."""
+"""One term of a sum: some independent copies of y = g(X), where g is a statistic such as log L.
+
+The law of y, given that it is finite, is held as weighted points. Its quadrature panels are refined as the
+thresholds asked about require. Many methods take a `sign`, 1 or -1, and speak of sign * y, so that the code
+for an upper tail serves for a lower tail too.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,187 +18,234 @@ from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quartered, roughness
-from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined, laid_out
+from hyptool.probability.sums.point_layout import point_layout
+from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 from hyptool.probability.tabulated import Tabulated
 
-MOST_PANELS, MOST_ADDED = 30_000, 4000  # for the law itself, and besides those for one tilt
+MOST_PANELS = 30_000  # for the law itself; a density that needs more is refused
+MOST_ADDED = 4000  # further panels, for one tilt and truncation
+MOST_SPLITS = 100  # rounds of splitting at a truncation point
+PANEL_TOLERANCE = 1e-13  # a panel's quadrature error, as a share of the total weight
+LEAST_PANEL_TOLERANCE = 1e-17  # however many copies there are, since doubles hold no more
+LOG_NEGLIGIBLE = -60  # a weight this far below the largest, in logs, has no effect
+TIE_MARGIN = 4  # values within this many rounding errors of each other count as equal
+WIDEST_TIE = 1e-10  # between a point and a turning point, whatever the point's error
+NEIGHBOURS = 8  # the points on each side of a value that tell its rounding error
+TABLE_MARGIN = 1e-9  # a table of tails is still read this far outside the range of y
 
 
 class Term:
-    """`atoms` are values with a probability of their own. `lumps` stand for what lies past the last
-    panel or listed outcome. Weights are those of X, so they add up to `log_finite`."""
+    """`count` independent copies of y = g(X), for the statistic g and X with this `law`.
+
+    The weights of all points are probabilities of X, so they add up to exp(`log_finite`), not to 1.
+
+    Attributes:
+        atoms: the values of y that have a probability of their own.
+        mesh: quadrature panels over the part of y that has a density.
+        lumps: one point for each stretch of X beyond the panels or the listed outcomes.
+        open_ends: the signs for which sign * y goes on rising past all the points.
+        continuous: whether there are any panels.
+        whole: False if the term is conditioned on a range of y.
+        log_finite: log P(y is finite, and in that range if there is one).
+        log_infinite: log P(y is infinite).
+    """
 
     @ignore_float_errors
-    def __init__(self, score: PiecewiseMonotone, law: Distribution, count: int) -> None:
-        self.score, self.law, self.count = score, law, count
-        self._tables: dict[int, Tabulated] = {}
-        self.whole = True  # not just a part of the law
-        atoms, lumps, self.mesh, self.open_ends = laid_out(score, law)
-        infinite = joined(atoms, lumps)
-        self.log_infinite = float(log_sum(infinite.log_w[np.isinf(infinite.y)]))
-        self.atoms, self.lumps = (
-            part.rows(np.isfinite(part.y) & (part.log_w > -np.inf)) for part in (atoms, lumps)
-        )
-        self.continuous = bool(len(self.mesh.low))
+    def __init__(self, statistic: PiecewiseMonotone, law: Distribution, count: int) -> None:
+        self.score, self.law, self.count = statistic, law, count
+        self.whole = True
+        self._tail_tables: dict[int, Tabulated] = {}  # by sign
+        atoms, remainders, self.mesh, self.open_ends = point_layout(statistic, law)
+        off_mesh = joined(atoms, remainders)
+        self.log_infinite = float(log_sum(off_mesh.log_w[np.isinf(off_mesh.y)]))
+        self.atoms = _finite_and_possible(atoms)
+        self.lumps = _finite_and_possible(remainders)
+        self.continuous = len(self.mesh.low) > 0
         while self.refine(1, 0.0, math.inf):
             if len(self.mesh.low) > MOST_PANELS:
                 raise HyptoolError(
                     f"the density of {law.text} is too irregular to integrate. Use a named family."
                 )
-        self._first_mesh = self.mesh
-        self.log_finite = float(
-            log_complement(as_floats(self.log_infinite))
-            if self.log_infinite < -1
-            else log_sum(self.points().log_w)
-        )
+        self._untilted_mesh = self.mesh
+        if self.log_infinite < -1:  # the complement of a small probability is the more accurate
+            self.log_finite = float(log_complement(as_floats(self.log_infinite)))
+        else:
+            self.log_finite = float(log_sum(self.points().log_w))
 
     def points(self) -> WeightedPoints:
+        """Return the atoms, the remainders and the nodes of the current panels, in that order."""
         return joined(self.atoms, self.lumps, flattened(self.mesh))
 
     @cached_property
     @ignore_float_errors
     def sketch(self) -> WeightedPoints:
-        """All points in the order of y, with weights that add up to 1."""
+        """All points in the order of y, with weights that add up to 1. Later refinement is not reflected."""
         points = self.points()
         points = points.rows(np.argsort(points.y))
         return points._replace(log_w=points.log_w - log_sum(points.log_w))
 
-    def quantile(self, sign: int, log_p: float) -> float:
-        """Of sign * y: a value with no more than this probability below it."""
-        below = self._log_cumulated[sign < 0]
-        return float(sign * self.sketch.y[::sign][min(int(np.searchsorted(below, log_p)), len(below) - 1)])
-
     @cached_property
-    def _log_cumulated(self) -> list[Array]:
-        return [np.logaddexp.accumulate(self.sketch.log_w[::sign]) for sign in (1, -1)]
+    def _log_cdf(self) -> dict[int, Array]:
+        """For each sign, the log of the cumulative weight of the points in the order of sign * y."""
+        return {sign: np.logaddexp.accumulate(self.sketch.log_w[::sign]) for sign in (1, -1)}
+
+    def quantile(self, sign: int, log_p: float) -> float:
+        """Return a value of sign * y that has a probability of at most exp(`log_p`) below it."""
+        log_cdf = self._log_cdf[sign]
+        index = min(int(np.searchsorted(log_cdf, log_p)), len(log_cdf) - 1)
+        return float(sign * self.sketch.y[::sign][index])
 
     def log_beyond(self, sign: int, value: float) -> float:
-        """Roughly log P(sign * y > value)."""
-        count = np.searchsorted(-sign * self.sketch.y[::-sign], -value)
-        return float(self._log_cumulated[sign > 0][count - 1]) if count else -math.inf
+        """Return roughly log P(sign * y > value), by adding up the weights of the points there."""
+        points_beyond = np.searchsorted(-sign * self.sketch.y[::-sign], -value)
+        return float(self._log_cdf[-sign][points_beyond - 1]) if points_beyond else -math.inf
 
     def extreme(self, sign: int) -> float:
-        """The greatest sign * y that is not just rounding."""
+        """Return the greatest possible sign * y, which is infinite at an open end."""
         return math.inf if sign in self.open_ends else float(sign * self.edge(sign).y[0])
 
     def edge(self, sign: int) -> WeightedPoints:
-        return self.sketch.rows(np.argmax(sign * self.sketch.y - self.sketch.noise, keepdims=True))
+        """Return the one point at which sign * y, less its rounding error, is greatest."""
+        points = self.sketch
+        return points.rows(np.argmax(sign * points.y - points.noise, keepdims=True))
+
+    def greatest(self, sign: int, limit: float) -> float:
+        """Return the greatest sign * y among the points at which it is at most `limit`."""
+        y = sign * self.points().y
+        return float(y[y <= limit].max(initial=-np.inf))
 
     def noise_at(self, value: float) -> float:
-        """The rounding error of y near this value."""
-        place = int(np.searchsorted(self.sketch.y, value))
-        return float(self.sketch.noise[max(0, place - 8) : place + 8].min())
+        """Return the rounding error of y near this value: the least among the neighbouring points."""
+        index = int(np.searchsorted(self.sketch.y, value))
+        return float(self.sketch.noise[max(0, index - NEIGHBOURS) : index + NEIGHBOURS].min())
 
     def added_panels(self) -> int:
-        return len(self.mesh.low) - len(self._first_mesh.low)
+        return len(self.mesh.low) - len(self._untilted_mesh.low)
 
-    def split_at(self, sign: int, cap: float, slack: float) -> None:
-        """Until no panel that straddles the cap overshoots it by more than `slack`."""
-        if self.added_panels() > MOST_ADDED // 2:  # for other thresholds
-            self.mesh = self._first_mesh
-        for _ in range(100 if self.continuous else 0):
+    def split_at(self, sign: int, limit: float, slack: float) -> None:
+        """Split the panels that straddle sign * y = `limit`, until none passes it by more than `slack`."""
+        if self.added_panels() > MOST_ADDED // 2:  # drop those made for earlier thresholds
+            self.mesh = self._untilted_mesh
+        if not self.continuous:
+            return
+        for _ in range(MOST_SPLITS):
             y = sign * self.mesh.y
-            wide = (y.min(axis=1) <= cap) & (y.max(axis=1) > cap + slack + 4 * self.mesh.noise)
-            wide &= self.mesh.doubles() > FEWEST_DOUBLES
-            if not wide.any() or self.added_panels() > MOST_ADDED:
+            overshoots = y.max(axis=1) > limit + slack + TIE_MARGIN * self.mesh.noise
+            chosen = (y.min(axis=1) <= limit) & overshoots & (self.mesh.doubles() > FEWEST_DOUBLES)
+            if not chosen.any() or self.added_panels() > MOST_ADDED:
                 break
-            self.mesh = quartered(self.score, self.law, self.mesh, wide)
-
-    def greatest(self, sign: int, cap: float) -> float:
-        """Of the points' sign * y, up to the cap."""
-        y = sign * self.points().y
-        return float(y[y <= cap].max(initial=-np.inf))
-
-    def repeated(self, count: int) -> "Term":
-        twin = copy(self)
-        twin.count = count
-        return twin
-
-    def parted(self, value: float) -> list["Term"]:
-        """The term given that y is below a turning point, and given that it is above. The panels that
-        straddle it go with the side on which less mass lies close to it."""
-        y, margin = self.mesh.y, 4 * self.mesh.noise
-        below, above = y.max(axis=1) <= value + margin, y.min(axis=1) >= value - margin
-        if self.continuous:
-            nearness = log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1))
-            peak = below[np.where(below != above, nearness, -np.inf).argmax()]
-        else:
-            peak = self.log_beyond(1, value) < self.log_beyond(-1, -value)
-        sign = 1 if peak else -1  # at a peak of y, the mass lies below it
-        near = below if sign > 0 else above
-
-        def is_near(points: WeightedPoints) -> Array:
-            return np.asarray(sign * (points.y - value) <= np.minimum(4 * points.noise, 1e-10))
-
-        sides = (
-            self._given(near, is_near, self.open_ends - {sign}),
-            self._given(~near, lambda points: ~is_near(points), self.open_ends - {-sign}),
-        )
-        return [side for side in sides if side.log_finite > -np.inf]
-
-    def within(self, low: float, high: float) -> "Term":
-        """The term given that y is in this range. A panel goes by its middle node."""
-
-        def inside(y: Array) -> Array:
-            return np.asarray((y >= low) & (y <= high))
-
-        return self._given(inside(self.mesh.y[:, MIDDLE]), lambda points: inside(points.y), set())
-
-    def _given(self, rows: Array, holds: Callable[[WeightedPoints], Array], open_ends: set[int]) -> "Term":
-        part = copy(self)
-        for cached in ("sketch", "_log_cumulated"):
-            vars(part).pop(cached, None)
-        part.mesh = part._first_mesh = self.mesh.rows(rows)
-        part.atoms, part.lumps = (points.rows(holds(points)) for points in (self.atoms, self.lumps))
-        part.whole, part.continuous, part.open_ends = False, bool(rows.any()), open_ends
-        part.log_finite = float(log_sum(part.points().log_w))
-        return part
+            self.mesh = quartered(self.score, self.law, self.mesh, chosen)
 
     @ignore_float_errors
-    def refine(self, sign: int, tilt: float, cap: float) -> bool:
-        """Split the panels that are too rough under the weight exp(tilt sign y), up to sign y = cap.
+    def refine(self, sign: int, tilt: float, limit: float) -> bool:
+        """Split, once, each panel whose quadrature error is too large, and return whether there was any.
 
-        Says whether any was split.
+        The integral in question is E[exp(tilt sign y); sign y <= limit].
         """
         if not self.continuous:
             return False
         mesh, y = self.mesh, sign * self.mesh.y
-        kept = y.min(axis=1) <= cap
-        fixed = joined(self.atoms, self.lumps)
-        tilted = np.where(kept[:, None], mesh.log_w + tilt * y, -np.inf)
-        others = (fixed.log_w + tilt * sign * fixed.y)[sign * fixed.y <= cap]
-        top = max(tilted.max(), others.max(initial=-np.inf))
-        weights, tolerance = np.exp(tilted - top), max(1e-13 / math.sqrt(self.count), 1e-17)
-        shares = weights.sum(axis=1)
-        rough = roughness(mesh, weights, tilt * mesh.noise) > tolerance * shares.sum()
-        if not kept.all():  # the mass past the cap counts in full, untilted
-            beyond = mesh.log_w[~kept].max()
-            if (beyond - top + tilt * cap) > -60:
-                weights = np.where(kept[:, None], 0, np.exp(mesh.log_w - beyond))
-                rough |= roughness(mesh, weights, as_floats(0)) > 1e-13 * weights.sum()
-        rough &= mesh.doubles() > FEWEST_DOUBLES
-        if rough.any():
-            self.mesh = quartered(self.score, self.law, mesh, rough)
-        return bool(rough.any())
+        kept = y.min(axis=1) <= limit
+        log_tilted = np.where(kept[:, None], mesh.log_w + tilt * y, -np.inf)
+        off_mesh = joined(self.atoms, self.lumps)
+        log_tilted_off_mesh = (off_mesh.log_w + tilt * sign * off_mesh.y)[sign * off_mesh.y <= limit]
+        log_largest = max(log_tilted.max(), log_tilted_off_mesh.max(initial=-np.inf))
+        weights = np.exp(log_tilted - log_largest)
+        tolerance = max(PANEL_TOLERANCE / math.sqrt(self.count), LEAST_PANEL_TOLERANCE)
+        chosen = roughness(mesh, weights, tilt * mesh.noise) > tolerance * weights.sum(axis=1).sum()
+        if not kept.all():  # the probability past the limit is needed too, without the tilt
+            log_largest_past = mesh.log_w[~kept].max()
+            if log_largest_past - log_largest + tilt * limit > LOG_NEGLIGIBLE:
+                weights = np.where(kept[:, None], 0, np.exp(mesh.log_w - log_largest_past))
+                chosen |= roughness(mesh, weights, as_floats(0)) > PANEL_TOLERANCE * weights.sum()
+        chosen &= mesh.doubles() > FEWEST_DOUBLES
+        if chosen.any():
+            self.mesh = quartered(self.score, self.law, mesh, chosen)
+        return bool(chosen.any())
+
+    def repeated(self, count: int) -> "Term":
+        """Return the same term with another number of copies."""
+        term = copy(self)
+        term.count = count
+        return term
+
+    def parted(self, value: float) -> list["Term"]:
+        """Return the term conditioned on each side of `value`, a turning point of g.
+
+        The side with more probability close to the value comes first, and gets the points that tie with it.
+        The other side gets the panels that straddle it. A side of probability 0 is left out.
+        """
+        y, margin = self.mesh.y, TIE_MARGIN * self.mesh.noise
+        below = y.max(axis=1) <= value + margin
+        above = y.min(axis=1) >= value - margin
+        if self.continuous:
+            log_mass_per_distance = log_sum(self.mesh.log_w.T) - np.log(np.abs(y - value).max(axis=1))
+            more_below = below[np.where(below != above, log_mass_per_distance, -np.inf).argmax()]
+        else:
+            more_below = self.log_beyond(1, value) < self.log_beyond(-1, -value)
+        sign = 1 if more_below else -1  # the first side is sign * y <= sign * value
+        first_panels = below if more_below else above
+
+        def on_first_side(points: WeightedPoints) -> Array:
+            return np.asarray(sign * (points.y - value) <= np.minimum(TIE_MARGIN * points.noise, WIDEST_TIE))
+
+        sides = (
+            self._conditioned(first_panels, on_first_side, self.open_ends - {sign}),
+            self._conditioned(~first_panels, lambda points: ~on_first_side(points), self.open_ends - {-sign}),
+        )
+        return [side for side in sides if side.log_finite > -np.inf]
+
+    def within(self, low: float, high: float) -> "Term":
+        """Return the term conditioned on low <= y <= high. A panel is in or out with its middle node."""
+
+        def inside(y: Array) -> Array:
+            return np.asarray((y >= low) & (y <= high))
+
+        return self._conditioned(inside(self.mesh.y[:, MIDDLE]), lambda points: inside(points.y), set())
+
+    def _conditioned(
+        self, kept_panels: Array, keeps: Callable[[WeightedPoints], Array], open_ends: set[int]
+    ) -> "Term":
+        """Return a copy with the panels in the mask, and the atoms and remainders that `keeps` selects."""
+        part = copy(self)
+        for cached in ("sketch", "_log_cdf"):
+            vars(part).pop(cached, None)
+        part.mesh = part._untilted_mesh = self.mesh.rows(kept_panels)
+        part.atoms = self.atoms.rows(keeps(self.atoms))
+        part.lumps = self.lumps.rows(keeps(self.lumps))
+        part.whole = False
+        part.continuous = bool(kept_panels.any())
+        part.open_ends = open_ends
+        part.log_finite = float(log_sum(part.points().log_w))
+        return part
 
     @ignore_float_errors
     def log_smooth_tail(self, sign: int, values: Array) -> Array:
-        """log P(sign * y > value, and y is not an atom), from the law's own tails."""
-        cuts = self.score.cuts(sign * values)
-        low, high = (self.score.above if sign > 0 else self.score.below)(cuts)
-        moving = ~self.score.flat[:, 0]
-        return as_floats(log_sum(self.law.log_between(low[moving], high[moving])) - self.log_finite)
+        """Return log P(sign * y > value and y is not an atom, given that y is finite) for each value.
+
+        It uses no quadrature: g is inverted on each monotone piece, and the law of X gives the probability.
+        """
+        statistic = self.score
+        cuts = statistic.cuts(sign * values)
+        low, high = statistic.above(cuts) if sign > 0 else statistic.below(cuts)
+        sloped = ~statistic.flat[:, 0]
+        return as_floats(log_sum(self.law.log_between(low[sloped], high[sloped])) - self.log_finite)
 
     def tabulated_tail(self, sign: int, values: Array) -> Array:
-        """`log_smooth_tail` of many values, each of which would cost a search for roots."""
-        ends = as_floats([-self.extreme(-sign), self.extreme(sign)])
-        if sign not in self._tables:
-            low, middle, high = (self.quantile(sign, math.log(p)) for p in (0.1, 0.5, 0.9))
-            # Less 1, since a tail near 1 is neither known nor needed to more than 16 decimals.
-            self._tables[sign] = Tabulated(
-                lambda y: self.log_smooth_tail(sign, y) - 1, middle, high - low or 1.0, ends
+        """Return `log_smooth_tail` by interpolation, for when inverting g at every value is too slow."""
+        lowest, highest = ends = as_floats([-self.extreme(-sign), self.extreme(sign)])
+        if sign not in self._tail_tables:
+            low, median, high = (self.quantile(sign, math.log(p)) for p in (0.1, 0.5, 0.9))
+            # The table holds the log less 1, so that it seeks no relative accuracy in a log near 0.
+            self._tail_tables[sign] = Tabulated(
+                lambda y: self.log_smooth_tail(sign, y) - 1, median, high - low or 1.0, ends
             )
-        below, above = values < ends[0] - 1e-9, values > ends[1] + 1e-9
-        everything = self.log_smooth_tail(sign, as_floats([-np.inf])) if below.any() else 0.0
-        logs = np.where(below, everything, -np.inf)
-        return recomputed_where(logs, ~(below | above), lambda y: self._tables[sign](y) + 1, values)
+        below = values < lowest - TABLE_MARGIN
+        above = values > highest + TABLE_MARGIN
+        log_everything = self.log_smooth_tail(sign, as_floats([-np.inf])) if below.any() else 0.0
+        logs = np.where(below, log_everything, -np.inf)
+        return recomputed_where(logs, ~(below | above), lambda y: self._tail_tables[sign](y) + 1, values)
+
+
+def _finite_and_possible(points: WeightedPoints) -> WeightedPoints:
+    return points.rows(np.isfinite(points.y) & (points.log_w > -np.inf))

@@ -1,4 +1,8 @@
-"""Many draws of three values are too many to list. But given the count of one, the others are binomial."""
+"""Exact tails of the sum S of many draws from three values, whose outcomes are too many to list.
+
+Given how often the middle value is drawn, the number of draws of the high value is binomial, and S rises with
+it. So a tail of S is a single sum, over the middle count, of a binomial probability times a binomial tail.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,67 +12,98 @@ import numpy as np
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import both_tails, log_sum
 from hyptool.numerics.special import log_beta_tails, log_binomial_term
-from hyptool.probability.sums.atoms import lattice, merged
+from hyptool.probability.sums.atoms import lattice_span, merged
 from hyptool.probability.sums.sum_tails import SumTails
 from hyptool.probability.sums.term import Term
 
-FEWEST_DRAWS, MOST_DRAWS = 2000, 10**7
+FEWEST_DRAWS = 2000  # up to here, the outcomes are listed instead
+MOST_DRAWS = 10**7  # the binomial tails take memory in proportion
+RELATIVE_ERROR = 1e-11  # that is reported for a tail, besides the rounding of its log
+LOG_NEGLIGIBLE = -35  # a summand this far below the largest, in logs, is lost in rounding
+LOG_NEARLY_ONE = -0.1  # the complement of a larger tail is computed directly
 
 
 class Trinomial:
+    """The sum of `draws` independent draws from the three increasing values `y`, with probabilities `p`."""
+
     def __init__(self, y: Array, p: Array, draws: int) -> None:
         self.y, self.p, self.draws = y, p, draws
-        self._known: dict[float, tuple[float, bool]] = {}
-        self._binomial_tails = np.zeros(
-            (3, draws + 1)
-        )  # for each count of the middle value: k + 1, lower, upper
+        self._known_tails: dict[float, tuple[float, bool]] = {}
+        # For each middle count, the latest k + 1 (0 for none yet) and the logs of P(high count <= k) and of
+        # P(high count > k). A root search asks about nearby thresholds, for which most k stay the same.
+        self._k_plus_1 = np.zeros(draws + 1)
+        self._log_at_most_k = np.zeros(draws + 1)
+        self._log_above_k = np.zeros(draws + 1)
 
     @classmethod
     def of(cls, terms: Sequence[Term], tie: float) -> "Trinomial | None":
+        """Return the sum in this form, or None unless it is many copies of three values on no lattice.
+
+        Sums within `tie` of each other count as equal.
+        """
         term, *others = terms
         if others or term.continuous or len(term.lumps.y) or not FEWEST_DRAWS < term.count <= MOST_DRAWS:
             return None
-        y, p = merged(term.atoms.y, np.exp(term.atoms.log_w - log_sum(term.atoms.log_w)), tie / term.count)
-        return cls(y, p, term.count) if len(y) == 3 and p.all() and not lattice(y, tie / term.count) else None
+        probabilities = np.exp(term.atoms.log_w - log_sum(term.atoms.log_w))
+        y, p = merged(term.atoms.y, probabilities, tie / term.count)
+        if len(y) != 3 or not p.all() or lattice_span(y, tie / term.count):
+            return None
+        return cls(y, p, term.count)
 
     @ignore_float_errors
     def tails(self, t: Array) -> SumTails:
-        logs, sides = as_floats([self._smaller_tail(float(each)) for each in t]).T
-        log_error = logs + np.log(1e-11 - 16 * EPSILON * np.maximum(logs, -1e300))
-        return SumTails(*both_tails(logs, sides > 0), log_error, np.ones(len(t), bool))
+        """Return P(S <= t) and P(S > t) for each t, with their error."""
+        log_p, is_lower = as_floats([self._smaller_tail(float(each)) for each in t]).T
+        log_error = log_p + np.log(RELATIVE_ERROR - 16 * EPSILON * np.maximum(log_p, -1e300))
+        return SumTails(*both_tails(log_p, is_lower > 0), log_error, np.ones(len(t), bool))
 
     def _smaller_tail(self, t: float) -> tuple[float, bool]:
-        """Its log, and whether it is the lower one."""
-        if t not in self._known:
+        """Return the log of a tail at t that is not near 1, and whether it is the lower tail."""
+        if t not in self._known_tails:
             lower = bool(t < self.draws * (self.y @ self.p))
             log_p = self._log_tail(t, lower)
-            self._known[t] = (log_p, lower) if log_p < -0.1 else (self._log_tail(t, not lower), not lower)
-        return self._known[t]
+            if not log_p < LOG_NEARLY_ONE:
+                lower = not lower
+                log_p = self._log_tail(t, lower)
+            self._known_tails[t] = log_p, lower
+        return self._known_tails[t]
 
     def _log_tail(self, t: float, lower: bool) -> float:
-        """The terms form a bell in the count of the middle value, which a coarse scan finds."""
+        """Return log P(S <= t) if `lower`, and else log P(S > t).
+
+        The summands form one peak in the middle count. A coarse scan finds it, and only the peak is added up.
+        """
         stride = math.isqrt(self.draws) // 2
-        coarse = np.append(np.arange(0.0, self.draws, stride), self.draws)
-        logs = self._log_terms(coarse, t, lower)
+        scanned = np.append(np.arange(0.0, self.draws, stride), self.draws)
+        logs = self._log_summands(scanned, t, lower)
         if logs.max() == -np.inf:
             return -math.inf
-        first, last = coarse[logs >= logs.max() - 35][[0, -1]]
-        counts = np.arange(max(first - stride, 0), min(last + stride, self.draws) + 1)
-        return float(log_sum(self._log_terms(counts, t, lower)))
+        peak = scanned[logs >= logs.max() + LOG_NEGLIGIBLE]
+        middle_counts = np.arange(max(peak[0] - stride, 0), min(peak[-1] + stride, self.draws) + 1)
+        return float(log_sum(self._log_summands(middle_counts, t, lower)))
 
-    def _log_terms(self, middles: Array, t: float, lower: bool) -> Array:
-        (low, middle, high), (p_low, p_middle, p_high) = self.y, self.p
-        rest, p_rest = self.draws - middles, p_low + p_high
-        highs = np.floor((t - middles * middle - rest * low) / (high - low))  # at most, for S <= t
-        inside = np.clip(highs, 0, np.maximum(rest - 1, 0))
-        # A search asks about nearby thresholds, for which most counts have the same binomial tail.
-        places, (asked, *tails) = middles.astype(np.intp), self._binomial_tails
-        new = asked[places] != inside + 1
-        k, n, changed = inside[new], rest[new], places[new]
-        asked[changed] = k + 1
-        tails[0][changed], tails[1][changed] = log_beta_tails(
-            np.maximum(n - k, 1), k + 1, p_low / p_rest, p_high / p_rest
+    def _log_summands(self, middle_counts: Array, t: float, lower: bool) -> Array:
+        """Return, for each middle count, the log probability of that count together with S in the tail."""
+        low, middle, high = self.y
+        p_low, p_middle, p_high = self.p
+        n = self.draws - middle_counts  # the draws that are low or high
+        most_highs = np.floor((t - middle_counts * middle - n * low) / (high - low))  # for S <= t
+        k = np.clip(most_highs, 0, np.maximum(n - 1, 0))
+        log_at_most, log_above = self._binomial_tails(middle_counts.astype(np.intp), k, n)
+        if lower:
+            log_tail, impossible, certain = log_at_most, most_highs < 0, most_highs >= n
+        else:
+            log_tail, impossible, certain = log_above, most_highs >= n, most_highs < 0
+        log_tail = np.where(impossible, -np.inf, np.where(certain, 0.0, log_tail))
+        return as_floats(log_binomial_term(middle_counts, n, p_middle, p_low + p_high) + log_tail)
+
+    def _binomial_tails(self, middle_counts: Array, k: Array, n: Array) -> tuple[Array, Array]:
+        """Return the logs of P(high count <= k) and P(high count > k), in n draws of low or high."""
+        p_low, _, p_high = self.p
+        new = self._k_plus_1[middle_counts] != k + 1
+        k, n, changed = k[new], n[new], middle_counts[new]
+        self._k_plus_1[changed] = k + 1
+        self._log_at_most_k[changed], self._log_above_k[changed] = log_beta_tails(
+            np.maximum(n - k, 1), k + 1, p_low / (p_low + p_high), p_high / (p_low + p_high)
         )
-        never, always = (highs < 0, highs >= rest) if lower else (highs >= rest, highs < 0)
-        log_tail = np.where(never, -np.inf, np.where(always, 0.0, tails[not lower][places]))
-        return as_floats(log_binomial_term(middles, rest, p_middle, p_rest) + log_tail)
+        return self._log_at_most_k[middle_counts], self._log_above_k[middle_counts]
