@@ -70,7 +70,7 @@ if TYPE_CHECKING:
     from hyptool.multiple.summary import Summary
     from hyptool.numerics.numbers import Probability
     from hyptool.sequential.boundaries import Peek
-    from hyptool.sequential.watch import Monitoring, Trace
+    from hyptool.sequential.monitor import Monitoring, Trace
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
@@ -79,7 +79,7 @@ else:
         "Designs": "hyptool.decision.design",
         "Discoveries": "hyptool.api.adjust",
         "MeanEstimate": "hyptool.estimation.means",
-        "Monitoring": "hyptool.sequential.watch",
+        "Monitoring": "hyptool.sequential.monitor",
         "PValues": "hyptool.api.pvalue",
         "Peek": "hyptool.sequential.boundaries",
         "Probability": "hyptool.numerics.numbers",
@@ -91,7 +91,7 @@ else:
         "Size": "hyptool.decision.results",
         "Summary": "hyptool.multiple.summary",
         "Sweep": "hyptool.decision.results",
-        "Trace": "hyptool.sequential.watch",
+        "Trace": "hyptool.sequential.monitor",
     }
 
     def __getattr__(name):

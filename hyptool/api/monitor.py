@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hyptool.pipelines.monitoring import StreamMonitor
-from hyptool.sequential.watch import Monitoring, Trace
+from hyptool.sequential.monitor import Monitoring, Trace
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.read.options import ReadOptions, Where

@@ -22,7 +22,9 @@ from hyptool.pipelines.observations import (
     open_observations,
 )
 from hyptool.probability.families.normal import Normal
-from hyptool.sequential.watch import Monitoring, Trace, Watch
+from hyptool.sequential.monitor import Monitoring, Trace
+from hyptool.sequential.path import PathRecorder
+from hyptool.sequential.ratio_rules import LikelihoodRatioRule, MixtureRule
 from hyptool.spec.keys import KEYS
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec, read_problem
@@ -32,22 +34,27 @@ from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.options import ReadOptions, Where
 
 Read = TypeVar("Read")
-CHUNK = 1 << 16
-LARGEST_STATISTIC = 1e150
+
+CHUNK = 1 << 16  # observations at a time, few enough to stay in the processor's cache
+LARGEST_STATISTIC = 1e150  # so that its square is still a double
 
 
 class StreamMonitor:
     """A spec's test, and its state so far."""
 
     def __init__(self, spec: Spec, settings: Settings, tracing: bool, where: Where = None) -> None:
-        self.where, self.rows, self.left_out = Filter.parse(where), 0, 0
+        self.where = Filter.parse(where)
+        self.tracing = tracing
+        self.rows = 0  # all that were reached, with the missing ones and those that `where` left out
+        self.missing = 0
+        self.left_out = 0
+        self.mixture = None
         source = open_spec(spec, settings)
         fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
         if "data" in fields:
             fields["data"].fail("monitor needs a likelihood, which a file of scores lacks. Give h0 and h1.")
         self.problem = problem = read_problem(source)
         self.model = model = problem.model
-        self.tracing, self.missing, self.mixture = tracing, 0, None
         if problem.alpha is None:
             raise HyptoolError(f"{source.name}: monitor needs alpha. Add a line such as alpha: 0.01")
         if isinstance(model, OneVariable) and not model.has_h1:
@@ -61,7 +68,12 @@ class StreamMonitor:
                 raise HyptoolError(f"{source.name}: monitor needs h1, or else tail: left, right or two.")
         elif not model.has_h1:
             raise HyptoolError(f"{source.name}: monitor needs an h1 for these observations. Add one.")
-        self.watch = Watch(problem.alpha, None if self.mixture else problem.beta, self.mixture)
+        self.rule = (
+            MixtureRule(problem.alpha, self.mixture)
+            if self.mixture
+            else LikelihoodRatioRule(problem.alpha, problem.beta)
+        )
+        self._recorder = PathRecorder(self.rule)
         used = {
             "beta": not self.mixture,
             "tail": bool(self.mixture),
@@ -76,13 +88,14 @@ class StreamMonitor:
     def reading(
         self, path: str | os.PathLike[str], column: str | int | None, options: ReadOptions
     ) -> Iterator[ObservedTable]:
+        """Open the table for `follow`."""
         options = replace(options, where=[condition.text for condition in self.where.conditions])
         with open_observations(path, self.model.columns, column, options=options) as source:
             self.column = ", ".join(source.table.names[index] for index in source.indices)
             yield source
 
     def follow(self, source: ObservedTable) -> Iterator[tuple[RowBatch, Array, Trace | None]]:
-        """Each batch with the mask of the rows that were tested, up to the decision.
+        """Yield each batch with the mask of its tested rows and their trace, up to the decision.
 
         A file is checked to its end. In a stream, a bad row is an error only once it is reached, so how the
         rows happened to arrive never matters.
@@ -95,7 +108,7 @@ class StreamMonitor:
         table = source.table
         if table.regular:
             for batch, observations, steps in table.map(read, "Watching"):
-                if not self.watch.decided:
+                if not self.rule.decided:
                     yield batch, *self._take(observations, steps)
             self.where.check_met(self.rows, self.left_out)
             return
@@ -105,27 +118,28 @@ class StreamMonitor:
             for (batch, observations, steps), fault in results:
                 if len(batch) or not fault:
                     yield batch, *self._take(observations, steps)
-                if self.watch.decided:
+                if self.rule.decided:
                     return
                 if fault:
                     raise fault
         self.where.check_met(self.rows, self.left_out)
 
     def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
+        """Test data from Python up to the decision, and yield the trace of each piece, if tracing."""
         for item in map(_with_nan_for_none, data) if isinstance(data, Iterator) else [data]:
             observations, shape = from_arrays(item, self.model.columns, column, self.where)
             if len(shape) > 1:
                 raise HyptoolError(f"data: found the shape {shape}. Give the observations in one sequence.")
             for piece in _pieces(observations):
                 steps = self._steps(piece)  # which checks them, also past the decision
-                if not self.watch.decided:
+                if not self.rule.decided:
                     yield self._take(piece, steps)[1]
-            if self.watch.decided:
+            if self.rule.decided:
                 return
         self.where.check_met(self.rows, self.left_out)
 
     def _steps(self, observations: Observations) -> Array:
-        """Each observation's log L, or its statistic for a mixture."""
+        """Return each observation's log L, or its statistic for a mixture."""
         if not self.mixture:
             llr = as_floats(log_ratios(self.model, observations.values))
             observations.refuse(np.isnan(llr), IMPOSSIBLE)
@@ -137,29 +151,34 @@ class StreamMonitor:
         return steps
 
     def _take(self, observations: Observations, steps: Array) -> tuple[Array, Trace | None]:
-        """Which rows were tested, up to the decision, and the state after each."""
-        watch, tested, peak = self.watch, observations.present, self.watch.peak
-        totals, reached = watch.observe(steps), len(tested)
-        if np.isnan(watch.total):
+        """Give the steps to the rule, and return the mask of the tested rows and, if tracing, their trace."""
+        rule = self.rule
+        earlier_peak = rule.peak
+        states = rule.observe(steps)
+        self._recorder.record(states)
+        tested = observations.present
+        reached = len(tested)
+        if np.isnan(rule.state):
             observations.refuse(
-                np.isnan(totals), "which rules out H0, after an earlier value ruled out H1. Check the spec."
+                np.isnan(states), "which rules out H0, after an earlier value ruled out H1. Check the spec."
             )
-        if watch.decided:
-            reached = 1 + int(np.flatnonzero(tested)[len(totals) - 1])
+        if rule.decided:
+            reached = 1 + int(np.flatnonzero(tested)[len(states) - 1])
             tested = tested & (np.arange(len(tested)) < reached)
         missing = int(np.count_nonzero(observations.missing()[:reached]))
         self.rows += reached
         self.missing += missing
-        self.left_out += reached - len(totals) - missing
-        return tested, watch.trace(totals, peak) if self.tracing else None
+        self.left_out += reached - len(states) - missing
+        return tested, Trace.of_latest(rule, states, earlier_peak) if self.tracing else None
 
     def result(self) -> Monitoring:
-        watch, problem = self.watch, self.problem
+        """Return the outcome so far."""
+        rule, problem = self.rule, self.problem
         understood = {label: text for label, text in self.model.facts() if label != "Samples"}
         if self.mixture:
             side = {-1: "cut to lower values", 0: "on both sides", 1: "cut to higher values"}
             understood["H1"] = f"{self.mixture.prior}, {side[self.mixture.direction]}"
-        understood["Alpha"] = format_number(watch.alpha, 12)
+        understood["Alpha"] = format_number(rule.alpha, 12)
         if self.column:
             understood["Column"] = f"{self.column}; each row is one observation"
         if self.where:
@@ -168,23 +187,23 @@ class StreamMonitor:
             understood["Not used"] = ", ".join(self.unused)
         return Monitoring(
             name=problem.name,
-            decision=watch.decision,
-            samples=watch.samples,
-            p_value=watch.p_value(),
-            llr=watch.latest(),
-            upper=watch.upper,
-            lower=watch.lower,
-            alpha=Probability.exactly(watch.alpha),
-            beta=Probability.exactly(watch.beta) if watch.beta else None,
+            decision=rule.decision,
+            samples=rule.samples,
+            p_value=rule.p_value(),
+            llr=rule.latest_statistic(),
+            upper=rule.upper,
+            lower=rule.lower,
+            alpha=Probability.exactly(rule.alpha),
+            beta=Probability.exactly(rule.beta) if rule.beta else None,
             test="mixture" if self.mixture else "sprt",
             missing=self.missing,
             understood=understood,
-            path=watch.path(),
+            path=self._recorder.path(),
         )
 
 
 def _pieces(whole: Observations) -> Iterator[Observations]:
-    """Short enough to stay in the processor's cache."""
+    """Yield the observations in pieces of `CHUNK` rows, whose errors still name the row of the whole."""
 
     def fail(start: int, row: int, reason: str) -> NoReturn:
         whole.fail(start + row, reason)
@@ -205,7 +224,7 @@ def _with_nan_for_none(item: Any) -> Any:
 
 
 def _up_to_fault(batch: RowBatch, read: Callable[[RowBatch], Read]) -> tuple[Read, HyptoolError | None]:
-    """The longest start of the batch that reads without fault, by bisection, and any fault that follows."""
+    """Return the longest start of the batch that can be read, by bisection, and any error after it."""
     try:
         return read(batch), None
     except HyptoolError as error:

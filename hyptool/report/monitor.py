@@ -13,7 +13,8 @@ from hyptool.report.text import note, note_facts
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from hyptool.sequential.watch import Monitoring, Watch
+    from hyptool.sequential.monitor import Monitoring
+    from hyptool.sequential.ratio_rules import LikelihoodRatioRule
 
 VERDICTS = {"h1": "Decided for H1", "h0": "Decided for H0", "undecided": "Undecided"}
 TESTS = {"sprt": "sequential probability ratio test", "mixture": "L averaged over the prior on H1"}
@@ -58,21 +59,22 @@ def summarise(result: "Monitoring") -> None:
     note_facts(_facts(result), indent=14)
 
 
-def evidence(watch: "Watch") -> str:
-    return f"n = {watch.samples:,}   L = {_ratio(watch.latest(), 4)}   p = {_ratio(watch.p_value().log, 4)}"
+def evidence(rule: "LikelihoodRatioRule") -> str:
+    ratio = _ratio(rule.latest_statistic(), 4)
+    return f"n = {rule.samples:,}   L = {ratio}   p = {_ratio(rule.p_value().log, 4)}"
 
 
 @contextmanager
-def status(watch: "Watch", typed: bool) -> Iterator[Callable[[], None]]:
+def status(rule: "LikelihoodRatioRule", typed: bool) -> Iterator[Callable[[], None]]:
     """Gives a function that shows the evidence so far. Where the user types, each update has its own line."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
-    limits = f"H1 at {_ratio(watch.upper, 4)}" + (f", H0 at {_ratio(watch.lower, 4)}" if watch.lower else "")
+    limits = f"H1 at {_ratio(rule.upper, 4)}" + (f", H0 at {_ratio(rule.lower, 4)}" if rule.lower else "")
 
     def state() -> str:
-        return f"{evidence(watch)}   ({limits})"
+        return f"{evidence(rule)}   ({limits})"
 
     if typed:
         yield lambda: note(state())

@@ -14,7 +14,7 @@ from hyptool.tables.read.options import ReadOptions
 if TYPE_CHECKING:
     from hyptool.numerics.exact import Array
     from hyptool.pipelines.observations import ObservedTable
-    from hyptool.sequential.watch import Trace
+    from hyptool.sequential.monitor import Trace
     from hyptool.tables.read.batch import RowBatch
 
 app = command_app()
@@ -70,7 +70,7 @@ def monitor(
             rows_on_screen = trace and output is None and sys.stdout.isatty()
             update = None
             if sys.stderr.isatty() and not (source.table.regular or rows_on_screen):
-                update = stack.enter_context(report.status(test.watch, typed))
+                update = stack.enter_context(report.status(test.rule, typed))
             for batch, tested, states in test.follow(source):
                 if write and states:
                     write(batch, tested, states)
@@ -79,8 +79,8 @@ def monitor(
         except (KeyboardInterrupt, SystemExit) as stop:
             interruption = stop
         except HyptoolError:
-            if test.watch.samples and not source.table.regular:  # a stream cannot be read again
-                note(f"So far: {report.evidence(test.watch)}")
+            if test.rule.samples and not source.table.regular:  # a stream cannot be read again
+                note(f"So far: {report.evidence(test.rule)}")
             raise
         result = test.result()
         if plot:
@@ -101,7 +101,7 @@ def _tracing(
     """Gives a function that writes the tested rows of a batch, each with the state after it."""
     import numpy as np
 
-    from hyptool.sequential.watch import DECISIONS
+    from hyptool.sequential.stream_rule import DECISIONS
     from hyptool.tables.write.columns import ColumnLike, Numbers, Words
     from hyptool.tables.write.encoder import Encoder
     from hyptool.tables.write.writer import choose_format, writing

@@ -10,7 +10,9 @@ from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.families.poisson import Poisson
 from hyptool.sequential.mixtures import mixture_test
-from hyptool.sequential.watch import MOST_POINTS, Watch
+from hyptool.sequential.path import MOST_POINTS, PathRecorder
+from hyptool.sequential.ratio_rules import MixtureRule
+from hyptool.sequential.stream_rule import Stop, StreamRule
 
 NULLS = {
     "normal": Normal(Fraction(3), Fraction(2)),
@@ -104,12 +106,13 @@ def test_skipping_rows_and_batching_change_nothing(name, tail):
     for alpha in (Fraction(1, 1000), Fraction(1, 10**50_000)):
         crossed = np.flatnonzero(llr >= math.log(alpha.denominator))
         samples = crossed[0] + 1 if len(crossed) else len(x)
-        watch = Watch(alpha, None, test)
+        rule = MixtureRule(alpha, test)
+        recorder = PathRecorder(rule)
         for batch in np.split(steps, [1, 40, 2000, 2000, 21_000]):
-            if watch.decision == "undecided":
-                watch.observe(batch)
-        assert (watch.samples, watch.peak) == (samples, pytest.approx(max(0, llr[:samples].max()), rel=1e-12))
-        path = watch.path()
+            if rule.decision == "undecided":
+                recorder.record(rule.observe(batch))
+        assert (rule.samples, rule.peak) == (samples, pytest.approx(max(0, llr[:samples].max()), rel=1e-12))
+        path = recorder.path()
         assert len(path.llr) <= MOST_POINTS + 2
         assert path.samples[-1] == samples
         assert path.llr[1:] == pytest.approx(llr[path.samples[1:].astype(int) - 1], rel=1e-12)
@@ -120,9 +123,32 @@ def test_a_late_peak_is_found_among_long_stretches(name):
     test = mixture_test(NULLS[name], "two", None)
     x = NULLS[name].draw(np.random.default_rng(7), 400_000)
     x[300_000:] = np.sort(x[300_000:])  # far from the null, and back again
-    steps, watch = test.statistic(x), Watch(Fraction(1, 10**50_000), None, test)
+    steps, rule = test.statistic(x), MixtureRule(Fraction(1, 10**50_000), test)
     for batch in np.array_split(steps, 7):
-        watch.observe(batch)
+        rule.observe(batch)
     llr = test(np.arange(1.0, len(x) + 1), steps.cumsum())
     assert 300_000 < llr.argmax() < 400_000
-    assert watch.peak == pytest.approx(llr.max(), rel=1e-12)
+    assert rule.peak == pytest.approx(llr.max(), rel=1e-12)
+
+
+class RunOfThree(StreamRule):
+    """Stops at the third positive step in a row: a rule whose state is no sum."""
+
+    def update(self, steps):
+        lengths = [self.state]
+        for step in steps:
+            lengths.append(lengths[-1] + 1 if step > 0 else 0)
+        return np.array(lengths[1:])
+
+    def first_stop(self, states):
+        reached = np.flatnonzero(states >= 3)
+        return Stop(int(reached[0]), "h1") if len(reached) else None
+
+
+def test_a_rule_needs_only_an_update_and_a_stop():
+    rule = RunOfThree()
+    recorder = PathRecorder(rule)
+    for steps in ([1, 1, -1, 1], [], [1, 1, 1, -1]):
+        recorder.record(rule.observe(np.array(steps)))
+    assert (rule.decision, rule.samples) == ("h1", 6)
+    assert recorder.path().llr.tolist() == [0, 1, 2, 0, 1, 2, 3]
