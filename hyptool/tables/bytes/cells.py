@@ -195,7 +195,7 @@ def _side_by_side(pieces: Sequence[Piece], widths: Sequence[int], count: int) ->
 def _end_to_end(matrix: Bytes, lengths: Indices) -> Cells:
     """Returns the cells matrix[i, : lengths[i]], copied end to end into a new buffer.
 
-    A boolean mask would do the same, but it copies byte by byte and makes a join half as slow again.
+    A boolean mask would do the same, but typical rows then took over 1.5 times as long to join.
 
     The matrix is copied in bands of columns, from right to left. The leftmost band is as wide as the
     shortest cell, and so has no excess. Any other band starts at some column c, is at most c wide, and is

@@ -1,6 +1,6 @@
 """Finds where the records and cells of a block of delimited text begin and end.
 
-Polars pads short rows and rewrites quotes, and this splitter measured faster for whole commands.
+Polars is not used here: it pads short rows and rewrites quotes, and commands built on it measured slower.
 
 1. Every delimiter and line end is marked as a "break": a byte that ends a cell.
 2. Breaks inside quoted cells are unmarked.
@@ -133,9 +133,8 @@ def _split_irregular(block: bytes, data: Bytes, breaks: Mask, line_ends: Mask, w
     delimiter = data[ends[~line_ends[ends]][:1]].tobytes()  # empty if the block has none
     blank_bytes = b' \t\r"' + delimiter
     ragged = np.flatnonzero((cell_counts != width) & (line_stops > line_starts))
-    for row, start, stop in zip(
-        ragged, line_starts[ragged].tolist(), line_stops[ragged].tolist(), strict=True
-    ):
+    spans = zip(ragged, line_starts[ragged].tolist(), line_stops[ragged].tolist(), strict=True)
+    for row, start, stop in spans:
         if block[start:stop].strip(blank_bytes):
             raise _ragged_error(start, int(cell_counts[row]), width)
 

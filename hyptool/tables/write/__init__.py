@@ -1,1 +1,1 @@
-"""Writes rows with their results."""
+"""Writes a table's rows with columns of results appended: as delimited text, JSON Lines or Parquet."""

@@ -8,41 +8,42 @@ from typing import IO, Any
 
 from hyptool.tables.read.source import zstd_module
 
-BGZF_BLOCK = 0xFF00  # as in bgzip: even data that does not compress then fits the limit of 64 kB
+BGZF_BLOCK = 0xFF00  # bytes, as in bgzip: even data that does not compress then fits the limit of 64 kB
 # A gzip header whose extra field, BC, is followed by the size of the whole block less one.
 _BGZF_HEADER = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
-_DEFLATED_NOTHING = b"\x03\0"
+_EMPTY_DEFLATE_STREAM = b"\x03\0"
+_RAW_DEFLATE = -15  # as zlib's `wbits`: no header or checksum of its own
 
 
 @contextmanager
 def compressed(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
-    """A file that writes into this one, or this one itself if the suffix names no compression."""
-    packed: Any
+    """Yields a file that compresses into `file`, or `file` itself if the suffix names no compression."""
+    compressor: Any
     if suffix == ".gz":
         from isal.igzip import IGzipFile
 
-        packed = IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
+        compressor = IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
     elif suffix == ".bgz":
-        packed = _BgzfWriter(file)
+        compressor = _BgzfWriter(file)
     elif suffix == ".zst":
-        packed = zstd_module().ZstdFile(file, "wb")
+        compressor = zstd_module().ZstdFile(file, "wb")
     elif suffix == ".bz2":
         from bz2 import BZ2File
 
-        packed = BZ2File(file, "wb")
+        compressor = BZ2File(file, "wb")
     elif suffix == ".xz":
         from lzma import LZMAFile
 
-        packed = LZMAFile(file, "wb", preset=1)  # noqa: SIM115
+        compressor = LZMAFile(file, "wb", preset=1)  # noqa: SIM115
     else:
         yield file
         return
-    with packed:
-        yield packed
+    with compressor:
+        yield compressor
 
 
 class _BgzfWriter(io.BufferedIOBase):
-    """Blocked gzip, which tabix can index: section 4.1 of the SAM specification."""
+    """Writes BGZF, the blocked gzip that tabix can index: section 4.1 of the SAM specification."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._pending = file, bytearray()
@@ -65,11 +66,12 @@ class _BgzfWriter(io.BufferedIOBase):
         self._write_block()  # an empty one marks the end
 
     def _write_block(self) -> None:
+        """Writes up to BGZF_BLOCK pending bytes as one gzip member."""
         from isal import isal_zlib
 
         plain = bytes(self._pending[:BGZF_BLOCK])
         del self._pending[:BGZF_BLOCK]
-        deflated = isal_zlib.compress(plain, wbits=-15) if plain else _DEFLATED_NOTHING
+        deflated = isal_zlib.compress(plain, wbits=_RAW_DEFLATE) if plain else _EMPTY_DEFLATE_STREAM
         trailer = struct.pack("<II", isal_zlib.crc32(plain), len(plain))
         size = len(_BGZF_HEADER) + 2 + len(deflated) + len(trailer)
         self._file.write(_BGZF_HEADER + struct.pack("<H", size - 1) + deflated + trailer)

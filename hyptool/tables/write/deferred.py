@@ -1,4 +1,4 @@
-"""Keeps output back until the whole input has passed its checks."""
+"""Defers output until the whole input has passed its checks, so that a failed run writes nothing."""
 
 import io
 import os
@@ -11,19 +11,26 @@ from typing import IO, Any
 
 from hyptool.errors import HyptoolError
 
-HELD_IN_MEMORY = 32 << 20
+MOST_IN_MEMORY = 32 << 20  # bytes; more deferred output goes to a temporary file
+COPY_BYTES = 1 << 20  # copied at a time
 
 
-def held_back(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
-    """A stand-in for the file, which is left as it was unless the block ends well."""
-    with suppress(OSError):
+def deferred(file: IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    """Returns a context that gives a file to write to. If it ends in an error, `file` is left as it was.
+
+    An empty regular file, as after `> out.csv`, is written directly and emptied again on failure, which is
+    cheaper than writing the rows twice. Any other file gets a copy of the output at the end.
+    """
+    with suppress(OSError):  # not every file has a descriptor
         status = os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode) and not status.st_size:
             return _emptied_on_failure(file.fileno())
     return _copied_at_the_end(file)
 
 
-class _Counting(io.FileIO):
+class _CountingFile(io.FileIO):
+    """A file that counts the bytes written to it."""
+
     written = 0
 
     def write(self, data: Any) -> int:
@@ -34,8 +41,7 @@ class _Counting(io.FileIO):
 
 @contextmanager
 def _emptied_on_failure(descriptor: int) -> Iterator[IO[bytes]]:
-    """After `> out.csv`, taking the rows back is cheaper than writing them twice."""
-    raw = _Counting(descriptor, "w", closefd=False)
+    raw = _CountingFile(descriptor, "w", closefd=False)
     try:
         with io.BufferedWriter(raw) as file:
             yield file
@@ -48,11 +54,11 @@ def _emptied_on_failure(descriptor: int) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _copied_at_the_end(file: IO[bytes]) -> Iterator[IO[bytes]]:
-    with tempfile.SpooledTemporaryFile(HELD_IN_MEMORY) as draft:
+    with tempfile.SpooledTemporaryFile(MOST_IN_MEMORY) as draft:
         try:
             yield draft
         except OSError as error:
             place = tempfile.gettempdir()
             raise HyptoolError(f"cannot write to {place}: {error.strerror}. Set TMPDIR, or use -o.") from None
         draft.seek(0)
-        shutil.copyfileobj(draft, file, 1 << 20)
+        shutil.copyfileobj(draft, file, COPY_BYTES)

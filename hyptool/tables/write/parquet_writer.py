@@ -1,4 +1,9 @@
-"""Writes Parquet. A column's type is known only once all its cells have been seen."""
+"""Writes Parquet with Polars. A column's type is known only once all its cells have been seen.
+
+1. Each batch becomes a data frame, in which the columns whose type is still open keep their text.
+2. The frames go to temporary files, while the kinds of value seen in each column are collected.
+3. At the end, each open column is cast to a type that holds all those kinds, and the Parquet is written.
+"""
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,101 +22,122 @@ from hyptool.tables.bytes.digits import SMALLEST
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.parquet_reader import FrameBatch
-from hyptool.tables.write.columns import Column, Flags, Numbers, Spelling, Words
+from hyptool.tables.write.columns import CellStyle, Column, Flags, Numbers, Words
 from hyptool.tables.write.convert import holding
-from hyptool.tables.write.kinds import Kind, in_strips
+from hyptool.tables.write.kinds import Kind, classified_columns
 
-ROW_GROUP, ROW_GROUP_BYTES = 1 << 17, 1 << 23
+ROW_GROUP = 1 << 17  # the most rows in a row group
+ROW_GROUP_BYTES = 1 << 23  # its largest average size, since Polars holds several groups in memory
 ZSTD_LEVEL = 1  # half the time of level 3, for a file that is a fifth larger
-_AS_TEXT = Spelling(b"", b".", str.encode)
+_PLAIN_TEXT = CellStyle(missing=b"", point=b".", word=str.encode)
+
+
+class _TypedColumn(NamedTuple):
+    series: pl.Series
+    kinds: set[Kind] | None = None  # of its values, if its type is still open
 
 
 @dataclass(frozen=True)
 class TypedRows:
-    """Columns are named by their position. `kinds` says what those that may yet change their type hold."""
+    """A batch of rows, whose columns are named by their position: "0", "1" and so on."""
 
     frame: pl.DataFrame
-    kinds: dict[str, set[Kind]]
+    kinds: dict[str, set[Kind]]  # for each column whose type is still open, the kinds of value in it
 
 
 def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | None) -> TypedRows:
-    columns: list[tuple[pl.Series, set[Kind] | None]] = []
-    if isinstance(batch, FrameBatch):
-        columns = [(series, None) for series in batch.frame()]
+    """Returns the rows of `batch`, or only those to `keep`, each followed by its results."""
+    columns: list[_TypedColumn] = []
+    if isinstance(batch, FrameBatch):  # Parquet input keeps its types
+        columns += map(_TypedColumn, batch.frame())
     elif batch is not None:
-        columns += _passed_through(batch.in_utf8())
-    columns += map(_result, results)
-    frame = pl.DataFrame({str(index): series for index, (series, _) in enumerate(columns)})
-    kinds = {str(index): found for index, (_, found) in enumerate(columns) if found is not None}
+        columns += _input_columns(batch.in_utf8())
+    columns += map(_result_column, results)
+    frame = pl.DataFrame({str(index): column.series for index, column in enumerate(columns)})
+    kinds = {str(index): column.kinds for index, column in enumerate(columns) if column.kinds is not None}
     return TypedRows(frame if keep is None else frame.filter(keep), kinds)
 
 
-def _strings(cells: Cells, width: int = 1) -> list[pl.Series]:
-    """The columns of cells that come row after row. Polars reads them as CSV, with zero bytes for commas."""
+def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:
+    """Returns `width` columns of strings, from cells that come row after row.
+
+    So that no cell becomes a Python object, Polars reads them as CSV, with zero bytes as delimiters.
+    """
     if not len(cells):
         return [pl.Series(dtype=pl.String)] * width
     text = joined([cells, b"\0"])
-    special = np.flatnonzero(holding(text, (text.data == QUOTE) | (text.data == LF) | (text.data == CR)))
-    requoted = [quoted_cell(cell.replace(b'""', b'"'), b"\0") + b"\0" for cell in cells[special].tolist()]
-    text = joined([text.replaced(special, Cells.of(requoted))]) if requoted else text
-    ends = (text.starts + text.lengths)[width - 1 :: width]
-    text.data[ends - 1] = LF
+    to_quote = np.flatnonzero(holding(text, (text.data == QUOTE) | (text.data == LF) | (text.data == CR)))
+    if len(to_quote):
+        quoted = [quoted_cell(cell.replace(b'""', b'"'), b"\0") + b"\0" for cell in cells[to_quote].tolist()]
+        text = joined([text.replaced(to_quote, Cells.of(quoted))])
+    row_ends = (text.starts + text.lengths)[width - 1 :: width]
+    text.data[row_ends - 1] = LF
     header = b"\0".join(b"%d" % index for index in range(width)) + b"\n"
-    csv = b"".join([header, text.data[: ends[-1]].data])
+    csv = b"".join([header, text.data[: row_ends[-1]].data])
     return pl.read_csv(csv, separator="\0", infer_schema=False).get_columns()
 
 
-def _passed_through(batch: RowBatch) -> Iterator[tuple[pl.Series, set[Kind]]]:
-    decimal_comma = batch.layout.dialect.decimal_comma
-    for columns, cells, kinds in in_strips(batch.fields, decimal_comma):
-        extreme, width = np.flatnonzero(kinds == Kind.EXTREME), columns.stop - columns.start
-        kinds[extreme] = [Kind.DECIMAL if _is_double(cell) else Kind.TEXT for cell in cells[extreme].tolist()]
-        for at in range(width):
-            if batch.holds_text(columns.start + at):
-                kinds[at::width] = Kind.TEXT
-        seen = np.bitwise_or.reduce(1 << kinds.reshape(-1, width)).tolist()
-        yield from zip(_strings(cells, width), map(_kinds_among, seen), strict=True)
+def _input_columns(batch: RowBatch) -> Iterator[_TypedColumn]:
+    """Yields each column of a text table as strings, with the kinds of value that they spell."""
+    for columns, cells, kinds in classified_columns(batch.fields, batch.layout.dialect.decimal_comma):
+        width = columns.stop - columns.start
+        unsure = np.flatnonzero(kinds == Kind.LONG_EXPONENT)
+        fits = [_fits_a_double(cell) for cell in cells[unsure].tolist()]
+        kinds[unsure] = np.where(fits, Kind.DECIMAL, Kind.TEXT)
+        for column in range(width):
+            if batch.holds_text(columns.start + column):
+                kinds[column::width] = Kind.TEXT
+        kind_bits = np.bitwise_or.reduce(1 << kinds.reshape(-1, width)).tolist()
+        for series, bits in zip(_string_series(cells, width), kind_bits, strict=True):
+            yield _TypedColumn(series, _kinds_in(bits))
 
 
 @cache
-def _kinds_among(bits: int) -> set[Kind]:
-    return {kind for kind in Kind if kind and bits >> kind & 1}
+def _kinds_in(bits: int) -> set[Kind]:
+    """Returns the kinds whose bit is set. Missing values are left out, since every type allows them."""
+    return {kind for kind in Kind if kind != Kind.MISSING and bits & (1 << kind)}
 
 
-def _is_double(number: bytes) -> bool:
-    zero = not number.lower().partition(b"e")[0].strip(b"-0.,")
-    return zero or SMALLEST <= abs(float(number.replace(b",", b"."))) < np.inf
+def _fits_a_double(number: bytes) -> bool:
+    """Returns whether the number is zero, or within the range in which doubles have all their digits."""
+    mantissa, _, _ = number.lower().partition(b"e")
+    is_zero = not mantissa.strip(b"-0.,")
+    return is_zero or SMALLEST <= abs(float(number.replace(b",", b"."))) < np.inf
 
 
-def _result(column: Column) -> tuple[pl.Series, set[Kind] | None]:
+def _result_column(column: Column) -> _TypedColumn:
     if isinstance(column, Flags):
         flags = pl.Series(column.values)
-        return flags if column.missing is None else flags.set(pl.Series(column.missing), None), None
+        return _TypedColumn(flags if column.missing is None else flags.set(pl.Series(column.missing), None))
     if isinstance(column, Words):
-        return pl.Series([*column.words, None], dtype=pl.String).gather(column.codes.astype(np.intp)), None
+        words = pl.Series([*column.words, None], dtype=pl.String)
+        return _TypedColumn(words.gather(column.codes.astype(np.intp)))
     if column.values.dtype.kind != "f":
-        return pl.Series(column.values), None
-    return _with_tiny(column)
+        return _TypedColumn(pl.Series(column.values))
+    return _doubles_and_text(column)
 
 
-def _with_tiny(column: Numbers) -> tuple[pl.Series, set[Kind]]:
-    """Doubles, beside the text of the numbers that no double holds."""
-    values, tiny = column.values.astype(np.float64), column.beyond_doubles()
+def _doubles_and_text(column: Numbers) -> _TypedColumn:
+    """Returns a struct column of each number's "value" and, only where no double holds it, its "text"."""
+    values = column.values.astype(np.float64)
+    out_of_range = column.beyond_doubles()
     for row, text in column.exact.items():
         values[row] = float(text)
-        tiny[row] = "e" in text.lower() and not _is_double(text.encode())
+        out_of_range[row] = "e" in text.lower() and not _fits_a_double(text.encode())
     texts = pl.repeat(None, len(values), dtype=pl.String, eager=True)
-    if tiny.any():
-        texts = texts.scatter(np.flatnonzero(tiny), *_strings(column.cells(_AS_TEXT)[tiny]))
+    if out_of_range.any():
+        (strings,) = _string_series(column.cells(_PLAIN_TEXT)[out_of_range])
+        texts = texts.scatter(np.flatnonzero(out_of_range), strings)
     both = pl.DataFrame({"value": pl.Series(values, nan_to_null=True), "text": texts}).to_struct()
-    return both, {Kind.TEXT if tiny.any() else Kind.DECIMAL}
+    return _TypedColumn(both, {Kind.TEXT if out_of_range.any() else Kind.DECIMAL})
 
 
-def _final(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Expr:
+def _in_final_type(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Expr:
+    """Returns the expression that casts a column to a type that holds all these `kinds` of value."""
     column = pl.col(position)
     if kinds is None:
         return column
-    if dtype == pl.Struct:
+    if dtype == pl.Struct:  # from _doubles_and_text
         value, text = column.struct.field("value"), column.struct.field("text")
         return pl.coalesce(text, value.cast(pl.String)) if Kind.TEXT in kinds else value
     if kinds == {Kind.INTEGER}:
@@ -123,38 +149,47 @@ def _final(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Exp
     return column
 
 
-def _group_rows(sizes: Sequence[tuple[int, float]]) -> int:
-    """Fewer for wide rows, since Polars holds several groups. A size is some rows and their bytes."""
-    rows, total, group = sum(rows for rows, _ in sizes), sum(size for _, size in sizes), ROW_GROUP
-    while group > 1 and group * total > ROW_GROUP_BYTES * max(rows, 1):
-        group //= 2
-    return group
+def _row_group_size(rows: int, total_bytes: float) -> int:
+    """Returns ROW_GROUP, halved until so many rows of the average size fit ROW_GROUP_BYTES."""
+    size = ROW_GROUP
+    while size > 1 and size * total_bytes > ROW_GROUP_BYTES * max(rows, 1):
+        size //= 2
+    return size
 
 
 @contextmanager
 def writing_parquet(
     names: Sequence[str], file: IO[bytes], temp_dir: Path | None
 ) -> Iterator[Callable[[Any], None]]:
+    """Yields a function to call with each TypedRows in turn. The file is written when the context ends."""
     kinds: dict[str, set[Kind]] = {}
     paths: list[Path] = []
-    sizes: list[tuple[int, float]] = []
+    total_rows = 0
+    total_bytes = 0.0
 
     def write(rows: TypedRows) -> None:
+        nonlocal total_rows, total_bytes
         paths.append(Path(folder, f"{len(paths)}.arrow"))
         with paths[-1].open("wb") as part:
             rows.frame.write_ipc(part)
-        sizes.append((len(rows.frame), rows.frame.estimated_size()))
+        total_rows += len(rows.frame)
+        total_bytes += rows.frame.estimated_size()
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
     with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder:
         yield write
-        empty = pl.LazyFrame(schema={str(index): pl.String for index in range(len(names))})
-        parts = pl.scan_ipc(paths, glob=False) if paths else empty
-        columns = zip(names, parts.collect_schema().items(), strict=True)
-        typed = parts.select(_final(at, dtype, kinds.get(at)).alias(name) for name, (at, dtype) in columns)
+        if paths:
+            table = pl.scan_ipc(paths, glob=False)
+        else:
+            table = pl.LazyFrame(schema={str(index): pl.String for index in range(len(names))})
+        typed = table.select(
+            _in_final_type(position, dtype, kinds.get(position)).alias(name)
+            for name, (position, dtype) in zip(names, table.collect_schema().items(), strict=True)
+        )
+        group_size = _row_group_size(total_rows, total_bytes)
         try:
-            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=_group_rows(sizes))
+            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=group_size)
         except pl.exceptions.PolarsError as error:
             if "Broken pipe" in str(error):
                 raise BrokenPipeError from None

@@ -1,4 +1,4 @@
-"""Rows for people: the first few, in as many columns as fit."""
+"""Shows rows as a table for people: the first few, rounded, in as many columns as fit the terminal."""
 
 import re
 import shutil
@@ -13,51 +13,64 @@ from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError
 from hyptool.report.terminal import GAP, Grid, line, show
 from hyptool.report.text import printable
-from hyptool.tables.bytes.fields import split
+from hyptool.tables.bytes.fields import Fields, split
 from hyptool.tables.dialect import Dialect, unquoted
 from hyptool.tables.write.encoder import Encoder
 
 MOST_ROWS = 20
-SHOWN_DIGITS = 6
-LONGEST_TEXT = 40
-LIVE_WIDTH = 12
+SHOWN_DIGITS = 6  # significant digits of a result
+LONGEST_TEXT = 40  # characters; a longer input cell is cut short, unless it is a number
+LIVE_WIDTH = 12  # the least width of a column whose later cells are not yet known
 
-_LONG_DECIMAL = re.compile(r"-?\d+\.\d+(?:e-?\d{1,15})?")
-_ROUNDED = Context(prec=SHOWN_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
+_DECIMAL = re.compile(r"-?\d+\.\d+(?:e-?\d{1,15})?")
+_ROUNDING = Context(prec=SHOWN_DIGITS, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
 @contextmanager
 def showing(
     encoder: Encoder, file: IO[str], live: bool = False, whole: bool = False
 ) -> Iterator[Callable[[Any], None]]:
-    """Takes chunks of CSV. A `live` pipe's rows are shown as they come. If `whole`, none may be left out."""
-    names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
-    rows: list[list[str]] = []
+    """Yields a function to call with each chunk of CSV from `encoder`, and prints the table to `file`.
+
+    With `live`, every row is printed as it comes. Otherwise the table is printed when the context ends,
+    with a note of what was left out; with `whole`, to leave anything out is an error.
+    """
+    first_rows: list[list[str]] = []
     total = 0
 
     def take(chunk: Any) -> None:
         nonlocal total
-        fields = split(chunk.tobytes(), Dialect(), len(names))
-        cells = fields[: None if live else MOST_ROWS - len(rows)].cells().tolist()
-        new = [_shown(cells[at : at + len(names)], first_result) for at in range(0, len(cells), len(names))]
+        fields = split(chunk.tobytes(), Dialect(), len(encoder.names))
         if live:
-            for row in [names] * (encoder.with_header and not total and bool(new)) + new:
-                print(_aligned(row, names), file=file, flush=True)
+            rows = _readable_rows(encoder, fields)
+            if rows and encoder.with_header and total == 0:
+                rows.insert(0, encoder.names)
+            for row in rows:
+                print(_aligned(row, encoder.names), file=file, flush=True)
         else:
-            rows.extend(new)
+            first_rows.extend(_readable_rows(encoder, fields[: MOST_ROWS - len(first_rows)]))
         total += len(fields)
 
     yield take
-    if live:
-        return
-    columns = _fitting(encoder, rows)
+    if not live:
+        _print_table(encoder, first_rows, total, file, whole)
+
+
+def _print_table(encoder: Encoder, rows: list[list[str]], total: int, file: IO[str], whole: bool) -> None:
+    """Prints these rows, which are the first of `total`."""
+    names = encoder.names
+    columns = _columns_that_fit(encoder, rows)
     grid = Grid([names[i] for i in columns], [[row[i] for i in columns] for row in rows], text_columns=0)
-    hidden = [(total - len(rows), "row"), (len(names) - len(columns), "column")]
-    left_out = " and ".join(f"{count:,} more {word}{'s' * (count > 1)}" for count, word in hidden if count)
+    hidden = {"row": total - len(rows), "column": len(names) - len(columns)}
+    left_out = " and ".join(_so_many_more(count, noun) for noun, count in hidden.items() if count)
     if whole and left_out:
         raise HyptoolError(f"--format table would drop {left_out} from the file. Use --format csv or tsv.")
     advice = [line(f"{left_out}: add -o FILE or --format csv for all.", "dim")] if left_out else []
     show([grid, *advice], file)
+
+
+def _so_many_more(count: int, noun: str) -> str:
+    return f"1 more {noun}" if count == 1 else f"{count:,} more {noun}s"
 
 
 def _aligned(row: Sequence[str], names: Sequence[str]) -> str:
@@ -65,30 +78,37 @@ def _aligned(row: Sequence[str], names: Sequence[str]) -> str:
     return (" " * GAP).join(cells)
 
 
-def _shown(row: list[bytes], first_result: int) -> list[str]:
-    cells = [as_text(unquoted(cell)) for cell in row]
-    return [_short_text(cell) for cell in cells[:first_result]] + [_rounded(c) for c in cells[first_result:]]
+def _readable_rows(encoder: Encoder, fields: Fields) -> list[list[str]]:
+    """Returns the rows as text, with long input cells cut short and the results rounded."""
+    width, first_result = len(encoder.names), len(encoder.input_names)
+    cells = [as_text(unquoted(cell)) for cell in fields.cells().tolist()]
+    rows = [cells[start : start + width] for start in range(0, len(cells), width)]
+    return [[*map(_shortened, row[:first_result]), *map(_rounded, row[first_result:])] for row in rows]
 
 
-def _short_text(cell: str) -> str:
+def _shortened(cell: str) -> str:
     text = " ".join(cell.split())
-    wordy = len(text) > LONGEST_TEXT and text.strip("0123456789.,eE+-")
-    return text[: LONGEST_TEXT - 3] + "..." if wordy else text
+    looks_like_a_number = not text.strip("0123456789.,eE+-")
+    if len(text) <= LONGEST_TEXT or looks_like_a_number:
+        return text
+    return text[: LONGEST_TEXT - len("...")] + "..."
 
 
 def _rounded(cell: str) -> str:
-    if not _LONG_DECIMAL.fullmatch(cell):
+    """Returns a decimal rounded to SHOWN_DIGITS, NA for an empty cell, and any other cell as it is."""
+    if not _DECIMAL.fullmatch(cell):
         return cell or "NA"
     mantissa, e, exponent = cell.partition("e")
-    number = _ROUNDED.create_decimal(mantissa).normalize()
+    number = _ROUNDING.create_decimal(mantissa).normalize()
     if e and abs(number) == 10:
-        number, exponent = number / 10, str(int(exponent) + 1)
+        number /= 10
+        exponent = str(int(exponent) + 1)
     return f"{number.normalize():f}{e}{exponent}"
 
 
-def _fitting(encoder: Encoder, rows: Sequence[Sequence[str]]) -> list[int]:
-    """The results, the columns that were read, and then as many of the others as there is room for."""
-    names, first_result = encoder.names, len(encoder.names) - len(encoder.added)
+def _columns_that_fit(encoder: Encoder, rows: Sequence[Sequence[str]]) -> list[int]:
+    """Returns the indices of the results, the featured columns, and as many others as there is room for."""
+    names, first_result = encoder.names, len(encoder.input_names)
     widths = [
         max(cell_len(printable(cell)) for cell in column) + GAP for column in zip(names, *rows, strict=True)
     ]

@@ -1,6 +1,10 @@
-"""Where rows go: a file that is written whole or not at all, a pipe, or a terminal."""
+"""Chooses the output format, and sends encoded rows to a file, a pipe or a terminal.
+
+A file is written whole or not at all.
+"""
 
 import codecs
+import io
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,46 +19,54 @@ from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.table import format_suffix
 from hyptool.tables.write.columns import ColumnLike
 from hyptool.tables.write.compression import compressed
-from hyptool.tables.write.deferred import held_back
+from hyptool.tables.write.deferred import deferred
 from hyptool.tables.write.encoder import Chunk, Encoder, distinct_names
 
 Write = Callable[[Chunk], None]
 Columns = Mapping[str, ColumnLike]
 
-_FORMAT_OF = {
+_FORMAT_OF_SUFFIX = {
     "csv": "csv",
     "tsv": "tsv",
     "tab": "tsv",
     "parquet": "parquet",
     "pq": "parquet",
-    **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
+    "json": "json",
+    "jsonl": "json",
+    "ndjson": "json",
 }
-_NOT_WRITTEN = ("xlsx", "xlsm", "xlsb", "xls", "ods", "zip")
+_READ_ONLY_SUFFIXES = ("xlsx", "xlsm", "xlsb", "xls", "ods", "zip")
 
 
 def choose_format(asked: str | None, output: Path | None, layout: Layout | None = None) -> str | None:
-    """The format asked for, or that of the output's extension. None is the input's own dialect."""
+    """Returns the format that was `asked` for, or else the one that suits the `output`.
+
+    That is a table for a terminal, and for a file the format of its extension. None stands for the dialect
+    of the input, which `layout` describes.
+    """
     if output is None or str(output) == "-":
         if asked == "parquet" and sys.stdout.isatty():
             raise HyptoolError("Parquet is not for a terminal. Add -o FILE.")
-        return str(asked) if asked else "table" if sys.stdout.isatty() else None
+        if asked:
+            return str(asked)
+        return "table" if sys.stdout.isatty() else None
     suffix = format_suffix(output)
-    if suffix in _NOT_WRITTEN:
+    if suffix in _READ_ONLY_SUFFIXES:
         raise HyptoolError(f"cannot write {output}: hyptool only reads .{suffix}. Name a .csv file instead.")
     if asked:
         return str(asked)
     if layout and suffix == layout.suffix:
         return "parquet" if layout.parquet else None
-    return _FORMAT_OF.get(suffix)
+    return _FORMAT_OF_SUFFIX.get(suffix)
 
 
 def loss_of(layout: Layout, format: str | None, header: bool) -> str | None:
-    """What a file would lose if all its rows were written over it in this format, or None if nothing."""
+    """Returns what an input file would lose if its rows were written over it in this format, or None."""
     if layout.parquet:
         return None if format == "parquet" else "its types would be lost outside Parquet"
     if layout.json:
         return None if format in (None, "json") else "its types would be lost outside JSON"
-    if layout.line_word != "line":
+    if layout.line_word != "line":  # only a workbook's records are not lines
         return "the workbook's sheets, formulas and formats would be lost"
     if format not in (None, "csv", "tsv"):
         return f"the exact text of its cells would be lost as {format}"
@@ -75,72 +87,86 @@ def writing(
     temp_dir: Path | None = None,
     all_rows: bool = False,
 ) -> Iterator[Write]:
-    """Gives a function to call with each chunk in turn.
+    """Yields a function to call with each chunk from `encoder` in turn.
 
-    With `hold`, stdout gets nothing unless all goes well. With `live`, a terminal shows rows as they come.
-    Only a caller that writes `all_rows` of the encoder's table may replace that table's file.
+    `output` is a file, or None or "-" for stdout. With `hold`, a stream such as stdout gets nothing unless
+    the context ends without an error. With `live`, a terminal shows rows as they come. Only a caller that
+    writes `all_rows` of the encoder's table may replace that table's file.
     """
     with ExitStack() as stack:
         if output and str(output) != "-":
             if all_rows and encoder.layout:
-                allow_in_place(
-                    output, encoder.layout.name, loss_of(encoder.layout, encoder.format, encoder.with_header)
-                )
+                loss = loss_of(encoder.layout, encoder.format, encoder.with_header)
+                allow_in_place(output, encoder.layout.name, loss)
             file: IO[bytes] = stack.enter_context(replacing(output))
-            if hold and descriptor_of(output) is not None:
-                file = stack.enter_context(held_back(file))
+            if hold and descriptor_of(output) is not None:  # a name such as /dev/stdout
+                file = stack.enter_context(deferred(file))
             yield stack.enter_context(writing_to(encoder, file, output.name, temp_dir))
         elif encoder.format == "table":
             from hyptool.tables.write.screen import showing
 
             yield stack.enter_context(showing(encoder, sys.stdout, live))
         else:
-            file = stack.enter_context(held_back(sys.stdout.buffer)) if hold else sys.stdout.buffer
+            file = stack.enter_context(deferred(sys.stdout.buffer)) if hold else sys.stdout.buffer
             yield stack.enter_context(writing_to(encoder, file, "", temp_dir))
 
 
 @contextmanager
 def writing_to(encoder: Encoder, file: IO[bytes], name: str, temp_dir: Path | None = None) -> Iterator[Write]:
-    """The same on an open file, compressed as the extension of its `name` says."""
+    """Yields a function that writes each chunk to an open file, compressed as its `name`'s extension says."""
     with compressed(file, Path(name).suffix.lower()) as target:
         if encoder.format == "parquet":
             from hyptool.tables.write.parquet_writer import writing_parquet
 
-            with writing_parquet(distinct_names(encoder.names), target, temp_dir) as write_frame:
-                yield write_frame
-            return
-        if encoder.format == "table":
-            from io import StringIO
-
+            with writing_parquet(distinct_names(encoder.names), target, temp_dir) as write:
+                yield write
+        elif encoder.format == "table":
             from hyptool.tables.write.screen import showing
 
-            with showing(encoder, text := StringIO(), whole=bool(name)) as show:
-                yield show
+            text = io.StringIO()
+            with showing(encoder, text, whole=bool(name)) as write:
+                yield write
             target.write(text.getvalue().encode())
-            return
-        unwritten = [encoder.header()]  # until the first rows have passed their checks
+        else:
+            is_compressed = target is not file
+            with _writing_text(encoder.header(), target, flush=not is_compressed) as write:
+                yield write
 
-        def write(chunk: Any) -> None:
-            if unwritten:
-                target.write(unwritten.pop())
-            target.write(chunk.data)
-            if target is file:
-                file.flush()
 
-        yield write
-        target.writelines(unwritten)
+@contextmanager
+def _writing_text(header: bytes, file: IO[bytes], flush: bool) -> Iterator[Callable[[Any], None]]:
+    """Yields a function that writes each chunk of bytes. The header waits until there are rows, or the end.
+
+    So an input that is refused at its first rows gives no output at all.
+    """
+    header_written = False
+
+    def write(chunk: Any) -> None:
+        nonlocal header_written
+        if not header_written:
+            file.write(header)
+            header_written = True
+        file.write(chunk.data)
+        if flush:
+            file.flush()
+
+    yield write
+    if not header_written:
+        file.write(header)
 
 
 def write_table(
     table: Columns | Iterable[Columns], format: str | None, output: Path | None, header: bool = True
 ) -> None:
-    """Write columns by name, or several such blocks of rows one after the other."""
+    """Writes a mapping from names to columns, or several such blocks of rows one after the other."""
     blocks = iter([table] if isinstance(table, Mapping) else table)
     chosen = choose_format(format, output)
     first = next(blocks)
     encoder = Encoder(None, list(first), chosen, header)
+
+    def encode(block: Columns) -> Chunk:
+        return encoder.encode(None, list(block.values()))
+
     with writing(encoder, output) as write:
-        for chunk in ordered_map(
-            lambda block: encoder.encode(None, [*block.values()]), chain([first], blocks)
-        ):
+        for chunk in ordered_map(encode, chain([first], blocks)):
             write(chunk)

@@ -179,7 +179,7 @@ def test_lists_of_counts_are_not_decimal_commas(doubled):
     assert doubled("AD\tDP\tp\n10,5\t0,15\t0.25\n").endswith(b"\t0.25\t0.5\n")
 
 
-def test_json_is_the_same_column_by_column_as_in_strips(doubled, monkeypatch):
+def test_json_is_the_same_column_by_column_as_in_groups_of_columns(doubled, monkeypatch):
     content = 'id,n,p,note\na,1,0.5,"x""y"\nb,NA,0.25,7\nc,true,1,\n'
     expected = (
         b'{"id":"a","n":1,"p":0.5,"note":"x\\"y","q":1}\n'
