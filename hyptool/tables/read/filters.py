@@ -97,7 +97,7 @@ class Condition:
         return word in ("true", "false") and cell.lower() == word  # each program has its own spelling
 
     def on_cells(self, batch: RowBatch, column: int) -> Outcomes:
-        """Returns each row's outcome. Plain numbers are compared as doubles, but ties and the rest exactly."""
+        """Returns each row's outcome. Doubles settle most numbers; ties and other cells are read exactly."""
         dialect = batch.layout.dialect
         outcomes, settled = np.zeros(len(batch), np.int8), np.zeros(len(batch), bool)
         if self.number is not None:
