@@ -3,7 +3,7 @@
 import io
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Rows
 from hyptool.tables.bytes.fields import Fields, split
 from hyptool.tables.dialect import Dialect, Layout
@@ -23,6 +23,7 @@ from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, version_of
 from hyptool.tables.read.printable import as_csv
 from hyptool.tables.read.source import ByteSource
 from hyptool.tables.read.table import Table, format_suffix
+from hyptool.tables.read.times_of_day import columns_with_lost_times
 
 # A slice has more rows than a block of text would, since each slice costs a look at the file's index.
 BYTES_PER_CELL = 4  # what a cell counts for, against the size of a block
@@ -86,6 +87,7 @@ class ParquetTable(Table):
             names = tuple(rows.collect_schema())
             self._row_count = rows.select(pl.len()).collect().item()
             sample = rows.head(SAMPLE_ROWS).collect()
+            self._lossy = columns_with_lost_times(path, rows)
         self._row_bytes = sample.estimated_size() / max(1, len(sample))
         if not names:
             raise HyptoolError(f"{source.name} has no columns.")
@@ -102,7 +104,7 @@ class ParquetTable(Table):
         for start in range(0, row_count, slice_rows):
             count = min(slice_rows, self._row_count - start)
             size = self._status.st_size * count // row_count
-            part = ParquetPart(self.layout, file, self._schema, start, count, size)
+            part = ParquetPart(self.layout, file, self._schema, self._lossy, start, count, size)
             if store and not self._source.rereadable:
                 copy = io.BytesIO()
                 part.load().frame().write_ipc(copy, compression="lz4")
@@ -117,6 +119,7 @@ class ParquetPart:
     layout: Layout
     file: Extent  # of no bytes: only the path and the version
     schema: pl.Schema | None  # None for the file's own
+    lossy: frozenset[int]  # the columns in which Polars would lose a time of day
     start: int
     count: int
     size: int
@@ -128,16 +131,19 @@ class ParquetPart:
             rows = scan(self.file.path, self.schema).slice(self.start, self.count)
         else:
             rows = pl.read_ipc(bytes_of(self.copy)).lazy()
-        return FrameBatch(self.layout, rows, self.start + 1, self.count)
+        return FrameBatch(self.layout, rows, self.start + 1, self.count, self.lossy)
 
 
 class FrameBatch(RowBatch):
     """A batch of typed columns, which are turned into CSV only where their text is needed."""
 
-    def __init__(self, layout: Layout, rows: pl.LazyFrame, first_row: int, count: int) -> None:
+    def __init__(
+        self, layout: Layout, rows: pl.LazyFrame, first_row: int, count: int, lossy: frozenset[int]
+    ) -> None:
         super().__init__(layout, b"", first_row)
         self._rows = rows
         self._count = count
+        self._lossy = lossy
         self._columns: dict[int, pl.Series] = {}
 
     def __len__(self) -> int:
@@ -145,8 +151,17 @@ class FrameBatch(RowBatch):
 
     def frame(self) -> pl.DataFrame:
         """Reads and returns all the columns."""
+        self._refuse_lossy(range(len(self.layout.names)))
         with _reading(self.layout.name):
             return self._rows.collect()
+
+    def _refuse_lossy(self, columns: Iterable[int]) -> None:
+        """Raises an error if Polars would lose a time in one of these columns. Unused columns do no harm."""
+        if lossy := self._lossy.intersection(columns):
+            raise HyptoolError(
+                f"{self.layout.name}: column {quoted(self.layout.names[min(lossy)])} has the time 24:00:00, "
+                "or another outside the day, which hyptool cannot read. Save that column as text."
+            )
 
     @property
     def block(self) -> bytes:
@@ -166,6 +181,7 @@ class FrameBatch(RowBatch):
 
     def _column(self, column: int) -> pl.Series:
         if column not in self._columns:
+            self._refuse_lossy([column])
             with _reading(self.layout.name):
                 self._columns[column] = self._rows.select(pl.nth(column)).collect().to_series()
         return self._columns[column]

@@ -12,6 +12,7 @@ import pytest
 from hyptool import HyptoolError
 
 FAR = [datetime(9999, 12, 31, 1, 2, 3, 456789), datetime(1, 1, 1)]
+TIME, DAY = pa.time64("us"), 86_400_000_000
 INT96 = {"use_deprecated_int96_timestamps": True, "store_schema": False}
 
 
@@ -72,6 +73,29 @@ def test_other_columns_pass_through(doubled, column, text):
     content = beside_p(column)
     assert first_column(doubled(content)) == [text]
     assert first_column(doubled(doubled(gzip.compress(content), "parquet"))) == [text]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        lambda day: pa.array([day * 86_400_000, None], pa.time32("ms")),
+        lambda day: pa.array([day * DAY, None], TIME),
+        lambda day: pa.array([day * DAY * 1000, None], pa.time64("ns")),
+        lambda day: pa.array([None] * 20_000 + [day * DAY], TIME),
+        lambda day: pa.array([day * DAY, None], TIME).dictionary_encode(),
+        lambda day: pa.array([[day * DAY, None], [], None], pa.list_(TIME)),
+        lambda day: pa.array([[day * DAY, None]], pa.list_(TIME, 2)),
+        lambda day: pa.array([("a", day * DAY), None], pa.struct({"name": pa.string(), "end": TIME})),
+        lambda day: pa.array([[("a", day * DAY), ("b", None)], None], pa.map_(pa.string(), TIME)),
+    ],
+)
+def test_the_time_24_00_is_refused_but_missing_times_pass(doubled, read, times):
+    assert b"00:00:00" in doubled(beside_p(times(0)))
+    end_of_day = beside_p(times(1))
+    for format in ("csv", "json", "parquet"):
+        with pytest.raises(HyptoolError, match=r"column 'c' has the time 24:00:00"):
+            doubled(end_of_day, format)
+    assert set(read(end_of_day)) == {0.5}  # the column does no harm where it is not used
 
 
 def test_a_type_that_cannot_be_read_is_named(read):
