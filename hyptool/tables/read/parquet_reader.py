@@ -23,6 +23,7 @@ from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, version_of
 from hyptool.tables.read.printable import as_csv
 from hyptool.tables.read.source import ByteSource
 from hyptool.tables.read.table import Table, format_suffix
+from hyptool.tables.read.time_zones import allowing_any_time_zone
 from hyptool.tables.read.times_of_day import columns_with_lost_times
 
 # A slice has more rows than a block of text would, since each slice costs a look at the file's index.
@@ -37,15 +38,13 @@ _UNREADABLE = {
     "LogicalType union": "a recent type, such as VARIANT",
 }
 
-# Without this, Polars panics on a zone such as +05:30. Its own message names the variable.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    """Turns the errors of Polars into messages about the file."""
+    """Lets Polars read any time zone, and turns its errors into messages about the file."""
     try:
-        yield
+        with allowing_any_time_zone():
+            yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
         for phrase, kind in _UNREADABLE.items():
@@ -62,7 +61,7 @@ def open_parquet(source: ByteSource, head: bytes, temp_dir: Path | None) -> Iter
 
     Parquet's index is at its end, so a pipe or a compressed file is first copied to a temporary file.
     """
-    with ExitStack() as stack:
+    with ExitStack() as stack, allowing_any_time_zone():
         path = source.name
         if not source.rereadable:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir))
@@ -125,6 +124,7 @@ class ParquetPart:
     size: int
     copy: bytes | Extent | None = None  # these rows in Arrow format, if the file is only temporary
 
+    @allowing_any_time_zone()
     def load(self) -> "FrameBatch":
         if self.copy is None:
             self.file.read()  # only to see that it is unchanged
@@ -166,7 +166,8 @@ class FrameBatch(RowBatch):
     @property
     def block(self) -> bytes:
         if not self._block:
-            self._block = as_csv(self.frame())
+            with allowing_any_time_zone():
+                self._block = as_csv(self.frame())
         return self._block
 
     def _split(self) -> Fields:
@@ -186,11 +187,13 @@ class FrameBatch(RowBatch):
                 self._columns[column] = self._rows.select(pl.nth(column)).collect().to_series()
         return self._columns[column]
 
+    @allowing_any_time_zone()
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
         return split(as_csv(self._column(column).to_frame()), Dialect(), 1).column(0, rows)
 
     def holds_text(self, column: int) -> bool:
-        dtype = self._rows.collect_schema()[self.layout.names[column]]
+        with _reading(self.layout.name):
+            dtype = self._rows.collect_schema()[self.layout.names[column]]
         return not dtype.is_numeric() and dtype != pl.Boolean
 
     def in_utf8(self) -> RowBatch:

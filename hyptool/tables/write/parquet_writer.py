@@ -5,6 +5,7 @@
 3. At the end, each open column is cast to a type that holds all those kinds, and the Parquet is written.
 """
 
+import io
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from hyptool.tables.bytes.digits import SMALLEST
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.parquet_reader import FrameBatch
+from hyptool.tables.read.time_zones import allowing_any_time_zone
 from hyptool.tables.write.columns import CellStyle, Column, Flags, Numbers, Words
 from hyptool.tables.write.convert import holding
 from hyptool.tables.write.kinds import Kind, classified_columns
@@ -44,7 +46,20 @@ class TypedRows:
     frame: pl.DataFrame
     kinds: dict[str, set[Kind]]  # for each column whose type is still open, the kinds of value in it
 
+    @allowing_any_time_zone()
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickles the frame for a cluster in Arrow format, since Polars' own way checks its time zones."""
+        arrow = io.BytesIO()
+        self.frame.write_ipc(arrow)
+        return _unpickled_rows, (arrow.getvalue(), self.kinds)
 
+
+@allowing_any_time_zone()
+def _unpickled_rows(arrow: bytes, kinds: dict[str, set[Kind]]) -> TypedRows:
+    return TypedRows(pl.read_ipc(arrow), kinds)
+
+
+@allowing_any_time_zone()
 def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | None) -> TypedRows:
     """Returns the rows of `batch`, or only those to `keep`, each followed by its results."""
     columns: list[_TypedColumn] = []
@@ -177,7 +192,7 @@ def writing_parquet(
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
-    with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder:
+    with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder, allowing_any_time_zone():
         yield write
         if paths:
             table = pl.scan_ipc(paths, glob=False)

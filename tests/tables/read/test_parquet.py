@@ -1,6 +1,10 @@
 import csv
 import gzip
 import io
+import os
+import pickle
+import subprocess
+import sys
 from datetime import datetime, time
 
 import pandas as pd
@@ -9,7 +13,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import hyptool
 from hyptool import HyptoolError
+from hyptool.tables.read.reader import open_table
+from hyptool.tables.read.time_zones import VARIABLE
+from hyptool.tables.write.parquet_writer import typed_rows
 
 FAR = [datetime(9999, 12, 31, 1, 2, 3, 456789), datetime(1, 1, 1)]
 TIME, DAY = pa.time64("us"), 86_400_000_000
@@ -96,6 +104,37 @@ def test_the_time_24_00_is_refused_but_missing_times_pass(doubled, read, times):
         with pytest.raises(HyptoolError, match=r"column 'c' has the time 24:00:00"):
             doubled(end_of_day, format)
     assert set(read(end_of_day)) == {0.5}  # the column does no harm where it is not used
+
+
+@pytest.mark.parametrize("setting", [None, "0"])
+@pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.parquet"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_offset_zone_passes_and_polars_is_left_as_it_was(tmp_path, monkeypatch, setting, output, pack):
+    monkeypatch.delenv(VARIABLE, raising=False)
+    if setting:
+        monkeypatch.setenv(VARIABLE, setting)
+    zoned = pa.array([0], pa.timestamp("ms", "+05:30"))
+    (source := tmp_path / "in.parquet").write_bytes(pack(beside_p(zoned)))
+    hyptool.adjust_files(source, output=tmp_path / output)
+    if output.endswith("parquet"):
+        assert pq.read_table(tmp_path / output)["c"].chunk(0) == zoned
+    else:
+        assert "1970-01-01T05:30:00.000+0530" in (tmp_path / output).read_text()
+    assert os.environ.get(VARIABLE) == setting
+
+
+def test_rows_with_an_offset_zone_can_be_sent_to_another_process(saved):
+    with open_table(saved(beside_p(pa.array([7], pa.timestamp("ms", "+05:30"))))) as table:
+        (part,) = table.parts()
+    batch = pickle.loads(pickle.dumps(part)).load()
+    times = pickle.loads(pickle.dumps(typed_rows(batch, [], None))).frame["0"]
+    assert (times.dtype.time_zone, times.to_physical().item()) == ("+05:30", 7)
+
+
+def test_importing_the_reader_leaves_polars_checking_zones(monkeypatch):
+    monkeypatch.delenv(VARIABLE, raising=False)
+    script = f"import os, hyptool.tables.read.parquet_reader; print({VARIABLE!r} in os.environ)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_a_type_that_cannot_be_read_is_named(read):
