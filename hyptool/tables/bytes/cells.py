@@ -105,6 +105,16 @@ class Cells:
         return Cells(self.data, starts, np.maximum(last_kept + 1 - starts, 0))
 
 
+def cells_containing(cells: Cells, wanted: Mask) -> Mask:
+    """Returns which cells contain a byte that `wanted` marks in `cells.data`. The cells must be in order."""
+    positions = np.flatnonzero(wanted)
+    owners = np.searchsorted(cells.starts + cells.lengths, positions, side="right")
+    inside = np.append(cells.starts, len(wanted))[owners] <= positions  # not in the gap before that cell
+    found = np.zeros(len(cells), bool)
+    found[owners[inside]] = True
+    return found
+
+
 def skipping(byte: int, data: Bytes, positions: Indices, step: int) -> Indices:
     """Returns each position moved past any run of `byte`: forward if `step` is 1, backward if it is -1.
 

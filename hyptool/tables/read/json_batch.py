@@ -13,11 +13,20 @@ from numpy.typing import NDArray
 
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
-from hyptool.tables.bytes.cells import LF, QUOTE, SPACE, Cells, Indices, Rows, joined, with_margin
+from hyptool.tables.bytes.cells import (
+    LF,
+    QUOTE,
+    SPACE,
+    Cells,
+    Indices,
+    Rows,
+    cells_containing,
+    joined,
+    with_margin,
+)
 from hyptool.tables.bytes.fields import Fields
 from hyptool.tables.dialect import Layout, quoted_cell
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.write.convert import holding
 
 JsonObject = dict[str, msgspec.Raw]
 
@@ -196,8 +205,8 @@ def _as_cells(values: Sequence[bytes | msgspec.Raw]) -> tuple[Cells, bool]:
     strings, nested = first == QUOTE, (first == ord("[")) | (first == ord("{"))
     if not (strings.any() or nested.any()):
         return cells, False
-    escaped = holding(cells, data == ord("\\"))
-    bare = strings & ~holding(cells, data == ord(",")) & (cells.lengths > len('""'))
+    escaped = cells_containing(cells, data == ord("\\"))
+    bare = strings & ~cells_containing(cells, data == ord(",")) & (cells.lengths > len('""'))
     others = np.flatnonzero(nested | escaped)
     texts = [quoted_cell(_unescaped(value), b",\t") for value in cells[others].tolist()]
     unquoted = Cells(data, starts + bare, cells.lengths - 2 * bare)

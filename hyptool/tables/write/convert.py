@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from hyptool.tables.bytes.cells import CR, LF, QUOTE, Cells, Indices, Mask, joined
+from hyptool.tables.bytes.cells import CR, LF, QUOTE, Cells, Indices, cells_containing, joined
 from hyptool.tables.bytes.fields import Fields
 from hyptool.tables.dialect import quoted_cell, unquoted
 from hyptool.tables.read.batch import RowBatch
@@ -39,22 +39,14 @@ def _has_foreign_line_ends(batch: RowBatch) -> bool:
 
 def _protected(cells: Cells, clashes: bytes) -> Cells:
     """With quotes around the cells that hold any of these bytes."""
-    clashing = holding(cells, reduce(np.logical_or, (cells.data == byte for byte in clashes)))
+    clashing = cells_containing(cells, reduce(np.logical_or, (cells.data == byte for byte in clashes)))
     quotes = cells.data == QUOTE
-    with_quotes = holding(cells, quotes)
+    with_quotes = cells_containing(cells, quotes)
     bare, others = np.flatnonzero(clashing & ~with_quotes), np.flatnonzero(clashing & with_quotes)
     suspects = cells[others]
     wrapped = quotes[suspects.starts] & quotes[suspects.starts + suspects.lengths - 1]
-    others = others[~wrapped | holding(Cells(cells.data, suspects.starts + 1, suspects.lengths - 2), quotes)]
+    others = others[
+        ~wrapped | cells_containing(Cells(cells.data, suspects.starts + 1, suspects.lengths - 2), quotes)
+    ]
     requoted = Cells.of([quoted_cell(unquoted(cell), clashes[:1]) for cell in cells[others].tolist()])
     return cells.replaced(bare, joined([b'"', cells[bare], b'"'])).replaced(others, requoted)
-
-
-def holding(cells: Cells, wanted: Mask) -> Mask:
-    """Which of the cells, which are in order, hold a wanted byte."""
-    positions = np.flatnonzero(wanted)
-    owners = np.searchsorted(cells.starts + cells.lengths, positions, side="right")
-    inside = np.append(cells.starts, len(wanted))[owners] <= positions
-    found = np.zeros(len(cells), bool)
-    found[owners[inside]] = True
-    return found

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hyptool.tables.bytes.cells import QUOTE, SPACE, Cells, Indices, Piece, joined
+from hyptool.tables.bytes.cells import QUOTE, SPACE, Cells, Indices, Piece, cells_containing, joined
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.write.convert import holding
 from hyptool.tables.write.kinds import Kind, Kinds, classified_columns
 
 _NO_QUOTE_OR_QUOTE = b"", b'"'
@@ -59,7 +58,7 @@ def _json_values(cells: Cells, kinds: Kinds, decimal_comma: bool) -> Cells:
     strings = np.flatnonzero(kinds == Kind.TEXT)
     text = joined([cells[strings]])
     needs_escape = (text.data < SPACE) | (text.data == QUOTE) | (text.data == ord("\\"))
-    to_escape = strings[holding(text, needs_escape)]
+    to_escape = strings[cells_containing(text, needs_escape)]
     cells = cells.replaced(to_escape, Cells.of([_escaped(cell) for cell in cells[to_escape].tolist()]))
 
     if decimal_comma:

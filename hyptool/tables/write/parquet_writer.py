@@ -18,14 +18,13 @@ import numpy as np
 import polars as pl
 
 from hyptool.errors import HyptoolError
-from hyptool.tables.bytes.cells import CR, LF, QUOTE, Cells, Mask, joined
+from hyptool.tables.bytes.cells import CR, LF, QUOTE, Cells, Mask, cells_containing, joined
 from hyptool.tables.bytes.digits import SMALLEST
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.parquet_reader import FrameBatch
 from hyptool.tables.read.time_zones import allowing_any_time_zone
 from hyptool.tables.write.columns import CellStyle, Column, Flags, Numbers, Words
-from hyptool.tables.write.convert import holding
 from hyptool.tables.write.kinds import Kind, classified_columns
 
 ROW_GROUP = 1 << 17  # the most rows in a row group
@@ -81,7 +80,9 @@ def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:
     if not len(cells):
         return [pl.Series(dtype=pl.String)] * width
     text = joined([cells, b"\0"])
-    to_quote = np.flatnonzero(holding(text, (text.data == QUOTE) | (text.data == LF) | (text.data == CR)))
+    to_quote = np.flatnonzero(
+        cells_containing(text, (text.data == QUOTE) | (text.data == LF) | (text.data == CR))
+    )
     if len(to_quote):
         quoted = [quoted_cell(cell.replace(b'""', b'"'), b"\0") + b"\0" for cell in cells[to_quote].tolist()]
         text = joined([text.replaced(to_quote, Cells.of(quoted))])
