@@ -10,7 +10,7 @@ from hyptool.decision.design import design_rule
 from hyptool.decision.results import Roc
 from hyptool.decision.roc.points import RocPoints
 from hyptool.decision.roc.rows import interpolated
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_complement
 from hyptool.report.plots.axes import log_axis, title_of
@@ -92,7 +92,7 @@ def _operating_points(result: Roc) -> list[tuple[str, Array]]:
         try:
             rates = design_rule(result.problem, rule).rates
         except HyptoolError as error:
-            note(f"The plot leaves out {rule}: {error}")
+            note(worded("The plot leaves out {}: {}", rule, error.message))
         else:
             points.append((rule, np.ravel([rates.log_fa, rates.log_miss]).astype(float)))
     return points

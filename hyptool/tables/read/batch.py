@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyptool.encoding import as_text
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, quoted, worded
 from hyptool.numerics.double_double import LN_10
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, Rows, with_margin
 from hyptool.tables.bytes.fields import Fields, MalformedError, contents, end_of_records, split, without_blank
@@ -182,7 +182,7 @@ class RowBatch:
         if len(self.layout.names) > 1 and len(columns) == 1:
             place += f", column {quoted(self.layout.names[columns[0]])}"
         found = ", ".join(self.text(index, row) for index in columns)
-        raise HyptoolError(f"{place}: found {quoted(found)}, {reason}")
+        raise HyptoolError(worded("{}: found {}, {}", place, quoted(found), reason))
 
     def _place(self, line: int) -> str:
         word = self.layout.line_word
@@ -206,5 +206,5 @@ class RowBatch:
                 exact.append(exact_value(cell, dialect.decimal_comma, dialect.mark_is_certain))
             except HyptoolError as error:
                 first_row = np.arange(len(self))[rows][np.argmax(labels.codes == code)]
-                self.fail(first_row, column, str(error))
+                self.fail(first_row, column, error.message)
         return labels.codes, exact

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument
 from hyptool.tables.bytes.cells import Cells, joined
 from hyptool.tables.read.arrays import as_array, distinct_items
 from hyptool.tables.read.batch import RowBatch
@@ -22,7 +22,7 @@ def group_columns(table: Table, by: By) -> tuple[int, ...]:
     if by is None:
         return ()
     asked = by if isinstance(by, Iterable) and not isinstance(by, str) else [by]
-    return tuple(dict.fromkeys(table.find(column, "--by") for column in asked))
+    return tuple(dict.fromkeys(table.find(column, argument("by")) for column in asked))
 
 
 def group_labels(batch: RowBatch, columns: Sequence[int]) -> Labels:

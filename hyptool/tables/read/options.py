@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hyptool.errors import HyptoolError, choose_from, quoted
+from hyptool.errors import HyptoolError, argument, choose_from, quoted, worded
 
 Where = str | Sequence[str] | None  # conditions such as "status=OK"
 DECIMAL_MARKS = ("point", "comma")
@@ -20,7 +20,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.decimal is not None and self.decimal not in DECIMAL_MARKS:
             fix = choose_from(str(self.decimal), DECIMAL_MARKS)
-            raise HyptoolError(f"--decimal: found {quoted(self.decimal)}. {fix}")
+            raise HyptoolError(worded("{}: found {}. {}", argument("decimal"), quoted(self.decimal), fix))
 
 
 DEFAULT_OPTIONS = ReadOptions()

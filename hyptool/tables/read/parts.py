@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.tables.dialect import Layout
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.source import ByteSource
@@ -74,7 +74,9 @@ class Store:
                 extent = Extent(self._path, file.tell(), len(block))
                 file.write(block)
         except OSError as error:
-            raise HyptoolError(f"cannot write to {self.folder}: {error.strerror}. Use --temp-dir.") from None
+            raise HyptoolError(
+                worded("cannot write to {}: {}. Use `temp_dir`.", self.folder, error.strerror)
+            ) from None
         return extent
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.tables.read.header import Hints
 from hyptool.tables.read.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.read.parts import Store
@@ -57,7 +57,9 @@ def open_table(
         while len(head) < SIGNATURE_BYTES and b"\n" not in head and not source.ended:
             head += source.read(HEAD_WAIT)
         if options.sheet is not None and not head.startswith(_SPREADSHEET_SIGNATURES):
-            raise HyptoolError(f"--sheet: {source.name} is not a spreadsheet. Drop it.")
+            raise HyptoolError(
+                worded("{}: {} is not a spreadsheet. Drop it.", argument("sheet"), source.name)
+            )
         if head.startswith(_PARQUET_SIGNATURE):
             from hyptool.tables.read.parquet_reader import open_parquet
 

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import ParseError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.header import Hints
 from hyptool.tables.read.sniff import sniff
@@ -72,7 +72,9 @@ def _sheet_with_table(name: str, sheets: dict[str, bytes], hints: Hints) -> str:
     if len(tables) != 1:
         listed = ", ".join(map(quoted, tables or sheets))
         raise HyptoolError(
-            f"{name} has several sheets: {listed}. Choose with --sheet NAME (in a spec, data.sheet)."
+            worded(
+                "{} has several sheets: {}. Choose with `sheet='NAME'` (in a spec, data.sheet).", name, listed
+            )
         )
     return tables[0]
 
@@ -86,7 +88,9 @@ def _find_sheet(name: str, titles: Sequence[str], wanted: str) -> str:
     if found := spellings.get(wanted.strip().casefold()):
         return found
     listed = ", ".join(map(quoted, titles))
-    raise HyptoolError(f"--sheet: {name} has no sheet {quoted(wanted)}. Its sheets are: {listed}.")
+    raise HyptoolError(
+        worded("{}: {} has no sheet {}. Its sheets are: {}.", argument("sheet"), name, quoted(wanted), listed)
+    )
 
 
 def _as_csv(sheet: CalamineSheet, workbook: Workbook) -> bytes:

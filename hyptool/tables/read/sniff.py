@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import multimode
 
+from hyptool.errors import worded
 from hyptool.tables.dialect import Dialect
 from hyptool.tables.read.decimal_mark import LIKE_A_NUMBER, with_decimal_mark
 from hyptool.tables.read.delimiter import find_delimiter
@@ -45,9 +46,10 @@ class Reading:
             )
         settled = self.dialect.mark_is_certain or all(cell.startswith("0,") for cell in self.cells())
         if self.may_be_pairs() and self.dialect.decimal_comma and not settled:
-            return (
-                f"found {self.rows[0].cells[0]!r}, which could be one number or two. "
-                "Add --decimal comma for one column, or --decimal point for two."
+            return worded(
+                "found {}, which could be one number or two. Add `decimal='comma'` for one column, or "
+                "`decimal='point'` for two.",
+                repr(self.rows[0].cells[0]),
             )
         return None
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 from typing import TypeVar
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.progress import progress
 from hyptool.tables.dialect import Layout
 from hyptool.tables.parallel import ordered_map
@@ -20,6 +20,8 @@ MOST_NAMES_LISTED = 30
 LONGEST_POSITION = 9  # digits in a column's number
 LONGEST_BARE_NAME = 40  # a longer one is put in quotes, and may be cut short
 COMPRESSED_SUFFIXES = (".gz", ".bgz", ".zst", ".bz2", ".xz")
+
+COLUMN = argument("column")
 
 
 class Table(ABC):
@@ -61,7 +63,7 @@ class Table(ABC):
                     advance(size)
                 yield result
 
-    def find(self, wanted: str | int, option: str = "--column") -> int:
+    def find(self, wanted: str | int, option: str = COLUMN) -> int:
         """Returns the index, from 0, of the column with this name, or else with this number from 1.
 
         `option` is the flag that asked for it, for messages.
@@ -71,13 +73,17 @@ class Table(ABC):
             found = [index for index, name in enumerate(self.names) if spelling(name) == spelling(text)]
             if len(found) > 1:
                 numbers = " or ".join(str(index + 1) for index in found)
-                raise HyptoolError(f"{self.name} has several columns {quoted(text)}. Use {option} {numbers}.")
+                raise HyptoolError(
+                    worded("{} has several columns {}. Use {} {}.", self.name, quoted(text), option, numbers)
+                )
             if found and isinstance(wanted, str):
                 return found[0]
         if is_position(text) and 1 <= int(text) <= len(self.names):
             return int(text) - 1
         listed = self.listed(range(len(self.names)))
-        raise HyptoolError(f"{option}: {self.name} has no column {quoted(text)}. Its columns are: {listed}.")
+        raise HyptoolError(
+            worded("{}: {} has no column {}. Its columns are: {}.", option, self.name, quoted(text), listed)
+        )
 
     def pick(self, asked: str | int | None, known: Callable[[str], bool] = lambda name: False) -> int:
         """Returns the index of the column asked for, else of the only one, else of the only `known` one."""
@@ -95,7 +101,12 @@ class Table(ABC):
     def undecided(self, problem: str, candidates: Sequence[int]) -> HyptoolError:
         """Returns the error that asks the user to choose among these columns."""
         return HyptoolError(
-            f"{self.name}: {problem}. Choose with --column NAME or NUMBER, from: {self.listed(candidates)}."
+            worded(
+                "{}: {}. Choose with `column='NAME'` or NUMBER, from: {}.",
+                self.name,
+                problem,
+                self.listed(candidates),
+            )
         )
 
     def listed(self, columns: Sequence[int]) -> str:

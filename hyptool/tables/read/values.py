@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import DECIMAL
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, join
 from hyptool.tables.bytes.decimals import read_decimals
@@ -37,8 +37,10 @@ def exact_value(cell: str, decimal_comma: bool, mark_is_certain: bool = False) -
     reads_either_way = EITHER_WAY.fullmatch(text)
     if reads_either_way and other_mark in text and not mark_is_certain:
         raise HyptoolError(
-            "which could hold decimals or thousands. Name the decimal mark with --decimal point or "
-            "--decimal comma (in a spec, data.decimal)."
+            worded(
+                "which could hold decimals or thousands. Name the decimal mark with `decimal='point'` "
+                "or `decimal='comma'` (in a spec, data.decimal)."
+            )
         )
     grouped = _GROUPED.fullmatch(text)
     if grouped and not (reads_either_way and mark in text):
@@ -47,7 +49,10 @@ def exact_value(cell: str, decimal_comma: bool, mark_is_certain: bool = False) -
         if mark_is_certain and other_mark in text:
             name = "comma" if decimal_comma else "point"
             raise HyptoolError(
-                f"but the table is read with a decimal {name}. Keep to one mark, and name it with --decimal."
+                worded(
+                    "but the table is read with a decimal {}. Keep to one mark, and name it with `decimal`.",
+                    name,
+                )
             )
         with suppress(InvalidOperation):  # an exponent of 19 digits, which Decimal cannot hold
             return _as_decimal(match[1], is_percentage=bool(match[2]))

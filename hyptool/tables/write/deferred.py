@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 
 MOST_IN_MEMORY = 32 << 20  # bytes; more deferred output goes to a temporary file
 COPY_BYTES = 1 << 20  # copied at a time
@@ -59,6 +59,8 @@ def _copied_at_the_end(file: IO[bytes]) -> Iterator[IO[bytes]]:
             yield draft
         except OSError as error:
             place = tempfile.gettempdir()
-            raise HyptoolError(f"cannot write to {place}: {error.strerror}. Set TMPDIR, or use -o.") from None
+            raise HyptoolError(
+                worded("cannot write to {}: {}. Set TMPDIR, or use `output`.", place, error.strerror)
+            ) from None
         draft.seek(0)
         shutil.copyfileobj(draft, file, COPY_BYTES)

@@ -10,7 +10,7 @@ from typing import IO, Any
 from rich.cells import cell_len
 
 from hyptool.encoding import as_text
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.report.terminal import GAP, Grid, line, show
 from hyptool.report.text import printable
 from hyptool.tables.bytes.fields import Fields, split
@@ -64,8 +64,14 @@ def _print_table(encoder: Encoder, rows: list[list[str]], total: int, file: IO[s
     hidden = {"row": total - len(rows), "column": len(names) - len(columns)}
     left_out = " and ".join(_so_many_more(count, noun) for noun, count in hidden.items() if count)
     if whole and left_out:
-        raise HyptoolError(f"--format table would drop {left_out} from the file. Use --format csv or tsv.")
-    advice = [line(f"{left_out}: add -o FILE or --format csv for all.", "dim")] if left_out else []
+        raise HyptoolError(
+            worded("`format='table'` would drop {} from the file. Use `format='csv'` or tsv.", left_out)
+        )
+    advice = (
+        [line(worded("{}: add `output='FILE'` or `format='csv'` for all.", left_out), "dim")]
+        if left_out
+        else []
+    )
     show([grid, *advice], file)
 
 

@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.files import allow_in_place, descriptor_of, replacing
 from hyptool.tables.dialect import Layout
 from hyptool.tables.parallel import ordered_map
@@ -46,7 +46,7 @@ def choose_format(asked: str | None, output: Path | None, layout: Layout | None 
     """
     if output is None or str(output) == "-":
         if asked == "parquet" and sys.stdout.isatty():
-            raise HyptoolError("Parquet is not for a terminal. Add -o FILE.")
+            raise HyptoolError(worded("Parquet is not for a terminal. Add `output='FILE'`."))
         if asked:
             return str(asked)
         return "table" if sys.stdout.isatty() else None
@@ -72,7 +72,7 @@ def loss_of(layout: Layout, format: str | None, header: bool) -> str | None:
         return f"the exact text of its cells would be lost as {format}"
     comments = layout.preamble.removeprefix(codecs.BOM_UTF8).strip() or layout.annotations
     if not header and (layout.header or comments):
-        return "its header would be lost with --no-header"
+        return worded("its header would be lost with `header=False`")
     if format and comments:
         return f"the lines around its header would be lost as plain {format}"
     return None
