@@ -1,13 +1,14 @@
-"""The law of a sum of independent terms, with both tails accurate in relative terms.
+"""The distribution of a sum S of independent terms, with both tails accurate in relative terms.
 
-From the bottom up:
+docs/sums.md explains the method. In the order in which it runs:
 
-- A `Term` is a function of one observation, held as `points`: atoms, and a `mesh` of quadrature panels.
-- A `Focus` puts `caps` on the terms and moves their sum to one threshold by `tilting`.
-- A `Window` gives the tails there. It enumerates `atoms`, and inverts the transform of the rest on a `grid`.
-- A `Search` finds a window that is accurate enough. Where none is, a `Zoom`, the `cores` around its
-  singularities, a `Cliff` or a `Direct` integral takes a closer look.
-- A `Total` keeps all these, and opens more as it is asked about other thresholds.
+1. `term`: each term is a function of one observation, held as atoms and quadrature panels.
+2. `outline`: the range of S and Chernoff bounds on its tails, which need no inversion.
+3. `truncation`, `tilted_sum`: the terms are truncated, and tilted so that S is centred near a threshold.
+4. `inversion`: the tails there, by enumerating atoms and by Fourier inversion of the rest.
+5. `inversion_search`: the choice of truncation, tilt and grid size for one threshold.
+6. `fallbacks`: the ordered list of methods that are tried until one is accurate enough.
+7. `sum_distribution`: the entry point, which keeps each result for later thresholds.
 
-`ratios` makes the terms of a summed log L, and `pooled` makes a `Distribution` of a sum or mean.
+`llr_terms` makes the terms of a summed log L, and `convolved_law` makes a `Distribution` of a sum or mean.
 """

@@ -1,203 +1,265 @@
-"""The search for a window that is accurate at one threshold: its side, its caps, and the size of its grid."""
+"""The search for a Fourier inversion that is accurate at one threshold t.
 
+1. Guess which tail is the smaller at t. Truncate the terms so high that it is safe whatever that tail is.
+2. Tilt the sum towards t, and invert it on coarse grids.
+3. If the error is too large, use the tail just found to truncate lower, and repeat step 2.
+4. If the guess in step 1 was wrong, do the same for the other tail.
+5. On request, invert the best of these tilted sums on finer grids.
+"""
+
+import logging
 import math
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import as_floats
+from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.logspace import LOG_HALF, log_complement
-from hyptool.probability.sums.inversion import COARSE, LARGEST_GRID, MOST_ATOMS, FourierInversion
-from hyptool.probability.sums.sum_tails import EXACT, GOOD, ROUGH
-from hyptool.probability.sums.tilted_sum import TiltedSum
-from hyptool.probability.sums.tilting import settled_tilt
-from hyptool.probability.sums.truncation import Cap, Side
+from hyptool.probability.sums.inversion import (
+    COARSE_GRID,
+    FINEST_GRID,
+    MEDIUM_GRID,
+    MOST_ATOMS,
+    FourierInversion,
+)
+from hyptool.probability.sums.local_tails import LocalTails, TailsOffer
+from hyptool.probability.sums.outline import SumOutline
+from hyptool.probability.sums.sum_tails import EXACT, GOOD, ROUGH, SumTails
+from hyptool.probability.sums.tilted_sum import TiltedSum, tilted_towards
+from hyptool.probability.sums.truncation import SignedSum, Truncation
 
+FIRST_GRID = 1 << 10  # if a term is continuous; a discrete sum starts at COARSE_GRID
 # The relative error that is good enough on each size of grid: a larger one must be worth its time.
-TOLERANCES = {1 << 10: 1e-8, 1 << 12: 3e-8, 1 << 14: 2e-7, 1 << 16: GOOD, 1 << 18: 3e-6, LARGEST_GRID: ROUGH}
-MOST_WORK = 1 << 26  # terms times grid points
-LOOSE = math.log(1e-7)  # the share of the tail that caps may get wrong, where the first ones were too high
+TOLERANCES = {
+    FIRST_GRID: 1e-8,
+    1 << 12: 3e-8,
+    COARSE_GRID: 2e-7,
+    MEDIUM_GRID: GOOD,
+    1 << 18: 3e-6,
+    FINEST_GRID: ROUGH,
+}
+MOST_WORK = 1 << 26  # terms times grid points, which bounds the time of one inversion
+LARGEST_THRESHOLD = 1e290  # leaves room below overflow
+
+# The logs of the share of the tail that truncation may get wrong.
+LOG_FIRST_SHARE = math.log(1e-9)  # in step 1
+LOG_EXACT_SHARE = math.log(1e-14)  # in step 1, if under two copies are continuous, so it may be exact
+LOG_LOWERED_SHARE = math.log(1e-7)  # in step 3
+MOST_LOWERINGS = 6
+
+WORST_KEPT_ERROR, WORST_KEPT_ROUGH_ERROR = 1e-2, 0.3  # a kept result never settles a neighbour with more
+HEAVY_ENUMERATION = 0.05  # if an incomplete enumeration has this mass, heavy atoms are likely to remain
+
+logger = logging.getLogger(__name__)
 
 
-class KeptInversion(NamedTuple):
-    """A window, with the relative errors up to which its answers stand."""
+@dataclass
+class KeptInversion(LocalTails):
+    """An inversion made for `threshold`. It settles any other at which its relative error is tolerated."""
 
-    window: FourierInversion
-    opened_at: float
+    inversion: FourierInversion
+    threshold: float
     tolerance: float
-    rough_tolerance: float
+    rough_tolerance: float  # for rough requests; a tolerance of 0 means that it is not even evaluated
+
+    def offer(self, t: Array, rough: bool) -> TailsOffer:
+        tolerance = self.rough_tolerance if rough else self.tolerance
+        if not tolerance:
+            return TailsOffer(SumTails.unknown(len(t)), np.zeros(len(t), bool))
+        found = self.inversion.tails(t)
+        return TailsOffer(found, found.relative_error() <= tolerance)
+
+    def is_accurate(self, t: Array) -> Array:
+        return self.inversion.tails(t).relative_error() <= self.tolerance
+
+    def log_density(self, t: Array) -> Array:
+        logs, accurate = np.full(len(t), np.nan), self.is_accurate(t)
+        if accurate.any():
+            logs[accurate] = self.inversion.log_density(t[accurate])
+        return logs
 
 
-class Attempt(NamedTuple):
-    window: FourierInversion
-    log_p: float
-    log_error: float
-    error: float  # relative, of the smaller tail
+class InversionAttempt(NamedTuple):
+    """An inversion, and its result at the threshold."""
 
-    def needed(self) -> float:
-        """The size of grid that would see every revival of the transform, or bring a full enumeration."""
-        focus = self.window.focus
-        if self.window.listable:
-            return 4 * COARSE
-        return 0 if self.window.exact else min(focus.period / focus.finest_step, LARGEST_GRID)
+    inversion: FourierInversion
+    log_p: float  # of the tail on the side towards which the sum is tilted
+    log_error: float  # absolute
+    error: float  # relative to the smaller tail
+
+    def size_needed(self) -> float:
+        """Return the grid size that resolves every harmonic, or that brings a longer enumeration."""
+        inversion = self.inversion
+        if inversion.more_atoms_would_pay:
+            return MEDIUM_GRID
+        if inversion.exact:
+            return 0
+        return min(inversion.tilted_sum.period / inversion.tilted_sum.step_needed, FINEST_GRID)
 
     def tolerance(self) -> float:
-        size = self.window.size
-        return EXACT if self.window.exact else TOLERANCES[size] if size >= self.needed() else 0.0
+        """Return the relative error that is good enough; 0 if the grid is too coarse to be trusted."""
+        if self.inversion.exact:
+            return EXACT
+        return TOLERANCES[self.inversion.size] if self.inversion.size >= self.size_needed() else 0.0
 
-    def hopeless(self) -> bool:
-        """On the wrong side, or far below what any cap could reach."""
+    def is_hopeless(self) -> bool:
+        """Return whether the tilt is towards the wrong side, or the tail too small for any truncation."""
         return self.error > 1 and (self.log_p > -0.1 or self.log_error < -300)
 
-    def final(self) -> bool:
-        return self.window.exact or self.window.size == LARGEST_GRID or self.error <= self.tolerance()
+    def is_final(self) -> bool:
+        """Return whether a finer grid is needless or impossible."""
+        return self.inversion.exact or self.inversion.size == FINEST_GRID or self.error <= self.tolerance()
 
 
 class InversionSearch:
-    def __init__(self, sides: Mapping[int, Side], t: float, body: tuple[float, float], tie: float) -> None:
-        self.sides, self.t, self.body, self.tie = sides, t, body, tie
-        self.terms = sides[1].terms
-        self.smooth = sum(term.count for term in self.terms if term.continuous)
-        self.best: Attempt | None = None
-        self._surveyed: list[Attempt] = []
+    """The search at the threshold `t`. `best` is its best attempt so far, if any tilt was possible."""
+
+    def __init__(self, outline: SumOutline, t: float) -> None:
+        logger.debug("search at %g", t)
+        self.outline, self.terms, self.t = outline, outline.terms, t
+        self.best: InversionAttempt | None = None
+        self._coarse_attempts: list[InversionAttempt] = []
 
     @property
     def error(self) -> float:
+        """The relative error of the best attempt."""
         return self.best.error if self.best else math.inf
 
-    def survey(self) -> None:
-        """On coarse grids: the side on which t seems to lie, and the other if that proves wrong."""
-        in_fringe = any(0 <= side.sign * self.t - side.lowest < side.fringe for side in self.sides.values())
-        if in_fringe or abs(self.t) > 1e290:
+    def try_coarse_grids(self) -> None:
+        """Carry out steps 1 to 4."""
+        sides, t = self.outline.sides, self.t
+        at_an_end = any(0 <= side.sign * t - side.lowest < side.end_rounding for side in sides.values())
+        if at_an_end or abs(t) > LARGEST_THRESHOLD:
             return
-        first = 1 if self.t > sum(self.body) / 2 else -1
-        for sign in (first, -first):
-            latest = self._survey(self.sides[sign])
-            right_side = latest.log_p < LOG_HALF if latest else not self.body[0] <= self.t <= self.body[1]
-            if right_side or self.error < GOOD:
+        low, high = self.outline.body
+        guess = 1 if t > self.outline.middle else -1
+        for sign in (guess, -guess):
+            latest = self._try_side(sides[sign])
+            was_smaller_tail = latest.log_p < LOG_HALF if latest else not low <= t <= high
+            if was_smaller_tail or self.error < GOOD:
                 break
 
-    def _survey(self, side: Side) -> Attempt | None:
-        """The first caps are safe whatever the tail is. Once its size is known, lower ones may do."""
-        t, log_share = side.sign * self.t, math.log(1e-9 if self.smooth > 1 else 1e-14)
-        caps = side.caps(t, side.log_one_jump(t) + log_share, log_share)
-        latest = self._coarse(side, caps)
-        if latest and (latest.error < GOOD or latest.window.exact or latest.hopeless()):
-            return latest
-        log_p = min(latest.log_p if latest.error < 1 else max(latest.log_p, -10), -2) if latest else -10
-        for _ in range(6):
-            lower = side.lowered(side.caps(t, log_p + LOOSE, LOOSE), log_p + LOOSE)
-            if not any(
+    def _try_side(self, side: SignedSum) -> InversionAttempt | None:
+        """Carry out steps 1 to 3 for one tail, and return the latest attempt."""
+        t = side.sign * self.t
+        log_share = LOG_FIRST_SHARE if self.outline.smooth > 1 else LOG_EXACT_SHARE
+        safe = side.truncations(t, side.log_one_jump(t) + log_share, log_share)
+        first = self._try_truncations(side, safe)
+        if not first:
+            return self._try_lower_truncations(side, safe, log_p=-10)
+        if first.error < GOOD or first.inversion.exact or first.is_hopeless():
+            return first
+        log_p = first.log_p if first.error < 1 else max(first.log_p, -10)
+        return self._try_lower_truncations(side, safe, min(log_p, -2)) or first
+
+    def _try_lower_truncations(
+        self, side: SignedSum, safe: list[Truncation], log_p: float
+    ) -> InversionAttempt | None:
+        """Carry out step 3, and return its latest attempt. `log_p` is a first guess at the log tail."""
+        latest = None
+        for _ in range(MOST_LOWERINGS):
+            log_allowed = log_p + LOG_LOWERED_SHARE
+            lower = side.truncations(side.sign * self.t, log_allowed, LOG_LOWERED_SHARE)
+            lower = side.lowered(lower, log_allowed)
+            cuts_off_more = any(
                 new.at < min(old.at - 2 * new.slack, term.extreme(side.sign))
-                for term, new, old in zip(self.terms, lower, caps, strict=True)
-            ):
+                for term, new, old in zip(self.terms, lower, safe, strict=True)
+            )
+            if not cuts_off_more:
                 break
-            if not (attempt := self._coarse(side, lower)):
+            attempt = self._try_truncations(side, lower)
+            if not attempt:  # no tilt reaches t, so the tail is far smaller than the guess
                 log_p -= 30
                 continue
             latest = attempt
-            if attempt.window.focus.log_risk < attempt.log_p + LOOSE + 1:
+            if attempt.inversion.tilted_sum.log_truncation_error < attempt.log_p + LOG_LOWERED_SHARE + 1:
+                # The guess held. Prefer this attempt to a poor one that is only slightly better.
                 if self.best and not self.best.error < 0.1 and attempt.log_error < self.best.log_error + 3:
                     self.best = attempt
                 break
-            log_p = max(min(attempt.log_p, log_p - 2), log_p - 40)
+            log_p = max(min(attempt.log_p, log_p - 2), log_p - 40)  # the guess was too high
         return latest
 
-    def _coarse(self, side: Side, caps: list[Cap]) -> Attempt | None:
-        if not (focus := self._focus(side, caps)):
+    def _try_truncations(self, side: SignedSum, truncations: list[Truncation]) -> InversionAttempt | None:
+        """Carry out step 2, and return the attempt on its last grid, or None if no tilt is possible."""
+        tilted_sum = tilted_towards(self.outline, side.sign, truncations, self.t)
+        if not tilted_sum:
             return None
-        attempt = self._attempt(focus, 1 << 10 if self.smooth else COARSE)
-        while not attempt.final() and attempt.window.size < COARSE:
-            attempt = self._attempt(focus, 4 * attempt.window.size)
-        self._surveyed.append(attempt)
+        attempt = self._attempt(tilted_sum, FIRST_GRID if self.outline.smooth else COARSE_GRID)
+        while not attempt.is_final() and attempt.inversion.size < COARSE_GRID:
+            attempt = self._attempt(tilted_sum, 4 * attempt.inversion.size)
+        self._coarse_attempts.append(attempt)
         if not self.best or attempt.log_error <= self.best.log_error:
             self.best = attempt
         return attempt
 
     def prefer_refinable(self) -> None:
-        """The best on a coarse grid may owe that to caps that no finer grid can make up for."""
-        if not (best := self.best) or best.error < GOOD:
+        """If no finer grid can make the best attempt good, switch to one that a finer grid can."""
+        best = self.best
+        if not best or best.error < GOOD:
             return
-        log_goal = min(best.log_p, float(log_complement(as_floats(best.log_p)))) + math.log(GOOD)
-        hopeful = [each for each in self._surveyed if each.window.log_floor(self.t) < log_goal]
-        if hopeful and best.window.log_floor(self.t) > log_goal:
-            self.best = min(hopeful, key=lambda each: each.window.focus.period)
+        log_wanted = min(best.log_p, float(log_complement(as_floats(best.log_p)))) + math.log(GOOD)
+        refinable = [
+            each for each in self._coarse_attempts if each.inversion.log_least_error(self.t) < log_wanted
+        ]
+        if refinable and best.inversion.log_least_error(self.t) > log_wanted:
+            self.best = min(refinable, key=lambda each: each.inversion.tilted_sum.period)
 
     def refine(self, largest: int) -> None:
-        while self.best and not self.best.final() and self.best.window.size < largest:
-            window, error = self.best.window, self.best.error
-            if error > 1e-3 and window.log_floor(self.t) > self.best.log_error - 1:
-                break  # no grid makes up for the caps, or for too weak a tilt
-            if window.focus.tilt * window.focus.noise > ROUGH:
+        """Invert on finer grids, until the result is final or the grid has at least `largest` points."""
+        while self.best and not self.best.is_final() and self.best.inversion.size < largest:
+            inversion, tilted_sum = self.best.inversion, self.best.inversion.tilted_sum
+            if self.best.error > 1e-3 and inversion.log_least_error(self.t) > self.best.log_error - 1:
+                break  # no grid makes up for the truncation, or for too weak a tilt
+            if tilted_sum.tilt * tilted_sum.rounding_error > ROUGH:
                 break  # nor for rounding
-            needed = self.best.needed()
-            size = min(size for size in TOLERANCES if size >= max(needed, 2 * window.size))
+            needed = self.best.size_needed()
+            size = min(size for size in TOLERANCES if size >= max(needed, 2 * inversion.size))
             if size * len(self.terms) > MOST_WORK:
-                if needed > window.size:  # so the error cannot be trusted either
+                if needed > inversion.size:  # so the error cannot be trusted either
                     raise HyptoolError(
                         f"the summed log L of these {len(self.terms):,} features is too lumpy to compute. "
                         f"Use at most {MOST_WORK // size} that differ; equal features count once."
                     )
                 break
-            self.best = self._attempt(window.focus, size)
+            self.best = self._attempt(tilted_sum, size)
 
-    def list_more_atoms(self) -> None:
-        """The last resort, and the slowest step by far."""
-        if self.best and self.best.window.size == LARGEST_GRID:
-            window = self.best.window
-            if window.halves and window.halves.mass > 0.05 and not window.complete:  # heavy atoms remain
-                window.focus.budget = MOST_ATOMS
-                self.best = self._attempt(window.focus, LARGEST_GRID)
+    def enumerate_more_atoms(self) -> None:
+        """Repeat the finest inversion with the longest enumeration, which is the slowest step by far."""
+        if not self.best or self.best.inversion.size < FINEST_GRID:
+            return
+        inversion = self.best.inversion
+        if (
+            inversion.enumeration
+            and inversion.enumeration.mass > HEAVY_ENUMERATION
+            and not inversion.complete
+        ):
+            inversion.tilted_sum.atom_budget = MOST_ATOMS
+            self.best = self._attempt(inversion.tilted_sum, FINEST_GRID)
 
     def kept(self, rough: bool) -> KeptInversion | None:
-        """A window that has done its best for t stands for its neighbours as well."""
+        """Return the best inversion, with the errors up to which it settles other thresholds.
+
+        If it is the best that can be had at t, a search nearby would do no better. So twice its error at t
+        is tolerated too.
+        """
         if not self.best:
             return None
-        window, tolerance, reached = self.best.window, self.best.tolerance(), min(2 * self.error, 1e300)
-        stands = tolerance if rough and not self.best.final() else max(tolerance, reached)
-        if window.halves and not window.exact and window.size == LARGEST_GRID:
-            return KeptInversion(
-                window, self.t, min(stands, 1e-2), 0
-            )  # a coarse grid is quicker to make than this to read
-        return KeptInversion(
-            window, self.t, min(stands, 1e-2), float(np.clip(reached, EXACT if window.exact else ROUGH, 0.3))
-        )
+        inversion, tolerance = self.best.inversion, self.best.tolerance()
+        reached = min(2 * self.error, 1e300)
+        if not rough or self.best.is_final():
+            tolerance = max(tolerance, reached)
+        if inversion.enumeration and not inversion.exact and inversion.size == FINEST_GRID:
+            rough_tolerance = 0.0  # a coarse grid is quicker to make than this one is to evaluate
+        else:
+            least = EXACT if inversion.exact else ROUGH
+            rough_tolerance = float(np.clip(reached, least, WORST_KEPT_ROUGH_ERROR))
+        return KeptInversion(inversion, self.t, min(tolerance, WORST_KEPT_ERROR), rough_tolerance)
 
-    def _attempt(self, focus: TiltedSum, size: int) -> Attempt:
-        window = FourierInversion(focus, size, self.tie)
-        found = window.tails(as_floats([self.t]))
-        return Attempt(
-            window, found.side(focus.sign).item(), found.log_error.item(), found.relative_error().item()
-        )
-
-    def _focus(self, side: Side, caps: list[Cap]) -> TiltedSum | None:
-        sign, t = side.sign, side.sign * self.t
-        capped = list(zip(self.terms, caps, strict=True))
-        for term, cap in capped:
-            term.split_at(sign, cap.at, cap.slack)
-        tops = [min(term.greatest(sign, cap.at), term.extreme(sign)) for term, cap in capped]
-        top = sum(term.count * each for term, each in zip(self.terms, tops, strict=True))
-        widths = [
-            self.body[1] - self.body[0],
-            *(np.ptp(term.atoms.y) for term in self.terms if len(term.atoms.y)),
-        ]
-        widths = [float(width) for width in widths if width > 100 * self.tie] or [abs(t) or 1.0]
-        scale, target = widths[0], t
-        if all(
-            (np.abs(sign * term.atoms.y - each) <= self.tie).any()
-            for term, each in zip(self.terms, tops, strict=True)
-        ):
-            # The highest sum is an atom, and no tilt is needed past the one that brings it out.
-            target = min(t, top - 1e-3 * min(widths))
-        elif not target < top:
-            target = top - max(t - top, scale / 8)  # only terms past their caps can reach t
-        if not -math.inf < target < top:
-            return None
-        start = 4 / max(scale, t + self.sides[-sign].floor(-1))
-        if not (tilt := settled_tilt(self.terms, sign, caps, target, start)):
-            return None
-        focus = TiltedSum(self.terms, sign, caps, tilt)
-        blurred = tilt * max(part.noise for part in focus.parts) > 1e-2  # rounding moves the weights too
-        return focus if 1e-300 < focus.period < 1e300 and not blurred else None
+    def _attempt(self, tilted_sum: TiltedSum, size: int) -> InversionAttempt:
+        inversion = FourierInversion(tilted_sum, size, self.outline.tie)
+        found = inversion.tails(as_floats([self.t]))
+        log_p = found.side(tilted_sum.sign).item()
+        return InversionAttempt(inversion, log_p, found.log_error.item(), found.relative_error().item())

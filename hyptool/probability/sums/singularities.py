@@ -1,115 +1,171 @@
-"""A sum's law has a cliff where every term sits at a turning point of its own, and no grid resolves it.
+"""The tails of a sum near a singularity, by conditioning.
 
-Sort each copy by the side of its turning point on which it falls. Given those sides, the cliff is an
-end of the sum's range, and tilting magnifies an end at will. Discrete terms make a cliff too, where a
-heavy atom has next to nothing beyond it.
+The density of a sum is singular where every term sits at a turning point of its own, and no grid resolves
+that. Discrete terms act alike where a heavy atom has almost no probability beyond it.
+
+1. Find the singularity nearest to the threshold, and each term's value there.
+2. Condition on how many copies of each term fall on either side of that value. Each outcome is a "case".
+3. Within a case the singularity tends to be an end of the sum's range, which tilting resolves at any scale.
+4. Add up the cases' tails, weighted by their binomial probabilities.
 """
 
 import math
 from collections.abc import Sequence
 from functools import reduce
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_errors
 from hyptool.numerics.logspace import LOG_HALF, log_sum, reconciled
+from hyptool.probability.sums.local_tails import ConditionalSum, IntervalTails, SumMaker
+from hyptool.probability.sums.outline import SumOutline
 from hyptool.probability.sums.sum_tails import GOOD, SumTails
 from hyptool.probability.sums.term import Term
 
-if TYPE_CHECKING:
-    from hyptool.probability.sums.sum_distribution import SumDistribution
+MOST_CANDIDATES = 100_000  # singularities to choose the nearest from
+MOST_CASES = 128  # each is a sum of its own to compute
+RADIUS_FACTOR = 1.5  # a mixture serves thresholds up to this many times as far from the singularity as t
+LOG_ALMOST_NONE = math.log(1e-7)  # so little probability beyond an atom makes it a singularity
+LOG_NEGLIGIBLE = math.log(1e-15)  # a share of a tail that is lost in its rounding
+LOG_MATERIAL_ERROR = math.log(GOOD / 20)  # as a share of the tail; a case with more is computed in full
+LOWER, UPPER, ERROR = range(3)  # the rows in which a case's logs are held
 
-MOST_CHOICES = 100_000
-MOST_CASES = 128
-NEXT_TO_NOTHING = math.log(1e-7)
-IMMATERIAL = math.log(1e-15)  # a share of a tail that is lost in its rounding
-Case = tuple[float, list[Term]]  # the log of its chance, and the terms given that it holds
+
+class Singularity(NamedTuple):
+    at: float  # the value of the sum
+    values: list[float]  # of each term there
 
 
-class Cliff(NamedTuple):
-    """Within `radius` of `at`, the law is better found as a mixture of cases."""
+class ConditionedTerms(NamedTuple):
+    """The log probability of a case, and the terms given that it holds."""
 
-    at: float
-    radius: float
-    cases: list[tuple[float, "SumDistribution"]]
+    log_p: float
+    terms: list[Term]
+
+
+class MixtureOfCases(IntervalTails):
+    """`cases` has the log probability of each case and the sum given that case, likeliest first."""
+
+    def __init__(self, center: float, radius: float, cases: list[tuple[float, ConditionalSum]]) -> None:
+        super().__init__(center, radius)
+        self.cases = cases
 
     @ignore_float_errors
     def tails(self, t: Array, rough: bool) -> SumTails:
-        """Only a case whose error tells is worked out in earnest."""
-        weights = as_floats([[log_chance] for log_chance, _ in self.cases])
-        each = self._roughly(t)
-        mixed = log_sum(each + weights[:, None])
-        for index, (log_chance, total) in enumerate(self.cases):
-            tells = log_chance + np.minimum(each[index, 2], 0) > np.minimum(*mixed[:2]) + math.log(GOOD / 20)
-            if not rough and tells.any():
-                each[index][:, tells] = total.tails(t[tells])[:3]
-        each[:, 2] = np.minimum(each[:, 2], 0)
-        lower, upper, log_error = log_sum(each + weights[:, None])
+        """Return the mixture's tails. Only cases whose rough error matters are computed in full."""
+        log_weights = as_floats([log_p for log_p, _ in self.cases])[:, None, None]
+        by_case = self._rough_tails(t)
+        if not rough:
+            lower, upper, _ = log_sum(by_case + log_weights)
+            log_material = np.minimum(lower, upper) + LOG_MATERIAL_ERROR
+            for logs, (log_p, given) in zip(by_case, self.cases, strict=True):
+                matters = log_p + np.minimum(logs[ERROR], 0) > log_material
+                if matters.any():
+                    logs[:, matters] = _as_rows(given.tails(t[matters]))
+        by_case[:, ERROR] = np.minimum(by_case[:, ERROR], 0)  # no probability is wrong by more than 1
+        lower, upper, log_error = log_sum(by_case + log_weights)
         return SumTails(*reconciled(lower, upper), log_error, np.zeros(len(t), bool))
 
-    def _roughly(self, t: Array) -> Array:
-        """For each case, the logs of its lower tail, its upper tail and their error.
+    def _rough_tails(self, t: Array) -> Array:
+        """Return the logs of each case's tails and their error, in the shape (cases, 3, thresholds).
 
         The likelier cases show which tail of the mixture is the small one. A case needs no inversion if it
-        is too unlikely to add to that tail, or lies in that tail all but surely.
+        is too unlikely to add to that tail, or lies in that tail almost surely.
         """
-        each, so_far = np.empty((len(self.cases), 3, len(t))), np.full((2, len(t)), -np.inf)
-        for found, (log_chance, total) in zip(each, self.cases, strict=True):
-            lower, upper = so_far
-            unlikely = log_chance < np.minimum(lower, upper) + IMMATERIAL
-            all_above = (upper < lower) & (t < total.reach(-1, IMMATERIAL))
-            all_below = (lower < upper) & (t > total.reach(1, IMMATERIAL))
-            found[:, unlikely] = LOG_HALF
-            found[:, all_above] = as_floats([[-np.inf], [0], [IMMATERIAL]])
-            found[:, all_below] = as_floats([[0], [-np.inf], [IMMATERIAL]])
+        by_case = np.empty((len(self.cases), 3, len(t)))
+        lower = upper = np.full(len(t), -np.inf)  # of the mixture, from the cases so far
+        for logs, (log_p, given) in zip(by_case, self.cases, strict=True):
+            unlikely = log_p < np.minimum(lower, upper) + LOG_NEGLIGIBLE
+            all_above = (upper < lower) & (t < given.reach(-1, LOG_NEGLIGIBLE))
+            all_below = (lower < upper) & (t > given.reach(1, LOG_NEGLIGIBLE))
+            logs[:, unlikely] = LOG_HALF  # each tail is 1/2, give or take 1/2
+            logs[:, all_above] = as_floats([[-np.inf], [0], [LOG_NEGLIGIBLE]])
+            logs[:, all_below] = as_floats([[0], [-np.inf], [LOG_NEGLIGIBLE]])
             needed = ~(unlikely | all_above | all_below)
-            found[:, needed] = total.tails(t[needed], rough=True)[:3]
-            so_far = np.logaddexp(so_far, log_chance + found[:2])
-        return each
+            logs[:, needed] = _as_rows(given.tails(t[needed], rough=True))
+            lower = np.logaddexp(lower, log_p + logs[LOWER])
+            upper = np.logaddexp(upper, log_p + logs[UPPER])
+        return by_case
 
 
-def nearest_cliff(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
-    """Its place, and the value of each term there."""
-    choices = [distinct(term.lumps.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms]
-    if not 0 < math.prod(map(len, choices)) <= MOST_CHOICES:
+def _as_rows(tails: SumTails) -> Array:
+    return np.stack([tails.lower, tails.upper, tails.log_error])
+
+
+class Conditioning:
+    """Makes the mixtures for one sum, and keeps each singularity's cases. `make_sum` makes a case's sum."""
+
+    def __init__(self, outline: SumOutline, make_sum: SumMaker) -> None:
+        self.terms, self.continuous_copies, self.make_sum = outline.terms, outline.smooth, make_sum
+        self._cases: dict[float, list[tuple[float, ConditionalSum]]] = {}  # by the singularity's place
+
+    def mixture_near(self, t: float) -> MixtureOfCases | None:
+        """Return the mixture for the singularity nearest to t, or None if conditioning does not apply."""
+        if self.continuous_copies == 1:
+            return None
+        find = _nearest_singularity if self.continuous_copies else _discrete_singularity
+        singularity = find(self.terms, t)
+        if not singularity:
+            return None
+        at = singularity.at
+        if at not in self._cases:
+            cases = _cases(self.terms, singularity.values)
+            self._cases[at] = [(case.log_p, self.make_sum(case.terms)) for case in cases]
+        if not self._cases[at]:
+            return None
+        return MixtureOfCases(at, RADIUS_FACTOR * abs(t - at), self._cases[at])
+
+
+def _nearest_singularity(terms: Sequence[Term], t: float) -> Singularity | None:
+    """Return the one nearest to t at which all copies of each term are equal, or None if there are too many.
+
+    A continuous term may be at an end of any monotone piece, and a discrete one at an end of its range.
+    """
+    candidates = [distinct(term.lumps.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms]
+    if not 0 < math.prod(map(len, candidates)) <= MOST_CANDIDATES:
         return None
-    sums = reduce(np.add.outer, [term.count * each for term, each in zip(terms, choices, strict=True)])
-    best = np.unravel_index(np.argmin(np.abs(sums - t)), sums.shape)
-    return float(sums[best]), [float(each[index]) for each, index in zip(choices, best, strict=True)]
+    totals = [term.count * values for term, values in zip(terms, candidates, strict=True)]
+    sums = reduce(np.add.outer, totals)
+    nearest = np.unravel_index(np.argmin(np.abs(sums - t)), sums.shape)
+    chosen = [float(values[index]) for values, index in zip(candidates, nearest, strict=True)]
+    return Singularity(float(sums[nearest]), chosen)
 
 
-def plunge(terms: Sequence[Term], t: float) -> tuple[float, list[float]] | None:
-    """The cliff of discrete terms that t lies beyond, if there is one."""
+def _discrete_singularity(terms: Sequence[Term], t: float) -> Singularity | None:
+    """Return the sum of the terms' last likely values on one side, if t lies at or beyond it."""
     for sign in (1, -1):
-        values = [sign * term.quantile(sign, NEXT_TO_NOTHING) for term in terms]
+        values = [sign * term.quantile(sign, LOG_ALMOST_NONE) for term in terms]
         at = math.fsum(term.count * value for term, value in zip(terms, values, strict=True))
         if sign * (at - t) >= 0:
-            return at, values
+            return Singularity(at, values)
     return None
 
 
-def cases(terms: Sequence[Term], values: Sequence[float]) -> list[Case]:
-    """Likeliest first. Empty, if they are too many or only one."""
-    each = [_sorted_copies(term, value) for term, value in zip(terms, values, strict=True)]
-    if not 1 < math.prod(map(len, each)) <= MOST_CASES:
+def _cases(terms: Sequence[Term], values: Sequence[float]) -> list[ConditionedTerms]:
+    """Return all cases, likeliest first. The list is empty if there are too many, or only one."""
+    by_term = [_cases_of_term(term, value) for term, value in zip(terms, values, strict=True)]
+    if not 1 < math.prod(map(len, by_term)) <= MOST_CASES:
         return []
-    found = [(sum(log for log, _ in case), [t for _, some in case for t in some]) for case in product(*each)]
-    return sorted(found, key=lambda case: -case[0])
+    cases = []
+    for combination in product(*by_term):
+        log_p = sum(case.log_p for case in combination)
+        cases.append(ConditionedTerms(log_p, [term for case in combination for term in case.terms]))
+    return sorted(cases, key=lambda case: -case.log_p)
 
 
-def _sorted_copies(term: Term, value: float) -> list[Case]:
-    """By how many fall on each side of the value."""
+def _cases_of_term(term: Term, value: float) -> list[ConditionedTerms]:
+    """Return the binomial cases that k of the term's n copies fall on one side of `value`."""
     n, sides = term.count, term.parted(value)
     if n >= MOST_CASES or len(sides) < 2:
-        return [(0.0, [term])]
-    logs = as_floats([side.log_finite for side in sides])
-    logs -= np.logaddexp(*logs)
-    return [
-        (
-            math.log(math.comb(n, k)) + float(logs @ [k, n - k]),
-            [side.repeated(count) for side, count in zip(sides, (k, n - k), strict=True) if count],
-        )
-        for k in range(n + 1)
-    ]
+        return [ConditionedTerms(0.0, [term])]
+    log_sides = as_floats([side.log_finite for side in sides])
+    log_sides -= np.logaddexp(*log_sides)
+    cases = []
+    for k in range(n + 1):
+        counts = [k, n - k]
+        log_p = math.log(math.comb(n, k)) + float(log_sides @ counts)
+        given = [side.repeated(count) for side, count in zip(sides, counts, strict=True) if count]
+        cases.append(ConditionedTerms(log_p, given))
+    return cases

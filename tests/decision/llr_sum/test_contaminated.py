@@ -5,8 +5,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import hyptool
-from hyptool.probability.sums.inversion_search import InversionSearch
-from tests.probability.sums.test_effort import calls_of
+from tests.support.effort import recorded_effort
 
 OUTLIERS = {
     "uniform(-50, 50)": stats.uniform(-50, 100),
@@ -95,13 +94,15 @@ def rates(design, above):
         ("cauchy(0, 1)", 0.001, 0.5),
     ],
 )
-def test_two_samples_against_nested_quadrature(case, monkeypatch):
-    truth, attempts = Contaminated(*case), calls_of(monkeypatch, InversionSearch, "_attempt")
-    for design in hyptool.design(truth.spec | {"samples": 2, "alpha": 0.05}).designs:
+def test_two_samples_against_nested_quadrature(case, caplog):
+    truth = Contaminated(*case)
+    with recorded_effort(caplog) as effort:
+        designs = hyptool.design(truth.spec | {"samples": 2, "alpha": 0.05}).designs
+    for design in designs:
         expected = rates(design, lambda t: np.array([truth.two_above(t, h) for h in (0, 1)]))
         assert [design.p_fa, design.p_miss] == pytest.approx(expected, rel=design.relative_error, abs=0)
         assert design.relative_error < 1e-6
-    assert max(size for *_, size in attempts) <= 1 << 16
+    assert max(effort.grid_sizes) <= 1 << 16
 
 
 @pytest.mark.parametrize("samples", [3, 5])

@@ -1,17 +1,21 @@
-"""Awkward sums take bounded work, which is counted rather than timed."""
+"""Awkward sums take bounded work. It is counted, mostly from the debug log, and never timed."""
 
 from functools import reduce
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import hyptool
 from hyptool.errors import HyptoolError
-from hyptool.probability.sums import inversion_search as search
+from hyptool.probability.llr.log_ratio import log_ratio
+from hyptool.probability.sums import inversion_search
+from hyptool.probability.sums.convolved_law import ConvolvedLaw
 from hyptool.probability.sums.sum_distribution import SumDistribution
 from hyptool.probability.sums.term import Term
+from hyptool.spec.laws import parse_law
 from tests.probability.sums.test_atoms import flag_spec, flags
+from tests.support.effort import recorded_effort
 
 
 def calls_of(monkeypatch, owner, name):
@@ -42,21 +46,49 @@ def test_a_density_with_no_formula_is_not_solved_for_every_atom(monkeypatch):
     assert design.relative_error < 1e-5
 
 
-def test_the_search_does_not_chase_the_error_of_a_coarse_grid(monkeypatch):
+def test_the_search_does_not_chase_the_error_of_a_coarse_grid(caplog):
     spec = flag_spec([(round(1e-4 + k * 1e-6, 6), 0.002) for k in range(200)]) | {"alpha": 0.001}
-    calls = calls_of(monkeypatch, SumDistribution, "_open")
-    (design,) = hyptool.design(spec, "neyman-pearson").designs
+    with recorded_effort(caplog) as effort:
+        (design,) = hyptool.design(spec, "neyman-pearson").designs
     assert design.p_fa == 0.001
-    assert len(calls) < 15
+    assert 0 < len(effort.thresholds) < 15
 
 
 def test_too_many_features_for_the_grid_they_need_are_refused(monkeypatch):
-    monkeypatch.setattr(search, "MOST_WORK", 20 << 16)
+    monkeypatch.setattr(inversion_search, "MOST_WORK", 20 << 16)
     with pytest.raises(HyptoolError, match="at most 20 that differ"):
         hyptool.design(flag_spec(flags(34, 2)))
 
 
-def test_two_cauchy_samples_need_no_fine_grid(monkeypatch):
-    calls = calls_of(monkeypatch, search.Search, "_attempt")
-    hyptool.design({"h0": "cauchy(0, 1)", "h1": "cauchy(1, 2)", "samples": 2})
-    assert max(size for *_, size in calls) <= 1 << 16
+def test_two_cauchy_samples_need_no_fine_grid(caplog):
+    with recorded_effort(caplog) as effort:
+        hyptool.design({"h0": "cauchy(0, 1)", "h1": "cauchy(1, 2)", "samples": 2})
+    assert max(effort.grid_sizes) <= 1 << 16
+
+
+@pytest.mark.parametrize("others", [0, 8])
+def test_a_threshold_beside_a_singularity_is_accurate_in_any_company(others):
+    """The sum of two arcsine variables has an infinite density at 1, about which it is symmetric."""
+    gap = 1e-7
+    arcsine = stats.beta(0.5, 0.5)
+
+    def between(angle):  # P(1 < sum <= 1 + gap), given that the first variable is sin(angle)^2
+        rest = np.cos(angle) ** 2
+        return (arcsine.cdf(rest + gap) - arcsine.cdf(rest)) * 2 / np.pi
+
+    near_ends = np.arcsin(np.sqrt(gap)) * np.logspace(0, 3, 7)
+    points = [*near_ends, *(np.pi / 2 - near_ends)]
+    truth = 0.5 - integrate.quad(between, 0, np.pi / 2, points=points, epsabs=1e-12, limit=200)[0]
+    total = ConvolvedLaw(parse_law("beta(0.5, 0.5)", "law"), 2).total
+    found = total.tails(1 + gap * (1 + np.arange(others + 1)))
+    assert abs(np.exp(found.upper[0]) / truth - 1) <= found.relative_error()[0] < 1e-5
+
+
+def test_many_draws_of_three_values_are_exact_in_any_company():
+    h0, h1 = ({"dist": "table", "pmf": dict(enumerate(p))} for p in ([0.2, 0.3, 0.5], [0.21, 0.33, 0.46]))
+    laws = [parse_law(str(law), "law") for law in (h0, h1)]
+    alone, together = (SumDistribution([Term(log_ratio(*laws), laws[0], 10**5)]) for _ in range(2))
+    t = np.linspace(-400, -250, 6)
+    found = together.tails(t)
+    assert found.exact.all()
+    assert found.upper == pytest.approx([alone.tails(t[[k]]).upper[0] for k in range(6)], rel=1e-12, abs=0)
