@@ -1,23 +1,31 @@
-"""The rule "L > eta" on one variable: ML, MAP and minimum cost."""
+"""The likelihood-ratio rule "L > eta" on one variable, for a known eta: ML, MAP and minimum cost.
+
+log L is a piecewise monotone statistic of x, so it passes a threshold at most once in each piece. Those
+points are the "cuts", an array of shape (pieces, batch); a piece that lies wholly on one side has its cut at
+an end. The second half of this module turns cuts into zones and printed boundaries, for all the solvers.
+"""
 
 from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
 
+from hyptool.decision.constraints import Chance
 from hyptool.decision.rule import NO_NEAR_TIE, Rule, Solution
-from hyptool.decision.univariate.near_ties import settled_cut
-from hyptool.decision.univariate.zones import ALARM, QUIET, Chance, Zones, relative_error
+from hyptool.decision.univariate.near_ties import precise_cut
+from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
 from hyptool.probability.llr.piecewise import ClosedForm, PiecewiseMonotone
 
-COARSE = 1e-11  # an error from rounding a boundary that is worth undoing
-BESIDE = 1e-100  # of a law's spread: next to an edge at 0, yet clear of underflow
+WORTH_INTERPOLATING = 1e-11  # above this relative error, the rounding of a boundary is worth undoing
+STEP_FROM_EDGE = 1e-100  # as a share of H0's spread: next to an edge at 0, yet clear of underflow
+SHORT_DIGITS = 12  # a boundary is shortened to this many significant digits, if that changes nothing
+NEAR_ZERO = 1e-13  # as a share of the spread: a boundary this small may be a rounded 0
 
 
 @ignore_float_errors
 def log_eta(for_h0: Exact, for_h1: Exact) -> Array:
-    """log(for_h0 / for_h1). With no weight on H1 nothing is worth an alarm."""
+    """Returns log(for_h0 / for_h1), the threshold on log L for these weights. It is inf if for_h1 is 0."""
     if isinstance(for_h0, Fraction) and isinstance(for_h1, Fraction):
         return np.atleast_1d(ln(for_h0 / for_h1) if for_h1 else as_floats(np.inf))
     return np.where(as_floats(for_h1) > 0, ln(for_h0 / for_h1), np.inf)
@@ -25,95 +33,132 @@ def log_eta(for_h0: Exact, for_h1: Exact) -> Array:
 
 @ignore_float_errors
 def threshold_rule(
-    score: PiecewiseMonotone, threshold: Array, eta: Fraction | None, statistic: str
+    statistic: PiecewiseMonotone, threshold: Array, eta: Fraction | None, variable: str
 ) -> Solution:
-    """Reject where the score is above the threshold. That is where L > eta, if it is known exactly."""
-    laws = score.laws
-    cuts = score.cuts(threshold)
-    near_tie, blur = NO_NEAR_TIE, as_floats(0)
+    """Returns the rule that alarms where the statistic is strictly above the threshold, with its error rates.
+
+    Args:
+        statistic: log L, or an increasing function of it. It carries the laws under H0 and H1.
+        threshold: on the statistic's scale, with one value for each problem of the batch.
+        eta: the same threshold as an exact value of L, which settles near ties. With None they are flagged.
+        variable: the name of the variable in the printed rule, such as "x" or "mean".
+    """
+    laws = statistic.laws
+    cuts = statistic.cuts(threshold)
+    near_tie = NO_NEAR_TIE
+    cut_error = as_floats(0)
     if laws[0].discrete:
-        with_ties = score.cuts(threshold, -1)
-        tied = (score.outcomes.floor(cuts) != score.outcomes.floor(with_ties)) & np.isfinite(threshold)
-        if eta is None:
-            near_tie = tied.any(axis=0)
-        else:
-            for piece in np.flatnonzero(tied):
-                cuts[piece] = settled_cut(score, eta, cuts[piece].item(), with_ties[piece].item())
-    elif not isinstance(score, ClosedForm):
-        blur = np.nan_to_num(np.abs(score.cuts(threshold, 2) - cuts), posinf=0)
-    rates = zones_of(score, cuts).rates(laws)
-    error = relative_error(laws, rates, edges_of(score, cuts), blur)
-    if not laws[0].discrete and (error > COARSE).any():
-        rates = _between_doubles(score, cuts, threshold).rates(laws)
-    if blind := score.blind_spots(cuts):
-        error = error + sum(np.exp(law.log_between(*blind)).sum(axis=0) for law in laws)
+        cuts, near_tie = _settle_ties(statistic, cuts, threshold, eta)
+    elif not isinstance(statistic, ClosedForm):
+        # A cut from a root search is uncertain by as far as twice the statistic's rounding error moves it.
+        cut_error = np.nan_to_num(np.abs(statistic.cuts(threshold, 2) - cuts), posinf=0)
+
+    rates = zones_of(statistic, cuts).rates(laws)
+    error = relative_error(laws, rates, edges_of(statistic, cuts), cut_error)
+    if not laws[0].discrete and (error > WORTH_INTERPOLATING).any():
+        rates = _interpolated_zones(statistic, cuts, threshold).rates(laws)
+    if unexamined := statistic.blind_spots(cuts):
+        error = error + sum(np.exp(law.log_between(*unexamined)).sum(axis=0) for law in laws)
+
+    def on_threshold(x: Array) -> Array:
+        value, rounding = statistic.evaluate(x)
+        return np.asarray(np.abs(value - threshold) <= rounding)
 
     def rule() -> Rule:
-        def ties(candidate: Array) -> Array:
-            value, noise = score.evaluate(candidate)
-            return np.asarray(np.abs(value - threshold) <= noise)
-
-        zones = zones_of(score, tidied(score, cuts, ties))
-        return zones.rule(statistic, laws, closed_above(score, threshold))
+        zones = zones_of(statistic, shortened_cuts(statistic, cuts, on_threshold))
+        return zones.rule(variable, laws, boundary_rejects(statistic, threshold))
 
     return Solution(rule, rates, error, threshold, near_tie=near_tie)
 
 
-def _between_doubles(score: PiecewiseMonotone, cuts: Array, threshold: Array) -> Zones:
-    """The zones of the true boundaries, by interpolation, where doubles are sparse on the laws' scale."""
-    movable = edges_of(score, cuts) < np.inf
-    passed = score.evaluate(cuts)[0] > threshold
-    neighbour = np.where(movable, np.nextafter(cuts, np.where(passed == score.rising, -np.inf, np.inf)), cuts)
-    smaller, larger = np.where(passed, cuts, neighbour), np.where(passed, neighbour, cuts)
-    top, bottom = score.evaluate(smaller)[0], score.evaluate(larger)[0]
-    share = np.clip(np.nan_to_num((top - threshold) / (top - bottom)), 0, 1)
-    return mixed_zones(score, smaller, larger, (np.log(share), np.log1p(-share)))
+def _settle_ties(
+    statistic: PiecewiseMonotone, cuts: Array, threshold: Array, eta: Fraction | None
+) -> tuple[Array, Array]:
+    """Returns the cuts with near ties settled by eta, and a flag for each problem in which one remains."""
+    with_ties = statistic.cuts(threshold, -1)
+    floor = statistic.outcomes.floor
+    tied = (floor(cuts) != floor(with_ties)) & np.isfinite(threshold)
+    if eta is None:
+        return cuts, tied.any(axis=0)
+    settled = cuts.copy()
+    for piece in np.flatnonzero(tied):
+        settled[piece] = precise_cut(statistic, eta, cuts[piece].item(), with_ties[piece].item())
+    return settled, NO_NEAR_TIE
 
 
-def mixed_zones(score: PiecewiseMonotone, smaller: Array, larger: Array, chance: Chance) -> Zones:
-    """The zones of a rule that alarms by chance on what only the larger of two regions holds."""
+def _interpolated_zones(statistic: PiecewiseMonotone, cuts: Array, threshold: Array) -> Zones:
+    """Returns the zones of the true boundaries, each of which lies between a cut and the next double.
+
+    Linear interpolation of the statistic tells what share of that gap rejects. This matters where doubles
+    are sparse on the scale of the laws.
+    """
+    interior = edges_of(statistic, cuts) < np.inf
+    rejected = statistic.evaluate(cuts)[0] > threshold
+    towards_boundary = np.where(rejected == statistic.rising, -np.inf, np.inf)
+    neighbours = np.where(interior, np.nextafter(cuts, towards_boundary), cuts)
+    smaller, larger = np.where(rejected, cuts, neighbours), np.where(rejected, neighbours, cuts)
+    above, _ = statistic.evaluate(smaller)
+    below, _ = statistic.evaluate(larger)
+    share = np.clip(np.nan_to_num((above - threshold) / (above - below)), 0, 1)
+    return mixed_zones(statistic, smaller, larger, Chance(np.log(share), np.log1p(-share)))
+
+
+def zones_of(statistic: PiecewiseMonotone, cuts: Array) -> Zones:
+    """Returns the zones of the rule that alarms on the side of each cut where the statistic is higher."""
+    return Zones.of((statistic.above(cuts), ALARM), (statistic.below(cuts), QUIET))
+
+
+def mixed_zones(statistic: PiecewiseMonotone, smaller: Array, larger: Array, chance: Chance) -> Zones:
+    """Returns the zones that alarm in the smaller region, and by chance in the rest of the larger."""
     between = np.minimum(smaller, larger), np.maximum(smaller, larger)
-    return Zones.of((score.above(smaller), ALARM), (between, chance), (score.below(larger), QUIET))
+    return Zones.of((statistic.above(smaller), ALARM), (between, chance), (statistic.below(larger), QUIET))
 
 
-def zones_of(score: PiecewiseMonotone, cuts: Array) -> Zones:
-    return Zones.of((score.above(cuts), ALARM), (score.below(cuts), QUIET))
+def edges_of(statistic: PiecewiseMonotone, cuts: Array) -> Array:
+    """Returns the cuts that lie strictly inside their pieces, with infinity in place of the others."""
+    return np.where((cuts > statistic.left) & (cuts < statistic.right), cuts, np.inf)
 
 
-def edges_of(score: PiecewiseMonotone, cuts: Array) -> Array:
-    """The cuts that lie within their pieces, and infinity for the rest."""
-    return np.where((cuts > score.left) & (cuts < score.right), cuts, np.inf)
-
-
-def closed_above(
-    score: PiecewiseMonotone, threshold: Array, with_ties: bool = False
+def boundary_rejects(
+    statistic: PiecewiseMonotone, threshold: Array, with_ties: bool = False
 ) -> Callable[[float], bool]:
-    """Whether a boundary itself rejects. Only one at a jump of a density can; a crossing is a tie."""
+    """Returns a function that tells whether a boundary point x of a continuous region belongs to it.
 
-    def closed(x: float) -> bool:
-        if not (np.isfinite(x) and x in score.outcomes.breaks()):
+    Only a point at which a density may jump can belong; at any other the statistic equals the threshold.
+    `with_ties` says whether such a point rejects if its statistic equals the threshold.
+    """
+
+    def rejects(x: float) -> bool:
+        if not (np.isfinite(x) and x in statistic.outcomes.breaks()):
             return False
-        value, noise = score.evaluate(as_floats([[x]]))
+        value, rounding = statistic.evaluate(as_floats([[x]]))
         if np.isnan(value).all():  # both densities vanish on this edge, so L is its limit from beside it
-            step = max(abs(np.spacing(x)), BESIDE * score.laws[0].spread.item())
-            value, noise = np.broadcast_arrays(*score.evaluate(as_floats([[x - step], [x + step]])))
-            value, noise = value[~np.isnan(value)], noise[~np.isnan(value)]
-        above = value + noise >= threshold if with_ties else value - noise > threshold
+            step = max(abs(np.spacing(x)), STEP_FROM_EDGE * statistic.laws[0].spread.item())
+            value, rounding = np.broadcast_arrays(*statistic.evaluate(as_floats([[x - step], [x + step]])))
+            defined = ~np.isnan(value)
+            value, rounding = value[defined], rounding[defined]
+        above = value + rounding >= threshold if with_ties else value - rounding > threshold
         return bool(value.size and (above & (value > -np.inf)).all())
 
-    return closed
+    return rejects
 
 
 @ignore_float_errors
-def tidied(score: PiecewiseMonotone, cuts: Array, as_good: Callable[[Array], Array]) -> Array:
-    """Short decimals for cuts that are within rounding of them, so that a tie at x = 4 is a tie."""
-    if score.outcomes.discrete:
+def shortened_cuts(statistic: PiecewiseMonotone, cuts: Array, as_good: Callable[[Array], Array]) -> Array:
+    """Returns the cuts of a single problem as short decimals where possible: 4 for 4.000000000000001.
+
+    An observation of exactly 4 is then on the boundary. A shorter cut is taken if it is the next double, or
+    if `as_good(candidate_cuts)` says that it serves as well.
+    """
+    if statistic.outcomes.discrete:
         return cuts
-    spread = min(float(part.spread.item()) for part in score.outcomes.parts)
-    movable = edges_of(score, cuts) < np.inf
-    short = as_floats([[float(f"{x:.12g}")] for x in cuts[:, 0]])
-    for candidate in (short, np.where(np.abs(cuts) < 1e-13 * spread, 0.0, np.nan)):
-        candidate = np.where(movable & (candidate > score.left) & (candidate < score.right), candidate, cuts)
-        near = np.abs(candidate - cuts) <= np.abs(np.spacing(cuts))
-        cuts = np.where(near | as_good(candidate), candidate, cuts)
+    spread = min(float(part.spread.item()) for part in statistic.outcomes.parts)
+    interior = edges_of(statistic, cuts) < np.inf
+    rounded = as_floats([[float(f"{x:.{SHORT_DIGITS}g}")] for x in cuts[:, 0]])
+    zeros = np.where(np.abs(cuts) < NEAR_ZERO * spread, 0.0, np.nan)  # NaN: no proposal for this cut
+    for proposal in (rounded, zeros):
+        in_piece = (proposal > statistic.left) & (proposal < statistic.right)
+        candidate = np.where(interior & in_piece, proposal, cuts)
+        next_double = np.abs(candidate - cuts) <= np.abs(np.spacing(cuts))
+        cuts = np.where(next_double | as_good(candidate), candidate, cuts)
     return cuts

@@ -1,6 +1,10 @@
-"""Meeting a goal where no threshold does, since a continuous L is flat, or is so to rounding.
+"""Meets a constraint that no threshold meets, because a statistic of a continuous x is flat at that level.
 
-Any part of such a stretch gives the same errors, so the cuts move through it in place of a coin.
+Where L is constant, any part of the stretch with the same probability gives the same error rates. So no coin
+is needed: the boundary moves through the stretch until the constraint holds. The same serves where the
+statistic is constant only to within rounding.
+
+"Cuts" are a region's boundaries, one in each monotone piece of the statistic, with shape (pieces, batch).
 """
 
 from collections.abc import Callable
@@ -11,48 +15,67 @@ from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.roots import Bracket, find_root
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
-Function = Callable[[Array], Array]
+Excess = Callable[[Array], Array]  # from cuts to the constraint's excess, above 0 if the region is too large
+CutPath = Callable[[Array], Array]  # from a parameter to cuts, whose region grows with the parameter
 
 
 def split_by_position(
-    score: PiecewiseMonotone, excess: Function, smaller: Array, larger: Array
+    statistic: PiecewiseMonotone, excess: Excess, smaller: Array, larger: Array
 ) -> tuple[Array, Array]:
-    """Cuts between the two given that meet the goal, or else lie on either side of it, a double apart."""
-    sloped = ~score.flat & (larger != smaller)
+    """Returns cuts between `smaller` and `larger` that meet the constraint, as a new (smaller, larger).
+
+    The two are equal, or else lie a double apart on either side of the solution. The cuts on sloped pieces
+    move first, all together; then those on flat pieces, one piece at a time from the left.
+    """
+    sloped = ~statistic.flat & (larger != smaller)
     if sloped.any():
-        path = _in_step(score, smaller, np.where(sloped, larger, smaller))
-        smaller, larger = _along(excess, path, as_floats(0), as_floats(1), larger)
-    for piece in np.flatnonzero(((larger != smaller) & score.flat).any(axis=1)):
-        outward = np.where(score.rising[piece], -1.0, 1.0)
-        path = _alone(smaller, int(piece), outward)
-        smaller, larger = _along(excess, path, outward * smaller[piece], outward * larger[piece], larger)
+        path = _moving_together(statistic, smaller, np.where(sloped, larger, smaller))
+        smaller, larger = _solve_along(path, excess, as_floats(0), as_floats(1), larger)
+    for piece in np.flatnonzero(((larger != smaller) & statistic.flat).any(axis=1)):
+        outward = np.where(statistic.rising[piece], -1.0, 1.0)  # the direction in which the region grows
+        path = _moving_one(smaller, int(piece), outward)
+        start, end = outward * smaller[piece], outward * larger[piece]
+        smaller, larger = _solve_along(path, excess, start, end, larger)
     return smaller, larger
 
 
-def _in_step(score: PiecewiseMonotone, start: Array, end: Array) -> Function:
-    """All cuts at once, by a share from 0 to 1, so that a symmetric region stays symmetric."""
-    center = score.laws[0].center
-    reach = np.sign(start) * (np.abs(end - center) + score.laws[0].spread)
+def _moving_together(statistic: PiecewiseMonotone, start: Array, end: Array) -> CutPath:
+    """Returns the path on which every cut goes from `start` to `end` as a share goes from 0 to 1.
+
+    Moving them together keeps a symmetric region symmetric. An infinite end is approached along a hyperbola.
+    """
+    h0 = statistic.laws[0]
+    scale_from_infinity = np.sign(start) * (np.abs(end - h0.center) + h0.spread)
 
     def path(share: Array) -> Array:
-        cuts = np.where(np.isinf(start), end + reach * (1 / share - 1), start + share * (end - start))
-        cuts = np.where(
-            np.isinf(end), start + np.sign(end) * score.laws[0].spread * share / (1 - share), cuts
-        )
-        both_infinite = center + np.sign(start) * score.laws[0].spread * (1 / share - 1 / (1 - share))
-        cuts = np.where(np.isinf(start) & np.isinf(end), both_infinite, cuts)
-        return np.where((start == end) | (share == 1), end, np.where(share == 0, start, cuts))
+        straight = start + share * (end - start)
+        from_infinity = end + scale_from_infinity * (1 / share - 1)
+        to_infinity = start + np.sign(end) * h0.spread * share / (1 - share)
+        across_the_line = h0.center + np.sign(start) * h0.spread * (1 / share - 1 / (1 - share))
+        cuts = np.where(np.isinf(start), from_infinity, straight)
+        cuts = np.where(np.isinf(end), to_infinity, cuts)
+        cuts = np.where(np.isinf(start) & np.isinf(end), across_the_line, cuts)
+        cuts = np.where(share == 0, start, cuts)
+        return np.where((start == end) | (share == 1), end, cuts)
 
     return path
 
 
-def _alone(cuts: Array, piece: int, outward: Array) -> Function:
+def _moving_one(cuts: Array, piece: int, outward: Array) -> CutPath:
+    """Returns the path on which one piece's cut is at outward * parameter, and the others stay."""
     chosen = (np.arange(len(cuts)) == piece)[:, None]
     return lambda position: np.where(chosen, outward * position, cuts)
 
 
-def _along(excess: Function, path: Function, start: Array, end: Array, larger: Array) -> tuple[Array, Array]:
+def _solve_along(
+    path: CutPath, excess: Excess, start: Array, end: Array, larger: Array
+) -> tuple[Array, Array]:
+    """Returns the cuts on either side of the root of the excess, between two parameters of the path.
+
+    If the region is still too small at the path's end, that end and the old `larger` come back.
+    """
     at_start, at_end = excess(path(start)), excess(path(end))
-    whole = Bracket(np.where(at_end <= 0, end, start), end, np.where(at_end <= 0, 0, at_start), at_end)
-    found = find_root(lambda x: excess(path(x)), whole)
-    return path(found.low), np.where(at_end < 0, larger, path(found.high))
+    takes_all = at_end <= 0
+    bracket = Bracket(np.where(takes_all, end, start), end, np.where(takes_all, 0, at_start), at_end)
+    root = find_root(lambda parameter: excess(path(parameter)), bracket)
+    return path(root.low), np.where(at_end < 0, larger, path(root.high))

@@ -1,15 +1,25 @@
-"""Significance tests: the region for an alpha, and the p-value, from one definition of each tail."""
+"""Significance tests on one variable: the p-value of an observation, and the rejection region for an alpha.
+
+Each tail is defined once, by a statistic that is larger for more extreme x:
+
+    right: x        left: -x        two-distance: |x - mean|        two-likelihood: -log f(x)
+
+The tail `two` is the left and the right test together, each at alpha / 2. A p-value is the probability under
+H0 of a statistic at least as large. A region is found by `ThresholdSearch`, with the constraint P_FA = alpha.
+If only the mean and variance of H0 are known, `BoundTest` gives bounds instead.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from hyptool.decision.constraints import FalseAlarmLevel
+from hyptool.decision.constraints import Chance, FalseAlarmLevel
 from hyptool.decision.problem import Tail
 from hyptool.decision.rule import WORST_ERROR, Rates, Rule, Solution
-from hyptool.decision.univariate.constrained_threshold import FoundThreshold, ThresholdSearch, sliver_error
 from hyptool.decision.univariate.fixed_threshold import edges_of
+from hyptool.decision.univariate.plateaus import in_blocks, log_unordered, may_have_plateau
+from hyptool.decision.univariate.threshold_search import FoundThreshold, ThresholdSearch
 from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, Exact, Origin, as_floats, ignore_float_errors, ln, sqrt
@@ -19,12 +29,11 @@ from hyptool.probability.distribution import Distribution, Moments
 from hyptool.probability.llr.piecewise import Distance, Line, PiecewiseMonotone
 from hyptool.probability.region import Interval
 
-CUTS_AT_ONCE = 50_000  # so that their arrays stay in the processor's cache
-CLEAR_OF_ROUNDING = 8  # in rounding errors: a search takes a few of them in a row for no change
-SMOOTH_TURN = 1e-5  # the probability that rounding blurs at any ordinary peak or trough of a density
+INFINITY = as_floats(np.inf)
 
 
 def check_tail(law: Distribution | Moments, tail: Tail) -> None:
+    """Raises an error if the tail has no meaning for this law."""
     if law.labels and tail != Tail.TWO_LIKELIHOOD:
         raise HyptoolError(f"labels have no order, so they have no tail '{tail}'. Use two-likelihood.")
     if tail == Tail.TWO_DISTANCE and law.moments()[0] is None:
@@ -33,185 +42,200 @@ def check_tail(law: Distribution | Moments, tail: Tail) -> None:
         raise HyptoolError(f"moments give no density, so they have no tail '{tail}'. Use two.")
 
 
-def _blocks(values: Array, score: PiecewiseMonotone) -> list[Array]:
-    parts = np.array_split(values, 1 + len(values) * len(score.left) // CUTS_AT_ONCE)
-    return [part for part in parts if len(part)]
-
-
 class ExactTest:
-    """`laws` are those of the statistic under H0 and, for the power, under H1."""
+    """A significance test of a fully known H0.
 
-    def __init__(self, laws: Sequence[Distribution], tail: Tail, statistic: str) -> None:
-        self.laws, self.h0, self.statistic = laws, laws[0], statistic
+    Args:
+        laws: the variable's distribution under H0 and, if the power is wanted, under H1.
+        tail: which values count as extreme. For a symmetric H0 all two-sided tails are `two`.
+        variable: the name of the variable in the printed rule, such as "x" or "mean".
+    """
+
+    def __init__(self, laws: Sequence[Distribution], tail: Tail, variable: str) -> None:
+        self.laws, self.variable = laws, variable
+        self.h0 = laws[0]
         self.tail = Tail.TWO if self.h0.symmetric and tail.startswith("two") else tail
 
     @cached_property
-    def scores(self) -> list[PiecewiseMonotone]:
-        """How extreme x is. Two tails are two tests, at half the level each."""
+    def statistics(self) -> list[PiecewiseMonotone]:
+        """The tail's statistic; or, for the tail `two`, those of the left and the right test."""
         if self.tail == Tail.TWO_DISTANCE:
-            return [Distance(self.laws, self.h0.moments()[0])]
+            mean, _ = self.h0.moments()
+            return [Distance(self.laws, mean)]
         if self.tail == Tail.TWO_LIKELIHOOD:
             from hyptool.probability.llr.numerical_pieces import NumericalPieces
 
-            return [NumericalPieces(self.laws, self._surprise)]
+            return [NumericalPieces(self.laws, self._unlikeliness)]
         slopes = {Tail.LEFT: [-1], Tail.RIGHT: [1], Tail.TWO: [-1, 1]}[self.tail]
         return [Line(self.laws, as_floats(slope), as_floats(0)) for slope in slopes]
 
-    def _surprise(self, x: Array) -> tuple[Array, Array]:
+    def _unlikeliness(self, x: Array) -> tuple[Array, Array]:
+        """Returns -log f(x) under H0, and a bound on its rounding error."""
         log_f = self.h0.log_density(x)
         return -log_f, np.where(np.isfinite(log_f), self.h0.density_noise(log_f), 0)
 
-    def _log_unordered(self, level: Array, noise: Array) -> Array:
-        """The log probability of the values whose density is not flat, but is within rounding of a level."""
-        (score,) = self.scores
-        first, second = (score.cuts(level + side * CLEAR_OF_ROUNDING * noise, side) for side in (1, -1))
-        log_p = self.h0.log_between(np.minimum(first, second), np.maximum(first, second))
-        return log_sum(np.where(score.flat | ~np.isfinite(level), -np.inf, log_p))
-
     @cached_property
-    def _has_plateau(self) -> bool:
-        """Whether the density may be level to rounding over a stretch, though not known to be flat."""
-        if self.tail != Tail.TWO_LIKELIHOOD or self.h0.discrete:
-            return False
-        from hyptool.probability.llr.numerical_pieces import NumericalPieces
-
-        (score,) = self.scores
-        if not isinstance(score, NumericalPieces) or score.left.shape[1] > 1:  # a sweep is always checked
-            return True
-        for points in _blocks(score.stationary_points(), score):
-            levels, noises = score.evaluate(points)
-            log_p = log_sum(self.h0.log_between(*score.above(score.cuts(levels, -1))))
-            allowed = np.maximum(log_p + np.log(WORST_ERROR), np.log(SMOOTH_TURN))
-            if (self._log_unordered(levels, noises) > allowed).any():
-                return True
-        return False
+    def _may_have_plateau(self) -> bool:
+        orders_by_density = self.tail == Tail.TWO_LIKELIHOOD and not self.h0.discrete
+        return orders_by_density and may_have_plateau(self.statistics[0])
 
     @ignore_float_errors
     def log_pvalue(self, x: Array) -> Array:
-        if self.tail in (Tail.TWO_DISTANCE, Tail.TWO_LIKELIHOOD):
-            return self._as_extreme(x)
+        """Returns the log p-value of each x, or NaN where a plateau of the density leaves it unknown."""
+        if self.tail == Tail.LEFT:
+            log_at_most, _ = self.h0.log_tails(x)
+            return log_at_most
+        if self.tail == Tail.RIGHT:
+            return self.h0.log_at_least(x)
         if self.tail == Tail.TWO:
             return as_floats(np.minimum(self.h0.log_smaller_tail(x) - LOG_HALF, 0))
-        return self.h0.log_tails(x)[0] if self.tail == Tail.LEFT else self.h0.log_at_least(x)
+        if self.h0.center.ndim:  # a batch of laws, with one x for each
+            return self._log_as_extreme(x)
+        if self.h0.discrete:  # outcomes repeat, so each is computed once
+            outcomes, index = np.unique(x, return_inverse=True)
+            return as_floats(self._log_as_extreme_in_blocks(outcomes)[index])
+        return self._log_as_extreme_in_blocks(x)
 
-    def _as_extreme(self, x: Array) -> Array:
-        (score,), supports = self.scores, [part.support for _, part in self.h0.components()]
+    def _log_as_extreme_in_blocks(self, x: Array) -> Array:
+        blocks = [self._log_as_extreme(block) for block in in_blocks(x, self.statistics[0])]
+        return as_floats(np.concatenate(blocks)) if blocks else np.empty(0)
 
-        def block(values: Array) -> Array:
-            level, noise = (np.ravel(part) for part in score.evaluate(values))
-            cuts = score.cuts(level - np.where(np.isfinite(noise), noise, 0), -1)
-            if isinstance(score, Distance) and not self.h0.discrete:  # x has more digits than its distance
-                right = score.origin.offset(values) > 0
-                cuts = np.where([~right, right], values, cuts)
-            log_p = np.minimum(log_sum(self.h0.log_between(*score.above(cuts))), 0)
-            if self._has_plateau:
-                unordered = self._log_unordered(level, noise) - log_p > np.log(WORST_ERROR)
-                log_p = np.where(unordered, np.nan, log_p)
-            # Nothing is as unlikely as an impossible value. Inside a support, a density of 0 is an underflow.
-            inside = sum((values > low) & (values < high) for low, high in supports)
-            return np.where((level == np.inf) & (inside == 0), -np.inf, log_p)
-
-        if self.h0.center.ndim:
-            return block(x)
-        values, index = np.unique(x, return_inverse=True) if self.h0.discrete else (x, slice(None))
-        return as_floats(np.concatenate([block(part) for part in _blocks(values, score)] or [values])[index])
+    def _log_as_extreme(self, x: Array) -> Array:
+        """Returns log P(T(X) >= T(x)) under H0, for the statistic T of two-distance or two-likelihood."""
+        (statistic,) = self.statistics
+        level, rounding = (np.ravel(part) for part in statistic.evaluate(x))
+        cuts = statistic.cuts(level - np.where(np.isfinite(rounding), rounding, 0), -1)  # with all ties
+        if isinstance(statistic, Distance) and not self.h0.discrete:
+            # x has more digits than its distance, so on its own side of the mean it is the cut itself.
+            on_right = statistic.origin.offset(x) > 0
+            cuts = np.where([~on_right, on_right], x, cuts)
+        log_p = np.minimum(log_sum(self.h0.log_between(*statistic.above(cuts))), 0)
+        if self._may_have_plateau:
+            unknown = log_unordered(statistic, level, rounding) - log_p > np.log(WORST_ERROR)
+            log_p = np.where(unknown, np.nan, log_p)
+        # An impossible value has p = 0. Inside a support, though, a density of 0 is only an underflow.
+        supports = [part.support for _, part in self.h0.components()]
+        supports_around = sum((x > low) & (x < high) for low, high in supports)
+        return np.where((level == np.inf) & (supports_around == 0), -np.inf, log_p)
 
     @ignore_float_errors
     def solve(self, alpha: Exact, randomize: bool) -> Solution:
-        balancers = [
-            ThresholdSearch(score, FalseAlarmLevel(alpha / len(self.scores))) for score in self.scores
-        ]
-        found = [balancer.solve(split_flats=randomize) for balancer in balancers]
+        """Returns the largest region of extreme values with P_FA <= alpha, for each problem of the batch.
+
+        With `randomize`, P_FA is alpha exactly: values tied on the boundary are rejected in part, by a coin
+        if they are discrete and by position if not.
+        """
+        level = FalseAlarmLevel(alpha / len(self.statistics))
+        searches = [ThresholdSearch(statistic, level) for statistic in self.statistics]
+        sides = [search.solve(split_flats=randomize) for search in searches]
         if self.h0.discrete and not randomize:
-            found = [each._replace(larger=each.smaller, chance=QUIET) for each in found]
-        zones = self._zones(found)
+            sides = [side.at_cuts(side.smaller) for side in sides]
+        zones = _joint_zones(sides)
 
         def rule() -> Rule:
-            shown = zones
+            printed = zones
             if not self.h0.discrete:
-                cuts = [balancer.tidy(each.smaller) for balancer, each in zip(balancers, found, strict=True)]
-                shown = self._zones(
-                    [each._replace(smaller=c, larger=c) for each, c in zip(found, cuts, strict=True)]
+                pairs = zip(searches, sides, strict=True)
+                printed = _joint_zones(
+                    [side.at_cuts(search.shortened(side.smaller)) for search, side in pairs]
                 )
-            return shown.rule(self.statistic, self.laws, closed=lambda _: True)
+            return printed.rule(self.variable, self.laws, closed=lambda _: True)
 
-        pairs = list(zip(self.scores, found, strict=True))
         rates = zones.rates(self.laws)
-        error = relative_error(
-            self.laws, rates, stacked([edges_of(score, each.smaller) for score, each in pairs])
-        )
-        solution = Solution(rule, rates, error, near_tie=found[0].near_tie | found[-1].near_tie)
+        boundaries = stacked([edges_of(side.statistic, side.smaller) for side in sides])
+        error = relative_error(self.laws, rates, boundaries)
         if not self.h0.discrete:
-            error = error + sum(sliver_error(score, each, solution) for score, each in pairs)
-        if self._has_plateau:
-            noise = np.nan_to_num(self.scores[0].evaluate(found[0].smaller)[1], posinf=0)  # by piece
-            unordered = np.exp(self._log_unordered(found[0].threshold, noise) - ln(alpha))
-            if (unordered > WORST_ERROR).any():
-                raise HyptoolError(
-                    f"at this alpha the density of {self.h0.text or 'H0'} is level to within rounding, so "
-                    "two-likelihood cannot tell which values are the less likely. Use another tail."
-                )
-            error = error + unordered
-        return solution._replace(relative_error=error)
+            error = error + sum(side.sliver_error(rates) for side in sides)
+        if self._may_have_plateau:
+            error = error + self._plateau_error(sides[0], alpha)
+        return Solution(rule, rates, error, near_tie=sides[0].near_tie | sides[-1].near_tie)
 
-    def _zones(self, found: list[FoundThreshold]) -> Zones:
-        if len(found) == 1:
-            return found[0].zones(self.scores[0])
-        left, right = found
-        floor = self.scores[0].outcomes.floor
-        a, b, c, d = (floor(cuts) for cuts in (left.smaller, left.larger, right.larger, right.smaller))
-        # One outcome may hold the coins of both tails.
-        both = np.logaddexp(left.chance[0], right.chance[0])
-        first = np.where(b > c, both, left.chance[0]), np.where(b > c, log_complement(both), left.chance[1])
-        c = np.maximum(b, c)
-        infinity = as_floats(np.inf)
-        return Zones.of(
-            ((-infinity, a), ALARM),
-            ((a, b), first),
-            ((b, c), QUIET),
-            ((c, d), right.chance),
-            ((d, infinity), ALARM),
-        )
+    def _plateau_error(self, found: FoundThreshold, alpha: Exact) -> Array:
+        """Returns the share of alpha that rounding leaves unordered at the boundary. Too much is refused."""
+        _, rounding = found.statistic.evaluate(found.smaller)
+        log_p = log_unordered(found.statistic, found.threshold, np.nan_to_num(rounding, posinf=0))
+        share = np.exp(log_p - ln(alpha))
+        if (share > WORST_ERROR).any():
+            raise HyptoolError(
+                f"at this alpha the density of {self.h0.text or 'H0'} is level to within rounding, so "
+                "two-likelihood cannot tell which values are the less likely. Use another tail."
+            )
+        return as_floats(share)
+
+
+def _joint_zones(sides: list[FoundThreshold]) -> Zones:
+    """Returns the zones of one test, or of a left and a right test together."""
+    if len(sides) == 1:
+        return sides[0].zones()
+    left, right = sides
+    floor = left.statistic.outcomes.floor
+    left_coin_start, left_coin_end = floor(left.smaller), floor(left.larger)
+    right_coin_start, right_coin_end = floor(right.larger), floor(right.smaller)
+    # One outcome may hold the coins of both tails. The left coin's zone then takes the sum of their chances.
+    shared = left_coin_end > right_coin_start
+    log_both = np.logaddexp(left.coin.log_alarm, right.coin.log_alarm)
+    left_coin = Chance(
+        np.where(shared, log_both, left.coin.log_alarm),
+        np.where(shared, log_complement(log_both), left.coin.log_quiet),
+    )
+    right_coin_start = np.maximum(left_coin_end, right_coin_start)
+    return Zones.of(
+        ((-INFINITY, left_coin_start), ALARM),
+        ((left_coin_start, left_coin_end), left_coin),
+        ((left_coin_end, right_coin_start), QUIET),
+        ((right_coin_start, right_coin_end), right.coin),
+        ((right_coin_end, INFINITY), ALARM),
+    )
 
 
 class BoundTest:
-    """At k standard errors, two tails have at most 1 / k^2 (Chebyshev), and one 1 / (1 + k^2) (Cantelli)."""
+    """A significance test that holds for every H0 with a given mean and standard deviation.
 
-    def __init__(self, h0: Moments, h1: Distribution | None, tail: Tail, statistic: str) -> None:
-        self.h0, self.h1, self.tail, self.statistic = h0, h1, tail, statistic
+    Beyond k standard deviations, two tails hold at most 1 / k^2 (Chebyshev's inequality), and one at most
+    1 / (1 + k^2) (Cantelli's). `h1`, if given, is the variable's law for the power.
+    """
+
+    def __init__(self, h0: Moments, h1: Distribution | None, tail: Tail, variable: str) -> None:
+        self.h0, self.h1, self.tail, self.variable = h0, h1, tail, variable
         self.two_sided = tail.startswith("two")
 
     @ignore_float_errors
     def log_pvalue(self, x: Array) -> Array:
+        """Returns the log of an upper bound on the p-value of each x."""
         k = Origin(self.h0.mean).offset(x) / as_floats(self.h0.sd)
         if self.two_sided:
             return as_floats(np.minimum(-2 * np.log(np.abs(k)), 0))
-        return as_floats(-np.logaddexp(0, 2 * np.log(np.maximum(k if self.tail == Tail.RIGHT else -k, 0))))
+        k_into_tail = np.maximum(k if self.tail == Tail.RIGHT else -k, 0)
+        return as_floats(-np.logaddexp(0, 2 * np.log(k_into_tail)))
 
     def solve(self, alpha: Exact, randomize: bool) -> Solution:
-        distance = self.h0.sd * sqrt(1 / alpha if self.two_sided else 1 / alpha - 1)
-        low, high, infinity = (
-            as_floats(self.h0.mean - distance),
-            as_floats(self.h0.mean + distance),
-            as_floats(np.inf),
-        )
+        """Returns the region whose bound on P_FA is alpha. It never needs a coin."""
+        k = sqrt(1 / alpha if self.two_sided else 1 / alpha - 1)
+        low, high = as_floats(self.h0.mean - self.h0.sd * k), as_floats(self.h0.mean + self.h0.sd * k)
         if not np.isfinite(high - low).all():
             raise HyptoolError("at this alpha the bound lies beyond 1e308. Use a larger alpha.")
-        low, high = (
-            -infinity if self.tail == Tail.RIGHT else low,
-            infinity if self.tail == Tail.LEFT else high,
-        )
-        log_fa = np.broadcast_arrays(ln(alpha), low, high, as_floats([0]))[0]
-        rates, error = Rates(log_fa, log_complement(log_fa)), as_floats([EPSILON])
+        if self.tail == Tail.RIGHT:
+            low = -INFINITY
+        if self.tail == Tail.LEFT:
+            high = INFINITY
+
+        batch_shape = np.broadcast_shapes(np.shape(alpha), low.shape, high.shape, (1,))
+        log_fa = np.broadcast_to(ln(alpha), batch_shape)
+        rates = Rates(log_fa, log_complement(log_fa))
+        error = as_floats([EPSILON])
         if self.h1:
-            zones = Zones.of(((-infinity, low), ALARM), ((low, high), QUIET), ((high, infinity), ALARM))
+            zones = Zones.of(((-INFINITY, low), ALARM), ((low, high), QUIET), ((high, INFINITY), ALARM))
             log_power, log_miss = zones.chances(self.h1)
-            error = relative_error([self.h1], Rates(log_miss, log_power), stacked([low, high]))
             rates = rates._replace(log_miss=log_miss, log_power=log_power)
+            # Only P_Miss is computed, so it and H1 take the first places, which are usually P_FA's and H0's.
+            error = relative_error([self.h1], Rates(log_miss, log_power), stacked([low, high]))
 
         def rule() -> Rule:
-            tails = Interval(None, float(low), high_closed=True), Interval(float(high), None, low_closed=True)
-            region = tuple(piece for piece, end in zip(tails, (low, high), strict=True) if np.isfinite(end))
-            return Rule(self.statistic, region, scale=float(self.h0.sd))
+            region = []
+            if np.isfinite(low):
+                region.append(Interval(None, float(low), high_closed=True))
+            if np.isfinite(high):
+                region.append(Interval(float(high), None, low_closed=True))
+            return Rule(self.variable, tuple(region), scale=float(self.h0.sd))
 
         return Solution(rule, rates, error, method="bound")

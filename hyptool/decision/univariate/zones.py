@@ -1,13 +1,18 @@
-"""A rule on one variable as zones that cover the line, and from those its errors and its region."""
+"""A rule on one variable, as a partition of the line into zones, each with its own chance of an alarm.
+
+From the zones come the rule's error rates, its region as it is shown to the user, and a bound on the rates'
+error. `laws` are always the variable's distributions under H0 and, if there is one, H1.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision.constraints import Chance
 from hyptool.decision.rule import Coin, CoinInterval, CoinLabel, Rates, Rule
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
-from hyptool.numerics.logspace import both_tails, log_sum, magnitude
+from hyptool.numerics.logspace import log_sum, magnitude, reconciled
 from hyptool.numerics.numbers import Probability
 from hyptool.numerics.roots import stacked
 from hyptool.probability.distribution import Distribution
@@ -15,13 +20,26 @@ from hyptool.probability.llr.piecewise import Intervals
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Interval, Label, Piece
 
-Chance = tuple[Array, Array]  # the logs of P(alarm) and P(quiet) in a zone
-ALARM: Chance = as_floats(0), as_floats(-np.inf)
-QUIET: Chance = as_floats(-np.inf), as_floats(0)
+ALARM = Chance(as_floats(0), as_floats(-np.inf))
+QUIET = Chance(as_floats(-np.inf), as_floats(0))
+
+LARGEST_MAGNIFICATION = 1e300  # keeps an error bound finite
+
+
+class _Zone(NamedTuple):
+    """One row of `Zones`, for a single problem."""
+
+    low: float
+    high: float
+    log_alarm: float
+    log_quiet: float
 
 
 class Zones(NamedTuple):
-    """Row z is the stretch (low, high], with the logs of its chances of alarm and of quiet."""
+    """Each row is an interval (low, high], with the logs of the chances of an alarm and of none in it.
+
+    The arrays have shape (zones, batch). The rows are in no particular order.
+    """
 
     low: Array
     high: Array
@@ -30,8 +48,11 @@ class Zones(NamedTuple):
 
     @classmethod
     def of(cls, *parts: tuple[Intervals, Chance]) -> "Zones":
-        rows = [np.broadcast_arrays(*map(np.atleast_2d, (*where, *chance))) for where, chance in parts]
-        low, high, log_alarm, log_quiet = (stacked(list(column)) for column in zip(*rows, strict=True))
+        """Returns the zones of some (intervals, chance) pairs, without rows that are always empty."""
+        blocks = [
+            np.broadcast_arrays(*map(np.atleast_2d, (*intervals, *chance))) for intervals, chance in parts
+        ]
+        low, high, log_alarm, log_quiet = (stacked(list(column)) for column in zip(*blocks, strict=True))
         used = (low < high).any(axis=1)
         return cls(low[used], high[used], log_alarm[used], log_quiet[used])
 
@@ -41,68 +62,105 @@ class Zones(NamedTuple):
         return Rates(log_fa, log_quiet, log_miss, log_power)
 
     def chances(self, law: Distribution) -> Chance:
+        """Returns the overall chances of an alarm and of none, by the law of total probability."""
         log_p = law.log_between(self.low, self.high)
-        log_alarm, log_quiet = log_sum(log_p + self.log_alarm), log_sum(log_p + self.log_quiet)
-        return both_tails(np.minimum(log_alarm, log_quiet), log_alarm < log_quiet)
+        return Chance(*reconciled(log_sum(log_p + self.log_alarm), log_sum(log_p + self.log_quiet)))
 
     @ignore_float_errors
-    def rule(self, statistic: str, laws: Sequence[Distribution], closed: Callable[[float], bool]) -> Rule:
-        """Impossible values are skipped over, and the outermost zones run on to infinity."""
+    def rule(self, variable: str, laws: Sequence[Distribution], closed: Callable[[float], bool]) -> Rule:
+        """Returns the rule of a single problem, with its outermost zones extended to infinity.
+
+        `variable` is the name to show, and `closed(x)` tells whether a continuous boundary x itself rejects.
+        """
         outcomes, labels = Outcomes(laws), laws[0].labels
-        possible = np.any([law.log_between(self.low, self.high)[:, 0] > -np.inf for law in laws], axis=0)
-        low, high, log_alarm, log_quiet = (column[possible, 0] for column in self)
-        runs: list[list[float]] = []
-        for index in np.argsort(low):
-            if runs and runs[-1][2:] == [log_alarm[index], log_quiet[index]]:
-                runs[-1][1] = high[index]
-            else:
-                runs.append([low[index], high[index], log_alarm[index], log_quiet[index]])
+        zones = self._merged(laws)
         reject: list[Piece] = []
         coins: list[Coin] = []
-        for run in runs:
-            first, last, log_chance, log_otherwise = run
-            if log_chance == -np.inf:
+        for zone in zones:
+            if zone.log_alarm == -np.inf:
                 continue
-            if outcomes.discrete:
-                first, last = (
-                    float(outcomes.after(as_floats(first)).item()),
-                    float(outcomes.floor(as_floats(last)).item()),
-                )
-            places = outcomes.atoms[(outcomes.atoms >= first) & (outcomes.atoms <= last)]
-            names = [labels[int(place)] for place in places] if labels else []
-            if log_otherwise > -np.inf:
-                chance = Probability.from_log(log_chance)
-                piece = CoinInterval(
-                    first, last if last < np.inf else None, True, last < np.inf, probability=chance
-                )
-                coins += [CoinLabel(name, chance) for name in names] or [piece]
-                continue
-            ends = -np.inf if run is runs[0] else first, np.inf if run is runs[-1] else last
-            shut = (outcomes.discrete or closed(end) for end in ends)
-            reject += [Label(name) for name in names] or [Interval.between(*ends, *shut)]
-        marks = np.concatenate([[run[1] for run in runs], outcomes.breaks()[:, 0]])
+            first, last = _first_and_last(zone, outcomes)
+            names = _labels_between(first, last, outcomes, labels)
+            if zone.log_quiet > -np.inf:
+                coins += _coins(first, last, names, Probability.from_log(zone.log_alarm))
+            elif names:
+                reject += [Label(name) for name in names]
+            else:
+                low = -np.inf if zone is zones[0] else first
+                high = np.inf if zone is zones[-1] else last
+                low_closed, high_closed = (outcomes.discrete or closed(end) for end in (low, high))
+                reject.append(Interval.between(low, high, low_closed, high_closed))
+        marks = np.concatenate([[zone.high for zone in zones], outcomes.breaks()[:, 0]])
         scale = 0 if outcomes.discrete else min(part.spread.item() for part in outcomes.parts)
-        return Rule(statistic, tuple(reject), tuple(coins), labels, scale, marks=tuple(marks.tolist()))
+        return Rule(variable, tuple(reject), tuple(coins), labels, scale, marks=tuple(marks.tolist()))
+
+    def _merged(self, laws: Sequence[Distribution]) -> list[_Zone]:
+        """Returns the zones that can occur, from left to right, with neighbours of equal chances joined."""
+        possible = np.any([law.log_between(self.low, self.high)[:, 0] > -np.inf for law in laws], axis=0)
+        low, high, log_alarm, log_quiet = (column[possible, 0] for column in self)
+        merged: list[_Zone] = []
+        for row in np.argsort(low):
+            zone = _Zone(low[row], high[row], log_alarm[row], log_quiet[row])
+            if merged and merged[-1].log_alarm == zone.log_alarm and merged[-1].log_quiet == zone.log_quiet:
+                merged[-1] = merged[-1]._replace(high=zone.high)
+            else:
+                merged.append(zone)
+        return merged
+
+
+def _first_and_last(zone: _Zone, outcomes: Outcomes) -> tuple[float, float]:
+    """Returns the first and last outcomes of a discrete zone, or the ends of a continuous one."""
+    if not outcomes.discrete:
+        return zone.low, zone.high
+    first, last = outcomes.after(as_floats(zone.low)), outcomes.floor(as_floats(zone.high))
+    return float(first.item()), float(last.item())
+
+
+def _labels_between(first: float, last: float, outcomes: Outcomes, labels: tuple[str, ...]) -> list[str]:
+    """Returns the labels of the outcomes from first to last. A labelled outcome is its index in `labels`."""
+    if not labels:
+        return []
+    atoms = outcomes.atoms
+    return [labels[int(index)] for index in atoms[(atoms >= first) & (atoms <= last)]]
+
+
+def _coins(first: float, last: float, names: list[str], probability: Probability) -> list[Coin]:
+    if names:
+        return [CoinLabel(name, probability) for name in names]
+    bounded = last < np.inf
+    return [CoinInterval(first, last if bounded else None, True, bounded, probability=probability)]
 
 
 @ignore_float_errors
 def relative_error(
-    laws: Sequence[Distribution], rates: Rates, edges: Array, blur: Array | float = 0.0
+    laws: Sequence[Distribution], rates: Rates, boundaries: Array, boundary_error: Array | float = 0.0
 ) -> Array:
-    """Of P_FA and P_Miss: from the formulas, and from boundaries uncertain by rounding and `blur`."""
+    """Returns a bound on the relative error of P_FA and of P_Miss, for each problem of the batch.
+
+    To the error of the tail formulas it adds the probability by which each continuous boundary may be off:
+    the density there times its uncertainty, which is the spacing of doubles plus `boundary_error`.
+    `boundaries` has shape (boundaries, batch); infinite entries add nothing.
+    """
     worst = as_floats(0)
-    for law, log_p in zip(laws, (rates.log_fa, rates.log_miss), strict=False):
-        assert log_p is not None
-        error = evaluation_error(law, log_p)
-        if not law.discrete and len(edges):
-            log_shift = law.log_density(edges) + np.log(np.abs(np.spacing(edges)) + blur)
-            error = error + np.nan_to_num(np.exp(log_shift - log_p), posinf=0).sum(axis=0)
-        worst = np.maximum(worst, np.where(log_p > -np.inf, error, 0))
+    for law, log_rate in zip(laws, (rates.log_fa, rates.log_miss), strict=False):
+        assert log_rate is not None
+        error = evaluation_error(law, log_rate)
+        if not law.discrete and len(boundaries):
+            uncertainty = np.abs(np.spacing(boundaries)) + boundary_error
+            log_misplaced = law.log_density(boundaries) + np.log(uncertainty)
+            error = error + np.nan_to_num(np.exp(log_misplaced - log_rate), posinf=0).sum(axis=0)
+        worst = np.maximum(worst, np.where(log_rate > -np.inf, error, 0))
     return worst
 
 
 @ignore_float_errors
 def evaluation_error(law: Distribution, log_p: Array) -> Array:
+    """Returns a bound on the relative error of a probability p that comes from the law's tail formulas.
+
+    It is the formulas' own error, plus the rounding of log p, plus that of x and the parameters as the
+    formulas magnify it. That grows like the number of standard deviations, about sqrt |log p|.
+    """
     size = magnitude(log_p)
-    stiffness = np.max(np.broadcast_arrays(*(part.stiffness() for _, part in law.components())), axis=0)
-    return as_floats(law.tail_error + 4 * EPSILON * (size + np.minimum(stiffness * np.sqrt(size + 1), 1e300)))
+    condition = np.max(np.broadcast_arrays(*(part.stiffness() for _, part in law.components())), axis=0)
+    magnification = np.minimum(condition * np.sqrt(size + 1), LARGEST_MAGNIFICATION)
+    return as_floats(law.tail_error + 4 * EPSILON * (size + magnification))
