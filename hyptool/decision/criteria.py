@@ -1,17 +1,17 @@
 """The rules that a spec can ask for. A new one is one entry of `CRITERIA`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, RuleKind
 from hyptool.decision.rule import Solution
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Exact
 
 ONE = Fraction(1)
-SETTINGS = {
+EXAMPLE_SETTINGS = {
     "alpha": "alpha=0.05",
     "tail": "tail=right",
     "priors": "priors.h1=0.05",
@@ -21,51 +21,75 @@ SETTINGS = {
 
 
 class Criterion(NamedTuple):
-    """A rule on L has either `weights`, whose ratio is its threshold, or a `goal` that fixes it."""
+    """What makes a rule the best one, and which keys of a spec that takes.
+
+    A rule on L has one of two functions of the problem. `weights` gives the weights of P_FA and P_Miss,
+    whose ratio is its threshold. `goal` gives the constraint that its threshold must meet.
+    """
 
     summary: str
-    needs: tuple[str, ...]
+    needs: tuple[str, ...]  # the keys of the spec
     weights: Callable[[Any], tuple[Exact, Exact]] | None = None
     goal: Callable[[Any], Constraint] | None = None
-    other: Callable[[Any], Solution] | None = None
     only_when_named: bool = False
+    minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
 
     @property
+    def kind(self) -> RuleKind:
+        if self.weights or self.goal:
+            return RuleKind.LIKELIHOOD_RATIO
+        return RuleKind.GIVEN if "reject" in self.needs else RuleKind.SIGNIFICANCE
+
+    @property
     def on_ratio(self) -> bool:
-        return "h1" in self.needs
+        return self.kind == RuleKind.LIKELIHOOD_RATIO
+
+    @property
+    def is_given(self) -> bool:
+        return self.kind == RuleKind.GIVEN
+
+    @property
+    def is_significance_test(self) -> bool:
+        return self.kind == RuleKind.SIGNIFICANCE
 
     @property
     def spends_alpha(self) -> bool:
         """Whether it takes as much P_FA as alpha allows."""
         return "alpha" in self.needs and not self.weights
 
+    @property
+    def is_most_powerful(self) -> bool:
+        """Whether no test at its alpha has more power (the Neyman-Pearson lemma)."""
+        return self.on_ratio and self.spends_alpha
+
     def solve(self, problem: Problem) -> Solution:
+        """Return the rule and its errors. The problem must have the keys in `needs`."""
+        model = problem.model
         if self.weights:
-            return problem.model.threshold_rule(*self.weights(problem))
+            return model.threshold_rule(*self.weights(problem))
         if self.goal:
-            return problem.model.constrained_rule(self.goal(problem), problem.randomize is not False)
-        assert self.other
-        return self.other(problem)
+            return model.constrained_rule(self.goal(problem), randomize=problem.randomize is not False)
+        if self.is_given:
+            assert problem.reject
+            return model.given_rule(problem.reject.statistic, problem.reject.region)
+        assert problem.tail
+        return model.significance_rule(problem.tail, problem.alpha, randomize=problem.randomize is True)
 
     def lacks(self, problem: Problem) -> list[str]:
-        return [
-            key
-            for key in self.needs
-            if (not problem.model.has_h1 if key == "h1" else getattr(problem, key) is None)
-        ]
+        """Return the keys that it needs and the problem does not have."""
+        return [key for key in self.needs if not _has(problem, key)]
+
+
+def _has(problem: Problem, key: str) -> bool:
+    return problem.model.has_h1 if key == "h1" else getattr(problem, key) is not None
 
 
 CRITERIA = {
-    "given": Criterion(
-        "the region given in reject",
-        ("reject",),
-        other=lambda spec: spec.model.given_rule(*spec.reject),
-    ),
+    "given": Criterion("the region given in reject", ("reject",)),
     "significance": Criterion(
         "the largest tail region with P_FA <= alpha",
         ("alpha", "tail"),
-        other=lambda spec: spec.model.significance_rule(spec.tail, spec.alpha, spec.randomize is True),
         working="the p-value is at most {alpha}",
     ),
     "ml": Criterion(
@@ -96,6 +120,7 @@ CRITERIA = {
         "the smallest max(P_FA, P_Miss), whatever the priors",
         ("h1",),
         goal=lambda spec: EqualRisk(ONE, ONE),
+        minimises_larger_error=True,
         working="L > eta, where P_FA and P_Miss cross: eta = {eta}",
     ),
     "minimax-cost": Criterion(
@@ -108,17 +133,23 @@ CRITERIA = {
 }
 
 
+def has_significance_test(rules: Iterable[str]) -> bool:
+    return any(CRITERIA[rule].is_significance_test for rule in rules)
+
+
 def check_inputs(problem: Problem, rule: str) -> None:
+    """Refuse a rule whose keys the problem lacks, and say how to add them."""
     if lacking := CRITERIA[rule].lacks(problem):
         example = worded(
-            "Add that to the spec, or set it like {}", argument("set", SETTINGS.get(lacking[0], "KEY=VALUE"))
+            "Add that to the spec, or set it like {}",
+            argument("set", EXAMPLE_SETTINGS.get(lacking[0], "KEY=VALUE")),
         )
         fix = problem.model.how_to_get_h1 if "h1" in lacking else example
         raise HyptoolError(worded("the rule {} needs {}. {}", rule, " and ".join(lacking), fix))
 
 
 def chosen_rules(problem: Problem) -> list[str]:
-    """Those named, or else all that the spec has the inputs for, in the order of `CRITERIA`."""
+    """Return the rules named, or else all that the spec has the keys for, in the order of `CRITERIA`."""
     for rule in problem.rules:
         check_inputs(problem, rule)
     wanted = problem.rules or _usual_rules().keys() - skipped_rules(problem).keys()
@@ -134,7 +165,7 @@ def chosen_rules(problem: Problem) -> list[str]:
 
 
 def skipped_rules(problem: Problem) -> dict[str, list[str]]:
-    """The keys that each rule left out by default lacks."""
+    """Return the keys that each usual rule lacks, unless the spec names its rules."""
     usual = {} if problem.rules else _usual_rules()
     return {name: keys for name, criterion in usual.items() if (keys := criterion.lacks(problem))}
 

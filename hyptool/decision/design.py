@@ -16,6 +16,7 @@ from hyptool.numerics.numbers import Positive, Probability, rounded_up
 from hyptool.probability.region import Region
 
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
+ROUNDING_OF_ALPHA = 1e-14  # in its log
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class CostOutcome:
 
 @dataclass(frozen=True)
 class Design:
-    """A figure that does not apply is None."""
+    """One rule and its figures, under the names of the JSON. A figure that does not apply is None."""
 
     rule: str
     statistic: str
@@ -55,12 +56,14 @@ class Design:
 
 @dataclass(frozen=True)
 class Designs:
+    """The designs of one spec. Iterate over them, or look one up by its rule's name."""
+
     name: str | None
     designs: tuple[Design, ...]
     understood: dict[str, str]  # the problem and its conventions, in words
     notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
-    left_out: dict[str, str]  # why each rule that cannot be vouched for is not given
+    left_out: dict[str, str]  # for each rule that could not be computed accurately, the reason
     problem: Problem = field(repr=False, compare=False)
 
     def __iter__(self) -> Iterator[Design]:
@@ -77,12 +80,18 @@ class Designs:
 
 @ignore_float_errors
 def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
-    """The log of each figure that applies, for each lane. NaN where its condition cannot occur."""
+    """Return the log of each figure that follows from the rates, for each problem of a batch.
+
+    A conditional probability is NaN where its condition cannot occur.
+    """
     priors = problem.priors or EQUAL_PRIORS
-    false_alarm, quiet = ln(priors.h0) + rates.log_fa, ln(priors.h0) + rates.log_quiet
+    # These four are the logs of the joint probabilities of a hypothesis and a decision.
+    false_alarm = ln(priors.h0) + rates.log_fa
+    quiet = ln(priors.h0) + rates.log_quiet
     figures = {"p_fa": rates.log_fa}
     if rates.log_miss is not None and rates.log_power is not None:
-        miss, hit = ln(priors.h1) + rates.log_miss, ln(priors.h1) + rates.log_power
+        miss = ln(priors.h1) + rates.log_miss
+        hit = ln(priors.h1) + rates.log_power
         figures |= {
             "p_miss": rates.log_miss,
             "power": rates.log_power,
@@ -92,7 +101,7 @@ def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
             figures["expected_cost"] = np.logaddexp(
                 ln(costs.false_alarm) + false_alarm, ln(costs.miss) + miss
             )
-        if problem.priors:
+        if problem.priors:  # Bayes' rule, as 1 / (1 + odds against)
             figures["p_h0_given_alarm"] = -np.logaddexp(0, hit - false_alarm)
             figures["p_h1_given_quiet"] = -np.logaddexp(0, quiet - miss)
     if problem.priors:
@@ -103,38 +112,40 @@ def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
 
 
 @ignore_float_errors
-def unreliable(solution: Solution) -> Array:
-    """The lanes whose errors cannot be vouched for."""
+def is_inaccurate(solution: Solution) -> Array:
+    """Tell, for each problem of a batch, whether its error rates are too uncertain to report."""
     logs = as_floats(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
     smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
     accurate = (smallest > SMALLEST_LOG) & (solution.relative_error < allowed_error(WORST_ERROR, smallest))
     return np.asarray(~accurate)
 
 
-def vouch(rule: str, solution: Solution) -> None:
-    if not unreliable(solution).any():
+def check_accuracy(rule: str, solution: Solution) -> None:
+    """Refuse a solution whose error rates are too uncertain to report."""
+    if not is_inaccurate(solution).any():
         return
     if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
         raise HyptoolError(
             f"an error rate of the rule {rule} is too small to compute. Check the spec's units."
         )
+    or_alpha = ", or use a larger alpha" if CRITERIA[rule].spends_alpha else ""
     raise HyptoolError(
         f"the boundary of the rule {rule} needs more than 16 digits, so its errors cannot be vouched for. "
-        f"Measure from a nearer origin{', or use a larger alpha' * CRITERIA[rule].spends_alpha}."
+        f"Measure from a nearer origin{or_alpha}."
     )
 
 
 def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
-    """A P_FA that is the rule's alpha, within the error, is written as alpha."""
+    """Return the rates, with P_FA set to alpha where the rule aims at it and is within its error of it."""
     rates = solution.rates
     if not CRITERIA[rule].spends_alpha:
         return rates
-    at_level = np.abs(rates.log_fa - ln(problem.alpha)) <= solution.relative_error + 1e-14
+    at_level = np.abs(rates.log_fa - ln(problem.alpha)) <= solution.relative_error + ROUNDING_OF_ALPHA
     return rates._replace(log_fa=np.where(at_level, ln(problem.alpha), rates.log_fa))
 
 
 def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Design, ...], dict[str, str]]:
-    """The designs that can be vouched for, and why each other rule is left out."""
+    """Return the designs that can be computed accurately, and why each other rule is left out."""
     designs, left_out = [], {}
     for rule in rules:
         try:
@@ -146,7 +157,7 @@ def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Design, 
 
 
 def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str, str]) -> None:
-    """Refuses to leave out a rule that was named, or all of them."""
+    """Refuse to leave out a rule that was named, or all of them."""
     others = ",".join(rule for rule in rules if rule not in left_out)
     if left_out and (problem.rules or not others):
         way_round = (
@@ -158,7 +169,7 @@ def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str
 
 
 def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
-    """One sentence for each different reason."""
+    """Return one sentence for each different reason."""
     by_reason: dict[str, list[str]] = {}
     for rule, reason in left_out.items():
         by_reason.setdefault(reason, []).append(rule)
@@ -166,12 +177,13 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 
 
 def design_rule(problem: Problem, rule: str) -> Design:
-    return _described(problem, rule, CRITERIA[rule].solve(problem))
+    """Solve for the named rule, and return it with its figures."""
+    return _design_of(problem, rule, CRITERIA[rule].solve(problem))
 
 
-def _described(problem: Problem, name: str, solution: Solution) -> Design:
-    vouch(name, solution)
-    rates, alpha = reported_rates(problem, name, solution), problem.alpha
+def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
+    check_accuracy(name, solution)
+    rates = reported_rates(problem, name, solution)
     logs = {key: float(log.item()) for key, log in log_figures(problem, rates).items() if not np.isnan(log)}
 
     def probability(key: str) -> Probability | None:
@@ -180,13 +192,18 @@ def _described(problem: Problem, name: str, solution: Solution) -> Design:
     def amount(key: str) -> Positive | None:
         return Positive.from_log(logs[key]) if key in logs else None
 
-    rule, is_alpha = solution.rule(), CRITERIA[name].spends_alpha and logs["p_fa"] == ln(alpha)
+    alpha = problem.alpha
+    if alpha and CRITERIA[name].spends_alpha and logs["p_fa"] == ln(alpha):
+        p_fa = Probability.exactly(alpha)
+    else:
+        p_fa = Probability.from_log(logs["p_fa"])
+    rule = solution.rule()
     return Design(
         rule=name,
         statistic=rule.statistic,
         reject=rule.reject,
         randomize=rule.randomize,
-        p_fa=Probability.exactly(alpha) if is_alpha and alpha else Probability.from_log(logs["p_fa"]),
+        p_fa=p_fa,
         p_miss=probability("p_miss"),
         power=probability("power"),
         p_err=probability("p_err"),
@@ -202,13 +219,14 @@ def _described(problem: Problem, name: str, solution: Solution) -> Design:
         counts=solution.counts,
         p_fa_interval=solution.p_fa_interval,
         p_miss_interval=solution.p_miss_interval,
-        without_coin=_described(problem, name, solution.without_coin) if solution.without_coin else None,
+        without_coin=_design_of(problem, name, solution.without_coin) if solution.without_coin else None,
         decider=rule,
         rates=rates,
     )
 
 
 def _cost_pmf(problem: Problem, rates: Rates) -> tuple[CostOutcome, ...] | None:
+    """Return each cost that one decision can have, with its probability."""
     if not problem.costs or rates.log_miss is None:
         return None
     h0, h1 = map(ln, problem.priors or EQUAL_PRIORS)

@@ -1,76 +1,43 @@
 """A rule put to work on observations."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.decision.applied import applied_rule
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import design_rule
-from hyptool.decision.problem import Model, Problem
-from hyptool.decision.samples import on_distinct, statistic_of, terms, totals_by_row
-from hyptool.decision.univariate.model import OneVariable
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
-from hyptool.probability.llr.log_ratio import LogRatio
-
-Uniforms = Callable[[int], Array]
+from hyptool.decision.problem import Problem
+from hyptool.numerics.exact import Array, ignore_float_errors, ln
 
 
 class Decided(NamedTuple):
     alarms: Array
-    llr: Array | None = None  # NaN where neither hypothesis can produce the data
-    log_posterior: Array | None = None  # of H1
-
-
-def log_ratios(model: Model, observations: Mapping[str, Array]) -> Array | None:
-    """log L of each single observation, or None if the model has no L."""
-    if not (isinstance(model, OneVariable) and model.has_h1):
-        return model.log_ratio(observations)
-    (column,) = model.columns
-    x = observations[column.name]
-    llr = on_distinct(
-        lambda values: as_floats(model.log_ratio({column.name: values})), x.ravel(), column.whole
-    )
-    return llr.reshape(x.shape)
-
-
-@ignore_float_errors
-def sample_statistics(model: Model, statistic: str, observations: Mapping[str, Array]) -> Array:
-    """For raw observations, with a row for each decision and a column for each of its samples."""
-    llr = log_ratios(model, observations) if statistic == "llr" else None
-    values = observations[model.columns[0].name] if llr is None else llr
-    if values.shape[1] == 1:
-        return values[:, 0]
-    return statistic_of(statistic, totals_by_row(terms(model, observations, llr)))
+    log_posterior: Array | None = None  # of H1, where there are priors and an L
 
 
 class Detector:
     """One rule of a problem, designed once and then applied to values of its statistic."""
 
     def __init__(self, problem: Problem, rule: str) -> None:
-        self.problem, self.model = problem, problem.model
+        self.priors = problem.priors
+        self.name = rule
         # A given region may have been saved without the laws that its errors came from.
-        self.design = None if rule == "given" else design_rule(problem, rule)
+        self.design = None if CRITERIA[rule].is_given else design_rule(problem, rule)
         self.rule = applied_rule(problem, rule, self.design)
-        self.name, self.statistic = rule, self.rule.statistic
-
-    @cached_property
-    def llr_of_statistic(self) -> Callable[[Array], Array] | None:
-        """Where the statistic alone determines log L."""
-        model = self.model
-        if self.statistic == "llr":
-            return as_floats
-        if not (isinstance(model, OneVariable) and model.has_h1 and model.sufficient):
-            return None
-        ratio = LogRatio(*map(model.sampling_distribution, model.laws))
-        return lambda values: on_distinct(ratio, values, model.columns[0].whole)
+        self.statistic = problem.model.statistic_named(self.rule.statistic)
 
     @ignore_float_errors
-    def decide(self, values: Array, llr: Array | None, uniforms: Uniforms) -> Decided:
+    def decide(self, values: Array, llr: Array | None, uniforms: Callable[[int], Array]) -> Decided:
+        """Return the decision for each value, and by Bayes' rule the posterior for each `llr`.
+
+        `uniforms(n)` gives n random numbers in [0, 1). It is called only if the rule flips a coin.
+        """
         alarms = self.rule.alarms(values, uniforms)
-        if llr is None or self.problem.priors is None:
-            return Decided(alarms, llr)
-        h0, h1 = self.problem.priors
-        log_odds = llr + (ln(h1) - ln(h0))  # NaN where the data refute a prior of 1
-        return Decided(alarms, llr, np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds))))
+        if llr is None or self.priors is None:
+            return Decided(alarms)
+        log_odds = llr + (ln(self.priors.h1) - ln(self.priors.h0))  # NaN where the data refute a prior of 1
+        # log(odds / (1 + odds)), in a form that cannot overflow
+        log_posterior = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
+        return Decided(alarms, log_posterior)

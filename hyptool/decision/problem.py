@@ -1,25 +1,42 @@
 """A decision problem: a model of the observations, and what the user wants of a rule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
-from functools import cached_property
+from enum import Enum, StrEnum, auto
+from functools import cached_property, partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
+from hyptool.decision.statistic import Statistic
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape
+from hyptool.probability.distribution import Distribution, Hypothesis
 from hyptool.probability.region import Region
+
+Facts = list[tuple[str, str]]  # labels and sentences, for a report
 
 
 class Tail(StrEnum):
+    """Which values a significance test finds extreme."""
+
     LEFT = "left"
     RIGHT = "right"
     TWO = "two"
     TWO_DISTANCE = "two-distance"
     TWO_LIKELIHOOD = "two-likelihood"
+
+
+class RuleKind(Enum):
+    """Where a rule's region comes from."""
+
+    GIVEN = auto()  # the user wrote it
+    SIGNIFICANCE = auto()  # the tail of the statistic under H0
+    LIKELIHOOD_RATIO = auto()  # a threshold on L
 
 
 class Column(NamedTuple):
@@ -31,18 +48,26 @@ class Column(NamedTuple):
 
 
 class Model(ABC):
-    """What is known of the observations. A method that makes no sense for a model refuses."""
+    """What is known of the observations, and the rules that follow from that.
 
-    samples: Exact  # independent observations per decision
+    Callers never ask which model they have. They call a method, which refuses if it makes no sense for the
+    model, or read an attribute, which is empty if it does not apply.
+    """
+
+    samples: Exact  # independent observations for each decision
     columns: tuple[Column, ...]
     has_h1: bool  # whether the rules on L apply
     how_to_get_h1 = "Give h0 and h1 as distributions."
+    hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
+    laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
+    clt = False  # significance tests treat the statistic as normal
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     default_tail: Tail | None = None
     default_priors: "Priors | None" = None
+    pvalue_agrees_with_rule = True  # p <= alpha holds exactly where `significance_rule` alarms
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is pickled. Cached work holds locks, closures and large grids, and is redone when needed."""
+        """Return what is pickled. Cached work holds locks, closures and large grids, and can be redone."""
         return {
             name: value
             for name, value in vars(self).items()
@@ -50,48 +75,120 @@ class Model(ABC):
         }
 
     @abstractmethod
-    def facts(self) -> list[tuple[str, str]]:
-        """The model as understood, for reports."""
-
-    def notes(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
-        """What else a reader of these rules' designs must know, in sentences."""
-        return []
-
-    @abstractmethod
-    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
-        """For each name that `reject` may use: the statistic meant, and the factor that converts to it."""
-
-    @abstractmethod
-    def given_rule(self, statistic: str, region: Region) -> Solution:
-        """The errors of the user's region."""
-
-    @abstractmethod
-    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
-        """The largest tail region with P_FA <= alpha."""
-
-    @abstractmethod
-    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
-        """Reject where for_h1 f1 > for_h0 f0, which minimises for_h0 P_FA + for_h1 P_Miss."""
-
-    @abstractmethod
-    def constrained_rule(self, goal: Constraint, randomize: bool) -> Solution:
-        """The threshold rule that meets the goal."""
-
-    @abstractmethod
-    def roc(self) -> Curve:
-        """P_detect against P_FA, over all thresholds."""
-
-    @abstractmethod
-    def log_pvalue(self, tail: Tail, values: Array) -> Array:
-        """For values of the significance test's statistic."""
-
-    @abstractmethod
-    def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
-        """log L of single observations by column, NaN where both hypotheses rule one out. None without L."""
+    def with_samples(self, samples: Exact) -> "Model":
+        """Return the same model for another number of observations."""
 
     @abstractmethod
     def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
-        """Single observations under H0 or H1, by column."""
+        """Return random single observations under H0 (0) or H1 (1), with an array for each column."""
+
+    # Statistics
+
+    @property
+    @abstractmethod
+    def statistic(self) -> Statistic:
+        """The statistic of significance tests and p-values."""
+
+    @property
+    def ratio_statistic(self) -> Statistic:
+        """The statistic of likelihood-ratio rules."""
+        return self.statistic
+
+    def statistic_named(self, name: str) -> Statistic:
+        """Return the statistic that a rule of this model names."""
+        return self.statistic
+
+    @abstractmethod
+    def region_names(self) -> Mapping[str, tuple[str, Exact]]:
+        """Return, for each name that `reject` may use, the statistic meant and the factor that gives it."""
+
+    @abstractmethod
+    def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
+        """Return log L of single observations: NaN where both hypotheses rule one out, None without an L."""
+
+    # Rules
+
+    @abstractmethod
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        """Return the errors of the rule that alarms where the named statistic lies in the region."""
+
+    @abstractmethod
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        """Return the largest tail region with P_FA <= alpha. With `randomize`, a coin spends what is left."""
+
+    @abstractmethod
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        """Return the rule L > for_h0 / for_h1, which minimises for_h0 * P_FA + for_h1 * P_Miss."""
+
+    @abstractmethod
+    def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
+        """Return the rule L > eta whose eta meets the constraint. With `randomize`, it may flip a coin."""
+
+    @abstractmethod
+    def roc(self) -> Curve:
+        """Return P_detect against P_FA, over all thresholds."""
+
+    def check_has_roc(self) -> None:
+        """Refuse the ROC curve of a model without an H1."""
+        if not self.has_h1:
+            raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+
+    @abstractmethod
+    def takes_batches(self, problem: "Problem", kind: RuleKind) -> bool:
+        """Tell whether rules of this kind can be solved for a whole batch of parameter values at once."""
+
+    def points_per_problem(self, problem: "Problem", kind: RuleKind) -> int:
+        """Return how many grid points the solver holds for each problem of a batch, which limits its size."""
+        return 1
+
+    # P-values
+
+    @abstractmethod
+    def check_tail(self, tail: Tail) -> None:
+        """Refuse a tail that the statistic does not have."""
+
+    @property
+    def test_laws(self) -> Sequence[Distribution]:
+        """The statistic's laws as a significance test takes them: with `clt`, the normal approximations."""
+        return ()
+
+    @abstractmethod
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        """Return the log of the p-value for each value of `statistic`."""
+
+    def bulk_log_pvalue(self, tail: Tail) -> Callable[[Array], Array]:
+        """Return `log_pvalue` as a function of the values alone, prepared for millions of them."""
+        return partial(self.log_pvalue, tail)
+
+    @property
+    def pvalues_are_numerical(self) -> bool:
+        """Whether the statistic's law under H0 may come from a numerical convolution."""
+        return False
+
+    # Words for reports and saved rules
+
+    def facts(self) -> Facts:
+        """Return the model as it was understood."""
+        if np.all(self.samples == 1):
+            return []
+        return [("Samples", f"{int(self.samples):,} independent observations for each decision")]
+
+    def pvalue_facts(self, tail: Tail, raw: bool) -> Facts:
+        """Return how p-values are defined. `raw` rows form samples that have sizes of their own."""
+        statistic = "statistic" if raw else self.statistic.name
+        return [*self.facts(), ("Tail", f"{tail}, of the {statistic} under H0")]
+
+    def notes(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
+        """Return what else a reader of these rules' designs must know, in sentences."""
+        return []
+
+    def guarantees(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
+        """Return what is promised of these rules on new data, where their figures are only estimates."""
+        return []
+
+    def saved_data(self) -> dict[str, str | None]:
+        """Return the `data` keys that a saved rule keeps. It never keeps the scores themselves."""
+        return {}
 
 
 class Priors(NamedTuple):
@@ -105,6 +202,8 @@ class Costs(NamedTuple):
 
 
 class Given(NamedTuple):
+    """The region that a spec gives in `reject`."""
+
     statistic: str
     region: Region
 

@@ -12,16 +12,20 @@ from hyptool.numerics.numbers import Probability
 from hyptool.probability.region import Interval, Label, Piece, Region, contains
 
 WORST_ERROR = 1e-3  # relative; a design with more is refused
-NO_NEAR_TIE = np.zeros(1, bool)
+NO_NEAR_TIE = np.zeros(1, bool)  # false for every problem of a batch
 
 
 @dataclass(frozen=True)
 class CoinInterval(Interval):
+    """An interval on which the rule alarms with this probability."""
+
     probability: Probability = field(kw_only=True)
 
 
 @dataclass(frozen=True)
 class CoinLabel(Label):
+    """A label on which the rule alarms with this probability."""
+
     probability: Probability
 
 
@@ -40,17 +44,19 @@ class Rule(NamedTuple):
     marks: tuple[float, ...] = ()  # the boundaries and corners, which must not be shown as one
 
     def rejects(self, values: Array) -> Array:
-        """Where the alarm is certain."""
+        """Tell for which values the alarm is certain."""
         return self._within(self.reject, values)
 
     def _within(self, pieces: Sequence[Piece], values: Array) -> Array:
-        for piece in pieces if self.tie else ():
-            for end in filter(math.isfinite, piece.ends()) if isinstance(piece, Interval) else ():
+        """Tell which values lie in the pieces, after moving those that tie with a boundary onto it."""
+        if self.tie:
+            ends = [end for piece in pieces if isinstance(piece, Interval) for end in piece.ends()]
+            for end in filter(math.isfinite, ends):
                 values = np.where((values >= end - self.tie) & (values <= end + self.tie), end, values)
         return contains(pieces, values, self.labels)
 
     def alarms(self, values: Array, uniforms: Callable[[int], Array]) -> Array:
-        """The decisions. `uniforms(n)` gives one number in [0, 1) for each value, if there are coins."""
+        """Tell which values alarm. If there are coins, `uniforms(n)` gives n random numbers in [0, 1)."""
         alarms = self.rejects(values)
         if self.randomize:
             flips = uniforms(len(values))
@@ -71,6 +77,8 @@ class Rates(NamedTuple):
 
 @dataclass(frozen=True)
 class ErrorCounts:
+    """A rule's errors on a file of scores, and the file's rows under each hypothesis."""
+
     false_alarms: int
     misses: int | None
     h0: int
@@ -78,7 +86,11 @@ class ErrorCounts:
 
 
 class Solution(NamedTuple):
-    """Arrays have one value for each lane; `rule` may be called only when there is one lane."""
+    """A solved rule. Each array has one value for each problem of a batch.
+
+    `rule()` builds the region. It is a function because a sweep needs only the rates, and it may be called
+    only for a single problem.
+    """
 
     rule: Callable[[], Rule]
     rates: Rates
@@ -86,7 +98,7 @@ class Solution(NamedTuple):
     log_threshold: Array | None = None
     method: str = "exact"
     without_coin: "Solution | None" = None  # if the rule has a coin: the best threshold rule with none
-    near_tie: Array = NO_NEAR_TIE  # lanes with a near-tie, which only exact fractions can settle
+    near_tie: Array = NO_NEAR_TIE  # the problems with a near tie, which only exact fractions can settle
     threshold: Array | None = None  # with data: the cut on the score
     counts: ErrorCounts | None = None
     p_fa_interval: tuple[float, float] | None = None

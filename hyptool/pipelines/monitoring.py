@@ -9,8 +9,6 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from hyptool.decision.detector import log_ratios
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import Probability, format_number
@@ -57,13 +55,13 @@ class StreamMonitor:
         self.model = model = problem.model
         if problem.alpha is None:
             raise HyptoolError(f"{source.name}: monitor needs alpha. Add a line such as alpha: 0.01")
-        if isinstance(model, OneVariable) and not model.has_h1:
+        if model.hypotheses and not model.has_h1:
             from hyptool.sequential.mixtures import mixture_test
 
-            if model.h1:
+            if len(model.hypotheses) > 1:
                 fields["h1"].fail("monitor needs a likelihood, which moments lack. Give two distributions.")
             with fields["h0"].blamed():
-                self.mixture = mixture_test(model.h0, problem.tail, problem.effect)
+                self.mixture = mixture_test(model.hypotheses[0], problem.tail, problem.effect)
             if problem.tail is None:
                 raise HyptoolError(f"{source.name}: monitor needs h1, or else tail: left, right or two.")
         elif not model.has_h1:
@@ -77,7 +75,7 @@ class StreamMonitor:
         used = {
             "beta": not self.mixture,
             "tail": bool(self.mixture),
-            "effect": bool(self.mixture) and isinstance(getattr(model, "h0", None), Normal),
+            "effect": bool(self.mixture) and isinstance(model.hypotheses[0], Normal),
             "approximation": False,
             "samples": model.samples == 1,
         }
@@ -141,7 +139,7 @@ class StreamMonitor:
     def _steps(self, observations: Observations) -> Array:
         """Return each observation's log L, or its statistic for a mixture."""
         if not self.mixture:
-            llr = as_floats(log_ratios(self.model, observations.values))
+            llr = as_floats(self.model.log_ratio(observations.values))
             observations.refuse(np.isnan(llr), IMPOSSIBLE)
             return llr
         (x,) = observations.values.values()

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.detector import log_ratios
 from hyptool.decision.problem import Model, Problem
-from hyptool.decision.samples import statistic_of, terms, totals_by_row
-from hyptool.decision.univariate.model import OneVariable
-from hyptool.errors import HyptoolError, located
+from hyptool.decision.statistic import Statistic
+from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_count
 from hyptool.pipelines.drawing import BLOCK, block_size, blocks, check_drawable
@@ -28,18 +26,23 @@ def truth_name(others: list[str]) -> str:
 class Sampler:
     def __init__(self, problem: Problem, h0: int | str, h1: int | str, seed: int | str) -> None:
         self.model = model = problem.model
-        self.counts = [_count("--h0", h0), _count("--h1", h1)]
-        self.seed = _count("--seed", seed)
+        self.counts = [_count("h0", h0), _count("h1", h1)]
+        self.seed = _count("seed", seed)
         if not 0 < sum(self.counts) <= MOST_ROWS:
             raise HyptoolError(
-                f"found {sum(self.counts):,} rows, but it takes 1 to 1e10. Write it like --h0 900 --h1 100."
+                worded(
+                    "found {:,} rows, but it takes 1 to 1e10. Write it like {} {}.",
+                    sum(self.counts),
+                    argument("h0", 900),
+                    argument("h1", 100),
+                )
             )
         self.statistics = [] if model.samples == 1 else _statistics(problem)
         self.labels = {c.name: c.labels for c in model.columns if c.labels and not self.statistics}
         with located(problem.source):
             check_drawable(model, np.flatnonzero(self.counts).tolist())
-            self.sampling_distribution = _closed_forms(model, self.statistics)
-            self.block_size = BLOCK if self.sampling_distribution else block_size(model, sum(self.counts))
+            self.closed_forms = _closed_forms(model, self.statistics)
+            self.block_size = BLOCK if self.closed_forms else block_size(model, sum(self.counts))
 
     def blocks(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """A hypothesis, and some of its rows by column."""
@@ -51,40 +54,36 @@ class Sampler:
         model = self.model
         if not self.statistics:
             return model.draw(hypothesis, random, size)
-        if self.sampling_distribution:
-            return {self.statistics[0]: self.sampling_distribution[hypothesis].draw(random, size)}
+        if self.closed_forms:
+            return {self.statistics[0].name: self.closed_forms[hypothesis].draw(random, size)}
         observations = model.draw(hypothesis, random, (size, int(model.samples)))
-        added = terms(
-            model, observations, log_ratios(model, observations) if "llr" in self.statistics else None
-        )
-        totals = totals_by_row(added)
-        return {name: statistic_of(name, totals) for name in self.statistics}
+        return {statistic.name: statistic.of_samples(observations) for statistic in self.statistics}
 
 
-def _count(option: str, value: int | str) -> int:
-    with located(option):
+def _count(name: str, value: int | str) -> int:
+    with located(argument(name)):
         return parse_count(value)
 
 
-def _closed_forms(model: Model, statistics: list[str]) -> dict[int, Distribution]:
-    """The laws of the statistic, if it can be drawn without its observations."""
-    if not (isinstance(model, OneVariable) and statistics == [model.statistic]):
+def _closed_forms(model: Model, statistics: list[Statistic]) -> dict[int, Distribution]:
+    """Return the statistic's law by hypothesis, if it can be drawn without its observations."""
+    if len(statistics) > 1 or not (statistics and statistics[0].has_closed_form):
         return {}
-    laws = {index: law for index, law in enumerate(model.hypotheses) if isinstance(law, Distribution)}
-    closed = all(law.sampling_distribution(model.samples) for law in laws.values())
-    return {index: model.sampling_distribution(law) for index, law in laws.items()} if closed else {}
+    with_a_law = [index for index, law in enumerate(model.hypotheses) if isinstance(law, Distribution)]
+    return dict(zip(with_a_law, statistics[0].laws, strict=True))
 
 
-def _statistics(problem: Problem) -> list[str]:
-    """What the spec's rules read from many observations: their mean or sum, their log L, or both."""
+def _statistics(problem: Problem) -> list[Statistic]:
+    """Return what the spec's rules read from many observations: their mean or sum, their log L, or both."""
     model = problem.model
-    if not isinstance(model, OneVariable) or (model.h0.labels and model.has_h1):
-        return ["llr"]
-    if model.h0.labels:
+    tested, llr = model.statistic, model.statistic_named("llr")
+    if tested is llr or (model.columns[0].labels and model.has_h1):
+        return [llr]
+    if model.columns[0].labels:
         raise HyptoolError(f"{problem.source}: labels have no sum. Use samples: 1, or add h1.")
-    given = problem.reject.statistic if problem.reject else None
-    if not model.has_h1 or model.sufficient:
-        return [model.statistic, "llr"] if given == "llr" else [model.statistic]
+    given = model.statistic_named(problem.reject.statistic) if problem.reject else None
+    if not model.has_h1 or model.ratio_statistic is tested:
+        return [tested, llr] if given is llr else [tested]
     on_ratio = not problem.rules or any(CRITERIA[rule].on_ratio for rule in problem.rules)
-    wanted = {model.statistic: problem.tail or given == model.statistic, "llr": on_ratio or given == "llr"}
-    return [name for name, used in wanted.items() if used]
+    wanted = {tested: problem.tail or given is tested, llr: on_ratio or given is llr}
+    return [statistic for statistic, used in wanted.items() if used]

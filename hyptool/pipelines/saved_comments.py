@@ -1,8 +1,6 @@
 """The comments at the top of a saved rule."""
 
 from hyptool.decision.design import Design
-from hyptool.decision.empirical.model import Empirical
-from hyptool.decision.empirical.notes import guarantee
 from hyptool.decision.problem import Problem
 from hyptool.numerics.numbers import format_number
 from hyptool.version import __version__
@@ -11,10 +9,10 @@ from hyptool.version import __version__
 def describe_design(problem: Problem, design: Design) -> list[str]:
     """Return sentences that say which rule this is, and how often it errs."""
     sentences = [f"The rule {design.rule}, saved by hyptool {__version__}."]
-    if isinstance(problem.model, Empirical) and (counts := design.counts):
+    if counts := design.counts:
         missed = "" if counts.misses is None else f", and missed {counts.misses:,} of {counts.h1:,} H1 rows"
         sentences.append(f"It alarmed on {counts.false_alarms:,} of {counts.h0:,} H0 rows{missed}.")
-        return [*sentences, *guarantee(problem.model, problem, [design.rule])]
+        return [*sentences, *problem.model.guarantees(problem, [design.rule])]
     figures = {"P_FA": design.p_fa, "P_Miss": design.p_miss}
     listed = ", ".join(f"{name} {format_number(p, 4)}" for name, p in figures.items() if p is not None)
     return [*sentences, f"{listed} ({design.method})."]

@@ -7,7 +7,6 @@ import numpy as np
 
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import Design
-from hyptool.decision.detector import sample_statistics
 from hyptool.decision.problem import Problem
 from hyptool.decision.results import Checked, SimulatedDesign
 from hyptool.errors import located
@@ -34,7 +33,7 @@ def simulate_designs(
         hypothesis, size, random = block
         observations = model.draw(hypothesis, random, (size, int(model.samples)))
         flips = random.random(size if any(each.randomize for each in designs) else 0)
-        values = {name: sample_statistics(model, name, observations) for name in statistics}
+        values = {name: model.statistic_named(name).of_samples(observations) for name in statistics}
         alarms = (each.alarms(values[each.statistic], lambda _: flips) for each in rules)
         return hypothesis, size, [int(np.count_nonzero(alarm)) for alarm in alarms]
 

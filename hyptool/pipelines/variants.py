@@ -1,4 +1,9 @@
-"""One spec at many values of its keys: thousands in one pass where that is safe, else one at a time."""
+"""One spec at many values of its keys, as `sweep` and `size` need it.
+
+1. Points are grouped into batches, and each batch is solved in one pass, in doubles.
+2. The batch is solved again with its values rounded a little differently, to see whether rounding matters.
+3. Each point where it does, or that has a near tie, is solved on its own in exact fractions.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,27 +12,26 @@ import numpy as np
 
 from hyptool.decision.accuracy import allowed_error
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.design import log_figures, reported_rates, unreliable, vouch
-from hyptool.decision.empirical.model import Empirical
-from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.design import check_accuracy, is_inaccurate, log_figures, reported_rates
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import EPSILON, Array, as_batch, as_floats, ignore_float_errors
-from hyptool.probability.llr.piecewise import ClosedForm
-from hyptool.probability.outcomes import Outcomes
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import ParsedSpec, read_problem
 
 Figures = dict[str, Array]  # the log of each of a design's figures, with its threshold and method
 
 OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
-MOST_LANES, MOST_SURVEYED, FEWEST_LANES = 8192, 400_000, 4
-LANE_ERROR = 2e-10  # relative; a lane that may be further off is done again with exact fractions
+LARGEST_BATCH = 8192
+SMALLEST_BATCH = 4  # fewer points are as quick one by one
+MOST_GRID_POINTS = 400_000  # that the solver holds for a whole batch
+BATCH_ERROR = 2e-10  # relative; a point that may be further off is done again with exact fractions
 
 
 def shapes_model(key: str) -> bool:
+    """Tell whether a key changes the model, and not just what is asked of it."""
     return key.partition(".")[0].strip().lower() not in OUTSIDE_THE_MODEL
 
 
@@ -90,9 +94,9 @@ class _Run:
 
     def fill(self, points: Array) -> None:
         redo = np.ones((len(self.rules), len(points)), bool)
-        if len(points) >= FEWEST_LANES:
+        if len(points) >= SMALLEST_BATCH:
             try:
-                redo = self._in_lanes(points)
+                redo = self._as_batch(points)
             except HyptoolError:  # some point is special, or wrong: its exact turn will say which
                 for half in np.array_split(points, 2):
                     self.fill(half)
@@ -117,7 +121,7 @@ class _Run:
                 check_inputs(problem, rule)
                 try:
                     solution = CRITERIA[rule].solve(problem)
-                    vouch(rule, solution)
+                    check_accuracy(rule, solution)
                 except HyptoolError as error:
                     if not self.optional or len(self.remaining) == 1:
                         raise
@@ -127,12 +131,12 @@ class _Run:
                     self._store(index, point, _figures(problem, rule, solution))
 
     @ignore_float_errors
-    def _in_lanes(self, points: Array) -> Array:
-        """Stores every lane's figures, and tells for each rule which of them are not to be trusted."""
+    def _as_batch(self, points: Array) -> Array:
+        """Store every point's figures, and tell for each rule which points must be done again exactly."""
         columns = [(axis, row[points]) for axis, row in zip(self.axes, self.places, strict=True)]
         values = {axis.key: axis.values[row] for axis, row in columns if axis.numeric and np.ptp(row)}
         lost = np.any([axis.lost[row] for axis, row in columns], axis=0)
-        # Lanes hold rounded values. Rounding them a little differently shows whether that matters.
+        # A batch holds rounded values. Rounding them a little differently shows whether that matters.
         nudged = {key: np.where(x % 1 == 0, x, x * (1 + 2 * EPSILON)) for key, x in values.items()}
         tries = [values, nudged] if any((nudged[key] != x).any() for key, x in values.items()) else [values]
         problems = [
@@ -142,15 +146,15 @@ class _Run:
         redo = np.zeros((len(self.rules), len(points)), bool)
         for index in self.remaining:
             rule = self.rules[index]
-            if not all(_takes_lanes(problem, rule) for problem in problems):
+            if not all(_takes_batches(problem, rule) for problem in problems):
                 redo[index] = True
                 continue
             solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
             figures = _figures(problems[0], rule, solution)
             size = np.nan_to_num(-figures["p_fa"] - figures.get("p_miss", 0), posinf=0)
-            tolerance = allowed_error(LANE_ERROR, -size)
+            tolerance = allowed_error(BATCH_ERROR, -size)
             redo[index] = (
-                lost | solution.near_tie | unreliable(solution) | (solution.relative_error > tolerance)
+                lost | solution.near_tie | is_inaccurate(solution) | (solution.relative_error > tolerance)
             )
             for other in others:
                 for name, log in log_figures(problems[1], other.rates).items():
@@ -166,30 +170,15 @@ def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
     return figures | {name: as_floats(value) for name, value in thresholds.items() if value is not None}
 
 
-def _takes_lanes(problem: Problem, rule: str) -> bool:
-    """Formulas and counts do; a convolution takes one value at a time."""
-    model = problem.model
-    if CRITERIA[rule].lacks(problem):
-        return False
-    if not isinstance(model, OneVariable):
-        return isinstance(model, Empirical)
-    if model.single or (model.clt and rule == "significance"):
-        return True
-    if rule == "given" and problem.reject and problem.reject.statistic == "llr":
-        return False
-    return not model.convolves and (not CRITERIA[rule].on_ratio or model.sufficient)
+def _takes_batches(problem: Problem, rule: str) -> bool:
+    criterion = CRITERIA[rule]
+    return not criterion.lacks(problem) and problem.model.takes_batches(problem, criterion.kind)
 
 
 def batch_size(problem: Problem, rules: Sequence[str]) -> int:
-    """Few for a searched score, which holds hundreds of points for each lane."""
-    model = problem.model
-    if not all(_takes_lanes(problem, rule) for rule in rules):
+    """Return how many variants of the problem to solve at once."""
+    if not all(_takes_batches(problem, rule) for rule in rules):
         return 1
-    if not isinstance(model, OneVariable):
-        return MOST_LANES
-    searched = "significance" in rules and problem.tail == Tail.TWO_LIKELIHOOD and bool(model.laws)
-    if any(CRITERIA[rule].on_ratio for rule in rules):
-        searched |= not isinstance(model.laws[0].log_ratio_to(model.laws[1]), ClosedForm)
-    return (
-        max(FEWEST_LANES, MOST_SURVEYED // len(Outcomes(model.laws).landmarks())) if searched else MOST_LANES
-    )
+    kinds = {CRITERIA[rule].kind for rule in rules}
+    points = max(problem.model.points_per_problem(problem, kind) for kind in kinds)
+    return min(max(MOST_GRID_POINTS // points, SMALLEST_BATCH), LARGEST_BATCH)

@@ -5,45 +5,17 @@ from collections.abc import Mapping
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.detector import Detector
-from hyptool.decision.empirical.model import Empirical
-from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.problem import Facts, Problem, Tail
 from hyptool.errors import argument, worded
 from hyptool.numerics.numbers import format_number
-from hyptool.probability.distribution import Moments
 from hyptool.probability.region import region_text
-
-Facts = list[tuple[str, str]]
 
 LONGEST_REGION = 400
 
-_PVALUES = {
-    Tail.LEFT: "p = P(X <= x)",
-    Tail.RIGHT: "p = P(X >= x)",
-    Tail.TWO: "p is twice the smaller tail, at most 1",
-    Tail.TWO_DISTANCE: "p = P(X is at least as far from the mean as x)",
-    Tail.TWO_LIKELIHOOD: "p = P(X is no likelier than x)",
-}
 
-
-def pvalue_facts(problem: Problem, tail: Tail, statistic: str | None, numerical: bool) -> Facts:
-    """`statistic` is None for raw rows, whose samples have sizes of their own."""
-    model = problem.model
-    if not isinstance(model, OneVariable):
-        facts = [
-            *model.facts(),
-            ("Tail", f"{tail}, of the {statistic or 'statistic'} under H0"),
-            *_notes(problem, tail),
-        ]
-    else:
-        definition = _PVALUES[tail]
-        if model.clt:
-            definition += "; approximate, by the central limit theorem"
-        elif isinstance(model.h0, Moments):
-            definition = f"p is an upper bound, by {'Chebyshev' if tail.startswith('two') else 'Cantelli'}"
-        facts = [("H0", model.h0.text), ("Tail", f"{tail}: {definition}")]
-        if statistic and not model.single:
-            facts.append(("Samples", f"each value is the {statistic} of {int(model.samples):,} observations"))
+def pvalue_facts(problem: Problem, tail: Tail, raw: bool, numerical: bool) -> Facts:
+    """`raw` rows form samples that have sizes of their own. `numerical` p-values come from a convolution."""
+    facts = problem.model.pvalue_facts(tail, raw) + _notes(problem)
     if numerical:
         facts.append(("Method", "by convolution: each p is right to 4 digits or more"))
     if problem.alpha is not None:
@@ -51,11 +23,8 @@ def pvalue_facts(problem: Problem, tail: Tail, statistic: str | None, numerical:
     return facts
 
 
-def _notes(problem: Problem, tail: Tail | None = None) -> Facts:
-    notes = problem.model.notes(problem, [])
-    if tail and isinstance(problem.model, Empirical):
-        notes.insert(0, problem.model.pvalue_note(tail))
-    return [("Note", text) for text in notes]
+def _notes(problem: Problem) -> Facts:
+    return [("Note", text) for text in problem.model.notes(problem, [])]
 
 
 def decision_facts(problem: Problem, detectors: Mapping[int, Detector], seed: int | None) -> Facts:

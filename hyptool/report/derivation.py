@@ -9,7 +9,6 @@ from rich.console import RenderableType
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import EQUAL_PRIORS, Design, Designs
 from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, format_number
 from hyptool.probability.distribution import Distribution
@@ -50,15 +49,15 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
     if working:
         yield "Alarm where", working.format(**_numbers(problem, design))
     if design.log_threshold is not None:
-        score = model.score if isinstance(model, OneVariable) and model.sufficient else None
-        formula = score.formula(design.statistic) if score else None
+        llr = model.ratio_statistic.log_ratio_pieces
+        formula = llr.formula(design.statistic) if llr else None
         yield "In logs", f"log L = {formula or 'log f1 - log f0'} > {figure(design.log_threshold)}"
-        if score and CRITERIA[design.rule].goal and _splits_a_flat(score, design):
+        if llr and CRITERIA[design.rule].goal and _splits_a_flat(llr, design):
             yield "Flat L", SPLIT_FLAT
-    elif design.rule == "significance" and isinstance(model, OneVariable) and problem.tail:
+    elif CRITERIA[design.rule].is_significance_test and model.hypotheses and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")
-        if not model.single and all(moment is not None for moment in model.h0.moments()):
-            mean, sd = (float(as_floats(moment)) for moment in model.sampling_moments(model.h0))
+        if not model.statistic.single and (null_moments := model.statistic.null_moments()):
+            mean, sd = (float(as_floats(moment)) for moment in null_moments)
             moments = f"expectation {format_number(mean, 12)} and standard error {figure(sd)}"
             yield "Under H0", f"the {design.statistic} has {moments}"
         if design.method == "bound" and problem.alpha:
@@ -66,10 +65,10 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
             yield "Solving", f"the bound equals alpha at k = {_from_log(ln(k_squared) / 2)}"
 
 
-def _splits_a_flat(score: PiecewiseMonotone, design: Design) -> bool:
+def _splits_a_flat(llr: PiecewiseMonotone, design: Design) -> bool:
     ends = [end for piece in design.reject if isinstance(piece, Interval) for end in piece.ends()]
-    return not score.laws[0].discrete and any(
-        (score.flat & (score.left < end) & (end < score.right)).any() for end in ends
+    return not llr.laws[0].discrete and any(
+        (llr.flat & (llr.left < end) & (end < llr.right)).any() for end in ends
     )
 
 
@@ -131,10 +130,8 @@ def _outcomes(problem: Problem, design: Design) -> Grid:
 
 def _discrete_laws(problem: Problem, design: Design) -> list[Distribution]:
     """The laws of the rule's statistic, if it is a count or a label."""
-    model = problem.model
-    if not (isinstance(model, OneVariable) and model.h0.discrete and design.statistic == model.statistic):
-        return []
-    return [model.sampling_distribution(law) for law in model.laws] if design.method == "exact" else []
+    statistic = problem.model.statistic_named(design.statistic)
+    return list(statistic.laws) if design.method == "exact" and not statistic.continuous else []
 
 
 @ignore_float_errors
@@ -151,7 +148,7 @@ def _boundary(problem: Problem, design: Design) -> Grid | None:
     if design.log_threshold is not None:
         logs["P[x | H1]"] = laws[1].log_density(x)
         logs |= {"L": logs["P[x | H1]"] - logs["P[x | H0]"], "eta": np.full(len(x), design.log_threshold)}
-    elif design.rule == "significance" and problem.tail:
+    elif CRITERIA[design.rule].is_significance_test and problem.tail:
         logs |= {
             "p-value": problem.model.log_pvalue(problem.tail, x),
             "alpha": np.full(len(x), ln(problem.alpha)),

@@ -149,7 +149,7 @@ def _notes(result: Designs) -> Iterator[str]:
         yield "Ties in L = f1/f0 go to H0" + (
             ", unless a rule needs part of them to meet its goal." if shared else "."
         )
-    if any(design.rule == "significance" and design.method != "empirical" for design in designs):
+    if any(CRITERIA[design.rule].is_significance_test and design.method != "empirical" for design in designs):
         yield "A p-value equal to alpha raises the alarm."
     if result.skipped:
         lacking = "; ".join(f"{rule} ({', '.join(keys)})" for rule, keys in result.skipped.items())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design
 from hyptool.numerics.numbers import SECONDS, format_number
 from hyptool.probability.region import Interval, Label, Piece, region_text
@@ -29,7 +30,7 @@ def region_lines(pieces: Sequence[Piece], design: Design) -> list[str]:
         return [region_text(shown, design.statistic), *more]
 
     def rounded(end: float | None) -> float | None:
-        if not end or not scale or design.rule == "given" or design.method == "empirical":
+        if not end or not scale or CRITERIA[design.rule].is_given or design.method == "empirical":
             return end
         room = min([scale, *(abs(mark - end) for mark in design.decider.marks if mark != end)])
         return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / room, 1), 1e12)))}g}")

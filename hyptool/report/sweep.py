@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from hyptool.decision.criteria import has_significance_test
 from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Sweep
 from hyptool.numerics.exact import Array
@@ -71,7 +72,7 @@ def notes(result: Sweep) -> Iterator[str]:
     if problem.priors is None and not np.isnan(result.p_err).all():
         figures = "p_err and the cost assume" if problem.costs else "p_err assumes"
         yield f"No priors are given, so {figures} equal ones."
-    if "significance" in result.rules and not any(key.lower() == "tail" for key in result.varied):
+    if has_significance_test(result.rules) and not any(key.lower() == "tail" for key in result.varied):
         yield f"significance uses the tail: {problem.tail}."
     if (inexact := sorted(set(result.method.tolist()) - {"exact"})) == ["empirical"]:
         yield "Figures are in-sample: counted on the file."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hyptool.decision.criteria import has_significance_test
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem, Tail
 from hyptool.numerics.numbers import format_number
@@ -32,7 +33,7 @@ def understood(problem: Problem, designs: Sequence[Design]) -> list[tuple[str, s
         facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
     if problem.alpha is not None:
         facts.append(("Alpha", format_number(problem.alpha, 12)))
-    if problem.tail and any(design.rule == "significance" for design in designs):
+    if problem.tail and has_significance_test(design.rule for design in designs):
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
         facts.append(("Tail", "two: both tails together" if by_distance else TAILS[problem.tail]))
     return facts

@@ -13,7 +13,6 @@ import numpy as np
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
 from hyptool.decision.univariate.model import OneVariable
-from hyptool.decision.univariate.significance import check_tail
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError, argument
 from hyptool.files import check_outputs, note_input
@@ -92,9 +91,9 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     model = model or _model(fields, source, tail)
-    if tail and isinstance(model, OneVariable) and not model.clt:
+    if tail:
         with fields["tail"].blamed():
-            check_tail(model.h0, tail)
+            model.check_tail(tail)
     rate = _rate(fields["rate"]) if "rate" in fields else None
     reject = None
     if "reject" in fields:

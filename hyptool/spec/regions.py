@@ -7,7 +7,6 @@ from fractions import Fraction
 from itertools import pairwise
 
 from hyptool.decision.problem import Given, Model
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numerics.exact import Exact, as_floats
 from hyptool.numerics.numbers import parse_number
@@ -23,7 +22,7 @@ Intervals = tuple[Interval, ...]
 
 
 def read_region(node: Node, model: Model) -> Given:
-    names = model.statistics()
+    names = model.region_names()
     labels = model.columns[0].labels if "x" in names else ()
     listed = [item.text() for item in node.items("")] if isinstance(node.value, list) else None
     text = "" if listed is not None else " ".join(node.text().split())
@@ -32,7 +31,7 @@ def read_region(node: Node, model: Model) -> Given:
             raise HyptoolError(f"it is over the limit of {LONGEST:,} characters.")
         if labels:
             return Given("x", _labels(_label_list(text, labels) if listed is None else listed, labels))
-        if listed and isinstance(model, OneVariable) and not model.h0.discrete:
+        if listed and model.statistic.continuous:
             raise HyptoolError(
                 "a list gives single values, which a continuous law never takes. "
                 f"Write an interval, like 1 <= {next(iter(names))} <= 3."

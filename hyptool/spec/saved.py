@@ -15,7 +15,6 @@ from typing import Any
 import yaml
 
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import Rule
 from hyptool.errors import HyptoolError, located
@@ -55,12 +54,9 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
         for key, node in fields.items()
         if key not in ("data", "rule", "randomize", "reject")
     }
-    if isinstance(model := problem.model, Empirical):
-        spec["data"], sample = {"score": model.columns[0].name}, model.sample
-        if sample.origin and sample.classes:  # so that the rule can be measured on a later file
-            spec["data"] |= {"label": sample.label, "h1": sample.classes[1]}
+    if saved_data := problem.model.saved_data():
         data = fields["data"].fields(DATA_KEYS, "")
-        spec["data"] |= {key: data[key].text() for key in ("sheet", "decimal") if key in data}
+        spec["data"] = saved_data | {key: data[key].text() for key in ("sheet", "decimal") if key in data}
     rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
     labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
     spec |= {"rule": "given", "reject": labels if rule.labels else region_text(rule.reject, rule.statistic)}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import hyptool
-from hyptool.decision.samples import statistic_of, totals_by_group, totals_by_row
+from hyptool.decision.totals import sum_or_mean, totals_by_group, totals_by_row
 from hyptool.numerics.double_double import LN_10, LOG10_E
 
 
@@ -30,8 +30,8 @@ def test_the_mean_of_short_decimals_is_the_nearest_double(exponent, samples):
     x = np.array([[float(f"{digit}e{exponent}") for digit in row] for row in digits.tolist()])
     expected = [float(Fraction(sum(row), samples) * Fraction(10) ** exponent) for row in digits.tolist()]
     grouped = totals_by_group(terms_of(x.T.ravel()), np.tile(np.arange(8), samples), 8)
-    assert statistic_of("mean", grouped).tolist() == expected
-    assert statistic_of("mean", totals_by_row(terms_of(x))).tolist() == expected
+    assert sum_or_mean("mean", grouped).tolist() == expected
+    assert sum_or_mean("mean", totals_by_row(terms_of(x))).tolist() == expected
 
 
 def test_totals_of_parts_add_up_without_loss():
@@ -40,13 +40,13 @@ def test_totals_of_parts_add_up_without_loss():
     x = random.permutation(np.concatenate([large, -large, random.normal(size=5000)]))
     parts = totals_by_row(terms_of(x.reshape(50, -1)))
     merged = totals_by_group(parts, np.zeros(50, np.intp), 1)
-    assert statistic_of("llr", merged)[0] == pytest.approx(math.fsum(x), rel=1e-15)
+    assert merged["llr"][0] == pytest.approx(math.fsum(x), rel=1e-15)
 
 
 def test_infinite_terms_stay_in_their_own_sample():
     x = np.array([[1, np.inf], [1, 2], [-np.inf, 1], [np.inf, -np.inf], [0, 0]])
-    for name in ("llr", "sum"):
-        found = statistic_of(name, totals_by_row(terms_of(x)))
+    totals = totals_by_row(terms_of(x))
+    for found in (totals["llr"], sum_or_mean("sum", totals)):
         np.testing.assert_array_equal(found, [np.inf, 3, -np.inf, np.nan, 0])
 
 

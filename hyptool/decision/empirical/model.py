@@ -10,9 +10,11 @@ import numpy as np
 from hyptool.decision.constraints import Constraint, FalseAlarmLevel
 from hyptool.decision.empirical import notes as words
 from hyptool.decision.empirical.ranking import Corners, Ranking, above, at_least
-from hyptool.decision.problem import Column, Model, Priors, Problem, Tail
+from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution
+from hyptool.decision.statistic import Statistic
+from hyptool.decision.totals import Totals, sum_or_mean, sum_terms
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import LARGEST, Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import format_number
@@ -34,11 +36,39 @@ class ScoreSample(NamedTuple):
     without_label: int = 0
 
 
+class ObservedScore(Statistic):
+    """A row's score, whose law is known only through a `ranking` of earlier ones."""
+
+    name = STATISTIC
+
+    def __init__(self, column: str, ranking: Ranking | None) -> None:
+        self.column = column
+        self.ranking = ranking
+
+    def of_each(self, observations: Mapping[str, Array]) -> Array:
+        return observations[self.column]
+
+    def terms(self, each: Array) -> dict[str, Array]:
+        return sum_terms(each)
+
+    def value(self, totals: Totals) -> Array:
+        return sum_or_mean(self.name, totals)
+
+    @property
+    def observed(self) -> Sequence[Array]:
+        classes = (self.ranking.h0, self.ranking.h1) if self.ranking else ()
+        return [scores for scores in classes if len(scores)]
+
+
 class Empirical(Model):
-    """Without a sample, as in a saved rule, it only names the column that a given region applies to."""
+    """Rules are cuts on the score, and their errors are counted on the `sample`.
+
+    `tail` says which scores speak for H1, and `confidence` how sure the true P_FA is to be within alpha.
+    Without a sample, as in a saved rule, the model only names the `column` that a given region applies to.
+    """
 
     samples = Fraction(1)
-    statistic = STATISTIC
+    pvalue_agrees_with_rule = False  # a conformal p-value is less strict than the guaranteed rule
 
     def __init__(self, column: str, sample: ScoreSample | None, tail: Tail, confidence: Exact) -> None:
         self.columns, self._sample = (Column(column),), sample
@@ -55,6 +85,20 @@ class Empirical(Model):
             self.default_priors = Priors(*(Fraction(size, sum(self.sizes)) for size in self.sizes))
 
     @property
+    def statistic(self) -> ObservedScore:
+        return ObservedScore(self.columns[0].name, self._sample.ranking if self._sample else None)
+
+    def with_samples(self, samples: Exact) -> Model:
+        raise HyptoolError("with data, each decision rests on one score, so rows cannot form samples.")
+
+    def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
+        return True
+
+    def check_tail(self, tail: Tail) -> None:
+        if tail not in TAILS:
+            raise HyptoolError(f"{tail} needs a distribution. With data use right, left or two.")
+
+    @property
     def sample(self) -> ScoreSample:
         if self._sample is None:
             raise HyptoolError(
@@ -66,7 +110,7 @@ class Empirical(Model):
         return self._sample
 
     def scores(self, hypothesis: int) -> Array:
-        """In rising order."""
+        """Return the scores under H0 (0) or H1 (1), in rising order."""
         return self.sample.ranking.h1 if hypothesis else self.sample.ranking.h0
 
     @property
@@ -74,6 +118,7 @@ class Empirical(Model):
         return len(self.scores(0)), len(self.scores(1))
 
     def _ranking(self, tail: Tail) -> Ranking:
+        """Return the scores, negated for the left tail so that high ones are always the extreme ones."""
         return self.sample.ranking.mirrored if tail == Tail.LEFT else self.sample.ranking
 
     @property
@@ -81,20 +126,28 @@ class Empirical(Model):
         auc = self.sample.ranking.auc
         return 1 - auc if self.tail == Tail.LEFT else auc
 
-    def facts(self) -> list[tuple[str, str]]:
+    def facts(self) -> Facts:
         return words.facts(self) if self._sample else []
 
     def notes(self, problem: Problem, rules: Sequence[str]) -> list[str]:
         if self._sample is None:
             return []
-        designed = (
-            [*words.guarantee(self, problem, rules), *words.conventions(self, problem, rules)]
-            if rules
-            else []
-        )
-        return words.warnings(self) + designed
+        notes = words.warnings(self)
+        if rules:
+            notes += self.guarantees(problem, rules) + words.conventions(self, problem, rules)
+        return notes
 
-    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+    def guarantees(self, problem: Problem, rules: Sequence[str]) -> list[str]:
+        return words.guarantee(self, problem, rules)
+
+    def saved_data(self) -> dict[str, str | None]:
+        keys: dict[str, str | None] = {"score": self.columns[0].name}
+        sample = self.sample
+        if sample.origin and sample.classes:  # so that the rule can be measured on a later file
+            keys |= {"label": sample.label, "h1": sample.classes[1]}
+        return keys
+
+    def region_names(self) -> Mapping[str, tuple[str, Exact]]:
         return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
@@ -103,6 +156,7 @@ class Empirical(Model):
         return self._solution(region, *alarms)
 
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        """Cut at the order statistic of H0's scores that keeps the true P_FA within alpha (see umbrella)."""
         from hyptool.decision.empirical.umbrella import safe_rank
 
         sides = _sides(tail)
@@ -120,11 +174,12 @@ class Empirical(Model):
         solution = self._solution(union(pieces), false_alarms, hits, near_tie)
         return solution if tail == Tail.TWO else solution._replace(threshold=_as_scores(cuts, tail))
 
-    def _too_few(self, cuts: int, alpha: Exact, lane: int) -> HyptoolError:
+    def _too_few(self, cuts: int, alpha: Exact, index: int) -> HyptoolError:
+        """Return the error that says how many rows the problem at this index of a batch would need."""
         from hyptool.decision.empirical.umbrella import rows_needed
 
         level, confidence = (
-            value if isinstance(value, Fraction) else Fraction(str(np.resize(value, lane + 1)[lane]))
+            value if isinstance(value, Fraction) else Fraction(str(np.resize(value, index + 1)[index]))
             for value in (alpha, self.confidence)
         )
         needed = rows_needed(cuts, level, confidence)
@@ -139,7 +194,7 @@ class Empirical(Model):
         return self._at_corner(*self._ranking(self.tail).cheapest(for_h0, for_h1))
 
     def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
-        """Whether to alarm on every row would beat each cut. It is no cut, since it ignores the score."""
+        """Tell whether an alarm on every row, which is no cut on the score, would beat the best cut."""
         (false_alarms, hits), _ = self._ranking(self.tail).cheapest(for_h0, for_h1)
         h0, h1 = self.sizes
         return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
@@ -158,7 +213,7 @@ class Empirical(Model):
     def _solution(
         self, region: Region, false_alarms: Array, hits: Array, near_tie: Array = NO_NEAR_TIE
     ) -> Solution:
-        """The region is that of the first lane."""
+        """Return the rates from the counts of alarms. In a batch, the region is the first problem's."""
         h0, h1 = self.sizes
         under_h1 = (_log_share(h1 - hits, h1), _log_share(hits, h1)) if h1 else ()
         rates = Rates(_log_share(false_alarms, h0), _log_share(h0 - false_alarms, h0), *under_h1)
@@ -179,13 +234,12 @@ class Empirical(Model):
 
     def roc(self) -> Curve:
         ranking = self._ranking(self.tail)
-        if not self.has_h1:
-            raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+        self.check_has_roc()
         curve = ranking.curve()
         return curve._replace(threshold=_as_scores(curve.threshold, self.tail))
 
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
-        """Conformal: (1 + the H0 scores at least as extreme) / (n + 1), doubled for two tails."""
+        """Return the conformal (1 + H0 scores at least as extreme) / (n + 1), doubled for two tails."""
         order = np.argsort(values)  # searches in order stay in the processor's cache
         ordered, h0, ranks = values[order], self.scores(0), np.empty(len(values))
         sides = [
@@ -195,12 +249,13 @@ class Empirical(Model):
         ranks[order] = np.minimum(len(sides) * (1 + np.min(sides, axis=0)), len(h0) + 1)
         return np.where(np.isnan(values), np.nan, _log_share(ranks, len(h0) + 1))
 
-    def pvalue_note(self, tail: Tail) -> str:
+    def pvalue_facts(self, tail: Tail, raw: bool) -> Facts:
         least, rows = len(_sides(tail)), self.sizes[0]
-        return (
+        note = (
             f"Conformal p-values against {words.rows(rows)} of H0. None can be below {least}/{rows + 1} = "
             f"{format_number(least / (rows + 1), 4)}, which can stop bh from finding anything."
         )
+        return [*super().pvalue_facts(tail, raw), ("Note", note)]
 
     def log_ratio(self, observations: Mapping[str, Array]) -> None:
         return None
@@ -214,12 +269,12 @@ def _sides(tail: Tail) -> tuple[Tail, ...]:
 
 
 def _as_scores(cuts: Array, side: Tail) -> Array:
-    """The left tail ranks the scores' negatives."""
+    """Return cuts of that side's ranking as scores. Adding to 0.0 turns -0.0 into 0.0."""
     return as_floats(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
 
 
 def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
-    """The scores strictly beyond a cut of that side's ranking."""
+    """Return the scores strictly beyond a cut of that side's ranking."""
     if cut == math.inf:
         return ()
     edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores
@@ -232,4 +287,5 @@ def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
 
 @ignore_float_errors
 def _log_share(count: Array, total: int) -> Array:
+    """Return log(count / total), accurate also near 1."""
     return as_floats(np.where(2 * count > total, np.log1p((count - total) / total), np.log(count / total)))

@@ -48,7 +48,7 @@ def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> lis
             "scores, if the H0 rows are independent, are like those to come, and were not used to train the "
             "score."
         )
-    if fitted := [rule for rule in rules if rule not in (*guaranteed, "given")]:
+    if fitted := [rule for rule in rules if rule not in guaranteed and not CRITERIA[rule].is_given]:
         notes.append(
             f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."
         )

@@ -1,5 +1,6 @@
 """Models of several columns at once: independent features, and correlated normals. The statistic is log L."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -10,7 +11,8 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint, FalseAlarmLevel
 from hyptool.decision.llr_sum.rules import SummedLlrRules
-from hyptool.decision.problem import Column, Model, Tail
+from hyptool.decision.llr_sum.summed_llr import SummedLlr
+from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.model import OneVariable
@@ -23,42 +25,49 @@ from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.region import Region
 from hyptool.probability.sums.llr_terms import Pair, require_single_problem
 
-MOST_PARTS = 10_000
+MOST_COMPONENTS = 10_000  # in the laws of all features together
 MOST_LISTED = 20  # features that a report spells out
 
 
 class Joint(Model):
+    """A model of several columns. Every rule, test and p-value is on the summed log L."""
+
     has_h1 = True
-    statistic = "llr"
     model_error = 0.0  # relative, in the parameters of the laws of log L
 
     @abstractmethod
-    def _summed(self) -> SummedLlrRules:
-        """The laws of the log L of a whole sample."""
+    def _find_rules(self) -> SummedLlrRules:
+        """Work out the laws of a whole sample's log L."""
 
     @cached_property
+    def statistic(self) -> SummedLlr:
+        return SummedLlr(self.log_ratio, self._find_rules)
+
+    @property
     def summed(self) -> SummedLlrRules:
-        return self._summed()
+        return self.statistic.rules
 
-    def facts(self) -> list[tuple[str, str]]:
-        many = f"{int(self.samples):,} independent observations for each decision"
-        return [("Samples", many)] if self.samples > 1 else []
+    def with_samples(self, samples: Exact) -> "Joint":
+        model = copy.copy(self)  # which, like pickling, leaves out the cached laws
+        model.samples = samples
+        return model
 
-    def statistics(self) -> Mapping[str, tuple[str, Exact]]:
+    def region_names(self) -> Mapping[str, tuple[str, Exact]]:
         return {"llr": ("llr", Fraction(1))}
 
     def _with_model_error(self, solution: Solution) -> Solution:
+        """Add the error of the parameters, which weighs more in a rate the further out in a tail it lies."""
         depth = max(-float(log.item()) for log in solution.rates if log is not None and log > -np.inf)
         return solution._replace(relative_error=solution.relative_error + self.model_error * (1 + depth))
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
-        return self._with_model_error(self.summed.given_rule(region))
+        return self._with_model_error(self.statistic.rules.given_rule(region))
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
-        return self._with_model_error(self.summed.threshold_rule(for_h0, for_h1))
+        return self._with_model_error(self.statistic.rules.threshold_rule(for_h0, for_h1))
 
-    def constrained_rule(self, goal: Constraint, randomize: bool) -> Solution:
-        return self._with_model_error(self.summed.constrained_rule(goal, randomize))
+    def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
+        return self._with_model_error(self.statistic.rules.constrained_rule(constraint, randomize))
 
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
         check_llr_tail(tail)
@@ -66,13 +75,24 @@ class Joint(Model):
 
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
         check_llr_tail(tail)
-        return self.summed.log_pvalue(values)
+        return self.statistic.rules.log_pvalue(values)
+
+    @property
+    def pvalues_are_numerical(self) -> bool:
+        return True
+
+    def check_tail(self, tail: Tail) -> None:
+        check_llr_tail(tail)
 
     def roc(self) -> Curve:
-        return self.summed.roc()
+        return self.statistic.rules.roc()
+
+    def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
+        return False
 
 
 def check_llr_tail(tail: Tail) -> None:
+    """Refuse any tail of the summed log L but the right one."""
     if tail != Tail.RIGHT:
         raise HyptoolError(
             f"found '{tail}', but with several columns the statistic is llr, and only high values of it "
@@ -81,24 +101,26 @@ def check_llr_tail(tail: Tail) -> None:
 
 
 class Features(Joint):
+    """Columns that are independent under each hypothesis, so that their log L add up (naive Bayes)."""
+
     def __init__(self, features: Mapping[str, OneVariable], samples: Exact) -> None:
-        require_single_problem(samples, *(law for feature in features.values() for law in feature.laws))
-        if (
-            parts := sum(len(law.components()) for each in features.values() for law in each.laws)
-        ) > MOST_PARTS:
+        laws = [law for feature in features.values() for law in feature.laws]
+        require_single_problem(samples, *laws)
+        components = sum(len(law.components()) for law in laws)
+        if components > MOST_COMPONENTS:
             raise HyptoolError(
-                f"their laws have {parts:,} components in all, and the limit is {MOST_PARTS:,}."
+                f"their laws have {components:,} components in all, and the limit is {MOST_COMPONENTS:,}."
             )
         self.features, self.samples = features, samples
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
-    def _summed(self) -> SummedLlrRules:
+    def _find_rules(self) -> SummedLlrRules:
         samples = int(self.samples)
         return SummedLlrRules.of(
             [Pair(each.laws[0], each.laws[1], samples) for each in self.features.values()]
         )
 
-    def facts(self) -> list[tuple[str, str]]:
+    def facts(self) -> Facts:
         listed = [
             (f"Feature {place}", f"{name}: H0 {feature.laws[0].text}, H1 {feature.laws[1].text}")
             for place, (name, feature) in enumerate(self.features.items(), 1)
@@ -131,12 +153,13 @@ class Correlated(Joint):
             raise HyptoolError(
                 "its names differ from h0's. Give the same, in the same order, or give them once."
             )
-        self.laws, self.samples = (h0, h1), samples
+        self.normals = (h0, h1)
+        self.samples = samples
         self.columns = tuple(map(Column, h0.names or h1.names or [f"x{k}" for k in range(1, size + 1)]))
         self.canonical = Canonical(h0, h1)
         self.model_error = self.canonical.error
 
-    def _summed(self) -> SummedLlrRules:
+    def _find_rules(self) -> SummedLlrRules:
         """log L is normal if the covariances are equal, and otherwise a generalised chi-square."""
         canonical, samples = self.canonical, int(self.samples)
         if canonical.growths.any():
@@ -145,15 +168,15 @@ class Correlated(Joint):
         distance, one = Fraction(math.hypot(*canonical.shifts)), Fraction(1)
         return SummedLlrRules.of([Pair(Normal(Fraction(0), one), Normal(distance, one), samples)])
 
-    def facts(self) -> list[tuple[str, str]]:
-        return [*((f"H{index}", law.text) for index, law in enumerate(self.laws)), *super().facts()]
+    def facts(self) -> Facts:
+        return [*((f"H{index}", law.text) for index, law in enumerate(self.normals)), *super().facts()]
 
     @ignore_float_errors
     def log_ratio(self, observations: Mapping[str, Array]) -> Array:
         x = np.stack([observations[column.name] for column in self.columns], axis=-1)
-        llr = self.canonical.log_ratio(x - self.laws[0].mean.astype(float))
+        llr = self.canonical.log_ratio(x - self.normals[0].mean.astype(float))
         return as_floats(np.where(np.isfinite(x).all(axis=-1), llr, np.nan))
 
     def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
-        x = self.laws[hypothesis].draw(random, (size,) if isinstance(size, int) else size)
+        x = self.normals[hypothesis].draw(random, (size,) if isinstance(size, int) else size)
         return {column.name: x[..., place] for place, column in enumerate(self.columns)}

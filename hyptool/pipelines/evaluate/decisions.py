@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hyptool.decision.criteria import chosen_rules
-from hyptool.decision.detector import Detector, log_ratios
+from hyptool.decision.criteria import CRITERIA, chosen_rules
+from hyptool.decision.detector import Detector
 from hyptool.decision.problem import Problem
-from hyptool.decision.samples import Totals, statistic_of
-from hyptool.errors import HyptoolError, located
+from hyptool.decision.totals import Totals
+from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_count
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
@@ -23,14 +23,14 @@ class DecisionEvaluator(RowEvaluator):
 
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None) -> None:
         super().__init__(source, rows, grouped)
-        with located("--seed"):
+        with located(argument("seed")):
             self.seed = int.from_bytes(os.urandom(6)) if seed is None else parse_count(seed)
         self._detectors: dict[int, Detector] = {}
         with located(source.name):
             self.rule, *others = chosen_rules(self.problem)
             if others:
                 raise HyptoolError(
-                    f"several rules apply. Choose with --rule: {', '.join([self.rule, *others])}."
+                    worded("several rules apply. Choose with `rule`: {}.", ", ".join([self.rule, *others]))
                 )
             if not self.raw:
                 self._detector(self.problem)
@@ -43,17 +43,19 @@ class DecisionEvaluator(RowEvaluator):
 
     @property
     def statistic(self) -> str:
-        return self._detector(self.problem).statistic
+        return self._detector(self.problem).statistic.name
 
     def llr(self, observations: Mapping[str, Array]) -> Array | None:
         if self.raw or not self.reads_statistic:
-            return log_ratios(self.model, observations)
-        of_statistic = self._detector(self.problem).llr_of_statistic
+            return self.model.log_ratio(observations)
+        of_statistic = self._detector(self.problem).statistic.log_ratio_of
         return of_statistic(observations[self.statistic]) if of_statistic else None
 
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
+    def evaluate(
+        self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places
+    ) -> Results:
         detector = self._detector(problem)
-        values = values if isinstance(values, np.ndarray) else statistic_of(detector.statistic, values)
+        values = values if isinstance(values, np.ndarray) else detector.statistic.value(values)
         decided = detector.decide(values, llr, lambda _: self._coins(places()))
         results = {"decision": decided.alarms.view(np.int8)}
         if llr is not None:
@@ -76,10 +78,14 @@ class DecisionEvaluator(RowEvaluator):
             yield np.isnan(results["llr"]), IMPOSSIBLE
 
     def with_samples(self, samples: int) -> Problem:
-        if self.rule == "given" and samples != self.model.samples:
+        if CRITERIA[self.rule].is_given and samples != self.model.samples:
             raise HyptoolError(
-                f"the region in reject is for samples of {int(self.model.samples):,}, and its errors would "
-                f"differ here. If it is meant for this size, add --set samples={samples}."
+                worded(
+                    "the region in reject is for samples of {:,}, and its errors would differ here. "
+                    "If it is meant for this size, add {}.",
+                    int(self.model.samples),
+                    argument("set", f"samples={samples}"),
+                )
             )
         return super().with_samples(samples)
 

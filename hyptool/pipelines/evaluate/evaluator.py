@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.problem import Column, Problem
-from hyptool.decision.samples import Totals, statistic_of, terms, totals_by_group
-from hyptool.decision.univariate.model import OneVariable
-from hyptool.errors import HyptoolError, located, quoted
+from hyptool.decision.totals import Totals, sum_or_mean, sum_terms, totals_by_group
+from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.observations import (
     IMPOSSIBLE,
@@ -25,7 +24,6 @@ from hyptool.pipelines.observations import (
     open_observations,
 )
 from hyptool.progress import progress
-from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import ParsedSpec, read_problem
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.batch import RowBatch
@@ -47,13 +45,13 @@ class RowEvaluator(ABC):
     verdict: str | None  # what the rejected are called
 
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
-        self.source, self.problem = source, read_problem(source)
+        self.problem = read_problem(source)
         self.model = self.problem.model
         rows = rows and rows.lower()
         if rows not in (None, "raw", "statistic"):
-            raise HyptoolError(f"--rows: found {quoted(rows)}. Use raw or statistic.")
+            raise HyptoolError(worded("{}: found {}. Use raw or statistic.", argument("rows"), quoted(rows)))
         if grouped and rows == "statistic":
-            raise HyptoolError("--by forms samples from raw rows. Use --rows raw, or drop --by.")
+            raise HyptoolError(worded("`by` forms samples from raw rows. Use `rows='raw'`, or drop `by`."))
         self.rows = "raw" if grouped else rows
         self.raw = self.rows == "raw"
 
@@ -63,8 +61,10 @@ class RowEvaluator(ABC):
         """What the verdict rests on, at the spec's own number of samples."""
 
     @abstractmethod
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
-        """For values of the statistic, or samples' totals. Each of the `places` has its own coin."""
+    def evaluate(
+        self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places
+    ) -> Results:
+        """Return the results for values of the statistic, or samples' totals. Each place has its own coin."""
 
     @abstractmethod
     def facts(self) -> list[tuple[str, str]]:
@@ -85,8 +85,12 @@ class RowEvaluator(ABC):
         """What to read."""
         if self.rows is None and self.model.samples != 1:
             raise HyptoolError(
-                f"with {int(self.model.samples):,} samples, a row could be one observation or a whole "
-                f"sample's {self.statistic}. Add --rows raw or --rows statistic."
+                worded(
+                    "with {:,} samples, a row could be one observation or a whole sample's {}. "
+                    "Add `rows='raw'` or `rows='statistic'`.",
+                    int(self.model.samples),
+                    self.statistic,
+                )
             )
         if self.reads_statistic:
             return (Column(self.statistic, self.statistic == "sum" and self.model.columns[0].whole),)
@@ -107,16 +111,19 @@ class RowEvaluator(ABC):
         values = (
             llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
         )
-        results = self.judge(self.problem, values, llr, lambda: places()[observations.present])
+        results = self.evaluate(self.problem, values, llr, lambda: places()[observations.present])
         for bad, reason in self.faults(results):
             observations.refuse(bad, reason)
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
 
     def totals(self, observations: Observations, groups: Array, count: int) -> Totals:
         llr = self._checked_llr(observations)
-        added, present = terms(self.model, observations.values, llr), observations.present
+        first, *others = observations.values.values()
+        terms = {"count": np.ones(first.shape)} if others else sum_terms(first)
+        if llr is not None:
+            terms["llr"] = llr
         missing = np.bincount(groups[observations.missing()], minlength=count)
-        return {**totals_by_group(added, groups[present], count), "missing": missing}
+        return {**totals_by_group(terms, groups[observations.present], count), "missing": missing}
 
     def table_totals(self, source: ObservedTable, by: Sequence[int]) -> tuple[list[list[str]], Totals]:
         """The groups' cells in each column, and their totals. Memory grows only with the groups."""
@@ -140,7 +147,7 @@ class RowEvaluator(ABC):
         return group_cells(names, len(by)) if by else [], totals
 
     def each_sample(self, totals: Totals, names: Sequence[object] | None) -> Results:
-        """Each is judged by the test or rule for its own size."""
+        """Return each sample's results, by the test or rule for its own size."""
         sizes = totals["count"].astype(np.int64)
         order = np.argsort(sizes, kind="stable")
         alike = [
@@ -149,13 +156,13 @@ class RowEvaluator(ABC):
         results = {"samples": sizes}
         if "sum" in totals and not self.model.columns[0].labels:
             summary = "sum" if self.model.columns[0].whole else "mean"
-            results[summary] = np.where(sizes > 0, statistic_of(summary, totals), np.nan)
-        with progress("Judging samples", len(alike)) as advance:
+            results[summary] = np.where(sizes > 0, sum_or_mean(summary, totals), np.nan)
+        with progress("Testing samples", len(alike)) as advance:
             for rows in alike:
                 own = {name: total[rows] for name, total in totals.items()}
-                llr = statistic_of("llr", own) if "llr" in own else None
+                llr = own.get("llr")
                 with located(f"a sample of {sizes[rows[0]]:,}"):
-                    found = self.judge(self.with_samples(int(sizes[rows[0]])), own, llr, rows.copy)
+                    found = self.evaluate(self.with_samples(int(sizes[rows[0]])), own, llr, rows.copy)
                 for bad, reason in self.faults(found):
                     for row in rows[bad]:
                         sample = "a sample" if names is None else f"the sample {quoted(names[row])}"
@@ -170,10 +177,7 @@ class RowEvaluator(ABC):
     def with_samples(self, samples: int) -> Problem:
         if samples == self.model.samples:
             return self.problem
-        if isinstance(self.model, OneVariable):
-            return replace(self.problem, model=self.model.with_samples(Fraction(samples)))
-        tree = with_settings(self.source.tree, {"samples": Fraction(samples)}, "--rows raw")
-        return read_problem(self.source._replace(tree=tree))
+        return replace(self.problem, model=self.model.with_samples(Fraction(samples)))
 
     def in_memory(
         self, data: Any, column: str | int | None, by: Any, options: ReadOptions

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG
-from hyptool.decision.detector import log_ratios
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.pvalues import Tester
-from hyptool.decision.samples import Totals, statistic_of
-from hyptool.errors import HyptoolError, located
+from hyptool.decision.totals import Totals
+from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.report.applied import pvalue_facts
@@ -23,15 +22,15 @@ from hyptool.spec.tree import Node
 def spec_of_null(null: Any, spec: Spec | None, settings: Settings, **options: Any) -> ParsedSpec:
     """The spec, or one made of the null, with the options as its keys."""
     if (null is None) == (spec is None):
-        raise HyptoolError("give either --null, as in --null 'normal(0, 1)', or --spec FILE.")
+        raise HyptoolError(worded("give either `null`, as in `null='normal(0, 1)'`, or `spec='FILE'`."))
     if spec is None:
-        tree = with_settings(Node({}, "--null"), {"h0": null}, "--null")
-        source = ParsedSpec(with_settings(tree, settings), "--null", Path(), {})
+        tree = with_settings(Node({}, argument("null")), {"h0": null}, argument("null"))
+        source = ParsedSpec(with_settings(tree, settings), argument("null"), Path(), {})
     else:
         source = open_spec(spec, settings)
     for key, value in options.items():
         if value is not None:
-            source = source._replace(tree=with_settings(source.tree, {key: value}, f"--{key}"))
+            source = source._replace(tree=with_settings(source.tree, {key: value}, argument(key)))
     return source
 
 
@@ -41,28 +40,32 @@ class PValueEvaluator(RowEvaluator):
         self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
         if self.problem.tail is None:
             raise HyptoolError(
-                f"--tail is needed, since a wrong one is silently wrong. Use one of: {', '.join(Tail)}."
+                worded(
+                    "`tail` is needed, since a wrong one is silently wrong. Use one of: {}.", ", ".join(Tail)
+                )
             )
         self.tail: Tail = self.problem.tail
         self._tester = Tester(self.problem, self.tail, digits)
-        self._numerical = self._tester.numerical
+        self._numerical = self.model.pvalues_are_numerical
         if not self.raw:
             with located(source.name):  # a model without p-values says so before any row is read
                 self.model.log_pvalue(self.tail, np.zeros(1))
 
     @property
     def statistic(self) -> str:
-        return _statistic(self.problem)
+        return self.model.statistic.name
 
     def llr(self, observations: Mapping[str, Array]) -> Array | None:
         needed = self.statistic == "llr" and not self.reads_statistic
-        return log_ratios(self.model, observations) if needed else None
+        return self.model.log_ratio(observations) if needed else None
 
-    def judge(self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places) -> Results:
+    def evaluate(
+        self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places
+    ) -> Results:
         tester = self._tester if problem is self.problem else Tester(problem, self.tail, self.digits)
-        self._numerical |= tester.numerical
+        self._numerical |= problem.model.pvalues_are_numerical
         tested = tester.test(
-            values if isinstance(values, np.ndarray) else statistic_of(_statistic(problem), values)
+            values if isinstance(values, np.ndarray) else problem.model.statistic.value(values)
         )
         results = {"pvalue": tested.p, "log_pvalue": tested.log_p}
         if tested.significant is not None:
@@ -81,9 +84,4 @@ class PValueEvaluator(RowEvaluator):
         yield unknown, "whose p-value is too small to compute. Check the units."
 
     def facts(self) -> list[tuple[str, str]]:
-        return pvalue_facts(self.problem, self.tail, None if self.raw else self.statistic, self._numerical)
-
-
-def _statistic(problem: Problem) -> str:
-    statistic, _ = next(iter(problem.model.statistics().values()))
-    return statistic
+        return pvalue_facts(self.problem, self.tail, self.raw, self._numerical)

@@ -9,9 +9,7 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
-from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Problem
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.probability.region import Interval, contains
 from hyptool.report.notation import figure as rounded
@@ -63,14 +61,10 @@ def plot_design(result: Designs, path: Path) -> None:
 
 def _shape(problem: Problem, designs: list[Design]) -> Shape:
     model = problem.model
-    if isinstance(model, Empirical):
-        return shapes.of_scores([scores for scores in map(model.scores, (0, 1)) if len(scores)], designs)
-    if isinstance(model, OneVariable) and designs[0].statistic != "llr":
-        laws = (
-            model.test_laws
-            if designs[0].method == "clt"
-            else [model.sampling_distribution(law) for law in model.laws]
-        )
+    statistic = model.statistic_named(designs[0].statistic)
+    if statistic.observed:
+        return shapes.of_scores(statistic.observed, designs)
+    if laws := (model.test_laws if designs[0].method == "clt" else statistic.laws):
         return shapes.of_laws(laws, designs)
     return shapes.of_curve(model.roc(), designs)
 
@@ -196,9 +190,8 @@ def _region(axes: "Axes", design: Design, shape: Shape | None) -> None:
 def _bound(axes: "Axes", problem: Problem, design: Design) -> None:
     """Moments give no density, only the most that a tail can hold."""
     model, edges = problem.model, shapes.boundaries(design)
-    assert isinstance(model, OneVariable)
     assert problem.tail
-    mean = float(as_floats(model.h0.moments()[0]))
+    mean = float(as_floats(model.hypotheses[0].moments()[0]))
     x = mean + np.linspace(-1.5, 1.5, 601) * np.abs(edges - mean).max()
     bound = model.log_pvalue(problem.tail, x) / LN10
     axes.plot(x, bound, color=H0_COLOUR, label="the most that H0 puts this far out")

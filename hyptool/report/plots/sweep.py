@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.results import Axis, Sweep
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number
@@ -37,7 +38,9 @@ def plot_sweep(result: Sweep, path: Path) -> None:
             logs = table.reshape(len(x), combinations, -1)[:, chosen][..., [*map(result.rules.index, rules)]]
             logs = logs.reshape(len(x), -1)
             labels = [_setting(others, index) for index in chosen] if len(chosen) > 1 else rules
-            wide = _needs_log_axis(logs, _spans_decades(along) or result.rules != ["given"])
+            wide = _needs_log_axis(
+                logs, _spans_decades(along) or not all(CRITERIA[rule].is_given for rule in result.rules)
+            )
             for index, (line, label) in enumerate(zip(logs.T, labels, strict=True)):
                 axes.plot(
                     x,

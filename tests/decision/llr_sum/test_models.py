@@ -10,7 +10,6 @@ from scipy import stats
 
 import hyptool
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.detector import sample_statistics
 from hyptool.errors import HyptoolError
 from hyptool.spec.reader import load
 
@@ -52,7 +51,9 @@ def test_the_errors_are_those_of_decide(spec):
         for design in result.designs:
             p = (design.p_fa, design.power)[hypothesis]
             rule = applied_rule(result.problem, design.rule, design)
-            share = rule.alarms(sample_statistics(model, rule.statistic, observations), random.random).mean()
+            share = rule.alarms(
+                model.statistic_named(rule.statistic).of_samples(observations), random.random
+            ).mean()
             assert abs(share - p) <= 4.5 * math.sqrt(p * (1 - p) / trials), design.rule
 
 
