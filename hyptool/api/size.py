@@ -4,7 +4,7 @@ from functools import partial
 
 from hyptool.decision.results import Size
 from hyptool.decision.sample_size.guarantees import Target
-from hyptool.decision.sample_size.search import NOT_CHECKED
+from hyptool.decision.sample_size.strategy import find_crossings
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability, exact_log, parse_level
@@ -37,19 +37,12 @@ def size(
     source = open_spec(spec, set, rule)
     with progress("Trying sample sizes", None) as advance:
         sizing = Sizing(source, target, advance)
-        search, stability = sizing.search()
-    first = int(search.first)
-    stable = None
-    if stability != NOT_CHECKED:
-        if search.last_short < max(search.tried):
-            stable = int(search.last_short) + 1
-        else:
-            stability = "the rule gets worse, and falls short for good"
+        first, stable, stability = find_crossings(sizing)
     problem = sizing.problem(first)
     designs = {n: sizing.design(n) for n in (first, stable or first)}
     return Size(
         name=problem.name,
-        varies="samples" if sizing.keys == ["samples"] else "draws",
+        varies=sizing.varies,
         target={"p_err" if power is None else "power": Probability.exactly(level)},
         samples=first,
         stable_samples=stable,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.decision.results import Size
-from hyptool.decision.sample_size.search import NOT_CHECKED
+from hyptool.decision.sample_size.strategy import NOT_CHECKED
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text

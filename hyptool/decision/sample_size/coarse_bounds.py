@@ -1,7 +1,8 @@
 """Bounds on a rule's errors from coarse grids alone, for a summed log L of discrete laws.
 
-A design takes the finest grids to resolve such a law's steps. A search over sample sizes only needs to know
-on which side of its target each size falls, and these bounds nearly always tell, and far sooner.
+Such a sum has very many atoms, and a full design needs the finest grids to resolve them. A search over
+sample sizes only needs to know on which side of its target each size falls. These bounds nearly always tell
+that, and far sooner.
 """
 
 import math
@@ -22,20 +23,25 @@ from hyptool.numerics.logspace import log_complement, log_difference
 from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.sum_distribution import SumDistribution
 
-FIRST_STEP = 1e-6  # from a rough threshold towards a certain one, as a share of the law's width
+FIRST_STEP = 1e-6  # away from an estimated threshold, as a share of the law's width; later steps double
+
+# The bound on the largest atom takes one FFT for each term of the sum, so many terms get a smaller grid.
+FEW_TERMS = 4
+LARGE_GRID, SMALL_GRID = 2**18, 2**15
+POINTS_PER_FREQUENCY = 8  # a grid's transform is accurate only at the lowest eighth of its frequencies
 
 
 class RoughRates(NamedTuple):
-    """`least` and `most` bound P_FA and P_Miss."""
+    """An estimate of a rule's rates. `least` and `most` are bounds on both P_FA and P_Miss."""
 
     least: Rates
     estimate: Rates
     most: Rates
-    exact: bool  # the law was listed in full, so a design is as quick
+    exact: bool  # the atoms were few enough to list, so a full design would be as quick
 
 
 def discrete_sum(model: Model) -> SummedLlrRules | None:
-    """The model's summed log L, if it is discrete and the rules on L are found from its law."""
+    """Return the model's summed log L, if it is discrete and the rules on L are found from its law."""
     if isinstance(model, Features) and all(each.h0.discrete for each in model.features.values()):
         return model.summed
     if isinstance(model, OneVariable) and model.has_h1 and model.h0.discrete and not model.sufficient:
@@ -44,21 +50,70 @@ def discrete_sum(model: Model) -> SummedLlrRules | None:
 
 
 def accept_error(summed: SummedLlrRules, relative_error: float) -> None:
-    """Let its designs go without the longest list of atoms, once they are this precise."""
-    for total in summed.totals:
-        assert isinstance(total, SumDistribution)
-        total.acceptable = relative_error
+    """Let designs on this sum skip the longest list of atoms, once they are within `relative_error`."""
+    for distribution in summed.totals:
+        assert isinstance(distribution, SumDistribution)
+        distribution.acceptable = relative_error
 
 
 @ignore_float_errors
 def rough_rates(problem: Problem, rule: str) -> RoughRates | None:
-    """Of the rule without a coin. None where there are no such bounds."""
+    """Return bounds on the rates of the rule without a coin, or None where coarse grids give none."""
     criterion = CRITERIA[rule]
-    if not (criterion.on_ratio and (summed := discrete_sum(problem.model)) and summed.totals):
+    summed = discrete_sum(problem.model) if criterion.on_ratio else None
+    if not (summed and summed.totals):
         return None
     if criterion.weights:
-        return _above(summed, float(log_eta(*criterion.weights(problem)).item()) + summed.guard)
-    return _meeting(summed, criterion.goal(problem)) if criterion.goal else None
+        threshold = float(log_eta(*criterion.weights(problem)).item())
+        return _rates_above(summed, threshold + summed.guard)  # the guard keeps an atom there quiet
+    if criterion.goal:
+        return _constrained_rates(summed, criterion.goal(problem))
+    return None
+
+
+def _rates_above(summed: SummedLlrRules, threshold: float) -> RoughRates:
+    """Return bounds on the rates of the rule "log L > threshold"."""
+    h0, h1 = (law.tails(as_floats([threshold]), rough=True) for law in summed.laws)
+    log_fa, log_miss = h0.upper, h1.lower
+    return RoughRates(
+        least=_rates(log_difference(log_fa, h0.log_error), log_difference(log_miss, h1.log_error)),
+        estimate=_rates(log_fa, log_miss),
+        most=_rates(np.logaddexp(log_fa, h0.log_error), np.logaddexp(log_miss, h1.log_error)),
+        exact=bool(h0.exact.all() and h1.exact.all()),
+    )
+
+
+def _constrained_rates(summed: SummedLlrRules, constraint: Constraint) -> RoughRates | None:
+    """Return bounds on the rates of the rule that meets a constraint, with a coin or without.
+
+    Steps away from an estimate of its threshold until the rejection region is certainly too large, and
+    the other way until it is certainly too small. The rule lies between those two.
+    """
+    threshold = summed.rough_threshold(constraint)
+    at_estimate = _rates_above(summed, threshold)
+    if at_estimate.exact and isinstance(constraint, EqualRisk):
+        return None  # only a full design tells on which side of an atom this rule falls
+
+    def is_too_large(rates: RoughRates) -> bool:
+        return bool(excess(constraint, _combined(p_fa=rates.least, p_miss=rates.most)) > 0)
+
+    def is_too_small(rates: RoughRates) -> bool:
+        return bool(excess(constraint, _combined(p_fa=rates.most, p_miss=rates.least)) < 0)
+
+    width = min(distribution.width for distribution in summed.totals)
+    steps = width * FIRST_STEP * 2.0 ** np.arange(-math.log2(FIRST_STEP))
+    larger_regions = (_rates_above(summed, threshold - step) for step in steps)
+    smaller_regions = (_rates_above(summed, threshold + step) for step in steps)
+    too_large = next(filter(is_too_large, larger_regions), None)
+    too_small = next(filter(is_too_small, smaller_regions), None)
+    if too_large is None or too_small is None:
+        return None
+    return RoughRates(
+        least=_combined(p_fa=too_small.least, p_miss=too_large.least),
+        estimate=at_estimate.estimate,
+        most=_combined(p_fa=too_large.most, p_miss=too_small.most),
+        exact=at_estimate.exact,
+    )
 
 
 def _rates(log_fa: Array, log_miss: Array) -> Rates:
@@ -66,56 +121,30 @@ def _rates(log_fa: Array, log_miss: Array) -> Rates:
     return Rates(log_fa, log_complement(log_fa), log_miss, log_complement(log_miss))
 
 
-def _above(summed: SummedLlrRules, t: float) -> RoughRates:
-    """Of the rule llr > t."""
-    h0, h1 = (law.tails(as_floats([t]), rough=True) for law in summed.laws)
-    found = (h0.upper, h0.log_error), (h1.lower, h1.log_error)
-    return RoughRates(
-        _rates(*(log_difference(log, error) for log, error in found)),
-        _rates(h0.upper, h1.lower),
-        _rates(*(np.logaddexp(log, error) for log, error in found)),
-        bool(h0.exact.all() and h1.exact.all()),
-    )
+def _combined(p_fa: Rates, p_miss: Rates) -> Rates:
+    """Return rates with the P_FA of one and the P_Miss of the other."""
+    return Rates(p_fa.log_fa, p_fa.log_quiet, p_miss.log_miss, p_miss.log_power)
 
 
-def _meeting(summed: SummedLlrRules, goal: Constraint) -> RoughRates | None:
-    """With a coin or without, the rule lies between regions that are surely too large and too small."""
-    t = summed.rough_threshold(goal)
-    middle = _above(summed, t)
-    if middle.exact and isinstance(goal, EqualRisk):
-        return None  # only a design tells on which side of an atom this rule falls
-    width = min(total.width for total in summed.totals)
-    steps = width * FIRST_STEP * 2.0 ** np.arange(-math.log2(FIRST_STEP))
-    larger = (_above(summed, t - step) for step in steps)
-    smaller = (_above(summed, t + step) for step in steps)
-    large = next((r for r in larger if excess(goal, _fa_and_miss(r.least, r.most)) > 0), None)
-    small = next((r for r in smaller if excess(goal, _fa_and_miss(r.most, r.least)) < 0), None)
-    if not (large and small):
-        return None
-    least, most = _fa_and_miss(small.least, large.least), _fa_and_miss(large.most, small.most)
-    return RoughRates(least, middle.estimate, most, middle.exact)
+def largest_atom_bound(summed: SummedLlrRules) -> float:
+    """Return an upper bound on the probability, under H1, of any one finite value of the summed log L.
 
-
-def _fa_and_miss(under_h0: Rates, under_h1: Rates) -> Rates:
-    return under_h0._replace(log_miss=under_h1.log_miss, log_power=under_h1.log_power)
-
-
-def heaviest_atom(summed: SummedLlrRules) -> float:
-    """At least the probability under H1 of any one finite log L. More observations only lower that.
-
-    Fejer's kernel of order N is nowhere negative and peaks at N, so N times any atom is at most the kernel's
-    mean. That is a sum of the transform at evenly spaced frequencies, with weights that fall in a line.
+    It holds for any larger sample too. Fejer's kernel of order N is never negative and peaks at N. So N
+    times an atom's probability is at most the mean of the kernel centred on that atom. That mean is at most
+    the sum, over the frequencies |k| < N, of (1 - |k| / N) times the characteristic function's modulus.
     """
     if not summed.totals:
         return 0.0
-    total = summed.totals[1]
-    assert isinstance(total, SumDistribution)
-    if not total.width > summed.guard:
+    _, under_h1 = summed.totals
+    assert isinstance(under_h1, SumDistribution)
+    if not under_h1.width > summed.guard:  # the sum has only one finite value
         return 1.0
-    size = 1 << (18 if len(total.terms) <= 4 else 15)  # one FFT for each term
-    grid, order = FourierGrid(size, 2 * total.width / size), size // 8  # the grid is accurate up to there
-    sizes = np.ones(order)
-    for term in total.terms:
-        deviation = grid.deviation(term.sketch.y, np.exp(term.sketch.log_w))[:order]
-        sizes *= np.minimum(np.abs(1 + deviation), 1) ** term.count
-    return float((2 * sizes @ (1 - np.arange(order) / order) - 1) / order)
+    points = LARGE_GRID if len(under_h1.terms) <= FEW_TERMS else SMALL_GRID
+    grid = FourierGrid(points, 2 * under_h1.width / points)
+    order = points // POINTS_PER_FREQUENCY
+    modulus = np.ones(order)
+    for term in under_h1.terms:
+        characteristic_function = 1 + grid.deviation(term.sketch.y, np.exp(term.sketch.log_w))[:order]
+        modulus *= np.minimum(np.abs(characteristic_function), 1) ** term.count
+    weights = 1 - np.arange(order) / order
+    return float((2 * modulus @ weights - 1) / order)  # k and -k count alike, and k = 0 only once

@@ -1,4 +1,9 @@
-"""What can be proved about a rule's errors at sample sizes that were not tried."""
+"""What can be proved about a rule's errors at sample sizes that were not tried.
+
+There are two proofs. An optimal rule can only gain from more observations (`never_rises`). And the errors of
+a rule on L fall exponentially with the size, so that a Chernoff bound covers all large sizes
+(`chernoff_size`).
+"""
 
 import math
 from fractions import Fraction
@@ -16,29 +21,40 @@ from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_difference, log_sum
 from hyptool.numerics.numbers import exact_log
 
+NEGLIGIBLE_ATOMS = 1e-9  # atoms with less probability than this in all do not count as a saw-tooth
+EXPONENTS = np.linspace(0.005, 0.995, 199)  # the values of s among which the best Chernoff bound is sought
+PSI_ROUNDING = 1e-13  # added to psi(s), so that rounding cannot make it too low
+
 
 class Target(NamedTuple):
-    """The most that the figure, `p_miss` or `p_err`, may be."""
+    """What a sample size must achieve: `figure` is at most `most`."""
 
-    figure: str
+    figure: str  # "p_miss" or "p_err"
     most: Fraction
 
 
 def has_saw_tooth(problem: Problem, rule: str, size: float, margin: float = 0) -> bool:
-    """Whether the statistic's atoms weigh over `margin`. A sum of log L has some if L is flat in places."""
+    """Return whether the rule's statistic has atoms at this size, which make its error jump with the size.
+
+    `problem` is for one observation. A discrete statistic always counts. With continuous observations, the
+    summed log L has atoms if L is constant in places. They count if their probability exceeds `margin`.
+    """
     model = problem.model
     if isinstance(model, OneVariable):
         if model.h0.discrete or not CRITERIA[rule].on_ratio or model.laws[0].sum_is_sufficient(model.laws[1]):
             return model.h0.discrete
     elif all(column.whole or column.labels for column in model.columns):
         return True
+    # L is constant along a straight segment of the ROC curve.
     curve = model.roc()
-    flat = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
-    share = max(np.diff(rate)[flat].sum() for rate in (curve.p_fa, curve.p_detect))
-    return bool(share ** max(size, 1) > max(margin, 1e-9))
+    straight = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
+    p_constant = max(np.diff(rate)[straight].sum() for rate in (curve.p_fa, curve.p_detect))
+    # The sum is on an atom only if every observation falls in such a place.
+    return bool(p_constant ** max(size, 1) > max(margin, NEGLIGIBLE_ATOMS))
 
 
 def draws_from_lot(model: Model) -> bool:
+    """Return whether the observation is a count among items drawn, without replacement, from a finite lot."""
     if not (isinstance(model, OneVariable) and model.h0.discrete):
         return False
     from hyptool.probability.families.hypergeometric import Hypergeometric  # which loads SciPy
@@ -46,72 +62,114 @@ def draws_from_lot(model: Model) -> bool:
     return all(isinstance(law, Hypergeometric) for law in model.hypotheses)
 
 
-def _towards_h1(model: Model) -> Tail | None:
-    """The tail of the sum towards which L rises at every size, if that is known."""
+def _tail_towards_h1(model: Model) -> Tail | None:
+    """Return the tail of the sum towards which L rises at every size, or None if L may not be monotone."""
     if not (isinstance(model, OneVariable) and model.has_h1):
         return None
     h0, h1 = model.laws
-    one_lot = draws_from_lot(model) and model.single and h0.parameters[0] == h1.parameters[0]
-    if not (one_lot or h0.sum_is_sufficient(h1)) or h1.center == h0.center:
+    equal_lots = draws_from_lot(model) and model.single and h0.parameters[0] == h1.parameters[0]
+    if not (equal_lots or h0.sum_is_sufficient(h1)) or h1.center == h0.center:
         return None
     return Tail.RIGHT if h1.center > h0.center else Tail.LEFT
 
 
 def tested_tail(problem: Problem, rule: str) -> Tail | None:
-    """The tail of the exact test on the sum that the rule amounts to, if it does."""
+    """Return the tail of the exact significance test on the sum that the rule amounts to, or None."""
     model = problem.model
     if rule == "neyman-pearson":
-        return _towards_h1(model)
+        return _tail_towards_h1(model)
     exact = isinstance(model, OneVariable) and model.has_h1 and not model.clt
     return problem.tail if rule == "significance" and exact else None
 
 
 def never_rises(problem: Problem, rule: str, target: Target, size: float, margin: float) -> bool:
-    """A rule that is optimal for the figure could ignore a further observation, so that cannot harm it.
+    """Return whether the target's figure cannot rise with the size, or only by `margin` from this size on.
 
-    Going without a coin costs at most the weight of the atoms, which is harmless within the `margin`.
+    That holds for a rule that is optimal for the figure, since it could ignore a further observation. The
+    most powerful rule needs a coin, and going without one costs at most the probability of the atoms.
     """
     if target.figure == "p_err":
-        weights, priors = CRITERIA[rule].weights, problem.priors or EQUAL_PRIORS
-        return bool(weights and weights(problem)[0] * priors.h1 == weights(problem)[1] * priors.h0)
+        return _minimises_p_err(problem, rule)
     tail = tested_tail(problem, rule)
-    most_powerful = rule == "neyman-pearson" or bool(tail and tail == _towards_h1(problem.model))
+    most_powerful = rule == "neyman-pearson" or bool(tail and tail == _tail_towards_h1(problem.model))
     return most_powerful and not has_saw_tooth(problem, rule, size, margin)
+
+
+def _minimises_p_err(problem: Problem, rule: str) -> bool:
+    """Return whether the rule's threshold on L is the ratio of the priors, as that of the MAP rule is."""
+    weights = CRITERIA[rule].weights
+    if not weights:
+        return False
+    for_h0, for_h1 = weights(problem)
+    priors = problem.priors or EQUAL_PRIORS
+    return bool(for_h0 * priors.h1 == for_h1 * priors.h0)
 
 
 @ignore_float_errors
 def chernoff_size(problem: Problem, rule: str, target: Target) -> float | None:
-    """A size from which the target is certainly met, for a problem of one observation.
+    """Return a size from which the target is certainly met, or None. `problem` is for one observation.
 
-    With psi(s) = log E0[L^s], the rule "log L > t" on n observations has P_FA <= exp(n psi - s t) and
-    P_Miss <= exp(n psi + (1 - s) t). For tails of draws from a lot these hold too (Hoeffding 1963).
+    With psi(s) = log E0[L^s] and 0 < s < 1, the rule "log L > t" on n observations has
+
+        P_FA <= exp(n psi(s) - s t)   and   P_Miss <= exp(n psi(s) + (1 - s) t).
+
+    So the target is met once n psi(s) is low enough, for any one s.
     """
-    s, tail, towards = np.linspace(0.005, 0.995, 199), tested_tail(problem, rule), _towards_h1(problem.model)
-    criterion, log_most = CRITERIA[rule], exact_log(target.most)
-    if (towards and tail in (towards, Tail.TWO)) or (
-        rule == "neyman-pearson" and not draws_from_lot(problem.model)
-    ):
-        assert problem.alpha
-        priors, miss = problem.priors or EQUAL_PRIORS, target.most
-        if target.figure == "p_err":
-            miss = (miss - priors.h0 * problem.alpha) / priors.h1 if priors.h1 else Fraction(0)
-        if miss <= 0:
-            return None
-        needed = s * exact_log(miss) + (1 - s) * exact_log(problem.alpha / (2 if tail == Tail.TWO else 1))
-    elif (criterion.weights or rule == "minimax") and not draws_from_lot(problem.model):
-        t = log_eta(*criterion.weights(problem)) if criterion.weights else as_floats(0)
-        needed = log_most - (1 - s) * t
-        needed = np.minimum(needed, log_most + s * t) if target.figure == "p_err" else needed
-    else:
+    required = _required_exponent(problem, rule, target)
+    if required is None:
         return None
-    psi = _log_affinity(problem.model.roc(), s) + 1e-13
-    size = np.where(psi < 0, needed / psi, np.inf).min()
+    psi = _psi_upper_bound(problem.model.roc()) + PSI_ROUNDING
+    size = np.where(psi < 0, required / psi, np.inf).min()
     return float(max(math.ceil(size), 1)) if np.isfinite(size) else None
 
 
-def _log_affinity(curve: Curve, s: Array) -> Array:
-    """At least psi(s): the curve's segments pool outcomes, which only brings the hypotheses closer."""
+def _required_exponent(problem: Problem, rule: str, target: Target) -> Array | None:
+    """Return, for each s, how low n psi(s) must be to prove the target. None if the bounds do not apply."""
+    criterion, model = CRITERIA[rule], problem.model
+    tail, towards_h1 = tested_tail(problem, rule), _tail_towards_h1(model)
+    if towards_h1 and tail in (towards_h1, Tail.TWO):
+        # The bounds hold for a tail of draws from a lot too (Hoeffding, 1963).
+        return _exponent_at_level(problem, target, tails=2 if tail == Tail.TWO else 1)
+    if draws_from_lot(model):
+        return None
+    if rule == "neyman-pearson":
+        return _exponent_at_level(problem, target, tails=1)
+    if criterion.weights:
+        return _exponent_at_threshold(target, log_eta(*criterion.weights(problem)))
+    if rule == "minimax":
+        return _exponent_at_threshold(target, as_floats(0))
+    return None
+
+
+def _exponent_at_level(problem: Problem, target: Target, tails: int) -> Array | None:
+    """Return the required n psi(s) for a test with alpha / `tails` on H1's side, by eliminating t."""
+    assert problem.alpha
+    most_miss = target.most
+    if target.figure == "p_err":
+        priors = problem.priors or EQUAL_PRIORS
+        most_miss = (target.most - priors.h0 * problem.alpha) / priors.h1 if priors.h1 else Fraction(0)
+    if most_miss <= 0:
+        return None
+    s = EXPONENTS
+    return s * exact_log(most_miss) + (1 - s) * exact_log(problem.alpha / tails)
+
+
+def _exponent_at_threshold(target: Target, t: Array) -> Array:
+    """Return the required n psi(s) for the rule "log L > t". P_Err is at most the larger error."""
+    s, log_most = EXPONENTS, exact_log(target.most)
+    for_miss = log_most - (1 - s) * t
+    for_false_alarm = log_most + s * t
+    return as_floats(np.minimum(for_miss, for_false_alarm) if target.figure == "p_err" else for_miss)
+
+
+def _psi_upper_bound(curve: Curve) -> Array:
+    """Return an upper bound on psi(s) for each s, from the ROC curve of one observation.
+
+    Each segment stands for one outcome, with its width as the probability under H0 and its height as that
+    under H1. Merging outcomes like this can only make the hypotheses harder to tell apart.
+    """
     assert curve.log_fa is not None
     assert curve.log_detect is not None
-    width, height = (log_difference(log[1:], log[:-1])[:, None] for log in (curve.log_fa, curve.log_detect))
-    return log_sum((1 - s) * width + s * height)
+    log_p0 = log_difference(curve.log_fa[1:], curve.log_fa[:-1])[:, None]
+    log_p1 = log_difference(curve.log_detect[1:], curve.log_detect[:-1])[:, None]
+    return log_sum((1 - EXPONENTS) * log_p0 + EXPONENTS * log_p1)

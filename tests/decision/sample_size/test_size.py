@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import hyptool
-from hyptool.decision.sample_size.coarse_bounds import discrete_sum, heaviest_atom, rough_rates
+from hyptool.decision.sample_size.coarse_bounds import discrete_sum, largest_atom_bound, rough_rates
 from hyptool.pipelines import sizing
-from hyptool.probability.sums import inversion as window
+from hyptool.probability.sums import inversion
 from hyptool.spec.reader import open_spec, read_problem
 
 NORMALS = {"h0": "normal(0, 1)", "h1": "normal(0.5, 1)", "alpha": 0.05}
@@ -73,7 +73,7 @@ def test_the_saw_tooth_of_two_likelihood(h0, h1, law):
 
 
 @pytest.mark.parametrize(("p0", "p1"), [(1e-6, 0.99e-6), (1e-3, 0.99e-3), (0.02, 0.03)])
-def test_long_waits_have_a_large_sd_but_few_teeth(p0, p1):
+def test_long_waits_have_a_large_sd_but_few_jumps_in_power(p0, p1):
     found = sizes({"h0": f"geometric({p0})", "h1": f"geometric({p1})", "alpha": 0.05}, power=0.9)
     n = np.arange(max(found[0] - 50, 1), found[1] + 50)
     power = tail_power(stats.nbinom(n, p0), stats.nbinom(n, p1), 0.05, "right" if p1 < p0 else "left")
@@ -97,8 +97,8 @@ def test_counts_waits_and_lots():
 
 
 @pytest.mark.parametrize(("p0", "p1"), [("1e-9", "2e-9"), ("0.999999999", "0.999999998")])
-def test_teeth_a_billion_samples_long(p0, p1):
-    """In the Poisson limit, a tooth ends where P(count > c) reaches alpha, and power rises along it."""
+def test_jumps_in_power_a_billion_samples_apart(p0, p1):
+    """In the Poisson limit, power rises with n until P(count > c) reaches alpha, and c has to move."""
     c = np.arange(60)
     opens, closes = stats.gamma.ppf(0.05, c + 1e-300), stats.gamma.ppf(0.05, c + 1)
     reaches = stats.gamma.ppf(0.8, c + 1) / 2
@@ -154,7 +154,7 @@ def errors_of_four_faces(h1, n, rule):
 
 @pytest.mark.parametrize("rule", ["neyman-pearson", "ml"])
 def test_rough_bounds_hold_the_true_errors(rule, monkeypatch):
-    monkeypatch.setattr(window, "FEW_ATOMS", 16)
+    monkeypatch.setattr(inversion, "FEW_ATOMS", 16)
     h1 = [17, 23, 29, 31]
     for n in (12, 31, 60):
         spec = {"h0": die([1] * 4), "h1": die(h1), "alpha": 0.05, "samples": n}
@@ -170,7 +170,7 @@ def test_rough_bounds_hold_the_true_errors(rule, monkeypatch):
 def test_no_atom_outweighs_its_bound(n):
     h1 = np.array([17, 23, 29, 31]) / 100
     spec = {"h0": die([1] * 4), "h1": die([17, 23, 29, 31]), "samples": n}
-    bound = heaviest_atom(discrete_sum(read_problem(open_spec(spec, (), None)).model))
+    bound = largest_atom_bound(discrete_sum(read_problem(open_spec(spec, (), None)).model))
     counts = np.indices([n + 1] * 3).reshape(3, -1).T
     counts = np.column_stack([counts, n - counts.sum(axis=1)])[counts.sum(axis=1) <= n]
     heaviest = stats.multinomial.pmf(counts, n, h1).max()
@@ -272,7 +272,7 @@ def test_a_p_err_that_alpha_rules_out_names_alpha():
         hyptool.size(spec, p_err=0.01, rule="neyman-pearson")
 
 
-def test_atoms_that_have_faded_need_no_check_of_every_size():
+def test_negligible_atoms_need_no_check_of_every_size():
     result = hyptool.size({"h0": "laplace(0, 1)", "h1": "laplace(0.5, 1)", "alpha": 0.05}, power=0.9)
     assert (result.samples, result.stable_samples) == (40, 40)
     assert "can only help" in result.stability
