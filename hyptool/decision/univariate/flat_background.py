@@ -28,9 +28,11 @@ LOG_TINY_RATIO = -40  # for r below exp(-40), log(1 + r) equals r to double prec
 
 def likelihood_test(laws: Sequence[Distribution], variable: str) -> ExactTest:
     """Returns the two-likelihood test that suits H0. The arguments are those of `ExactTest`."""
-    components = laws[0].components()
-    flat = [(weight, law) for weight, law in components if isinstance(law, Uniform | Histogram)]
-    peaks = [(weight, law) for weight, law in components if not isinstance(law, Uniform | Histogram)]
+    flat: list[tuple[Exact, Distribution]] = []
+    peaks: list[tuple[Exact, Distribution]] = []
+    for weight, law in laws[0].components():
+        group = flat if isinstance(law, Uniform | Histogram) else peaks
+        group.append((weight, law))
     if flat and peaks:
         return _BackgroundTest(laws, variable, Mixture(flat), Mixture(peaks))
     return ExactTest(laws, Tail.TWO_LIKELIHOOD, variable)
