@@ -15,13 +15,16 @@ class Bernoulli(Binomial):
         super().__init__(Fraction(1), p)
 
     def with_parameters(self, *parameters: Exact) -> Binomial:
-        return Bernoulli(parameters[1])
+        """Returns the law with these parameters, which are the binomial's: n, always 1, and p."""
+        _, p = parameters
+        return Bernoulli(p)
 
     def _log_density(self, x: Array) -> Array:
         return np.where(x == 1, ln(self.p), ln(1 - self.p))
 
     def _log_tails(self, x: Array) -> Tails:
-        return ln(1 - self.p) + 0 * x, ln(self.p) + 0 * x
+        zeros = 0 * x  # to give the result the shape of x, which here can only be 0
+        return ln(1 - self.p) + zeros, ln(self.p) + zeros
 
 
 FAMILY = Family("1 with probability p, else 0", (Parameter("p", CHANCE),), Bernoulli)

@@ -24,15 +24,19 @@ class Beta(Distribution):
         self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance))
 
     def _log_density(self, x: Array) -> Array:
-        # A binomial term keeps large parameters from cancelling. One below 1 is raised by 1 to fit it.
+        """Returns log f(x) from a binomial probability, in which large parameters do not cancel.
+
+        With k = a - 1 and j = b - 1, f(x) = (k + j + 1) C(k + j, k) x^k (1 - x)^j. A parameter below 1
+        would make k or j negative, so it is raised by 1, and the density is then corrected for that.
+        """
         a, b = as_floats(self.a), as_floats(self.b)
         raised_a, raised_b = a < 1, b < 1
         k, j = np.where(raised_a, a, a - 1), np.where(raised_b, b, b - 1)
         log_f = log_binomial_term(k, j, x, 1 - x) + np.log(k + j + 1)
-        undo_a = np.where(raised_a, ln(self.a / (self.a + self.b)) - np.log(x), 0)
-        undo_b = np.where(raised_b, np.log(b / (a + b + raised_a)) - np.log1p(-x), 0)
+        correction_a = np.where(raised_a, ln(self.a / (self.a + self.b)) - np.log(x), 0)
+        correction_b = np.where(raised_b, np.log(b / (a + b + raised_a)) - np.log1p(-x), 0)
         at_end = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
-        return as_floats(np.where((x == 0) | (x == 1), at_end, log_f + undo_a + undo_b))
+        return as_floats(np.where((x == 0) | (x == 1), at_end, log_f + correction_a + correction_b))
 
     def _log_tails(self, x: Array) -> Tails:
         return log_beta_tails(as_floats(self.a), as_floats(self.b), x, 1 - x)

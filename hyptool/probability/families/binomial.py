@@ -14,6 +14,7 @@ from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
 
 def is_uncertain(*chances: Exact) -> bool:
+    """Returns whether every one of these probabilities lies strictly between 0 and 1."""
     return all(np.all((p > 0) & (p < 1)) for p in chances)
 
 

@@ -11,7 +11,7 @@ from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 
 
 def log1p_square(z: Array) -> Array:
-    """log(1 + z^2), without overflow."""
+    """Returns log(1 + z^2), also where z^2 would overflow."""
     return np.where(np.abs(z) < 1e100, np.log1p(z * z), 2 * np.log(np.abs(z)))
 
 

@@ -13,7 +13,7 @@ from hyptool.probability.family import INTENSITY, SHAPE, Family, Parameter
 
 
 class Noncentral(Distribution):
-    """`scale` times a noncentral chi-square."""
+    """The law of `scale` times a noncentral chi-square variable."""
 
     support = as_floats(0), as_floats(np.inf)
     tail_error = 2e-12
@@ -24,14 +24,15 @@ class Noncentral(Distribution):
         mean, variance = self.moments()
         self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance))
 
-    def _halves(self, x: Array) -> tuple[Array, Array, Array]:
+    def _as_gamma_mixture(self, x: Array) -> tuple[Array, Array, Array]:
+        """Returns the gamma shape df / 2, the Poisson mean nc / 2, and x on the scale of a rate of 1."""
         return as_floats(self.df / 2), as_floats(self.nc / 2), x / as_floats(2 * self.scale)
 
     def _log_density(self, x: Array) -> Array:
-        return as_floats(log_noncentral_density(*self._halves(x)) - ln(2 * self.scale))
+        return as_floats(log_noncentral_density(*self._as_gamma_mixture(x)) - ln(2 * self.scale))
 
     def _log_tails(self, x: Array) -> Tails:
-        return log_noncentral_tails(*self._halves(x))
+        return log_noncentral_tails(*self._as_gamma_mixture(x))
 
     def moments(self) -> tuple[Exact, Exact]:
         return (self.df + self.nc) * self.scale, 2 * (self.df + 2 * self.nc) * self.scale * self.scale

@@ -16,7 +16,9 @@ class Exponential(Gamma):
         super().__init__(Fraction(1), rate)
 
     def with_parameters(self, *parameters: Exact) -> Gamma:
-        return Exponential(parameters[1])
+        """Returns the law with these parameters, which are the gamma's: the shape, always 1, and the rate."""
+        _, rate = parameters
+        return Exponential(rate)
 
     def _log_tails(self, x: Array) -> Tails:
         log_above = -as_floats(self.rate) * x

@@ -9,6 +9,8 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
+LARGEST_DIRECT_SHAPE = 3  # above it, the terms of the log density grow and cancel; a Poisson term does not
+
 
 class Gamma(Distribution):
     support = as_floats(0), as_floats(np.inf)
@@ -21,10 +23,11 @@ class Gamma(Distribution):
 
     def _log_density(self, x: Array) -> Array:
         a, z = as_floats(self.shape), as_floats(self.rate) * x
-        plain = log_power(z, a - 1) - z - log_gamma(a)
-        if (a > 3).any():  # there the plain terms grow and cancel
-            plain = np.where(a > 3, log_poisson_term(a - 1, z), plain)
-        return as_floats(np.where(z < np.inf, plain + ln(self.rate), -np.inf))
+        log_f = log_power(z, a - 1) - z - log_gamma(a)
+        large = a > LARGEST_DIRECT_SHAPE
+        if large.any():
+            log_f = np.where(large, log_poisson_term(a - 1, z), log_f)
+        return as_floats(np.where(z < np.inf, log_f + ln(self.rate), -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
         return log_gamma_tails(as_floats(self.shape), as_floats(self.rate) * x)

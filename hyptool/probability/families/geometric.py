@@ -14,7 +14,9 @@ from hyptool.probability.family import Domain, Family, Parameter
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 
 
-class Trials(Distribution):
+class NegativeBinomial(Distribution):
+    """The number of trials, successes included. It is the law of a sum of r geometric variables."""
+
     discrete = True
     tail_error = 2e-13
 
@@ -52,19 +54,23 @@ class Trials(Distribution):
         return as_floats(random.negative_binomial(int(self.r), float(self.p), size) + int(self.r))
 
     def sampling_distribution(self, samples: Exact) -> Distribution:
-        return Trials(self.p, self.r * samples)
+        return NegativeBinomial(self.p, self.r * samples)
 
     def sum_is_sufficient(self, other: Distribution) -> bool:
-        return isinstance(other, Trials) and bool(np.all(self.r == other.r))
+        return isinstance(other, NegativeBinomial) and bool(np.all(self.r == other.r))
 
     def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
         if not (
-            isinstance(other, Trials) and self.sum_is_sufficient(other) and is_uncertain(self.p, other.p)
+            isinstance(other, NegativeBinomial)
+            and self.sum_is_sufficient(other)
+            and is_uncertain(self.p, other.p)
         ):
             return None
         per_success, per_failure = ln(other.p / self.p), ln((1 - other.p) / (1 - self.p))
         return Line((self, other), per_failure, as_floats(self.r) * (per_success - per_failure))
 
 
-_POSSIBLE = Domain("above 0 and at most 1 (from 1e-12)", lambda p: (p * 10**12 >= 1) & (p <= 1))
-FAMILY = Family("trials up to the first success: 1, 2, ...", (Parameter("p", _POSSIBLE),), Trials)
+_SUCCESS_PROBABILITY = Domain("above 0 and at most 1 (from 1e-12)", lambda p: (p * 10**12 >= 1) & (p <= 1))
+FAMILY = Family(
+    "trials up to the first success: 1, 2, ...", (Parameter("p", _SUCCESS_PROBABILITY),), NegativeBinomial
+)

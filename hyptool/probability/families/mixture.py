@@ -16,8 +16,9 @@ from hyptool.probability.families.table import Categorical, normalised, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
 from hyptool.probability.outcomes import precise_mass
 
-MANY = 5
-Components = list[tuple[Exact, Distribution]]
+SMALLEST_BATCH = 5  # so many components of one family are evaluated together, as a batch
+FAR_LOG_DENSITY = -1000  # stands for the far tails, where rounding errors are compared
+Components = list[tuple[Exact, Distribution]]  # each with its weight
 
 
 class Mixture(Distribution):
@@ -33,14 +34,17 @@ class Mixture(Distribution):
 
     @cached_property
     def _groups(self) -> list[tuple[Array, Distribution]]:
-        """Log weights and laws. Many components of one family are one law, with a lane for each."""
+        """The log weight and the law of each component, or of each batch of components of one family.
+
+        A batch is one law whose parameters are arrays, and has an array of log weights.
+        """
         by_family: dict[object, Components] = {}
         for weight, law in self.parts:
-            plain = all(isinstance(parameter, Fraction) for parameter in law.parameters)
-            by_family.setdefault(type(law) if plain else law, []).append((weight, law))
+            batchable = all(isinstance(parameter, Fraction) for parameter in law.parameters)
+            by_family.setdefault(type(law) if batchable else law, []).append((weight, law))
         groups = []
         for parts in by_family.values():
-            if len(parts) < MANY:
+            if len(parts) < SMALLEST_BATCH:
                 groups += [(ln(weight), law) for weight, law in parts]
                 continue
             weights, laws = zip(*parts, strict=True)
@@ -48,11 +52,14 @@ class Mixture(Distribution):
             groups.append((as_floats([*map(ln, weights)]), laws[0].with_parameters(*columns)))
         return groups
 
-    def _mixed(self, logs_of: Callable[..., Sequence[Array]], *points: Array) -> list[Array]:
-        """The weighted sum of each probability that `logs_of(law, *points)` gives."""
+    def _log_weighted_sums(self, logs_of: Callable[..., Sequence[Array]], *points: Array) -> list[Array]:
+        """Returns the log of the weighted sum, over the components, of each of several probabilities.
+
+        `logs_of(law, *points)` gives the logs of those probabilities under one component.
+        """
         terms = []
         for log_weight, law in self._groups:
-            if log_weight.ndim:
+            if log_weight.ndim:  # a batch, which takes a last axis of its own
                 logs = logs_of(law, *(as_floats(x)[..., None] for x in points))
                 terms.append([log_sum(np.moveaxis(log_weight + log, -1, 0)) for log in logs])
             else:
@@ -60,17 +67,17 @@ class Mixture(Distribution):
         return [log_sum(np.stack(np.broadcast_arrays(*each))) for each in zip(*terms, strict=True)]
 
     def _log_density(self, x: Array) -> Array:
-        return self._mixed(lambda law, x: [law.log_density(x)], x)[0]
+        (log_f,) = self._log_weighted_sums(lambda law, x: [law.log_density(x)], x)
+        return log_f
 
     def _log_tails(self, x: Array) -> Tails:
-        return reconciled(*self._mixed(lambda law, x: law.log_tails(x), x))
+        return reconciled(*self._log_weighted_sums(lambda law, x: law.log_tails(x), x))
 
-    log_density, log_tails = _log_density, _log_tails  # each component minds its own support
+    log_density, log_tails = _log_density, _log_tails  # each component checks its own support
 
     def log_between(self, low: Array, high: Array) -> Array:
-        return as_floats(
-            np.minimum(self._mixed(lambda law, *ends: [law.log_between(*ends)], low, high)[0], 0)
-        )
+        (log_p,) = self._log_weighted_sums(lambda law, *ends: [law.log_between(*ends)], low, high)
+        return as_floats(np.minimum(log_p, 0))
 
     def precise_mass(self, x: Fraction) -> Any:
         masses = [precise_mass(law, float(x)) for _, law in self.parts]
@@ -99,28 +106,32 @@ class Mixture(Distribution):
         return self.parts
 
     def density_noise(self, log_density: Array) -> Array:
-        return as_floats(reduce(np.maximum, [law.density_noise(log_density) for law in self._noisiest]))
+        return as_floats(reduce(np.maximum, [law.density_noise(log_density) for law in self._least_accurate]))
 
     @cached_property
-    def _noisiest(self) -> list[Distribution]:
-        """In the body, and far out."""
+    def _least_accurate(self) -> list[Distribution]:
+        """The components whose log densities have the largest rounding error: in the body, and far out."""
         laws = [law for _, law in self.parts]
-        return [max(laws, key=lambda law: law.density_noise(as_floats(log)).max()) for log in (0, -1000)]
+        return [
+            max(laws, key=lambda law: law.density_noise(as_floats(log)).max()) for log in (0, FAR_LOG_DENSITY)
+        ]
 
     def same_as(self, other: Distribution) -> bool:
-        return not merged([*self.parts, *((-weight, law) for weight, law in other.components())])
+        negated = [(-weight, law) for weight, law in other.components()]
+        return not merged(self.parts + negated)  # every weight cancels
 
 
 def merged(parts: Components) -> Components:
-    """Equal laws as one, and none with a weight of 0."""
+    """Returns the components with equal laws combined, and without those whose weight is then 0."""
     weights: dict[Distribution, Exact] = {}
     for weight, law in parts:
-        twin = next((known for known in weights if known.same_as(law)), law)
-        weights[twin] = weights.get(twin, 0) + weight
+        equal = next((known for known in weights if known.same_as(law)), law)
+        weights[equal] = weights.get(equal, 0) + weight
     return [(weight, law) for law, weight in weights.items() if weight]
 
 
 def mixture(laws: Sequence[Any], weights: Sequence[Fraction]) -> Distribution:
+    """Returns the mixture of the laws, after checking them. Mixtures among them are flattened."""
     if len(laws) != len(weights):
         raise HyptoolError(f"it has {len(laws)} distributions but {len(weights)} weights. Give one for each.")
     if not all(isinstance(weight, Fraction) for weight in weights):
@@ -141,6 +152,7 @@ def mixture(laws: Sequence[Any], weights: Sequence[Fraction]) -> Distribution:
 
 
 def _mixed_labels(shares: Components) -> Distribution:
+    """Returns the single table that a mixture of tables of labels amounts to."""
     pmf: dict[str, Fraction] = {}
     for share, law in shares:
         if not isinstance(law, Categorical):

@@ -12,10 +12,14 @@ from hyptool.probability.family import MATRIX, NUMBERS, WORDS, Family, Parameter
 
 MOST_DIMENSIONS = 400
 WORST_CONDITION = 1e9  # of the correlations: past this, too few digits survive their inverse
+ROUNDING = 1e-12  # an asymmetry or a negative eigenvalue of the correlations is ignored up to this size
 
 
 class MvNormal:
-    """Not a `Distribution`, which is the law of one variable."""
+    """The multivariate normal law. It is not a `Distribution`, which is the law of one variable.
+
+    `mean` and `cov` hold exact fractions. `root` is the Cholesky factor of `cov`, in doubles.
+    """
 
     text = ""
 
@@ -43,20 +47,22 @@ class MvNormal:
 
 
 def _checked_root(cov: Array) -> Array:
-    """Cholesky's factor."""
+    """Returns the Cholesky factor, after checking that `cov` is symmetric and safely positive definite."""
     variances = np.diag(cov)
     if not (variances >= 1e-150).all():
         raise HyptoolError(
             f"cov has the variance {format_number(variances.min())}, but each must be above 0."
         )
     correlations = cov / np.outer(np.sqrt(variances), np.sqrt(variances))
-    for row, column in np.argwhere(np.abs(correlations - correlations.T) > 1e-12)[:1]:
+    asymmetric = np.argwhere(np.abs(correlations - correlations.T) > ROUNDING)
+    if len(asymmetric):
+        row, column = asymmetric[0]
         raise HyptoolError(
             f"cov has {format_number(cov[row, column])} in row {row + 1}, column {column + 1}, but "
             f"{format_number(cov[column, row])} in row {column + 1}, column {row + 1}. Make it symmetric."
         )
-    least, *_, greatest = np.linalg.eigvalsh(correlations)[[0, -1]]
-    if least < -1e-12:
+    least, greatest = np.linalg.eigvalsh(correlations)[[0, -1]]
+    if least < -ROUNDING:
         raise HyptoolError(
             "cov is not a covariance matrix: some mix of the columns would have a negative variance. "
             "Check its entries; none may exceed the product of its two sds."

@@ -19,10 +19,13 @@ from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 from hyptool.probability.llr.piecewise import Parabola, PiecewiseMonotone
 
+# Loading SciPy costs as much as a million calls of math.erfc. A large table has larger batches than this.
+MOST_WITHOUT_SCIPY = 25_000
+FAR_TAIL = 35  # standard deviations; a little further out, erfc underflows
+
 
 def _erfc(x: Array) -> Array:
-    # Loading SciPy costs as much as a million values do here. A large table has larger batches than this.
-    if x.size <= 25_000:
+    if x.size <= MOST_WITHOUT_SCIPY:
         return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
@@ -30,7 +33,7 @@ def _erfc(x: Array) -> Array:
 
 
 def _log_far_tail(z: Array) -> Array:
-    """By the asymptotic series of Mills' ratio: Abramowitz and Stegun, 26.2.12."""
+    """Returns log P(Z > z) by the asymptotic series of Mills' ratio: Abramowitz and Stegun, 26.2.12."""
     mills = as_floats(1)
     for odd in range(15, 0, -2):
         mills = 1 - odd / z**2 * mills
@@ -39,13 +42,15 @@ def _log_far_tail(z: Array) -> Array:
 
 @ignore_float_errors
 def _log_outer_tail(z: Array) -> Array:
+    """Returns log P(Z > |z|), also where that probability is below the smallest double."""
     distance = as_floats(np.abs(z))
     return recomputed_where(
-        np.log(_erfc(distance * math.sqrt(0.5)) / 2), distance > 35, _log_far_tail, distance
+        np.log(_erfc(distance * math.sqrt(0.5)) / 2), distance > FAR_TAIL, _log_far_tail, distance
     )
 
 
 def log_normal_tails(z: Array) -> Tails:
+    """Returns log P(Z <= z) and log P(Z > z), for a standard normal Z."""
     return both_tails(_log_outer_tail(z), z < 0)
 
 

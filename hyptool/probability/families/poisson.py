@@ -26,7 +26,9 @@ class Poisson(Distribution):
         return log_poisson_term(x, self.center)
 
     def _log_tails(self, x: Array) -> Tails:
-        return log_gamma_tails(x + 1, self.center)[::-1]
+        # P(X <= x) = P(G > rate), where G is gamma with shape x + 1.
+        gamma_below, gamma_above = log_gamma_tails(x + 1, self.center)
+        return gamma_above, gamma_below
 
     def precise_mass(self, x: Fraction) -> Any:
         from mpmath import exp, factorial

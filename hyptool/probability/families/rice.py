@@ -30,22 +30,24 @@ class Rice(Distribution):
         return as_floats(np.where(z < np.inf, log_f, -np.inf))
 
     def _log_tails(self, x: Array) -> Tails:
-        z, mean = x / self.spread, self.amplitude**2 / 2
-        lower, upper = log_noncentral_tails(as_floats(1), mean, z * z / 2)
-        return np.where(z < 1e-100, 2 * np.log(z) + LOG_HALF - mean, lower), upper  # z^2 would underflow
+        """Returns both log tails, from (X / sigma)^2, which is noncentral chi-square with 2 df."""
+        z = x / self.spread
+        poisson_mean = self.amplitude**2 / 2
+        lower, upper = log_noncentral_tails(as_floats(1), poisson_mean, z * z / 2)
+        near_zero = 2 * np.log(z) + LOG_HALF - poisson_mean  # the leading term, for where z^2 may underflow
+        return np.where(z < 1e-100, near_zero, lower), upper
 
     def moments(self) -> tuple[Exact, Exact]:
         h = self.amplitude**2 / 4
         mean = math.sqrt(math.pi / 2) * ((1 + 2 * h) * special.i0e(h) + 2 * h * special.i1e(h))
-        variance = np.where(h < 1e4, 2 + 4 * h - mean**2, 1 - 1 / (8 * np.maximum(h, 1)))  # or it cancels
+        # For a strong signal E[X^2] - mean^2 cancels, so the asymptotic form takes over.
+        variance = np.where(h < 1e4, 2 + 4 * h - mean**2, 1 - 1 / (8 * np.maximum(h, 1)))
         return mean * self.spread, variance * self.spread**2
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return as_floats(
-            np.hypot(
-                random.normal(as_floats(self.nu), self.spread, size), random.normal(0, self.spread, size)
-            )
-        )
+        in_phase = random.normal(as_floats(self.nu), self.spread, size)
+        quadrature = random.normal(0, self.spread, size)
+        return as_floats(np.hypot(in_phase, quadrature))
 
 
 def rice(nu: Exact, sigma: Exact) -> Distribution:

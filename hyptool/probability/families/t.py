@@ -19,8 +19,8 @@ def _log_standard_density(df: Array, z: Array) -> Array:
     return as_floats(log_peak - (h + 0.5) * log1p_square(z / np.sqrt(df)))
 
 
-def _far_tail(df: Array, z: Array) -> Array:
-    """I_x(df / 2, 1 / 2) / 2 at x = df / (df + z^2)."""
+def _log_far_tail(df: Array, z: Array) -> Array:
+    """Returns log P(T > z) by the continued fraction of I_x(df / 2, 1 / 2) / 2, at x = df / (df + z^2)."""
     fraction = log_beta_fraction(df / 2, as_floats(0.5), df / (df + z * z), 1 / (1 + df / (z * z)))
     return as_floats(LOG_HALF + _log_standard_density(df, z) + np.log(z) - fraction)
 
@@ -32,7 +32,7 @@ class StudentT(LocationScale):
     def __init__(self, df: Exact, loc: Exact, scale: Exact) -> None:
         super().__init__(loc, scale)
         self.df, self.parameters = df, (df, loc, scale)
-        self.spread = self.spread + np.zeros(np.shape(df))  # so that it has lanes if df does
+        self.spread = self.spread + np.zeros(np.shape(df))  # so that it is a batch if df is
 
     def _log_density(self, x: Array) -> Array:
         return as_floats(_log_standard_density(as_floats(self.df), self.standardised(x)) - self.log_scale)
@@ -41,7 +41,7 @@ class StudentT(LocationScale):
         df, z = as_floats(self.df), self.standardised(x)
         small = special.stdtr(df, -np.abs(z))
         far = ((small < NEAR_UNDERFLOW) | (np.abs(z) > 1e100)) & np.isfinite(z)
-        return both_tails(recomputed_where(np.log(small), far, _far_tail, df, np.abs(z)), z < 0)
+        return both_tails(recomputed_where(np.log(small), far, _log_far_tail, df, np.abs(z)), z < 0)
 
     def moments(self) -> tuple[Exact | None, Exact | None]:
         variance = self.scale * self.scale * self.df / (self.df - 2) if np.all(self.df > 2) else None

@@ -25,25 +25,28 @@ class Weibull(Distribution):
 
     def _log_tails(self, x: Array) -> Tails:
         k, z = as_floats(self.shape), x / self.center
-        hazard = z**k
-        return np.where(hazard > 1e-200, log_complement(-hazard), k * np.log(z)), -hazard
+        cumulative_hazard = z**k
+        # Near 0, P(X <= x) equals z^k, whose log is known even where it underflows.
+        lower = np.where(cumulative_hazard > 1e-200, log_complement(-cumulative_hazard), k * np.log(z))
+        return lower, -cumulative_hazard
 
     @ignore_float_errors
     def moments(self) -> tuple[Exact, Exact]:
         from scipy.special import gammaln
 
-        first, second = (gammaln(1 + order / as_floats(self.shape)) for order in (1, 2))
-        mean = self.center * np.exp(first)
-        return mean, mean**2 * np.expm1(second - 2 * first)
+        log_first, log_second = (gammaln(1 + order / as_floats(self.shape)) for order in (1, 2))
+        mean = self.center * np.exp(log_first)
+        return mean, mean**2 * np.expm1(log_second - 2 * log_first)
 
     def draw(self, random: Random, size: Shape) -> Array:
         return as_floats(self.center * random.weibull(as_floats(self.shape), size))
 
     def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
+        """Returns log L for two laws of one shape, as a straight line in (x / scale)^shape."""
         if not (isinstance(other, Weibull) and np.all(self.shape == other.shape)):
             return None
         at_zero = as_floats(self.shape) * ln(self.scale / other.scale)
-        if (np.abs(at_zero) > 300).any():
+        if (np.abs(at_zero) > 300).any():  # the slope is exponential in it
             return None
         return Line((self, other), -np.expm1(at_zero), at_zero, self.center, as_floats(self.shape))
 

@@ -1,7 +1,7 @@
-"""The families of scipy.stats: their parameters, and the law that stands for a frozen one."""
+"""Looks up the families of scipy.stats, and turns a frozen SciPy law into a `Distribution`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -15,6 +15,7 @@ from hyptool.probability.family import ANY, ANY_OR_INFINITE, POSITIVE, Parameter
 from hyptool.probability.scipy_laws.frozen import ScipyLaw
 
 MOST_CONCENTRATED = 1e12  # a von Mises peak any narrower would span too few doubles
+LARGEST_INTEGER = 1e15  # smaller whole parameters are passed to SciPy as integers
 
 
 def _family(name: str) -> Any:
@@ -26,7 +27,7 @@ def _family(name: str) -> Any:
 
 
 def scipy_parameters(name: str) -> tuple[Parameter, ...]:
-    """In SciPy's order. Some, such as hypergeom's n and N, differ only in case."""
+    """Returns a family's parameters in SciPy's order. Some, as hypergeom's n and N, differ only in case."""
     family = _family(name)
     shapes = [Parameter(shape, ANY_OR_INFINITE) for shape in (family.shapes or "").replace(",", " ").split()]
     scale = [] if isinstance(family, stats.rv_discrete) else [Parameter("scale", POSITIVE, Fraction(1))]
@@ -34,66 +35,91 @@ def scipy_parameters(name: str) -> tuple[Parameter, ...]:
 
 
 def freeze(name: str, values: Mapping[str, Fraction | float]) -> Any:
+    """Returns SciPy's frozen law of the named family, with these values of its parameters."""
     plain: dict[str, float] = {
-        key: int(value) if value % 1 == 0 and -1e15 < value < 1e15 else float(value)
+        key: int(value) if value % 1 == 0 and -LARGEST_INTEGER < value < LARGEST_INTEGER else float(value)
         for key, value in values.items()
     }
     return _family(name)(**plain)
 
 
 def is_builtin(frozen: Any) -> bool:
-    """Whether its name and some plain numbers say which law it is."""
-    return type(frozen.dist) is type(getattr(stats, str(frozen.dist.name), None)) and not any(
-        np.ndim(value) for value in (*frozen.args, *frozen.kwds.values())
-    )
+    """Returns whether the law is one of SciPy's own families, with a single number for each parameter."""
+    own_family = getattr(stats, str(frozen.dist.name), None)
+    parameters = (*frozen.args, *frozen.kwds.values())
+    return type(frozen.dist) is type(own_family) and not any(np.ndim(value) for value in parameters)
 
 
 def from_frozen(frozen: Any) -> Distribution:
-    """A law that lists its outcomes or bins is rebuilt from them, since a search could step over some."""
+    """Returns the `Distribution` for a frozen SciPy law.
+
+    A law that lists its outcomes or bins is rebuilt from them, since a numerical search could miss some.
+    """
     family = frozen.dist
     if isinstance(family, stats.rv_histogram):
-        from hyptool.probability.histogram import bin_edges, histogram
-
-        bins, (low, high) = bin_edges(family), frozen.support()
-        if not low < high:
-            raise HyptoolError("SciPy does not allow these parameters. See scipy.stats.rv_histogram.")
-        scale = (high - low) / (bins[-1] - bins[0])
-        return histogram(bins * scale + (low - bins[0] * scale), family.pdf(bins[:-1]))
+        return _from_bins(frozen)
     if isinstance(family, stats.rv_discrete) and hasattr(family, "xk"):
-        from hyptool.probability.families.table import Categorical
-
-        shift = Fraction(str(frozen.args[0] if frozen.args else frozen.kwds.get("loc", 0)))
-        masses = [Fraction(str(p)) for p in family.pk.tolist()]
-        outcomes, total = (str(Fraction(str(x)) + shift) for x in as_floats(family.xk).tolist()), sum(masses)
-        return Categorical({x: p / total for x, p in zip(outcomes, masses, strict=True)})
+        return _from_outcomes(frozen)
     discrete = isinstance(family, stats.rv_discrete)
-    if not is_builtin(frozen):  # it may keep its data out of sight, so it is the same only as itself
+    if not is_builtin(frozen):  # it may have hidden parameters, so it equals only itself
         return ScipyLaw(frozen, discrete, identity=frozen)
     if family.name in ("vonmises", "vonmises_line", "wrapcauchy"):
         return _circular(frozen)
     return ScipyLaw(frozen, discrete, (family.name, frozen.args, frozen.kwds), family.name)
 
 
-def _circular(frozen: Any) -> Distribution:
-    """`loc` turns the angle around the circle on which SciPy draws it. `vonmises_line` is only shifted."""
-    from hyptool.probability.scipy_laws.circular import TURN, Circle, VonMises, WrappedCauchy
+def _from_bins(frozen: Any) -> Distribution:
+    from hyptool.probability.histogram import bin_edges, histogram
 
-    name, shape = frozen.dist.name, frozen.dist.shapes
-    values = (
-        {"loc": 0, "scale": 1} | dict(zip((shape, "loc", "scale"), frozen.args, strict=False)) | frozen.kwds
-    )
-    concentration, loc, scale = (float(values[key]) for key in (shape, "loc", "scale"))
+    edges = bin_edges(frozen.dist)  # before any loc and scale
+    low, high = frozen.support()
+    if not low < high:
+        raise HyptoolError("SciPy does not allow these parameters. See scipy.stats.rv_histogram.")
+    scale = (high - low) / (edges[-1] - edges[0])
+    return histogram(edges * scale + (low - edges[0] * scale), frozen.dist.pdf(edges[:-1]))
+
+
+def _from_outcomes(frozen: Any) -> Distribution:
+    """Returns the table of an `rv_discrete(values=(xk, pk))`, taking each double as the decimal it prints."""
+    from hyptool.probability.families.table import Categorical
+
+    loc = Fraction(str(frozen.args[0] if frozen.args else frozen.kwds.get("loc", 0)))
+    outcomes = [Fraction(str(x)) + loc for x in as_floats(frozen.dist.xk).tolist()]
+    masses = [Fraction(str(p)) for p in frozen.dist.pk.tolist()]
+    total = sum(masses)
+    return Categorical({str(x): p / total for x, p in zip(outcomes, masses, strict=True)})
+
+
+def _circular(frozen: Any) -> Distribution:
+    """Returns the law of an angle, on the interval in which SciPy draws it.
+
+    For `vonmises` and `wrapcauchy`, `loc` moves the mode around a fixed circle. For `vonmises_line`, it
+    shifts the whole interval, as it does for the others if a smaller `scale` keeps them from wrapping.
+    """
+    from hyptool.probability.scipy_laws.circular import TURN, Circle, Circular, VonMises, WrappedCauchy
+
+    name, shape_name = frozen.dist.name, frozen.dist.shapes
+    law: Callable[[float, Circle], Circular]
+    if name == "wrapcauchy":
+        law, middle = WrappedCauchy, math.pi
+        interval, allowed = "0 to 2 pi", "between 0 and 1"
+    else:
+        law, middle = VonMises, 0.0
+        interval, allowed = "-pi to pi", "from 0 to 1e12"
+
+    keys = (shape_name, "loc", "scale")
+    values = {"loc": 0, "scale": 1} | dict(zip(keys, frozen.args, strict=False)) | frozen.kwds
+    concentration, loc, scale = (float(values[key]) for key in keys)
     if np.isnan(frozen.support()[0]) or concentration > MOST_CONCENTRATED:
-        raise HyptoolError(f"its {shape} must be {'between 0 and 1' if shape == 'c' else 'from 0 to 1e12'}.")
-    law, middle, ends = (
-        (WrappedCauchy, math.pi, "0 to 2 pi") if shape == "c" else (VonMises, 0.0, "-pi to pi")
-    )
-    if scale == 1 and name != "vonmises_line":
-        return law(concentration, Circle(middle, 1, math.remainder(loc - middle, TURN)))
-    shifted = Circle(loc + middle * scale, scale, -middle)
-    if name != "vonmises_line" and abs(shifted.middle - middle) + math.pi * scale > math.pi:
+        raise HyptoolError(f"its {shape_name} must be {allowed}.")
+
+    wraps = name != "vonmises_line"
+    if wraps and scale == 1:
+        return law(concentration, Circle(middle, scale=1, mode=math.remainder(loc - middle, TURN)))
+    shifted = Circle(loc + middle * scale, scale, mode=-middle)
+    if wraps and abs(shifted.middle - middle) + math.pi * scale > math.pi:
         raise HyptoolError(
-            f"SciPy wraps its draws to {ends} whatever the scale, but not its density. Give angles in "
+            f"SciPy wraps its draws to {interval} whatever the scale, but not its density. Give angles in "
             "radians and drop the scale, or use scipy.vonmises_line, which does not wrap."
         )
     return law(concentration, shifted)

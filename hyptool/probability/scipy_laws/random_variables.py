@@ -11,7 +11,7 @@ from hyptool.probability.scipy_laws.frozen import ScipyLaw
 
 
 def as_spec(variable: Any) -> dict[str, Any] | None:
-    """The variable as a spec would write it, if its public attributes say which law it is."""
+    """Returns the variable as a spec would write it, or None if its public attributes do not tell."""
     if isinstance(variable, stats.Normal):
         return {"dist": "normal", "mean": variable.mu, "sd": variable.sigma}
     if isinstance(variable, stats.Uniform):
@@ -27,6 +27,7 @@ def as_spec(variable: Any) -> dict[str, Any] | None:
 
 @ignore_float_errors
 def from_variable(variable: Any) -> ScipyLaw:
+    """Returns the law of any one random variable, computed through the variable's own methods."""
     median = variable.median()
     if np.ndim(median):
         raise HyptoolError("it holds an array of laws. Give each parameter one value.")
