@@ -21,6 +21,7 @@ MOST_DRAWS = 10**7  # the binomial tails take memory in proportion
 RELATIVE_ERROR = 1e-11  # that is reported for a tail, besides the rounding of its log
 LOG_NEGLIGIBLE = -35  # a summand this far below the largest, in logs, is lost in rounding
 LOG_NEARLY_ONE = -0.1  # the complement of a larger tail is computed directly
+GROUP_WIDTH = 0.9  # thresholds that share their binomial tails span at most this share of high - low
 
 
 class Trinomial:
@@ -53,41 +54,73 @@ class Trinomial:
     @ignore_float_errors
     def tails(self, t: Array) -> SumTails:
         """Return P(S <= t) and P(S > t) for each t, with their error."""
-        log_p, is_lower = as_floats([self._smaller_tail(float(each)) for each in t]).T
+        thresholds = t.tolist()
+        new = as_floats(sorted(set(thresholds) - self._known_tails.keys()))
+        low, _, high = self.y
+        group_numbers = np.floor(new / (GROUP_WIDTH * (high - low)))
+        for group in np.split(new, np.flatnonzero(np.diff(group_numbers)) + 1):
+            if len(group):
+                self._compute_group(group)
+        log_p, is_lower = as_floats([self._known_tails[each] for each in thresholds]).T
         log_error = log_p + np.log(RELATIVE_ERROR - 16 * EPSILON * np.maximum(log_p, -1e300))
         return SumTails(*both_tails(log_p, is_lower > 0), log_error, np.ones(len(t), bool))
 
-    def _smaller_tail(self, t: float) -> tuple[float, bool]:
-        """Return the log of a tail at t that is not near 1, and whether it is the lower tail."""
-        if t not in self._known_tails:
-            lower = bool(t < self.draws * (self.y @ self.p))
-            log_p = self._log_tail(t, lower)
-            if not log_p < LOG_NEARLY_ONE:
-                lower = not lower
-                log_p = self._log_tail(t, lower)
-            self._known_tails[t] = log_p, lower
-        return self._known_tails[t]
+    def _compute_group(self, group: Array) -> None:
+        """Store, for each threshold, the log of a tail that is not near 1, and whether it is the lower."""
+        lower = bool(group[0] < self.draws * (self.y @ self.p))
+        for t, log_p in zip(group.tolist(), self._log_tails(group, lower), strict=True):
+            if log_p < LOG_NEARLY_ONE:
+                self._known_tails[t] = log_p, lower
+            else:
+                self._known_tails[t] = self._log_tails(as_floats([t]), not lower)[0], not lower
 
-    def _log_tail(self, t: float, lower: bool) -> float:
-        """Return log P(S <= t) if `lower`, and else log P(S > t).
+    def _log_tails(self, group: Array, lower: bool) -> list[float]:
+        """Return log P(S <= t) if `lower`, and else log P(S > t), for each t of an ascending group.
 
-        The summands form one peak in the middle count. A coarse scan finds it, and only the peak is added up.
+        The group spans less than high - low. So at every t, each summand is that of the group's first
+        threshold or that of its last, and only those two sets are computed.
+        """
+        first, last = group[0], group[-1]
+        counts = self._counts_that_matter({first, last}, lower)
+        if not len(counts):
+            return [-math.inf] * len(group)
+        at_first = self._log_summands(counts, first, lower)
+        if first == last:
+            return [float(log_sum(at_first))]
+        at_last = self._log_summands(counts, last, lower)
+        highs_at_first = self._most_highs(counts, first)
+        return [
+            float(log_sum(np.where(self._most_highs(counts, t) == highs_at_first, at_first, at_last)))
+            for t in group
+        ]
+
+    def _counts_that_matter(self, thresholds: set[float], lower: bool) -> Array:
+        """Return the middle counts whose summands are not negligible at these thresholds.
+
+        The summands form one peak in the middle count, which a coarse scan finds.
         """
         stride = math.isqrt(self.draws) // 2
         scanned = np.append(np.arange(0.0, self.draws, stride), self.draws)
-        logs = self._log_summands(scanned, t, lower)
-        if logs.max() == -np.inf:
-            return -math.inf
-        peak = scanned[logs >= logs.max() + LOG_NEGLIGIBLE]
-        middle_counts = np.arange(max(peak[0] - stride, 0), min(peak[-1] + stride, self.draws) + 1)
-        return float(log_sum(self._log_summands(middle_counts, t, lower)))
+        in_peak = np.zeros(len(scanned), bool)
+        for t in thresholds:
+            logs = self._log_summands(scanned, t, lower)
+            in_peak |= logs > logs.max() + LOG_NEGLIGIBLE
+        peak = scanned[in_peak]
+        if not len(peak):
+            return peak
+        return np.arange(max(peak[0] - stride, 0), min(peak[-1] + stride, self.draws) + 1)
+
+    def _most_highs(self, middle_counts: Array, t: float) -> Array:
+        """Return, for each middle count, the most draws of the high value with which S <= t."""
+        low, middle, high = self.y
+        n = self.draws - middle_counts
+        return as_floats(np.floor((t - middle_counts * middle - n * low) / (high - low)))
 
     def _log_summands(self, middle_counts: Array, t: float, lower: bool) -> Array:
         """Return, for each middle count, the log probability of that count together with S in the tail."""
-        low, middle, high = self.y
         p_low, p_middle, p_high = self.p
         n = self.draws - middle_counts  # the draws that are low or high
-        most_highs = np.floor((t - middle_counts * middle - n * low) / (high - low))  # for S <= t
+        most_highs = self._most_highs(middle_counts, t)
         k = np.clip(most_highs, 0, np.maximum(n - 1, 0))
         log_at_most, log_above = self._binomial_tails(middle_counts.astype(np.intp), k, n)
         if lower:

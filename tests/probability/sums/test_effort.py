@@ -9,8 +9,8 @@ from scipy import integrate, stats
 import hyptool
 from hyptool.errors import HyptoolError
 from hyptool.probability.llr.log_ratio import log_ratio
+from hyptool.probability.llr.piecewise import Line
 from hyptool.probability.sums import inversion_search
-from hyptool.probability.sums.convolved_law import ConvolvedLaw
 from hyptool.probability.sums.sum_distribution import SumDistribution
 from hyptool.probability.sums.term import Term
 from hyptool.spec.laws import parse_law
@@ -79,8 +79,9 @@ def test_a_threshold_beside_a_singularity_is_accurate_in_any_company(others):
     near_ends = np.arcsin(np.sqrt(gap)) * np.logspace(0, 3, 7)
     points = [*near_ends, *(np.pi / 2 - near_ends)]
     truth = 0.5 - integrate.quad(between, 0, np.pi / 2, points=points, epsabs=1e-12, limit=200)[0]
-    total = ConvolvedLaw(parse_law("beta(0.5, 0.5)", "law"), 2).total
-    found = total.tails(1 + gap * (1 + np.arange(others + 1)))
+    law = parse_law("beta(0.5, 0.5)", "law")
+    distribution = SumDistribution([Term(Line([law], np.array(1.0), np.array(0.0)), law, 2)])
+    found = distribution.tails(1 + gap * (1 + np.arange(others + 1)))
     assert abs(np.exp(found.upper[0]) / truth - 1) <= found.relative_error()[0] < 1e-5
 
 
@@ -88,7 +89,7 @@ def test_many_draws_of_three_values_are_exact_in_any_company():
     h0, h1 = ({"dist": "table", "pmf": dict(enumerate(p))} for p in ([0.2, 0.3, 0.5], [0.21, 0.33, 0.46]))
     laws = [parse_law(str(law), "law") for law in (h0, h1)]
     alone, together = (SumDistribution([Term(log_ratio(*laws), laws[0], 10**5)]) for _ in range(2))
-    t = np.linspace(-400, -250, 6)
+    t = np.append(np.linspace(-400, -250, 6), np.linspace(-300.3, -300, 14))  # far apart, and close together
     found = together.tails(t)
     assert found.exact.all()
-    assert found.upper == pytest.approx([alone.tails(t[[k]]).upper[0] for k in range(6)], rel=1e-12, abs=0)
+    assert found.upper == pytest.approx([alone.tails(t[[k]]).upper[0] for k in range(20)], rel=1e-12, abs=0)
