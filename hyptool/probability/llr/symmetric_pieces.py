@@ -55,7 +55,11 @@ class SymmetricPieces(PiecewiseMonotone):
         return np.concatenate([self._reflected(cuts), cuts])
 
     def blind_spots(self, cuts: Array) -> Intervals | None:
-        """The unevaluated intervals to the right of the centre. A cut of NaN leaves out the other pieces."""
-        searched_cuts = np.full((len(self._on_right), cuts.shape[1]), np.nan)
+        """The unevaluated intervals to the right of the centre, and their reflections."""
+        searched_cuts = np.full((len(self._on_right), cuts.shape[1]), np.nan)  # NaN leaves a piece out
         searched_cuts[self._on_right] = cuts[len(cuts) // 2 :]
-        return self.searched.blind_spots(searched_cuts)
+        on_right = self.searched.blind_spots(searched_cuts)
+        if on_right is None:
+            return None
+        low, high = on_right
+        return np.concatenate([self._reflected(high), low]), np.concatenate([self._reflected(low), high])
