@@ -14,7 +14,7 @@ from hyptool.numerics.logspace import log_sum
 from hyptool.probability.sums.grid import MARGIN
 from hyptool.probability.sums.inversion import QUADRATURE_ERROR, FourierInversion
 from hyptool.probability.sums.local_tails import IntervalTails, TailsOffer
-from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quartered, roughness
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, quadrature_errors, quartered
 from hyptool.probability.sums.sum_tails import ROUGH, SumTails
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.weighted_points import flattened, joined
@@ -75,12 +75,12 @@ class DirectIntegral(IntervalTails):
             log_integrand = log_w + self.second.log_smooth_tail(self.sign, self.sign * (t - y))
             log_p = float(log_sum(log_integrand))
             shares = np.exp(log_integrand[: mesh.y.size] - log_p).reshape(mesh.y.shape)
-            errors = roughness(mesh, shares, as_floats(INTEGRAND_ROUNDING))
+            errors = quadrature_errors(mesh, shares, as_floats(INTEGRAND_ROUNDING))
             to_split = (errors > PANEL_TOLERANCE) & (mesh.doubles() > FEWEST_DOUBLES)
             added = len(mesh.low) - len(first.mesh.low)
             if not to_split.any() or added > MOST_ADDED_PANELS or to_split.sum() > MOST_ADDED_PANELS // 4:
                 break
-            self.mesh = quartered(first.score, first.law, mesh, to_split)
+            self.mesh = quartered(first.statistic, first.law, mesh, to_split)
         log_p -= first.log_finite
         if log_p > -math.inf:
             return log_p, log_p + math.log(SAFETY_FACTOR * errors.sum() + QUADRATURE_ERROR)

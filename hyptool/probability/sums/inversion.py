@@ -31,7 +31,7 @@ from hyptool.probability.sums.halves import Halves
 from hyptool.probability.sums.lattices import NearLattice, heaviest_atom
 from hyptool.probability.sums.sum_tails import SumTails
 from hyptool.probability.sums.tilted_sum import TiltedSum
-from hyptool.probability.sums.tilting import Tilted
+from hyptool.probability.sums.tilting import TiltedTerm
 
 COARSE_GRID, MEDIUM_GRID, FINEST_GRID = 1 << 14, 1 << 16, 1 << 20  # points
 PASSED_ANGLE = 1.4  # frequency times step, above which the filter hides the transform
@@ -84,7 +84,7 @@ class FourierInversion:
         self.enumeration: Halves | None = None  # part 1
         self.complete = False  # whether that holds every sum of atoms
         self.more_atoms_would_pay = False
-        self.lone_term: Tilted | None = None  # part 2: the continuous term
+        self.lone_term: TiltedTerm | None = None  # part 2: the continuous term
         self.shifts = EMPTY  # and the sums of atoms that are added to it
         if not left_out:
             self._enumerate_atoms()
@@ -139,7 +139,7 @@ class FourierInversion:
     def _near_lattice(self) -> NearLattice | None:
         return NearLattice.of(*self.atoms[0], self.tie) if len(self.atoms) == 1 else None
 
-    def _find_lone_term(self) -> tuple[Tilted | None, Atoms]:
+    def _find_lone_term(self) -> tuple[TiltedTerm | None, Atoms]:
         """Return the only term with a density, and all sums of atoms with one copy of it left out.
 
         The term is None if there is no such term, or if these sums or those of part 1 are too many.
@@ -154,7 +154,7 @@ class FourierInversion:
         mass = float(np.prod(self.atom_shares ** as_floats(counts)))
         if mass < NEGLIGIBLE_MASS:
             return None, EMPTY
-        closed_form = isinstance(lone.term.score, ClosedForm)  # else each shift costs a search for roots
+        closed_form = isinstance(lone.term.statistic, ClosedForm)  # else each shift costs a search for roots
         limit = max(MOST_SHIFTS, self.size // 4) if closed_form else MOST_SHIFTS
         sums_by_term = [
             repeated(atoms, count, self.tie, limit)
@@ -250,19 +250,19 @@ class FourierInversion:
             error += tilted_sum.tilt * self.tie / 100
         return as_floats(error)
 
-    def _log_lone_tail(self, lone: Tilted, offset: Array) -> Array:
+    def _log_lone_tail(self, lone: TiltedTerm, offset: Array) -> Array:
         """Return the log of part 2's share of P(S > t), by summing the term's own tail over the shifts."""
         tilted_sum = self.tilted_sum
         y, w = self.shifts
         log_untilted = np.log(w * lone.term.count) - tilted_sum.tilt * y + (tilted_sum.log_mgf - lone.log_mgf)
-        tabulate = not isinstance(lone.term.score, ClosedForm) and len(offset) * len(y) > MOST_UNTABULATED
+        tabulate = not isinstance(lone.term.statistic, ClosedForm) and len(offset) * len(y) > MOST_UNTABULATED
         log_tail_of = lone.term.tabulated_tail if tabulate else lone.term.log_smooth_tail
         logs, block = np.empty(len(offset)), max(1, BLOCK // len(y))
         for start in range(0, len(offset), block):
             needed = offset[start : start + block] + lone.mean - y[:, None]  # shape (shifts, thresholds)
             log_tails = log_tail_of(tilted_sum.sign, needed.ravel()).reshape(needed.shape)
             # What exceeds the truncation point has been counted already.
-            log_truncated_share = np.nan_to_num(lone.log_capped_smooth - log_tails, nan=0.0)
+            log_truncated_share = np.nan_to_num(lone.log_truncated_smooth - log_tails, nan=0.0)
             log_tails = log_tails + log_complement(log_truncated_share)
             logs[start : start + block] = log_sum(log_untilted[:, None] + log_tails)
         return logs

@@ -44,7 +44,7 @@ class Panels(NamedTuple):
     anchor: Array  # the nearest x at which the density or g may be singular
     y: Array  # g at each node
     log_w: Array  # the log of the probability that each node stands for
-    noise: Array  # a bound on the rounding error of y in the panel
+    rounding_error: Array  # a bound on the rounding error of y in the panel
 
     def rows(self, chosen: Array) -> "Panels":
         return Panels(*(column[chosen] for column in self))
@@ -80,7 +80,7 @@ def panels(statistic: PiecewiseMonotone, law: Distribution, low: Array, high: Ar
         log_mass = law.log_between(low[narrow], high[narrow])
         mesh.log_w[narrow] += np.nan_to_num(log_mass - np.logaddexp.reduce(log_w[narrow], axis=1))[:, None]
     from_rounding_x = np.ptp(y, axis=1) / doubles
-    return mesh._replace(noise=y_error + from_rounding_x).rows(finite.any(axis=1))
+    return mesh._replace(rounding_error=y_error + from_rounding_x).rows(finite.any(axis=1))
 
 
 @ignore_float_errors
@@ -104,7 +104,7 @@ def quartered(statistic: PiecewiseMonotone, law: Distribution, mesh: Panels, cho
 
 
 @ignore_float_errors
-def roughness(mesh: Panels, weights: Array, relative_error: Array) -> Array:
+def quadrature_errors(mesh: Panels, weights: Array, relative_error: Array) -> Array:
     """Return an estimate of each panel's quadrature error, from the decay of the integrand's Legendre series.
 
     `weights`, of shape (panels, nodes), is the integrand times the quadrature weights. `relative_error` is
@@ -120,7 +120,7 @@ def roughness(mesh: Panels, weights: Array, relative_error: Array) -> Array:
     return as_floats(np.where(last_terms > rounding, extrapolated, 0))
 
 
-def finely(y: Array, w: Array, y_range: float, negligible: float, most: int) -> tuple[Array, Array]:
+def subdivided(y: Array, w: Array, y_range: float, negligible: float, most: int) -> tuple[Array, Array]:
     """Return the values and weights of panels, cut until y changes by about `y_range` at most in each.
 
     `y`, `w` and both results have the shape (panels, nodes). The new nodes come from polynomial

@@ -37,7 +37,7 @@ class SumOutline:
         That is so if there are continuous terms, and each is log L of two laws that share a component.
         """
         continuous = [term for term in self.terms if term.continuous]
-        shared = self.of_ratio and all(shared_levels(*term.score.laws) for term in continuous)
+        shared = self.of_ratio and all(shared_levels(*term.statistic.laws) for term in continuous)
         return shared and bool(continuous)
 
     def extreme(self, sign: int) -> float:
@@ -79,6 +79,6 @@ class SumOutline:
             atoms = term.atoms
             if len(atoms.y):
                 likely = atoms.rows(atoms.log_w > atoms.log_w.max() + LOG_UNLIKELY_ATOM)
-                errors = likely.noise + EPSILON * np.abs(likely.y) * roundings
+                errors = likely.rounding_error + EPSILON * np.abs(likely.y) * roundings
                 tie += term.count * float(errors.max())
         return tie

@@ -18,7 +18,7 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.sums.grid import FourierGrid
-from hyptool.probability.sums.tilting import Tilted
+from hyptool.probability.sums.tilting import TiltedTerm
 
 MOST_LATTICE_TERMS = 3  # the widest are examined; a narrower one's steps show only where theirs do
 MULTIPLES = 1 << 11  # of a lattice's frequency that are examined
@@ -30,7 +30,7 @@ FINEST_SCALE = 1e-9  # as a share of a term's sd; finer periodicity is ignored
 NEGLIGIBLE = 1e-12  # a smaller modulus or height has no effect
 
 
-class Ripple(NamedTuple):
+class Harmonic(NamedTuple):
     """A peak of the sum's characteristic function, away from 0."""
 
     frequency: float
@@ -42,10 +42,10 @@ class SampledTransform(NamedTuple):
 
     frequency: float
     moduli: Array  # at 0, 1, 2, ... times the frequency
-    other_terms: Sequence[Tilted]  # not yet included; they can only lower a peak
+    other_terms: Sequence[TiltedTerm]  # not yet included; they can only lower a peak
     first_multiple: int = 1  # from which on a peak counts
 
-    def peaks(self, sd: float) -> Iterator[Ripple]:
+    def peaks(self, sd: float) -> Iterator[Harmonic]:
         """Yield the harmonics of the whole sum, which has this sd: at most one in each octave.
 
         One is enough, since a grid that resolves it also notices those that follow closely.
@@ -59,12 +59,12 @@ class SampledTransform(NamedTuple):
                 damping = _modulus_of_sum(self.other_terms, frequency)
                 if damping < NEGLIGIBLE:
                     return
-                yield Ripple(frequency, 2 * modulus * damping / (frequency * sd))
+                yield Harmonic(frequency, 2 * modulus * damping / (frequency * sd))
             start *= 2
             previous = modulus
 
 
-def ripples(parts: Sequence[Tilted], sds: Array) -> list[Ripple]:
+def harmonics(parts: Sequence[TiltedTerm], sds: Array) -> list[Harmonic]:
     """Return the harmonics of the sum of these tilted terms. `sds` holds the sd of one copy of each."""
     total_sds = sds * np.sqrt([part.term.count for part in parts])  # of all copies of each term together
     spans = as_floats([_span(part) for part in parts])
@@ -77,7 +77,7 @@ def ripples(parts: Sequence[Tilted], sds: Array) -> list[Ripple]:
     return [peak for transform in transforms for peak in transform.peaks(sd)]
 
 
-def _span(part: Tilted) -> float:
+def _span(part: TiltedTerm) -> float:
     """Return the gap between a discrete term's likeliest value and the next, or 0 for any other term."""
     y, w = part.atoms
     if part.term.continuous or len(y) < 2:
@@ -86,7 +86,7 @@ def _span(part: Tilted) -> float:
 
 
 def _at_lattice_frequencies(
-    parts: Sequence[Tilted], total_sds: Array, index: int, span: float
+    parts: Sequence[TiltedTerm], total_sds: Array, index: int, span: float
 ) -> SampledTransform:
     """Return the transform of the discrete terms at the multiples of 2 pi / `span`, the span of parts[index].
 
@@ -105,7 +105,7 @@ def _at_lattice_frequencies(
     return SampledTransform(2 * math.pi / span, moduli, [part for part in parts if part.term.continuous])
 
 
-def _scan(parts: Sequence[Tilted], total_sds: Array) -> SampledTransform | None:
+def _scan(parts: Sequence[TiltedTerm], total_sds: Array) -> SampledTransform | None:
     """Return the transform of the discrete and clustered terms on evenly spaced frequencies.
 
     Many copies of three or more values have a peak wherever the gaps between the values nearly share a
@@ -127,18 +127,18 @@ def _scan(parts: Sequence[Tilted], total_sds: Array) -> SampledTransform | None:
     return SampledTransform(2 * math.pi / period, moduli, list(compress(parts, ~scanned)), FIRST_SCANNED)
 
 
-def _is_clustered(part: Tilted) -> bool:
+def _is_clustered(part: TiltedTerm) -> bool:
     """Return whether the term's mass may gather around three or more values: atoms or mixture components."""
     return max(len(part.atoms.y), len(part.term.law.components())) >= 3
 
 
-def _moduli(part: Tilted, grid: FourierGrid) -> Array:
+def _moduli(part: TiltedTerm, grid: FourierGrid) -> Array:
     """Return the modulus of the characteristic function of one copy, at the grid's frequencies."""
     of_atoms, of_smooth_part = part.deviations(grid)
     return as_floats(np.minimum(np.abs(1 + of_atoms + of_smooth_part), 1))
 
 
-def _modulus_of_sum(parts: Sequence[Tilted], frequency: float) -> float:
+def _modulus_of_sum(parts: Sequence[TiltedTerm], frequency: float) -> float:
     """Return the modulus of the characteristic function of these terms' sum, or a negligible bound on it."""
     modulus = 1.0
     for part in parts:

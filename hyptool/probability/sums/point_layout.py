@@ -59,10 +59,10 @@ def _with_drift(
     An end is open if its remainder `may_be_open` (a mask), has any probability, and y still changes there.
     """
     drift = np.nan_to_num(y_farther_out - remainders.y, nan=0.0, posinf=0.0, neginf=0.0)
-    still_changes = np.abs(drift) > SIGNIFICANT_DRIFT * remainders.noise
+    still_changes = np.abs(drift) > SIGNIFICANT_DRIFT * remainders.rounding_error
     is_open = may_be_open & still_changes & (remainders.log_w > -np.inf)
     open_ends = {int(sign) for sign in np.sign(drift[is_open])}
-    return remainders._replace(noise=remainders.noise + np.abs(drift)), open_ends
+    return remainders._replace(rounding_error=remainders.rounding_error + np.abs(drift)), open_ends
 
 
 def _discrete_layout(statistic: PiecewiseMonotone, law: Distribution) -> PointLayout:
@@ -130,7 +130,8 @@ def _continuous_layout(statistic: PiecewiseMonotone, law: Distribution) -> Point
         points = _evaluated(statistic, x, law.log_density(x))
         piece = min(np.searchsorted(statistic.right[:, 0], high), len(statistic.flat) - 1)
         if statistic.flat[piece, 0]:
-            most_accurate = np.argmin(np.where(np.isnan(points.y), np.inf, points.noise), keepdims=True)
+            errors = np.where(np.isnan(points.y), np.inf, points.rounding_error)
+            most_accurate = np.argmin(errors, keepdims=True)
             atoms.append(points.rows(most_accurate)._replace(log_w=as_floats([log_mass])))
             continue
         usable = _usable(points)
@@ -161,7 +162,7 @@ def _panel_edges(law: Distribution, low: float, high: float, typical_x: Array) -
 def _usable(points: WeightedPoints) -> Array:
     """Return a mask of the points with a finite value and density, less the very unlikely inaccurate ones."""
     finite = np.isfinite(points.y) & np.isfinite(points.log_w) & (np.abs(points.y) < LARGEST_VALUE)
-    accurate = points.noise < 1e-10 * (1 + np.abs(points.y))
+    accurate = points.rounding_error < 1e-10 * (1 + np.abs(points.y))
     very_unlikely = points.log_w <= -1e4
     return np.asarray(finite & (accurate | ~very_unlikely))
 

@@ -157,7 +157,7 @@ def _cases(terms: Sequence[Term], values: Sequence[float]) -> list[ConditionedTe
 
 def _cases_of_term(term: Term, value: float) -> list[ConditionedTerms]:
     """Return the binomial cases that k of the term's n copies fall on one side of `value`."""
-    n, sides = term.count, term.parted(value)
+    n, sides = term.count, term.split_by_side(value)
     if n >= MOST_CASES or len(sides) < 2:
         return [ConditionedTerms(0.0, [term])]
     log_sides = as_floats([side.log_finite for side in sides])

@@ -160,7 +160,7 @@ class SumDistribution(SumOutline):
             if kept.is_accurate(as_floats([t])).all():
                 return kept.inversion.tilted_sum.rounding_error
         # With no tilted sum to tell which values make up t, take them to be equal.
-        return sum(term.count * term.noise_at(t / self.copies) for term in self.terms)
+        return sum(term.count * term.rounding_error_at(t / self.copies) for term in self.terms)
 
 
 def _tails_of_one_term(term: Term, t: Array) -> SumTails:

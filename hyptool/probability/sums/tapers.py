@@ -12,7 +12,7 @@ import numpy as np
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.logspace import log_sum
 from hyptool.probability.sums.grid import FourierGrid
-from hyptool.probability.sums.mesh import FEWEST_DOUBLES, Panels, finely, quartered, roughness
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, Panels, quadrature_errors, quartered, subdivided
 from hyptool.probability.sums.term import Term
 from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 
@@ -80,14 +80,14 @@ def refined_under(tapers: Sequence[Taper], term: Term, mesh: Panels) -> Panels:
             panels = mesh.rows(under)
             w = np.exp(panels.log_w - log_sum(panels.log_w.ravel()))
             integrand = w * (2 + (panels.y - taper.low) / width)  # rough if either the density or y is
-            too_rough = roughness(panels, integrand, panels.noise / width) > PANEL_TOLERANCE
-            too_wide = np.ptp(panels.y, axis=1) > taper.radius / PANELS_PER_RADIUS + 4 * panels.noise
+            too_rough = quadrature_errors(panels, integrand, panels.rounding_error / width) > PANEL_TOLERANCE
+            too_wide = np.ptp(panels.y, axis=1) > taper.radius / PANELS_PER_RADIUS + 4 * panels.rounding_error
             to_split = (too_rough | too_wide) & (panels.doubles() > FEWEST_DOUBLES)
             if not to_split.any() or len(to_split) > MOST_PANELS:
                 break
             chosen = np.zeros(len(under), bool)
             chosen[under] = to_split
-            mesh = quartered(term.score, term.law, mesh, chosen)
+            mesh = quartered(term.statistic, term.law, mesh, chosen)
     return mesh
 
 
@@ -134,7 +134,7 @@ class TaperedTerm:
         log_unit = self.log_mass + self.term.log_finite
         y, w = mesh.y - self.middle, np.exp(mesh.log_w - log_unit)
         if len(y):
-            y, w = finely(y, w, 4 * grid.step, 1e-16, grid.size // 2)
+            y, w = subdivided(y, w, 4 * grid.step, 1e-16, grid.size // 2)
         return np.append(y, self.points.y - self.middle), np.append(w, np.exp(self.points.log_w - log_unit))
 
 

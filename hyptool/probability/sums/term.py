@@ -17,7 +17,7 @@ from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, recomp
 from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
-from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quartered, roughness
+from hyptool.probability.sums.mesh import FEWEST_DOUBLES, MIDDLE, quadrature_errors, quartered
 from hyptool.probability.sums.point_layout import point_layout
 from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 from hyptool.probability.tabulated import Tabulated
@@ -52,7 +52,7 @@ class Term:
 
     @ignore_float_errors
     def __init__(self, statistic: PiecewiseMonotone, law: Distribution, count: int) -> None:
-        self.score, self.law, self.count = statistic, law, count
+        self.statistic, self.law, self.count = statistic, law, count
         self.whole = True
         self._tail_tables: dict[int, Tabulated] = {}  # by sign
         atoms, remainders, self.mesh, self.open_ends = point_layout(statistic, law)
@@ -107,17 +107,17 @@ class Term:
     def edge(self, sign: int) -> WeightedPoints:
         """Return the one point at which sign * y, less its rounding error, is greatest."""
         points = self.sketch
-        return points.rows(np.argmax(sign * points.y - points.noise, keepdims=True))
+        return points.rows(np.argmax(sign * points.y - points.rounding_error, keepdims=True))
 
     def greatest(self, sign: int, limit: float) -> float:
         """Return the greatest sign * y among the points at which it is at most `limit`."""
         y = sign * self.points().y
         return float(y[y <= limit].max(initial=-np.inf))
 
-    def noise_at(self, value: float) -> float:
+    def rounding_error_at(self, value: float) -> float:
         """Return the rounding error of y near this value: the least among the neighbouring points."""
         index = int(np.searchsorted(self.sketch.y, value))
-        return float(self.sketch.noise[max(0, index - NEIGHBOURS) : index + NEIGHBOURS].min())
+        return float(self.sketch.rounding_error[max(0, index - NEIGHBOURS) : index + NEIGHBOURS].min())
 
     def added_panels(self) -> int:
         return len(self.mesh.low) - len(self._untilted_mesh.low)
@@ -130,11 +130,11 @@ class Term:
             return
         for _ in range(MOST_SPLITS):
             y = sign * self.mesh.y
-            overshoots = y.max(axis=1) > limit + slack + TIE_MARGIN * self.mesh.noise
+            overshoots = y.max(axis=1) > limit + slack + TIE_MARGIN * self.mesh.rounding_error
             chosen = (y.min(axis=1) <= limit) & overshoots & (self.mesh.doubles() > FEWEST_DOUBLES)
             if not chosen.any() or self.added_panels() > MOST_ADDED:
                 break
-            self.mesh = quartered(self.score, self.law, self.mesh, chosen)
+            self.mesh = quartered(self.statistic, self.law, self.mesh, chosen)
 
     @ignore_float_errors
     def refine(self, sign: int, tilt: float, limit: float) -> bool:
@@ -152,15 +152,16 @@ class Term:
         log_largest = max(log_tilted.max(), log_tilted_off_mesh.max(initial=-np.inf))
         weights = np.exp(log_tilted - log_largest)
         tolerance = max(PANEL_TOLERANCE / math.sqrt(self.count), LEAST_PANEL_TOLERANCE)
-        chosen = roughness(mesh, weights, tilt * mesh.noise) > tolerance * weights.sum(axis=1).sum()
+        errors = quadrature_errors(mesh, weights, tilt * mesh.rounding_error)
+        chosen = errors > tolerance * weights.sum(axis=1).sum()
         if not kept.all():  # the probability past the limit is needed too, without the tilt
             log_largest_past = mesh.log_w[~kept].max()
             if log_largest_past - log_largest + tilt * limit > LOG_NEGLIGIBLE:
                 weights = np.where(kept[:, None], 0, np.exp(mesh.log_w - log_largest_past))
-                chosen |= roughness(mesh, weights, as_floats(0)) > PANEL_TOLERANCE * weights.sum()
+                chosen |= quadrature_errors(mesh, weights, as_floats(0)) > PANEL_TOLERANCE * weights.sum()
         chosen &= mesh.doubles() > FEWEST_DOUBLES
         if chosen.any():
-            self.mesh = quartered(self.score, self.law, mesh, chosen)
+            self.mesh = quartered(self.statistic, self.law, mesh, chosen)
         return bool(chosen.any())
 
     def repeated(self, count: int) -> "Term":
@@ -169,13 +170,13 @@ class Term:
         term.count = count
         return term
 
-    def parted(self, value: float) -> list["Term"]:
+    def split_by_side(self, value: float) -> list["Term"]:
         """Return the term conditioned on each side of `value`, a turning point of g.
 
         The side with more probability close to the value comes first, and gets the points that tie with it.
         The other side gets the panels that straddle it. A side of probability 0 is left out.
         """
-        y, margin = self.mesh.y, TIE_MARGIN * self.mesh.noise
+        y, margin = self.mesh.y, TIE_MARGIN * self.mesh.rounding_error
         below = y.max(axis=1) <= value + margin
         above = y.min(axis=1) >= value - margin
         if self.continuous:
@@ -187,7 +188,8 @@ class Term:
         first_panels = below if more_below else above
 
         def on_first_side(points: WeightedPoints) -> Array:
-            return np.asarray(sign * (points.y - value) <= np.minimum(TIE_MARGIN * points.noise, WIDEST_TIE))
+            tie = np.minimum(TIE_MARGIN * points.rounding_error, WIDEST_TIE)
+            return np.asarray(sign * (points.y - value) <= tie)
 
         sides = (
             self._conditioned(first_panels, on_first_side, self.open_ends - {sign}),
@@ -225,7 +227,7 @@ class Term:
 
         It uses no quadrature: g is inverted on each monotone piece, and the law of X gives the probability.
         """
-        statistic = self.score
+        statistic = self.statistic
         cuts = statistic.cuts(sign * values)
         low, high = statistic.above(cuts) if sign > 0 else statistic.below(cuts)
         sloped = ~statistic.flat[:, 0]

@@ -18,9 +18,9 @@ from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.halves import Halves
 from hyptool.probability.sums.outline import SumOutline
-from hyptool.probability.sums.periodicity import Ripple, ripples
+from hyptool.probability.sums.periodicity import Harmonic, harmonics
 from hyptool.probability.sums.term import Term
-from hyptool.probability.sums.tilting import settled_tilt, tilted
+from hyptool.probability.sums.tilting import refined_saddle_point, tilted
 from hyptool.probability.sums.truncation import Truncation, log_mgf
 
 DEPTH = 36  # the grid's period ends where G is below exp(-DEPTH), which is lost in rounding
@@ -54,7 +54,9 @@ class TiltedSum:
         ]
         self.mean = math.fsum(part.term.count * part.mean for part in parts)
         self.log_mgf = math.fsum(part.term.count * part.log_mgf for part in parts)  # about the mean
-        self.rounding_error = sum(part.term.count * (part.noise + EPSILON * abs(part.mean)) for part in parts)
+        self.rounding_error = sum(
+            part.term.count * (part.rounding_error + EPSILON * abs(part.mean)) for part in parts
+        )
         self.holds_to = min(truncation.holds_to for truncation in truncations)
         self._counts = as_floats([part.term.count for part in parts])
         self.log_truncated, self.log_truncation_error = self._truncation_effects()
@@ -82,7 +84,7 @@ class TiltedSum:
     def _truncation_effects(self) -> tuple[float, float]:
         """Return the logs of P(a term exceeds its truncation point), and of the error in counting that."""
         counts = self._counts
-        log_exceeds = as_floats([part.log_capped for part in self.parts])
+        log_exceeds = as_floats([part.log_truncated for part in self.parts])
         risks = [truncation.risk for truncation in self.truncations]
         log_error = float(log_sum(np.log(counts * risks) + log_exceeds))
         log_union = float(log_sum(np.log(counts) + log_exceeds))
@@ -150,9 +152,9 @@ class TiltedSum:
         return float(heights[frequencies > frequency].sum())
 
     @cached_property
-    def lattice_harmonics(self) -> list[Ripple]:
+    def lattice_harmonics(self) -> list[Harmonic]:
         """Harmonics that `periodicity` predicts from the terms' lattices. They may lie past the scan."""
-        return ripples(self.parts, self.sds)
+        return harmonics(self.parts, self.sds)
 
 
 def tilted_towards(
@@ -183,10 +185,10 @@ def tilted_towards(
     if not -math.inf < target < greatest_sum:
         return None
     first_guess = 4 / max(widths[0], t + outline.sides[-sign].lower_bound(-1))
-    tilt = settled_tilt(terms, sign, truncations, target, first_guess)
+    tilt = refined_saddle_point(terms, sign, truncations, target, first_guess)
     if not tilt:
         return None
     tilted_sum = TiltedSum(terms, sign, truncations, tilt)
-    if tilt * max(part.noise for part in tilted_sum.parts) > MOST_WEIGHT_ROUNDING:
+    if tilt * max(part.rounding_error for part in tilted_sum.parts) > MOST_WEIGHT_ROUNDING:
         return None
     return tilted_sum if 1e-300 < tilted_sum.period < 1e300 else None

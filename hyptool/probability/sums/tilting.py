@@ -15,9 +15,9 @@ from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_sum
 from hyptool.probability.sums.atoms import Atoms, concatenated
 from hyptool.probability.sums.grid import FourierGrid
-from hyptool.probability.sums.mesh import MIDDLE, NODES, finely
+from hyptool.probability.sums.mesh import MIDDLE, NODES, subdivided
 from hyptool.probability.sums.term import MOST_ADDED, Term
-from hyptool.probability.sums.truncation import Cap, log_mgf
+from hyptool.probability.sums.truncation import Truncation, log_mgf
 from hyptool.probability.sums.weighted_points import WeightedPoints, flattened, joined
 
 DAMPING = 4  # keeps the tilt above about 2 / sd, so that the tilted tail function dies away on both sides
@@ -30,7 +30,7 @@ STEPS_PER_PANEL = 4  # the most grid steps that y may cross within one panel
 MOST_PANELS_FOR_FREQUENCY = 1 << 13  # for the transform at one frequency
 
 
-class Tilted(NamedTuple):
+class TiltedTerm(NamedTuple):
     """One copy of a term, truncated and tilted.
 
     The values of `atoms`, `lumps` and `nodes` are measured from `mean`, and all their weights together add up
@@ -40,9 +40,9 @@ class Tilted(NamedTuple):
     term: Term
     mean: float  # of y under the tilted law
     log_mgf: float  # log E[exp(tilt (y - mean)); y is not truncated], under the original law
-    log_capped: float  # log P(y is truncated), under the original law
-    log_capped_smooth: float  # log P(y is truncated and is not an atom)
-    noise: float  # the mean rounding error of y under the tilted law
+    log_truncated: float  # log P(y is truncated), under the original law
+    log_truncated_smooth: float  # log P(y is truncated and is not an atom)
+    rounding_error: float  # the mean rounding error of y under the tilted law
     atoms: Atoms
     lumps: Atoms  # a point for each stretch beyond the panels or the listed outcomes
     nodes: Atoms  # of the quadrature panels, one panel after another
@@ -56,7 +56,7 @@ class Tilted(NamedTuple):
     def _smooth_part(self, y_range: float, most_panels: int) -> Atoms:
         """Return the smooth part, on panels over which y changes by about `y_range` at most."""
         y, w = (column.reshape(-1, len(NODES)) for column in self.nodes)
-        y, w = finely(y, w, y_range, LIGHT_PANEL / self.term.count, most_panels)
+        y, w = subdivided(y, w, y_range, LIGHT_PANEL / self.term.count, most_panels)
         return Atoms(np.append(y, self.lumps.y), np.append(w, self.lumps.w))
 
     def _smooth_part_for(self, grid: FourierGrid) -> Atoms:
@@ -80,7 +80,7 @@ class Tilted(NamedTuple):
 
         return deviation(self.atoms), deviation(self._smooth_part_for(grid))
 
-    def within(self, low: float, high: float) -> "Tilted":
+    def within(self, low: float, high: float) -> "TiltedTerm":
         """Return the part with low <= y <= high, whose weights add up to less than 1.
 
         A panel is in or out with its middle node, as in `Term.within`.
@@ -97,8 +97,8 @@ class Tilted(NamedTuple):
         )
 
 
-def settled_tilt(
-    terms: Sequence[Term], sign: int, truncations: Sequence[Cap], target: float, start: float
+def refined_saddle_point(
+    terms: Sequence[Term], sign: int, truncations: Sequence[Truncation], target: float, start: float
 ) -> float | None:
     """Return the saddle point for the threshold `target`, and refine the terms' panels to suit it.
 
@@ -121,14 +121,14 @@ def settled_tilt(
     return None
 
 
-def _truncated_points(term: Term, sign: int, truncation: Cap) -> WeightedPoints:
+def _truncated_points(term: Term, sign: int, truncation: Truncation) -> WeightedPoints:
     points = term.points()
     return points._replace(y=sign * points.y).rows(sign * points.y <= truncation.at)
 
 
 @ignore_float_errors
 def _saddle_point(
-    terms: Sequence[Term], sign: int, truncations: Sequence[Cap], target: float, start: float
+    terms: Sequence[Term], sign: int, truncations: Sequence[Truncation], target: float, start: float
 ) -> float:
     """Return the tilt at which the mean of the tilted sum is about target + DAMPING / tilt.
 
@@ -176,7 +176,7 @@ def _bisected(low: float, high: float, step: int) -> float:
 
 
 @ignore_float_errors
-def tilted(term: Term, sign: int, tilt: float, truncation: Cap) -> Tilted:
+def tilted(term: Term, sign: int, tilt: float, truncation: Truncation) -> TiltedTerm:
     """Return the law of y = sign * (the term's value), truncated and then weighted by exp(tilt y)."""
     parts = term.atoms, term.lumps, flattened(term.mesh)
     y, log_w, rounding_errors = joined(*parts)
@@ -207,13 +207,13 @@ def tilted(term: Term, sign: int, tilt: float, truncation: Cap) -> Tilted:
     panel_weights = w[is_node].reshape(term.mesh.y.shape).sum(axis=1)
     matters[is_node] = np.repeat(panel_weights > negligible, len(NODES))
     centered = Atoms(y - mean, w)
-    return Tilted(
+    return TiltedTerm(
         term,
         mean,
         log_mgf=log_normaliser,
-        log_capped=log_past_limit,
-        log_capped_smooth=log_smooth_past_limit,
-        noise=float(w[matters] @ rounding_errors[matters]),
+        log_truncated=log_past_limit,
+        log_truncated_smooth=log_smooth_past_limit,
+        rounding_error=float(w[matters] @ rounding_errors[matters]),
         atoms=centered.rows(matters & is_atom),
         lumps=centered.rows(matters & is_remainder),
         nodes=centered.rows(matters & is_node),

@@ -68,9 +68,9 @@ class SignedSum:
     def _end_rounding(self) -> float:
         """Return the distance from `lowest` within which rounding hides the law; 0 if that is an atom."""
         ends = [(term, term.edge(-self.sign)) for term in self.terms]
-        if all((np.abs(term.atoms.y - end.y) <= 2 * end.noise).any() for term, end in ends):
+        if all((np.abs(term.atoms.y - end.y) <= 2 * end.rounding_error).any() for term, end in ends):
             return 0.0
-        return sum(term.count * min(float(end.noise[0]), MOST_END_ROUNDING) for term, end in ends)
+        return sum(term.count * min(float(end.rounding_error[0]), MOST_END_ROUNDING) for term, end in ends)
 
     def lower_bound(self, log_p: float) -> float:
         """Return a value that the sum falls short of with probability at most exp(log_p)."""
@@ -154,6 +154,3 @@ class SignedSum:
             else:
                 lowered.append(truncation)
         return lowered
-
-
-Cap = Truncation  # the name that `tilting` uses

@@ -15,7 +15,7 @@ class WeightedPoints(NamedTuple):
 
     y: Array = NOTHING
     log_w: Array = NOTHING  # the log of the probability that each value stands for
-    noise: Array = NOTHING  # how far the true value may lie from y
+    rounding_error: Array = NOTHING  # how far the true value may lie from y
 
     def rows(self, chosen: Array) -> "WeightedPoints":
         return WeightedPoints(*(column[chosen] for column in self))
@@ -28,4 +28,4 @@ def joined(*parts: WeightedPoints) -> WeightedPoints:
 
 def flattened(mesh: Panels) -> WeightedPoints:
     """Return the nodes of quadrature panels as points, one panel after another."""
-    return WeightedPoints(mesh.y.ravel(), mesh.log_w.ravel(), np.repeat(mesh.noise, mesh.y.shape[1]))
+    return WeightedPoints(mesh.y.ravel(), mesh.log_w.ravel(), np.repeat(mesh.rounding_error, mesh.y.shape[1]))
