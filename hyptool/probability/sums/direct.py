@@ -71,7 +71,7 @@ class DirectIntegral(IntervalTails):
         first = self.first
         for _ in range(MOST_ROUNDS):
             mesh = self.mesh
-            y, log_w, _ = joined(flattened(mesh), first.lumps)
+            y, log_w, _ = joined(flattened(mesh), first.remainders)
             log_integrand = log_w + self.second.log_smooth_tail(self.sign, self.sign * (t - y))
             log_p = float(log_sum(log_integrand))
             shares = np.exp(log_integrand[: mesh.y.size] - log_p).reshape(mesh.y.shape)

@@ -80,7 +80,7 @@ class SplitAtSingularities(LocalTails):
         for term, truncation, tapers in zip(terms, tilted_sum.truncations, tapers_by_term, strict=True):
             # The inversion already counts what exceeds the truncation point.
             mesh = term.mesh.rows((sign * term.mesh.y).min(axis=1, initial=np.inf) <= truncation.at)
-            points = joined(term.atoms, term.lumps)
+            points = joined(term.atoms, term.remainders)
             points = points.rows(sign * points.y <= truncation.at)
             tapered_by_term.append(tapered_terms(term, mesh, points, tapers))
         rest = FourierInversion(tilted_sum, MEDIUM_GRID, tie, left_out=transform_of_parts)
@@ -113,7 +113,7 @@ def _outermost_tapers(tilted_sum: TiltedSum) -> list[list[Taper]]:
     radius = TAPER_STEPS * tilted_sum.period / MEDIUM_GRID
     tapers_by_term = []
     for part, (y, _) in zip(tilted_sum.parts, tilted_sum.values, strict=True):
-        singular = np.append(part.term.atoms.y, part.term.lumps.y)
+        singular = np.append(part.term.atoms.y, part.term.remainders.y)
         offset = tilted_sum.sign * singular - part.mean
         in_range = (offset > y.min() - radius) & (offset < y.max() + radius)
         tapers_by_term.append(tapers_over(singular[in_range], radius))

@@ -42,7 +42,7 @@ class Term:
     Attributes:
         atoms: the values of y that have a probability of their own.
         mesh: quadrature panels over the part of y that has a density.
-        lumps: one point for each stretch of X beyond the panels or the listed outcomes.
+        remainders: one point for each stretch of X beyond the panels or the listed outcomes.
         open_ends: the signs for which sign * y goes on rising past all the points.
         continuous: whether there are any panels.
         whole: False if the term is conditioned on a range of y.
@@ -59,7 +59,7 @@ class Term:
         off_mesh = joined(atoms, remainders)
         self.log_infinite = float(log_sum(off_mesh.log_w[np.isinf(off_mesh.y)]))
         self.atoms = _finite_and_possible(atoms)
-        self.lumps = _finite_and_possible(remainders)
+        self.remainders = _finite_and_possible(remainders)
         self.continuous = len(self.mesh.low) > 0
         while self.refine(1, 0.0, math.inf):
             if len(self.mesh.low) > MOST_PANELS:
@@ -74,7 +74,7 @@ class Term:
 
     def points(self) -> WeightedPoints:
         """Return the atoms, the remainders and the nodes of the current panels, in that order."""
-        return joined(self.atoms, self.lumps, flattened(self.mesh))
+        return joined(self.atoms, self.remainders, flattened(self.mesh))
 
     @cached_property
     @ignore_float_errors
@@ -147,7 +147,7 @@ class Term:
         mesh, y = self.mesh, sign * self.mesh.y
         kept = y.min(axis=1) <= limit
         log_tilted = np.where(kept[:, None], mesh.log_w + tilt * y, -np.inf)
-        off_mesh = joined(self.atoms, self.lumps)
+        off_mesh = joined(self.atoms, self.remainders)
         log_tilted_off_mesh = (off_mesh.log_w + tilt * sign * off_mesh.y)[sign * off_mesh.y <= limit]
         log_largest = max(log_tilted.max(), log_tilted_off_mesh.max(initial=-np.inf))
         weights = np.exp(log_tilted - log_largest)
@@ -214,7 +214,7 @@ class Term:
             vars(part).pop(cached, None)
         part.mesh = part._untilted_mesh = self.mesh.rows(kept_panels)
         part.atoms = self.atoms.rows(keeps(self.atoms))
-        part.lumps = self.lumps.rows(keeps(self.lumps))
+        part.remainders = self.remainders.rows(keeps(self.remainders))
         part.whole = False
         part.continuous = bool(kept_panels.any())
         part.open_ends = open_ends

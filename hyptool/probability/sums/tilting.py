@@ -33,8 +33,8 @@ MOST_PANELS_FOR_FREQUENCY = 1 << 13  # for the transform at one frequency
 class TiltedTerm(NamedTuple):
     """One copy of a term, truncated and tilted.
 
-    The values of `atoms`, `lumps` and `nodes` are measured from `mean`, and all their weights together add up
-    to 1. The nodes and the remainders make up the smooth part of the law.
+    The values of `atoms`, `remainders` and `nodes` are measured from `mean`, and all their weights together
+    add up to 1. The nodes and the remainders make up the smooth part of the law.
     """
 
     term: Term
@@ -44,20 +44,20 @@ class TiltedTerm(NamedTuple):
     log_truncated_smooth: float  # log P(y is truncated and is not an atom)
     rounding_error: float  # the mean rounding error of y under the tilted law
     atoms: Atoms
-    lumps: Atoms  # a point for each stretch beyond the panels or the listed outcomes
+    remainders: Atoms  # a point for each stretch beyond the panels or the listed outcomes
     nodes: Atoms  # of the quadrature panels, one panel after another
 
     def values(self) -> Atoms:
-        return concatenated([self.atoms, self.lumps, self.nodes])
+        return concatenated([self.atoms, self.remainders, self.nodes])
 
     def smooth_mass(self) -> float:
-        return self.nodes.mass() + self.lumps.mass()
+        return self.nodes.mass() + self.remainders.mass()
 
     def _smooth_part(self, y_range: float, most_panels: int) -> Atoms:
         """Return the smooth part, on panels over which y changes by about `y_range` at most."""
         y, w = (column.reshape(-1, len(NODES)) for column in self.nodes)
         y, w = subdivided(y, w, y_range, LIGHT_PANEL / self.term.count, most_panels)
-        return Atoms(np.append(y, self.lumps.y), np.append(w, self.lumps.w))
+        return Atoms(np.append(y, self.remainders.y), np.append(w, self.remainders.w))
 
     def _smooth_part_for(self, grid: FourierGrid) -> Atoms:
         return self._smooth_part(STEPS_PER_PANEL * grid.step, max(grid.size // 2, MOST_PANELS_FOR_FREQUENCY))
@@ -92,7 +92,7 @@ class TiltedTerm(NamedTuple):
         panel_middles = np.repeat(self.nodes.y[MIDDLE :: len(NODES)], len(NODES))
         return self._replace(
             atoms=self.atoms.rows(inside(self.atoms.y)),
-            lumps=self.lumps.rows(inside(self.lumps.y)),
+            remainders=self.remainders.rows(inside(self.remainders.y)),
             nodes=self.nodes.rows(inside(panel_middles)),
         )
 
@@ -178,7 +178,7 @@ def _bisected(low: float, high: float, step: int) -> float:
 @ignore_float_errors
 def tilted(term: Term, sign: int, tilt: float, truncation: Truncation) -> TiltedTerm:
     """Return the law of y = sign * (the term's value), truncated and then weighted by exp(tilt y)."""
-    parts = term.atoms, term.lumps, flattened(term.mesh)
+    parts = term.atoms, term.remainders, flattened(term.mesh)
     y, log_w, rounding_errors = joined(*parts)
     y, log_w = sign * y, log_w - log_sum(log_w)
     part_of_point = np.repeat(np.arange(3), [len(part.y) for part in parts])
@@ -215,6 +215,6 @@ def tilted(term: Term, sign: int, tilt: float, truncation: Truncation) -> Tilted
         log_truncated_smooth=log_smooth_past_limit,
         rounding_error=float(w[matters] @ rounding_errors[matters]),
         atoms=centered.rows(matters & is_atom),
-        lumps=centered.rows(matters & is_remainder),
+        remainders=centered.rows(matters & is_remainder),
         nodes=centered.rows(matters & is_node),
     )

@@ -43,7 +43,7 @@ class Trinomial:
         Sums within `tie` of each other count as equal.
         """
         term, *others = terms
-        if others or term.continuous or len(term.lumps.y) or not FEWEST_DRAWS < term.count <= MOST_DRAWS:
+        if others or term.continuous or len(term.remainders.y) or not FEWEST_DRAWS < term.count <= MOST_DRAWS:
             return None
         probabilities = np.exp(term.atoms.log_w - log_sum(term.atoms.log_w))
         y, p = merged(term.atoms.y, probabilities, tie / term.count)
