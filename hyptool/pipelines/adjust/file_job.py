@@ -225,7 +225,7 @@ def _correct(
 
 def _pieces(tables: Sequence[File], sources: Sequence[BlockRows], corrected: Corrected) -> list[list[Piece]]:
     pieces = (
-        (block.part, block.outline, Slice(adjusted, start, stop))
+        (block.part, block.positions, Slice(adjusted, start, stop))
         for source, adjusted in zip(sources, corrected.adjusted, strict=True)
         for block, start, stop in source.places()
     )

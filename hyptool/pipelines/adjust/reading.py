@@ -57,7 +57,7 @@ class Columns:
 class Block:
     part: Part
     columns: Columns
-    outline: Kept
+    positions: Kept
     keys: Kept
     nulls: Kept
     left_out: int  # how many rows the filter leaves out
@@ -201,7 +201,7 @@ def _block(columns: Columns, keep: Keep, part: Part) -> Block:
     block = Block(
         part,
         columns,
-        keep(whole.outline()),
+        keep(whole.positions()),
         keep(keys),
         keep(nulls),
         left_out=0 if left_out is None else int(np.count_nonzero(left_out)),

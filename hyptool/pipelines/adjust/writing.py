@@ -24,7 +24,7 @@ from hyptool.tables.write.writer import choose_format, writing, writing_to
 
 DIGITS = 12
 
-Piece = tuple[Part, Kept, Slice]  # some rows, their outline, and their adjusted keys
+Piece = tuple[Part, Kept, Slice]  # some rows, where they lie in their block, and their adjusted keys
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,9 @@ class Writer:
         )
 
     def _chunk(self, encoder: Encoder, piece: Piece) -> Chunk:
-        part, outline, adjusted = piece
+        part, positions, adjusted = piece
         batch, keys = part.load(), adjusted.read()
-        batch.recall(outline[:])
+        batch.reuse_positions(positions[:])
         reject = keys <= self.request.last_rejected
         columns = (self._numbers(keys), Flags(reject, np.isnan(keys)))
         return encoder.encode(batch, columns, reject if self.only_rejected else None)

@@ -77,8 +77,8 @@ class RowBatch:
         end = end_of_records(self.block[:length], self.layout.dialect)
         return RowBatch(self.layout, self.block[:end], self.first_line)
 
-    def outline(self) -> NDArray[Any]:
-        """Returns where the rows lie in the block, compactly, for `recall` in a second pass.
+    def positions(self) -> NDArray[Any]:
+        """Returns where the rows lie in the block, compactly, for `reuse_positions` in a second pass.
 
         For each row there are two numbers, mostly of one byte each: the gap before it, and its length.
         """
@@ -88,10 +88,10 @@ class RowBatch:
         steps = np.diff(edges)
         return steps.astype(np.min_scalar_type(steps.max(initial=0)))
 
-    def recall(self, outline: NDArray[Any]) -> None:
-        """Takes the `outline` from an earlier pass over these rows, so that `records` need not split them."""
-        starts = np.cumsum(outline, dtype=np.intp)[::2].copy()
-        lengths = outline[1::2].astype(np.intp)
+    def reuse_positions(self, positions: NDArray[Any]) -> None:
+        """Takes the `positions` from an earlier pass, so that `records` need not split the block again."""
+        starts = np.cumsum(positions, dtype=np.intp)[::2].copy()
+        lengths = positions[1::2].astype(np.intp)
         self._records = Cells(with_margin(self.block), starts, lengths)
 
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:

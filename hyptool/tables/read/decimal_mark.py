@@ -13,7 +13,7 @@ WITH_DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?\s
 
 
 def with_decimal_mark(dialect: Dialect, cells: Iterable[str], rows: bytes, decimal: str | None) -> Dialect:
-    """The dialect with the mark that the user gave, or else with the one that most cells show.
+    """Returns the dialect with the mark that the user gave, or else with the one that most cells show.
 
     `cells` are those of the first rows, and `rows` is the text of these and of any more that were read.
     """
@@ -35,7 +35,7 @@ def with_decimal_mark(dialect: Dialect, cells: Iterable[str], rows: bytes, decim
 
 
 def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:
-    """The numbers with a decimal point, and those with a decimal comma. 1.234 and 1,234 show neither."""
+    """Returns the numbers with a decimal point, and those with a comma. 1.234 and 1,234 show neither."""
     numbers = [cell for cell in cells if LIKE_A_NUMBER.fullmatch(cell) and not EITHER_WAY.fullmatch(cell)]
     points = [cell for cell in numbers if cell.count(".") == 1 and not WITH_DECIMAL_COMMA.fullmatch(cell)]
     return points, list(filter(WITH_DECIMAL_COMMA.fullmatch, numbers))

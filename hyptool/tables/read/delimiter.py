@@ -61,7 +61,7 @@ class Split:
         return self.dialect.delimiter in (COMMA, SEMICOLON) and self.splits_every_line()
 
     def rank(self) -> tuple[bool, bool, bool]:
-        """The first three points above. Larger is better."""
+        """Returns whether it meets points 1, 2 and 3 of the module's docstring. Larger is better."""
         every_line, numbers = self.splits_every_line(), self.has_numbers()
         return (
             every_line and numbers and not (self.on_spaces and self.header),
@@ -71,7 +71,7 @@ class Split:
 
 
 def find_delimiter(head: bytes, newline: bytes, decimal: str | None) -> Dialect:
-    """The dialect in which these whole lines are best split. `decimal` is the user's word for the mark."""
+    """Returns the dialect that best splits these whole lines. `decimal` is "point", "comma" or None."""
     dialects = [Dialect(delimiter, newline=newline) for delimiter in (TAB, SEMICOLON, COMMA, PIPE, SPACE)]
     dialects.append(Dialect(SPACE, aligned=True, newline=newline))
     splits = (_split(head, dialect) for dialect in dialects if dialect.delimiter in head)

@@ -10,11 +10,12 @@ from hyptool.tables.read.batch import RowBatch
 
 
 class EditedBatch(RowBatch):
-    """For reading numbers and labels only. Errors quote the cells as they came."""
+    """A batch with other cells in some `columns`, for `numbers` and `labels`. Errors quote the originals."""
 
     def __init__(self, original: RowBatch, columns: dict[int, Cells]) -> None:
         super().__init__(original.layout, b"", original.first_line)
-        self._original, self._columns = original, columns
+        self._original = original
+        self._columns = columns
 
     def __len__(self) -> int:
         return len(self._original)
@@ -29,7 +30,7 @@ class EditedBatch(RowBatch):
 
 
 def emptied(batch: RowBatch, columns: Sequence[int], rows: Mask | None) -> RowBatch:
-    """The batch with empty cells, and so missing values, in these columns of these rows."""
+    """Returns the batch with empty cells, and so missing values, in these columns of these rows."""
     if rows is None or not rows.any():
         return batch
     edited = {}

@@ -18,7 +18,7 @@ SEPARATOR = b"\0"  # which no cell of a text table holds
 
 
 def group_columns(table: Table, by: By) -> tuple[int, ...]:
-    """The columns with these names or numbers, each once."""
+    """Returns the columns with these names or numbers, each once."""
     if by is None:
         return ()
     asked = by if isinstance(by, Iterable) and not isinstance(by, str) else [by]
@@ -26,7 +26,7 @@ def group_columns(table: Table, by: By) -> tuple[int, ...]:
 
 
 def group_labels(batch: RowBatch, columns: Sequence[int]) -> Labels:
-    """Each row's group, in order of first appearance. A group's name is its cells, joined."""
+    """Returns each row's group, in order of first appearance. A group's name is its cells, joined."""
     if not columns:
         return Labels(np.zeros(len(batch), np.intp), np.array([b""]))
     first, *others = (batch.labels(column, missing=frozenset()) for column in columns)
@@ -43,7 +43,7 @@ def _cells(labels: Labels) -> Cells:
 
 
 def group_cells(names: NDArray[np.bytes_], width: int) -> list[list[str]]:
-    """For each of `width` columns, its cell in each group that `group_labels` named."""
+    """Returns, for each of `width` columns, its cell in each group that `group_labels` named."""
     if width == 1:
         return [Labels(np.arange(len(names)), names).texts()]
     # NumPy drops the separators at the end of a name.
@@ -52,7 +52,7 @@ def group_cells(names: NDArray[np.bytes_], width: int) -> list[list[str]]:
 
 
 def label_arrays(by: Any, rows: int) -> list[NDArray[Any]]:
-    """The columns of labels in a data frame, in a list of columns, or in one column."""
+    """Returns the columns of labels in a data frame, in a list of columns, or in one column."""
     if hasattr(by, "columns"):
         columns = [as_array("by", by[name]) for name in by.columns]
     elif isinstance(by, list | tuple) and by and all(_holds_labels(column, rows) for column in by):
@@ -70,7 +70,7 @@ def _holds_labels(column: Any, rows: int) -> bool:
 
 
 def combined_items(columns: Sequence[NDArray[Any]]) -> tuple[list[Any], NDArray[np.int64]]:
-    """The groups that may occur, as tuples if there are several columns, and each row's index among them."""
+    """Returns the groups, as tuples if there are several columns, and each row's index among them."""
     if len(columns) == 1:
         return distinct_items(columns[0])
     groups: list[tuple[Any, ...]] = [()]

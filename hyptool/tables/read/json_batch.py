@@ -96,7 +96,7 @@ def not_a_record(place: str, line: bytes, fault: Exception) -> HyptoolError:
 
 
 class JsonBatch(RowBatch):
-    """The block is JSON. Cells are spelt as in CSV, and an absent key or a null gives an empty one."""
+    """A batch of JSON Lines. Cells are spelt as in CSV; an absent key or a null gives an empty one."""
 
     def __init__(self, layout: Layout, block: bytes, first_line: int) -> None:
         super().__init__(layout, block, first_line)
@@ -115,10 +115,10 @@ class JsonBatch(RowBatch):
     def up_to(self, length: int) -> RowBatch:
         return JsonBatch(self.layout, self.block[: self.block.rfind(b"\n", 0, length) + 1], self.first_line)
 
-    def outline(self) -> NDArray[Any]:
+    def positions(self) -> NDArray[Any]:
         return np.zeros(0, np.uint8)
 
-    def recall(self, outline: NDArray[Any]) -> None:
+    def reuse_positions(self, positions: NDArray[Any]) -> None:
         self._checked = True
 
     def in_utf8(self) -> RowBatch:
@@ -214,7 +214,7 @@ def _as_cells(values: Sequence[bytes | msgspec.Raw]) -> tuple[Cells, bool]:
 
 
 def _unescaped(value: bytes) -> bytes:
-    """The text of a string. A nested value stays JSON."""
+    """Returns the text of a JSON string. A nested value stays JSON."""
     if value[0] != QUOTE:
         return value
     text: str = json.loads(value)

@@ -173,11 +173,11 @@ class FrameBatch(RowBatch):
     def _split(self) -> Fields:
         return split(self.block, Dialect(), len(self.layout.names))
 
-    def outline(self) -> NDArray[Any]:
+    def positions(self) -> NDArray[Any]:
         """Returns no positions, since the rows lie in no text."""
         return np.zeros(0, np.uint8)
 
-    def recall(self, outline: NDArray[Any]) -> None:
+    def reuse_positions(self, positions: NDArray[Any]) -> None:
         pass
 
     def _column(self, column: int) -> pl.Series:

@@ -18,14 +18,14 @@ _PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "M": "M", "D": "D", "h": "h", "H": 
 
 
 def as_csv(frame: pl.DataFrame) -> bytes:
-    """The rows, without a header."""
+    """Returns the rows as CSV, without a header."""
     columns = [_printable(series).alias(series.name) for series in frame]
     pl.DataFrame(columns).write_csv(text := io.BytesIO(), include_header=False)
     return text.getvalue()
 
 
 def _printable(series: pl.Series) -> pl.Series:
-    """The column as numbers, booleans or text. Nested values become JSON."""
+    """Returns the column as numbers, booleans or text. Nested values become JSON."""
     dtype = series.dtype
     if isinstance(dtype, pl.BaseExtension):
         storage = series.ext.storage()
@@ -43,7 +43,7 @@ def _printable(series: pl.Series) -> pl.Series:
 
 
 def _items(series: pl.Series) -> list[Any]:
-    """The values as lists and dicts of printable ones."""
+    """Returns the values as Python lists and dicts of printable ones."""
     dtype = series.dtype
     if not dtype.is_nested():
         return _printable(series).to_list()
@@ -67,7 +67,7 @@ def _items(series: pl.Series) -> list[Any]:
 
 
 def _moments(series: pl.Series) -> pl.Series:
-    """Dates and times in ISO 8601. The largest value stands for infinity, as in DuckDB and PostgreSQL."""
+    """Returns dates and times in ISO 8601. The largest value means infinity, as in DuckDB and PostgreSQL."""
     dtype, ticks = series.dtype, series.to_physical()
     if isinstance(dtype, pl.Datetime):
         if dtype.time_unit == "ns":  # these all lie within one cycle of 1970
@@ -105,7 +105,7 @@ def _near_moments(ticks: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def _periods(ordinals: pl.Series, frequency: str) -> pl.Series:
-    """As pandas shows them: 2024-01 or 2024Q1. Of rarer frequencies, the count of periods since 1970."""
+    """Returns periods as pandas shows them (2024-01, 2024Q1), but rarer kinds as their count since 1970."""
     if frequency.startswith("Q"):
         return (1970 + ordinals // 4).cast(pl.String) + "Q" + (1 + ordinals % 4).cast(pl.String)
     if frequency not in _PERIOD_UNITS:

@@ -116,7 +116,7 @@ class Workbook:
 
 
 def _unpacked(name: str, content: bytes) -> dict[str, bytes]:
-    """The members of a zip file. There are none in xls, and the reader reports any damage."""
+    """Returns the members of a zip file. There are none in xls, and the reader reports any damage."""
     try:
         with ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) <= MOST_BYTES:
@@ -129,7 +129,7 @@ def _unpacked(name: str, content: bytes) -> dict[str, bytes]:
 
 
 def _sheet_members(members: dict[str, bytes]) -> dict[str, str]:
-    """For each sheet of an xlsx file, by its title, the member that holds its cells."""
+    """Returns, for each sheet of an xlsx file, by its title, the member that holds its cells."""
     if "xl/workbook.xml" not in members:
         return {}
     relations = ElementTree.fromstring(members.get("xl/_rels/workbook.xml.rels", b""))
@@ -145,7 +145,7 @@ def _sheet_members(members: dict[str, bytes]) -> dict[str, str]:
 
 
 def _last_cell(xml: bytes) -> tuple[bytes, int]:
-    """The letters of a column, and a row, beyond which a sheet holds nothing."""
+    """Returns the letters of a column, and a row, beyond which a sheet holds nothing."""
     declared = _DECLARED_END.search(xml[:4096])
     if declared and _column_number(declared[1]) * int(declared[2]) <= TRUSTED_CELLS:
         return declared[1], int(declared[2])
@@ -158,7 +158,7 @@ def _last_cell(xml: bytes) -> tuple[bytes, int]:
 
 
 def _array_formula(attributes: bytes, text: bytes) -> list[ArrayFormula]:
-    """The formula with its range, or nothing if it is for a single cell."""
+    """Returns the formula with its range, or nothing if it is for a single cell."""
     if not (corners := _RANGE.search(attributes)):
         return []
     left, top, right, bottom = corners.groups()
@@ -178,5 +178,5 @@ def _ods_formula_as_text(cell: re.Match[bytes]) -> bytes:
 
 
 def _column_number(letters: bytes) -> int:
-    """1 for A, 27 for AA."""
+    """Returns 1 for A, and 27 for AA."""
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
