@@ -60,6 +60,7 @@ class Model(ABC):
     how_to_get_h1 = "Give h0 and h1 as distributions."
     hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
     laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
+    discrete = False  # every column has a discrete law
     clt = False  # significance tests treat the statistic as normal
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     default_tail: Tail | None = None
@@ -132,6 +133,11 @@ class Model(ABC):
         """Refuse the ROC curve of a model without an H1."""
         if not self.has_h1:
             raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+
+    def check_has_sample_size(self) -> None:
+        """Refuse to seek a sample size if nothing is known of H1. Its moments can be enough."""
+        if not self.has_h1 and len(self.hypotheses) < 2:
+            raise HyptoolError("h1 is missing, and the size depends on what is to be detected. Add h1.")
 
     @abstractmethod
     def takes_batches(self, problem: "Problem", kind: RuleKind) -> bool:

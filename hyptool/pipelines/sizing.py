@@ -17,7 +17,6 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.design import EQUAL_PRIORS, Design, design_rule, log_figures
-from hyptool.decision.empirical.model import Empirical
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Rates
@@ -31,7 +30,6 @@ from hyptool.decision.sample_size.coarse_bounds import (
 from hyptool.decision.sample_size.count_errors import CountTest
 from hyptool.decision.sample_size.error_function import ErrorFunction
 from hyptool.decision.sample_size.guarantees import Target
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array, as_batch, as_floats
 from hyptool.numerics.logspace import log_complement
@@ -63,34 +61,31 @@ class Sizing(ErrorFunction):
         self.target, self.advance = target, advance
         self.log_target = exact_log(target.most)
         self.rule = _chosen_rule(as_written, target)
-        model = as_written.model
+        self.criterion = CRITERIA[self.rule]
         with located(as_written.source):
-            if isinstance(model, Empirical):
-                raise HyptoolError(
-                    "size needs distributions: a rule from data decides on one score. Use design."
-                )
-            if not (model.has_h1 or (isinstance(model, OneVariable) and model.h1)):
-                raise HyptoolError("h1 is missing, and the size depends on what is to be detected. Add h1.")
+            as_written.model.check_has_sample_size()
             check_inputs(as_written, self.rule)
-        self.varies, self.keys, self.largest = "samples", ["samples"], float(MOST_TRIALS)
-        if isinstance(model, OneVariable) and guarantees.draws_from_lot(model):
+
+        # The size is the value of these keys of the spec.
+        if guarantees.draws_from_lot(as_written.model):
             self.varies, self.keys = "draws", ["h0.draws", "h1.draws"]
-            self.largest = float(min(law.parameters[0] for law in model.laws))
+            self.largest = float(min(map(guarantees.lot_size, as_written.model.laws)))
+        else:
+            self.varies, self.keys = "samples", ["samples"]
+            self.largest = float(MOST_TRIALS)
 
         settings: dict[str, str | None] = {"rule": self.rule, "randomize": "false"}
-        if "reject" not in CRITERIA[self.rule].needs:
+        if not self.criterion.is_given:
             settings["reject"] = None  # its statistic may suit only one size
         self.variants = Variants(source._replace(tree=with_settings(source.tree, settings, "size")), "size")
         self.batched = batch_size(self.problem(min(2, self.largest)), [self.rule]) > 1
         self._at_size_one = self.problem(1)
-        model = self._at_size_one.model
-        self.cannot_improve = (
-            isinstance(model, OneVariable) and model.has_h1 and model.laws[0].same_as(model.laws[1])
-        )
+        laws = self._at_size_one.model.laws
+        self.cannot_improve = len(laws) == 2 and laws[0].same_as(laws[1])
         self._count_test = self._as_count_test()
         if self._count_test and self._count_test.has_bounds:
             self.block_bounds = self._count_test.bounds
-        self._is_most_powerful = self.rule == "neyman-pearson" and target.figure == "p_miss"
+        self._is_most_powerful = self.criterion.is_most_powerful and target.figure == "p_miss"
         self.lower_bounds: dict[float, float] = {}
         self.upper_bounds: dict[float, float] = {}
         self._designs: dict[float, Design] = {}
@@ -111,17 +106,18 @@ class Sizing(ErrorFunction):
         """Return the rule as a significance test on a sum of counts, or None if it is not one."""
         problem = self._at_size_one
         model, tail = problem.model, guarantees.tested_tail(problem, self.rule)
-        if not (tail and problem.alpha and self.batched and isinstance(model, OneVariable)):
+        if not (tail and problem.alpha and self.batched):
             return None
         if tail == Tail.TWO_DISTANCE or self.target.figure != "p_miss":
             return None
-        if not (model.single and model.h0.discrete) or any(law.support[0] < 0 for law in model.laws):
+        if not (model.statistic.single and model.discrete) or any(law.support[0] < 0 for law in model.laws):
             return None
 
         def laws_at(sizes: Array) -> list[Distribution]:
             self.advance(len(sizes))
             if self.varies == "samples":
-                return list(map(model.with_samples(as_batch(sizes)).sampling_distribution, model.laws))
+                return list(model.with_samples(as_batch(sizes)).statistic.laws)
+            # A lot's law keeps its first two parameters. The third is the number of draws.
             return [law.with_parameters(*law.parameters[:2], as_batch(sizes)) for law in model.laws]
 
         h0, h1 = model.laws
@@ -167,7 +163,7 @@ class Sizing(ErrorFunction):
 
     def _new_design(self, size: float) -> Design:
         problem = self.problem(size)
-        summed = discrete_sum(problem.model) if CRITERIA[self.rule].on_ratio and not self.batched else None
+        summed = discrete_sum(problem.model) if self.criterion.on_ratio and not self.batched else None
         if summed:
             accept_error(summed, ACCEPTABLE_ERROR)
         with self._naming_size_in_errors(size):
@@ -244,7 +240,7 @@ class Sizing(ErrorFunction):
         if self.cannot_improve:
             return "h0 and h1 are the same distribution. Change one."
         problem = self._at_size_one
-        if self.target.figure == "p_err" and CRITERIA[self.rule].spends_alpha:
+        if self.target.figure == "p_err" and self.criterion.spends_alpha:
             from_false_alarms = (problem.priors or EQUAL_PRIORS).h0 * (problem.alpha or 0)
             if from_false_alarms >= self.target.most:
                 return worded(

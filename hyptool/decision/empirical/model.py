@@ -91,6 +91,9 @@ class Empirical(Model):
     def with_samples(self, samples: Exact) -> Model:
         raise HyptoolError("with data, each decision rests on one score, so rows cannot form samples.")
 
+    def check_has_sample_size(self) -> None:
+        raise HyptoolError("size needs distributions: a rule from data decides on one score. Use design.")
+
     def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
         return True
 

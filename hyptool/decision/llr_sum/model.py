@@ -43,10 +43,6 @@ class Joint(Model):
     def statistic(self) -> SummedLlr:
         return SummedLlr(self.log_ratio, self._find_rules)
 
-    @property
-    def summed(self) -> SummedLlrRules:
-        return self.statistic.rules
-
     def with_samples(self, samples: Exact) -> "Joint":
         model = copy.copy(self)  # which, like pickling, leaves out the cached laws
         model.samples = samples
@@ -112,6 +108,7 @@ class Features(Joint):
                 f"their laws have {components:,} components in all, and the limit is {MOST_COMPONENTS:,}."
             )
         self.features, self.samples = features, samples
+        self.discrete = all(feature.discrete for feature in features.values())
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
     def _find_rules(self) -> SummedLlrRules:

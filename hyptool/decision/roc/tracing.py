@@ -50,7 +50,7 @@ WORST_AREA_ERROR = 1e-5  # a curve whose area is less certain is refused
 MOST_AREA_LOST = 0.01  # so is one that loses this much area when its inaccurate points are left out
 
 
-def score_curve(llr: PiecewiseMonotone) -> Curve:
+def piecewise_curve(llr: PiecewiseMonotone) -> Curve:
     """Return the ROC curve of a log L that is a piecewise monotone function of one variable."""
     discrete = llr.laws[0].discrete
     is_table = discrete and llr.flat.all()

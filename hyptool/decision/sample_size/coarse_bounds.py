@@ -12,12 +12,11 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint, EqualRisk, excess
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.llr_sum.model import Features
 from hyptool.decision.llr_sum.rules import SummedLlrRules
+from hyptool.decision.llr_sum.summed_llr import SummedLlr
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rates
 from hyptool.decision.univariate.fixed_threshold import log_eta
-from hyptool.decision.univariate.model import OneVariable
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_complement, log_difference
 from hyptool.probability.sums.grid import FourierGrid
@@ -42,11 +41,10 @@ class RoughRates(NamedTuple):
 
 def discrete_sum(model: Model) -> SummedLlrRules | None:
     """Return the model's summed log L, if it is discrete and the rules on L are found from its law."""
-    if isinstance(model, Features) and all(each.h0.discrete for each in model.features.values()):
-        return model.summed
-    if isinstance(model, OneVariable) and model.has_h1 and model.h0.discrete and not model.sufficient:
-        return model.summed
-    return None
+    if not (model.has_h1 and model.discrete):
+        return None
+    statistic = model.ratio_statistic
+    return statistic.rules if isinstance(statistic, SummedLlr) else None
 
 
 def accept_error(summed: SummedLlrRules, relative_error: float) -> None:

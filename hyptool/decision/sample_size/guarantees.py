@@ -16,10 +16,10 @@ from hyptool.decision.design import EQUAL_PRIORS
 from hyptool.decision.problem import Model, Problem, Tail
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.univariate.fixed_threshold import log_eta
-from hyptool.decision.univariate.model import OneVariable
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_difference, log_sum
 from hyptool.numerics.numbers import exact_log
+from hyptool.probability.distribution import Distribution
 
 NEGLIGIBLE_ATOMS = 1e-9  # atoms with less probability than this in all do not count as a saw-tooth
 EXPONENTS = np.linspace(0.005, 0.995, 199)  # the values of s among which the best Chernoff bound is sought
@@ -40,11 +40,10 @@ def has_saw_tooth(problem: Problem, rule: str, size: float, margin: float = 0) -
     summed log L has atoms if L is constant in places. They count if their probability exceeds `margin`.
     """
     model = problem.model
-    if isinstance(model, OneVariable):
-        if model.h0.discrete or not CRITERIA[rule].on_ratio or model.laws[0].sum_is_sufficient(model.laws[1]):
-            return model.h0.discrete
-    elif all(column.whole or column.labels for column in model.columns):
+    if model.discrete:
         return True
+    if model.hypotheses and (not CRITERIA[rule].on_ratio or model.laws[0].sum_is_sufficient(model.laws[1])):
+        return False  # the statistic is the mean of one continuous variable
     # L is constant along a straight segment of the ROC curve.
     curve = model.roc()
     straight = curve.discrete | (curve.threshold[:-1] == curve.threshold[1:])
@@ -55,19 +54,24 @@ def has_saw_tooth(problem: Problem, rule: str, size: float, margin: float = 0) -
 
 def draws_from_lot(model: Model) -> bool:
     """Return whether the observation is a count among items drawn, without replacement, from a finite lot."""
-    if not (isinstance(model, OneVariable) and model.h0.discrete):
+    if not (model.hypotheses and model.discrete):
         return False
     from hyptool.probability.families.hypergeometric import Hypergeometric  # which loads SciPy
 
     return all(isinstance(law, Hypergeometric) for law in model.hypotheses)
 
 
+def lot_size(hypergeometric: Distribution) -> Exact:
+    items, _, _ = hypergeometric.parameters
+    return items
+
+
 def _tail_towards_h1(model: Model) -> Tail | None:
     """Return the tail of the sum towards which L rises at every size, or None if L may not be monotone."""
-    if not (isinstance(model, OneVariable) and model.has_h1):
+    if not (model.laws and model.has_h1):
         return None
     h0, h1 = model.laws
-    equal_lots = draws_from_lot(model) and model.single and h0.parameters[0] == h1.parameters[0]
+    equal_lots = draws_from_lot(model) and model.statistic.single and lot_size(h0) == lot_size(h1)
     if not (equal_lots or h0.sum_is_sufficient(h1)) or h1.center == h0.center:
         return None
     return Tail.RIGHT if h1.center > h0.center else Tail.LEFT
@@ -75,11 +79,11 @@ def _tail_towards_h1(model: Model) -> Tail | None:
 
 def tested_tail(problem: Problem, rule: str) -> Tail | None:
     """Return the tail of the exact significance test on the sum that the rule amounts to, or None."""
-    model = problem.model
-    if rule == "neyman-pearson":
+    criterion, model = CRITERIA[rule], problem.model
+    if criterion.is_most_powerful:
         return _tail_towards_h1(model)
-    exact = isinstance(model, OneVariable) and model.has_h1 and not model.clt
-    return problem.tail if rule == "significance" and exact else None
+    exact = model.laws and model.has_h1 and not model.clt
+    return problem.tail if criterion.is_significance_test and exact else None
 
 
 def never_rises(problem: Problem, rule: str, target: Target, size: float, margin: float) -> bool:
@@ -91,7 +95,8 @@ def never_rises(problem: Problem, rule: str, target: Target, size: float, margin
     if target.figure == "p_err":
         return _minimises_p_err(problem, rule)
     tail = tested_tail(problem, rule)
-    most_powerful = rule == "neyman-pearson" or bool(tail and tail == _tail_towards_h1(problem.model))
+    tests_towards_h1 = tail is not None and tail == _tail_towards_h1(problem.model)
+    most_powerful = CRITERIA[rule].is_most_powerful or tests_towards_h1
     return most_powerful and not has_saw_tooth(problem, rule, size, margin)
 
 
@@ -132,11 +137,11 @@ def _required_exponent(problem: Problem, rule: str, target: Target) -> Array | N
         return _exponent_at_level(problem, target, tails=2 if tail == Tail.TWO else 1)
     if draws_from_lot(model):
         return None
-    if rule == "neyman-pearson":
+    if criterion.is_most_powerful:
         return _exponent_at_level(problem, target, tails=1)
     if criterion.weights:
         return _exponent_at_threshold(target, log_eta(*criterion.weights(problem)))
-    if rule == "minimax":
+    if criterion.minimises_larger_error:  # so it does at least as well as "log L > 0"
         return _exponent_at_threshold(target, as_floats(0))
     return None
 

@@ -58,6 +58,7 @@ class OneVariable(Model):
         self.hypotheses = [h0, h1] if h1 else [h0]
         self.laws = [law for law in self.hypotheses if isinstance(law, Distribution)]
         self.has_h1 = len(self.laws) == 2
+        self.discrete = h0.discrete
         whole = h0.discrete and all(map(_has_whole_outcomes, self.laws))
         self.columns = (Column("x", whole, h0.labels),)
         self._sample_sum = SampleSum(self.hypotheses, samples, whole)
@@ -243,23 +244,6 @@ class OneVariable(Model):
             each_value = f"each value is the {self.statistic.name} of {int(self.samples):,} observations"
             facts.append(("Samples", each_value))
         return facts
-
-    # For sample_size/ only, until it uses statistic.single, statistic.sufficient and summed_llr.rules
-
-    @property
-    def single(self) -> bool:
-        return self.statistic.single
-
-    @property
-    def sufficient(self) -> bool:
-        return self.statistic.sufficient
-
-    @property
-    def summed(self) -> "SummedLlrRules":
-        return self.summed_llr.rules
-
-    def sampling_distribution(self, law: Distribution) -> Distribution:
-        return self.statistic.laws[self.laws.index(law)]
 
     # Batches
 

@@ -75,9 +75,9 @@ class RatioRules:
 
     def roc(self) -> Curve:
         """Return P_detect against P_FA over all thresholds."""
-        from hyptool.decision.roc.tracing import score_curve
+        from hyptool.decision.roc.tracing import piecewise_curve
 
-        return score_curve(self._log_ratio)
+        return piecewise_curve(self._log_ratio)
 
     def _constrained_near(self, level: Fraction, constraint: Constraint, randomize: bool) -> Solution:
         """Solve on the L that is rescaled at this level, and convert the threshold back to log L."""

@@ -107,7 +107,7 @@ def test_random_covariances_agree_with_simulation(seed):
 
 
 def test_many_p_values_at_once_are_those_of_a_few():
-    summed = load(spec_of(correlated("0.9"), correlated("-0.2", 2), [1, 0])).model.summed
+    summed = load(spec_of(correlated("0.9"), correlated("-0.2", 2), [1, 0])).model.statistic.rules
     llr = np.random.default_rng(0).normal(2, 1, 10_000)
     assert summed.log_pvalue(llr)[:300] == pytest.approx(summed.log_pvalue(llr[:300]), rel=1e-7)
 
