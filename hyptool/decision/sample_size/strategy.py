@@ -130,13 +130,13 @@ def _check_far_enough(search: WholeNumberSearch) -> str:
     function = search.function
     proved = function.proved_enough
     if proved:
-        end = max(proved, search.first_enough)
+        next_end = max(proved, search.first_enough)
     else:
         search.look_ahead(function.largest if function.batched else SLOW_LOOK_AHEAD * search.first_enough)
-        end = UNPROVED_REACH * max(search.first_enough, FIRST_FEW)
+        next_end = UNPROVED_REACH * max(search.first_enough, FIRST_FEW)
 
     for _ in range(MOST_CHECKS):
-        end = min(end, function.largest)
+        end = min(next_end, function.largest)
         if function.too_slow_to_check(end):
             search.check_below(_effort(function).run)
             return NOT_CHECKED
@@ -145,7 +145,7 @@ def _check_far_enough(search: WholeNumberSearch) -> str:
         far_enough = end == function.largest or end >= UNPROVED_REACH * search.last_short
         if proved or fails_for_good or far_enough:
             break
-        end = (UNPROVED_REACH + 1) * search.last_short
+        next_end = (UNPROVED_REACH + 1) * search.last_short
     beyond = "; from there a Chernoff bound takes over" if proved and end < function.largest else ""
     return f"checked {checked} up to {end:,.0f}{beyond}"
 
