@@ -142,7 +142,9 @@ def largest_atom_bound(summed: SummedLlrRules) -> float:
     order = points // POINTS_PER_FREQUENCY
     modulus = np.ones(order)
     for term in under_h1.terms:
-        characteristic_function = 1 + grid.deviation(term.sketch.y, np.exp(term.sketch.log_w))[:order]
+        characteristic_function = (
+            1 + grid.deviation(term.sorted_points.y, np.exp(term.sorted_points.log_w))[:order]
+        )
         modulus *= np.minimum(np.abs(characteristic_function), 1) ** term.count
     weights = 1 - np.arange(order) / order
     return float((2 * modulus @ weights - 1) / order)  # k and -k count alike, and k = 0 only once

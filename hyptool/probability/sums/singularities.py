@@ -124,7 +124,7 @@ def _nearest_singularity(terms: Sequence[Term], t: float) -> Singularity | None:
     A continuous term may be at an end of any monotone piece, and a discrete one at an end of its range.
     """
     candidates = [
-        distinct(term.remainders.y if term.continuous else term.sketch.y[[0, -1]]) for term in terms
+        distinct(term.remainders.y if term.continuous else term.sorted_points.y[[0, -1]]) for term in terms
     ]
     if not 0 < math.prod(map(len, candidates)) <= MOST_CANDIDATES:
         return None

@@ -78,7 +78,7 @@ class Term:
 
     @cached_property
     @ignore_float_errors
-    def sketch(self) -> WeightedPoints:
+    def sorted_points(self) -> WeightedPoints:
         """All points in the order of y, with weights that add up to 1. Later refinement is not reflected."""
         points = self.points()
         points = points.rows(np.argsort(points.y))
@@ -87,17 +87,17 @@ class Term:
     @cached_property
     def _log_cdf(self) -> dict[int, Array]:
         """For each sign, the log of the cumulative weight of the points in the order of sign * y."""
-        return {sign: np.logaddexp.accumulate(self.sketch.log_w[::sign]) for sign in (1, -1)}
+        return {sign: np.logaddexp.accumulate(self.sorted_points.log_w[::sign]) for sign in (1, -1)}
 
     def quantile(self, sign: int, log_p: float) -> float:
         """Return a value of sign * y that has a probability of at most exp(`log_p`) below it."""
         log_cdf = self._log_cdf[sign]
         index = min(int(np.searchsorted(log_cdf, log_p)), len(log_cdf) - 1)
-        return float(sign * self.sketch.y[::sign][index])
+        return float(sign * self.sorted_points.y[::sign][index])
 
     def log_beyond(self, sign: int, value: float) -> float:
         """Return roughly log P(sign * y > value), by adding up the weights of the points there."""
-        points_beyond = np.searchsorted(-sign * self.sketch.y[::-sign], -value)
+        points_beyond = np.searchsorted(-sign * self.sorted_points.y[::-sign], -value)
         return float(self._log_cdf[-sign][points_beyond - 1]) if points_beyond else -math.inf
 
     def extreme(self, sign: int) -> float:
@@ -106,7 +106,7 @@ class Term:
 
     def edge(self, sign: int) -> WeightedPoints:
         """Return the one point at which sign * y, less its rounding error, is greatest."""
-        points = self.sketch
+        points = self.sorted_points
         return points.rows(np.argmax(sign * points.y - points.rounding_error, keepdims=True))
 
     def greatest(self, sign: int, limit: float) -> float:
@@ -116,8 +116,8 @@ class Term:
 
     def rounding_error_at(self, value: float) -> float:
         """Return the rounding error of y near this value: the least among the neighbouring points."""
-        index = int(np.searchsorted(self.sketch.y, value))
-        return float(self.sketch.rounding_error[max(0, index - NEIGHBOURS) : index + NEIGHBOURS].min())
+        index = int(np.searchsorted(self.sorted_points.y, value))
+        return float(self.sorted_points.rounding_error[max(0, index - NEIGHBOURS) : index + NEIGHBOURS].min())
 
     def added_panels(self) -> int:
         return len(self.mesh.low) - len(self._untilted_mesh.low)
@@ -210,7 +210,7 @@ class Term:
     ) -> "Term":
         """Return a copy with the panels in the mask, and the atoms and remainders that `keeps` selects."""
         part = copy(self)
-        for cached in ("sketch", "_log_cdf"):
+        for cached in ("sorted_points", "_log_cdf"):
             vars(part).pop(cached, None)
         part.mesh = part._untilted_mesh = self.mesh.rows(kept_panels)
         part.atoms = self.atoms.rows(keeps(self.atoms))

@@ -93,8 +93,8 @@ class SignedSum:
         clipped = []
         for term, low, median in zip(terms, lows, medians, strict=True):
             high = -term.quantile(-sign, -math.log(10 * counts.sum()))  # clipping above only lowers the sum
-            standardised = (np.clip(sign * term.sketch.y, low, high) - median) / scale
-            clipped.append((standardised, term.sketch.log_w))
+            standardised = (np.clip(sign * term.sorted_points.y, low, high) - median) / scale
+            clipped.append((standardised, term.sorted_points.log_w))
         variance = counts @ [np.exp(log_w) @ y**2 for y, log_w in clipped]
         rates = min(math.sqrt(2 * depth / max(variance, 1e-300)), depth) * RATE_MULTIPLES
         log_mgfs = counts @ as_floats([log_mgf(-rates * y, log_w) for y, log_w in clipped])
