@@ -69,17 +69,17 @@ def test_the_ends_of_the_line_are_certain(text):
 @pytest.mark.parametrize(
     "text", [text for text in EVERY_LAW if parse_law(text, "law").sampling_distribution(3)]
 )
-def test_a_pooled_law_is_that_of_the_sum_or_mean(text):
+def test_a_sampling_distribution_is_that_of_the_sum_or_mean(text):
     law = parse_law(text, "law")
     draws = law.draw(np.random.default_rng(2), (20_000, 3))
-    pooled = draws.sum(axis=1) if law.discrete else draws.mean(axis=1)
-    points = np.quantile(pooled, [0.1, 0.5, 0.9], method="lower")
-    expected = [np.mean(pooled <= x) for x in points]
+    statistics = draws.sum(axis=1) if law.discrete else draws.mean(axis=1)
+    points = np.quantile(statistics, [0.1, 0.5, 0.9], method="lower")
+    expected = [np.mean(statistics <= x) for x in points]
     assert np.exp(law.sampling_distribution(3).log_tails(points)[0]) == pytest.approx(expected, abs=0.015)
 
 
 @pytest.mark.parametrize("name", LAWS)
-def test_lanes_agree_with_one_value_at_a_time(name):
+def test_a_batch_agrees_with_one_value_at_a_time(name):
     laws = [parse_law(f"{name}({arguments})", "law") for arguments in LAWS[name]]
     parameters = family(name).parameters
     given = [[float(value) for value in _arguments(arguments, parameters)] for arguments in LAWS[name]]

@@ -78,11 +78,14 @@ def test_quotes_are_followed_as_csv_follows_them():
 def test_any_bytes_give_a_result_or_a_refusal(doubled):
     generator = random.Random(2)
     pieces = [*b'p 0.5 1 , , ; | " # e - % NA \xe9 \xef\xbb\xbf sep='.split(), b" ", b"\t", b"\r", b"\0"]
+    accepted = 0
     for _ in range(700):
         content = b"".join(generator.choices([*pieces, *[b"\n"] * 5], k=generator.randint(0, 14)))
         with suppress(HyptoolError):
             format = generator.choice([None, "csv", "json", "table"])
             assert isinstance(doubled(content, format, block_bytes=generator.choice([3, 999])), bytes)
+            accepted += 1
+    assert accepted >= 20  # few random texts are tables, but to refuse them all is wrong
 
 
 def test_numbers_are_read_as_float_reads_them():
