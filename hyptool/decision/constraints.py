@@ -162,7 +162,3 @@ class EqualRisk(Constraint):
     def relative_loss(self, actual: AnyRates, ideal: AnyRates) -> Array:
         ideal_risk, _ = self.sides(ideal)
         return np.asarray(np.abs(np.maximum(*self.sides(actual)) - ideal_risk))
-
-
-def excess(constraint: Constraint, rates: AnyRates) -> Array:
-    return constraint.excess(rates)

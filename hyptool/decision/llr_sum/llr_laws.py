@@ -89,7 +89,7 @@ class SummedLaws:
     """
 
     def __init__(self, finite_laws: Sequence[FiniteLaw]) -> None:
-        self.finite_laws = self.totals = finite_laws
+        self.finite_laws = finite_laws
         self.laws = [LlrLaw(finite_laws[h] if finite_laws else None, h) for h in (0, 1)]
         self.has_atoms = any(law.has_atoms for law in finite_laws)
         self.discrete = not any(law.smooth for law in finite_laws)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.constraints import Constraint, EqualRisk, excess
+from hyptool.decision.constraints import Constraint
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
@@ -49,7 +49,7 @@ def discrete_sum(model: Model) -> SummedLlrRules | None:
 
 def accept_error(summed: SummedLlrRules, relative_error: float) -> None:
     """Let designs on this sum skip the longest list of atoms, once they are within `relative_error`."""
-    for distribution in summed.totals:
+    for distribution in summed.finite_laws:
         assert isinstance(distribution, SumDistribution)
         distribution.acceptable = relative_error
 
@@ -59,7 +59,7 @@ def rough_rates(problem: Problem, rule: str) -> RoughRates | None:
     """Return bounds on the rates of the rule without a coin, or None where coarse grids give none."""
     criterion = CRITERIA[rule]
     summed = discrete_sum(problem.model) if criterion.on_ratio else None
-    if not (summed and summed.totals):
+    if not (summed and summed.finite_laws):
         return None
     if criterion.weights:
         threshold = float(log_eta(*criterion.weights(problem)).item())
@@ -89,16 +89,16 @@ def _constrained_rates(summed: SummedLlrRules, constraint: Constraint) -> RoughR
     """
     threshold = summed.rough_threshold(constraint)
     at_estimate = _rates_above(summed, threshold)
-    if at_estimate.exact and isinstance(constraint, EqualRisk):
+    if at_estimate.exact and constraint.fixed_probability is None:
         return None  # only a full design tells on which side of an atom this rule falls
 
     def is_too_large(rates: RoughRates) -> bool:
-        return bool(excess(constraint, _combined(p_fa=rates.least, p_miss=rates.most)) > 0)
+        return bool(constraint.excess(_combined(p_fa=rates.least, p_miss=rates.most)) > 0)
 
     def is_too_small(rates: RoughRates) -> bool:
-        return bool(excess(constraint, _combined(p_fa=rates.most, p_miss=rates.least)) < 0)
+        return bool(constraint.excess(_combined(p_fa=rates.most, p_miss=rates.least)) < 0)
 
-    width = min(distribution.width for distribution in summed.totals)
+    width = min(distribution.width for distribution in summed.finite_laws)
     steps = width * FIRST_STEP * 2.0 ** np.arange(-math.log2(FIRST_STEP))
     larger_regions = (_rates_above(summed, threshold - step) for step in steps)
     smaller_regions = (_rates_above(summed, threshold + step) for step in steps)
@@ -131,9 +131,9 @@ def largest_atom_bound(summed: SummedLlrRules) -> float:
     times an atom's probability is at most the mean of the kernel centred on that atom. That mean is at most
     the sum, over the frequencies |k| < N, of (1 - |k| / N) times the characteristic function's modulus.
     """
-    if not summed.totals:
+    if not summed.finite_laws:
         return 0.0
-    _, under_h1 = summed.totals
+    _, under_h1 = summed.finite_laws
     assert isinstance(under_h1, SumDistribution)
     if not under_h1.width > summed.guard:  # the sum has only one finite value
         return 1.0
