@@ -16,7 +16,7 @@ from hyptool.decision.design import check_accuracy, is_inaccurate, log_figures, 
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
-from hyptool.errors import HyptoolError, located
+from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import EPSILON, Array, as_batch, as_floats, ignore_float_errors
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import ParsedSpec, read_problem
@@ -125,7 +125,7 @@ class _Run:
                 except HyptoolError as error:
                     if not self.optional or len(self.remaining) == 1:
                         raise
-                    self.variants.left_out[rule] = f"{place}: {error}"
+                    self.variants.left_out[rule] = worded("{}: {}", place, error.message)
                     self.remaining.remove(index)
                 else:
                     self._store(index, point, _figures(problem, rule, solution))

@@ -21,7 +21,7 @@ def test_default_blocks(level, blocks):
 def test_few_rows_lower_the_default_but_not_a_request():
     result = hyptool.estimate_mean(range(10))
     assert (result.blocks, "usual 25 blocks" in result.notes[0]) == (9, True)
-    with pytest.raises(HyptoolError, match="--blocks"):
+    with pytest.raises(HyptoolError, match=r"^blocks: "):
         hyptool.estimate_mean(range(10), blocks=11)
 
 
@@ -76,7 +76,7 @@ def test_refused_data(data, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("X,cost\n1,20\n2,30\n", "--column"), ("1e-400\n3e-400\n", "close to 0")]
+    ("text", "message"), [("X,cost\n1,20\n2,30\n", "`column="), ("1e-400\n3e-400\n", "close to 0")]
 )
 def test_row_numbers_and_underflows_are_not_averaged(tmp_path, text, message):
     (tmp_path / "x.csv").write_text(text)

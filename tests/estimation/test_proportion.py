@@ -20,15 +20,15 @@ def test_intervals_agree_with_scipy(successes, failures, level):
     result = estimate(successes, failures, level=level, prior="beta(0.5, 2)", above=0.3)
     law, miss = stats.beta(successes + 0.5, failures + 2), (1 - level) / 2
     low, high = result.credible
-    assert [law.cdf(low), law.sf(high)] == pytest.approx([miss, miss], rel=1e-7)
+    assert [law.cdf(low), law.sf(high)] == pytest.approx([miss, miss], rel=1e-7, abs=0)
     low, high = result.hdi
     assert law.cdf(high) - law.cdf(low) == pytest.approx(level, rel=1e-7)
-    assert law.pdf(low) == pytest.approx(law.pdf(high), rel=1e-7)
+    assert law.pdf(low) == pytest.approx(law.pdf(high), rel=1e-7, abs=0)
     low, high = result.confidence
     trials = successes + failures
     tails = [stats.binom.sf(successes - 1, trials, low), stats.binom.cdf(successes, trials, high)]
-    assert tails == pytest.approx([miss, miss], rel=1e-7)
-    assert result.p_above == pytest.approx(law.sf(0.3), rel=1e-8)
+    assert tails == pytest.approx([miss, miss], rel=1e-7, abs=0)
+    assert result.p_above == pytest.approx(law.sf(0.3), rel=1e-8, abs=0)
 
 
 def test_a_rare_event_in_a_billion_trials():
@@ -98,18 +98,18 @@ def test_flips_from_a_table(tmp_path, text):
     [
         ({}, "in one way"),
         ({"flips": "HT", "successes": 1}, "in one way"),
-        ({"successes": 1}, "both --successes and --failures"),
-        ({"successes": 1.5, "failures": 1}, "--successes"),
-        ({"successes": 1, "failures": 1e20}, "--failures"),
+        ({"successes": 1}, "both `successes` and `failures`"),
+        ({"successes": 1.5, "failures": 1}, "^successes[:,]"),
+        ({"successes": 1, "failures": 1e20}, "^failures[:,]"),
         ({"flips": "HTX"}, "flip 3 is 'X'"),
         ({"flips": [0, 2]}, "flip 2"),
-        ({"flips": "H", "prior": "normal(0, 1)"}, "--prior.*Beta"),
-        ({"flips": "H", "prior": "beta(0, 0)"}, "--prior"),
+        ({"flips": "H", "prior": "normal(0, 1)"}, "^prior.*Beta"),
+        ({"flips": "H", "prior": "beta(0, 0)"}, "^prior[:,]"),
         ({"flips": "H", "level": 95}, "95%"),
-        ({"flips": "H", "above": 30}, "--above"),
-        ({"flips": "H", "versus": "5/3"}, "--versus"),
-        ({"flips": "H", "versus": "0.3"}, "--versus"),
-        ({"flips": "T", "expect": "1/theta"}, "--expect.*diverges"),
+        ({"flips": "H", "above": 30}, "^above[:,]"),
+        ({"flips": "H", "versus": "5/3"}, "^versus[:,]"),
+        ({"flips": "H", "versus": "0.3"}, "^versus[:,]"),
+        ({"flips": "T", "expect": "1/theta"}, "^expect.*diverges"),
     ],
 )
 def test_refusals(arguments, message):

@@ -95,11 +95,11 @@ def test_the_columns_of_a_sample(spec, names):
 @pytest.mark.parametrize(
     ("call", "reason"),
     [
-        (lambda: hyptool.sample(NORMALS), "--h0 900"),
-        (lambda: hyptool.sample(NORMALS, -1), "--h0"),
+        (lambda: hyptool.sample(NORMALS), "h0=900"),
+        (lambda: hyptool.sample(NORMALS, -1), "^h0: "),
         (lambda: hyptool.sample({"h0": "normal(0, 1)"}, 1, 1), "under H1"),
         (lambda: hyptool.sample({"data": {"score": [1, 2]}}, 1), "data"),
-        (lambda: hyptool.simulate(NORMALS, 0), "--trials"),
+        (lambda: hyptool.simulate(NORMALS, 0), "^trials: "),
         (lambda: hyptool.simulate(NORMALS, "1e15"), "limit"),
         (lambda: hyptool.simulate({"h0": "normal(0, 1)", "reject": "mean > 0", "samples": 1e9}, 1), "limit"),
     ],

@@ -100,7 +100,7 @@ def test_ranges_hit_their_decimals():
 @pytest.mark.parametrize(
     ("vary", "reason"),
     [
-        ([], "--vary is missing"),
+        ([], "`vary` is missing"),
         ("h1.mean", "a value is missing"),
         ("h1.mean=1:2", "from:to:count"),
         ("h1.mean=1:2:1", "at least 2"),
@@ -108,9 +108,9 @@ def test_ranges_hit_their_decimals():
         ("h1.mean=1:2:1e12", "limit"),
         (["h1.mean=1:2:2000", "h1.sd=1:2:2000"], "limit"),
         (["alpha=0.1", "Alpha=0.2"], "twice"),
-        ("rule=ml,map", "--rule"),
+        ("rule=ml,map", "`rule`"),
         ("h1.maen=1,2", "Did you mean 'mean'"),
-        ("h1.sd=3:-3:601", "--vary, h1.sd: found '0'"),
+        ("h1.sd=3:-3:601", "vary, h1.sd: found '0'"),
         ("h0=normal(0, 1),moments(0, 1)", "needs h1"),
         ("samples=1:2:5", "found '1.25'"),
     ],

@@ -75,21 +75,21 @@ def test_one_look_is_the_fixed_test():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({}, "--looks 5"),
+        ({}, "looks=5"),
         ({"looks": 0}, "at least 1"),
         ({"looks": 1001}, "1,000"),
-        ({"looks": 2, "alpha": 0.95}, "--alpha"),
+        ({"looks": 2, "alpha": 0.95}, "^alpha: "),
         ({"looks": 2, "tail": "both"}, "left, right, two"),
-        ({"looks": 2, "times": "0.2,0.5,1"}, "--looks is 2"),
+        ({"looks": 2, "times": "0.2,0.5,1"}, "`looks` is 2"),
         ({"times": "0.5,0.5,1"}, "not above"),
         ({"times": "0.3,0.6"}, "End with 1"),
         ({"times": "1e-9,1"}, "too close"),
         ({"times": []}, "0 times"),
         ({"times": "50,100,120", "planned": 100}, "none is left for one at 120"),
         ({"times": "0.5,0.8", "planned": 100}, "looks like a share"),
-        ({"times": "50,80", "planned": 0}, "--planned"),
-        ({"times": "50,80", "final": True}, "--final needs"),
-        ({"looks": 3, "planned": 100}, "--times"),
+        ({"times": "50,80", "planned": 0}, "^planned: "),
+        ({"times": "50,80", "final": True}, "`final` needs"),
+        ({"looks": 3, "planned": 100}, "`times="),
     ],
 )
 def test_refusals(arguments, message):

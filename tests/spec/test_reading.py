@@ -168,7 +168,7 @@ def test_alpha_as_a_frequency(read):
         ("h0: Gaussian(0, 1)", ["line 1", "mean 'normal'?"]),
         (f"{PAIR}mean: 3", ["line 3", "h1.mean"]),
         (f"{PAIR}rule: bayes", ["line 3", "mean 'min-cost'?"]),
-        (f"{PAIR}rule: neyman-pearson", ["line 3", "--set alpha=0.05"]),
+        (f"{PAIR}rule: neyman-pearson", ["line 3", "set='alpha=0.05'"]),
         (f"{PAIR}samples: 1,000", ["line 3", "without commas"]),
         ("h0: normal(0)", ["line 1", "sd or var"]),
         ("h0: normal(0,5, 3)", ["line 1", "normal(mean, sd)"]),

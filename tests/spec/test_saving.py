@@ -161,7 +161,7 @@ def test_awkward_columns_without_the_training_file(column, shell, tmp_path):
 def test_a_saved_data_rule_can_be_measured_on_a_later_file(tmp_path):
     designs = hyptool.design(SPECS / "scores.yaml")
     save_rule(designs, tmp_path / "rule.yaml", "neyman-pearson")
-    with pytest.raises(hyptool.HyptoolError, match=r"--set data\.file"):
+    with pytest.raises(hyptool.HyptoolError, match=r"set='data\.file"):
         hyptool.design(tmp_path / "rule.yaml")
     again = hyptool.design(tmp_path / "rule.yaml", set={"data.file": SPECS / "scores.csv"})
     assert again["given"].counts == designs["neyman-pearson"].counts

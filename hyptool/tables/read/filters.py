@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.errors import HyptoolError, quoted
+from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.tables.bytes.cells import Mask
 from hyptool.tables.bytes.fields import contents
 from hyptool.tables.dialect import Dialect
@@ -52,7 +52,11 @@ class Condition:
     def parse(cls, text: str) -> Self:
         if not (match := _CONDITION.fullmatch(text)):
             raise HyptoolError(
-                f"--where: found {quoted(text)}. Write a condition in quotes, as in 'status=OK' or 'n>=10'."
+                worded(
+                    "{}: found {}. Write a condition in quotes, as in 'status=OK' or 'n>=10'.",
+                    argument("where"),
+                    quoted(text),
+                )
             )
         column, sign, value = match[1].strip(), match[2].replace("==", "="), match[3].strip()
         if in_quotes := _QUOTED.fullmatch(value):
@@ -61,7 +65,12 @@ class Condition:
         condition = cls(text.strip(), column, sign, value, bool(in_quotes), number)
         if condition.is_ordering and number is None and not _DATE.fullmatch(value):
             raise HyptoolError(
-                f"--where: found {quoted(text)}, but {sign} takes one number, or a date like 2026-01-31."
+                worded(
+                    "{}: found {}, but {} takes one number, or a date like 2026-01-31.",
+                    argument("where"),
+                    quoted(text),
+                    sign,
+                )
             )
         return condition
 
@@ -153,7 +162,7 @@ class Filter:
         return " and ".join(condition.text for condition in self.conditions)
 
     def bound_to(self, table: Table) -> "Filter":
-        columns = tuple(table.find(condition.column, "--where") for condition in self.conditions)
+        columns = tuple(table.find(condition.column, argument("where")) for condition in self.conditions)
         return Filter(self.conditions, columns)
 
     def left_out(self, batch: RowBatch) -> Mask | None:
@@ -171,7 +180,7 @@ class Filter:
 
         def fail(row: int, index: int, reason: str) -> NoReturn:
             name = self.conditions[index].column
-            raise HyptoolError(f"{name}[{row}]: found {quoted(arrays[index][row])}, {reason}")
+            raise HyptoolError(worded("{}[{}]: found {}, {}", name, row, quoted(arrays[index][row]), reason))
 
         pairs = zip(self.conditions, arrays, strict=True)
         return self._not_met([condition.on_items(items) for condition, items in pairs], fail)
@@ -182,7 +191,9 @@ class Filter:
         for index, (condition, each) in enumerate(zip(self.conditions, outcomes, strict=True)):
             if (unreadable := (each == UNREADABLE) & ~left_out).any():
                 kind = "a date like 2026-01-31" if condition.number is None else "a number like 1500 or 0.5"
-                reason = f"but --where {quoted(condition.text)} needs {kind}, or NA if it is missing."
+                reason = worded(
+                    "but `where` {} needs {}, or NA if it is missing.", quoted(condition.text), kind
+                )
                 fail(int(unreadable.argmax()), index, reason)
         return left_out
 
@@ -190,7 +201,12 @@ class Filter:
         """A filter that leaves out every row is far more often mistyped than meant."""
         if left_out and left_out == rows:
             raise HyptoolError(
-                f"--where: no row of {rows:,} has {self}. Check the spelling and the capitals."
+                worded(
+                    "{}: no row of {:,} has {}. Check the spelling and the capitals.",
+                    argument("where"),
+                    rows,
+                    self,
+                )
             )
 
     def describe(self, rows: int, left_out: int) -> str:

@@ -14,7 +14,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from hyptool.errors import HyptoolError, located
+from hyptool.errors import HyptoolError, located, worded
 from hyptool.tables.bytes.fields import end_of_records
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.read.header import Hints, is_annotation
@@ -54,7 +54,7 @@ class TextTable(Table):
 
         head, reading = _read_head(source, head, hints, decimal)
         if ambiguity := reading.ambiguity():
-            raise HyptoolError(f"{source.name}: {ambiguity}")
+            raise HyptoolError(worded("{}: {}", source.name, ambiguity))
         self._reading = reading
         self.live = source.paused and len(head) < HEAD_BYTES // 2
 

@@ -188,7 +188,7 @@ def test_what_doubles_cannot_hold_is_refused(spec):
 
 def test_a_refusal_says_how_to_get_the_other_rules():
     spec = {"h0": "cauchy(0, 1)", "h1": "cauchy(2, 1)", "alpha": "1e-40"}
-    with pytest.raises(HyptoolError, match=r"rule neyman-pearson .* larger alpha.* --rule ml,minimax$"):
+    with pytest.raises(HyptoolError, match=r"rule neyman-pearson .* larger alpha.* rule='ml,minimax'$"):
         hyptool.design(spec, "ml,neyman-pearson,minimax")
     assert [each.rule for each in hyptool.design(spec, "ml,minimax")] == ["ml", "minimax"]
 

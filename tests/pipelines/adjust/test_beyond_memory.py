@@ -124,7 +124,7 @@ def test_one_near_tie_is_fetched_once_however_many_partitions_it_fills(folder):
 
 def test_hommel_refuses_past_memory(folder):
     scan(50).write_csv("in.csv")
-    with tiny_plan(49, 100), pytest.raises(HyptoolError, match=r"hommel needs all 50 rows.*--max-memory"):
+    with tiny_plan(49, 100), pytest.raises(HyptoolError, match=r"hommel needs all 50 rows.*`max_memory`"):
         hyptool.adjust_files("in.csv", "hommel", temp_dir="temp")
     assert os.listdir("temp") == []
 
@@ -314,7 +314,7 @@ def test_a_cluster_gives_the_same_bytes(folder, workers, names, method):
 
 def test_workers_need_this_version_and_the_temporary_folder(folder, workers, monkeypatch):
     with (
-        pytest.raises(HyptoolError, match="shared --temp-dir"),
+        pytest.raises(HyptoolError, match="shared `temp_dir`"),
         cluster.connected(workers.scheduler_address, 0, folder / "absent"),
     ):
         pass
@@ -386,5 +386,5 @@ def test_no_scheduler_is_a_clear_error(folder, monkeypatch):
     Path("a.csv").write_text("0.1")
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))  # reserved, and never listening
-        with pytest.raises(HyptoolError, match="--cluster: found no scheduler"):
+        with pytest.raises(HyptoolError, match="cluster: found no scheduler"):
             hyptool.adjust_files("a.csv", cluster=f"tcp://127.0.0.1:{ours.getsockname()[1]}")

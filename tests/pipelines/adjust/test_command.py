@@ -109,12 +109,12 @@ def test_the_summary_file(run, tmp_path):
     ("rows", "options", "named"), [(20, {}, True), (19, {}, False), (20, {"tests": 99}, False)]
 )
 def test_a_filtered_list_is_pointed_out(run, rows, options, named):
-    assert ("--tests" in "".join(run("0.5\n" * rows, **options)[1].notes)) == named
+    assert ("`tests`" in "".join(run("0.5\n" * rows, **options)[1].notes)) == named
 
 
 def test_storey_says_where_it_falls_back(run):
     assert "1 of 2 families" in run("g,p\na,0.1\nb,0.1\nb,0.7\n", "storey", by="g")[1].notes[0]
-    assert "--tests" in run("0.1\n0.7\n", "storey", tests=9)[1].notes[0]
+    assert "`tests`" in run("0.1\n0.7\n", "storey", tests=9)[1].notes[0]
 
 
 def test_every_group_label_is_its_own_family(run):
@@ -193,21 +193,21 @@ def test_other_names(name):
 @pytest.mark.parametrize(
     ("text", "options", "words"),
     [
-        ("p\n0.1\n7.3\n", {}, ["line 3", "7.3", "--scale neglog10"]),
+        ("p\n0.1\n7.3\n", {}, ["line 3", "7.3", "scale='neglog10'"]),
         ("p\n0.1\n-1e-400\n", {}, ["line 3", "-1e-400"]),
-        ("padj\n0.1\n", {}, ["padj", "--column"]),
+        ("padj\n0.1\n", {}, ["padj", "`column`"]),
         ("LOG10P\n-2\n", {}, ["line 2", "at least 0"]),
         ("t,p\nmaybe,0.1\n", {"truth": "t"}, ["line 2", "maybe", "h0"]),
-        ("g,p\na,0.1\n", {"by": "p"}, ["--by"]),
-        ("0.1\n0.2\n", {"tests": 1}, ["--tests", "2 p-values"]),
-        ("0.1\n", {"alpha": 5}, ["--alpha", "5%"]),
-        ("0.1\n", {"method": "holms"}, ["--method", "'holm'"]),
-        ("0.1\n", {"max_memory": "lots"}, ["--max-memory", "4GB"]),
+        ("g,p\na,0.1\n", {"by": "p"}, ["`by`"]),
+        ("0.1\n0.2\n", {"tests": 1}, ["tests: ", "2 p-values"]),
+        ("0.1\n", {"alpha": 5}, ["alpha: ", "5%"]),
+        ("0.1\n", {"method": "holms"}, ["method: ", "'holm'"]),
+        ("0.1\n", {"max_memory": "lots"}, ["max_memory: ", "4GB"]),
         ("0.1\n", {"temp_dir": "absent"}, ["absent"]),
         ("0.1\n", {"summary": "in.txt"}, ["in.txt is an input"]),
         ("0.1\n", {"summary": "absent/s.json"}, ["absent/s.json"]),
-        ("0.1\n", {"plot": "p.jpg"}, ["--plot"]),
-        ("0.1\n", {"output_dir": "out"}, ["--output-dir"]),
+        ("0.1\n", {"plot": "p.jpg"}, ["plot: "]),
+        ("0.1\n", {"output_dir": "out"}, ["`output_dir`"]),
     ],
 )
 def test_refusals_name_the_cause_and_write_nothing(run, text, options, words):

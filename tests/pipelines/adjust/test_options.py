@@ -97,7 +97,7 @@ def test_tests_must_cover_the_largest_group(run):
 
 @pytest.mark.parametrize("name", ["p", "padj", "logFC", "avg_log2FC", "t", "OR", "Pr(>|t|)", "mine"])
 def test_a_filter_on_a_result_points_to_tests(run, name):
-    with pytest.raises(HyptoolError, match="--tests"):
+    with pytest.raises(HyptoolError, match="`tests`"):
         run(
             f"{name}{',mine' * (name != 'mine')}\n0.1{',0.2' * (name != 'mine')}\n",
             column="mine",
@@ -162,5 +162,5 @@ def test_natural_logs_keep_their_digits_and_their_side(run):
 
 def test_a_log_scale_finds_the_only_column_of_logs(run):
     assert run("id,ln_p\na,-30\n", scale="ln")[0]["ln_p_adjusted"].to_list() == [-30]
-    with pytest.raises(HyptoolError, match="--scale"):
+    with pytest.raises(HyptoolError, match="`scale`"):
         run("id,ln_p\na,-30\n")

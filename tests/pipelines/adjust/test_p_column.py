@@ -59,7 +59,7 @@ def test_perseus_gives_minus_log10_p(adjusted):
         ("SNP,P,EMP1,EMP2", "from: P, EMP1.$"),
         ("t,Sig.,F,Sig.", r"from: 2 \(Sig.\), 4 \(Sig.\).$"),
         ("logFC,padj,FDR", "adjusted already.*: padj, FDR"),
-        ("id,log p", "--scale"),
+        ("id,log p", "`scale`"),
         ("id,score", "from: id, score.$"),
     ],
 )

@@ -106,11 +106,11 @@ def test_what_h0_cannot_produce_is_significant():
 @pytest.mark.parametrize(
     ("spec", "data", "options", "message"),
     [
-        (SHIFT, [1], {}, "--rule: ml, map, minimax"),
+        (SHIFT, [1], {}, "`rule`: ml, map, minimax"),
         (COUNTS, [1, None, -2], {}, r"x\[2\]: found '-2', which neither hypothesis"),
         (COUNTS, [1, 2.5], {}, "whole number"),
-        (COUNTS | {"samples": 3}, [1], {}, "--rows raw or --rows statistic"),
-        (COUNTS, [1], {"seed": -1}, "--seed"),
+        (COUNTS | {"samples": 3}, [1], {}, "`rows='raw'` or `rows='statistic'`"),
+        (COUNTS, [1], {"seed": -1}, "seed: "),
         (COUNTS, [1, 2], {"by": ["a"]}, "1 labels for 2 values"),
         ({"h0": "poisson(5)", "samples": 3, "reject": "sum > 20"}, [1, 2], {"rows": "raw"}, "samples of 3"),
         (

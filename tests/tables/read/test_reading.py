@@ -172,7 +172,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         (LONG + '"a,0.5\nb,0.5\n', "line 3002: .* never closed"),
         ('id,p\n"a,0.1\nb,0.2\n"c,0.3\n', "line 2: .* never closed"),
         ('id,p\na,"1,234"\nb,0.5\n', "decimals or thousands"),
-        ("id;p\na;1.234\nb;2.500\n", "decimals or thousands.*--decimal"),
+        ("id;p\na;1.234\nb;2.500\n", "decimals or thousands.*`decimal="),
         ("1,234\n5,678\n", "decimals or thousands"),
         ("id,p\na,0.25\nb,0.5\nTotal,0.75\n", "line 4, .* total of the rows above"),
         (LONG + "a,\0\0\0\n", "line 3002: .* zero byte"),
@@ -185,7 +185,7 @@ def test_thousands_separators_are_read_where_they_are_clear(read):
         (CLEAN.encode("utf-16")[:-1], "not valid utf-16"),
         (b"PAR1\x15 and no more", "damaged or cut short"),
         (b"PK\x03\x04 and no more", "damaged"),
-        ("a,b\n1,2\n", "--column NAME or NUMBER, from: a, b"),
+        ("a,b\n1,2\n", "`column='NAME'` or NUMBER, from: a, b"),
         ("p,id,P\n1,2,3\n", "several columns .* from: p, P"),
     ],
     ids=lambda value: str(value)[-24:],
@@ -198,8 +198,8 @@ def test_bad_tables_are_refused_with_their_place(read, content, message):
 def test_a_column_is_found_by_name_before_number(saved):
     with open_table(saved("id,3,Score,a,a\nx,1,2,3,4\n")) as table:
         assert [table.find(wanted) for wanted in ("3", 3, "score", "4")] == [1, 2, 2, 3]
-        with pytest.raises(HyptoolError, match="Use --by 4 or 5"):
-            table.find("a", "--by")
+        with pytest.raises(HyptoolError, match="Use by 4 or 5"):
+            table.find("a", "by")
         with pytest.raises(HyptoolError, match="no column '6'"):
             table.find("6")
 

@@ -112,7 +112,7 @@ def test_a_sheet_is_chosen_by_name_or_number(read):
     content = workbook(liver=[["p"], [0.1]], brain=[["p"], [0.2]])
     for sheet in ("brain", "Brain", "3"):  # the first is empty
         assert read(content, options=ReadOptions(sheet=sheet)) == [0.2]
-    with pytest.raises(HyptoolError, match=r"'liver', 'brain'.*--sheet"):
+    with pytest.raises(HyptoolError, match=r"'liver', 'brain'.*`sheet="):
         read(content)
     with pytest.raises(HyptoolError, match=r"no sheet 'lung'.*'liver', 'brain'"):
         read(content, options=ReadOptions(sheet="lung"))
