@@ -24,20 +24,20 @@ class Criterion(NamedTuple):
     """What makes a rule the best one, and which keys of a spec that takes.
 
     A rule on L has one of two functions of the problem. `weights` gives the weights of P_FA and P_Miss,
-    whose ratio is its threshold. `goal` gives the constraint that its threshold must meet.
+    whose ratio is its threshold. `constraint` gives the condition that its threshold must meet.
     """
 
     summary: str
     needs: tuple[str, ...]  # the keys of the spec
     weights: Callable[[Any], tuple[Exact, Exact]] | None = None
-    goal: Callable[[Any], Constraint] | None = None
+    constraint: Callable[[Any], Constraint] | None = None
     only_when_named: bool = False
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
 
     @property
     def kind(self) -> RuleKind:
-        if self.weights or self.goal:
+        if self.weights or self.constraint:
             return RuleKind.LIKELIHOOD_RATIO
         return RuleKind.GIVEN if "reject" in self.needs else RuleKind.SIGNIFICANCE
 
@@ -68,8 +68,8 @@ class Criterion(NamedTuple):
         model = problem.model
         if self.weights:
             return model.threshold_rule(*self.weights(problem))
-        if self.goal:
-            return model.constrained_rule(self.goal(problem), randomize=problem.randomize is not False)
+        if self.constraint:
+            return model.constrained_rule(self.constraint(problem), randomize=problem.randomize is not False)
         if self.is_given:
             assert problem.reject
             return model.given_rule(problem.reject.statistic, problem.reject.region)
@@ -113,20 +113,20 @@ CRITERIA = {
     "neyman-pearson": Criterion(
         "the most power with P_FA <= alpha",
         ("h1", "alpha"),
-        goal=lambda spec: FalseAlarmLevel(spec.alpha),
+        constraint=lambda spec: FalseAlarmLevel(spec.alpha),
         working="L > eta, the lowest eta with P_FA <= {alpha}: eta = {eta}",
     ),
     "minimax": Criterion(
         "the smallest max(P_FA, P_Miss), whatever the priors",
         ("h1",),
-        goal=lambda spec: EqualRisk(ONE, ONE),
+        constraint=lambda spec: EqualRisk(ONE, ONE),
         minimises_larger_error=True,
         working="L > eta, where P_FA and P_Miss cross: eta = {eta}",
     ),
     "minimax-cost": Criterion(
         "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
         ("h1", "costs"),
-        goal=lambda spec: EqualRisk(*spec.costs),
+        constraint=lambda spec: EqualRisk(*spec.costs),
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),

@@ -6,7 +6,7 @@ derives the probability of an interval. Probabilities are natural logs, so that 
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from hyptool.numerics.exact import (
 )
 from hyptool.numerics.logspace import Tails, log_sum, log_within, magnitude
 
-if TYPE_CHECKING:
-    from hyptool.probability.llr.piecewise import PiecewiseMonotone
-
 TOO_SMALL = -1e300  # the log of a probability that is above 0, but too small to compute
 NARROW = 1e-3  # an interval with less than this share of its tail loses digits as a difference of tails
 FEW_OUTCOMES = 8  # a narrow discrete interval of up to this many outcomes is summed instead
@@ -41,7 +38,9 @@ class Distribution(ABC):
     text = ""  # how reports write the law
     discrete = False  # if so, the outcomes are whole numbers, unless `atoms` lists them
     symmetric = False  # whether it is symmetric about a single peak
-    mirror: Exact | None = None  # the centre of symmetry of a continuous law, with any number of peaks
+    center_of_symmetry: Exact | None = (
+        None  # the centre of symmetry of a continuous law, with any number of peaks
+    )
     labels: tuple[str, ...] = ()  # if the outcomes are words, outcome i stands for labels[i]
     tail_error = 1e-14  # the relative error of a tail, apart from what rounding x and log p adds
     slow_tails = False  # whether many tails are quicker to interpolate (see tabulated.py)
@@ -75,10 +74,6 @@ class Distribution(ABC):
         """Whether the likelihood ratio of many observations depends only on their sum."""
         return False
 
-    def log_ratio_to(self, other: "Distribution") -> "PiecewiseMonotone | None":
-        """log(other's density / this density) in closed form, or None if the pair has none."""
-        return None
-
     def precise_mass(self, x: Fraction) -> Any:
         """P(X = x) for x in the support, in mpmath, to decide near ties. None if unknown."""
         return None
@@ -95,7 +90,7 @@ class Distribution(ABC):
         """The points at which the density may jump or have a kink."""
         return list(self.support)
 
-    def stiffness(self) -> Array:
+    def condition_number(self) -> Array:
         """The factor by which the formulas magnify a relative rounding error in x or in a parameter."""
         return as_floats(np.abs(self.center) / self.spread)
 
@@ -207,11 +202,11 @@ class Distribution(ABC):
         return np.where(np.abs(fine - rough) < EPSILON * np.exp(log_tail - fine), fine, log_p)
 
     @ignore_float_errors
-    def density_noise(self, log_density: Array) -> Array:
+    def density_error(self, log_density: Array) -> Array:
         """A bound on the absolute rounding error of a value that `log_density` returned."""
         size = magnitude(log_density)
         log_scale = np.abs(np.log(self.spread))
-        from_rounded_x = self.stiffness() * np.sqrt(size + 1)  # a normal log density's slope grows so
+        from_rounded_x = self.condition_number() * np.sqrt(size + 1)  # a normal log density's slope grows so
         return as_floats(4 * EPSILON * (size + 2 * log_scale + 8 + from_rounded_x))
 
     def _point_in_support(self) -> Array:
@@ -228,14 +223,14 @@ class LocationScale(Distribution):
         self.location, self.scale = location, scale
         self.parameters = location, scale
         self.origin = Origin(location)
-        self.mirror = location
+        self.center_of_symmetry = location
         self.center, self.spread = as_floats(location), as_floats(scale)
         self.log_scale = ln(scale)
 
     def standardised(self, x: Array) -> Array:
         return as_floats(self.origin.offset(x) / self.spread)
 
-    def stiffness(self) -> Array:
+    def condition_number(self) -> Array:
         return as_floats(0)  # `origin` subtracts the location without rounding it first
 
 

@@ -78,7 +78,7 @@ class Outcomes:
         return self.floor(stacked(points))
 
     @ignore_float_errors
-    def landmarks(self) -> Array:
+    def fine_grid(self) -> Array:
         """A fine grid on the scale of each component, so that it misses neither a narrow one nor a far tail.
 
         It also approaches each finite end of a support, and fills the gaps between the centres.

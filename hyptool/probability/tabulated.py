@@ -44,7 +44,7 @@ class Tabulated:
     def under(cls, law: Distribution, log_probability: Function) -> "Tabulated":
         """The table for a log tail of a continuous law, with a tolerance to suit that law's accuracy."""
         table = cls(log_probability, float(law.center), float(law.spread), as_floats(law.support))
-        table.tolerance += EPSILON * float(law.stiffness())
+        table.tolerance += EPSILON * float(law.condition_number())
         if law.tail_error > ROUGH_TAIL_ERROR:
             table.fewest = FEWEST_IF_ROUGH
         return table

@@ -52,7 +52,7 @@ def _criterion(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
         llr = model.ratio_statistic.log_ratio_pieces
         formula = llr.formula(design.statistic) if llr else None
         yield "In logs", f"log L = {formula or 'log f1 - log f0'} > {figure(design.log_threshold)}"
-        if llr and CRITERIA[design.rule].goal and _splits_a_flat(llr, design):
+        if llr and CRITERIA[design.rule].constraint and _splits_a_flat(llr, design):
             yield "Flat L", SPLIT_FLAT
     elif CRITERIA[design.rule].is_significance_test and model.hypotheses and problem.tail:
         yield "p-value", _pvalue_definition(problem.tail, design.statistic, design.method == "bound")

@@ -145,7 +145,7 @@ def _notes(result: Designs) -> Iterator[str]:
         )
         yield f"{subject} {METHODS[method]}{accuracy}."
     if any(design.log_threshold is not None for design in designs):
-        shared = any(CRITERIA[design.rule].goal for design in designs)
+        shared = any(CRITERIA[design.rule].constraint for design in designs)
         yield "Ties in L = f1/f0 go to H0" + (
             ", unless a rule needs part of them to meet its goal." if shared else "."
         )

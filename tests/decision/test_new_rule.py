@@ -38,8 +38,10 @@ def test_a_rule_with_weights(monkeypatch, tmp_path):
     assert any("No guarantee for new" in note for note in scored.notes)
 
 
-def test_a_rule_with_a_goal(monkeypatch):
-    tenfold = Criterion("P_Miss = 10 P_FA", ("h1",), goal=lambda spec: EqualRisk(Fraction(10), Fraction(1)))
+def test_a_rule_with_a_constraint(monkeypatch):
+    tenfold = Criterion(
+        "P_Miss = 10 P_FA", ("h1",), constraint=lambda spec: EqualRisk(Fraction(10), Fraction(1))
+    )
     monkeypatch.setitem(CRITERIA, "new", tenfold)
     design = hyptool.design(SPEC)["new"]
     assert design.p_miss == pytest.approx(10 * design.p_fa)

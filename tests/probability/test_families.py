@@ -38,7 +38,7 @@ def test_tails_and_density_match_mpmath_out_to_1e_minus_1000(name):
             text,
             x,
         )
-        assert abs(law.log_density(point)[0] - log_density) <= 2 * law.density_noise(np.array(log_density)), (
+        assert abs(law.log_density(point)[0] - log_density) <= 2 * law.density_error(np.array(log_density)), (
             text,
             x,
         )

@@ -79,6 +79,6 @@ def two_term_error(first, second, threshold, hypothesis):
     levels = second[1].log_density(turns) - second[0].log_density(turns)
     kinks = outer.cuts(threshold - np.append(levels[np.isfinite(levels)], 0)).reshape(-1, 1)
     edges = np.unique(
-        np.concatenate([outer.outcomes.landmarks(), outer.outcomes.breaks(), outer.right, kinks])
+        np.concatenate([outer.outcomes.fine_grid(), outer.outcomes.breaks(), outer.right, kinks])
     )
     return integral(integrand, edges[np.isfinite(edges)])

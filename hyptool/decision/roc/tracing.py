@@ -78,7 +78,7 @@ def _rates_by_sorting(llr: PiecewiseMonotone) -> RatesAbove:
 
     With the pieces sorted by log L, the rates are running sums of their probabilities.
     """
-    values, rounding_errors = (part.ravel() for part in np.broadcast_arrays(*llr.evaluate(llr.anchor)))
+    values, rounding_errors = (part.ravel() for part in np.broadcast_arrays(*llr.evaluate(llr.flat_point)))
     # A piece counts as above t only if it is so by more than its rounding error.
     levels = np.nan_to_num(values - rounding_errors, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
     order = np.argsort(levels)

@@ -64,8 +64,8 @@ def rough_rates(problem: Problem, rule: str) -> RoughRates | None:
     if criterion.weights:
         threshold = float(log_eta(*criterion.weights(problem)).item())
         return _rates_above(summed, threshold + summed.guard)  # the guard keeps an atom there quiet
-    if criterion.goal:
-        return _constrained_rates(summed, criterion.goal(problem))
+    if criterion.constraint:
+        return _constrained_rates(summed, criterion.constraint(problem))
     return None
 
 

@@ -91,7 +91,7 @@ def likelihood_critical_values(h0: Distribution, alpha: Fraction, low: Array, hi
         log_masses = h0.log_density(np.stack([low, high + 1, low + 1, high])) - log_alpha
         inside, outside = np.split(log_masses, 2)
         likeliest_inside, least_likely_outside = inside.max(axis=0), outside.min(axis=0)
-        rounding_error = MASS_SAFETY * h0.density_noise(least_likely_outside + log_alpha)
+        rounding_error = MASS_SAFETY * h0.density_error(least_likely_outside + log_alpha)
         next_to_leave = inside == likeliest_inside
         next_to_join = outside <= least_likely_outside + rounding_error
         next_to_join[1] &= high > low + 1  # if only one outcome is outside, both rows are that one

@@ -57,7 +57,7 @@ def threshold_rule(
     error = relative_error(laws, rates, edges_of(statistic, cuts), cut_error)
     if not laws[0].discrete and (error > WORTH_INTERPOLATING).any():
         rates = _interpolated_zones(statistic, cuts, threshold).rates(laws)
-    if unexamined := statistic.blind_spots(cuts):
+    if unexamined := statistic.unevaluated_intervals(cuts):
         error = error + sum(np.exp(law.log_between(*unexamined)).sum(axis=0) for law in laws)
 
     def on_threshold(x: Array) -> Array:

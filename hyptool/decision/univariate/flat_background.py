@@ -107,7 +107,7 @@ class _LevelTest(ExactTest):
         u_on_level = np.where(log_r < LOG_TINY_RATIO, log_r, np.log(np.logaddexp(0, log_r)))
         u = np.where(on_level, u_on_level, np.log(np.abs(gap)))
         u_error = np.where(
-            on_level, self.peaks.density_noise(log_peaks), self.h0.density_noise(log_f) / np.abs(gap)
+            on_level, self.peaks.density_error(log_peaks), self.h0.density_error(log_f) / np.abs(gap)
         )
 
         sign = np.where(on_level, -1, np.sign(gap))

@@ -24,7 +24,7 @@ from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import LogRatio, aligned
-from hyptool.probability.llr.piecewise import ClosedForm
+from hyptool.probability.llr.piecewise import ClosedForm, closed_form_log_ratio
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Region, complement, half_open_intervals
 
@@ -258,11 +258,11 @@ class OneVariable(Model):
 
     def points_per_problem(self, problem: Problem, kind: RuleKind) -> int:
         if kind == RuleKind.LIKELIHOOD_RATIO:
-            on_a_grid = not isinstance(self.laws[0].log_ratio_to(self.laws[1]), ClosedForm)
+            on_a_grid = not isinstance(closed_form_log_ratio(*self.laws), ClosedForm)
         else:
             by_density = kind == RuleKind.SIGNIFICANCE and problem.tail == Tail.TWO_LIKELIHOOD
             on_a_grid = by_density and bool(self.laws)
-        return len(Outcomes(self.laws).landmarks()) if on_a_grid else 1
+        return len(Outcomes(self.laws).fine_grid()) if on_a_grid else 1
 
 
 def _has_whole_outcomes(law: Distribution) -> bool:

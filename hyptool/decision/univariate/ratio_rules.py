@@ -17,7 +17,7 @@ from hyptool.decision.univariate.constrained_threshold import constrained_rule
 from hyptool.decision.univariate.fixed_threshold import log_eta, threshold_rule
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.numerics.exact import Array, Exact, as_floats, ln
-from hyptool.probability.llr.log_ratio import shared_in_places, shared_levels
+from hyptool.probability.llr.log_ratio import shared_in_some_problems, shared_levels
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class RatioRules:
 
         They are those in `more`, and those whose mixtures share a component that the rest do not share.
         """
-        shares_alone = shared_in_places(*self.statistic.observation_laws)
+        shares_alone = shared_in_some_problems(*self.statistic.observation_laws)
         return solution._replace(near_tie=solution.near_tie | more | shares_alone)
 
 

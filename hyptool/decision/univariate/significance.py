@@ -72,7 +72,7 @@ class ExactTest:
     def _unlikeliness(self, x: Array) -> tuple[Array, Array]:
         """Returns -log f(x) under H0, and a bound on its rounding error."""
         log_f = self.h0.log_density(x)
-        return -log_f, np.where(np.isfinite(log_f), self.h0.density_noise(log_f), 0)
+        return -log_f, np.where(np.isfinite(log_f), self.h0.density_error(log_f), 0)
 
     @cached_property
     def _may_have_plateau(self) -> bool:

@@ -192,7 +192,7 @@ class ThresholdSearch:
         first = outcomes.after(np.minimum(smaller, larger))
         last = outcomes.floor(np.maximum(smaller, larger))
         occupied = first <= np.minimum(last, LARGEST)
-        points = np.where(statistic.flat, statistic.anchor, np.stack([first, last]))
+        points = np.where(statistic.flat, statistic.flat_point, np.stack([first, last]))
         values, roundings = np.broadcast_arrays(*statistic.evaluate(points))  # shape (2, pieces, batch)
         lowest = np.where(occupied, values, np.inf).min(axis=(0, 1))
         highest = np.where(occupied, values, -np.inf).max(axis=(0, 1))
@@ -232,7 +232,7 @@ class ThresholdSearch:
         The two then differ on flat pieces only, and by no sliver of a neighbouring slope.
         """
         statistic = self.statistic
-        levels, roundings = statistic.evaluate(statistic.anchor)
+        levels, roundings = statistic.evaluate(statistic.flat_point)
         close = np.abs(levels - found.threshold) < FLAT_TIE_ERRORS * roundings
         tied = statistic.flat & ((found.smaller != found.larger) | close)
         if not tied.any():

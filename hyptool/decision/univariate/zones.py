@@ -161,6 +161,8 @@ def evaluation_error(law: Distribution, log_p: Array) -> Array:
     formulas magnify it. That grows like the number of standard deviations, about sqrt |log p|.
     """
     size = magnitude(log_p)
-    condition = np.max(np.broadcast_arrays(*(part.stiffness() for _, part in law.components())), axis=0)
+    condition = np.max(
+        np.broadcast_arrays(*(part.condition_number() for _, part in law.components())), axis=0
+    )
     magnification = np.minimum(condition * np.sqrt(size + 1), LARGEST_MAGNIFICATION)
     return as_floats(law.tail_error + 4 * EPSILON * (size + magnification))

@@ -20,7 +20,7 @@ class Beta(Distribution):
     def __init__(self, a: Exact, b: Exact) -> None:
         self.a, self.b = self.parameters = a, b
         mean, variance = self.moments()
-        self.mirror = Fraction(1, 2) if np.all(a == b) else None
+        self.center_of_symmetry = Fraction(1, 2) if np.all(a == b) else None
         self.center, self.spread = as_floats(mean), np.sqrt(as_floats(variance))
 
     def _log_density(self, x: Array) -> Array:

@@ -35,7 +35,7 @@ class Lognormal(Distribution):
     def draw(self, random: Random, size: Shape) -> Array:
         return as_floats(np.exp(self.logarithm.draw(random, size)))
 
-    def stiffness(self) -> Array:
+    def condition_number(self) -> Array:
         return as_floats((1 + np.abs(self.logarithm.center)) / self.logarithm.spread)
 
     def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:

@@ -105,15 +105,15 @@ class Mixture(Distribution):
     def components(self) -> Components:
         return self.parts
 
-    def density_noise(self, log_density: Array) -> Array:
-        return as_floats(reduce(np.maximum, [law.density_noise(log_density) for law in self._least_accurate]))
+    def density_error(self, log_density: Array) -> Array:
+        return as_floats(reduce(np.maximum, [law.density_error(log_density) for law in self._least_accurate]))
 
     @cached_property
     def _least_accurate(self) -> list[Distribution]:
         """The components whose log densities have the largest rounding error: in the body, and far out."""
         laws = [law for _, law in self.parts]
         return [
-            max(laws, key=lambda law: law.density_noise(as_floats(log)).max()) for log in (0, FAR_LOG_DENSITY)
+            max(laws, key=lambda law: law.density_error(as_floats(log)).max()) for log in (0, FAR_LOG_DENSITY)
         ]
 
     def same_as(self, other: Distribution) -> bool:

@@ -121,7 +121,7 @@ class Categorical(Distribution):
     def atoms(self) -> Array:
         return self.outcomes
 
-    def density_noise(self, log_density: Array) -> Array:
+    def density_error(self, log_density: Array) -> Array:
         return as_floats(2 * EPSILON * magnitude(log_density))
 
 

@@ -14,7 +14,7 @@ class Uniform(Distribution):
         if np.any(as_floats(low) >= as_floats(high)):
             raise HyptoolError("low must be below high.")
         self.low, self.high = self.parameters = low, high
-        self.mirror = (low + high) / 2
+        self.center_of_symmetry = (low + high) / 2
         self.support = as_floats(low), as_floats(high)
         self.center, self.spread = as_floats((low + high) / 2), as_floats((high - low) / 4)
 
@@ -32,7 +32,7 @@ class Uniform(Distribution):
     def draw(self, random: Random, size: Shape) -> Array:
         return random.uniform(*self.support, size)
 
-    def density_noise(self, log_density: Array) -> Array:
+    def density_error(self, log_density: Array) -> Array:
         return as_floats(2 * EPSILON * magnitude(log_density))
 
 

@@ -16,14 +16,14 @@ from hyptool.numerics.exact import Array, ParameterBatch, as_floats, distinct, i
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
 from hyptool.probability.llr.edge_limits import one_sided_limit
-from hyptool.probability.llr.piecewise import PiecewiseMonotone
+from hyptool.probability.llr.piecewise import PiecewiseMonotone, closed_form_log_ratio
 
 SAME_LIMIT = 1e-9  # the limits from the left and the right agree if this close, absolutely or relatively
 
 
 def log_ratio(h0: Distribution, h1: Distribution) -> PiecewiseMonotone:
     """The monotone pieces of log L: in closed form if the pair has one, and otherwise found numerically."""
-    closed_form = h0.log_ratio_to(h1)
+    closed_form = closed_form_log_ratio(h0, h1)
     if closed_form and not (h0.discrete and closed_form.flat.any()):
         return closed_form
     from hyptool.probability.llr.symmetric_pieces import find_pieces
@@ -36,7 +36,7 @@ def _from_densities(h0: Distribution, h1: Distribution, x: Array) -> tuple[Array
     """log f1(x) - log f0(x), and a bound on its rounding error."""
     log_f0, log_f1 = h0.log_density(x), h1.log_density(x)
     value = log_f1 - log_f0
-    return value, np.where(np.isfinite(value), h0.density_noise(log_f0) + h1.density_noise(log_f1), 0)
+    return value, np.where(np.isfinite(value), h0.density_error(log_f0) + h1.density_error(log_f1), 0)
 
 
 class LogRatio:
@@ -47,7 +47,7 @@ class LogRatio:
 
     def __init__(self, h0: Distribution, h1: Distribution) -> None:
         self.h0, self.h1 = h0, h1
-        self.closed_form = h0.log_ratio_to(h1)
+        self.closed_form = closed_form_log_ratio(h0, h1)
         self._limits: dict[float, float] = {}
 
     @ignore_float_errors
@@ -118,7 +118,7 @@ def shared_levels(h0: Distribution, h1: Distribution) -> list[Fraction]:
     return [w1 / w0 for w0, w1 in sorted(weights, reverse=True)]
 
 
-def shared_in_places(h0: Distribution, h1: Distribution) -> Array:
+def shared_in_some_problems(h0: Distribution, h1: Distribution) -> Array:
     """For each problem of a batch, whether the mixtures share a component that not all problems share."""
     shared = np.zeros(1, bool)
     parts0, parts1 = h0.components(), h1.components()

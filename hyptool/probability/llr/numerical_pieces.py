@@ -38,7 +38,7 @@ class NumericalPieces(PiecewiseMonotone):
         super().__init__(laws)
         self.function = function
         outcomes = self.outcomes
-        points = outcomes.landmarks()
+        points = outcomes.fine_grid()
         grid = evaluate_on_grid(function, outcomes, points, stacked([outcomes.breaks(), *breaks]))
         turns = turning_points(function, grid, outcomes.discrete)
         if len(turns):
@@ -72,7 +72,7 @@ class NumericalPieces(PiecewiseMonotone):
         self.rising = rising[used]
         self.flat = flat[used]
         self._first_row, self._last_row = first[used], last[used]
-        self.anchor = pick(grid.x, self._first_row)
+        self.flat_point = pick(grid.x, self._first_row)
         self._lowest_evaluated = pick(grid.x, np.minimum(first_known, grid.end))[used]
         self._highest_evaluated = pick(grid.x, grid.end)[used]
 
@@ -127,7 +127,7 @@ class NumericalPieces(PiecewiseMonotone):
         grid = self.grid
         return distinct(grid.x[(grid.slope == 0) & np.isfinite(grid.value)])
 
-    def blind_spots(self, cuts: Array) -> Intervals | None:
+    def unevaluated_intervals(self, cuts: Array) -> Intervals | None:
         """For a piece that is cut at one of its ends, the gap between that end and the grid.
 
         The other pieces get the empty interval (left, left].

@@ -20,6 +20,7 @@ the pieces of any other.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class PiecewiseMonotone(ABC):
     right: Array
     rising: Array  # a flat piece has a direction too, which says from which end it is rejected first
     flat: Array  # whether the statistic is constant on the piece
-    anchor: Array  # the x at which to evaluate a flat piece's constant, with the least rounding error
+    flat_point: Array  # the x at which to evaluate a flat piece's constant, with the least rounding error
 
     def __init__(self, laws: Sequence[Distribution]) -> None:
         self.laws = laws
@@ -67,7 +68,7 @@ class PiecewiseMonotone(ABC):
         it, which gives "statistic >= threshold". The two differ on a flat piece or a discrete outcome.
         """
 
-    def blind_spots(self, cuts: Array) -> Intervals | None:
+    def unevaluated_intervals(self, cuts: Array) -> Intervals | None:
         """The intervals in which the statistic was not evaluated, and so may cross the threshold unseen.
 
         Their probability belongs in the error bound of a rule. None if there are no such intervals.
@@ -94,6 +95,19 @@ class PiecewiseMonotone(ABC):
         return np.sort(grid, axis=0)
 
 
+@runtime_checkable
+class KnowsLogRatio(Protocol):
+    """A family that has a formula for log L against some other laws."""
+
+    def log_ratio_to(self, other: Distribution) -> PiecewiseMonotone | None:
+        """log(other's density / this density), or None if the pair has no formula."""
+
+
+def closed_form_log_ratio(h0: Distribution, h1: Distribution) -> PiecewiseMonotone | None:
+    """Return log L by formula, with the common terms cancelled, or None if the pair has none."""
+    return h0.log_ratio_to(h1) if isinstance(h0, KnowsLogRatio) else None
+
+
 class ClosedForm(PiecewiseMonotone):
     """A statistic whose cuts have a formula."""
 
@@ -104,7 +118,7 @@ class ClosedForm(PiecewiseMonotone):
         self._used = (left < right).any(axis=1)
         self.left, self.right, self.rising = left[self._used], right[self._used], rises[self._used]
         self.flat = np.broadcast_to(flat, self.left.shape)
-        self.anchor = self.laws[0].center
+        self.flat_point = self.laws[0].center
 
     @abstractmethod
     def _roots(self, threshold: Array) -> Array:

@@ -43,8 +43,8 @@ class RescaledLogRatio:
         log_positive, log_negative = (law.log_density(x) if law else as_floats(-np.inf) for law in self.parts)
         log_larger = np.maximum(log_positive, log_negative)
         gap = np.abs(log_positive - log_negative)
-        error0 = self.h0.density_noise(np.minimum(log_f0, log_larger))
-        error1 = self.h1.density_noise(np.minimum(log_f1, log_larger))
+        error0 = self.h0.density_error(np.minimum(log_f0, log_larger))
+        error1 = self.h1.density_error(np.minimum(log_f1, log_larger))
         log_error = error0 + error1
         sign = np.where(gap > log_error, np.sign(log_positive - log_negative), 0)
 

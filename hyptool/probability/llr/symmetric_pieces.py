@@ -16,7 +16,7 @@ from hyptool.probability.llr.piecewise import FunctionWithError, Intervals, Piec
 
 def find_pieces(laws: Sequence[Distribution], function: FunctionWithError) -> PiecewiseMonotone:
     """The monotone pieces of `function`, which must depend on x only through the laws' densities."""
-    centers = [part.mirror for law in laws for _, part in law.components()]
+    centers = [part.center_of_symmetry for law in laws for _, part in law.components()]
     if all(center is not None and np.all(center == centers[0]) for center in centers):
         return SymmetricPieces(laws, function, as_floats(centers[0]))
     return NumericalPieces(laws, function)
@@ -31,14 +31,16 @@ class SymmetricPieces(PiecewiseMonotone):
         self.searched = searched = NumericalPieces(laws, function, breaks=[center])
         self._on_right = np.asarray((searched.right > center).any(axis=1))
         left, right = self._right_half(searched.left), self._right_half(searched.right)
-        anchor = self._right_half(searched.anchor)
+        flat_point = self._right_half(searched.flat_point)
         rising, flat = searched.rising[self._on_right], searched.flat[self._on_right]
         # Reflection reverses the order of the pieces, and swaps each one's ends and direction.
         self.left = np.concatenate([self._reflected(right), left])
         self.right = np.concatenate([self._reflected(left), right])
         self.rising = np.concatenate([~rising[::-1], rising])
         self.flat = np.concatenate([flat[::-1], flat])
-        self.anchor = np.concatenate([anchor[::-1], anchor])  # a piece and its reflection have one value
+        self.flat_point = np.concatenate(
+            [flat_point[::-1], flat_point]
+        )  # a piece and its reflection have one value
 
     def _right_half(self, x: Array) -> Array:
         """Of one point for each searched piece, those of the pieces to the right of the centre."""
@@ -54,11 +56,11 @@ class SymmetricPieces(PiecewiseMonotone):
         cuts = self._right_half(self.searched.cuts(threshold, margin))
         return np.concatenate([self._reflected(cuts), cuts])
 
-    def blind_spots(self, cuts: Array) -> Intervals | None:
+    def unevaluated_intervals(self, cuts: Array) -> Intervals | None:
         """The unevaluated intervals to the right of the centre, and their reflections."""
         searched_cuts = np.full((len(self._on_right), cuts.shape[1]), np.nan)  # NaN leaves a piece out
         searched_cuts[self._on_right] = cuts[len(cuts) // 2 :]
-        on_right = self.searched.blind_spots(searched_cuts)
+        on_right = self.searched.unevaluated_intervals(searched_cuts)
         if on_right is None:
             return None
         low, high = on_right

@@ -45,7 +45,7 @@ class Circular(Distribution):
         self.center = as_floats(middle + mode * scale)
         self.spread = as_floats(min(self._peak_width(), 1) * scale)
         self.symmetric = mode == 0 and concentration > 0
-        self.mirror = Fraction(middle) if mode == 0 else None
+        self.center_of_symmetry = Fraction(middle) if mode == 0 else None
 
     @abstractmethod
     def _peak_width(self) -> float:
@@ -101,7 +101,7 @@ class Circular(Distribution):
             ends = np.unique(self._turning_points)
             return as_floats(integrate.tanhsinh(integrand, ends[:-1], ends[1:], minlevel=6).integral.sum())
 
-        mean = self.center if self.mirror is not None else self.center + moment(1, self.center)
+        mean = self.center if self.center_of_symmetry is not None else self.center + moment(1, self.center)
         return mean, moment(2, mean)
 
     def draw(self, random: Random, size: Shape) -> Array:

@@ -184,5 +184,5 @@ class ScipyLaw(Distribution):
     def draw(self, random: Random, size: Shape) -> Array:
         return as_floats(self.frozen.rvs(size=size, random_state=random))
 
-    def density_noise(self, log_density: Array) -> Array:
-        return as_floats(8 * super().density_noise(log_density) + 2e-12)
+    def density_error(self, log_density: Array) -> Array:
+        return as_floats(8 * super().density_error(log_density) + 2e-12)

@@ -95,7 +95,7 @@ class ConvolvedLaw(Distribution):
             logs[known] = self._sum.log_density(self._as_sum(x[known])) + math.log(self.samples)
         return logs
 
-    def density_noise(self, log_density: Array) -> Array:
+    def density_error(self, log_density: Array) -> Array:
         return np.full_like(log_density, 1e-10 if self.discrete else 1e-8)
 
     def at(self, x: float) -> SumTails:
@@ -111,7 +111,7 @@ class ConvolvedLaw(Distribution):
         """Return a round upper bound on the smaller tail at x, for where the tail cannot be computed."""
         return self._sum.ceiling(float(self._as_sum(as_floats(x))))
 
-    def stiffness(self) -> Array:
+    def condition_number(self) -> Array:
         return as_floats(0)  # `at` accounts for rounding
 
     def moments(self) -> tuple[Exact | None, Exact | None]:

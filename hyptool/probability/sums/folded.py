@@ -57,8 +57,8 @@ class ShiftedPart(Distribution):
         inner = [np.clip(self.sign * (x - self.shift), *self.support) for x in self.law.corners()]
         return [*self.support, *inner]
 
-    def density_noise(self, log_density: Array) -> Array:
-        return self.law.density_noise(log_density)
+    def density_error(self, log_density: Array) -> Array:
+        return self.law.density_error(log_density)
 
     def moments(self) -> tuple[None, None]:
         return None, None

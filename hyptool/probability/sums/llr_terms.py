@@ -18,7 +18,7 @@ from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.families.lognormal import Lognormal
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import log_ratio
-from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
+from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone, closed_form_log_ratio
 
 # Past these, the constant in log L of a chi-square cancels too many digits.
 LARGEST_NONCENTRALITY = 10**7
@@ -151,7 +151,7 @@ def _by_sum_of_powers(pair: Pair) -> PiecewiseMonotone | None:
     (x / scale0)^shape is exponential, with rate 1 under H0, and the variable is its sum.
     """
     h0, h1, copies = pair
-    line = h0.log_ratio_to(h1)
+    line = closed_form_log_ratio(h0, h1)
     if not isinstance(line, Line) or line.power is None:
         return None
     from hyptool.probability.families.gamma import Gamma

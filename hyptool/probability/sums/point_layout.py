@@ -118,7 +118,7 @@ def _continuous_layout(statistic: PiecewiseMonotone, law: Distribution) -> Point
     remainder at each end.
     """
     breaks = distinct(statistic.outcomes.breaks(), statistic.left, statistic.right)
-    typical_x = distinct(statistic.outcomes.landmarks())
+    typical_x = distinct(statistic.outcomes.fine_grid())
     atoms, remainders = [], []
     panel_bounds = [(NOTHING, NOTHING, NOTHING)]  # the low ends, high ends and anchors in each interval
     open_ends: set[int] = set()

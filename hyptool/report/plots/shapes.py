@@ -59,7 +59,7 @@ def of_laws(laws: Sequence[Distribution], designs: Sequence[Design]) -> Shape:
     if labels:
         x = np.arange(len(labels), dtype=float)
         return Shape(x, [law.log_density(x) for law in laws], len(x) <= 5 * MOST_BARS, True, labels)
-    marks = np.unique(outcomes.landmarks())
+    marks = np.unique(outcomes.fine_grid())
     marks = marks[
         np.any([np.abs(marks - part.center) <= 60 * part.spread for part in outcomes.parts], axis=0)
     ]
