@@ -2,6 +2,8 @@
 
 Such an f is a sum of terms c theta^p (1 - theta)^q, each perhaps times one log. The mean of the powers
 is a ratio of Beta functions, which is a fraction, and that of the log a difference of digammas.
+
+Quadrature could do without this module, but takes 50 to 120 ms where this takes under 1 ms.
 """
 
 import ast
@@ -17,15 +19,18 @@ from scipy.special import digamma
 from hyptool.estimation.expression import OF_ONE, OPERATORS, THETA, Expression
 from hyptool.numerics.numbers import exact_log
 
-MOST_TERMS, HIGHEST_POWER, MOST_BITS = 100, 50, 1000
+# Limits on the size of the expansion and of its coefficients. Past them, f is left to quadrature.
+MOST_TERMS = 100
+HIGHEST_POWER = 50
+MOST_BITS = 1000
 MOST_CANCELLED = 1000  # how many times smaller than its rounded parts a sum may be
 
 KINDS = {operation: kind for kind, operation in [*OPERATORS.items(), *OF_ONE.items()]}
 COMPLEMENT = Expression(OPERATORS[ast.Sub], (Expression(number=Fraction(1)), THETA))
 
 
-class Term(NamedTuple):
-    """The powers of theta, 1 - theta, and the log of each."""
+class Monomial(NamedTuple):
+    """The product theta^p (1 - theta)^q log(theta)^log_p log(1 - theta)^log_q."""
 
     p: int = 0
     q: int = 0
@@ -33,27 +38,27 @@ class Term(NamedTuple):
     log_q: int = 0
 
 
-Terms = dict[Term, Fraction]  # with their coefficients
-ONE = Term()
+Polynomial = dict[Monomial, Fraction]  # each monomial's coefficient; powers may be negative
+ONE = Monomial()
 
 
 class NoClosedForm(Exception):
-    """Or none that is short and keeps its digits."""
+    """The function has no closed form that is short and keeps its digits."""
 
 
 def closed_form(f: Expression, a: Fraction, b: Fraction, mode: Fraction | None) -> tuple[float, float] | None:
-    """E[f(theta)] under Beta(a, b), and f(mode) for a mode strictly between 0 and 1."""
+    """Return E[f(theta)] under Beta(a, b), and f(mode). None without a closed form, or an inner mode."""
     if mode is None or not 0 < mode < 1:
         return None
 
-    def mean(term: Term) -> tuple[Fraction, list[float]]:
+    def mean(term: Monomial) -> tuple[Fraction, list[float]]:
         if a + term.p <= 0 or b + term.q <= 0:
             raise NoClosedForm  # it diverges, unless another term cancels it
         shapes = [a + term.p] * term.log_p + [b + term.q] * term.log_q
         logs = [digamma(float(shapes[0])), -digamma(float(a + b + term.p + term.q))] if shapes else []
         return _rising(a, term.p) * _rising(b, term.q) / _rising(a + b, term.p + term.q), logs
 
-    def at_mode(term: Term) -> tuple[Fraction, list[float]]:
+    def at_mode(term: Monomial) -> tuple[Fraction, list[float]]:
         logs = [exact_log(mode)] * term.log_p + [exact_log(1 - mode)] * term.log_q
         return mode**term.p * (1 - mode) ** term.q, logs
 
@@ -65,14 +70,14 @@ def closed_form(f: Expression, a: Fraction, b: Fraction, mode: Fraction | None) 
 
 
 def _rising(x: Fraction, steps: int) -> Fraction:
-    """Gamma(x + steps) / Gamma(x)"""
+    """Return the rising factorial Gamma(x + steps) / Gamma(x), also for negative steps."""
     return math.prod((x + k for k in range(steps)), start=Fraction(1)) / math.prod(
         x + k for k in range(steps, 0)
     )
 
 
-def _total(terms: Terms, value: Callable[[Term], tuple[Fraction, list[float]]]) -> float:
-    """`value` gives a term's powers, and the rounded parts that add up to its log."""
+def _total(terms: Polynomial, value: Callable[[Monomial], tuple[Fraction, list[float]]]) -> float:
+    """Return the sum of the terms. `value` gives a term's powers, and the rounded parts of its log."""
     total = rounded = Fraction(0)
     for term, coefficient in terms.items():
         powers, logs = value(term)
@@ -84,9 +89,10 @@ def _total(terms: Terms, value: Callable[[Term], tuple[Fraction, list[float]]]) 
     return float(f"{float(total):.{13 if rounded else 17}g}")
 
 
-def _expanded(f: Expression) -> Terms:
+def _expanded(f: Expression) -> Polynomial:
+    """Return f multiplied out into monomials, or raise `NoClosedForm`."""
     if f in (THETA, COMPLEMENT):
-        return {Term(p=1) if f == THETA else Term(q=1): Fraction(1)}
+        return {Monomial(p=1) if f == THETA else Monomial(q=1): Fraction(1)}
     if f.operation is None:
         return _collected([(ONE, f.number or Fraction(0))])
     match KINDS.get(f.operation), [_expanded(argument) for argument in f.arguments]:
@@ -100,29 +106,30 @@ def _expanded(f: Expression) -> Terms:
             return _product(x, _reciprocal(y))
         case ast.Pow, [x, y] if [*y] == [ONE] and y[ONE].denominator == 1 and abs(y[ONE]) <= HIGHEST_POWER:
             return reduce(_product, [x if y[ONE] > 0 else _reciprocal(x)] * abs(int(y[ONE])))
-        case "log", [x] if _lone(x)[1] == 1:
-            term = _lone(x)[0]
-            return _collected([(Term(log_p=1), Fraction(term.p)), (Term(log_q=1), Fraction(term.q))])
+        case "log", [x] if _only_term(x)[1] == 1:
+            term = _only_term(x)[0]
+            return _collected([(Monomial(log_p=1), Fraction(term.p)), (Monomial(log_q=1), Fraction(term.q))])
     raise NoClosedForm
 
 
-def _lone(x: Terms) -> tuple[Term, Fraction]:
+def _only_term(x: Polynomial) -> tuple[Monomial, Fraction]:
     if len(x) != 1 or any(term.log_p or term.log_q for term in x):
         raise NoClosedForm
     return next(iter(x.items()))
 
 
-def _reciprocal(x: Terms) -> Terms:
-    term, coefficient = _lone(x)
-    return {Term(-term.p, -term.q): 1 / coefficient}
+def _reciprocal(x: Polynomial) -> Polynomial:
+    term, coefficient = _only_term(x)
+    return {Monomial(-term.p, -term.q): 1 / coefficient}
 
 
-def _product(x: Terms, y: Terms) -> Terms:
-    return _collected([(Term(*map(sum, zip(s, t, strict=True))), x[s] * y[t]) for s in x for t in y])
+def _product(x: Polynomial, y: Polynomial) -> Polynomial:
+    return _collected([(Monomial(*map(sum, zip(s, t, strict=True))), x[s] * y[t]) for s in x for t in y])
 
 
-def _collected(pairs: list[tuple[Term, Fraction]]) -> Terms:
-    terms: Terms = defaultdict(Fraction)
+def _collected(pairs: list[tuple[Monomial, Fraction]]) -> Polynomial:
+    """Return the sum of the pairs, with like terms collected."""
+    terms: Polynomial = defaultdict(Fraction)
     for term, coefficient in pairs:
         terms[term] += coefficient
         bits = max(map(int.bit_length, terms[term].as_integer_ratio()))
