@@ -122,10 +122,18 @@ def test_anything_else_is_refused(text):
 TOKENS = ["theta", "1", "0", ".5", "1e308", "5%", "log(", "exp(", "max(", "**", "and", *"()+-*/<>=,. e"]
 
 
-@given(st.lists(st.sampled_from(TOKENS), max_size=12).map("".join) | st.text(max_size=12))
-def test_any_text_parses_or_is_refused(text):
-    with contextlib.suppress(HyptoolError):
-        assert isinstance(value_at(parse_expression(text), Fraction(1, 3)), float | None)
+def test_any_text_parses_or_is_refused():
+    accepted = []
+
+    @settings(max_examples=300)
+    @given(st.lists(st.sampled_from(TOKENS), max_size=12).map("".join) | st.text(max_size=12) | EXPRESSIONS)
+    def check(text):
+        with contextlib.suppress(HyptoolError):
+            assert isinstance(value_at(parse_expression(text), Fraction(1, 3)), float | None)
+            accepted.append(text)
+
+    check()
+    assert len(accepted) >= 50
 
 
 EXPRESSIONS = st.recursive(
@@ -138,11 +146,18 @@ EXPRESSIONS = st.recursive(
 )
 
 
-@settings(max_examples=30)
-@given(EXPRESSIONS)
-def test_any_function_held_between_two_limits_averages_between_them(text):
-    with contextlib.suppress(HyptoolError):
-        assert 0.25 <= expected(f"max(0.25, min({text}, 4))", 2, 3) <= 4
+def test_any_function_held_between_two_limits_averages_between_them():
+    accepted = []
+
+    @settings(max_examples=30)
+    @given(EXPRESSIONS)
+    def check(text):
+        with contextlib.suppress(HyptoolError):
+            assert 0.25 <= expected(f"max(0.25, min({text}, 4))", 2, 3) <= 4
+            accepted.append(text)
+
+    check()
+    assert len(accepted) >= 15
 
 
 def test_a_cluster_of_zeros_is_found_in_full():
@@ -202,7 +217,7 @@ def test_closed_forms_agree_with_quadrature(text, a, b):
         "(1 - theta)**40",  # below any double
     ],
 )
-def test_a_doubtful_closed_form_is_left_to_quadrature(text):
+def test_an_unreliable_closed_form_is_left_to_quadrature(text):
     assert closed_form(parse_expression(text), Fraction(10**12), Fraction(2), 1 - Fraction(1, 10**12)) is None
 
 

@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
@@ -120,17 +121,22 @@ def test_refusals(vary, reason):
         hyptool.sweep(NORMALS, vary, "ml")
 
 
-@settings(max_examples=150)
-@given(
-    st.sampled_from(["h1.mean", "alpha", "h1", "samples", "priors", "name", "reject", "h1.sd.x", ""]),
-    st.lists(st.sampled_from([*"0145:,-/%(", "log", "1e-400", "1e300", ".5", "1:4:4", " "]), max_size=6),
-)
-def test_any_values_give_rows_or_a_refusal(key, pieces):
-    try:
-        result = hyptool.sweep(NORMALS, f"{key}={''.join(pieces)}", "ml")
-    except hyptool.HyptoolError:
-        return
-    assert ((result.p_fa >= 0) & (result.p_fa <= 1)).all()
+def test_any_values_give_rows_or_a_refusal():
+    accepted = []
+
+    @settings(max_examples=150)
+    @given(
+        st.sampled_from(["h1.mean", "alpha", "h1", "samples", "priors", "name", "reject", "h1.sd.x", ""]),
+        st.lists(st.sampled_from([*"0145:,-/%(", "log", "1e-400", "1e300", ".5", "1:4:4", " "]), max_size=6),
+    )
+    def check(key, pieces):
+        with suppress(hyptool.HyptoolError):
+            result = hyptool.sweep(NORMALS, f"{key}={''.join(pieces)}", "ml")
+            assert ((result.p_fa >= 0) & (result.p_fa <= 1)).all()
+            accepted.append(key)
+
+    check()
+    assert len(accepted) >= 5  # most of these texts are no values
 
 
 def test_the_command(shell, tmp_path):

@@ -55,7 +55,7 @@ def test_draws_follow_the_tails_and_the_moments(text):
     mean, variance = law.moments()
     if variance is not None and stats.kurtosis(draws / max(np.abs(draws).max(), 1e-300)) < 30:
         assert draws.mean() == pytest.approx(float(mean), abs=5 * (float(variance) / len(draws)) ** 0.5)
-        assert draws.var() == pytest.approx(float(variance), rel=0.2)
+        assert draws.var() == pytest.approx(float(variance), rel=0.2, abs=0)
 
 
 @pytest.mark.parametrize("text", EVERY_LAW)

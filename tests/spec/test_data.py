@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -140,16 +141,25 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=300)
-@given(st.dictionaries(st.sampled_from(["file", "score", "label", "h1"]), VALUES))
-def test_any_data_key_gives_a_result_or_a_refusal(data):
-    try:
-        result = hyptool.design({"data": data, "reject": "score > 1"})
-    except hyptool.HyptoolError as error:
-        message = str(error)
-    else:
-        message = result.designs[0].method
-    assert message
+SCORES = st.lists(st.sampled_from([0, 1, 2.5, "NA"]), min_size=4, max_size=4)
+LABELS = st.lists(st.sampled_from([0, 1]), min_size=4, max_size=4)
+ANY_DATA = st.dictionaries(st.sampled_from(["file", "score", "label", "h1"]), VALUES)
+LIKELY_DATA = st.fixed_dictionaries({"score": SCORES, "label": LABELS})
+
+
+def test_any_data_key_gives_a_result_or_a_refusal():
+    accepted = []
+
+    @settings(max_examples=300)
+    @given(ANY_DATA | LIKELY_DATA)
+    def check(data):
+        with suppress(hyptool.HyptoolError):
+            result = hyptool.design({"data": data, "reject": "score > 1"})
+            assert 0 <= result.designs[0].p_fa <= 1
+            accepted.append(data)
+
+    check()
+    assert len(accepted) >= 60
 
 
 def test_the_report_says_what_was_done(shell, tmp_path):

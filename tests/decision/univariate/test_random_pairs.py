@@ -51,7 +51,7 @@ def test_errors_are_those_of_the_printed_rule_and_no_rule_does_better(seed, disc
     ]
     assert min(shortfalls) > -1e-8, spec
     assert max(shortfalls) < slack * max(miss, 1), spec
-    assert result["minimax"].p_fa == pytest.approx(result["minimax"].p_miss, rel=1e-9), spec
+    assert result["minimax"].p_fa == pytest.approx(result["minimax"].p_miss, rel=1e-9, abs=0), spec
     assert max(result["neyman-pearson"].p_fa, result["significance"].p_fa) <= alpha, spec
 
 

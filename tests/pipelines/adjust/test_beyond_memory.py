@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from importlib import import_module
 from pathlib import Path
@@ -166,13 +166,17 @@ def test_sizes(text, size):
     assert parse_size(text) == size
 
 
-@given(st.text("0123456789.eE-+ kmgtibKGB", max_size=12))
-def test_any_size_is_read_or_refused(text):
-    try:
-        size = parse_size(text)
-    except HyptoolError:
-        return
-    assert size >= 0
+def test_any_size_is_read_or_refused():
+    accepted = []
+
+    @given(st.text("0123456789.eE-+ kmgtibKGB", max_size=12) | st.from_regex(r"\A[0-9.]{1,4} ?[kMG]?i?B?\Z"))
+    def check(text):
+        with suppress(HyptoolError):
+            assert parse_size(text) >= 0
+            accepted.append(text)
+
+    check()
+    assert len(accepted) >= 30
 
 
 @pytest.mark.parametrize(
