@@ -12,9 +12,9 @@ from hyptool.multiple.runs import InMemory
 from hyptool.multiple.scales import LINEAR, LN_10, LOG_SCALES, SCALES, Floats
 from hyptool.multiple.steps import correct
 from hyptool.multiple.summary import Summary
-from hyptool.pipelines.adjust.arrays import read_arrays
-from hyptool.pipelines.adjust.columns import scale_of
+from hyptool.pipelines.adjust.array_input import read_arrays
 from hyptool.pipelines.adjust.job import Number, draw, request_for, summarise
+from hyptool.pipelines.adjust.p_column import scale_of
 from hyptool.report.plots.figure import plan_plot
 from hyptool.tables.read.arrays import as_array
 

@@ -47,7 +47,7 @@ class Tally:
 
 
 def deliver_rows(
-    judging: RowEvaluator,
+    evaluator: RowEvaluator,
     source: ObservedTable,
     by: By,
     format: str | None,
@@ -60,34 +60,34 @@ def deliver_rows(
     read = ", ".join(quoted(table.names[index]) for index in source.indices)
     column = [("Column", read)] if len(table.names) > 1 or table.layout.header else []
     if table.live:
-        note_facts(judging.facts() + column, LABEL_WIDTH)
-    if judging.raw:
-        tally, facts = _each_sample(judging, source, by, format, output, header)
+        note_facts(evaluator.facts() + column, LABEL_WIDTH)
+    if evaluator.raw:
+        tally, facts = _each_sample(evaluator, source, by, format, output, header)
     else:
-        tally, facts = _each_row(judging, source, format, output, header), []
+        tally, facts = _each_row(evaluator, source, format, output, header), []
     if source.where:
         facts.insert(0, ("Where", source.where.describe(source.rows, source.left_out)))
-    missing = tally.missing if judging.raw else tally.missing - source.left_out
+    missing = tally.missing if evaluator.raw else tally.missing - source.left_out
     found = [f"{missing:,} missing"] if missing else []
-    if judging.verdict:
-        found.insert(0, f"{tally.rejected:,} of {tally.rows - tally.missing:,} {judging.verdict}")
+    if evaluator.verdict:
+        found.insert(0, f"{tally.rejected:,} of {tally.rows - tally.missing:,} {evaluator.verdict}")
     if found:
         facts.append(("Found", ", ".join(found)))
     if tally.blurred:
         facts.append(("Note", "a p-value below 1e-400000 is right to fewer than 9 digits"))
     sys.stdout.flush()
-    note_facts(facts if table.live else judging.facts() + column + facts, LABEL_WIDTH)
+    note_facts(facts if table.live else evaluator.facts() + column + facts, LABEL_WIDTH)
     return tally.rejected
 
 
 def _each_row(
-    judging: RowEvaluator, source: ObservedTable, format: str | None, output: Path | None, header: bool
+    evaluator: RowEvaluator, source: ObservedTable, format: str | None, output: Path | None, header: bool
 ) -> Tally:
     table, tally = source.table, Tally()
-    encoder = Encoder(table.layout, list(_columns(judging.of_no_rows())), format, header, source.indices)
+    encoder = Encoder(table.layout, list(_columns(evaluator.of_no_rows())), format, header, source.indices)
 
     def answer(batch: RowBatch, observations: Observations) -> tuple[Chunk, Tally]:
-        results = judging.each_row(observations, source.places(batch))
+        results = evaluator.each_row(observations, source.places(batch))
         return encoder.encode(batch, list(_columns(results).values())), Tally.of(results)
 
     with writing(encoder, output, hold=table.regular, live=table.live, all_rows=True) as write:
@@ -98,7 +98,7 @@ def _each_row(
 
 
 def _each_sample(
-    judging: RowEvaluator,
+    evaluator: RowEvaluator,
     source: ObservedTable,
     by: By,
     format: str | None,
@@ -107,8 +107,8 @@ def _each_sample(
 ) -> tuple[Tally, list[tuple[str, str]]]:
     table = source.table
     indices = group_columns(table, by)
-    cells, totals = judging.table_totals(source, indices)
-    results = judging.each_sample(totals, group_names(cells))
+    cells, totals = evaluator.table_totals(source, indices)
+    results = evaluator.each_sample(totals, group_names(cells))
     columns: list[tuple[str, Column]] = [
         (table.names[index], Words(np.arange(len(words)), words, as_they_came=True))
         for index, words in zip(indices, cells, strict=True)
@@ -123,9 +123,11 @@ def _each_sample(
     with writing(encoder, output) as write:
         write(encoder.encode(None, [column for _, column in columns]))
     used, skipped = int(totals["count"].sum()), int(totals["missing"].sum())
-    rows = f"{used:,} raw" + f", and {skipped:,} missing and left out" * bool(skipped)
-    if judging.model.samples != 1 and (results["samples"] != judging.model.samples).any():
-        rows += f"; a sample's size is its count, not the {int(judging.model.samples):,} given"
+    rows = f"{used:,} raw"
+    if skipped:
+        rows += f", and {skipped:,} missing and left out"
+    if evaluator.model.samples != 1 and (results["samples"] != evaluator.model.samples).any():
+        rows += f"; a sample's size is its count, not the {int(evaluator.model.samples):,} given"
     return Tally.of(results), [("Rows", rows)]
 
 

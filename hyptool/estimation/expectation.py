@@ -89,7 +89,7 @@ def _spans(
     def around(centres: list[Real]) -> set[Real]:
         marks = sorted({low, high, mode, *breaks, *centres})
         gaps = [each for each in zip(marks, marks[1:], marks[2:], strict=False) if each[1] in centres]
-        return {y for left, centre, right in gaps for y in _ladder(integrand, centre, left, right)}
+        return {y for left, centre, right in gaps for y in _geometric_grid(integrand, centre, left, right)}
 
     cuts = {low, high, mode, *breaks} | around([mode, *breaks])
     # A steep f moves the mass far from the mode, perhaps into one narrow peak.
@@ -155,7 +155,7 @@ def _end(integrand: Function, side: int, landmarks: list[Real]) -> Real:
     raise _divergence(side * depth)
 
 
-def _ladder(integrand: Function, centre: Real, low: Real, high: Real) -> Iterator[Real]:
+def _geometric_grid(integrand: Function, centre: Real, low: Real, high: Real) -> Iterator[Real]:
     """Cuts ever further from the centre, starting where the integrand first changes: none can miss it."""
     for side in (-1, 1):
         distance = 2.0**-42

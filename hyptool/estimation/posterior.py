@@ -29,7 +29,7 @@ def theta_of(y: float) -> Probability:
     return Probability.from_log(log_expit(y))
 
 
-def _ladder(centre: float, nearest: float, farthest: float) -> Array:
+def _geometric_grid(centre: float, nearest: float, farthest: float) -> Array:
     """Points on both sides, each twice as far out as the last."""
     distances = nearest * 2.0 ** np.arange(math.ceil(math.log2(farthest / nearest)) + 1)
     return as_floats(centre + np.concatenate([-distances[::-1], [0], distances]))
@@ -88,7 +88,7 @@ class LogitBeta:
             low, high = excess(guess + spread * as_floats([[-NEARBY], [NEARBY]]))
             if ((low < 0) & (high > 0)).all():
                 return as_floats(guess + spread * NEARBY * (low + high) / (low - high))
-        y = _ladder(self.centre, spread, FARTHEST)
+        y = _geometric_grid(self.centre, spread, FARTHEST)
         table = excess(y[:, None])
         past = (table > 0).argmax(axis=0)
         start = Bracket(y[past - 1], y[past], table[past - 1, [0, 1]], table[past, [0, 1]])
@@ -142,8 +142,8 @@ def log_exceeds(first: LogitBeta, second: LogitBeta) -> float:
 
     finest = 1 / math.sqrt(first.a + first.b + second.a + second.b + 1)
     farthest = float(100 + 100 / min(first.a, first.b))
-    y = _ladder(first.centre, finest, farthest)
-    while True:  # zoom in on the one peak
+    y = _geometric_grid(first.centre, finest, farthest)
+    while True:  # close in on the one peak
         top = int(log_integrand(y).argmax())
         peak, low, high = y[top], y[max(top - 1, 0)], y[min(top + 1, len(y) - 1)]
         if high - low < finest:
@@ -152,7 +152,7 @@ def log_exceeds(first: LogitBeta, second: LogitBeta) -> float:
     # A panel is narrow near whatever can bend the integrand, and wide where it is a plain exponential.
     shoulders = [end for law in (first, second) for end in (math.log(1 + law.a), -math.log(1 + law.b))]
     centres = (peak, first.centre, second.centre, *shoulders)
-    cuts = np.unique([_ladder(centre, finest, farthest) for centre in centres])
+    cuts = np.unique([_geometric_grid(centre, finest, farthest) for centre in centres])
     halves = np.diff(cuts)[:, None] / 2
     terms = log_integrand(cuts[:-1, None] + halves * (1 + NODES)) + np.log(halves * WEIGHTS)
     return min(0, float(log_sum(terms.ravel())))

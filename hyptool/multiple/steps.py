@@ -203,8 +203,8 @@ def _write_back(
     low, high = request.scale.band(request.alpha)
     reject = adjusted < low
     near = np.flatnonzero((adjusted >= min(low, last_rejected)) & (adjusted <= max(high, first_kept)))
-    doubtful = near[(adjusted[near] >= low) & (adjusted[near] <= high)]
-    reject[doubtful] = verdicts.reject(pairs[doubtful], rows[doubtful], run.source)
+    near_ties = near[(adjusted[near] >= low) & (adjusted[near] <= high)]
+    reject[near_ties] = verdicts.reject(pairs[near_ties], rows[near_ties], run.source)
     result[rows[near]] = np.where(
         reject[near], np.minimum(adjusted[near], last_rejected), np.maximum(adjusted[near], first_kept)
     )

@@ -81,16 +81,16 @@ def split_at_half(pairs: Pairs, source: RunSource, scale: Scale) -> Pairs:
 
 
 def _as_bonferroni(
-    procedure: Procedure, run: Run, doubtful: Pairs, workspace: Workspace
+    procedure: Procedure, run: Run, near_ties: Pairs, workspace: Workspace
 ) -> tuple[Procedure, list[Pairs]]:
     """At one alpha Hommel's method is Bonferroni's for m - t tests: the most that Simes' test keeps.
 
     With t left out, it rejects if (m - t) p(k) <= (k - t) alpha for some k > t. For r = p(k) / alpha < 1,
     that holds up to t = k - max(1, ceil((m - k) r / (1 - r))).
     """
-    if not len(doubtful):
+    if not len(near_ties):
         return procedure, []
-    asked = np.unique(_each_family(doubtful))
+    asked = np.unique(_each_family(near_ties))
     positions = spans(procedure.starts[asked], np.diff(procedure.starts)[asked])
     pairs = run.pairs[:][positions]
     families = _each_family(pairs)
@@ -116,8 +116,8 @@ def _as_bonferroni(
             left_out[family] = m
 
     sizes = procedure.sizes - left_out
-    ratios = procedure.scale.probabilities(keys_of(doubtful)) / float(procedure.alpha)
-    unsure = doubtful[ratios * sizes[families_of(doubtful)] >= 1 - margin]
+    ratios = procedure.scale.probabilities(keys_of(near_ties)) / float(procedure.alpha)
+    unsure = near_ties[ratios * sizes[families_of(near_ties)] >= 1 - margin]
     return replace(procedure, correction=CORRECTIONS["bonferroni"], sizes=sizes), [unsure]
 
 

@@ -56,7 +56,7 @@ class StreamMonitor:
         if problem.alpha is None:
             raise HyptoolError(f"{source.name}: monitor needs alpha. Add a line such as alpha: 0.01")
         if model.hypotheses and not model.has_h1:
-            from hyptool.sequential.mixtures import mixture_test
+            from hyptool.sequential.mixture_choice import mixture_test
 
             if len(model.hypotheses) > 1:
                 fields["h1"].fail("monitor needs a likelihood, which moments lack. Give two distributions.")

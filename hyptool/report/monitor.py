@@ -87,14 +87,19 @@ def status(rule: "LikelihoodRatioRule", typed: bool) -> Iterator[Callable[[], No
 def plot(result: "Monitoring", path: Path) -> None:
     import numpy as np
 
-    from hyptool.report.plots.axes import log_axis, title_of, whole_ticks
     from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+    from hyptool.report.plots.ticks import log_axis, title_of, whole_ticks
 
     decades = np.clip(result.path.llr, -1e12, 1e12) / math.log(10)
     with figure(path) as canvas:
         axes = canvas.subplots()
         axes.plot(
-            result.path.samples, decades, "k", marker="o" * (result.samples <= 60), markersize=3, label="L"
+            result.path.samples,
+            decades,
+            "k",
+            marker="o" if result.samples <= 60 else "",
+            markersize=3,
+            label="L",
         )
         for limit, colour, name in ((result.upper, H1_COLOUR, "H1"), (result.lower, H0_COLOUR, "H0")):
             if limit is not None:

@@ -85,8 +85,8 @@ def rows(result: "Peek") -> Iterator[dict[str, Any]]:
 
 
 def plot(result: "Peek", path: Path) -> None:
-    from hyptool.report.plots.axes import whole_ticks
     from hyptool.report.plots.figure import figure
+    from hyptool.report.plots.ticks import whole_ticks
 
     looks = range(1, result.looks + 1)
     marker = "o" if result.looks <= MOST_ROWS else ""

@@ -67,8 +67,8 @@ def rows(result: Size) -> list[dict[str, Any]]:
 
 
 def plot(result: Size, path: Path) -> None:
-    from hyptool.report.plots.axes import log_axis, title_of, whole_ticks
     from hyptool.report.plots.figure import COLOURS, figure
+    from hyptool.report.plots.ticks import log_axis, title_of, whole_ticks
 
     first, stable = result.samples, result.stable_samples or result.samples
     sizes, logs = result.trace()

@@ -12,7 +12,7 @@ import numpy as np
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import LOG_SQRT_2PI, Tails
 from hyptool.numerics.numbers import exact_log, format_number
-from hyptool.probability.distribution import Distribution, Hypothesis
+from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.normal import Normal, log_normal_tails
 
 DIRECTIONS = {"left": -1, "right": 1}  # any other tail is both
@@ -85,12 +85,3 @@ class NormalShift(MixtureTest):
         # Far on the other side, z^2 / 2 cancels against the tail's: 2 exp(z^2 / 2) Phi(-z) by Mills' ratio.
         far = self._log_shrinkage(n) + np.log(2 / against) - LOG_SQRT_2PI - against**-2
         return np.where(against > 1000, far, super().__call__(n, total))
-
-
-def mixture_test(null: Hypothesis, tail: str | None, effect: Fraction | None) -> MixtureTest:
-    direction = DIRECTIONS.get(tail or "", 0)
-    if isinstance(null, Normal):
-        return NormalShift(null, direction, effect)
-    from hyptool.sequential.event_mixtures import event_test  # which loads SciPy
-
-    return event_test(null, direction)

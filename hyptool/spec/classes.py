@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.empirical.model import ScoreSample
-from hyptool.decision.empirical.ranking import Ranking
+from hyptool.decision.empirical.ranking import Ranking, ScoreSample
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Array
 from hyptool.spec.tree import Node
@@ -92,7 +91,8 @@ class Classes:
 
     def _seen(self) -> str:
         labels = list(self.spellings.values())
-        return ", ".join(map(quoted, labels[:MOST_LISTED])) + " and more" * (len(labels) > MOST_LISTED)
+        listed = ", ".join(map(quoted, labels[:MOST_LISTED]))
+        return f"{listed} and more" if len(labels) > MOST_LISTED else listed
 
     def sample(self, data: Mapping[str, Node], origin: str, column: str | None) -> ScoreSample:
         keys = (

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.empirical.model import STATISTIC, TAILS, Empirical, ScoreSample
+from hyptool.decision.empirical.model import STATISTIC, TAILS, Empirical
+from hyptool.decision.empirical.ranking import ScoreSample
 from hyptool.decision.problem import Tail
 from hyptool.errors import quoted
 from hyptool.numerics.exact import Array, Exact

@@ -16,7 +16,7 @@ from hyptool.multiple import ordering
 from hyptool.multiple.corrections import CORRECTIONS
 from hyptool.multiple.runs import InMemory, Run, cut
 from hyptool.multiple.steps import correct
-from hyptool.pipelines.adjust.arrays import read_arrays
+from hyptool.pipelines.adjust.array_input import read_arrays
 from hyptool.pipelines.adjust.job import request_for
 
 

@@ -9,7 +9,7 @@ from hyptool.probability.families.bernoulli import Bernoulli
 from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.families.poisson import Poisson
-from hyptool.sequential.mixtures import mixture_test
+from hyptool.sequential.mixture_choice import mixture_test
 from hyptool.sequential.path import MOST_POINTS, PathRecorder
 from hyptool.sequential.ratio_rules import MixtureRule
 from hyptool.sequential.stream_rule import Stop, StreamRule

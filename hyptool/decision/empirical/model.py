@@ -3,13 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.constraints import Constraint, FalseAlarmLevel
+from hyptool.decision.constraints import Constraint
 from hyptool.decision.empirical import notes as words
-from hyptool.decision.empirical.ranking import Corners, Ranking, above, at_least
+from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution
@@ -23,17 +22,6 @@ from hyptool.probability.region import Interval, Region, union
 STATISTIC = "score"
 TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
 ROUNDING = 5e-13  # a rate is a ratio of counts, which passes through its log
-
-
-class ScoreSample(NamedTuple):
-    """The scores, and where they came from."""
-
-    ranking: Ranking
-    origin: str
-    label: str | None = None  # the column
-    classes: tuple[str, ...] = ()  # its values under H0 and H1
-    without_score: int = 0
-    without_label: int = 0
 
 
 class ObservedScore(Statistic):
@@ -202,10 +190,11 @@ class Empirical(Model):
         h0, h1 = self.sizes
         return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
 
-    def constrained_rule(self, goal: Constraint, randomize: bool) -> Solution:
-        if isinstance(goal, FalseAlarmLevel):
-            return self.significance_rule(self.tail, goal.alpha, False)
-        return self._at_corner(*self._ranking(self.tail).balanced(*goal))
+    def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
+        if fixed := constraint.fixed_probability:
+            _, alpha = fixed
+            return self.significance_rule(self.tail, alpha, randomize=False)
+        return self._at_corner(*self._ranking(self.tail).balanced(*constraint))
 
     def _at_corner(self, corner: Corners, near_tie: Array) -> Solution:
         cuts = self._ranking(self.tail).cuts(corner)

@@ -2,15 +2,35 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.empirical.ranking import ScoreSample
+from hyptool.decision.problem import Column, Priors, Problem, Tail
 from hyptool.errors import quoted
+from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
-if TYPE_CHECKING:
-    from hyptool.decision.empirical.model import Empirical
+
+class Described(Protocol):
+    """What the sentences tell of a model from data."""
+
+    columns: tuple[Column, ...]
+    tail: Tail
+    confidence: Exact
+    has_h1: bool
+    default_priors: Priors | None
+
+    @property
+    def sample(self) -> ScoreSample: ...
+
+    @property
+    def sizes(self) -> tuple[int, int]: ...
+
+    @property
+    def auc(self) -> Fraction: ...
+
+    def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool: ...
 
 
 def rows(count: int) -> str:
@@ -21,7 +41,7 @@ def _percent(share: Fraction) -> str:
     return f"{format_number(100 * share, 12)}%"
 
 
-def facts(model: "Empirical") -> list[tuple[str, str]]:
+def facts(model: Described) -> list[tuple[str, str]]:
     sample = model.sample
     facts = [
         (
@@ -39,7 +59,7 @@ def facts(model: "Empirical") -> list[tuple[str, str]]:
     return facts
 
 
-def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[str]:
     notes = []
     if (guaranteed := [rule for rule in rules if CRITERIA[rule].spends_alpha]) and problem.alpha is not None:
         notes.append(
@@ -55,7 +75,7 @@ def guarantee(model: "Empirical", problem: Problem, rules: Sequence[str]) -> lis
     return notes
 
 
-def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> list[str]:
     notes = [f"The intervals are two-sided, at {_percent(model.confidence)} confidence."]
     if any(CRITERIA[rule].spends_alpha for rule in rules):
         notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
@@ -69,7 +89,7 @@ def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> l
     return notes
 
 
-def warnings(model: "Empirical") -> list[str]:
+def warnings(model: Described) -> list[str]:
     sample, notes = model.sample, []
     missing = {"score": sample.without_score, "label": sample.without_label}
     if dropped := [f"{rows(count)} with a missing {what}" for what, count in missing.items() if count]:

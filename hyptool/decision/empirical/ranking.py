@@ -169,6 +169,17 @@ class Ranking:
         )
 
 
+class ScoreSample(NamedTuple):
+    """The scores, and where they came from."""
+
+    ranking: Ranking
+    origin: str
+    label: str | None = None  # the column
+    classes: tuple[str, ...] = ()  # its values under H0 and H1
+    without_score: int = 0
+    without_label: int = 0
+
+
 def _highest_quiet(ordered: Array, alarms: Array) -> Array:
     """Return the highest of the sorted scores after the top `alarms` of them, or NaN if none is left."""
     index = len(ordered) - 1 - alarms

@@ -14,7 +14,7 @@ from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Rule, Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.bulk_pvalues import bulk_log_pvalue
-from hyptool.decision.univariate.ratio_rules import RatioRules
+from hyptool.decision.univariate.likelihood_ratio import RatioRules
 from hyptool.decision.univariate.repeated_values import on_distinct
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.decision.univariate.significance import BoundTest, ExactTest, check_tail

@@ -55,7 +55,7 @@ class Inline:
 
 
 @dataclass(frozen=True)
-class Workspace:
+class ExecutorWorkspace:
     """The workspace of the algorithm, with a progress bar for each step."""
 
     executor: Executor

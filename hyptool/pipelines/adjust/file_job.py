@@ -16,8 +16,7 @@ from hyptool.multiple.runs import Slice
 from hyptool.multiple.scales import Scale
 from hyptool.multiple.steps import Corrected, Request, correct
 from hyptool.multiple.summary import Summary
-from hyptool.pipelines.adjust.columns import other_p_note
-from hyptool.pipelines.adjust.executors import Executor, Inline, Threads, Workspace
+from hyptool.pipelines.adjust.executors import Executor, ExecutorWorkspace, Inline, Threads
 from hyptool.pipelines.adjust.job import Number, draw, request_for, summarise
 from hyptool.pipelines.adjust.memory import (
     FRAME_BYTES,
@@ -28,6 +27,7 @@ from hyptool.pipelines.adjust.memory import (
     parse_size,
     plan_for,
 )
+from hyptool.pipelines.adjust.p_column import other_p_note
 from hyptool.pipelines.adjust.reading import Asked, BlockRows, File, Reader, runs_of, with_families
 from hyptool.pipelines.adjust.spill import SpillStore, scratch_folder, uninterrupted
 from hyptool.pipelines.adjust.targets import (
@@ -199,7 +199,7 @@ def _common_scale(tables: Sequence[File]) -> Scale:
 
 def _correct(
     tables: Sequence[File], request: Request, executor: Executor, plan: Plan, store: SpillStore
-) -> tuple[list[BlockRows], Corrected, Workspace]:
+) -> tuple[list[BlockRows], Corrected, ExecutorWorkspace]:
     blocks, families = [block for table in tables for block in table.blocks], 1
     if tables[0].columns.by and blocks:
         blocks, families = with_families(blocks, store, plan)
@@ -216,7 +216,7 @@ def _correct(
             )
         )
     rows = total if closed else plan.run_for(total)
-    workspace = Workspace(
+    workspace = ExecutorWorkspace(
         executor, SpillStore(store.folder, float("inf") if whole and not executor.remote else 0)
     )
     sources = runs_of(blocks, rows)

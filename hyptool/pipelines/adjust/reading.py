@@ -15,11 +15,11 @@ from hyptool.multiple.ordering import Integers, Pairs, joined, paired
 from hyptool.multiple.runs import Keep, Kept
 from hyptool.multiple.scales import LINEAR, Cell, Floats, Scale
 from hyptool.pipelines.adjust.bounds import Bounds, without_bounds
-from hyptool.pipelines.adjust.columns import TRUTH_RULE, TRUTHS, p_column, scale_of
 from hyptool.pipelines.adjust.effects import check_unrelated_to_p
 from hyptool.pipelines.adjust.executors import Advance, Executor, Inline, unseen
 from hyptool.pipelines.adjust.memory import MB, Plan
 from hyptool.pipelines.adjust.names import holds_p
+from hyptool.pipelines.adjust.p_column import TRUTH_RULE, TRUTHS, p_column, scale_of
 from hyptool.progress import progress
 from hyptool.tables.dialect import Layout
 from hyptool.tables.read.batch import RowBatch

@@ -13,7 +13,7 @@ from hyptool.files import naming
 from hyptool.multiple.runs import Kept, Slice
 from hyptool.multiple.scales import LINEAR, Floats
 from hyptool.multiple.steps import Request
-from hyptool.pipelines.adjust.executors import Advance, Executor, Inline, Workspace, unseen
+from hyptool.pipelines.adjust.executors import Advance, Executor, ExecutorWorkspace, Inline, unseen
 from hyptool.pipelines.adjust.reading import File
 from hyptool.progress import progress
 from hyptool.tables.bytes.digits import format_numbers
@@ -36,7 +36,12 @@ class Writer:
     temp_dir: Path
 
     def to_one(
-        self, file: File, pieces: Sequence[Piece], output: Path, draft: BinaryIO | None, workshop: Workspace
+        self,
+        file: File,
+        pieces: Sequence[Piece],
+        output: Path,
+        draft: BinaryIO | None,
+        workshop: ExecutorWorkspace,
     ) -> None:
         """Into the draft of the output or, without one, to stdout."""
         encoder = self._encoder(file, output)

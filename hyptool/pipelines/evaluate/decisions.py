@@ -14,7 +14,7 @@ from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_count
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.pipelines.observations import IMPOSSIBLE
-from hyptool.report.applied import decision_facts
+from hyptool.report.row_facts import decision_facts
 from hyptool.spec.reader import ParsedSpec
 
 

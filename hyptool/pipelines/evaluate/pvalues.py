@@ -13,7 +13,7 @@ from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
-from hyptool.report.applied import pvalue_facts
+from hyptool.report.row_facts import pvalue_facts
 from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.reader import ParsedSpec, Spec, open_spec
 from hyptool.spec.tree import Node

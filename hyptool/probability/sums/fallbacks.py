@@ -104,7 +104,7 @@ def singular_parts(request: TailRequest) -> LocalTails | None:
     best, outline = request.search.best, request.context.outline
     if not best or best.error <= request.target or not outline.of_ratio or outline.smooth < 2:
         return None
-    if outline.has_atoms and not outline.has_piles:
+    if outline.has_atoms and not outline.has_near_atoms:
         return None  # a threshold then lies closer to an atom than this method can resolve
     split = SplitAtSingularities.of(best.inversion.tilted_sum, outline.tie)
     return split if split and split.offer(as_floats([request.t]), request.rough).settled.all() else None

@@ -31,7 +31,7 @@ class SumOutline:
         self.sides = {sign: SignedSum(terms, sign) for sign in (1, -1)}
 
     @cached_property
-    def has_piles(self) -> bool:
+    def has_near_atoms(self) -> bool:
         """Whether S has values near which mass is packed more tightly than rounding can resolve.
 
         That is so if there are continuous terms, and each is log L of two laws that share a component.

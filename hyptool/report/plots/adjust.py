@@ -9,8 +9,8 @@ from hyptool.multiple.corrections import Step
 from hyptool.multiple.procedure import Procedure
 from hyptool.multiple.sketch import BARS, Sketch
 from hyptool.multiple.summary import Summary
-from hyptool.report.plots.axes import label_of, whole_ticks
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+from hyptool.report.plots.ticks import label_of, whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

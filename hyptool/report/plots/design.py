@@ -15,9 +15,9 @@ from hyptool.probability.region import Interval, contains
 from hyptool.report.notation import figure as rounded
 from hyptool.report.notation import region_lines
 from hyptool.report.plots import shapes
-from hyptool.report.plots.axes import label_of, log_axis, whole_ticks
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
 from hyptool.report.plots.shapes import Shape
+from hyptool.report.plots.ticks import label_of, log_axis, whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,7 +113,7 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
     name = problem.model.columns[0].name if design.statistic == "score" else design.statistic
     axes.set(
         xlabel=label_of(name) + (f"  (not shown: {shape.remark})" if shape.remark else ""),
-        ylabel=height_name + " (CLT)" * (design.method == "clt"),
+        ylabel=f"{height_name} (CLT)" if design.method == "clt" else height_name,
     )
     if not shape.bars:
         axes.set_xlim(shape.x[0], shape.x[-1])

@@ -8,13 +8,13 @@ import numpy as np
 from hyptool.decision.criteria import chosen_rules
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Roc
+from hyptool.decision.roc.output_points import interpolated
 from hyptool.decision.roc.points import RocPoints
-from hyptool.decision.roc.rows import interpolated
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_complement
-from hyptool.report.plots.axes import log_axis, title_of
 from hyptool.report.plots.figure import COLOURS, figure
+from hyptool.report.plots.ticks import log_axis, title_of
 from hyptool.report.roc import auc_text
 from hyptool.report.text import note
 

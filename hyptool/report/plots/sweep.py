@@ -10,8 +10,8 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.results import Axis, Sweep
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number
-from hyptool.report.plots.axes import label_of, log_axis, title_of, whole_ticks
 from hyptool.report.plots.figure import COLOURS, figure
+from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
 
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "p_err": "P_ERR", "expected_cost": "Expected cost"}
 STYLES = ("-", "--", ":", "-.")

@@ -13,8 +13,8 @@ import pytest
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.pipelines.adjust.columns import scale_of
 from hyptool.pipelines.adjust.names import holds_p
+from hyptool.pipelines.adjust.p_column import scale_of
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_two_lognormals(x):
         (("t(3)", "t(3, 1)"), None, 0.99999),  # next to the least log L
         (("laplace(0, 1)", "laplace(1, 1)"), None, 0.1),
         (("gamma(0.3, 1)", "weibull(2, 1)"), None, 1e-6),
-        (("exponential(0.64)", "lognormal(0.84, 0.38)"), None, 1e-3),  # at a cliff
+        (("exponential(0.64)", "lognormal(0.84, 0.38)"), None, 1e-3),  # at a singularity
         (("uniform(0, 2)", "laplace(1, 1)"), None, 0.05),
         (("rayleigh(1)", "rice(2, 1)"), ("normal(0, 1)", "normal(1, 2)"), 1e-12),
     ],

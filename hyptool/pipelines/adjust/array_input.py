@@ -13,7 +13,7 @@ from hyptool.multiple.ordering import Integers, Pairs, paired
 from hyptool.multiple.scales import Cell, Floats, Scale
 from hyptool.numerics.numbers import exact_log
 from hyptool.pipelines.adjust.bounds import Bounds, items_without_bounds
-from hyptool.pipelines.adjust.columns import TRUTH_RULE, TRUTHS
+from hyptool.pipelines.adjust.p_column import TRUTH_RULE, TRUTHS
 from hyptool.tables.read.arrays import as_array, distinct_items, exact_item, read_floats
 from hyptool.tables.read.groups import combined_items, label_arrays
 
