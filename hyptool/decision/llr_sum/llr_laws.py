@@ -182,11 +182,11 @@ class SummedLaws:
     def roc(self) -> Curve:
         """Returns the ROC curve, from rough tails if those are accurate enough, or else refined ones."""
         try:
-            return self._traced_roc(log_tolerance=0, enough_area=0)
+            return self._traced_roc(log_tolerance=0)
         except HyptoolError:
-            return self._traced_roc(log_tolerance=math.log(ROC_RETRY_ERROR), enough_area=ROC_RETRY_ERROR)
+            return self._traced_roc(log_tolerance=math.log(ROC_RETRY_ERROR))
 
-    def _traced_roc(self, log_tolerance: float, enough_area: float) -> Curve:
+    def _traced_roc(self, log_tolerance: float) -> Curve:
         """Returns the ROC curve, refining each rough tail whose absolute error is above the tolerance."""
         from hyptool.decision.roc.tracing import traced
 
@@ -203,5 +203,5 @@ class SummedLaws:
 
         exact_so_far: list[bool] = []
         typical_values = as_floats([np.linspace(*law.body, 3) for law in self.finite_laws]).ravel()
-        curve = traced(rates_above, typical_values, self.discrete, "exact", enough_area)
+        curve = traced(rates_above, typical_values, self.discrete, "exact")
         return curve if all(exact_so_far) else curve._replace(method="numerical")

@@ -99,16 +99,13 @@ def _rates_by_sorting(llr: PiecewiseMonotone) -> RatesAbove:
 
 
 @ignore_float_errors
-def traced(
-    rates_above: RatesAbove, seeds: Array, discrete: bool, method: str, enough_area: float = 0
-) -> Curve:
+def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -> Curve:
     """Return the ROC curve by the sandwich algorithm, or refuse if it is not accurate enough.
 
     `rates_above` evaluates the rules at an array of thresholds. `seeds` are some typical values of log L,
-    and `discrete` says that log L has only atoms. `method` is passed on to the result. Where rates are
-    costly, `enough_area` ends the refinement of the area once the triangles add up to less than it.
+    and `discrete` says that log L has only atoms. `method` is passed on to the result.
     """
-    points = _sandwich_points(rates_above, seeds, discrete, enough_area)
+    points = _sandwich_points(rates_above, seeds, discrete)
     auc, auc_error = _area(points)
     rows = output_rows(points, discrete)
     area_under_rows = np.trapezoid(np.exp(rows.log_power), np.exp(rows.log_fa))
@@ -133,7 +130,7 @@ def traced(
     )
 
 
-def _sandwich_points(rates_above: RatesAbove, seeds: Array, discrete: bool, enough_area: float) -> RocPoints:
+def _sandwich_points(rates_above: RatesAbove, seeds: Array, discrete: bool) -> RocPoints:
     """Return all the points that steps 1 to 3 evaluate."""
     points = END_POINTS
     thresholds = np.append(seeds[np.abs(seeds) < LARGEST_SEED], 0.0)
@@ -145,9 +142,7 @@ def _sandwich_points(rates_above: RatesAbove, seeds: Array, discrete: bool, enou
         new_points = RocPoints(*np.broadcast_arrays(thresholds, *map(as_floats, rates), error))
         points = points.followed_by(new_points)
         points = points.at(np.argsort(-points.threshold))
-        to_split = (
-            _too_long(points, discrete) | _too_large(points, discrete, enough_area)
-        ) & ~points.straight
+        to_split = (_too_long(points, discrete) | _too_large(points, discrete)) & ~points.straight
         thresholds = _splitting_thresholds(points, to_split)
     return points
 
@@ -168,14 +163,14 @@ def _too_long(points: RocPoints, discrete: bool) -> Array:
     return np.asarray((points.lengths_in_rows > longest) & touches_computed_point & above_floor)
 
 
-def _too_large(points: RocPoints, discrete: bool, enough_area: float) -> Array:
+def _too_large(points: RocPoints, discrete: bool) -> Array:
     """Return whether the area needs more points within each segment.
 
     More points cannot help once the triangles are smaller than the error that the rates bring.
     """
     triangles, errors = points.triangle_areas, points.area_errors
     small = SMALL_DISCRETE_TRIANGLE if discrete else SMALL_SMOOTH_TRIANGLE
-    return np.asarray((triangles > small + errors) & (triangles.sum() > max(errors.sum(), enough_area)))
+    return np.asarray((triangles > small + errors) & (triangles.sum() > errors.sum()))
 
 
 def _splitting_thresholds(points: RocPoints, to_split: Array) -> Array:
