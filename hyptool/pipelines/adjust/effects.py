@@ -9,15 +9,16 @@ from hyptool.tables.read.filters import Filter
 
 # Wherever they stand among a name's words, as in avg_log2FC or logFC.liver.
 _EFFECT_WORDS = re.compile(
-    r"\b(?:abs ?)?(?:(?:log ?[0-9]* ?|l2?)?(?:fc|fold ?change)|log ?(?:[0-9]+ ?)?(?:or|hr|odds|ratio)"
-    r"|(?:odds|hazard|risk) ?ratio|betas?|effect ?size|estimate|coef(?:f|ficient)?|slope|difference"
+    r"\b(?:abs ?)?(?:(?:log ?[0-9]* ?|l2?)?(?:fc|fold ?changes?)|fold ?enrichment"
+    r"|log ?(?:[0-9]+ ?)?(?:or|hr|odds|ratio|fold)|abundance ratio|meth diff|twas z|cohen(?:s| s)? d"
+    r"|(?:odds|hazard|risk) ?ratio|betas?|effect ?size|estimate|coef(?:f|ficient)?|slope|\w*difference"
     r"|[tzf] ?(?:score|val(?:ue)?|ratio)s?|[tzf]?stat|statistic|chi ?(?:2|sq(?:uared?)?)|wald)\b"
 )
 # Only as the whole name, since effect_allele and t_start are no effects.
 _EFFECT_NAME = re.compile(
     r"(?:abs ?)?(?:[tzf]|or|effect|diff|n?es|lrt?|lod|rho|corr?|correlation|reject|significant)(?: [0-9]+)?"
 )
-_EFFECT_CAPITALS = ("B", "HR", "RR")  # limma's log odds, and the hazard and risk ratios
+_EFFECT_CAPITALS = ("B", "Fold", "HR", "RR")  # of limma and DiffBind, and the hazard and risk ratios
 
 
 def is_effect(name: str) -> bool:

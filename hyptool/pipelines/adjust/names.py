@@ -22,17 +22,18 @@ def _word(pattern: str) -> re.Pattern[str]:
 
 
 _P_WORD = _word(r"p|pval(?:ue)?s?|npval")
-_LOG_WORD = _word(r"(?:m|neg|minus)?(?:log[0-9]*|ln)")
+_LOG_WORD = _word(r"(?:m|n|neg|minus|10)?(?:log[0-9]*|ln|lg)")
 _CUTOFF_WORD = _word(r"threshold|cutoff")
 _PERMUTATION_WORD = _word(r"perm(?:ut\w*)?|emp(?:irical)?|beta")  # a beta law is fitted to them
-_PERMUTATION_P_WORD = _word(r"ppval|bpval|emp1")  # FastQTL and PLINK
+_PERMUTATION_P_WORD = _word(r"ppval|bpval|emp1|permp")  # FastQTL, PLINK and MAGMA
 _ADJUSTMENT_WORD = _word(
     r"adj(?:ust(?:ed)?)?|corr(?:ected)?|bonf(?:erroni)?|holm|hochberg|hommel|sidak|benjamini|bh|fwer?|q"
 )
 _ADJUSTED_P_WORD = _word(
-    r"(?:p|pv|pval(?:ue)?s?|bh|fdr)adj\w*|adj(?:usted)?p(?:v\w*)?|l?fdr|lfsr|[qs]val(?:ue)?s?|emp2"
+    r"(?:p|pv|pval(?:ue)?s?|bh|fdr)adj\w*|adj(?:usted)?p(?:v\w*)?|[lp]?fdr|lfsr|[qs]val(?:ue)?s?|emp2"
 )
 _Q_VALUE = re.compile(r"\bq val(?:ue)?s?\b")
+_JOINED_P = re.compile(r"[pq]val|^unadj$", re.IGNORECASE)  # as in waldPValue, and PLINK's UNADJ
 # QTLtools adjusts these for the variants of one gene. Over the genes they are still to be corrected.
 _QTLTOOLS_P = ("adj_emp_pval", "adj_beta_pval")
 
@@ -80,7 +81,7 @@ def is_permutation_p(name: str) -> bool:
 
 def is_any_p(name: str) -> bool:
     """Whether the name is that of a p-value of any kind: raw, adjusted or from permutations."""
-    return is_p_like(name) or is_adjusted(name)
+    return is_p_like(name) or is_adjusted(name) or _has(_JOINED_P, name)
 
 
 def is_minus_log10_p(name: str) -> bool:
