@@ -93,9 +93,19 @@ def _plain(node: Node) -> Any:
         return str(value)
     if hasattr(value, "tolist"):
         return _plain(from_python(value.tolist(), node.origin))
-    if not is_law(node):
-        node.fail("it is a Python object, which cannot be saved. Write it as text.")
+    if not is_law(node) or _is_users_family(value):
+        node.fail(
+            "it is a Python object, which cannot be saved. Write it as text, such as scipy.NAME(...), a "
+            "table or a mixture of uniforms, or keep the designs with pickle."
+        )
     return _plain(as_mapping(node))
+
+
+def _is_users_family(law: Any) -> bool:
+    """Whether this is a frozen SciPy law that its name does not describe, such as an `rv_histogram`."""
+    from hyptool.probability.scipy_laws.catalogue import is_scipys_own
+
+    return hasattr(law, "dist") and not is_scipys_own(law.dist)
 
 
 def _in_force(node: Node) -> dict[str, Node]:

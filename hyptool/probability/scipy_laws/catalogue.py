@@ -43,11 +43,15 @@ def freeze(name: str, values: Mapping[str, Fraction | float]) -> Any:
     return _family(name)(**plain)
 
 
+def is_scipys_own(family: Any) -> bool:
+    """Returns whether a family is the one of its name in scipy.stats. A user's class may take any name."""
+    return type(family) is type(getattr(stats, str(family.name), None))
+
+
 def is_builtin(frozen: Any) -> bool:
     """Returns whether the law is one of SciPy's own families, with a single number for each parameter."""
-    own_family = getattr(stats, str(frozen.dist.name), None)
     parameters = (*frozen.args, *frozen.kwds.values())
-    return type(frozen.dist) is type(own_family) and not any(np.ndim(value) for value in parameters)
+    return is_scipys_own(frozen.dist) and not any(np.ndim(value) for value in parameters)
 
 
 def from_frozen(frozen: Any) -> Distribution:
