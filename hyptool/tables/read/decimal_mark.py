@@ -1,7 +1,7 @@
 """Finds whether a table writes one half as 0.5 or as 0,5."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hyptool.encoding import as_text
@@ -32,6 +32,15 @@ def with_decimal_mark(dialect: Dialect, cells: Iterable[str], rows: bytes, decim
         decimal_comma=not points or len(commas) > len(points),
         mark_is_certain=bool(commas) and not points,
     )
+
+
+def doubtful_number(column: Sequence[str], dialect: Dialect) -> str | None:
+    """Returns a cell such as 1.500 if the table's mark makes it 1.5, but its own column shows the other."""
+    points, commas = _showing_a_mark(column)
+    mark, with_other_mark = (",", points) if dialect.decimal_comma else (".", commas)
+    if dialect.mark_is_certain or not with_other_mark:
+        return None
+    return next((cell for cell in column if mark in cell and EITHER_WAY.fullmatch(cell)), None)
 
 
 def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:

@@ -33,6 +33,7 @@ class Split:
     header: Record | None
     rows: list[Record]
     width: int  # of most rows
+    header_is_prose: bool  # a space follows each of its commas, as in `Weight, kg`, but none in the rows
 
     @property
     def on_spaces(self) -> bool:
@@ -91,7 +92,10 @@ def _split(head: bytes, dialect: Dialect) -> Split | None:
         records = [header, *rows]  # a blank line sets any titles apart
     lines, rows = without_comments(records), without_comments(rows)
     width = max(multimode(len(record.cells) for record in rows or lines))
-    return Split(dialect, lines, header, rows, width)
+    header_text = head[header.start : header.end] if header else b""
+    header_is_prose = header_text.count(b", ") == header_text.count(b",") > 0
+    spaced_rows = bool(rows) and b", " in head[rows[0].start : rows[-1].end]
+    return Split(dialect, lines, header, rows, width, header_is_prose and not spaced_rows)
 
 
 def _is_candidate(split: Split, decimal: str | None) -> bool:
@@ -100,7 +104,7 @@ def _is_candidate(split: Split, decimal: str | None) -> bool:
     if split.on_spaces:
         return _spaces_separate(split)
     if split.dialect.delimiter == COMMA:
-        return split.splits_header() or not _commas_are_in_numbers(split, decimal)
+        return _commas_separate(split, decimal)
     return True
 
 
@@ -116,10 +120,15 @@ def _spaces_separate(split: Split) -> bool:
     return split.has_numbers() or split.splits_every_line()
 
 
-def _commas_are_in_numbers(split: Split, decimal: str | None) -> bool:
-    """Whether the commas belong to numbers, as in `0,05` or, under a single name, in `1,234.5`."""
+def _commas_separate(split: Split, decimal: str | None) -> bool:
+    """Whether commas separate cells: not if they belong to numbers, as in `0,05` or `1,234.5`.
+
+    A header that they split shows that they do, unless it is prose, such as a title or a name with its unit.
+    """
     rows = [",".join(row.cells) for row in split.rows]
-    if split.header and all(map(LIKE_A_NUMBER.fullmatch, rows)):
-        return True
     words = [word for row in rows for word in re.split(r"[\s;|]", row) if "," in word]
-    return decimal != "point" and all(map(WITH_DECIMAL_COMMA.fullmatch, words))
+    decimal_commas = decimal != "point" and all(map(WITH_DECIMAL_COMMA.fullmatch, words))
+    if split.splits_header():
+        return not (split.header_is_prose and words and decimal_commas)
+    named_list = split.header and all(map(LIKE_A_NUMBER.fullmatch, rows))
+    return not (named_list or decimal_commas)

@@ -5,8 +5,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from hyptool.tables.bytes.cells import Cells, Mask, Rows
+from hyptool.tables.bytes.cells import Cells, Floats, Mask, Rows
+from hyptool.tables.bytes.fields import contents
 from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.values import plain_numbers
 
 
 class EditedBatch(RowBatch):
@@ -24,6 +26,10 @@ class EditedBatch(RowBatch):
         if column in self._columns:
             return self._columns[column][rows]
         return self._original.cells(column, rows)
+
+    def with_emptied_cells(self, column: int, values: Floats) -> Floats:
+        numbers, _ = plain_numbers(contents(self._original.cells(column)), self.layout.dialect.decimal_comma)
+        return self._original.with_emptied_cells(column, np.where(np.isnan(values), numbers, values))
 
     def fail(self, row: int, column: int | Sequence[int], reason: str) -> NoReturn:
         self._original.fail(row, column, reason)

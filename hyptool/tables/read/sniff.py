@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import multimode
 
 from hyptool.errors import worded
 from hyptool.tables.dialect import Dialect
-from hyptool.tables.read.decimal_mark import LIKE_A_NUMBER, with_decimal_mark
+from hyptool.tables.read.decimal_mark import LIKE_A_NUMBER, doubtful_number, with_decimal_mark
 from hyptool.tables.read.delimiter import find_delimiter
 from hyptool.tables.read.header import Hints, header_and_rows
 from hyptool.tables.read.records import Record, first_records, without_comments
@@ -30,6 +30,7 @@ class Reading:
     rows: list[Record]
     named: bool  # the header holds a name that the command expects
     trailing: bool  # a delimiter ends each row, but not the header
+    one_name: bool  # the header cannot be two names with a comma between them
 
     def cells(self) -> Iterator[str]:
         return islice((cell for row in without_comments(self.rows) for cell in row.cells), MOST_CELLS)
@@ -51,11 +52,22 @@ class Reading:
                 "`decimal='point'` for two.",
                 repr(self.rows[0].cells[0]),
             )
+        if doubtful := self._doubtful_number():
+            return worded(
+                "found {}, which could hold decimals or thousands, since the table has both marks. Keep "
+                "to one mark, and name it with `decimal='point'` or `decimal='comma'`.",
+                repr(doubtful),
+            )
         return None
 
+    def _doubtful_number(self) -> str | None:
+        rows = [row.cells for row in without_comments(self.rows)]
+        columns = islice(zip_longest(*rows, fillvalue=""), MOST_CELLS // max(len(rows), 1))
+        return next(filter(None, (doubtful_number(column, self.dialect) for column in columns)), None)
+
     def may_be_pairs(self) -> bool:
-        """Whether one column of cells such as 1,5 could be two of counts. A header or a 0,05 rules it out."""
-        return not self.header and self.width == 1 and all(map(_PAIR.fullmatch, self.cells()))
+        """Whether one column of cells such as 1,5 could be two of counts. One name or a 0,05 rules it out."""
+        return not self.one_name and self.width == 1 and all(map(_PAIR.fullmatch, self.cells()))
 
     def _may_be_shifted(self) -> bool:
         """Whether a spreadsheet may have padded R's short header on the right, shifting each name."""
@@ -105,7 +117,8 @@ def _read(head: bytes, records: list[Record], dialect: Dialect, hints: Hints) ->
         trailing = bool(header.cells[-1]) and not any(row.cells[-1] for row in data)
         if trailing or _has_row_names(head, dialect, data):
             width += 1
-    return Reading(dialect, width, header, rows, named, trailing)
+    one_name = header is not None and ("," not in header.cells[0] or head.startswith(b'"', header.start))
+    return Reading(dialect, width, header, rows, named, trailing, one_name)
 
 
 def _has_row_names(head: bytes, dialect: Dialect, rows: list[Record]) -> bool:

@@ -160,3 +160,36 @@ def test_lines_are_counted_past_annotations(saved):
 def test_a_filter_reads_numbers_with_the_given_mark(saved):
     path = saved("n;p\n1.234;0,01\n999;0,5\n")
     assert hyptool.adjust_files(path, where="n>1000", decimal="comma").tests == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "last_column"),
+    [
+        ("Run of May, lot B\na;1,5\nb;2,5\n", ["1,5", "2,5"]),
+        ("Readings, May\n1,5;2,5\n3,5;4,5\n", ["2,5", "4,5"]),
+        ("p-Wert, zweiseitig\n0,5\n0,25\n", ["0,5", "0,25"]),
+        ("Weight, kg\n1,05\n3,5\n", ["1,05", "3,5"]),
+        ('"Weight, kg"\n1,5\n3,5\n', ["1,5", "3,5"]),
+        ("x, y\n1.5,2\n3.5,4\n", ["2", "4"]),
+        ("x, y\n1, 2\n3, 4\n", ["2", "4"]),
+        ("x,y\n1,2\n3,4\n", ["2", "4"]),
+    ],
+)
+def test_a_comma_in_a_title_or_a_name_splits_no_number(saved, text, last_column):
+    assert [row[-1] for row in read_back(saved(text))[1]] == last_column
+
+
+def test_pairs_under_a_name_with_a_comma_need_the_mark(saved):
+    path = saved("Weight, kg\n1,5\n3,5\n")
+    with pytest.raises(HyptoolError, match="one number or two"):
+        hyptool.estimate_mean(path, column=1)
+    assert hyptool.estimate_mean(path, column=1, decimal="comma").mean == 2.5
+    assert hyptool.estimate_mean(path, column=1, decimal="point").mean == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["n\tp\n30,5\t0.2\n1.500\t0.3\n", "n;p\n30,5;0.2\n1.500;0.3\n", "n;p\n30.5;0,2\n1,500;0,3\n"]
+)
+def test_a_column_with_the_other_mark_leaves_thousands_in_doubt(saved, text):
+    with pytest.raises(HyptoolError, match="500', which could hold decimals or thousands"):
+        hyptool.adjust_files(saved(text), where="n>2")

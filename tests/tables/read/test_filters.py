@@ -3,6 +3,7 @@ import operator
 import numpy as np
 import pytest
 
+import hyptool
 from hyptool import HyptoolError
 from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.reader import open_table
@@ -71,3 +72,10 @@ def test_a_cell_that_may_hold_thousands_is_not_silently_unequal(kept):
 def test_malformed_conditions(where):
     with pytest.raises(HyptoolError, match="where"):
         Filter.parse(where)
+
+
+def test_a_total_that_meets_the_filter_is_still_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,n,x\na,20,1\nb,5,2\nc,30,4\nTotal,55,7\n")
+    with pytest.raises(HyptoolError, match="total of the rows above"):
+        hyptool.estimate_mean(path, column="x", where="n>10")
+    assert hyptool.estimate_mean(path, column="x", where=["n>10", "id!=Total"]).mean == 2.5
