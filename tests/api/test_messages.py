@@ -14,7 +14,7 @@ from hyptool.report.text import with_options
 
 PACKAGE = Path(hyptool.__file__).parent
 MAY_SPELL_OPTIONS = {*(PACKAGE / "cli").rglob("*.py"), PACKAGE / "report" / "text.py"}
-OPTION = re.compile(r"(?<![\w-])(--[a-z]|--$|-o\b)")
+OPTION = re.compile(r"(?<![\w-])(--[a-z{]|-o\b)")
 NORMALS = {"h0": "normal(0, 1)", "h1": "normal(1, 1)"}
 
 
@@ -32,6 +32,7 @@ def test_only_the_command_line_spells_options():
     found = list(nodes(set(PACKAGE.rglob("*.py")) - MAY_SPELL_OPTIONS))
     docstrings = {node.value for _, node in found if isinstance(node, ast.Expr)}
     texts = [(name, node.value) for name, node in found if is_text(node) and node not in docstrings]
+    texts += [(name, ast.unparse(node)) for name, node in found if isinstance(node, ast.JoinedStr)]
     assert len(texts) > 1000
     assert [(name, text) for name, text in texts if OPTION.search(text)] == []
 

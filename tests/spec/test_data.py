@@ -141,10 +141,10 @@ VALUES = st.recursive(
 )
 
 
-SCORES = st.lists(st.sampled_from([0, 1, 2.5, "NA"]), min_size=4, max_size=4)
-LABELS = st.lists(st.sampled_from([0, 1]), min_size=4, max_size=4)
+SOME_SCORES = st.lists(st.sampled_from([0, 1, 2.5, "NA"]), min_size=4, max_size=4)
+SOME_LABELS = st.lists(st.sampled_from([0, 1]), min_size=4, max_size=4)
 ANY_DATA = st.dictionaries(st.sampled_from(["file", "score", "label", "h1"]), VALUES)
-LIKELY_DATA = st.fixed_dictionaries({"score": SCORES, "label": LABELS})
+LIKELY_DATA = st.fixed_dictionaries({"score": SOME_SCORES, "label": SOME_LABELS})
 
 
 def test_any_data_key_gives_a_result_or_a_refusal():

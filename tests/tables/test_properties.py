@@ -46,7 +46,7 @@ def test_cells_pass_through_every_format(doubled, rows, delimiter, newline, quot
         written = parsed(doubled(content, format, block_bytes=block_bytes).decode(), separator)
         assert [row[:-1] for row in written] == parsed(content, delimiter)
         assert [float(row[-1]) for row in written[1:]] == pytest.approx(
-            [2 * p for _, p, _ in rows], rel=1e-11
+            [2 * p for _, p, _ in rows], rel=1e-11, abs=0
         )
     objects = map(json.loads, doubled(content, "json", block_bytes=block_bytes).splitlines())
     assert [(str(row["a"] or ""), row["p"]) for row in objects] == [(a.strip(" "), p) for a, p, _ in rows]

@@ -36,7 +36,7 @@ def test_decisions_follow_bayes_rule():
     f0, f1 = stats.norm.pdf(x, 0, 3), stats.norm.pdf(x, 8, 3)
     result = hyptool.decide(SHIFT, x, "map")
     assert result.llr == pytest.approx(np.log(f1 / f0), abs=1e-12)
-    assert result.posterior_h1 == pytest.approx(0.05 * f1 / (0.05 * f1 + 0.95 * f0), rel=1e-12)
+    assert result.posterior_h1 == pytest.approx(0.05 * f1 / (0.05 * f1 + 0.95 * f0), rel=1e-12, abs=0)
     assert np.array_equal(result.alarm, 0.05 * f1 > 0.95 * f0)
 
 
