@@ -85,7 +85,67 @@ def chi2(df, nc=0):
     return integrated(density, 0, df + nc, mp.inf)
 
 
-def t(df, loc=0, scale=1):
+def poisson_mixture(mean, term, step=1):
+    """The sum of term(j) over j = 0, step, 2 step, ..., with Poisson weights."""
+    total, j = mp.mpf(0), mp.mpf(0)
+    while True:
+        added = mp.exp(j * mp.log(mean) - mean - mp.loggamma(j + 1)) * term(j)
+        total, j = total + added, j + step
+        if j > mean and abs(added) < abs(total) * mp.eps:
+            return total
+
+
+def incomplete_beta(a, b, x):
+    """I_x(a, b) by a series of positive terms."""
+    return x**a * (1 - x) ** b / (a * mp.beta(a, b)) * mp.hyp2f1(a + b, 1, a + 1, x)
+
+
+def f(df1, df2, nc=0):
+    a, b = df1 / 2, df2 / 2
+
+    def mixed(term):
+        return poisson_mixture(nc / 2, term) if nc else term(0)
+
+    def density(x):
+        odds = x * a / b
+        return mixed(lambda j: odds ** (a + j) / (1 + odds) ** (a + j + b) / mp.beta(a + j, b)) / x
+
+    return Truth(
+        density,
+        lambda x: mixed(lambda j: incomplete_beta(a + j, b, a * x / (a * x + b))),
+        lambda x: mixed(lambda j: incomplete_beta(b, a + j, b / (a * x + b))),
+    )
+
+
+def noncentral_t(df, nc):
+    """The density by a parabolic cylinder function, and the tails by Lenth's series in many more digits."""
+
+    def density(x):
+        mu = nc * x / mp.sqrt(df + x * x)
+        central = t(df).density(x) * mp.exp(mu * mu / 4 - nc * nc / 2)
+        return central * mp.pcfd(-df - 1, -mu) / mp.pcfd(-df - 1, 0)
+
+    def beyond(x, nc):
+        """P(T > x) for x > 0."""
+        with mp.workdps(DIGITS + 10):
+            y = df / (df + x * x)
+
+            def term(j):
+                return mp.sign(nc) ** int(2 * j) * incomplete_beta(df / 2, j + 0.5, y)
+
+            return poisson_mixture(nc * nc / 2, term, 0.5) / 2
+
+    def upper(x, nc):
+        with mp.workdps(DIGITS + 10):
+            return beyond(x, nc) if x > 0 else 1 - beyond(-x, -nc)
+
+    return Truth(density, lambda x: upper(-x, -nc), lambda x: upper(x, nc))
+
+
+def t(df, loc=0, scale=1, nc=0):
+    if nc:
+        assert (loc, scale) == (0, 1)
+        return noncentral_t(df, nc)
     peak = 1 / (mp.sqrt(df) * mp.beta(df / 2, 0.5) * scale)
 
     def density(x):
