@@ -23,6 +23,11 @@ _LARGEST = int(sys.float_info.max)
 _WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)  # for dividing a huge log without losing digits
 
 
+def is_plain_number(text: str) -> bool:
+    """Tell whether the text has one of the forms that `parse_number` reads."""
+    return _NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-")) is not None
+
+
 def parse_number(value: object) -> Fraction:
     """The exact value of `0.05`, `5e-8`, `-.5`, `1/6` or `5%`. A float means the decimal it prints as."""
     if isinstance(value, Fraction):

@@ -56,6 +56,7 @@ def spec_schema() -> Schema:
     rule = {"enum": list(CRITERIA)}
     shapes = {
         "name": SCALAR,
+        "let": {"type": "object", "additionalProperties": NUMBER},
         "h0": LAW,
         "h1": LAW,
         "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},
@@ -81,7 +82,7 @@ def spec_schema() -> Schema:
         **_object({key: {"description": meaning} | shapes.get(key, NUMBER) for key, meaning in KEYS.items()}),
         "anyOf": [{"required": [key]} for key in ("h0", "features", "data")],
         "$defs": {
-            "number": {"type": ["number", "string"], "pattern": r"^[-+]?[0-9.][-+0-9.eE/% ]*$"},
+            "number": {"type": ["number", "string"], "pattern": r"^[^=<>:;\[\]{}]+$"},
             "distribution": {"anyOf": [shorthand, *map(_family, family_names()), scipy_law]},
         },
     }

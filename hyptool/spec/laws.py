@@ -131,7 +131,10 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
 
 
 def _echo(node: Node) -> str:
-    """As understood: 010 is 10, but 1/6 stays a fraction."""
+    """As understood: 010 is 10 and an expression is its value, but 1/6 stays a fraction."""
+    if node.is_expression():
+        number = node.number()
+        return format_number(number, None if number.denominator == 1 else 12)
     return (
         "".join(node.value.split())
         if isinstance(node.value, str) and "/" in node.value

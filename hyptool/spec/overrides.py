@@ -5,6 +5,7 @@ from typing import Any
 
 from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.spec.laws import as_mapping, is_law
+from hyptool.spec.names import definitions
 from hyptool.spec.tree import DEEPEST, Node, from_python
 from hyptool.spec.yaml_text import parse_yaml
 
@@ -21,8 +22,17 @@ def with_settings(tree: Node, settings: Settings, option: str = SET) -> Node:
         keys = [key.strip() for key in path.split(".")]
         if not all(keys) or len(keys) > DEEPEST:
             raise HyptoolError(worded("{}: {} is not a key. Write it like h1.mean.", option, quoted(path)))
+        if name := let_name(tree, path):
+            keys = ["let", name]
         tree = _with_value(tree, keys, node._replace(overrides=True), path)
     return tree
+
+
+def let_name(tree: Node, path: str) -> str | None:
+    """Return the name of the spec's `let` that a setting such as `snr` or `let.snr` means, if any."""
+    *parents, name = (key.strip() for key in path.split("."))
+    is_in_let = [parent.lower() for parent in parents] in ([], ["let"])
+    return name if is_in_let and name in definitions(tree) else None
 
 
 def _split(text: str, option: str) -> tuple[str, str]:

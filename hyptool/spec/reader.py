@@ -16,12 +16,15 @@ from hyptool.decision.univariate.model import OneVariable
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError, argument
 from hyptool.files import check_outputs, note_input
-from hyptool.numerics.exact import Exact, ParameterBatch, as_floats
+from hyptool.numerics.exact import Exact, ParameterBatch, as_batch, as_floats
+from hyptool.numerics.expressions import LONGEST
 from hyptool.numerics.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
+from hyptool.probability.shares import MOST_ROUNDING, normalised
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
+from hyptool.spec.names import with_names
 from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.tree import Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml
@@ -31,7 +34,11 @@ LARGEST_FILE = 2 << 20
 
 _SHORT_UNITS = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day"}
 _SHORT_UNITS |= {"y": "year", "yr": "year"}
-_FREQUENCY = re.compile(rf"(.+?) ?(?:/|per) ?([0-9.]*) ?({'|'.join([*_SHORT_UNITS, *SECONDS])})s?")
+_FREQUENCY = re.compile(
+    rf"(.+?) ?(?:/|(?<![a-z_])per) ?([0-9.]*) ?(({'|'.join([*_SHORT_UNITS, *SECONDS])})s?)", re.IGNORECASE
+)
+_HERTZ = re.compile(r"(?<![a-z_])hz$", re.IGNORECASE)
+_LEVEL = Domain("above 0 and below 1", lambda p: (p > 0) & (p < 1))
 _PRIOR = Domain("between 0 and 1", lambda p: (p >= 0) & (p <= 1))
 _SAMPLES = Domain("a whole number from 1 to 1e15", lambda n: (n % 1 == 0) & (n >= 1) & (n <= MOST_TRIALS))
 
@@ -88,7 +95,7 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
 
 def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     """A `model` already read from the same keys is used again."""
-    fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
+    fields = with_names(source.tree).fields(KEYS, "h0: normal(0, 1)")
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     model = model or _model(fields, source, tail)
     if tail:
@@ -146,24 +153,23 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) ->
 
 
 def level(node: Node) -> Exact:
-    number = node.number()
-    with node.blamed():
-        for value in (
-            (as_floats(number).min(), as_floats(number).max())
-            if isinstance(number, ParameterBatch)
-            else (node.value,)
-        ):
-            parse_level(value)
-    return number
+    """Return a number strictly between 0 and 1, such as an alpha."""
+    if isinstance(node.value, str) and not node.is_expression():
+        with node.blamed():
+            return parse_level(node.value)  # which can tell that 5 was meant as 5%
+    return node.within(_LEVEL)
 
 
 def _per_second(node: Node) -> Exact | None:
-    if not isinstance(node.value, str) or len(node.value) > 200:
+    if not isinstance(node.value, str) or len(node.value) > LONGEST:
         return None
-    if not (match := _FREQUENCY.fullmatch(node.value.lower().replace("hz", "/s"))):
+    if not (match := _FREQUENCY.fullmatch(_HERTZ.sub("/s", node.value))):
         return None
+    if len(match[3]) > 1 and match[3] in node.names:
+        node.fail(f"{match[3]} is both a unit and a name of let. Choose another name.")
+    unit = match[4].lower()
     count, periods = (node._replace(value=text or "1").within(POSITIVE) for text in match.groups()[:2])
-    return count / periods / SECONDS[_SHORT_UNITS.get(match[3], match[3])]
+    return count / periods / SECONDS[_SHORT_UNITS.get(unit, unit)]
 
 
 def _rate(node: Node) -> Exact:
@@ -190,10 +196,17 @@ def _priors(node: Node) -> Priors:
     if len(given) == 1:
         return Priors(given["h0"], 1 - given["h0"]) if "h0" in given else Priors(1 - given["h1"], given["h1"])
     total = given["h0"] + given["h1"]
-    if np.any(np.abs(as_floats(total - 1)) > 1e-12):
+    if np.any(abs(total - 1) > MOST_ROUNDING):
         found = "more or less" if isinstance(total, ParameterBatch) else format_number(total)
         node.fail(f"they add up to {found}, not 1. One of the two is enough.")
-    return Priors(given["h0"] / total, given["h1"] / total)
+    h0, h1 = given["h0"], given["h1"]
+    if isinstance(total, ParameterBatch):
+        h0_is_larger = h0 >= h1
+        return Priors(
+            as_batch(np.where(h0_is_larger, as_floats(1 - h1), as_floats(h0))),
+            as_batch(np.where(h0_is_larger, as_floats(h1), as_floats(1 - h0))),
+        )
+    return Priors(*normalised([h0, h1], "priors"))
 
 
 def _costs(node: Node) -> Costs:

@@ -4,19 +4,20 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from hyptool.decision.problem import Given, Model
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numerics.exact import Exact, as_floats
-from hyptool.numerics.numbers import parse_number
+from hyptool.numerics.expressions import evaluate
+from hyptool.numerics.numbers import is_plain_number, parse_number
 from hyptool.probability.region import Interval, Label, outside, union
 from hyptool.spec.tree import Node
 
 LONGEST = 100_000
 _COMPARISON = re.compile(r" ?(<=|>=|==|!=|<|>|=) ?")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_DISTANCE = re.compile(r"(?:\||abs ?\() ?([a-z]+) ?(?:([-+])([^|)]+))?[|)]")
+_DISTANCE = re.compile(r"(?:\||abs ?\() ?([a-z]+) ?(?:([-+])([^|]+))?[|)]", re.IGNORECASE)
 _OUTCOMES = re.compile(r"(\w+) (?:in ?[{\[](.*)[}\]]|==? (.*))", re.IGNORECASE)
 Intervals = tuple[Interval, ...]
 
@@ -36,7 +37,7 @@ def read_region(node: Node, model: Model) -> Given:
                 "a list gives single values, which a continuous law never takes. "
                 f"Write an interval, like 1 <= {next(iter(names))} <= 3."
             )
-        parser = _Parser(names)
+        parser = _Parser(names, node.names)
         region = parser.either(text) if listed is None else parser.points(next(iter(names)), listed)
     return Given(parser.statistic or next(iter(names.values()))[0], region)
 
@@ -56,25 +57,22 @@ def _labels(listed: list[str], labels: tuple[str, ...]) -> tuple[Label, ...]:
 
 
 class _Parser:
-    def __init__(self, names: Mapping[str, tuple[str, Exact]]) -> None:
-        self.names, self.statistic = names, ""
+    def __init__(self, names: Mapping[str, tuple[str, Exact]], values: Mapping[str, Exact]) -> None:
+        """`names` are those of the statistic, and `values` those of the spec's `let`."""
+        self.names, self.values, self.statistic = names, values, ""
         name = next(iter(names))
         self.examples = f"Write it like {name} >= 6, 1 < {name} <= 3, |{name} - 5| > 2 or [0, 1]."
 
     def either(self, text: str) -> Intervals:
-        text = (
-            text.lower()
-            .replace("\N{LESS-THAN OR EQUAL TO}", "<=")
-            .replace("\N{GREATER-THAN OR EQUAL TO}", ">=")
-        )
-        return union(piece for part in text.split(" or ") for piece in self.both(_unwrapped(part)))
+        text = text.replace("\N{LESS-THAN OR EQUAL TO}", "<=").replace("\N{GREATER-THAN OR EQUAL TO}", ">=")
+        return union(piece for part in re.split("(?i) or ", text) for piece in self.both(_unwrapped(part)))
 
     def both(self, text: str) -> Intervals:
-        return _intersection([self.chain(_unwrapped(part)) for part in text.split(" and ")])
+        return _intersection([self.chain(_unwrapped(part)) for part in re.split("(?i) and ", text)])
 
     def chain(self, text: str) -> Intervals:
-        if text in ("never", "always"):
-            return (Interval(None, None),) if text == "always" else ()
+        if text.lower() in ("never", "always"):
+            return (Interval(None, None),) if text.lower() == "always" else ()
         if (listed := _OUTCOMES.fullmatch(text)) and listed[2] is not None:
             return self.points(listed[1], [part for part in listed[2].split(",") if part.strip()])
         parts = _COMPARISON.split(text)
@@ -89,28 +87,52 @@ class _Parser:
         return region
 
     def compare(self, subject: str, sign: str, bound: str) -> Intervals:
-        if not re.match(r"[a-z|]", subject):
+        if self.is_statistic(bound) or not self.may_be_statistic(subject):
             subject, sign, bound = bound, _MIRRORED.get(sign, sign), subject
-        if not re.match(r"[a-z|]", subject) or not bound:
+        if not self.may_be_statistic(subject) or not bound or self.is_statistic(bound):
             raise HyptoolError(f"it must compare the statistic with a number. {self.examples}")
         number = (
             math.copysign(math.inf, -1 if bound[0] == "-" else 1)
-            if bound.lstrip("+-") == "inf"
-            else parse_number(bound)
+            if bound.lstrip("+-").lower() == "inf"
+            else self.number(bound)
         )
         if not (distance := _DISTANCE.fullmatch(subject)):
             edge = self.scaled(subject, number)
             return _compared(sign, edge, edge, ray=True)
-        center = parse_number(distance[3]) * (1 if distance[2] == "-" else -1) if distance[2] else Fraction(0)
+        center = -self.offset(distance[2], distance[3]) if distance[2] else Fraction(0)
         return _compared(
             sign, self.scaled(distance[1], center - number), self.scaled(distance[1], center + number)
         )
+
+    def is_statistic(self, side: str) -> bool:
+        """Tell whether one side of a comparison is the statistic, or its distance from a number."""
+        distance = _DISTANCE.fullmatch(side)
+        return self.may_be_statistic(side) and (distance[1] if distance else side).lower() in self.names
+
+    def may_be_statistic(self, side: str) -> bool:
+        return re.match(r"[a-z|]", side, re.IGNORECASE) is not None
+
+    def number(self, text: str) -> Fraction:
+        if not isinstance(number := evaluate(text, self.values), Fraction):
+            raise HyptoolError(f"{quoted(text)} must have a single value.")
+        return number
+
+    def offset(self, sign: str, terms: str) -> Fraction:
+        """Return what `|x - a + b|` adds to x. The sign belongs to the first term only."""
+        if is_plain_number(terms):
+            return parse_number(terms) * (-1 if sign == "-" else 1)
+        return self.number(f"0 {sign} {terms.strip()}")
 
     def points(self, name: str, listed: list[str]) -> Intervals:
         values = [self.scaled(name, parse_number(text)) for text in listed]
         return union(Interval(value, value, True, True) for value in values)
 
     def scaled(self, name: str, number: Fraction | float) -> float:
+        name = name.lower()
+        if name in map(str.lower, self.values) and name in self.names:
+            raise HyptoolError(
+                f"{quoted(name)} is both the statistic and a name of let. Choose another name."
+            )
         if name not in self.names:
             raise HyptoolError(f"{quoted(name)} is not the statistic here. Use {' or '.join(self.names)}.")
         statistic, factor = self.names[name]
@@ -123,9 +145,9 @@ class _Parser:
 
 
 def _unwrapped(text: str) -> str:
-    inner = text[1:-1].strip()
-    wrapped = text.startswith("(") and text.endswith(")") and inner.find("(") <= inner.find(")")
-    return inner if wrapped else text
+    """Return the text without a pair of parentheses that encloses all of it."""
+    depths = accumulate((character == "(") - (character == ")") for character in text[:-1])
+    return text[1:-1].strip() if text.startswith("(") and text.endswith(")") and all(depths) else text
 
 
 def _compared(sign: str, low: float, high: float, ray: bool = False) -> Intervals:

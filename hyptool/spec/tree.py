@@ -10,7 +10,8 @@ import numpy as np
 
 from hyptool.errors import HyptoolError, Message, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Exact, ParameterBatch
-from hyptool.numerics.numbers import parse_number
+from hyptool.numerics.expressions import evaluate, parse_quantity
+from hyptool.numerics.numbers import format_number, is_plain_number
 from hyptool.probability.family import Domain
 
 DEEPEST = 32
@@ -47,6 +48,7 @@ class Node(NamedTuple):
     origin: str  # such as "smoke.yaml, line 3"
     key: str = ""
     overrides: bool = False  # set from outside, so it wins over another way of saying the same
+    names: Mapping[str, Exact] = {}  # what expressions may use; `items` and `entries` hand it down
 
     def place(self) -> str:
         is_its_own_argument = isinstance(self.origin, Message) and self.origin == self.key
@@ -74,18 +76,33 @@ class Node(NamedTuple):
         return str(self.value)
 
     def number(self) -> Exact:
+        """Return the value of a number or an expression. It is a batch if a name in it is one."""
         if isinstance(self.value, ParameterBatch | Fraction):
             return self.value
         text = self.text()
         try:
-            return parse_number(text)
+            number = evaluate(text, self.names)
         except HyptoolError as error:
             self.fail(error.message)
+        if not isinstance(number, Fraction) and np.isnan(number).any():
+            self.fail(f"{self.found()} is undefined or too large at some values of its names.")
+        return number
+
+    def is_expression(self) -> bool:
+        """Tell whether a number is written as anything more than 0.05, 1/6 or 5%."""
+        return isinstance(self.value, str) and not is_plain_number(self.value)
+
+    def names_used(self) -> list[str]:
+        """Return the names in the expression that this node holds."""
+        with self.blamed():
+            return parse_quantity(self.value).names() if self.is_expression() else []
 
     def within(self, domain: Domain) -> Exact:
         number = self.number()
         if domain.allows and not np.all(domain.allows(number)):
-            self.fail(f"found {self.found()}, but it must be {domain.wording}.")
+            worked_out = self.is_expression() and isinstance(number, Fraction)
+            value = f", which is {format_number(number, 12)}" if worked_out else ""
+            self.fail(f"found {self.found()}{value}, but it must be {domain.wording}.")
         return number
 
     def word(self, known: Collection[str]) -> str:
@@ -97,14 +114,17 @@ class Node(NamedTuple):
     def items(self, example: str) -> list["Node"]:
         if not isinstance(self.value, list):
             self.fail(f"found {self.found()}, but it must be a list such as {example}.")
-        return [Node(item.value, item.origin, self.key, item.overrides) for item in self.value]
+        return [Node(item.value, item.origin, self.key, item.overrides, self.names) for item in self.value]
 
     def entries(self, example: str) -> dict[str, "Node"]:
         """A mapping whose keys are the user's own."""
         if not isinstance(self.value, dict):
             self.fail(f"found {self.found()}, but it must be a mapping such as {example}.")
         prefix = f"{self.key}." if self.key else ""
-        return {key: item._replace(key=prefix + key[:60]) for key, item in self.value.items()}
+        return {
+            key: Node(item.value, item.origin, prefix + key[:60], item.overrides, self.names)
+            for key, item in self.value.items()
+        }
 
     def fields(self, known: Collection[str], example: str) -> dict[str, "Node"]:
         """A mapping with known keys in any letter case. An empty value leaves its key out."""
@@ -128,7 +148,7 @@ def _advice(key: str, item: Node, known: Collection[str]) -> str:
         return "Write numbers with a decimal point, and without commas."
     if "h1" in known and "alpha" in known and key.lower() in ("mean", "sd", "var", "p"):
         return f"It belongs to a hypothesis, as in h1.{key.lower()}."
-    return nearest(key, known)
+    return nearest(key, [*known, *item.names] if item.overrides and "let" in known else known)
 
 
 def nearest(word: str, known: Collection[str]) -> str:

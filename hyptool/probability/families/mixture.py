@@ -12,9 +12,10 @@ from hyptool.numerics.exact import Array, Exact, Random, Shape, as_batch, as_flo
 from hyptool.numerics.logspace import Tails, log_sum, reconciled
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.families.table import Categorical, normalised, table
+from hyptool.probability.families.table import Categorical, table
 from hyptool.probability.family import LAWS, MOST_COMPONENTS, NUMBERS, Family, Parameter
 from hyptool.probability.outcomes import precise_mass
+from hyptool.probability.shares import normalised
 
 SMALLEST_BATCH = 5  # so many components of one family are evaluated together, as a batch
 FAR_LOG_DENSITY = -1000  # stands for the far tails, where rounding errors are compared

@@ -1,7 +1,7 @@
 """A law given outcome by outcome. The outcomes are numbers, or else labels."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
 from itertools import accumulate
 from typing import Any
@@ -20,26 +20,13 @@ from hyptool.numerics.exact import (
     precise,
 )
 from hyptool.numerics.logspace import Tails, log_within, magnitude
-from hyptool.numerics.numbers import exact_log, format_number, parse_number
+from hyptool.numerics.numbers import exact_log, parse_number
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import PMF, Family, Parameter
+from hyptool.probability.shares import normalised
 
 MOST_OUTCOMES = 10_000
-ROUNDING = Fraction(1, 10**12)  # shares that a script computed in doubles may miss 1 by this much
-MOST_DENOMINATOR_BITS = 50_000  # exact sums slow down as their denominators grow
 CANCELLING_SHARE = 1e-2  # an interval with less than this share of its tail is summed exactly
-
-
-def normalised(shares: Sequence[Fraction], what: str) -> list[Fraction]:
-    """Returns the shares scaled to add up to exactly 1, as they nearly must. Errors call them `what`."""
-    total = Fraction(0)
-    for share in shares:
-        total += share
-        if total.denominator.bit_length() > MOST_DENOMINATOR_BITS:
-            raise HyptoolError(f"the {what} have too many digits between them. Write them as decimals.")
-    if abs(total - 1) > ROUNDING:
-        raise HyptoolError(f"the {what} add up to {format_number(total)}, not 1. Fractions such as 1/3 work.")
-    return [share / total for share in shares]
 
 
 class Categorical(Distribution):

@@ -1,0 +1,64 @@
+"""The `let` of a spec: names for numbers, which any expression in the spec may use."""
+
+import re
+from collections.abc import Collection
+
+from hyptool.errors import quoted
+from hyptool.numerics.exact import Exact
+from hyptool.numerics.expressions import FUNCTIONS, NAME
+from hyptool.numerics.numbers import SECONDS
+from hyptool.spec.keys import KEYS
+from hyptool.spec.tree import Node
+
+EXAMPLE = "{snr: 13dB, pulses: 10}"
+MOST_NAMES = 1000
+LONGEST_NAME = 60  # characters
+
+# Units of one letter stay free, since s, d and h are the usual symbols of other things.
+_RESERVED: dict[str, Collection[str]] = {
+    "key of a spec": KEYS,
+    "function": FUNCTIONS,
+    "constant": ("pi", "inf", "infinity"),
+    "unit": ("db", "hz", "sec", "hr", "yr", *SECONDS),
+    "statistic": ("x", "mean", "sum", "llr", "score"),
+    "word of reject": ("and", "or", "in", "always", "never"),
+}
+
+
+def check_name(name: str, node: Node) -> None:
+    """Refuse a name that an expression could not spell, or that already means something."""
+    if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
+        if node.is_empty() and re.search("[:=]", name):
+            node.fail("write a colon and a space between a name and its value.")
+        node.fail(
+            f"{quoted(name)} is not a name. Start with a letter, and use up to {LONGEST_NAME} letters, "
+            "digits and underscores."
+        )
+    for meaning, words in _RESERVED.items():
+        if name.lower() in words:
+            node.fail(f"{quoted(name)} is already a {meaning}. Choose another name, such as {name}_0.")
+
+
+def definitions(tree: Node) -> dict[str, Node]:
+    """Return what the spec's `let` says for each name, in order and not yet evaluated."""
+    for key, node in tree.value.items() if isinstance(tree.value, dict) else ():
+        if key.strip().lower() == "let" and not node.is_empty():
+            return node._replace(key=key).entries(EXAMPLE)
+    return {}
+
+
+def with_names(tree: Node) -> Node:
+    """Return the spec's tree, with the values of its `let` ready for every expression in it."""
+    entries = definitions(tree)
+    values: dict[str, Exact] = dict(tree.names)
+    for place, (name, node) in enumerate(entries.items()):
+        if place == MOST_NAMES:
+            node.fail(f"let has {len(entries):,} names, and the limit is {MOST_NAMES:,}.")
+        check_name(name, node)
+        if node.is_empty():
+            node.fail(f"it has no value. Write it like {EXAMPLE}.")
+        for used in node.names_used():
+            if used in entries and used not in values:
+                node.fail(f"{quoted(used)} has no value yet. A name may use only those that come before it.")
+        values[name] = node._replace(names=values).number()
+    return tree._replace(names=values)
