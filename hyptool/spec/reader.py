@@ -14,7 +14,7 @@ from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.encoding import as_text, marked_encoding
-from hyptool.errors import HyptoolError, argument
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.files import check_outputs, note_input
 from hyptool.numerics.exact import Exact, ParameterBatch, as_batch, as_floats
 from hyptool.numerics.expressions import LONGEST
@@ -142,7 +142,7 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) ->
 
         return read_features(fields, samples, tail, clt)
     if "h0" not in fields:
-        raise HyptoolError(f"{source.name}: h0 is missing. Add a line such as h0: normal(0, 1)")
+        raise HyptoolError(worded("{}: h0 is missing. Add a line such as h0: normal(0, 1)", source.name))
     h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
     if not (isinstance(h0, Hypothesis) and isinstance(h1 or h0, Hypothesis)):
         from hyptool.spec.joint import read_correlated

@@ -65,6 +65,7 @@ def test_templates_are_literal_and_name_real_arguments():
         (lambda: hyptool.design(NORMALS, "given"), "set='reject=x >= 6'", "--set 'reject=x >= 6'"),
         (lambda: hyptool.pvalue(1, "normal(0, 1)"), "`tail` is needed", "--tail is needed"),
         (lambda: hyptool.pvalue(1, "normal(0, -1)", tail="two"), "null, h0", "--null, h0"),
+        (lambda: hyptool.pvalue(1, "", tail="two"), "null: h0 is missing", "--null: h0 is missing"),
         (lambda: hyptool.adjust_files("a.csv", max_memory="x"), "max_memory: ", "--max-memory: "),
         (lambda: hyptool.peek(tail="two", final=True), "`planned=10000`", "--planned 10000"),
     ],
