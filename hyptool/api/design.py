@@ -1,6 +1,7 @@
 """`hyptool.design`."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from hyptool.decision.criteria import chosen_rules, skipped_rules
 from hyptool.decision.design import Designs, design_rules, left_out_notes
@@ -10,7 +11,7 @@ from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
 
 
-def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs:
+def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs[Any]:
     """The rules for a spec (a path or a mapping), with their errors.
 
     `rule` replaces the spec's choice of rules, and `set` overrides values: `{"h1.mean": 6}`. A rule that

@@ -3,17 +3,22 @@
 import os
 import textwrap
 from pathlib import Path
+from typing import Any
 
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.design import Designs, left_out_notes
+from hyptool.decision.criteria import designer_of
+from hyptool.decision.design import Design, Designs, left_out_notes
+from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, worded
 from hyptool.files import guarding, note_input, replacing
-from hyptool.pipelines.saved_comments import describe_design
-from hyptool.spec.saved import saved_text
+from hyptool.pipelines.saved_comments import describe_design, describe_figures
+from hyptool.spec.saved import saved_text, text_with_keys
 
 
-def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule: str | None = None) -> str:
-    """One designed rule as a standalone spec, which `decide` applies as it would the original.
+def save_rule(
+    designs: Designs[Any], path: str | os.PathLike[str] | None = None, rule: str | None = None
+) -> str:
+    """One designed rule as a standalone spec, which `decide` or `monitor` applies as it would the original.
 
     Returns the text, and writes it to `path` if one is given. `rule` chooses among several designs.
     """
@@ -28,6 +33,20 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
             choose = worded("{} {}", choose, note)
         raise HyptoolError(choose)
     design = designs[rule] if rule else designs.designs[0]
+    if designer_of(problem, design.rule):
+        text = text_with_keys(problem, design.saved_keys(), _wrapped(describe_figures(design)))
+    else:
+        text = _binary_text(problem, design)
+    if path is not None:
+        with guarding():
+            for name in (problem.source, *problem.model.score_files):  # they were read by an earlier call
+                note_input(name)
+            with replacing(Path(path)) as file:
+                file.write(text.encode())
+    return text
+
+
+def _binary_text(problem: Problem, design: Design) -> str:
     if design.randomize:
         raise HyptoolError(
             worded(
@@ -37,12 +56,9 @@ def save_rule(designs: Designs, path: str | os.PathLike[str] | None = None, rule
                 design.rule,
             )
         )
-    comments = textwrap.wrap(" ".join(describe_design(problem, design)), 78, break_on_hyphens=False)
-    text = saved_text(problem, applied_rule(problem, design.rule, design), comments)
-    if path is not None:
-        with guarding():
-            for name in (problem.source, *problem.model.score_files):  # they were read by an earlier call
-                note_input(name)
-            with replacing(Path(path)) as file:
-                file.write(text.encode())
-    return text
+    comments = _wrapped(describe_design(problem, design))
+    return saved_text(problem, applied_rule(problem, design.rule, design), comments)
+
+
+def _wrapped(sentences: list[str]) -> list[str]:
+    return textwrap.wrap(" ".join(sentences), 78, break_on_hyphens=False)

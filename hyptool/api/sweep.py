@@ -5,24 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.criteria import chosen_rules
+from hyptool.decision.criteria import chosen_rules, designer_of
 from hyptool.decision.results import Sweep
 from hyptool.errors import argument, located
 from hyptool.numerics.exact import Array, ignore_float_errors
-from hyptool.pipelines.variants import Variants
+from hyptool.pipelines.variants import IN_LOGS, Variants
 from hyptool.progress import progress
 from hyptool.spec.axes import Vary, read_axes
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec
 
-ALWAYS = ("p_fa", "p_miss", "power", "p_err")
-WHERE_THEY_APPLY = (
-    "expected_cost",
-    "p_alarm_and_h0",
-    "p_h0_given_alarm",
-    "p_h1_given_quiet",
-    "seconds_between_false_alarms",
-)
+ALWAYS = ("p_fa", "p_miss", "power", "p_err")  # columns of any sweep with a binary rule
 THRESHOLDS = ("log_threshold", "threshold")
 
 
@@ -50,10 +43,14 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
     def found(name: str) -> bool:
         return any(name in figures for figures in solved)
 
-    names = [*ALWAYS, *(name for name in WHERE_THEY_APPLY if found(name))]
+    any_binary = not all(designer_of(problem, name) for name in rules)
+    names = [name for name in IN_LOGS if found(name) or (any_binary and name in ALWAYS)]
     logs = {name: rows(name) for name in names}
-    figures: dict[str, Any] = dict.fromkeys(WHERE_THEY_APPLY) | {name: np.exp(logs[name]) for name in names}
+    figures: dict[str, Any] = dict.fromkeys(IN_LOGS) | {
+        name: np.exp(rows(name)) for name in (*ALWAYS, *names)
+    }
     figures |= {name: rows(name) if found(name) else None for name in THRESHOLDS}
+    others = [name for each in solved for name in each if name not in figures and name != "method"]
     return Sweep(
         varied={
             axis.key: axis.values[row].repeat(len(rules)) for axis, row in zip(axes, places, strict=True)
@@ -61,6 +58,7 @@ def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: 
         rule=np.tile(np.array(rules, object), points),
         **figures,
         method=rows("method"),
+        others={name: rows(name) for name in others},
         left_out=left_out,
         logs=logs,
         axes=axes,

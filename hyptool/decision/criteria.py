@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
 from hyptool.decision.problem import Problem, RuleKind
 from hyptool.decision.rule import Solution
@@ -25,6 +26,7 @@ class Criterion(NamedTuple):
 
     A rule on L has one of two functions of the problem. `weights` gives the weights of P_FA and P_Miss,
     whose ratio is its threshold. `constraint` gives the condition that its threshold must meet.
+    A rule that is not one binary decision, such as a control chart, has a `designer` instead.
     """
 
     summary: str
@@ -34,9 +36,12 @@ class Criterion(NamedTuple):
     only_when_named: bool = False
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
+    designer: Designer | None = None
 
     @property
     def kind(self) -> RuleKind:
+        if self.designer:
+            return RuleKind.OTHER
         if self.weights or self.constraint:
             return RuleKind.LIKELIHOOD_RATIO
         return RuleKind.GIVEN if "reject" in self.needs else RuleKind.SIGNIFICANCE
@@ -56,7 +61,7 @@ class Criterion(NamedTuple):
     @property
     def spends_alpha(self) -> bool:
         """Whether it takes as much P_FA as alpha allows."""
-        return "alpha" in self.needs and not self.weights
+        return "alpha" in self.needs and not (self.weights or self.designer)
 
     @property
     def is_most_powerful(self) -> bool:
@@ -131,6 +136,20 @@ CRITERIA = {
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),
 }
+
+
+def designer_of(problem: Problem, rule: str) -> Designer | None:
+    """Return what designs the rule for this problem, or None if the rule is one binary decision."""
+    return CRITERIA[rule].designer or problem.model.designer(rule)
+
+
+def check_is_binary(problem: Problem, rule: str) -> None:
+    """Refuse a rule that is not one decision between H0 and H1 on a sample of fixed size."""
+    if designer_of(problem, rule):
+        raise HyptoolError(
+            f"the rule {rule} is not one decision between H0 and H1 on a fixed sample, which this command "
+            "needs. Use design, sweep or solve, or monitor for a stream."
+        )
 
 
 def has_significance_test(rules: Iterable[str]) -> bool:

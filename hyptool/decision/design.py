@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
-from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.criteria import CRITERIA, check_is_binary, designer_of
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError, argument, worded
@@ -18,6 +20,8 @@ from hyptool.probability.region import Region
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
 ROUNDING_OF_ALPHA = 1e-14  # in its log
 
+Kind = TypeVar("Kind", bound=BaseDesign)
+
 
 @dataclass(frozen=True)
 class CostOutcome:
@@ -26,8 +30,10 @@ class CostOutcome:
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(BaseDesign):
     """One rule and its figures, under the names of the JSON. A figure that does not apply is None."""
+
+    kind: ClassVar[str] = "binary"
 
     rule: str
     statistic: str
@@ -55,21 +61,21 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Designs:
+class Designs(Generic[Kind]):
     """The designs of one spec. Iterate over them, or look one up by its rule's name."""
 
     name: str | None
-    designs: tuple[Design, ...]
+    designs: tuple[Kind, ...]
     understood: dict[str, str]  # the problem and its conventions, in words
     notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
     left_out: dict[str, str]  # for each rule that could not be computed accurately, the reason
     problem: Problem = field(repr=False, compare=False)
 
-    def __iter__(self) -> Iterator[Design]:
+    def __iter__(self) -> Iterator[Kind]:
         return iter(self.designs)
 
-    def __getitem__(self, rule: str) -> Design:
+    def __getitem__(self, rule: str) -> Kind:
         for design in self.designs:
             if design.rule == rule:
                 return design
@@ -144,12 +150,12 @@ def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
     return rates._replace(log_fa=np.where(at_level, ln(problem.alpha), rates.log_fa))
 
 
-def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Design, ...], dict[str, str]]:
+def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Any, ...], dict[str, str]]:
     """Return the designs that can be computed accurately, and why each other rule is left out."""
     designs, left_out = [], {}
     for rule in rules:
         try:
-            designs.append(design_rule(problem, rule))
+            designs.append(design_of_any_kind(problem, rule))
         except HyptoolError as error:
             left_out[rule] = error.message
     check_left_out(problem, rules, left_out)
@@ -176,8 +182,14 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
     return [worded("Left out {}: {}", ", ".join(rules), reason) for reason, rules in by_reason.items()]
 
 
+def design_of_any_kind(problem: Problem, rule: str) -> BaseDesign:
+    """Return the named rule with its figures, whether or not it is one binary decision."""
+    return (designer_of(problem, rule) or design_rule)(problem, rule)
+
+
 def design_rule(problem: Problem, rule: str) -> Design:
-    """Solve for the named rule, and return it with its figures."""
+    """Solve for the named rule, which must be one binary decision, and return it with its figures."""
+    check_is_binary(problem, rule)
     return _design_of(problem, rule, CRITERIA[rule].solve(problem))
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
@@ -37,6 +38,7 @@ class RuleKind(Enum):
     GIVEN = auto()  # the user wrote it
     SIGNIFICANCE = auto()  # the tail of the statistic under H0
     LIKELIHOOD_RATIO = auto()  # a threshold on L
+    OTHER = auto()  # it has no single region, and its criterion has a designer
 
 
 class Column(NamedTuple):
@@ -108,6 +110,10 @@ class Model(ABC):
         """Return log L of single observations: NaN where both hypotheses rule one out, None without an L."""
 
     # Rules
+
+    def designer(self, rule: str) -> Designer | None:
+        """Return what designs the rule, if for this model it is not one binary decision."""
+        return None
 
     @abstractmethod
     def given_rule(self, statistic: str, region: Region) -> Solution:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem
@@ -89,6 +89,7 @@ class Sweep:
     log_threshold: Array | None
     threshold: Array | None  # with data: the cut on the score
     method: Array
+    others: dict[str, Array]  # the figures of other kinds of design, such as `delay`; also attributes
     left_out: dict[str, str]  # why each rule that cannot be vouched for at some point has no rows
     logs: dict[str, Array] = field(repr=False)  # of each figure, which may be too small for a double
     axes: list[Axis] = field(repr=False)
@@ -97,19 +98,26 @@ class Sweep:
 
     def columns(self) -> dict[str, Array]:
         """The table that the command prints, fit for `DataFrame(...)`."""
-        names = ("rule", *self.logs, "log_threshold", "threshold", "method")
+        names = ("rule", *self.others, *self.logs, "log_threshold", "threshold", "method")
         return self.varied | {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def __getattr__(self, name: str) -> Array:
+        try:
+            figure: Array = vars(self)["others"][name]
+        except KeyError:
+            raise AttributeError(f"this sweep has no figure {name!r}") from None
+        return figure
 
 
 @dataclass(frozen=True)
 class Checked:
     """`exact` is the design's figure, and `low` to `high` the Clopper-Pearson interval of the estimate."""
 
-    exact: Probability
+    exact: float
     estimate: float
     low: float
     high: float
-    errors: int
+    errors: int | None  # None where the figure is a mean, whose interval is Student's
     agrees: bool
 
 
@@ -127,7 +135,7 @@ class Simulation:
     trials: int  # under each hypothesis
     seed: int
     level: float
-    designs: tuple[SimulatedDesign, ...]
+    designs: tuple[Any, ...]  # `SimulatedDesign`, or the like for another kind of design
     understood: dict[str, str]
     left_out: dict[str, str]  # why each rule that cannot be vouched for is not given
     notes: list[str]

@@ -2,22 +2,44 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from hyptool.decision.applied import applied_rule
+from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem
 from hyptool.decision.results import Checked, SimulatedDesign
-from hyptool.errors import located
+from hyptool.errors import HyptoolError, located
 from hyptool.estimation.posterior import clopper_pearson
 from hyptool.numerics.numbers import Probability
 from hyptool.pipelines.drawing import block_size, blocks, check_drawable
 from hyptool.progress import progress
 from hyptool.tables.parallel import ordered_map
 
+# For each kind of design, a function like `simulate_binary`. It returns a dataclass for each design, with
+# `rule`, `method` and a `Checked` for each figure.
+SIMULATORS = {
+    "binary": "hyptool.pipelines.simulation:simulate_binary",
+}
+
 
 def simulate_designs(
+    problem: Problem, designs: Sequence[BaseDesign], trials: int, seed: int, level: Fraction
+) -> tuple[Any, ...]:
+    """Return each design's figures beside their estimates from `trials` runs, with intervals at `level`."""
+    simulated = []
+    for kind in dict.fromkeys(design.kind for design in designs):
+        alike = [design for design in designs if design.kind == kind]
+        if kind not in SIMULATORS:
+            raise HyptoolError(f"{problem.source}: simulate does not apply to the rule {alike[0].rule}.")
+        simulated += resolve_name(SIMULATORS[kind])(problem, alike, trials, seed, level)
+    return tuple(simulated)
+
+
+def simulate_binary(
     problem: Problem, designs: Sequence[Design], trials: int, seed: int, level: Fraction
 ) -> tuple[SimulatedDesign, ...]:
     """Return each design's error rates in `trials` samples per hypothesis, with intervals at `level`."""

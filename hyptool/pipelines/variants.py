@@ -11,17 +11,31 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.accuracy import allowed_error
-from hyptool.decision.criteria import CRITERIA, check_inputs
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.criteria import CRITERIA, check_inputs, designer_of
 from hyptool.decision.design import check_accuracy, is_inaccurate, log_figures, reported_rates
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import EPSILON, Array, as_batch, as_floats, ignore_float_errors
+from hyptool.numerics.numbers import Positive
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import ParsedSpec, read_problem
 
-Figures = dict[str, Array]  # the log of each of a design's figures, with its threshold and method
+Figures = dict[str, Array]  # a design's method and figures, those of `IN_LOGS` as their logs
+
+IN_LOGS = (
+    "p_fa",
+    "p_miss",
+    "power",
+    "p_err",
+    "expected_cost",
+    "p_alarm_and_h0",
+    "p_h0_given_alarm",
+    "p_h1_given_quiet",
+    "seconds_between_false_alarms",
+)
 
 OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
 LARGEST_BATCH = 8192
@@ -120,15 +134,14 @@ class _Run:
                 rule = self.rules[index]
                 check_inputs(problem, rule)
                 try:
-                    solution = CRITERIA[rule].solve(problem)
-                    check_accuracy(rule, solution)
+                    figures = _exact_figures(problem, rule)
                 except HyptoolError as error:
                     if not self.optional or len(self.remaining) == 1:
                         raise
                     self.variants.left_out[rule] = worded("{}: {}", place, error.message)
                     self.remaining.remove(index)
                 else:
-                    self._store(index, point, _figures(problem, rule, solution))
+                    self._store(index, point, figures)
 
     @ignore_float_errors
     def _as_batch(self, points: Array) -> Array:
@@ -163,6 +176,25 @@ class _Run:
         return redo
 
 
+def _exact_figures(problem: Problem, rule: str) -> Figures:
+    if designer := designer_of(problem, rule):
+        return figures_of_design(designer(problem, rule))
+    solution = CRITERIA[rule].solve(problem)
+    check_accuracy(rule, solution)
+    return _figures(problem, rule, solution)
+
+
+@ignore_float_errors
+def figures_of_design(design: BaseDesign) -> Figures:
+    """Return the method and figures of a design of any kind."""
+    figures = {"method": np.array(design.method, object)}
+    for name, value in design.figures().items():
+        if name in IN_LOGS:
+            value = value.log if isinstance(value, Positive) else np.log(value)
+        figures[name] = as_floats(value)
+    return figures
+
+
 def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
     figures = log_figures(problem, reported_rates(problem, rule, solution))
     figures["method"] = np.array(solution.method, object)
@@ -172,7 +204,9 @@ def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
 
 def _takes_batches(problem: Problem, rule: str) -> bool:
     criterion = CRITERIA[rule]
-    return not criterion.lacks(problem) and problem.model.takes_batches(problem, criterion.kind)
+    if designer_of(problem, rule) or criterion.lacks(problem):
+        return False
+    return problem.model.takes_batches(problem, criterion.kind)
 
 
 def batch_size(problem: Problem, rules: Sequence[str]) -> int:

@@ -21,7 +21,7 @@ from hyptool.report.terminal import Grid, facts, heading
 SPLIT_FLAT = "L equals eta on a whole stretch. Any part of it serves, so it is split by position."
 
 
-def render_derivations(result: Designs) -> Iterator[RenderableType]:
+def render_derivations(result: Designs[Design]) -> Iterator[RenderableType]:
     for design in result.designs:
         yield from ("", heading(f"{design.rule}: {CRITERIA[design.rule].summary}"))
         yield facts(step for part in (_criterion, _sets, _errors) for step in part(result.problem, design))

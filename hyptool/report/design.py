@@ -8,7 +8,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import coin_sentences, duration, figure, region_lines
-from hyptool.report.terminal import Grid, assumed_facts, assumption, facts, heading, line
+from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
 METHODS = {
     "exact": "exact",
@@ -30,10 +30,7 @@ LOOKALIKES = {
 Rows = Sequence[tuple[str, Design]]
 
 
-def render_designs(result: Designs) -> Iterator[RenderableType]:
-    if result.name:
-        yield heading(result.name)
-    yield assumed_facts(result.understood.items())
+def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
     rows = [
         (name, each)
         for design in result.designs
@@ -126,7 +123,7 @@ def _waits(rows: Rows) -> Iterator[RenderableType]:
         yield facts(waits)
 
 
-def _notes(result: Designs) -> Iterator[str]:
+def _notes(result: Designs[Design]) -> Iterator[str]:
     designs = result.designs
     yield from result.notes
     yield from (STATISTICS[name] for name in STATISTICS if any(each.statistic == name for each in designs))

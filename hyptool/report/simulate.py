@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from hyptool.decision.results import Simulation
+from hyptool.decision.results import Checked, Simulation
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
 from hyptool.report.serial import flattened
@@ -12,27 +12,29 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 FEW_ERRORS = 10
+TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss"}
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:
     from hyptool.report.terminal import Grid, assumed_facts, assumption, heading
 
     checks = [
-        (design, title, check)
+        (design, name, check)
         for design in result.designs
-        for title, check in (("P_FA", design.p_fa), ("P_Miss", design.p_miss))
-        if check
+        for name, check in vars(design).items()
+        if isinstance(check, Checked)
     ]
+    has_means = any(check.errors is None for *_, check in checks)
     cells = [
         [
-            design.rule if title == "P_FA" else "",
-            title,
+            "" if row and checks[row - 1][0] is design else design.rule,
+            TITLES.get(name, name),
             figure(check.exact),
             figure(check.estimate),
             f"{format_number(check.low, 4)} to {format_number(check.high, 4)}",
             "yes" if check.agrees else "NO",
         ]
-        for design, title, check in checks
+        for row, (design, name, check) in enumerate(checks)
     ]
     level = f"{format_number(100 * result.level, 12)}%"
     if result.name:
@@ -41,11 +43,18 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
         [*result.understood.items(), ("Trials", f"{result.trials:,} per hypothesis, seed {result.seed}")]
     )
     yield ""
-    yield Grid(["Rule", "Error", "Design", "Simulated", f"{level} interval", "Inside"], cells, 2)
+    yield Grid(
+        ["Rule", "Figure" if has_means else "Error", "Design", "Simulated", f"{level} interval", "Inside"],
+        cells,
+        2,
+    )
     yield ""
     yield from map(assumption, result.notes)
-    yield assumption("The intervals are Clopper-Pearson. All rules see the same raw observations.")
-    if any(0 < check.exact * result.trials < FEW_ERRORS for *_, check in checks):
+    if has_means:
+        yield assumption("The intervals are Student's for a mean, and Clopper-Pearson for a probability.")
+    else:
+        yield assumption("The intervals are Clopper-Pearson. All rules see the same raw observations.")
+    if any(0 < check.exact * result.trials < FEW_ERRORS for *_, check in checks if check.errors is not None):
         yield assumption(f"Where under {FEW_ERRORS} errors are expected, a simulation can show little.")
     if any(design.method == "clt" for design in result.designs):
         yield assumption("The design treats the statistic as normal; the simulation shows its true errors.")

@@ -22,7 +22,7 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
     """With the `width` of a terminal, only the main columns."""
     table = result.columns()
     if width:
-        table = _fitting(table, [*result.varied, "rule"], width)
+        table = _fitting(table, [*result.varied, "rule"], list(result.others), width)
     places = np.indices([*(len(axis.values) for axis in result.axes), len(result.rules)], np.int32)
     inexact = {axis.key: (axis, row.ravel()) for axis, row in zip(result.axes, places, strict=False)}
 
@@ -43,7 +43,7 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
         yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}
 
 
-def _fitting(table: dict[str, Array], keys: list[str], width: int) -> dict[str, Array]:
+def _fitting(table: dict[str, Array], keys: list[str], others: list[str], width: int) -> dict[str, Array]:
     from hyptool.report.terminal import GAP
     from hyptool.tables.write.screen import MOST_ROWS, SHOWN_DIGITS
 
@@ -52,8 +52,9 @@ def _fitting(table: dict[str, Array], keys: list[str], width: int) -> dict[str, 
         cells = (cell if isinstance(cell, str) else f"{cell:.{SHOWN_DIGITS}g}" for cell in shown)
         return max(len(name), *map(len, cells)) + GAP
 
-    names = [*keys, *(name for name in ON_SCREEN if name in table and not np.isnan(table[name]).all())]
-    for name in FIRST_TO_GO:
+    figures = [name for name in (*others, *ON_SCREEN) if name in table and name not in keys]
+    names = [*keys, *(name for name in figures if not np.isnan(table[name]).all())]
+    for name in (*FIRST_TO_GO, *reversed(others)):
         if name in names and sum(map(room, names)) > width:
             names.remove(name)
     return {name: table[name] for name in names}

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import has_significance_test
-from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem, Tail
 from hyptool.numerics.numbers import format_number
 
@@ -16,13 +16,13 @@ TAILS = {
 }
 
 
-def understood(problem: Problem, designs: Sequence[Design]) -> list[tuple[str, str]]:
+def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[str, str]]:
     facts = problem.model.facts()
     if priors := problem.priors:
         facts.append(
             ("Priors", f"P(H0) = {format_number(priors.h0, 12)}, P(H1) = {format_number(priors.h1, 12)}")
         )
-    elif any(design.p_err is not None for design in designs):
+    elif any("p_err" in design.figures() for design in designs):
         figures = "P_ERR and the cost assume" if problem.costs else "P_ERR assumes"
         facts.append(("Priors", f"none given, so {figures} equal priors"))
     if costs := problem.costs:

@@ -6,7 +6,7 @@ shortest decimal that reads back to the same double, and nothing has to be desig
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -60,13 +60,28 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
     rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
     labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
     spec |= {"rule": "given", "reject": labels if rule.labels else region_text(rule.reject, rule.statistic)}
-    ordered = {key: spec[key] for key in KEYS if key in spec}
-    body = yaml.dump(ordered, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
-    body = re.sub(r"(?m)^( *(?:- )*)(.*)", lambda line: line[1] + _kept_spaces(line[2]), body)
-    text = "".join(f"# {comment}\n" for comment in comments) + body
+    text = _as_yaml(spec, comments)
     with located("the saved rule would not open"):
         _check(text, problem, rule)
     return text
+
+
+def text_with_keys(problem: Problem, keys: Mapping[str, Any], comments: Iterable[str]) -> str:
+    """Return the problem's own spec with these keys replaced. A key whose value is None is dropped."""
+    assert isinstance(problem.written, Node)
+    spec = {key: _plain(node) for key, node in problem.written.fields(KEYS, "").items() if key not in keys}
+    spec |= {key: _plain(from_python(value, key)) for key, value in keys.items() if value is not None}
+    text = _as_yaml(spec, comments)
+    with located("the saved rule would not open"):
+        _read_back(text)
+    return text
+
+
+def _as_yaml(spec: Mapping[str, Any], comments: Iterable[str]) -> str:
+    ordered = {key: spec[key] for key in KEYS if key in spec}
+    body = yaml.dump(ordered, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=math.inf)
+    body = re.sub(r"(?m)^( *(?:- )*)(.*)", lambda line: line[1] + _kept_spaces(line[2]), body)
+    return "".join(f"# {comment}\n" for comment in comments) + body
 
 
 def _with_finite_ends(piece: Piece) -> Piece:
@@ -119,10 +134,14 @@ def _in_force(node: Node) -> dict[str, Node]:
     return {key: item for key, item in entries.items() if key.lower() not in displaced}
 
 
-def _check(text: str, problem: Problem, rule: Rule) -> None:
+def _read_back(text: str) -> Problem:
     if len(text.encode()) > LARGEST_FILE:
         raise HyptoolError(f"it is over the limit of {LARGEST_FILE >> 20} MB for a spec.")
-    again = read_problem(ParsedSpec(parse_yaml(text, "rule"), "rule", Path(), {}))
+    return read_problem(ParsedSpec(parse_yaml(text, "rule"), "rule", Path(), {}))
+
+
+def _check(text: str, problem: Problem, rule: Rule) -> None:
+    again = _read_back(text)
     read = applied_rule(again, "given")
     if (read.statistic, read.reject, again.model.columns) != (
         rule.statistic,

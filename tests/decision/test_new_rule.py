@@ -11,8 +11,7 @@ from scipy import stats
 import hyptool
 from hyptool.decision.constraints import EqualRisk
 from hyptool.decision.criteria import CRITERIA, Criterion
-from hyptool.report.derivation import render_derivations
-from hyptool.report.design import render_designs
+from hyptool.report.design_kinds import render_designs
 from hyptool.report.plots.design import plot_design
 from hyptool.report.terminal import show
 
@@ -24,7 +23,7 @@ def test_a_rule_with_weights(monkeypatch, tmp_path):
     monkeypatch.setitem(CRITERIA, "new", EVIDENCE)
     cut, designs = 1 + math.log(20) / 2, hyptool.design(SPEC)
     assert designs["new"].p_fa == pytest.approx(stats.norm.sf(cut))
-    show([*render_designs(designs), *render_derivations(designs)], report := io.StringIO())
+    show(render_designs(designs, explain=True), report := io.StringIO())
     assert "L > 1 / alpha" in report.getvalue()
     plot_design(designs, tmp_path / "new.svg")
     assert f"x > {cut:.6f}" in hyptool.save_rule(designs)

@@ -13,8 +13,7 @@ import pytest
 import hyptool
 from hyptool import HyptoolError
 from hyptool.probability.family import family, family_names
-from hyptool.report.derivation import render_derivations
-from hyptool.report.design import render_designs
+from hyptool.report.design_kinds import render_designs
 from hyptool.report.serial import to_json
 from hyptool.report.terminal import show
 
@@ -63,7 +62,7 @@ NUMBERS = [
 def designed(spec):
     with suppress(HyptoolError):
         result = hyptool.design(spec)
-        show([*render_designs(result), *render_derivations(result)], io.StringIO())
+        show(render_designs(result, explain=True), io.StringIO())
         for design in json.loads(to_json(result))["designs"]:
             assert 0 <= design["p_fa"] <= 1, spec
             assert design["relative_error"] >= 0, spec

@@ -1,6 +1,6 @@
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,7 +26,7 @@ def design(
     plot: Plot = None,
     save: Annotated[
         Path | None,
-        output_option("--save", help="Write the rule as a spec that decide can apply alone."),
+        output_option("--save", help="Write the rule as a spec that decide or monitor can apply alone."),
     ] = None,
     format: Format = None,
     output: Output = None,
@@ -34,9 +34,8 @@ def design(
     """Find the optimal rules for a spec, and their errors."""
     from hyptool.api.design import design
     from hyptool.cli.reporting import deliver, write_text
-    from hyptool.decision.design import Designs
     from hyptool.progress import waiting
-    from hyptool.report.design_rows import design_rows
+    from hyptool.report.design_kinds import design_rows, plot_designs, render_designs
 
     with waiting("Designing"):
         result = design(spec, rule, settings or ())
@@ -47,17 +46,5 @@ def design(
         if str(save) == "-":
             return
     if plot:
-        from hyptool.report.plots.design import plot_design
-
-        plot_design(result, plot)
-
-    def render(result: Designs) -> Iterator[Any]:
-        from hyptool.report.design import render_designs
-
-        yield from render_designs(result)
-        if explain:
-            from hyptool.report.derivation import render_derivations
-
-            yield from render_derivations(result)
-
-    deliver(result, format, output, render, design_rows)
+        plot_designs(result, plot)
+    deliver(result, format, output, partial(render_designs, explain=explain), design_rows)

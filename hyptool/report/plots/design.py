@@ -31,7 +31,7 @@ MOST_TICK_LABELS = 30
 
 
 @ignore_float_errors
-def plot_design(result: Designs, path: Path) -> None:
+def plot_design(result: Designs[Design], path: Path) -> None:
     problem, designs = result.problem, result.designs
     columns = 1 if len(designs) == 1 else 2
     rows = -(-len(designs) // columns)

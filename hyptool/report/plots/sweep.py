@@ -14,6 +14,7 @@ from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
 
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "p_err": "P_ERR", "expected_cost": "Expected cost"}
+TITLES |= {"run_length": "Mean steps to a false alarm", "delay": "Mean steps to detection"}
 STYLES = ("-", "--", ":", "-.")
 MOST_LINES, MOST_DOTS = 8, 30
 
@@ -27,14 +28,15 @@ def plot_sweep(result: Sweep, path: Path) -> None:
     x = along.values[order] if along.numeric else order
     combinations = math.prod(counts) // counts[main]
     chosen = np.unique(np.rint(np.linspace(0, combinations - 1, MOST_LINES)).astype(int))
-    names = [name for name in TITLES if name in result.logs and not np.isnan(result.logs[name]).all()]
+    all_logs = {name: np.log(values) for name, values in result.others.items()} | result.logs
+    names = [name for name in TITLES if name in all_logs and not np.isnan(all_logs[name]).all()]
     # With several values of the other keys, each rule has a row of panels; otherwise a line in each.
     rows = [[rule] for rule in result.rules] if len(chosen) > 1 else [result.rules]
     with figure(path, max(6.5, 3.2 * len(names)), 1.3 + 2.5 * len(rows)) as canvas:
         panels = canvas.subplots(len(rows), len(names), squeeze=False, sharex=True)
         for (row, rules), (column, name) in product(enumerate(rows), enumerate(names)):
             axes = panels[row, column]
-            table = np.moveaxis(result.logs[name].reshape(*counts, -1), main, 0)[order]
+            table = np.moveaxis(all_logs[name].reshape(*counts, -1), main, 0)[order]
             logs = table.reshape(len(x), combinations, -1)[:, chosen][..., [*map(result.rules.index, rules)]]
             logs = logs.reshape(len(x), -1)
             labels = [_setting(others, index) for index in chosen] if len(chosen) > 1 else rules

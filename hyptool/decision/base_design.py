@@ -1,0 +1,54 @@
+"""What every design has, whatever its shape: one binary decision, a control chart, a plan in stages.
+
+To add a kind of design:
+
+1. Write a frozen dataclass that extends `BaseDesign`, with the JSON's names as its fields.
+2. Write a `Designer`. Give it to an entry of `CRITERIA` if the rule is new, or return it from
+   `Model.designer` if a model designs the usual rules in its own way.
+3. List its report, derivation and plot in `report/design_kinds.py`, and its simulation in
+   `pipelines/simulation.py`.
+
+`design`, `sweep` and `solve` then work on it. Commands that need one binary decision refuse it by name.
+"""
+
+from collections.abc import Callable
+from dataclasses import Field, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from hyptool.errors import HyptoolError, worded
+
+if TYPE_CHECKING:
+    from hyptool.decision.problem import Problem
+
+
+class BaseDesign:
+    """A designed rule and its figures. A subclass declares `rule`, `method` and `relative_error` itself."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    kind: ClassVar[str]  # chooses the report, the plot and the simulation
+
+    if TYPE_CHECKING:
+
+        @property
+        def rule(self) -> str: ...
+        @property
+        def method(self) -> str: ...
+        @property
+        def relative_error(self) -> float: ...
+
+    def figures(self) -> dict[str, float]:
+        """Return by name the numbers that `sweep` tabulates and `solve` can aim at."""
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        del values["relative_error"]
+        return {name: value for name, value in values.items() if isinstance(value, int | float)}
+
+    def held(self, problem: "Problem") -> Self:
+        """Return this very rule, not designed again, with its figures under the laws of another problem."""
+        raise HyptoolError(worded("`hold` does not apply to the rule {}. Leave it out.", self.rule))
+
+    def saved_keys(self) -> dict[str, Any]:
+        """Return the keys that fix this rule in a saved spec. A key whose value is None is dropped."""
+        raise HyptoolError(f"the rule {self.rule} cannot be saved. Use its spec instead.")
+
+
+Designer = Callable[["Problem", str], BaseDesign]  # from a problem and the name of a rule

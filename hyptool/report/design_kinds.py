@@ -1,0 +1,75 @@
+"""The report, derivation, plot and CSV rows of designs, chosen by their kind."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from hyptool.decision.design import Designs
+from hyptool.errors import HyptoolError, worded
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+class Sections(NamedTuple):
+    """Functions as `module:name`, so that each loads only when it is used.
+
+    Each but `row` takes a `Designs` that holds only designs of its own kind.
+    """
+
+    report: str  # yields what follows the name and the understood problem
+    derivation: str | None = None  # yields what `--explain` adds
+    plot: str | None = None  # also takes the path
+    row: str = "hyptool.report.serial:flattened"  # from one design to its CSV cells
+
+
+SECTIONS = {
+    "binary": Sections(
+        "hyptool.report.design:render_binary",
+        "hyptool.report.derivation:render_derivations",
+        "hyptool.report.plots.design:plot_design",
+        "hyptool.report.design_rows:binary_row",
+    ),
+}
+
+
+def _by_kind(result: Designs[Any]) -> list[tuple[Sections, Designs[Any]]]:
+    kinds = dict.fromkeys(design.kind for design in result)
+    return [
+        (SECTIONS[kind], replace(result, designs=tuple(each for each in result if each.kind == kind)))
+        for kind in kinds
+    ]
+
+
+def _refusal(option: str, result: Designs[Any]) -> HyptoolError:
+    return HyptoolError(worded("{} does not apply to the rule {}.", option, result.designs[0].rule))
+
+
+def render_designs(result: Designs[Any], explain: bool = False) -> Iterator["RenderableType"]:
+    from hyptool.report.terminal import assumed_facts, heading
+
+    if result.name:
+        yield heading(result.name)
+    yield assumed_facts(result.understood.items())
+    for sections, part in _by_kind(result):
+        yield from resolve_name(sections.report)(part)
+        if explain:
+            if not sections.derivation:
+                raise _refusal(worded("`explain`"), part)
+            yield from resolve_name(sections.derivation)(part)
+
+
+def plot_designs(result: Designs[Any], path: Path) -> None:
+    (sections, part), *others = _by_kind(result)
+    if others:
+        rules = f"{part.designs[0].rule} and {others[0][1].designs[0].rule}"
+        raise HyptoolError(worded("`plot` cannot draw {} together. Choose with `rule`.", rules))
+    if not sections.plot:
+        raise _refusal(worded("`plot`"), part)
+    resolve_name(sections.plot)(part, path)
+
+
+def design_rows(result: Designs[Any]) -> list[dict[str, Any]]:
+    return [{"name": result.name} | resolve_name(SECTIONS[each.kind].row)(each) for each in result]
