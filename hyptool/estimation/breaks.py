@@ -6,7 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from hyptool.errors import HyptoolError
-from hyptool.estimation.expression import Expression, Real
+from hyptool.estimation.expression import Real, troubles, value_of
+from hyptool.numerics.expressions import Expression
 
 Function = Callable[[Real], Real]
 
@@ -28,7 +29,7 @@ def of_logit(f: Expression, exact_to: int = DEEPEST_EXACT) -> Function:
         with context.extraprec(int(min(abs(y), exact_to) / math.log(2))):
             odds = context.exp(-abs(y))
             nearer = odds / (1 + odds)
-            return f(nearer if y < 0 else context.fsub(1, nearer, exact=True))
+            return value_of(f, nearer if y < 0 else context.fsub(1, nearer, exact=True))
 
     return value
 
@@ -44,7 +45,7 @@ def find_breaks(f: Expression, context: Real) -> list[Real]:
         if len(found) > MOST_BREAKS:
             raise HyptoolError(f"it jumps or bends at more than {MOST_BREAKS} points. Simplify it.")
 
-    for trouble in f.troubles():
+    for trouble in troubles(f):
         g, searched, around = cache(_without_noise(of_logit(trouble))), -1, set(grid)
         around |= {y + side * 2.0**-140 for y in found for side in (-1, 1)}
         while searched < len(found):  # one zero may hide others close by

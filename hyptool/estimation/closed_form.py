@@ -6,7 +6,6 @@ is a ratio of Beta functions, which is a fraction, and that of the log a differe
 Quadrature could do without this module, but takes 50 to 120 ms where this takes under 1 ms.
 """
 
-import ast
 import math
 from collections import defaultdict
 from collections.abc import Callable
@@ -16,7 +15,8 @@ from typing import NamedTuple
 
 from scipy.special import digamma
 
-from hyptool.estimation.expression import OF_ONE, OPERATORS, THETA, Expression
+from hyptool.estimation.expression import THETA
+from hyptool.numerics.expressions import Expression
 from hyptool.numerics.numbers import exact_log
 
 # Limits on the size of the expansion and of its coefficients. Past them, f is left to quadrature.
@@ -25,8 +25,7 @@ HIGHEST_POWER = 50
 MOST_BITS = 1000
 MOST_CANCELLED = 1000  # how many times smaller than its rounded parts a sum may be
 
-KINDS = {operation: kind for kind, operation in [*OPERATORS.items(), *OF_ONE.items()]}
-COMPLEMENT = Expression(OPERATORS[ast.Sub], (Expression(number=Fraction(1)), THETA))
+COMPLEMENT = Expression("-", (Expression(number=Fraction(1)), THETA))
 
 
 class Monomial(NamedTuple):
@@ -93,18 +92,18 @@ def _expanded(f: Expression) -> Polynomial:
     """Return f multiplied out into monomials, or raise `NoClosedForm`."""
     if f in (THETA, COMPLEMENT):
         return {Monomial(p=1) if f == THETA else Monomial(q=1): Fraction(1)}
-    if f.operation is None:
+    if not f.operation:
         return _collected([(ONE, f.number or Fraction(0))])
-    match KINDS.get(f.operation), [_expanded(argument) for argument in f.arguments]:
-        case ast.Add, [x, y]:
+    match f.operation, [_expanded(argument) for argument in f.arguments]:
+        case "+", [x, y]:
             return _collected([*x.items(), *y.items()])
-        case ast.Sub | ast.USub, [*x, y]:
+        case "-" | "negative", [*x, y]:
             return _collected([*(x[0].items() if x else ()), *((term, -c) for term, c in y.items())])
-        case ast.Mult, [x, y]:
+        case "*", [x, y]:
             return _product(x, y)
-        case ast.Div, [x, y]:
+        case "/", [x, y]:
             return _product(x, _reciprocal(y))
-        case ast.Pow, [x, y] if [*y] == [ONE] and y[ONE].denominator == 1 and abs(y[ONE]) <= HIGHEST_POWER:
+        case "^", [x, y] if [*y] == [ONE] and y[ONE].denominator == 1 and abs(y[ONE]) <= HIGHEST_POWER:
             return reduce(_product, [x if y[ONE] > 0 else _reciprocal(x)] * abs(int(y[ONE])))
         case "log", [x] if _only_term(x)[1] == 1:
             term = _only_term(x)[0]

@@ -18,7 +18,8 @@ from numpy.polynomial.legendre import leggauss, legvander
 
 from hyptool.errors import HyptoolError, worded
 from hyptool.estimation.breaks import DEEPEST_EXACT, Function, dips, find_breaks, of_logit
-from hyptool.estimation.expression import Expression, Real
+from hyptool.estimation.expression import Real, value_of
+from hyptool.numerics.expressions import Expression
 from hyptool.numerics.numbers import Positive
 
 BITS = 400  # enough to place a double root within 2^-170
@@ -42,7 +43,7 @@ def _context() -> Real:
 
 
 def value_at(f: Expression, theta: Fraction) -> float | None:
-    value = f(_context().fdiv(*theta.as_integer_ratio()))
+    value = value_of(f, _context().fdiv(*theta.as_integer_ratio()))
     if value.context.isnan(value):
         return None
     return float(value) if value.context.isinf(value) else _as_float(value)

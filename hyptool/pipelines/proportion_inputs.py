@@ -34,10 +34,10 @@ def prior_shapes(prior: Any) -> tuple[Fraction, Fraction]:
 
 def posterior_expectation(text: str, posterior: LogitBeta) -> tuple[float, float | None]:
     from hyptool.estimation.closed_form import closed_form
-    from hyptool.estimation.expression import parse_expression
+    from hyptool.estimation.expression import parse_function
 
     with located(argument("expect")):
-        f = parse_expression(text)
+        f = parse_function(text)
     a, b, mode = posterior.a, posterior.b, posterior.mode()
     if found := closed_form(f, a, b, mode):
         return found

@@ -41,7 +41,8 @@ def check_name(name: str, node: Node) -> None:
 
 def definitions(tree: Node) -> dict[str, Node]:
     """Return what the spec's `let` says for each name, in order and not yet evaluated."""
-    for key, node in tree.value.items() if isinstance(tree.value, dict) else ():
+    keys: dict[str, Node] = tree.value if isinstance(tree.value, dict) else {}
+    for key, node in keys.items():
         if key.strip().lower() == "let" and not node.is_empty():
             return node._replace(key=key).entries(EXAMPLE)
     return {}

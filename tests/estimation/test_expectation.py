@@ -13,11 +13,11 @@ import hyptool
 from hyptool import HyptoolError
 from hyptool.estimation.closed_form import closed_form
 from hyptool.estimation.expectation import expectation, value_at
-from hyptool.estimation.expression import parse_expression
+from hyptool.estimation.expression import parse_function
 
 
 def expected(text, a, b):
-    return expectation(parse_expression(text), Fraction(str(a)), Fraction(str(b)))
+    return expectation(parse_function(text), Fraction(str(a)), Fraction(str(b)))
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_refuses_what_has_no_expectation(text, a, b, message):
     ],
 )
 def test_values_follow_the_usual_arithmetic(text, value):
-    assert value_at(parse_expression(text), Fraction(3, 5)) == value
+    assert value_at(parse_function(text), Fraction(3, 5)) == value
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_values_follow_the_usual_arithmetic(text, value):
 )
 def test_anything_else_is_refused(text):
     with pytest.raises(HyptoolError):
-        parse_expression(text)
+        parse_function(text)
 
 
 TOKENS = ["theta", "1", "0", ".5", "1e308", "5%", "log(", "exp(", "max(", "**", "and", *"()+-*/<>=,. e"]
@@ -129,7 +129,7 @@ def test_any_text_parses_or_is_refused():
     @given(st.lists(st.sampled_from(TOKENS), max_size=12).map("".join) | st.text(max_size=12) | EXPRESSIONS)
     def check(text):
         with contextlib.suppress(HyptoolError):
-            assert isinstance(value_at(parse_expression(text), Fraction(1, 3)), float | None)
+            assert isinstance(value_at(parse_function(text), Fraction(1, 3)), float | None)
             accepted.append(text)
 
     check()
@@ -194,7 +194,7 @@ def test_rounding_is_not_taken_for_a_bend(text):
     ],
 )
 def test_closed_forms_agree_with_quadrature(text, a, b):
-    f, a, b = parse_expression(text), Fraction(a), Fraction(b)
+    f, a, b = parse_function(text), Fraction(a), Fraction(b)
     mode = (a - 1) / (a + b - 2)
     truth = expectation(f, a, b), value_at(f, mode)
     assert closed_form(f, a, b, mode) == pytest.approx(truth, rel=1e-11, abs=0)
@@ -218,7 +218,7 @@ def test_closed_forms_agree_with_quadrature(text, a, b):
     ],
 )
 def test_an_unreliable_closed_form_is_left_to_quadrature(text):
-    assert closed_form(parse_expression(text), Fraction(10**12), Fraction(2), 1 - Fraction(1, 10**12)) is None
+    assert closed_form(parse_function(text), Fraction(10**12), Fraction(2), 1 - Fraction(1, 10**12)) is None
 
 
 def test_as_many_bends_as_the_longest_text_can_spell_out():
