@@ -8,8 +8,9 @@ from hyptool.encoding import as_text
 from hyptool.tables.dialect import Dialect
 from hyptool.tables.read.values import EITHER_WAY
 
-LIKE_A_NUMBER = re.compile(r"[-+\u2212]?(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf)\s?%?", re.IGNORECASE)
-WITH_DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d+(?:\.\d{3})*,\d+(?:e[-+]?\d+)?\s?%?", re.IGNORECASE)
+_SIGN = r"(?:[<>\u2264\u2265]=? ?)?[-+\u2212]?"  # a bound, such as <0,001, has the shape of a number too
+LIKE_A_NUMBER = re.compile(rf"{_SIGN}(?:(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|inf)\s?%?", re.IGNORECASE)
+WITH_DECIMAL_COMMA = re.compile(rf"{_SIGN}\d+(?:\.\d{{3}})*,\d+(?:e[-+]?\d+)?\s?%?", re.IGNORECASE)
 
 
 def with_decimal_mark(dialect: Dialect, cells: Iterable[str], rows: bytes, decimal: str | None) -> Dialect:
@@ -45,6 +46,7 @@ def doubtful_number(column: Sequence[str], dialect: Dialect) -> str | None:
 
 def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:
     """Returns the numbers with a decimal point, and those with a comma. 1.234 and 1,234 show neither."""
-    numbers = [cell for cell in cells if LIKE_A_NUMBER.fullmatch(cell) and not EITHER_WAY.fullmatch(cell)]
+    numbers = [cell.lstrip("<>\u2264\u2265= ") for cell in cells if LIKE_A_NUMBER.fullmatch(cell)]
+    numbers = [cell for cell in numbers if not EITHER_WAY.fullmatch(cell)]
     points = [cell for cell in numbers if cell.count(".") == 1 and not WITH_DECIMAL_COMMA.fullmatch(cell)]
     return points, list(filter(WITH_DECIMAL_COMMA.fullmatch, numbers))

@@ -193,3 +193,16 @@ def test_pairs_under_a_name_with_a_comma_need_the_mark(saved):
 def test_a_column_with_the_other_mark_leaves_thousands_in_doubt(saved, text):
     with pytest.raises(HyptoolError, match="500', which could hold decimals or thousands"):
         hyptool.adjust_files(saved(text), where="n>2")
+
+
+@pytest.mark.parametrize(
+    "text", ["p\n<0,001\n0,5\n", "<0,001\n0,5\n", "p\n<,001\n,5\n", "id;p\na;<0.001\nb;1.000\n"]
+)
+def test_a_bound_shows_the_decimal_mark(saved, text):
+    summary = hyptool.adjust_files(saved(text))
+    assert (summary.tests, summary.bounded_below, summary.rejected) == (2, 1, 1)
+
+
+def test_a_bound_that_reads_either_way_shows_no_mark(saved):
+    with pytest.raises(HyptoolError, match="decimals or thousands"):
+        hyptool.estimate_mean(saved("limit;x\n<1.000;1.500\n<1.000;2.500\n"), column="x")
