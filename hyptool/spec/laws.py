@@ -15,6 +15,10 @@ from hyptool.probability.family import Domain, Parameter, family, family_names
 from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
+NO_TEXT_FORM = (
+    "it is a Python object, which cannot be saved or varied. Write it as text, such as scipy.NAME(...), "
+    "a table or a mixture of uniforms."
+)
 EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
 _SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
 _NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
@@ -182,7 +186,11 @@ def as_mapping(node: Node) -> Node:
     if isinstance(node.value, dict):
         return node
     if _is_frozen(node.value):
+        from hyptool.probability.scipy_laws.catalogue import is_scipys_own
+
         frozen = node.value
+        if not is_scipys_own(frozen.dist):
+            node.fail(NO_TEXT_FORM)
         name = f"scipy.{frozen.dist.name}"
         arguments = [*(("", value) for value in frozen.args), *frozen.kwds.items()]
         return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
@@ -190,7 +198,7 @@ def as_mapping(node: Node) -> Node:
         from hyptool.probability.scipy_laws.random_variables import as_spec
 
         if (spec := as_spec(node.value)) is None:
-            node.fail("it is a Python object, which cannot be saved or varied. Write it as scipy.NAME(...).")
+            node.fail(NO_TEXT_FORM)
         return node._replace(value=from_python(spec, node.origin).value)
     match = _SHORTHAND.fullmatch(node.value.strip()) if isinstance(node.value, str) else None
     if not match:

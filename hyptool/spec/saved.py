@@ -23,7 +23,7 @@ from hyptool.probability.family import family, family_names
 from hyptool.probability.region import Interval, Label, Piece, region_text
 from hyptool.spec.data import DATA_KEYS
 from hyptool.spec.keys import KEYS
-from hyptool.spec.laws import as_mapping, is_law
+from hyptool.spec.laws import NO_TEXT_FORM, as_mapping, is_law
 from hyptool.spec.reader import LARGEST_FILE, ParsedSpec, read_problem
 from hyptool.spec.tree import Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml
@@ -108,19 +108,9 @@ def _plain(node: Node) -> Any:
         return str(value)
     if hasattr(value, "tolist"):
         return _plain(from_python(value.tolist(), node.origin))
-    if not is_law(node) or _is_users_family(value):
-        node.fail(
-            "it is a Python object, which cannot be saved. Write it as text, such as scipy.NAME(...), a "
-            "table or a mixture of uniforms, or keep the designs with pickle."
-        )
+    if not is_law(node):
+        node.fail(NO_TEXT_FORM)
     return _plain(as_mapping(node))
-
-
-def _is_users_family(law: Any) -> bool:
-    """Whether this is a frozen SciPy law that its name does not describe, such as an `rv_histogram`."""
-    from hyptool.probability.scipy_laws.catalogue import is_scipys_own
-
-    return hasattr(law, "dist") and not is_scipys_own(law.dist)
 
 
 def _in_force(node: Node) -> dict[str, Node]:
