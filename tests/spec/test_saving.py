@@ -87,7 +87,8 @@ def test_every_shipped_spec(path, tmp_path):
         assert again.rule[:4] == Detector(designs.problem, design.rule).rule[:4]
         if design.method not in ("empirical", "bound", "clt"):
             draws = designs.problem.model.draw(0, random, 50)
-            np.testing.assert_equal(again.model.log_ratio(draws), designs.problem.model.log_ratio(draws))
+            saved_model = load(tmp_path / "rule.yaml").model
+            np.testing.assert_equal(saved_model.log_ratio(draws), designs.problem.model.log_ratio(draws))
 
 
 def test_a_rule_that_alarms_wherever_h1_is_possible(tmp_path):

@@ -70,7 +70,7 @@ def test_a_doubtful_p_column_is_refused(adjusted, header, message):
 
 def test_the_summary_lists_the_columns_passed_over(adjusted):
     assert adjusted("P,p_hwe,p_adj").notes == (
-        "Other columns that may hold p-values: p_hwe. To correct one of them instead, use --column.",
+        "Other columns that may hold p-values: p_hwe. To correct one of them instead, use `column`.",
     )
     assert adjusted("P,p_hwe,p_adj", column="P").notes == ()
 
