@@ -31,7 +31,7 @@ class QuadraticForm:
 
     log_finite = 0.0  # log P(Q is finite)
     has_atoms = False
-    smooth = 1  # not 0, since Q has a density
+    continuous_copies = 1  # not 0, since Q has a density
 
     def __init__(self, terms: QuadraticTerms, error: float) -> None:
         # b keeps its sign, since -w has the same law as w.

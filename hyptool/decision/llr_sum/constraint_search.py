@@ -75,9 +75,10 @@ class ConstraintSearch:
 
     def rough_threshold(self) -> float:
         """Returns the t at which the constraint is met or jumped over, as far as rough tails tell."""
-        h0 = self.summed.finite_laws[0]
+        h0 = self.summed.finite_laws[0]  # given that log L is finite
 
         def h0_upper_quantile(log_p: float) -> float:
+            """Returns roughly the value with this probability above it. The estimate holds only in a tail."""
             log_p_given_finite = min(log_p - h0.log_finite, -1)
             return h0.reach(1, log_p_given_finite)
 
@@ -92,7 +93,11 @@ class ConstraintSearch:
         return self._root(t, self.first_step * SECOND_PASS_STEP, rough=False)
 
     def _slack(self, t: Array, rough: bool) -> Array:
-        """Returns minus the constraint's excess, which rises with t, or 0 if t is as close as can be told."""
+        """Returns the slack, such as log(alpha / P_FA), which is minus the excess and rises with t.
+
+        Near 0 it is a relative difference. So it is taken as 0 once it is well within the relative error of
+        the first rate involved, unless that is so accurate that the search may as well converge.
+        """
         rates = RatesAboveCut(self.summed.laws, t, rough)
         slack = -self.constraint.excess(rates)
         error = rates.relative_error(self.hypotheses[0])
@@ -112,6 +117,7 @@ class ConstraintSearch:
 
     def _bracket(self, start: float, step: float, rough: bool) -> Bracket:
         """Returns the last two points of a walk from `start` towards the root, in growing steps."""
+        # The guard takes the range just past any atom at its ends.
         lowest = self.summed.extreme(-1) - self.summed.guard
         highest = self.summed.extreme(1) + self.summed.guard
         t = min(max(start, lowest), highest)

@@ -92,7 +92,7 @@ class SummedLaws:
         self.finite_laws = finite_laws
         self.laws = [LlrLaw(finite_laws[h] if finite_laws else None, h) for h in (0, 1)]
         self.has_atoms = any(law.has_atoms for law in finite_laws)
-        self.discrete = not any(law.smooth for law in finite_laws)
+        self.discrete = not any(law.continuous_copies for law in finite_laws)
         self.has_near_atoms = any(
             isinstance(law, SumDistribution) and law.has_near_atoms for law in finite_laws
         )

@@ -15,7 +15,7 @@ from hyptool.decision.rule import NO_NEAR_TIE, Rule, Solution
 from hyptool.decision.univariate.near_ties import precise_cut
 from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
-from hyptool.probability.llr.piecewise import ClosedForm, PiecewiseMonotone
+from hyptool.probability.llr.piecewise import WITH_TIES, ClosedForm, PiecewiseMonotone
 
 WORTH_INTERPOLATING = 1e-11  # above this relative error, the rounding of a boundary is worth undoing
 STEP_FROM_EDGE = 1e-100  # as a share of H0's spread: next to an edge at 0, yet clear of underflow
@@ -25,7 +25,10 @@ NEAR_ZERO = 1e-13  # as a share of the spread: a boundary this small may be a ro
 
 @ignore_float_errors
 def log_eta(for_h0: Exact, for_h1: Exact) -> Array:
-    """Returns log(for_h0 / for_h1), the threshold on log L for these weights. It is inf if for_h1 is 0."""
+    """Returns log(for_h0 / for_h1), the threshold on log L. It is inf if for_h1 is 0.
+
+    The weights are those of P_FA and P_Miss in what the rule minimises, such as prior times cost.
+    """
     if isinstance(for_h0, Fraction) and isinstance(for_h1, Fraction):
         return np.atleast_1d(ln(for_h0 / for_h1) if for_h1 else as_floats(np.inf))
     return np.where(as_floats(for_h1) > 0, ln(for_h0 / for_h1), np.inf)
@@ -51,12 +54,13 @@ def threshold_rule(
         cuts, near_tie = _settle_ties(statistic, cuts, threshold, eta)
     elif not isinstance(statistic, ClosedForm):
         # A cut from a root search is uncertain by as far as twice the statistic's rounding error moves it.
-        cut_error = np.nan_to_num(np.abs(statistic.cuts(threshold, 2) - cuts), posinf=0)
+        cut_error = np.nan_to_num(np.abs(statistic.cuts(threshold, margin=2) - cuts), posinf=0)
 
     rates = zones_of(statistic, cuts).rates(laws)
     error = relative_error(laws, rates, edges_of(statistic, cuts), cut_error)
     if not laws[0].discrete and (error > WORTH_INTERPOLATING).any():
         rates = _interpolated_zones(statistic, cuts, threshold).rates(laws)
+    # L may cross the threshold again in tails that lie beyond the range of doubles.
     if unexamined := statistic.unevaluated_intervals(cuts):
         error = error + sum(np.exp(law.log_between(*unexamined)).sum(axis=0) for law in laws)
 
@@ -75,8 +79,8 @@ def _settle_ties(
     statistic: PiecewiseMonotone, cuts: Array, threshold: Array, eta: Fraction | None
 ) -> tuple[Array, Array]:
     """Returns the cuts with near ties settled by eta, and a flag for each problem in which one remains."""
-    with_ties = statistic.cuts(threshold, -1)
-    floor = statistic.outcomes.floor
+    with_ties = statistic.cuts(threshold, WITH_TIES)
+    floor = statistic.outcomes.floor  # the last outcome up to a cut
     tied = (floor(cuts) != floor(with_ties)) & np.isfinite(threshold)
     if eta is None:
         return cuts, tied.any(axis=0)
@@ -94,8 +98,10 @@ def _interpolated_zones(statistic: PiecewiseMonotone, cuts: Array, threshold: Ar
     """
     interior = edges_of(statistic, cuts) < np.inf
     rejected = statistic.evaluate(cuts)[0] > threshold
+    # A rising statistic rejects on the right of the boundary, so from a rejected cut it lies to the left.
     towards_boundary = np.where(rejected == statistic.rising, -np.inf, np.inf)
     neighbours = np.where(interior, np.nextafter(cuts, towards_boundary), cuts)
+    # The cuts of the region without the gap, and of the region with it.
     smaller, larger = np.where(rejected, cuts, neighbours), np.where(rejected, neighbours, cuts)
     above, _ = statistic.evaluate(smaller)
     below, _ = statistic.evaluate(larger)
@@ -138,7 +144,8 @@ def boundary_rejects(
             defined = ~np.isnan(value)
             value, rounding = value[defined], rounding[defined]
         above = value + rounding >= threshold if with_ties else value - rounding > threshold
-        return bool(value.size and (above & (value > -np.inf)).all())
+        possible_under_h1 = value > -np.inf
+        return bool(value.size and (above & possible_under_h1).all())
 
     return rejects
 

@@ -26,7 +26,7 @@ from hyptool.numerics.exact import EPSILON, Array, Exact, Origin, as_floats, ign
 from hyptool.numerics.logspace import LOG_HALF, log_complement, log_sum
 from hyptool.numerics.roots import stacked
 from hyptool.probability.distribution import Distribution, Moments
-from hyptool.probability.llr.piecewise import Distance, Line, PiecewiseMonotone
+from hyptool.probability.llr.piecewise import WITH_TIES, Distance, Line, PiecewiseMonotone
 from hyptool.probability.region import Interval
 
 INFINITY = as_floats(np.inf)
@@ -104,7 +104,9 @@ class ExactTest:
         """Returns log P(T(X) >= T(x)) under H0, for the statistic T of two-distance or two-likelihood."""
         (statistic,) = self.statistics
         level, rounding = (np.ravel(part) for part in statistic.evaluate(x))
-        cuts = statistic.cuts(level - np.where(np.isfinite(rounding), rounding, 0), -1)  # with all ties
+        cuts = statistic.cuts(
+            level - np.where(np.isfinite(rounding), rounding, 0), WITH_TIES
+        )  # with all ties
         if isinstance(statistic, Distance) and not self.h0.discrete:
             # x has more digits than its distance, so on its own side of the mean it is the cut itself.
             on_right = statistic.origin.offset(x) > 0

@@ -1,7 +1,8 @@
 """Finds the threshold on a piecewise monotone statistic at which a constraint, such as P_FA = alpha, holds.
 
 A threshold gives "cuts": one boundary in each monotone piece, in an array of shape (pieces, batch). The
-constraint's excess rises as the threshold falls and the region grows.
+constraint's excess is the log of the ratio of its two sides, such as log(P_FA / alpha). It rises as the
+threshold falls and the region grows.
 
 1. Bracket the root of the excess on a grid of the statistic's typical values, then narrow the bracket.
    That gives two nested regions, one a little too small and one a little too large.
@@ -25,11 +26,12 @@ from hyptool.decision.univariate.zones import QUIET, Zones, evaluation_error
 from hyptool.numerics.exact import EPSILON, LARGEST, Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_sum, magnitude
 from hyptool.numerics.roots import Bracket, find_root, pick
-from hyptool.probability.llr.piecewise import Intervals, PiecewiseMonotone
+from hyptool.probability.llr.piecewise import WITH_TIES, Intervals, PiecewiseMonotone
 
 NEGLIGIBLE_JUMP = 1e-12  # if the excess changes less across the final bracket, the smaller region is taken
 NEAR_TIE_ERRORS = 4  # a discrete excess within this many evaluation errors of 0 is a near tie
 WIDENING_ERRORS = 1000  # a bracket is widened by this many rounding errors of the statistic
+TYPICAL_OVER_BOUND = 10  # a law's `tail_error` is a bound; the search goes on to this many times less
 FLAT_TIE_ERRORS = 8  # a flat piece within this many rounding errors of the threshold lies on it
 
 
@@ -40,7 +42,7 @@ class FoundThreshold(NamedTuple):
     threshold: Array
     smaller: Array  # cuts
     larger: Array  # cuts
-    coin: Chance = QUIET
+    coin: Chance = QUIET  # a coin that never alarms
     near_tie: Array = NO_NEAR_TIE  # the problems of a batch that must be solved again with exact fractions
 
     def zones(self) -> Zones:
@@ -55,7 +57,8 @@ class FoundThreshold(NamedTuple):
         """Returns the share of P_FA or P_Miss, whichever is larger, that is due to the coin.
 
         For a continuous x the regions differ only by a sliver between neighbouring doubles. The rule as
-        printed has no coin, so this share is an error in its rates.
+        printed has no coin, so this share is an error in its rates: it has fewer false alarms by the
+        coin's part of the sliver under H0 and, if there is an H1, more misses by that part under H1.
         """
         if (self.smaller == self.larger).all():
             return as_floats(0)
@@ -138,6 +141,7 @@ class ThresholdSearch:
         return shortened_cuts(self.statistic, cuts, lambda candidate: self.excess(candidate) == 0)
 
     def _region_key(self, cuts: Array) -> bytes:
+        """Returns equal bytes for equal regions. A discrete cut counts as the last outcome up to it."""
         return self.statistic.outcomes.floor(cuts).tobytes()
 
     def _excess_and_near_tie(self, cuts: Array) -> tuple[Array, Array]:
@@ -145,14 +149,15 @@ class ThresholdSearch:
         rates, target = self.rates(cuts), self.constraint.fixed_probability
         law = self.statistic.laws[target.hypothesis if target else 0]
         excess = self.constraint.excess(rates)
-        log_side, _ = self.constraint.sides(rates)
+        log_side, _ = self.constraint.sides(rates)  # such as log P_FA, whose size sets the rounding error
         if not self.discrete:
-            rounding = law.tail_error / 10 + 2 * EPSILON * magnitude(log_side)
+            rounding = law.tail_error / TYPICAL_OVER_BOUND + 2 * EPSILON * magnitude(log_side)
             return np.where(np.abs(excess) < rounding, 0.0, excess), NO_NEAR_TIE
 
         near_tie = np.abs(excess) < NEAR_TIE_ERRORS * evaluation_error(law, log_side)
         if target is None or not near_tie.any():
             return np.where(near_tie, 0.0, excess), NO_NEAR_TIE
+        # A batch holds arrays of doubles where a single problem has exact fractions.
         is_batch = not isinstance(target.value, Fraction) or len(excess) > 1 or law.center.ndim > 0
         if is_batch:
             return np.where(near_tie, 0.0, excess), near_tie
@@ -175,6 +180,7 @@ class ThresholdSearch:
             lowest, highest, rounding = self._values_between(statistic.cuts(-low), statistic.cuts(-high))
             return np.asarray((highest - lowest <= rounding) & (rounding < np.inf))
 
+        # First search the grid's indices. The empty region at index 0 has the excess -inf.
         last, at_last = as_floats(len(grid) - 1), excess_at(grid[-1])
         has_root = at_last > 0  # otherwise even the largest region is allowed, and the search ends there
         indices = Bracket(np.where(has_root, 0, last), last, np.where(has_root, -np.inf, 0), at_last)
@@ -202,7 +208,7 @@ class ThresholdSearch:
         """Returns the regions without and with all the discrete outcomes at which the excess jumps past 0."""
         statistic, smaller, larger = self.statistic, found.smaller, found.larger
         _, level, rounding = self._values_between(smaller, larger)
-        without, with_all = statistic.cuts(level + rounding), statistic.cuts(level - rounding, -1)
+        without, with_all = statistic.cuts(level + rounding), statistic.cuts(level - rounding, WITH_TIES)
         # Rounding may only move the two regions further apart.
         without = np.where(statistic.rising, np.maximum(without, smaller), np.minimum(without, smaller))
         with_all = np.where(statistic.rising, np.minimum(with_all, larger), np.maximum(with_all, larger))
@@ -240,7 +246,7 @@ class ThresholdSearch:
         level = np.where(tied, levels, -np.inf).max(axis=0)
         rounding = np.where(tied, roundings, -np.inf).max(axis=0)
         without = statistic.cuts(level)
-        with_all = np.where(statistic.flat, statistic.cuts(level, -1), without)
+        with_all = np.where(statistic.flat, statistic.cuts(level, WITH_TIES), without)
         under, over = self.excess(without), self.excess(with_all)
         brackets_root = tied.any(axis=0) & (under <= 0) & (over >= 0)
         all_fit = over == 0

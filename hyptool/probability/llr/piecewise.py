@@ -34,6 +34,8 @@ Intervals = tuple[Array, Array]  # the ends of intervals (low, high], one interv
 # Maps x to a statistic's values (NaN where unknown) and to bounds on their rounding errors.
 FunctionWithError = Callable[[Array], tuple[Array, Array]]
 
+WITH_TIES = -1  # the `margin` of `cuts` that gives "statistic >= threshold"
+
 
 class PiecewiseMonotone(ABC):
     """A statistic of one observation x, which follows one of `laws`: (H0, H1), or H0 alone.

@@ -12,7 +12,7 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.logspace import log_sum
-from hyptool.probability.sums.grid import FourierGrid, power
+from hyptool.probability.sums.grid import FourierGrid, one_plus_to_the
 from hyptool.probability.sums.inversion import MEDIUM_GRID, FourierInversion
 from hyptool.probability.sums.local_tails import ConditionalSum, IntervalTails, SumMaker
 from hyptool.probability.sums.outline import SumOutline
@@ -47,7 +47,7 @@ class CoreAndTail(IntervalTails):
         terms, medians, sign = outline.terms, outline.sides[1].medians, tilted_sum.sign
         center = sum(term.count * median for term, median in zip(terms, medians, strict=True))
         needed = CORE_WIDTHS * max(abs(t - center), outline.width)
-        if outline.has_atoms or outline.smooth < 2 or needed > tilted_sum.period / WIDEST_CORE:
+        if outline.has_atoms or outline.continuous_copies < 2 or needed > tilted_sum.period / WIDEST_CORE:
             return None
         half_width = max(needed, tilted_sum.period / NARROWEST_CORE)
         tilted_sum = tilted_sum.on_current_panels()  # so that both parts are cut from the same panels
@@ -65,7 +65,7 @@ class CoreAndTail(IntervalTails):
             product = np.ones(1)
             for part in tilted_cores:
                 transform_less_1 = np.add(*part.deviations(grid)) + (part.values().mass() - 1)
-                product = product * power(transform_less_1, part.term.count)
+                product = product * one_plus_to_the(transform_less_1, part.term.count)
             return product
 
         tail = FourierInversion(tilted_sum, MEDIUM_GRID, outline.tie, left_out=core_transform)

@@ -102,7 +102,7 @@ def singular_parts(request: TailRequest) -> LocalTails | None:
     It gives no density, so it serves only sums of log L, whose density is never asked for.
     """
     best, outline = request.search.best, request.context.outline
-    if not best or best.error <= request.target or not outline.of_ratio or outline.smooth < 2:
+    if not best or best.error <= request.target or not outline.of_ratio or outline.continuous_copies < 2:
         return None
     if outline.has_atoms and not outline.has_near_atoms:
         return None  # a threshold then lies closer to an atom than this method can resolve

@@ -123,7 +123,7 @@ def _cells_in_use(cell_of_point: Array) -> tuple[Array, Array]:
 
 
 @ignore_float_errors
-def power(deviation: Array, count: int) -> Array:
+def one_plus_to_the(deviation: Array, count: int) -> Array:
     """Return (1 + deviation)^count: the transform of the sum of `count` copies, from that of one less 1.
 
     It works with modulus and phase, since NumPy's complex log1p would lose the digits of a small deviation.

@@ -12,7 +12,8 @@ So a small absolute error in G is a small relative error in the tail. G has thre
 3. The transform of the rest is inverted by FFT, through a smooth low-pass filter. The filter errs only
    near a singularity, and halving its band shows by how much.
 
-Where part 1 or 2 is too large to enumerate, part 3 includes it.
+Where part 1 or 2 is too large to enumerate, part 3 includes it. An enumeration lists the sums of two halves
+of the terms apart, and pairs them only for a given threshold (meet in the middle).
 """
 
 import logging
@@ -26,7 +27,7 @@ from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_error
 from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.probability.llr.piecewise import ClosedForm
 from hyptool.probability.sums.atoms import EMPTY, Atoms, added, merged, repeated
-from hyptool.probability.sums.grid import MARGIN, FourierGrid, power
+from hyptool.probability.sums.grid import MARGIN, FourierGrid, one_plus_to_the
 from hyptool.probability.sums.halves import Halves
 from hyptool.probability.sums.lattices import NearLattice, heaviest_atom
 from hyptool.probability.sums.sum_tails import SumTails
@@ -49,6 +50,17 @@ FEW_ATOMS = 1 << 13  # beside a coarse grid
 PROMISING_ATOMS = 1 << 17  # once a short enumeration has held nearly all the mass
 MOST_ATOMS = 1 << 20
 MOST_NEAR_LATTICE = 1 << 22  # such atoms are quick to enumerate, and too heavy to invert
+
+NEARLY_DISCRETE = 0.999  # if sums of atoms alone have this much mass, the longest enumeration is worth it
+PROMISING_MASS = 0.99  # if a short enumeration holds this much, a longer one may well hold everything
+POINTS_PER_ATOM = 4  # otherwise the enumeration grows with the grid, so that neither takes far longer
+MOST_COPIES_IN_HALVES = 3  # with more copies of a term, the count of sums says little about the work
+
+# Safety margins of the relative error, chosen to be generous.
+ROUNDING_OF_LOGS = 8 * EPSILON  # times the size of the logs that make up the tail,
+LEAST_LOG_SIZE = 30  # plus this
+LONE_TERM_ROUNDING = 4e-14
+SHIFT_PER_TIE = 100  # merging equal atoms is taken to move them by the tie over this
 
 # Part 2.
 MOST_SHIFTS = 1 << 12  # sums of atoms beside the continuous value
@@ -78,8 +90,10 @@ class FourierInversion:
         parts = tilted_sum.parts
         self.atoms = [(merged(*part.atoms, tie / part.term.count), part.term.count) for part in parts]
         # P(a copy of each term is an atom). Near 1, the complement has more digits than the sum.
-        complements = as_floats([1 - part.smooth_mass() for part in parts])
-        self.atom_shares = np.where(complements > 0.5, complements, [atoms.mass() for atoms, _ in self.atoms])
+        from_complement = as_floats([1 - part.smooth_mass() for part in parts])
+        self.atom_shares = np.where(
+            from_complement > 0.5, from_complement, [atoms.mass() for atoms, _ in self.atoms]
+        )
 
         self.enumeration: Halves | None = None  # part 1
         self.complete = False  # whether that holds every sum of atoms
@@ -104,17 +118,24 @@ class FourierInversion:
             self.uniform_error = self._error_unseen_by_grid(remaining)
 
     def _enumerate_atoms(self) -> None:
-        """Set up part 1. Beside a coarse grid, it is used only if a short enumeration is complete."""
+        """Set up part 1. Beside a coarse grid, it is used only if a short enumeration is complete.
+
+        The tilted sum keeps the enumeration, and the budget for the next, for its inversions on finer grids.
+        """
         mass = float(np.prod(self.atom_shares ** as_floats([count for _, count in self.atoms])))
         if not mass > NEGLIGIBLE_MASS:
             return
         tilted_sum, coarse = self.tilted_sum, self.size <= COARSE_GRID
-        nearly_discrete = mass > 0.999
+        nearly_discrete = mass > NEARLY_DISCRETE
         if self._near_lattice and self._near_lattice.size() <= MOST_NEAR_LATTICE:
             fits, limit = True, MOST_NEAR_LATTICE
         else:
             fits = self._all_sums_fit()
-            limit = MOST_ATOMS if fits and nearly_discrete else max(self.size // 4, tilted_sum.atom_budget)
+            limit = (
+                MOST_ATOMS
+                if fits and nearly_discrete
+                else max(self.size // POINTS_PER_ATOM, tilted_sum.atom_budget)
+            )
         if coarse:
             limit = FEW_ATOMS
         if limit not in tilted_sum.enumerated:
@@ -123,7 +144,7 @@ class FourierInversion:
         self.complete = enumeration.mass > mass * (1 - MISSED_SHARE)
         if self.complete or not coarse:
             self.enumeration = enumeration
-        elif (fits and nearly_discrete) or enumeration.mass > 0.99:
+        elif (fits and nearly_discrete) or enumeration.mass > PROMISING_MASS:
             self.more_atoms_would_pay = True
             tilted_sum.atom_budget = max(tilted_sum.atom_budget, PROMISING_ATOMS)
 
@@ -133,7 +154,8 @@ class FourierInversion:
             math.lgamma(count + len(atoms.y)) - math.lgamma(count + 1) - math.lgamma(len(atoms.y))
             for atoms, count in self.atoms
         )
-        return log_multisets < 2 * math.log(MOST_ATOMS) + 0.01 and all(count < 4 for _, count in self.atoms)
+        log_room = 2 * math.log(MOST_ATOMS) + 0.01  # so that rounding does not turn away an exact fit
+        return log_multisets < log_room and all(count <= MOST_COPIES_IN_HALVES for _, count in self.atoms)
 
     @cached_property
     def _near_lattice(self) -> NearLattice | None:
@@ -145,8 +167,9 @@ class FourierInversion:
         The term is None if there is no such term, or if these sums or those of part 1 are too many.
         """
         parts = self.tilted_sum.parts
-        continuous = [part for part in parts if len(part.nodes.y)]
+        continuous = [part for part in parts if len(part.nodes.y)]  # those with quadrature nodes
         incomplete = self.tilted_sum.enumerated and not self.complete
+        # Part 2 reads the tails of the term's own law, so the term must not be conditioned on a range.
         if len(continuous) != 1 or not continuous[0].term.whole or incomplete:
             return None, EMPTY
         (lone,) = continuous
@@ -155,7 +178,7 @@ class FourierInversion:
         if mass < NEGLIGIBLE_MASS:
             return None, EMPTY
         closed_form = isinstance(lone.term.statistic, ClosedForm)  # else each shift costs a search for roots
-        limit = max(MOST_SHIFTS, self.size // 4) if closed_form else MOST_SHIFTS
+        limit = max(MOST_SHIFTS, self.size // POINTS_PER_ATOM) if closed_form else MOST_SHIFTS
         sums_by_term = [
             repeated(atoms, count, self.tie, limit)
             for (atoms, _), count in zip(self.atoms, counts, strict=True)
@@ -170,13 +193,13 @@ class FourierInversion:
         for part, share in zip(self.tilted_sum.parts, self.atom_shares, strict=True):
             count = part.term.count
             of_atoms, of_density = part.deviations(grid)  # each is a transform less its mass
-            transform = transform * power(of_atoms + of_density, count)
+            transform = transform * one_plus_to_the(of_atoms + of_density, count)
             if part is self.lone_term:
-                other_copies = power(of_atoms + (share - 1), count - 1)
+                other_copies = one_plus_to_the(of_atoms + (share - 1), count - 1)
                 part_1 = part_1 * other_copies * (of_atoms + share)
                 part_2 = part_2 * other_copies * (count * (of_density + (1 - share)))
             elif self.complete or self.lone_term:
-                all_copies = power(of_atoms + (share - 1), count)
+                all_copies = one_plus_to_the(of_atoms + (share - 1), count)
                 part_1, part_2 = part_1 * all_copies, part_2 * all_copies
         if self.complete:
             transform = transform - part_1
@@ -187,7 +210,12 @@ class FourierInversion:
         return transform - part_2 if self.lone_term else transform
 
     def _error_unseen_by_grid(self, inverted_mass: float) -> float:
-        """Return the error in G from rounding, and from steps of the law too fine for the grid to show."""
+        """Return the error in G from rounding, and from steps of the law too fine for the grid to show.
+
+        A lattice adds an oscillation to G at each of its harmonics, and those that the filter removes count
+        with their full amplitude. A sum with no continuous term also has a step at every atom. That adds an
+        estimate: twice the heaviest atom, and what the transform holds above the filter's band.
+        """
         tilted_sum, step = self.tilted_sum, self.grid.step
         hidden = [
             each.height for each in tilted_sum.lattice_harmonics if each.frequency * step > PASSED_ANGLE
@@ -196,7 +224,9 @@ class FourierInversion:
         if any(part.term.continuous for part in tilted_sum.parts):
             return error
         from_steps = 2 * heaviest_atom(self.atoms) + tilted_sum.error_beyond(PASSED_ANGLE / step)
-        if self._near_lattice:  # its transform returns to full height somewhere, perhaps just past the scan
+        if (
+            self._near_lattice
+        ):  # its transform returns to 1, perhaps just above the frequencies that were examined
             first_harmonic = max(2 * math.pi / self._near_lattice.span, tilted_sum.highest_scanned)
             from_steps += 1 / (first_harmonic * tilted_sum.sd)
         return error + inverted_mass * from_steps
@@ -207,6 +237,7 @@ class FourierInversion:
         tilted_sum = self.tilted_sum
         signed = tilted_sum.sign * t
         offset = signed - tilted_sum.mean
+        # Below `low` the periodic grid wraps around, and above `holds_to` the truncation is not valid.
         in_range = (offset > tilted_sum.low) & (signed <= tilted_sum.holds_to)
         offset = offset[in_range]
 
@@ -241,13 +272,15 @@ class FourierInversion:
     def _relative_error(self, offset: Array) -> Array:
         """Return the errors that are proportional to the tail: those of rounding and of quadrature."""
         tilted_sum = self.tilted_sum
-        error = 8 * EPSILON * (abs(tilted_sum.log_mgf) + np.abs(tilted_sum.tilt * offset) + 30)
+        error = ROUNDING_OF_LOGS * (
+            abs(tilted_sum.log_mgf) + np.abs(tilted_sum.tilt * offset) + LEAST_LOG_SIZE
+        )
         if self.lone_term:
-            error += self.lone_term.term.law.tail_error + 4e-14
+            error += self.lone_term.term.law.tail_error + LONE_TERM_ROUNDING
         if not self.exact:
             error += QUADRATURE_ERROR
         if self.enumeration:  # merging equal atoms moves them slightly, and so changes their tilt
-            error += tilted_sum.tilt * self.tie / 100
+            error += tilted_sum.tilt * self.tie / SHIFT_PER_TIE
         return as_floats(error)
 
     def _log_lone_tail(self, lone: TiltedTerm, offset: Array) -> Array:

@@ -5,6 +5,9 @@
 3. If the error is too large, use the tail just found to truncate lower, and repeat step 2.
 4. If the guess in step 1 was wrong, do the same for the other tail.
 5. On request, invert the best of these tilted sums on finer grids.
+
+An inversion also enumerates heavy atoms, which no grid resolves. Its budget for that grows with its grid.
+The constants below only steer the search: every attempt reports its own error, whatever they are.
 """
 
 import logging
@@ -49,6 +52,19 @@ LOG_EXACT_SHARE = math.log(1e-14)  # in step 1, if under two copies are continuo
 LOG_LOWERED_SHARE = math.log(1e-7)  # in step 3
 MOST_LOWERINGS = 6
 
+# Guesses at the log of the tail, for step 3.
+LOG_FIRST_GUESS = -10  # where the first attempt tells nothing
+LOG_HIGHEST_GUESS = -2
+LEAST_DROP, MOST_DROP = 2, 40  # by which a guess that was too high is lowered
+DROP_WITHOUT_TILT = 30  # likewise, if no tilt reached the threshold
+
+# When to give up, or to prefer another attempt.
+LOG_NEARLY_CERTAIN = -0.1  # so large a tail means that the tilt is towards the wrong side
+LOG_HOPELESS_ERROR = -300  # a tail below so small an error is beyond what lower truncations can reach
+POOR_ERROR = 0.1  # relative
+LOG_SLIGHTLY_BETTER = 3
+WORTH_REFINING = 1e-3  # a smaller relative error is refined, even if the least possible is nearly reached
+
 WORST_KEPT_ERROR, WORST_KEPT_ROUGH_ERROR = 1e-2, 0.3  # a kept result never settles a neighbour with more
 HEAVY_ENUMERATION = 0.05  # if an incomplete enumeration has this mass, heavy atoms are likely to remain
 
@@ -90,7 +106,7 @@ class InversionAttempt(NamedTuple):
     error: float  # relative to the smaller tail
 
     def size_needed(self) -> float:
-        """Return the grid size that resolves every harmonic, or that brings a longer enumeration."""
+        """Return the grid size that resolves any lattice's steps, or that allows a longer enumeration."""
         inversion = self.inversion
         if inversion.more_atoms_would_pay:
             return MEDIUM_GRID
@@ -106,7 +122,7 @@ class InversionAttempt(NamedTuple):
 
     def is_hopeless(self) -> bool:
         """Return whether the tilt is towards the wrong side, or the tail too small for any truncation."""
-        return self.error > 1 and (self.log_p > -0.1 or self.log_error < -300)
+        return self.error > 1 and (self.log_p > LOG_NEARLY_CERTAIN or self.log_error < LOG_HOPELESS_ERROR)
 
     def is_final(self) -> bool:
         """Return whether a finer grid is needless or impossible."""
@@ -132,8 +148,8 @@ class InversionSearch:
         sides, t = self.outline.sides, self.t
         at_an_end = any(0 <= side.sign * t - side.lowest < side.end_rounding for side in sides.values())
         if at_an_end or abs(t) > LARGEST_THRESHOLD:
-            return
-        low, high = self.outline.body
+            return  # no tilt reaches t, so it is left to the other methods
+        low, high = self.outline.body  # the interval that holds most of the sum's probability
         guess = 1 if t > self.outline.middle else -1
         for sign in (guess, -guess):
             latest = self._try_side(sides[sign])
@@ -144,15 +160,16 @@ class InversionSearch:
     def _try_side(self, side: SignedSum) -> InversionAttempt | None:
         """Carry out steps 1 to 3 for one tail, and return the latest attempt."""
         t = side.sign * self.t
-        log_share = LOG_FIRST_SHARE if self.outline.smooth > 1 else LOG_EXACT_SHARE
+        log_share = LOG_FIRST_SHARE if self.outline.continuous_copies > 1 else LOG_EXACT_SHARE
+        # The chance that one term alone passes t is a lower bound on the tail, so a share of it is safe.
         safe = side.truncations(t, side.log_one_jump(t) + log_share, log_share)
         first = self._try_truncations(side, safe)
         if not first:
-            return self._try_lower_truncations(side, safe, log_p=-10)
+            return self._try_lower_truncations(side, safe, log_p=LOG_FIRST_GUESS)
         if first.error < GOOD or first.inversion.exact or first.is_hopeless():
             return first
-        log_p = first.log_p if first.error < 1 else max(first.log_p, -10)
-        return self._try_lower_truncations(side, safe, min(log_p, -2)) or first
+        log_p = first.log_p if first.error < 1 else max(first.log_p, LOG_FIRST_GUESS)
+        return self._try_lower_truncations(side, safe, min(log_p, LOG_HIGHEST_GUESS)) or first
 
     def _try_lower_truncations(
         self, side: SignedSum, safe: list[Truncation], log_p: float
@@ -163,6 +180,7 @@ class InversionSearch:
             log_allowed = log_p + LOG_LOWERED_SHARE
             lower = side.truncations(side.sign * self.t, log_allowed, LOG_LOWERED_SHARE)
             lower = side.lowered(lower, log_allowed)
+            # A truncation is placed only to within its slack, so a smaller move is no change.
             cuts_off_more = any(
                 new.at < min(old.at - 2 * new.slack, term.extreme(side.sign))
                 for term, new, old in zip(self.terms, lower, safe, strict=True)
@@ -171,15 +189,19 @@ class InversionSearch:
                 break
             attempt = self._try_truncations(side, lower)
             if not attempt:  # no tilt reaches t, so the tail is far smaller than the guess
-                log_p -= 30
+                log_p -= DROP_WITHOUT_TILT
                 continue
             latest = attempt
             if attempt.inversion.tilted_sum.log_truncation_error < attempt.log_p + LOG_LOWERED_SHARE + 1:
                 # The guess held. Prefer this attempt to a poor one that is only slightly better.
-                if self.best and not self.best.error < 0.1 and attempt.log_error < self.best.log_error + 3:
+                if (
+                    self.best
+                    and not self.best.error < POOR_ERROR
+                    and attempt.log_error < self.best.log_error + LOG_SLIGHTLY_BETTER
+                ):
                     self.best = attempt
                 break
-            log_p = max(min(attempt.log_p, log_p - 2), log_p - 40)  # the guess was too high
+            log_p = max(min(attempt.log_p, log_p - LEAST_DROP), log_p - MOST_DROP)
         return latest
 
     def _try_truncations(self, side: SignedSum, truncations: list[Truncation]) -> InversionAttempt | None:
@@ -187,7 +209,7 @@ class InversionSearch:
         tilted_sum = tilted_towards(self.outline, side.sign, truncations, self.t)
         if not tilted_sum:
             return None
-        attempt = self._attempt(tilted_sum, FIRST_GRID if self.outline.smooth else COARSE_GRID)
+        attempt = self._attempt(tilted_sum, FIRST_GRID if self.outline.continuous_copies else COARSE_GRID)
         while not attempt.is_final() and attempt.inversion.size < COARSE_GRID:
             attempt = self._attempt(tilted_sum, 4 * attempt.inversion.size)
         self._coarse_attempts.append(attempt)
@@ -211,7 +233,10 @@ class InversionSearch:
         """Invert on finer grids, until the result is final or the grid has at least `largest` points."""
         while self.best and not self.best.is_final() and self.best.inversion.size < largest:
             inversion, tilted_sum = self.best.inversion, self.best.inversion.tilted_sum
-            if self.best.error > 1e-3 and inversion.log_least_error(self.t) > self.best.log_error - 1:
+            if (
+                self.best.error > WORTH_REFINING
+                and inversion.log_least_error(self.t) > self.best.log_error - 1
+            ):
                 break  # no grid makes up for the truncation, or for too weak a tilt
             if tilted_sum.tilt * tilted_sum.rounding_error > ROUGH:
                 break  # nor for rounding

@@ -26,7 +26,7 @@ class SumOutline:
         self.terms, self.of_ratio = terms, of_ratio
         self.log_finite = math.fsum(term.count * term.log_finite for term in terms)  # log P(all are finite)
         self.copies = sum(term.count for term in terms)
-        self.smooth = sum(term.count for term in terms if term.continuous)  # copies that have a density
+        self.continuous_copies = sum(term.count for term in terms if term.continuous)
         self.has_atoms = all(len(term.atoms.y) for term in terms)
         self.sides = {sign: SignedSum(terms, sign) for sign in (1, -1)}
 

@@ -1,8 +1,9 @@
 """The tails of a sum near its singularities, on ever finer grids.
 
-A term's density is singular only at the end of a monotone piece: at a turning point, or at the level that
-log L tends to where a component of both hypotheses dominates. So the sum's density is singular only where
-every copy of every term lies near such a value.
+Each term is one observation's log L, a piecewise monotone function of x. Its density is singular only at the
+values that the pieces end on: at a turning point, or at a limit, as when two mixtures share a heavy-tailed
+component and L levels off far out. So the sum's density is singular only where every copy of every term lies
+near such a value.
 
 1. Put a smooth weight, a taper, over each singular value of each term.
 2. Each way to assign all copies to tapers is a "singular part" of the sum's law. Subtract them all.
@@ -23,7 +24,7 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_sum
-from hyptool.probability.sums.grid import MARGIN, FourierGrid, power
+from hyptool.probability.sums.grid import MARGIN, FourierGrid, one_plus_to_the
 from hyptool.probability.sums.inversion import MEDIUM_GRID, QUADRATURE_ERROR, FourierInversion
 from hyptool.probability.sums.local_tails import LocalTails, TailsOffer
 from hyptool.probability.sums.sum_tails import GOOD, USELESS, SumTails
@@ -65,15 +66,15 @@ class SplitAtSingularities(LocalTails):
         if not _few_enough(tapers_by_term, counts):
             return None
         for term, tapers in zip(terms, tapers_by_term, strict=True):
-            term.mesh = refined_under(tapers, term, term.mesh)
-        tilted_sum = tilted_sum.on_current_panels()
+            term.mesh = refined_under(tapers, term, term.mesh)  # more quadrature panels
+        tilted_sum = tilted_sum.on_current_panels()  # tilted again, with those panels
 
         def transform_of_parts(grid: FourierGrid) -> Array:
             transform = np.ones(1)
             for part, tapers in zip(tilted_sum.parts, tapers_by_term, strict=True):
                 y, w = part.points_for(grid)
                 w = w * taper_weights(tapers, sign * (y + part.mean))
-                transform = transform * power(transform_less_1(grid, y, w), part.term.count)
+                transform = transform * one_plus_to_the(transform_less_1(grid, y, w), part.term.count)
             return transform
 
         tapered_by_term = []
@@ -88,7 +89,10 @@ class SplitAtSingularities(LocalTails):
 
     @ignore_float_errors
     def offer(self, t: Array, rough: bool) -> TailsOffer:
-        """Return the tails. They are settled if accurate, but for parts that rounding leaves unresolved."""
+        """Return the tails, and mark as final those that no other method need try to improve.
+
+        A `rough` request gets the same answer, since the work is kept for later ones.
+        """
         sign, rest = self.rest.tilted_sum.sign, self.rest.tails(t)
 
         def plus_rest(log_tail: Array, log_error: Array) -> SumTails:
@@ -99,6 +103,7 @@ class SplitAtSingularities(LocalTails):
         log_unresolved, log_unresolved_error = self.parts.log_tail(sign, t, np.full(len(t), np.inf))
         estimate = plus_rest(log_unresolved, log_unresolved_error)
         log_small = np.minimum(estimate.lower, estimate.upper)
+        # An unresolved part errs by about its mass. Once resolved, it errs by the quadrature's share of that.
         log_least_error = np.logaddexp(rest.log_error, log_unresolved_error + math.log(QUADRATURE_ERROR))
         promising = log_least_error < log_small + math.log(GOOD)
 
@@ -113,6 +118,7 @@ def _outermost_tapers(tilted_sum: TiltedSum) -> list[list[Taper]]:
     radius = TAPER_STEPS * tilted_sum.period / MEDIUM_GRID
     tapers_by_term = []
     for part, (y, _) in zip(tilted_sum.parts, tilted_sum.values, strict=True):
+        # A remainder is one point for the last bit of a piece, past its panels. So it marks that end's value.
         singular = np.append(part.term.atoms.y, part.term.remainders.y)
         offset = tilted_sum.sign * singular - part.mean
         in_range = (offset > y.min() - radius) & (offset < y.max() + radius)
@@ -194,7 +200,7 @@ class SingularPart:
         # The period is a multiple of this, so that most parts have equal grids and can share transforms.
         unit = 2.1 * outer_radius * sum(counts)  # a little over the width, if each taper has one value
         period = unit * math.ceil((self.high - self.low) / unit)
-        grid = FourierGrid(PART_GRID, period / (PART_GRID - 2 * MARGIN))
+        grid = FourierGrid(PART_GRID, period / (PART_GRID - 2 * MARGIN))  # with a margin at each end
 
         inner_radius = TAPER_STEPS * grid.step
         inner_tapers = [tapers_over(each.taper.values, inner_radius) for each in tapered]
@@ -206,8 +212,8 @@ class SingularPart:
 
         whole = cut_out = np.ones(1)
         for each, count in zip(transforms, counts, strict=True):
-            whole = whole * power(each.whole, count)
-            cut_out = cut_out * power(each.cut_out, count)
+            whole = whole * one_plus_to_the(each.whole, count)
+            cut_out = cut_out * one_plus_to_the(each.cut_out, count)
         of_density = whole - cut_out
         of_integral = np.append(0, of_density[1:] / (1j * grid.angles[1:]))
         inner = SingularParts([each.inner for each in transforms], counts)
@@ -221,7 +227,8 @@ class SingularPart:
         grid, share, coefficients, errors, inner = self._inverted
         offset = t - (self.low + self.high) / 2
         period = grid.size * grid.step
-        # The transform gives the periodic component of the distribution function. The rest is linear.
+        # The grid is centred on the part, so the distribution function rises from 0 at -period / 2 to
+        # `share` at period / 2. It is that line plus a periodic component, which the transform gives.
         at_end = grid.interpolated(coefficients, as_floats([period / 2]))
         periodic = grid.interpolated(coefficients, offset) - at_end
         tail = share / 2 - sign * (share * offset / period + periodic)

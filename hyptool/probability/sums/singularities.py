@@ -98,7 +98,7 @@ class Conditioning:
     """Makes the mixtures for one sum, and keeps each singularity's cases. `make_sum` makes a case's sum."""
 
     def __init__(self, outline: SumOutline, make_sum: SumMaker) -> None:
-        self.terms, self.continuous_copies, self.make_sum = outline.terms, outline.smooth, make_sum
+        self.terms, self.continuous_copies, self.make_sum = outline.terms, outline.continuous_copies, make_sum
         self._cases: dict[float, list[tuple[float, ConditionalSum]]] = {}  # by the singularity's place
 
     def mixture_near(self, t: float) -> MixtureOfCases | None:

@@ -42,7 +42,7 @@ class Term:
     Attributes:
         atoms: the values of y that have a probability of their own.
         mesh: quadrature panels over the part of y that has a density.
-        remainders: one point for each stretch of X beyond the panels or the listed outcomes.
+        remainders: one point, with all its mass, for each stretch of X beyond the panels or listed outcomes.
         open_ends: the signs for which sign * y goes on rising past all the points.
         continuous: whether there are any panels.
         whole: False if the term is conditioned on a range of y.
@@ -105,7 +105,10 @@ class Term:
         return math.inf if sign in self.open_ends else float(sign * self.edge(sign).y[0])
 
     def edge(self, sign: int) -> WeightedPoints:
-        """Return the one point at which sign * y, less its rounding error, is greatest."""
+        """Return the one point at which sign * y, less its rounding error, is greatest.
+
+        Taking off the error keeps a point that is extreme only through rounding from being chosen.
+        """
         points = self.sorted_points
         return points.rows(np.argmax(sign * points.y - points.rounding_error, keepdims=True))
 
@@ -151,6 +154,7 @@ class Term:
         log_tilted_off_mesh = (off_mesh.log_w + tilt * sign * off_mesh.y)[sign * off_mesh.y <= limit]
         log_largest = max(log_tilted.max(), log_tilted_off_mesh.max(initial=-np.inf))
         weights = np.exp(log_tilted - log_largest)
+        # The errors of the copies add up, so more copies need a tighter tolerance.
         tolerance = max(PANEL_TOLERANCE / math.sqrt(self.count), LEAST_PANEL_TOLERANCE)
         errors = quadrature_errors(mesh, weights, tilt * mesh.rounding_error)
         chosen = errors > tolerance * weights.sum(axis=1).sum()
@@ -159,7 +163,7 @@ class Term:
             if log_largest_past - log_largest + tilt * limit > LOG_NEGLIGIBLE:
                 weights = np.where(kept[:, None], 0, np.exp(mesh.log_w - log_largest_past))
                 chosen |= quadrature_errors(mesh, weights, as_floats(0)) > PANEL_TOLERANCE * weights.sum()
-        chosen &= mesh.doubles() > FEWEST_DOUBLES
+        chosen &= mesh.doubles() > FEWEST_DOUBLES  # a panel that spans only a few doubles cannot be split
         if chosen.any():
             self.mesh = quartered(self.statistic, self.law, mesh, chosen)
         return bool(chosen.any())
@@ -171,7 +175,10 @@ class Term:
         return term
 
     def split_by_side(self, value: float) -> list["Term"]:
-        """Return the term conditioned on each side of `value`, a turning point of g.
+        """Return the term conditioned on each side of `value`, which g takes at a turning point.
+
+        The density of y is singular there. Given the side, that singularity is at an end of the range,
+        where tilting can resolve it.
 
         The side with more probability close to the value comes first, and gets the points that tie with it.
         The other side gets the panels that straddle it. A side of probability 0 is left out.
@@ -226,6 +233,7 @@ class Term:
         """Return log P(sign * y > value and y is not an atom, given that y is finite) for each value.
 
         It uses no quadrature: g is inverted on each monotone piece, and the law of X gives the probability.
+        So it holds only for a `whole` term.
         """
         statistic = self.statistic
         cuts = statistic.cuts(sign * values)
@@ -238,7 +246,7 @@ class Term:
         lowest, highest = ends = as_floats([-self.extreme(-sign), self.extreme(sign)])
         if sign not in self._tail_tables:
             low, median, high = (self.quantile(sign, math.log(p)) for p in (0.1, 0.5, 0.9))
-            # The table holds the log less 1, so that it seeks no relative accuracy in a log near 0.
+            # A table keeps relative errors small, which is needless in a log near 0. So it holds log p - 1.
             self._tail_tables[sign] = Tabulated(
                 lambda y: self.log_smooth_tail(sign, y) - 1, median, high - low or 1.0, ends
             )

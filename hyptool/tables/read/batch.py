@@ -99,7 +99,10 @@ class RowBatch:
         return self.fields.column(column, rows)
 
     def holds_text(self, column: int) -> bool:
-        """Whether the file itself says that these cells are text, even where they look like numbers."""
+        """Whether the file itself says that these cells are text, even where they look like numbers.
+
+        Delimited text never does. Batches of formats that have types override this.
+        """
         return False
 
     def in_utf8(self) -> "RowBatch":
@@ -167,6 +170,7 @@ class RowBatch:
         ]
         with np.errstate(divide="ignore", invalid="ignore"):
             powers = LN_10.times(np.array(exponents, np.float64))
+            # The product is held in two doubles. Its small part is added first, so that it is not lost.
             logs = np.log(mantissas) + powers.rest + powers.rounded
         return np.asarray(logs, np.float64)[codes]
 

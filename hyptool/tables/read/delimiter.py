@@ -3,7 +3,8 @@
 Each delimiter that splits most rows is a candidate. But any text has spaces, so they drop out if tabs split
 the rows evenly, or commas or semicolons every line. In order of importance, the best candidate:
 
-1. splits every line evenly, and so gives numbers (spaces only without a header, which could be a title);
+1. splits every line evenly, and some of the cells are then numbers. For spaces this counts only if there is
+   no header, since a title has spaces too;
 2. splits every line evenly (not spaces), or else a header above rows with numbers. This tells a delimiter
    from a character that the cells merely hold;
 3. splits all the rows evenly;
@@ -49,7 +50,7 @@ class Split:
         """Whether the header has a name for each column, or for all but the first, as in R."""
         first_cells = self.rows[0].cells if self.rows else []
         if len(first_cells) == 1 and first_cells[0].isidentifier():
-            return False  # that is the name of a list, and the line above it is a title
+            return False  # a lone word heads a single column, and the supposed header is a title above it
         names = len(self.header.cells) if self.header else 0
         return names > 1 and names in (self.width, self.width - 1)
 
@@ -87,7 +88,8 @@ def find_delimiter(head: bytes, newline: bytes, decimal: str | None) -> Dialect:
 def _split(head: bytes, dialect: Dialect) -> Split | None:
     if not (records := first_records(head, 0, dialect)):
         return None
-    header, rows = header_and_rows(records, Hints())
+    header, rows = header_and_rows(records, Hints())  # with no hints, so that no name plays a part
+    # A record ends after its line break, so a gap before the next one is a blank line.
     if header and all(record.end < header.start for record in records if record.start < header.start):
         records = [header, *rows]  # a blank line sets any titles apart
     lines, rows = without_comments(records), without_comments(rows)
@@ -112,9 +114,10 @@ def _spaces_separate(split: Split) -> bool:
     """Whether spaces separate cells: not if they pad them, or stand inside values such as `5 %`."""
     cells = [cell for line in [split.header, *split.rows] if line for cell in line.cells]
     if not split.dialect.aligned and any(not cell or "\t" in cell for cell in cells):
-        return False
-    if 2 * sum(len(row.cells) == 1 for row in split.rows) >= len(split.rows) > 0:
-        return False
+        return False  # the spaces come in runs, or pad cells that tabs separate
+    unsplit = sum(len(row.cells) == 1 for row in split.rows)
+    if split.rows and 2 * unsplit >= len(split.rows):
+        return False  # a single column, some of whose cells have a space
     if split.rows and all(LIKE_A_NUMBER.fullmatch(" ".join(row.cells)) for row in split.rows):
         return False
     return split.has_numbers() or split.splits_every_line()

@@ -36,7 +36,7 @@ class Hints:
 
     is_name: Callable[[str], bool] = lambda name: False  # whether it knows a column of this name
     labels: frozenset[str] = frozenset()  # words that are values, in lower case
-    several_columns: bool = False  # the user asked for a column beyond the first
+    several_columns: bool = False  # the user asked for a second column, so `1,5` is two cells and not 1.5
 
     def is_value(self, cell: str) -> bool:
         word = cell.lower()
@@ -59,7 +59,7 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
     records = [_without_lone_hash(record, width) for record in records]
     index = _header_index(records, first_row, width, hints)
     if index is None:
-        return None, records[first_row:] or records[-1:]
+        return None, records[first_row:] or records[-1:]  # with no row, reading the last line names the fault
     if not hints.has_name(records[index]) and _is_malformed_row(records[index], width):
         return None, records[index:]
     return records[index], records[index + 1 :]
@@ -81,7 +81,7 @@ def _header_index(records: list[Record], first_row: int, width: int, hints: Hint
     for index in named or unnamed:
         if not _is_title(records, index, width, hints):
             return index
-    return named[0] if named else None
+    return named[0] if named else None  # a known name counts for more than the looks of a title
 
 
 def _at_or_last(records: list[Record], index: int) -> Record:
@@ -96,7 +96,7 @@ def is_annotation(row: Record, columns: Sequence[int], hints: Hints) -> bool:
 
 
 def _is_numbered_by_pandas(records: list[Record]) -> bool:
-    """Whether the table starts with `,0,1` above row `0`: a header of pandas, not a row with p = 0."""
+    """Whether the table starts with `,0,1` above row `0`: a header of pandas, not a row of values."""
     first, *names = records[0].cells
     numbered = not first and names == [str(number) for number in range(len(names))]
     return numbered and len(records) > 1 and records[1].cells[0] == "0"
@@ -132,6 +132,7 @@ def _first_row(records: list[Record], hints: Hints) -> int:
     for index, record in enumerate(records):
         if len(record.cells) == width and (not record.comment or hints.is_value(record.cells[0])):
             filled = [record.cells[column] for column in value_columns if record.cells[column]]
+            # Where those columns are all empty, every cell of the record must be a value.
             if all(map(hints.is_value, filled or record.cells)):
                 return index
     return len(records)
@@ -144,8 +145,10 @@ def _follows_settings(records: list[Record], index: int, width: int, hints: Hint
     above = records[:index]
     if any(map(hints.has_name, above)):
         return False  # it is a repeated header
+    # A spreadsheet pads a setting with empty cells, so only a full line could be a row.
     could_be_rows = any(len(record.cells) == width and record.cells[-1] for record in above)
     blank_line_above = records[index].start > above[-1].end
+    # In a single column, a blank line is a missing value, and sets nothing apart.
     return not could_be_rows or (blank_line_above and width > 1)
 
 
@@ -153,7 +156,7 @@ def _is_under_header(records: list[Record], index: int, width: int, hints: Hints
     """Whether a line with a known name in it is merely a row, under a full line of other names."""
     record, below = records[index], _at_or_last(records, index + 1)
     if hints.has_value(below) and not hints.has_value(record):
-        return False
+        return False  # words right above values are the header
     return any(
         len(above.cells) == width
         and not (above.comment or hints.has_value(above) or _is_title(records, above_index, width, hints))
@@ -166,14 +169,15 @@ def _is_title(records: list[Record], index: int, width: int, hints: Hints) -> bo
     record, below = records[index], _at_or_last(records, index + 1)
     cells = record.cells
     below_could_be_header = below is not record and not hints.has_value(below)
-    if record.comment:
+    if record.comment:  # `#CHROM POS` above rows is a header; `# Made by X` is not
         is_sentence = width == 1 and " " in cells[0].lstrip("# ")
         return below_could_be_header or len(cells) != width or is_sentence
     blank_line_below = below.start > record.end
-    if not below_could_be_header:
+    if not below_could_be_header:  # only a lone cell, set apart from a wider table, is then a title
         return blank_line_below and len(cells) == 1 and len(below.cells) > 1
     # A spreadsheet pads a title with empty cells to the width of the table.
     padded = 2 * sum(map(bool, cells)) <= width or (not cells[-1] and bool(below.cells[-1]))
+    # In a single column: `Run of 3 May` above `weight`.
     sentence_above_name = width == 1 and " " in cells[0] and " " not in below.cells[0]
-    is_setting = any(map(hints.is_value, cells[1:]))
+    is_setting = any(map(hints.is_value, cells[1:]))  # such as `alpha,0.05`
     return padded or sentence_above_name or blank_line_below or is_setting or len(cells) < len(below.cells)

@@ -34,7 +34,8 @@ BINARY_CHECK_BYTES = 1000  # a zero byte this early means a binary file; a later
 class TextTable(Table):
     """A table of delimited text.
 
-    `head` is what has been read from the source so far. `bare` names the column of a list without a header.
+    `head` is what has been read from the source so far. `hints` say which names and labels the command
+    expects, which helps to find the header. `bare` names the column of a list without a header.
     `line_word` is what messages call a row's place, and `decimal` is the user's "point" or "comma", if any.
     """
 
@@ -56,6 +57,7 @@ class TextTable(Table):
         if ambiguity := reading.ambiguity():
             raise HyptoolError(worded("{}: {}", source.name, ambiguity))
         self._reading = reading
+        # A pipe that paused this early is slow, so its rows are answered as they come.
         self.live = source.paused and len(head) < HEAD_BYTES // 2
 
         # The positions of records count from the end of any byte-order mark.
@@ -70,7 +72,7 @@ class TextTable(Table):
         self.first_line = 1 + head.count(reading.dialect.line_break, 0, rows_start)
 
         header = head[header_start:rows_start].rstrip(b"\r\n")
-        if reading.trailing:
+        if reading.trailing:  # the rows end in a delimiter that the header lacks
             header += reading.dialect.delimiter
         self.layout = Layout(
             source.name,
@@ -83,6 +85,7 @@ class TextTable(Table):
         )
 
     def skip_annotations(self, columns: Sequence[int]) -> None:
+        """Sets aside the `#` rows right under the header that have no value in the columns to be read."""
         header, rows = self._reading.header, self._reading.rows
         annotations = list(takewhile(lambda row: is_annotation(row, columns, self._hints), rows))
         if not header or not annotations:
@@ -95,6 +98,10 @@ class TextTable(Table):
         self.layout = replace(self.layout, annotations=text.rstrip(b"\r\n") + dialect.newline)
 
     def parts(self, store: Store | None = None) -> Iterator[Part]:
+        """Yields the blocks, each with its share of the file's bytes for the progress bar.
+
+        With a `store`, each can be read again in a second pass without staying in memory.
+        """
         source = self._source
         offset = self._rows_offset
         consumed_before = 0
