@@ -58,6 +58,11 @@ def information_fractions(
     return tuple(look / count for look in range(1, count + 1))
 
 
+def with_look_at_plan(shares: tuple[float, ...]) -> tuple[float, ...]:
+    """Return the shares of a test under way, and of one more look that ends it at the planned rows."""
+    return *shares, max(1.0, shares[-1] + float(SMALLEST_GAP))
+
+
 def _increasing(times: list[str] | list[float | str], looks: int | None) -> list[Fraction]:
     if not 1 <= len(times) <= MOST_LOOKS:
         raise HyptoolError(f"found {len(times):,} times. Give from 1 to {MOST_LOOKS:,}.")

@@ -51,6 +51,14 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     yield heading("As nominal p: stop and reject when the ordinary p-value is at most")
     yield grid(result.nominal_p)
     yield ""
+    if result.inflation and result.expected_h1:
+        yield heading(f"Samples for a power of {format_number(result.power, 6)}, over a fixed test's")
+        sizes = [
+            [name, format_number(largest, 6), format_number(result.expected_h1[name], 6)]
+            for name, largest in result.inflation.items()
+        ]
+        yield Grid(["boundary", "largest", "mean under H1"], sizes)
+        yield ""
     notes = [
         ("Time", f"the share of {_whole(result)} seen so far"),
         ("Spending", "Lan-DeMets" + (", alpha/2 a side" if result.tail == "two" else "")),
@@ -58,6 +66,10 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     ]
     if result.planned is not None:
         notes.insert(1, ("Spent", _spent(result)))
+    if result.power and result.tail == "two":
+        notes.append(("Power", "the chance of rejecting on the side of the true effect"))
+    if result.power and not result.final:
+        notes.append(("Samples", "if the next look is the last, at the planned rows"))
     if len(shown) < result.looks:
         notes.append(("Shown", worded("{} of {}; `format='csv'` gives them all", len(shown), count)))
     yield assumed_facts(notes, but=["Shown"])
@@ -78,10 +90,13 @@ def _spent(result: "Peek") -> str:
 
 def rows(result: "Peek") -> Iterator[dict[str, Any]]:
     columns = {"z": result.boundaries, "nominal_p": result.nominal_p, "alpha_spent": result.alpha_spent}
+    sizes = {"inflation": result.inflation or {}, "expected_h1": result.expected_h1 or {}}
+    of_whole_test = {f"{figure}.{name}": size for figure in sizes for name, size in sizes[figure].items()}
     for look, time in enumerate(result.times):
-        yield {"look": look + 1, "time": time, "naive_alpha": result.naive_alpha_by_look[look]} | {
+        of_look = {"look": look + 1, "time": time, "naive_alpha": result.naive_alpha_by_look[look]} | {
             f"{figure}.{name}": values[look] for figure in columns for name, values in columns[figure].items()
         }
+        yield of_look | of_whole_test
 
 
 def plot(result: "Peek", path: Path) -> None:

@@ -34,6 +34,10 @@ class Peek:
     planned: float | None = None  # the rows of which `times` are shares, if alpha is spent by a plan
     final: bool = True  # whether the last look spends all the alpha that is left
     notes: tuple[str, ...] = ()
+    # For a power that was asked for, each boundary's sample sizes as multiples of a fixed test's:
+    power: float | None = None
+    inflation: Mapping[str, float] | None = None  # the largest
+    expected_h1: Mapping[str, float] | None = None  # the mean under H1
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def _upper_z(log_p: float) -> float:
     return z + (log_upper_tail(z) - log_p) / z  # a Newton step: SciPy's inverse loses digits far out
 
 
-def _secant(excess: Callable[[float], float], z: float, slope: float) -> float:
+def secant(excess: Callable[[float], float], z: float, slope: float) -> float:
     """The root of a smooth convex or concave function, in few of its costly evaluations."""
     value = excess(z)
     for _ in range(MOST_STEPS):
@@ -84,7 +88,7 @@ def _wang_tsiatis(power: float, times: Sequence[float], log_alpha: float, sides:
         tried[c] = _given(c * shape, times, sides)
         return _upper_z(tried[c].log_spent[-1] - math.log(sides)) - fixed
 
-    return tried[_secant(excess, fixed + 0.2 * (len(times) > 1), slope=1)]
+    return tried[secant(excess, fixed + 0.2 * (len(times) > 1), slope=1)]
 
 
 def _spending(
@@ -107,7 +111,7 @@ def _spending(
         nonlocal z
         start = min(z, _upper_z(log_released[look]))
         # Too steep a slope keeps the first step short: a long one could leave the paths far behind.
-        z = _secant(lambda z: log_released[look] - log_crossing(z), start, slope=1000 + abs(start))
+        z = secant(lambda z: log_released[look] - log_crossing(z), start, slope=1000 + abs(start))
         return z
 
     return _boundary(*walk(times, sides, choose), sides)

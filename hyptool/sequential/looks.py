@@ -6,7 +6,7 @@ z = 70, where the density underflows, is as accurate as one at z = 2.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +42,7 @@ def _quadrature(low: float, high: float, sd: float) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
-class _Survivors:
+class Survivors:
     """The paths that a look let through: g times the quadrature weight, at increasing z."""
 
     time: float
@@ -63,13 +63,13 @@ class _Survivors:
         average: Array = np.vecdot(kernel, sliding_window_view(self.weighted, band)[first])
         return average / (sd * SQRT_2PI)
 
-    def _halfway_to(self, time: float, z: Array) -> "_Survivors":
+    def _halfway_to(self, time: float, z: Array) -> "Survivors":
         """A long step between two fine grids is far cheaper as two, by way of a coarse grid."""
         middle = math.sqrt(self.time * time)
         rho, sd = _bridge(middle, time)
         nodes, weights = _quadrature(rho * z[0] - REACH_SDS * sd, rho * z[-1] + REACH_SDS * sd, sd / 2)
         parts = np.array_split(nodes, math.ceil(len(nodes) * len(self.z) / LARGEST_KERNEL))
-        return _Survivors(middle, nodes, weights * np.concatenate([self.unstopped(middle, p) for p in parts]))
+        return Survivors(middle, nodes, weights * np.concatenate([self.unstopped(middle, p) for p in parts]))
 
     def log_crossing(self, time: float) -> Callable[[float], float]:
         """log P(not stopped so far, and above a boundary at a later time), as a function of the boundary."""
@@ -100,15 +100,31 @@ def walk(
         log_crossing = survivors.log_crossing(time) if survivors else log_upper_tail
         boundaries[look] = top = choose(look, log_crossing)
         log_crossings[look] = log_crossing(top)
-        if look + 1 == len(times):
-            break
-        sd = min(_bridge(time, times[look + 1])[1], _bridge(survivors.time, time)[1] if survivors else 1)
-        z, weighted = _quadrature(0 if sides == 2 else min(top, 0) - DEPTH, top, sd)
-        # A path now at z was past a boundary b with a chance below exp((z^2 - b^2) / 2): mostly, g is 1.
-        at_risk = np.maximum(z, 0) ** 2 > boundaries[:look].min(initial=np.inf) ** 2 - SAFE_GAP
-        if survivors and at_risk.any():
-            weighted[at_risk] *= survivors.unstopped(time, z[at_risk])
-        if sides == 2:
-            z, weighted = np.concatenate([-z[::-1], z]), np.concatenate([weighted[::-1], weighted])
-        survivors = _Survivors(time, z, weighted)
+        if look + 1 < len(times):
+            survivors = _let_through(survivors, times, boundaries[: look + 1], sides)
     return boundaries, log_crossings
+
+
+def survivors_by_look(times: Sequence[float], boundaries: Array, sides: int) -> Iterator[Survivors]:
+    """Yield the paths that each look lets through, for all looks but the last."""
+    survivors = None
+    for look in range(len(times) - 1):
+        survivors = _let_through(survivors, times, boundaries[: look + 1], sides)
+        yield survivors
+
+
+def _let_through(
+    earlier: Survivors | None, times: Sequence[float], boundaries: Array, sides: int
+) -> Survivors:
+    """Return the survivors of the look with the last of these boundaries, from those of the look before."""
+    look, top = len(boundaries) - 1, float(boundaries[-1])
+    time = times[look]
+    sd = min(_bridge(time, times[look + 1])[1], _bridge(earlier.time, time)[1] if earlier else 1)
+    z, weighted = _quadrature(0 if sides == 2 else min(top, 0) - DEPTH, top, sd)
+    # A path now at z was past a boundary b with a chance below exp((z^2 - b^2) / 2): mostly, g is 1.
+    at_risk = np.maximum(z, 0) ** 2 > boundaries[:look].min(initial=np.inf) ** 2 - SAFE_GAP
+    if earlier and at_risk.any():
+        weighted[at_risk] *= earlier.unstopped(time, z[at_risk])
+    if sides == 2:
+        z, weighted = np.concatenate([-z[::-1], z]), np.concatenate([weighted[::-1], weighted])
+    return Survivors(time, z, weighted)

@@ -9,6 +9,7 @@ app = command_app()
 EXAMPLES = """\b
 Examples:
   hyptool peek --looks 5 --alpha 0.05 --tail two
+  hyptool peek --looks 5 --alpha 0.025 --tail right --power 0.9
   hyptool peek --times 0.3,0.6,1 --alpha 0.025 --tail right
   hyptool peek --times 5000,8000 --planned 10000 --tail two
   hyptool peek --looks 365 --tail two --format csv --plot daily.png
@@ -45,6 +46,15 @@ def peek(
         bool,
         typer.Option("--final", help="With --planned: the last look ends the test, and spends the rest."),
     ] = False,
+    power: Annotated[
+        str | None,
+        typer.Option(
+            "--power",
+            metavar="P",
+            help="Also give the largest and the mean sample that each boundary needs for this power, "
+            "over a fixed test's.",
+        ),
+    ] = None,
     plot: Plot = None,
     format: Format = None,
     output: Output = None,
@@ -54,7 +64,7 @@ def peek(
     from hyptool.cli.reporting import deliver
     from hyptool.report import peek as report
 
-    result = peek(looks, tail=tail, alpha=alpha, times=times, planned=planned, final=final)
+    result = peek(looks, tail=tail, alpha=alpha, times=times, planned=planned, final=final, power=power)
     if plot:
         report.plot(result, plot)
     deliver(result, format, output, report.render, report.rows)
