@@ -17,6 +17,7 @@ class Dialect:
     newline: bytes = b"\n"
     decimal_comma: bool = False
     mark_is_certain: bool = False  # so the other of point and comma can only separate thousands
+    mark_is_assumed: bool = False  # for cells such as 1.500, so a later cell with the other mark is an error
 
     @property
     def line_break(self) -> bytes:
@@ -46,6 +47,11 @@ class Layout:
     parquet: bool = False
     json: bool = False
     open_ended: bool = False  # later rows may bring names of their own, as in a live pipe of JSON
+
+    def lines_above_rows(self) -> int:
+        """Returns how many lines the titles, the header and its annotations take."""
+        above = self.preamble + self.header + self.annotations
+        return above.count(self.dialect.line_break) + (1 if self.header else 0)
 
 
 def unquoted(cell: bytes) -> bytes:

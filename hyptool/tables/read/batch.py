@@ -22,6 +22,7 @@ from hyptool.tables.dialect import Layout, unquoted
 from hyptool.tables.read.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.read.values import MISSING, exact_value, plain_numbers
 
+FIRST_ROW_SLACK = 1000  # lines; a live pipe's small batches before this are not taken for a long table
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 TOTAL_TOLERANCE = 1e-3  # relative; a spreadsheet may have saved its cells rounded
 _ANY_EXPONENT = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)  # with more digits than a double has
@@ -140,9 +141,17 @@ class RowBatch:
         return values
 
     def _refuse_total(self, column: int, values: Floats) -> None:
-        """Raises an error if the last row says "Total" in its first cell and sums the rows above."""
+        """Raises an error if the last row says "Total" in its first cell and sums the rows above.
+
+        A later batch of a long table lacks the earlier rows. There it is enough that no other row says so.
+        """
         last = len(values) - 1
-        if column == 0 or last < 2 or not _TOTAL.fullmatch(self.text(0, last)):
+        if column == 0 or last < 0 or not _TOTAL.fullmatch(label := self.text(0, last)):
+            return
+        is_later_batch = self.first_line > self.layout.lines_above_rows() + FIRST_ROW_SLACK
+        if is_later_batch and all(self.text(0, row) != label for row in range(last)):
+            self.fail(last, column, "which is labelled as the total of the rows above. Remove that row.")
+        if last < 2:  # a sum needs two rows above it
             return
         with np.errstate(all="ignore"):
             sums = np.nansum(values[:last]), np.nansum(self.with_emptied_cells(column, values)[:last])
@@ -211,7 +220,9 @@ class RowBatch:
         for code, text in enumerate(labels.texts()):
             cell = str(words.get(text.lower(), text))
             try:
-                exact.append(exact_value(cell, dialect.decimal_comma, dialect.mark_is_certain))
+                exact.append(
+                    exact_value(cell, dialect.decimal_comma, dialect.mark_is_certain, dialect.mark_is_assumed)
+                )
             except HyptoolError as error:
                 first_row = np.arange(len(self))[rows][np.argmax(labels.codes == code)]
                 self.fail(first_row, column, error.message)

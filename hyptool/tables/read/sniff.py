@@ -100,7 +100,7 @@ def sniff(head: bytes, hints: Hints, decimal: str | None = None) -> Reading | No
     if head.endswith(b"\r\n", 0, first.end):
         dialect = replace(dialect, newline=b"\r\n")
     rows = head[reading.rows[0].start :] if reading.rows else b""
-    return replace(reading, dialect=with_decimal_mark(dialect, reading.cells(), rows, decimal))
+    return replace(reading, dialect=with_decimal_mark(dialect, list(reading.cells()), rows, decimal))
 
 
 def _read(head: bytes, records: list[Record], dialect: Dialect, hints: Hints) -> Reading:

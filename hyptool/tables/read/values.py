@@ -24,11 +24,14 @@ _GROUPED = re.compile(
 EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234: decimals or thousands
 
 
-def exact_value(cell: str, decimal_comma: bool, mark_is_certain: bool = False) -> Decimal:
+def exact_value(
+    cell: str, decimal_comma: bool, mark_is_certain: bool = False, mark_is_assumed: bool = False
+) -> Decimal:
     """Returns the number in a cell, or NaN if it is missing. Thousands separators and % are understood.
 
     `decimal_comma` says that one half is 0,5. If `mark_is_certain`, the other of point and comma can only
-    separate thousands. An error's message completes the sentence "found CELL, ...".
+    separate thousands. If `mark_is_assumed`, it cannot be a decimal mark either, since earlier cells would
+    then have been misread. An error's message completes the sentence "found CELL, ...".
     """
     text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     if text in MISSING:
@@ -46,7 +49,7 @@ def exact_value(cell: str, decimal_comma: bool, mark_is_certain: bool = False) -
     if grouped and not (reads_either_way and mark in text):
         text = text.replace(grouped[1], "")
     if match := _NUMBER.fullmatch(text.replace(",", ".")):
-        if mark_is_certain and other_mark in text:
+        if (mark_is_certain or mark_is_assumed) and other_mark in text:
             name = "comma" if decimal_comma else "point"
             raise HyptoolError(
                 worded(

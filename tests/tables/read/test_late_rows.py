@@ -1,0 +1,30 @@
+"""Rows far below the head of a file can show that the earlier ones were misread."""
+
+import pytest
+
+import hyptool
+from hyptool import HyptoolError
+
+
+def test_a_late_decimal_comma_puts_earlier_points_in_doubt(tmp_path):
+    (path := tmp_path / "t.tsv").write_text("id\tx\n" + "a\t1.500\n" * 300 + "z\t30,5\n")
+    with pytest.raises(HyptoolError, match=r"line 302.*Keep to one mark"):
+        hyptool.estimate_mean(path)
+    assert hyptool.estimate_mean(path, decimal="comma").mean == pytest.approx((300 * 1500 + 30.5) / 301)
+
+
+def test_a_date_shows_no_decimal_mark(tmp_path):
+    (path := tmp_path / "t.csv").write_text("day;x\n01.02;1.234\n02.02;2.500\n")
+    with pytest.raises(HyptoolError, match="decimals or thousands"):
+        hyptool.estimate_mean(path)
+
+
+def test_the_total_of_a_long_table_is_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,x\n" + "a,2\n" * 200_000 + "Total,400000\n")
+    with pytest.raises(HyptoolError, match=r"line 200002.*total of the rows above"):
+        hyptool.estimate_mean(path)
+
+
+def test_a_category_named_total_is_data(tmp_path):
+    (path := tmp_path / "t.csv").write_text("kind,x\n" + "HDL,2\nTotal,4\n" * 100_000)
+    assert hyptool.estimate_mean(path).mean == 3
