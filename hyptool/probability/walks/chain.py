@@ -1,0 +1,187 @@
+"""A walk on finitely many states, and what linear algebra gives of it.
+
+The states may be the nodes of a quadrature, so an entry of the matrix need not be a probability.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+
+SHIFT = 1e-11  # added to I - K in inverse iteration, lest a very long run length make it singular
+SETTLED = 1e-10  # the change in a distribution at which an iteration has converged
+ITERATIONS_PER_SQUARING = 12
+MOST_SQUARINGS = 30
+MOST_INVERSE_ITERATIONS = 400  # with a sparse matrix, which cannot be squared
+MOST_PRODUCTS = 3e9  # multiplications in stepping through a horizon: some seconds
+
+
+class Chain(NamedTuple):
+    """State 0 is the start. Each row of `moves` and its two chances of stopping add up to 1.
+
+    Attributes:
+        moves: the matrix K of moves between states; a NumPy array, or a SciPy sparse one for counts.
+        above, below: the chance of stopping at each barrier in the next step, from each state.
+        carried: the value to which each state adds its next step.
+    """
+
+    moves: Any
+    above: Array
+    below: Array
+    carried: Array
+
+    @property
+    def dense(self) -> bool:
+        return isinstance(self.moves, np.ndarray)
+
+    @ignore_float_errors
+    def run_lengths(self) -> Array:
+        """Return the mean number of steps until the walk stops, from each state.
+
+        It solves (I - K) L = 1. For a long run I - K is nearly singular, and its row sums, the chances of
+        stopping, are lost to rounding. So write L = L[0] + v with v[0] = 0. Then (I - K) v + L[0] * stopping
+        = 1, where the chances enter with all their digits. For a CUSUM, this makes L[0] the mean length of an
+        excursion from 0 over its chance of ending in an alarm.
+        """
+        stopping = self.above + self.below
+        if not stopping.any():
+            return np.full(len(stopping), np.inf)
+        solution = self._solver(first_column=stopping)(np.ones(len(stopping)))
+        lengths = solution + solution[0]
+        lengths[0] = solution[0]
+        return as_floats(lengths)
+
+    def totals(self, gains: Array) -> Array:
+        """Return the expected sum of `gains` over the states visited from the start, for each column."""
+        return as_floats(self._solver()(gains)[0])
+
+    def quasi_stationary(self) -> Array:
+        """Return the distribution of the state after a long time, given that the walk has not stopped.
+
+        It is the leading left eigenvector of K, found by inverse iteration.
+        """
+        size = len(self.above)
+        distribution = np.eye(1, size)[0]
+        if not self.dense:
+            solve = self._solver(shift=SHIFT, transposed=True)
+            return _iterated(solve, distribution, MOST_INVERSE_ITERATIONS)[0]
+        inverse = np.linalg.inv((1 + SHIFT) * np.eye(size) - self.moves.T)
+        for _ in range(MOST_SQUARINGS):
+            distribution, settled = _iterated(inverse.dot, distribution, ITERATIONS_PER_SQUARING)
+            if settled:
+                break
+            inverse = inverse / np.abs(inverse).max()
+            inverse = inverse @ inverse
+        return as_floats(distribution)
+
+    def within(self, steps: int, gains: Array) -> tuple[Array, Array]:
+        """Return the expected sums of the columns of `gains` over the first steps, and the state after them.
+
+        The state is a row of K^steps, so it adds up to the chance that the walk has not stopped.
+        """
+        size = len(self.above)
+        squaring_is_quicker = steps > size * math.log2(steps + 1) / 8  # matrix products run 8 times as fast
+        if self.dense and squaring_is_quicker:
+            return self._within_by_squaring(steps, gains)
+        transposed = self.moves.T
+        stopping = self.above + self.below
+        state, total = np.eye(1, size)[0], np.zeros(gains.shape[1])
+        for done in range(steps):
+            if done * self.moves.size > MOST_PRODUCTS:
+                raise HyptoolError(f"{steps:,} steps are too many to follow with these counts. Use fewer.")
+            total += state @ gains
+            previous, state = state, transposed @ state
+            alive = state.sum()
+            if alive <= 0:
+                break
+            if done % 16 == 0 and np.all(
+                np.abs(state / alive * previous.sum() - previous) <= SETTLED * np.abs(previous) + 1e-30
+            ):
+                # The shape has settled, so the remaining steps form a geometric series.
+                hazard, remaining = float(state @ stopping) / alive, steps - done - 1
+                log_survival = remaining * math.log1p(-min(hazard, 1 - 1e-16))
+                visits = -math.expm1(log_survival) / hazard if hazard else remaining
+                return total + visits * (state @ gains), state * math.exp(log_survival)
+        return total, state
+
+    def _within_by_squaring(self, steps: int, gains: Array) -> tuple[Array, Array]:
+        state, total = np.eye(1, len(self.above))[0], np.zeros(gains.shape[1])
+        power, stopping = self.moves, self.above + self.below
+        while steps:
+            if steps % 2:
+                total, state = total + state @ gains, state @ power
+            steps //= 2
+            gains, stopping = gains + power @ gains, stopping + power @ stopping
+            power = power @ power
+            # Rounding in the row sums would double with every squaring, and swamp a rare alarm.
+            rare = stopping < 0.5
+            power[rare] *= ((1 - stopping[rare]) / power[rare].sum(axis=1))[:, None]
+        return total, state
+
+    def _solver(
+        self, first_column: Array | None = None, shift: float = 0.0, transposed: bool = False
+    ) -> Callable[[Array], Array]:
+        """Return the function that solves a system in (1 + shift) I - K, with its first column replaced."""
+        size = len(self.above)
+        if self.dense:
+            matrix = -self.moves
+            matrix.flat[:: size + 1] += 1 + shift
+            if first_column is not None:
+                matrix[:, 0] = first_column
+            return partial(_solved, matrix.T if transposed else matrix)
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        matrix = sparse.csc_array((1 + shift) * sparse.identity(size) - self.moves)
+        if first_column is not None:
+            matrix = sparse.hstack([sparse.csc_array(first_column[:, None]), matrix[:, 1:]], format="csc")
+        try:
+            factors = splu(matrix)
+        except RuntimeError:  # it is singular
+            return lambda right: np.full(right.shape, np.inf)
+        return partial(factors.solve, trans="T" if transposed else "N")
+
+
+def _solved(matrix: Array, right: Array) -> Array:
+    """Return the solution of a linear system. It is infinite if there is none: the walk never stops."""
+    try:
+        return np.linalg.solve(matrix, right)
+    except np.linalg.LinAlgError:
+        return np.full(right.shape, np.inf)
+
+
+def _iterated(apply: Callable[[Array], Array], distribution: Array, most: int) -> tuple[Array, bool]:
+    """Return the distribution after applying the map and rescaling until it settles, and whether it did."""
+    for _ in range(most):
+        previous, distribution = distribution, apply(distribution)
+        distribution /= distribution.sum()
+        if np.abs(distribution - previous).sum() < SETTLED:
+            return distribution, True
+    return distribution, False
+
+
+def both_sides(one: Chain, other: Chain) -> Chain:
+    """Return the chain of two CUSUMs that run together, whose steps never add up to more than 0.
+
+    When one of them alarms, the other is then at 0. So any expectation from the states (a, b) has the form
+    u(a, 0) + u(0, b) - u(0, 0), and the states on the two axes are enough. They are (0, 0), the rest of
+    `one`, and the rest of `other`.
+    """
+    size, other_size = len(one.above), len(other.above)
+    rows = np.append(np.arange(size), np.zeros(other_size - 1, int))
+    other_rows = np.append(np.zeros(size, int), np.arange(1, other_size))
+    first, second = one.moves[rows], other.moves[other_rows]
+    if one.dense and other.dense:
+        moves = np.hstack([first[:, :1] + second[:, :1] - 1, first[:, 1:], second[:, 1:]])
+    else:
+        from scipy import sparse
+
+        first, second = sparse.csc_array(first), sparse.csc_array(second)
+        to_start = sparse.csc_array((first[:, :1] + second[:, :1]).toarray() - 1)
+        moves = sparse.hstack([to_start, first[:, 1:], second[:, 1:]], format="csr")
+    return Chain(moves, one.above[rows], other.above[other_rows], one.carried[rows])

@@ -1,0 +1,101 @@
+"""The search for the point at which a rising function, the log of a run length less its target, reaches 0."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array
+
+MOST_STEPS = 100
+EQUAL = 1e-12  # logs of run lengths that are this close differ only by rounding
+FEWEST_DIGITS = 5  # of a limit that lies between two values
+NARROWEST = 1e-8  # a bracket this narrow, relative to its position, holds a jump
+
+
+class Crossing(NamedTuple):
+    """Where the function reaches 0, and its slope there. `jumps` says that it passes 0 just before."""
+
+    point: float
+    slope: float
+    jumps: bool = False
+
+
+def crossing(function: Callable[[float], float], start: Crossing, least: float, tolerance: float) -> Crossing:
+    """Return the point from `least` on where the function is within `tolerance` of 0, or first above it.
+
+    It is the secant method, which bisects wherever that is slow. Unlike `find_root` it needs no bracket,
+    and from a good start takes three evaluations, each of which solves a linear system.
+    """
+    low, high = -math.inf, math.inf
+    point, slope = max(start.point, least), start.slope
+    stride = 4 / slope  # the longest step outside a bracket; it doubles when it is used
+    previous: tuple[float, float] | None = None
+    for _ in range(MOST_STEPS):
+        value = function(point)
+        if abs(value) <= tolerance or (value > 0 and point == least):
+            return Crossing(point, slope)
+        if value < 0:
+            low = point
+        else:
+            high = point
+        if high - low <= NARROWEST * max(abs(high), 1 / start.slope) < math.inf:
+            return Crossing(high, start.slope, jumps=True)
+
+        slow = False
+        if previous:
+            previous_point, previous_value = previous
+            secant = (value - previous_value) / (point - previous_point)
+            slope = secant if 0 < secant < math.inf else slope / 2
+            slow = not abs(value) < abs(previous_value) / 2
+        previous = point, value
+        step = -value / slope
+        if math.isfinite(high - low):
+            point = point + step if low < point + step < high and not slow else (low + high) / 2
+        elif abs(step) < stride:
+            point = max(point + step, least)
+        else:
+            point = max(point + (stride if value < 0 else -stride), least)
+            stride *= 2
+    raise HyptoolError("no limit gives this run_length with these laws. Ask for a shorter one.")
+
+
+def lowest_multiple(function: Callable[[float], float], span: float, near: float) -> float:
+    """Return the lowest multiple of the span, found from a limit near it, at which the function reaches 0.
+
+    If the function is the same at the next multiple, the statistic cannot take this one, and it is skipped.
+    """
+
+    def reaches(multiple: int) -> bool:
+        return multiple > 0 and function(multiple * span) >= -EQUAL
+
+    start, stride = max(1, round(near / span)), 1
+    while reaches(start - stride) or not reaches(start + stride):
+        stride *= 2
+    multiple = start - stride + bisect_left(range(start - stride, start + stride), True, key=reaches)
+    for _ in range(MOST_STEPS):
+        if not function((multiple + 1) * span) - function(multiple * span) < EQUAL:
+            break
+        multiple += 1
+    return float(f"{multiple * span:.14g}")
+
+
+def lowest_between_values(
+    function: Callable[[float], float], values: Array, low: float, high: float
+) -> float:
+    """Return a short decimal just above the one of the sorted `values` after which the function reaches 0.
+
+    It is below 0 at `low` and not at `high`, and jumps only just after each value.
+    """
+    points = [low, *values.tolist(), high]
+    first = bisect_left(points, True, lo=1, hi=len(points) - 1, key=lambda point: function(point) >= -EQUAL)
+    failing, reaching = points[first - 1], points[first]
+    if failing == 0:
+        return float(reaching)
+    for digits in range(FEWEST_DIGITS, 9):
+        decimals = digits - 1 - math.floor(math.log10(failing))
+        limit = round(math.ceil(failing * (1 + 10 * NARROWEST) * 10**decimals) / 10**decimals, decimals)
+        if limit < reaching:
+            return float(limit)
+    return float(reaching)

@@ -1,0 +1,144 @@
+"""The law of a step that is a sum: of a group of samples, of features, or of the squares of normals."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_errors
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.llr.piecewise import PiecewiseMonotone
+from hyptool.probability.sums.atoms import ZERO, Atoms, merged
+from hyptool.probability.walks.step import NONE, Step
+from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable
+
+if TYPE_CHECKING:
+    from hyptool.probability.quadratic_form import QuadraticForm
+
+SAME_VALUE = 1e-13  # atoms this close, relative to the largest, differ only by rounding
+MOST_PAIRS = 20_000_000  # of atoms, in one addition of two laws
+MOST_SINGULAR = 40  # a sum with more singular values has so many terms that each is mild
+
+
+class Summand(NamedTuple):
+    """Independent copies of a statistic of x, where x follows `law`. `step` is the law of one copy."""
+
+    statistic: PiecewiseMonotone
+    law: Distribution
+    copies: int
+    step: Step
+
+
+def step_of_atoms(
+    values: Array, weights: Array, continuous: TailTable | None = None, singular: Array = NONE
+) -> Step:
+    """Return the step with these atoms, which may be in any order, repeated or infinite."""
+    finite = np.isfinite(values)
+    atoms = _merged(values[finite], weights[finite])
+    all_values = np.concatenate([[-np.inf], atoms.y, [np.inf]])
+    all_weights = np.concatenate(
+        [[weights[values == -np.inf].sum()], atoms.w, [weights[values == np.inf].sum()]]
+    )
+    return Step(all_values[all_weights > 0], all_weights[all_weights > 0], continuous, singular)
+
+
+@ignore_float_errors
+def quadratic_step(form: "QuadraticForm") -> Step:
+    """Return the law of a quadratic in independent normals."""
+
+    def tails(y: Array) -> SmoothTails:
+        found = form.tails(y)
+        return SmoothTails(np.exp(found.lower), np.exp(found.upper), _bounded(np.exp(found.log_error)))
+
+    vertex = as_floats([form.sides[1].vertex])
+    singular = vertex[np.isfinite(vertex)]
+    return Step(NONE, NONE, TailTable(tails, form.mean, form.sd, singular), singular)
+
+
+@ignore_float_errors
+def summed_step(summands: Sequence[Summand]) -> Step:
+    """Return the law of the sum. Its atoms are listed, and its continuous part comes from `sums`."""
+    if len(summands) == 1 and summands[0].copies == 1:
+        return summands[0].step
+    atoms = ZERO
+    for summand in summands:
+        finite = np.isfinite(summand.step.values)
+        one_copy = Atoms(summand.step.values[finite], summand.step.weights[finite])
+        atoms = _added(atoms, _repeated(one_copy, summand.copies))
+    p_minus, p_plus = (_chance_of_infinity(summands, value) for value in (-np.inf, np.inf))
+    if p_minus and p_plus:
+        raise HyptoolError("one step can rule out both h0 and h1, so its log L is undefined.")
+    values, weights = np.append(atoms.y, [-np.inf, np.inf]), np.append(atoms.w, [p_minus, p_plus])
+    if all(summand.step.discrete for summand in summands) or p_minus + p_plus == 1:
+        return step_of_atoms(values, weights)
+    singular = _singular_sums(summands)
+    return step_of_atoms(values, weights, _continuous_part(summands, atoms, singular), singular)
+
+
+def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array) -> TailTable:
+    """Return the table of the sum's tails, less those of its finite atoms."""
+    from hyptool.probability.sums.sum_distribution import SumDistribution
+    from hyptool.probability.sums.term import Term
+
+    total = SumDistribution([Term(each.statistic, each.law, each.copies) for each in summands])
+    only_atoms = Step(atoms.y, atoms.w)
+
+    def tails(y: Array) -> SmoothTails:
+        y = y + only_atoms.tie / 100  # so that both laws agree on which side of y an atom lies
+        found = total.tails(y)
+        lower, upper, error = (np.exp(log + total.log_finite) for log in found[:3])
+        atoms_lower, atoms_upper = only_atoms.tails(y)
+        lower = np.where(y <= -total.extreme(-1) + only_atoms.tie, 0, np.maximum(lower - atoms_lower, 0))
+        upper = np.where(y >= total.extreme(1), 0, np.maximum(upper - atoms_upper, 0))
+        return SmoothTails(lower, upper, _bounded(error))
+
+    return TailTable(tails, total.middle, total.width / 2, distinct(singular, atoms.y))
+
+
+def _bounded(error: Array) -> Array:
+    """Return the errors of tails. An infinite one marks a tail that is too small to compute."""
+    return np.where(np.isfinite(error), error, NEGLIGIBLE)
+
+
+def _chance_of_infinity(summands: Sequence[Summand], value: float) -> float:
+    """Return the probability that some term takes this infinite value."""
+    log_never = sum(
+        each.copies * np.log1p(-each.step.weights[each.step.values == value].sum()) for each in summands
+    )
+    return -math.expm1(log_never)
+
+
+def _singular_sums(summands: Sequence[Summand]) -> Array:
+    """Return the sums of an atom or a singular value of each term, unless they are very many."""
+    sums = as_floats([0])
+    for summand in summands:
+        values = distinct(summand.step.singular, summand.step.values[np.isfinite(summand.step.values)])
+        for _ in range(min(summand.copies, MOST_SINGULAR + 1)):
+            sums = np.add.outer(sums, values).ravel()
+            sums = _merged(sums, np.ones(len(sums))).y
+            if len(sums) > MOST_SINGULAR or summand.copies > MOST_SINGULAR:
+                return NONE
+    return sums
+
+
+def _merged(values: Array, weights: Array) -> Atoms:
+    return merged(values, weights, tie=SAME_VALUE * float(np.abs(values).max(initial=0)))
+
+
+def _added(first: Atoms, second: Atoms) -> Atoms:
+    """Return the atoms of the sum of two independent variables, without the negligible ones."""
+    if len(first.y) * len(second.y) > MOST_PAIRS:
+        raise HyptoolError("log L of one step takes too many values to list. Use fewer samples or features.")
+    atoms = _merged(np.add.outer(first.y, second.y).ravel(), np.outer(first.w, second.w).ravel())
+    return atoms.rows(atoms.w > NEGLIGIBLE)
+
+
+def _repeated(atoms: Atoms, copies: int) -> Atoms:
+    """Return the atoms of the sum of independent copies, by repeated doubling."""
+    if copies == 1:
+        return atoms
+    half = _repeated(atoms, copies // 2)
+    doubled = _added(half, half)
+    return _added(doubled, atoms) if copies % 2 else doubled

@@ -1,0 +1,140 @@
+"""The continuous part of a step's law, as a polynomial distribution function on each of many cells.
+
+Only tails are asked of the law, since they are finite where a density has a pole. A cell is halved until
+its polynomial is accurate relative to the smaller tail, so rare steps keep their digits.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_errors
+
+NEGLIGIBLE = 1e-24  # the table ends where a tail is below this: 12 digits under the rarest false alarm
+DEGREE = 10
+TOLERANCE = 1e-9  # of a cell's polynomial, relative to the smaller tail
+NARROWEST = 1e-11  # a cell, relative to its position or to the spread; narrower ones show only rounding
+MOST_CELLS = 3000
+SMALLEST_TAIL_JUDGED = 1e-10  # the law's own error in a smaller tail is taken relative to this
+DOUBLINGS_AT_ONCE = 3  # in the search for the table's ends; far tails of a sum are slow to compute
+MOST_DOUBLINGS = 300
+
+_ANGLES = np.linspace(np.pi, 0, DEGREE + 1)
+_NODES = np.cos(_ANGLES)  # Chebyshev's extreme points, from -1 to 1
+_TO_CHEBYSHEV = np.linalg.inv(np.cos(np.outer(_ANGLES, np.arange(DEGREE + 1))))
+_TO_POWERS = np.linalg.inv(np.vander(_NODES, increasing=True))
+
+
+class SmoothTails(NamedTuple):
+    """Probabilities, not logs, of the continuous part alone, at each of some values y."""
+
+    lower: Array
+    upper: Array
+    error: Array  # absolute
+
+
+TailFunction = Callable[[Array], SmoothTails]
+
+
+class TailTable:
+    """An interpolation of `tails`, whose cells end on the `singular` values, where it is not smooth.
+
+    `center` and `spread` are a rough location and scale, from which to start.
+
+    Attributes:
+        edges: the ends of the cells, in order.
+        mass: the probability of the continuous part.
+        error: the relative error of the tails.
+    """
+
+    @ignore_float_errors
+    def __init__(self, tails: TailFunction, center: float, spread: float, singular: Array) -> None:
+        edges = distinct(center, *(_outwards(tails, center, sign * spread) for sign in (-1, 1)))
+        edges = distinct(edges, singular[(singular > edges[0]) & (singular < edges[-1])])
+        low, high, found = _accurate_cells(tails, edges, spread)
+        possible = np.flatnonzero((found.lower[:, -1] > NEGLIGIBLE) & (found.upper[:, 0] > NEGLIGIBLE))
+        kept = slice(possible[0], possible[-1] + 1)
+        lower, upper, error = (column[kept] for column in found)
+        self.edges = np.append(low[kept], high[kept][-1])
+        self._half_widths = np.diff(self.edges) / 2
+
+        gained = _gained(lower, upper)
+        self._masses = gained[:, -1]
+        self._powers = _TO_POWERS @ gained.T
+        self._slopes = self._powers[1:] * np.arange(1, DEGREE + 1)[:, None] / self._half_widths
+        self._before = np.append(0, np.cumsum(self._masses))
+        self._after = np.append(np.cumsum(self._masses[::-1])[::-1], 0)
+        self.mass = float(self._before[-1])
+        self.error = float(np.max(error / (np.minimum(lower, upper) + SMALLEST_TAIL_JUDGED)))
+
+    def tails(self, y: Array) -> tuple[Array, Array]:
+        """Return the probabilities below and above each y."""
+        cell = self.cell_of(y)
+        gained = np.clip(self._polynomial(self._powers, cell, y), 0, np.abs(self._masses[cell]))
+        gained = np.where(y >= self.edges[-1], self._masses[cell], np.where(y <= self.edges[0], 0, gained))
+        return self._before[cell] + gained, self._after[cell + 1] + (self._masses[cell] - gained)
+
+    def between(self, low: Array, high: Array) -> Array:
+        """Return the probability of each interval, which must lie within one cell."""
+        cell = self.cell_of((low + high) / 2)
+        up_to_low, up_to_high = self._polynomial(self._powers, cell, np.stack([low, high]))
+        return as_floats(up_to_high - up_to_low)
+
+    def density(self, cell: Array, y: Array) -> Array:
+        """Return the density at each y, which lies in the given cell. The two arrays are broadcast."""
+        return self._polynomial(self._slopes, cell, y)
+
+    def cell_of(self, y: Array) -> Array:
+        """Return the index of the cell that holds each y, or of the nearest."""
+        return np.searchsorted(self.edges[1:-1], y)
+
+    def _polynomial(self, powers: Array, cell: Array, y: Array) -> Array:
+        """Return each cell's polynomial at y, by Horner's rule."""
+        t = np.clip((y - self.edges[cell]) / self._half_widths[cell] - 1, -1, 1)
+        value = np.zeros(t.shape)
+        for coefficients in powers[::-1]:
+            value *= t
+            value += coefficients[cell]
+        return value
+
+
+def _outwards(tails: TailFunction, center: float, stride: float) -> Array:
+    """Return center + stride * (1, 2, 4, ...), as far as the first point with a negligible tail beyond it."""
+    points = center + stride * 2.0 ** np.arange(MOST_DOUBLINGS)
+    for start in range(0, MOST_DOUBLINGS, DOUBLINGS_AT_ONCE):
+        found = tails(points[start : start + DOUBLINGS_AT_ONCE])
+        negligible = (found.upper if stride > 0 else found.lower) <= NEGLIGIBLE
+        if negligible.any():
+            return points[: start + negligible.argmax() + 1]
+    raise HyptoolError("the tails of one step are too heavy for its walk to be computed.")
+
+
+def _gained(lower: Array, upper: Array) -> Array:
+    """Return the probability from each cell's start to each of its nodes, from the smaller tail."""
+    return np.where(lower[:, -1:] < upper[:, :1], lower - lower[:, :1], upper[:, :1] - upper)
+
+
+def _accurate_cells(tails: TailFunction, edges: Array, spread: float) -> tuple[Array, Array, SmoothTails]:
+    """Return the ends of cells on which a polynomial is accurate, in order, and the tails at their nodes."""
+    low, high = edges[:-1], edges[1:]
+    finished: list[tuple[Array, ...]] = []
+    while len(low):
+        if len(low) + sum(len(cells[0]) for cells in finished) > MOST_CELLS:
+            raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
+        y = np.outer(low, (1 - _NODES) / 2) + np.outer(high, (1 + _NODES) / 2)
+        lower, upper, error = (column.reshape(y.shape) for column in tails(y.ravel()))
+        misfit = np.abs(_gained(lower, upper) @ _TO_CHEBYSHEV[-2:].T).sum(axis=1)
+        tail = np.minimum(lower, upper)[:, DEGREE // 2]
+        narrowest = NARROWEST * np.maximum(np.abs(low), spread)
+        # Rounding y moves a tail by a share of the cell's mass, which grows as the cell narrows.
+        rounding = np.abs(_gained(lower, upper)[:, -1]) * narrowest / (high - low)
+        done = misfit <= TOLERANCE * tail + 2 * error.max(axis=1) + rounding + NEGLIGIBLE
+        done |= high - low < narrowest
+        finished.append((low[done], high[done], lower[done], upper[done], error[done]))
+        middle = (low + high)[~done] / 2
+        low, high = np.append(low[~done], middle), np.append(middle, high[~done])
+    low, high, lower, upper, error = (as_floats(np.concatenate(part)) for part in zip(*finished, strict=True))
+    order = np.argsort(low)
+    return low[order], high[order], SmoothTails(lower[order], upper[order], error[order])
