@@ -37,6 +37,8 @@ class Criterion(NamedTuple):
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
     designer: Designer | None = None
+    on_stream: bool = False  # it takes steps one by one, and `monitor` runs it
+    stream_keys: tuple[str, ...] = ()  # those of `StreamKeys` that it reads
 
     @property
     def kind(self) -> RuleKind:

@@ -220,6 +220,21 @@ class Given(NamedTuple):
     region: Region
 
 
+class StreamKeys(NamedTuple):
+    """The keys that only rules for streams read."""
+
+    run_length: Exact | None = None
+    limit: Exact | tuple[Exact, ...] | None = None
+    reference: Exact | None = None
+    weight: Exact | None = None
+    horizon: Exact | None = None
+    alpha_is_frequency: bool = False  # as in 1/year, so that 1 / alpha is a run length
+
+    def given(self) -> list[str]:
+        """Return the names of those that the spec has."""
+        return [key for key, value in self._asdict().items() if not isinstance(value, bool | None)]
+
+
 @dataclass(frozen=True)
 class Problem:
     """The keys of a spec; None where it leaves one out."""
@@ -237,4 +252,5 @@ class Problem:
     rate: Exact | None = None  # decisions per second
     beta: Exact | None = None
     effect: Exact | None = None
+    stream: StreamKeys = StreamKeys()  # noqa: RUF009
     written: object = None  # the spec's own tree, from which a rule is saved

@@ -14,7 +14,7 @@ from hyptool.decision.accuracy import allowed_error
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, check_inputs, designer_of
 from hyptool.decision.design import check_accuracy, is_inaccurate, log_figures, reported_rates
-from hyptool.decision.problem import Model, Problem
+from hyptool.decision.problem import Model, Problem, StreamKeys
 from hyptool.decision.results import Axis
 from hyptool.decision.rule import Solution
 from hyptool.errors import HyptoolError, located, worded
@@ -37,7 +37,18 @@ IN_LOGS = (
     "seconds_between_false_alarms",
 )
 
-OUTSIDE_THE_MODEL = ("alpha", "priors", "costs", "rate", "randomize", "reject", "name", "beta", "effect")
+OUTSIDE_THE_MODEL: tuple[str, ...] = (
+    "alpha",
+    "priors",
+    "costs",
+    "rate",
+    "randomize",
+    "reject",
+    "name",
+    "beta",
+    "effect",
+)
+OUTSIDE_THE_MODEL += StreamKeys._fields
 LARGEST_BATCH = 8192
 SMALLEST_BATCH = 4  # fewer points are as quick one by one
 MOST_GRID_POINTS = 400_000  # that the solver holds for a whole batch

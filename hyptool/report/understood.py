@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hyptool.decision.base_design import BaseDesign
-from hyptool.decision.criteria import has_significance_test
+from hyptool.decision.criteria import CRITERIA, has_significance_test
 from hyptool.decision.problem import Problem, Tail
 from hyptool.numerics.numbers import format_number
 
@@ -36,4 +36,8 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
     if problem.tail and has_significance_test(design.rule for design in designs):
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
         facts.append(("Tail", "two: both tails together" if by_distance else TAILS[problem.tail]))
+    read = {key for design in designs for key in CRITERIA[design.rule].stream_keys}
+    if unused := [key for key in problem.stream.given() if key not in read]:
+        readers = [name for name, criterion in CRITERIA.items() if unused[0] in criterion.stream_keys]
+        facts.append(("Not used", f"{', '.join(unused)}: {unused[0]} is for the rule {' or '.join(readers)}"))
     return facts

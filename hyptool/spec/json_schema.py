@@ -73,6 +73,7 @@ def spec_schema() -> Schema:
         "randomize": {"type": "boolean"},
         "reject": {"anyOf": [SCALAR, _list(SCALAR)]},
         "rate": {"type": "string"},
+        "limit": {"anyOf": [NUMBER, _list(NUMBER)]},
     }
     scipy_law = {"type": "object", "properties": {"dist": {"pattern": r"^scipy\."}}, "required": ["dist"]}
     shorthand = {"type": "string", "pattern": r"^[A-Za-z][\w.]*\s*(\(.*\))?$", "examples": ["normal(0, 1)"]}

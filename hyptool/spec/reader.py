@@ -26,6 +26,7 @@ from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
 from hyptool.spec.names import with_names
 from hyptool.spec.overrides import Settings, with_settings
+from hyptool.spec.streams import check_suits_streams, read_stream_keys
 from hyptool.spec.tree import Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
@@ -96,6 +97,8 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
 def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     """A `model` already read from the same keys is used again."""
     fields = with_names(source.tree).fields(KEYS, "h0: normal(0, 1)")
+    rules = _rules(fields["rule"]) if "rule" in fields else ()
+    check_suits_streams(fields, rules)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     model = model or _model(fields, source, tail)
     if tail:
@@ -115,12 +118,13 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         costs=_costs(fields["costs"]) if "costs" in fields else None,
         alpha=_alpha(fields["alpha"], rate) if "alpha" in fields else None,
         tail=tail or model.default_tail,
-        rules=_rules(fields["rule"]) if "rule" in fields else (),
+        rules=rules,
         randomize=_yes(fields["randomize"]) if "randomize" in fields else None,
         reject=reject,
         rate=rate,
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
+        stream=read_stream_keys(fields, "alpha" in fields and _per_second(fields["alpha"]) is not None),
         written=source.tree,
     )
     for rule in problem.rules:
