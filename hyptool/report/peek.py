@@ -51,7 +51,7 @@ def render(result: "Peek") -> Iterator["RenderableType"]:
     yield heading("As nominal p: stop and reject when the ordinary p-value is at most")
     yield grid(result.nominal_p)
     yield ""
-    if result.inflation and result.expected_h1:
+    if result.power and result.inflation and result.expected_h1:
         yield heading(f"Samples for a power of {format_number(result.power, 6)}, over a fixed test's")
         sizes = [
             [name, format_number(largest, 6), format_number(result.expected_h1[name], 6)]
