@@ -94,5 +94,14 @@ class Comparisons:
         groups = {name: cells[rows] for name, cells in self.groups.items()}
         return type(self)(**arrays, groups=groups, understood=self.understood)
 
+    def strongest(self, count: int) -> Self:
+        """Returns the `count` comparisons with the smallest p, in their order."""
+        return self.take(np.sort(np.argsort(self.log_pvalue, kind="stable")[:count]))
+
+    def first(self) -> dict[str, Any]:
+        """Returns the fields of the first comparison, as plain numbers and text."""
+        scalars = {name: getattr(self, name).item(0) for name in self._arrays()}
+        return vars(self) | scalars | {"groups": {name: cells[0] for name, cells in self.groups.items()}}
+
     def _arrays(self) -> list[str]:
         return [each.name for each in fields(self) if isinstance(getattr(self, each.name), np.ndarray)]

@@ -21,11 +21,11 @@ from hyptool.tables.read.filters import NO_FILTER, Filter
 from hyptool.tables.read.options import DEFAULT_OPTIONS, ReadOptions
 from hyptool.tables.read.reader import ListTable, open_table
 from hyptool.tables.read.table import Table, plain_name
+from hyptool.tables.read.values import YES_AND_NO
 
 Result = TypeVar("Result")
 
 IMPOSSIBLE = "which neither hypothesis can produce. Correct the value, or the spec."
-YES_AND_NO = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
 
 @dataclass(frozen=True)

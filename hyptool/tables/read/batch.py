@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted, worded
 from hyptool.numerics.double_double import LN_10
-from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, Rows, with_margin
+from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, Rows, join, with_margin
 from hyptool.tables.bytes.fields import Fields, MalformedError, contents, end_of_records, split, without_blank
 from hyptool.tables.dialect import Layout, unquoted
 from hyptool.tables.read.labels import LONGEST_LABEL, Labels, distinct
@@ -77,6 +77,11 @@ class RowBatch:
         """Returns a batch of the whole rows within the first `length` bytes of the block."""
         end = end_of_records(self.block[:length], self.layout.dialect)
         return RowBatch(self.layout, self.block[:end], self.first_line)
+
+    def repeated(self, times: int) -> "RowBatch":
+        """Returns a batch with each row so many times in turn. It is for writing, as its lines are lost."""
+        records = self.records()[np.repeat(np.arange(len(self)), times)]
+        return RowBatch(self.layout, join([records, self.layout.dialect.newline]).tobytes(), self.first_line)
 
     def positions(self) -> NDArray[Any]:
         """Returns where the rows lie in the block, compactly, for `reuse_positions` in a second pass.

@@ -115,6 +115,10 @@ class JsonBatch(RowBatch):
     def up_to(self, length: int) -> RowBatch:
         return JsonBatch(self.layout, self.block[: self.block.rfind(b"\n", 0, length) + 1], self.first_line)
 
+    def repeated(self, times: int) -> RowBatch:
+        block = b"".join((line + b"\n") * times for line in self._lines)
+        return JsonBatch(self.layout, block, self.first_line)
+
     def positions(self) -> NDArray[Any]:
         return np.zeros(0, np.uint8)
 

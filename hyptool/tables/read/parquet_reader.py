@@ -173,6 +173,10 @@ class FrameBatch(RowBatch):
     def _split(self) -> Fields:
         return split(self.block, Dialect(), len(self.layout.names))
 
+    def repeated(self, times: int) -> RowBatch:
+        rows = self.frame()[np.repeat(np.arange(len(self)), times)]
+        return FrameBatch(self.layout, rows.lazy(), self.first_line, len(rows), self._lossy)
+
     def positions(self) -> NDArray[Any]:
         """Returns no positions, since the rows lie in no text."""
         return np.zeros(0, np.uint8)

@@ -14,6 +14,7 @@ from hyptool.tables.bytes.decimals import read_decimals
 
 # What R, pandas, Excel, SAS and databases write for a missing value, in lower case.
 MISSING = frozenset(["", "na", "nan", "-nan", "n/a", "#n/a", "#na", ".", "null", "<na>"])
+YES_AND_NO = {"true": 1, "yes": 1, "false": 0, "no": 0}  # the words that a count may be
 LONGEST_PLAIN = 40  # bytes; a longer cell is left to `exact_value`
 
 _NUMBER = re.compile(rf"([-+]?(?:{DECIMAL}|inf|infinity))\s*(%?)")

@@ -1,0 +1,111 @@
+"""The arms' labels: which is the control, the order of the treatments, and labels that look mistyped."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from hyptool.encoding import as_text
+from hyptool.errors import HyptoolError, argument, choose_from, quoted, worded
+from hyptool.numerics.numbers import parse_number
+from hyptool.pipelines.compare.request import Request
+from hyptool.tables.dialect import unquoted
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.labels import Labels, distinct
+
+MOST_ARMS = 1000  # more labels mean that the wrong column was named
+
+
+def spellings_in(batch: RowBatch, column: int, labels: Labels) -> set[str]:
+    """Returns the labels as the column's cells spell them, with the outer spaces that reading drops."""
+    check_count(len(labels.names))
+    cells = batch.cells(column)
+    length_of_code = np.append(np.strings.str_len(labels.names), -1)  # the last is for missing cells
+    if np.array_equal(length_of_code.take(labels.codes), cells.lengths):
+        return set(labels.texts())
+    return {as_text(unquoted(cell)) for cell in distinct(cells[labels.codes >= 0]).names.tolist()}
+
+
+def check_count(labels: int) -> None:
+    if labels > MOST_ARMS:
+        raise HyptoolError(
+            worded("`arm` has over {:,} labels. Name the column that says which arm a row is in.", MOST_ARMS)
+        )
+
+
+def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
+    """Returns the control's label, then the treatments' in sorted order."""
+    labels = _sorted(_without_near_duplicates(spellings))
+    if len(labels) < 2:
+        found = f"only the arm {quoted(labels[0])}" if labels else "no arm"
+        raise HyptoolError(
+            worded(
+                "{}: found {}, but a comparison needs two. To test one arm against a number, use `against`.",
+                argument("arm"),
+                found,
+            )
+        )
+    if request.split and len(request.split) != len(labels):
+        raise HyptoolError(
+            worded(
+                "`split` has {} shares, but there are {:,} arms. Give the control's, then each treatment's "
+                "in sorted order.",
+                len(request.split),
+                len(labels),
+            )
+        )
+    control = _control(labels, request)
+    return [control, *(label for label in labels if label != control)]
+
+
+def _without_near_duplicates(spellings: Iterable[str]) -> list[str]:
+    seen: dict[str, str] = {}
+    for spelling in sorted(spellings):
+        other = seen.setdefault(_plain(spelling), spelling)
+        if other != spelling:
+            raise HyptoolError(
+                f"found the arms {quoted(other)} and {quoted(spelling)}, which differ only in case or "
+                "spaces. Spell each arm in one way."
+            )
+    return [spelling.strip(" ") for spelling in seen.values()]
+
+
+def _plain(label: str) -> str:
+    return "".join(label.split()).casefold()
+
+
+def _sorted(labels: list[str]) -> list[str]:
+    """Returns the labels in order of size if all are numbers, such as doses, and else alphabetically."""
+    try:
+        numbers = {label: parse_number(label) for label in labels}
+    except HyptoolError:
+        return sorted(labels, key=str.casefold)
+    spelt: dict[Fraction, str] = {}
+    for label, number in numbers.items():
+        if spelt.setdefault(number, label) != label:
+            raise HyptoolError(
+                f"found the arms {quoted(spelt[number])} and {quoted(label)}, which are the same number. "
+                "Spell each arm in one way."
+            )
+    return sorted(labels, key=numbers.__getitem__)
+
+
+def _control(labels: list[str], request: Request) -> str:
+    wanted = "control" if request.control is None else request.control
+    for label in labels:
+        if _plain(label) == _plain(wanted):
+            return label
+    if request.control is not None:
+        raise HyptoolError(
+            worded(
+                "{}: there is no arm {}. {}", argument("control"), quoted(wanted), choose_from(wanted, labels)
+            )
+        )
+    if request.level.tail != "two":
+        raise HyptoolError(
+            worded(
+                "one `tail` needs to know which arm is the control. Name it with `control`: {}.",
+                " or ".join(map(quoted, labels[:2])) + (", or another" if len(labels) > 2 else ""),
+            )
+        )
+    return labels[0]

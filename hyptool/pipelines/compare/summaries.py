@@ -1,0 +1,187 @@
+"""Reduces the rows of one or more tables to the moments of each stratum (an arm within a group).
+
+Batches are summarised side by side and pooled as they come, so memory grows only with the strata. Ranks
+and units need all the rows at once, so for those the rows are held instead.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hyptool.comparison.choice import BINARY_TESTS
+from hyptool.comparison.moments import Moments
+from hyptool.errors import HyptoolError, argument, quoted, worded
+from hyptool.numerics.exact import Array
+from hyptool.pipelines.compare.labels import check_count
+from hyptool.pipelines.compare.request import Request
+from hyptool.pipelines.compare.rows import ArmRows, RowReader
+from hyptool.pipelines.compare.sources import opened
+from hyptool.tables.dialect import Layout
+from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.filters import Filter
+from hyptool.tables.read.groups import group_cells
+from hyptool.tables.read.labels import Labels, merge_labels
+from hyptool.tables.read.values import YES_AND_NO
+
+MOST_UNPOOLED = 1 << 16  # strata of batches that wait to be pooled, unless more are pooled already
+MOST_WAITING = 256  # batches, likewise
+
+
+@dataclass(frozen=True)
+class Strata:
+    """The label of each stratum, and its moments in each series."""
+
+    names: Array
+    moments: list[Moments]
+
+    @classmethod
+    def of(cls, strata: Labels, series: Sequence[Array], is_paired: bool) -> "Strata":
+        """Returns the moments of each series. For pairs, those of the differences follow all the others."""
+        if is_paired:
+            differences = [
+                values - partner for values, partner in zip(series[::2], series[1::2], strict=True)
+            ]
+            series = [*series, *differences]
+        size = len(strata.names)
+        return cls(strata.names, [Moments.of_groups(values, strata.codes, size) for values in series])
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Strata"]) -> "Strata":
+        common = merge_labels([Labels(np.arange(len(part.names)), part.names) for part in parts])
+        by_series = zip(*(part.moments for part in parts), strict=True)
+        size = len(common.names)
+        return cls(
+            common.names, [Moments.concatenated(each).pooled(common.codes, size) for each in by_series]
+        )
+
+
+@dataclass
+class Reading:
+    """All that was read. Call `read` once."""
+
+    request: Request  # after reading, with its columns by name, and `against` a float unless it is a column
+    layout: Layout = field(init=False)  # of the first table
+    strata: Strata = field(init=False)
+    held: tuple[Array, list[Array]] | None = None  # each row's or unit's stratum, and the series
+    spellings: set[str] = field(default_factory=set)
+    rows: int = 0
+    left_out: int = 0  # by the filter
+    counted: int = 0  # the other rows, but for those without an arm or a unit
+    missing: Counter[str] = field(default_factory=Counter)  # of those, how many lack each column's value
+
+    @property
+    def is_paired(self) -> bool:
+        return isinstance(self.request.against, str)
+
+    def cells(self, names: Array) -> list[list[str]]:
+        """Returns, for each `by` column and then any arm column, its cell in the strata of these names."""
+        width = len(self.request.by) + (self.request.arm is not None)
+        return group_cells(names, width) if width else []
+
+    def read(self, sources: Sequence[Any]) -> None:
+        batches = self._batches(sources)
+        if self.request.needs_all_rows:
+            self._hold([rows for rows, _ in batches])
+        else:
+            self._pool(strata for _, strata in batches if strata)
+
+    def _batches(self, sources: Sequence[Any]) -> Iterator[tuple[ArmRows, Strata | None]]:
+        """Yields the rows of each batch, with their moments unless the rows are to be held."""
+        request = self.request
+        for index, source in enumerate(sources):
+            wanted = [
+                request.arm,
+                request.unit,
+                request.exposure,
+                request.against,
+                *request.columns,
+                *request.by,
+            ]
+            with opened(source, wanted, request.options, YES_AND_NO) as table:
+                reader = RowReader(table, request)
+                if index == 0:
+                    self.layout = table.layout
+                    self.request = request = reader.by_name()
+                for rows, strata in table.map(partial(self._summarised, reader)):
+                    self.rows += rows.read
+                    self.left_out += rows.left_out
+                    self.counted += len(rows.strata.codes)
+                    self.missing.update(rows.missing)
+                    self.spellings |= rows.spellings
+                    check_count(len(self.spellings))
+                    yield rows, strata
+        Filter.parse(request.options.where).check_met(self.rows, self.left_out)
+        if not self.counted:
+            problem = "no row with all the labels that it needs" if self.rows else "no rows"
+            raise HyptoolError(f"{self.layout.name} has {problem}, so there is nothing to compare.")
+
+    def _summarised(self, reader: RowReader, batch: RowBatch) -> tuple[ArmRows, Strata | None]:
+        rows = reader.read(batch)
+        if self.request.needs_all_rows:
+            return rows, None
+        return rows, Strata.of(rows.strata, rows.series, self.is_paired)
+
+    def _pool(self, parts: Iterator[Strata]) -> None:
+        waiting: list[Strata] = []
+        for part in parts:
+            waiting.append(part)
+            unpooled = sum(len(each.names) for each in waiting[1:])
+            if unpooled > max(MOST_UNPOOLED, len(waiting[0].names)) or len(waiting) > MOST_WAITING:
+                waiting = [Strata.pooled(waiting)]
+        self.strata = Strata.pooled(waiting)
+
+    def _hold(self, batches: list[ArmRows]) -> None:
+        strata = merge_labels([rows.strata for rows in batches])
+        series = [np.concatenate(each) for each in zip(*(rows.series for rows in batches), strict=True)]
+        units = [rows.units for rows in batches if rows.units]
+        batches.clear()  # frees their copy of the values
+        if units:
+            strata, series = self._unit_totals(strata, merge_labels(units), series)
+        self.strata = Strata.of(strata, series, self.is_paired)
+        self.held = strata.codes, series
+
+    def _unit_totals(self, strata: Labels, units: Labels, series: list[Array]) -> tuple[Labels, list[Array]]:
+        """Returns the stratum of each unit within each group, and its total in each series."""
+        cells = self.cells(strata.names)
+        codes, size = units.codes, len(units.names)
+        if self.request.by:
+            _, group_of_stratum = numbered_groups(cells[: len(self.request.by)], len(strata.names))
+            used, codes = np.unique(group_of_stratum[strata.codes] * size + codes, return_inverse=True)
+            size = len(used)
+        stratum_of_unit = np.zeros(size, np.intp)
+        np.maximum.at(stratum_of_unit, codes, strata.codes)
+        if (elsewhere := stratum_of_unit[codes] != strata.codes).any():
+            row = int(elsewhere.argmax())
+            unit = Labels(np.zeros(1, np.intp), units.names[[units.codes[row]]]).texts()[0]
+            first, second = cells[-1][strata.codes[row]], cells[-1][stratum_of_unit[codes[row]]]
+            raise HyptoolError(
+                f"the unit {quoted(unit)} is in two arms, {quoted(first)} and {quoted(second)}. "
+                "Each unit must stay in one, so check how they were assigned."
+            )
+        totals = [_totals(values, codes, size) for values in series]
+        if self.request.test in BINARY_TESTS and any((each > 1).any() for each in totals):
+            raise HyptoolError(
+                worded(
+                    "{} needs 0 or 1 for each unit, but the rows of some add up to more. Drop `test`.",
+                    argument("test", self.request.test),
+                )
+            )
+        return Labels(stratum_of_unit, strata.names), totals
+
+
+def _totals(values: Array, units: Array, size: int) -> Array:
+    """Returns the sum of each unit's values, or NaN if all of them are missing."""
+    present = ~np.isnan(values)
+    totals = np.bincount(units[present], values[present], size)
+    return np.where(np.bincount(units[present], minlength=size) > 0, totals, np.nan)
+
+
+def numbered_groups(cells: Sequence[Sequence[str]], count: int) -> tuple[list[tuple[str, ...]], Array]:
+    """Returns the distinct rows of these columns of `count` cells, as they first appear, and each's index."""
+    rows = list(zip(*cells, strict=True)) or [()] * count
+    index_of = {group: index for index, group in enumerate(dict.fromkeys(rows))}
+    return list(index_of), np.array([index_of[row] for row in rows], np.intp)
