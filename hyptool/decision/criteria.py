@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from hyptool.decision.base_design import Designer
@@ -92,6 +93,22 @@ def _has(problem: Problem, key: str) -> bool:
     return problem.model.has_h1 if key == "h1" else getattr(problem, key) is not None
 
 
+def loaded_on_use(name: str) -> Designer:
+    """Return the designer `module:function`, whose module may itself need `CRITERIA`."""
+    return lambda problem, rule: resolve_name(name)(problem, rule)
+
+
+def _chart(summary: str, needs: tuple[str, ...] = (), own_keys: tuple[str, ...] = ()) -> Criterion:
+    return Criterion(
+        summary,
+        needs,
+        only_when_named=True,
+        designer=loaded_on_use("hyptool.decision.streams.chart_design:design_chart"),
+        on_stream=True,
+        stream_keys=("run_length", "limit", "horizon", *own_keys),
+    )
+
+
 CRITERIA = {
     "given": Criterion("the region given in reject", ("reject",)),
     "significance": Criterion(
@@ -137,6 +154,12 @@ CRITERIA = {
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),
+    "cusum": _chart("a chart of the running sum of the evidence, never below 0", own_keys=("reference",)),
+    "shiryaev-roberts": _chart(
+        "a chart of L, summed over every time that a change could have begun", ("h1",)
+    ),
+    "ewma": _chart("a chart of the exponentially weighted moving average", own_keys=("weight",)),
+    "shewhart": _chart("a chart that tests each step alone"),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape
 from hyptool.probability.distribution import Distribution, Hypothesis
 from hyptool.probability.region import Region
+
+if TYPE_CHECKING:
+    from hyptool.probability.walks.step import Step
 
 Facts = list[tuple[str, str]]  # labels and sentences, for a report
 
@@ -108,6 +111,13 @@ class Model(ABC):
     @abstractmethod
     def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
         """Return log L of single observations: NaN where both hypotheses rule one out, None without an L."""
+
+    def log_ratio_step(self, hypothesis: int, truth: "Model | None" = None) -> "Step":
+        """Return the law of one sample's log L under H0 (0) or H1 (1), as the step of a random walk.
+
+        With `truth`, a model of the same kind, the observations follow its hypothesis instead.
+        """
+        raise HyptoolError("a rule for streams needs log L of independent steps. Give h0 and h1 as laws.")
 
     # Rules
 

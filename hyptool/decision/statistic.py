@@ -35,7 +35,11 @@ class Statistic(ABC):
     @ignore_float_errors
     def of_samples(self, observations: Mapping[str, Array]) -> Array:
         """Return the statistic of each sample. Each array has one sample to a row."""
-        each = self.of_each(observations)
+        return self.of_rows(self.of_each(observations))
+
+    @ignore_float_errors
+    def of_rows(self, each: Array) -> Array:
+        """Return the statistic of each sample, from a row of its observations' values from `of_each`."""
         if each.shape[1] == 1:
             return each[:, 0]
         return self.value(totals_by_row(self.terms(each)))

@@ -32,6 +32,11 @@ SECTIONS = {
         "hyptool.report.plots.design:plot_design",
         "hyptool.report.design_rows:binary_row",
     ),
+    "chart": Sections(
+        "hyptool.report.charts:render_charts",
+        "hyptool.report.charts:explain_charts",
+        "hyptool.report.plots.charts:plot_charts",
+    ),
 }
 
 

@@ -58,8 +58,7 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
         data = fields["data"].fields(DATA_KEYS, "")
         spec["data"] = saved_data | {key: data[key].text() for key in ("sheet", "decimal") if key in data}
     rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
-    labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
-    spec |= {"rule": "given", "reject": labels if rule.labels else region_text(rule.reject, rule.statistic)}
+    spec |= {"rule": "given", "reject": _as_reject(rule)}
     text = _as_yaml(spec, comments)
     with located("the saved rule would not open"):
         _check(text, problem, rule)
@@ -70,11 +69,20 @@ def text_with_keys(problem: Problem, keys: Mapping[str, Any], comments: Iterable
     """Return the problem's own spec with these keys replaced. A key whose value is None is dropped."""
     assert isinstance(problem.written, Node)
     spec = {key: _plain(node) for key, node in problem.written.fields(KEYS, "").items() if key not in keys}
-    spec |= {key: _plain(from_python(value, key)) for key, value in keys.items() if value is not None}
+    for key, value in keys.items():
+        if isinstance(value, Rule):
+            spec[key] = _as_reject(value._replace(reject=tuple(map(_with_finite_ends, value.reject))))
+        elif value is not None:
+            spec[key] = _plain(from_python(value, key))
     text = _as_yaml(spec, comments)
     with located("the saved rule would not open"):
         _read_back(text)
     return text
+
+
+def _as_reject(rule: Rule) -> list[str] | str:
+    labels = [piece.value for piece in rule.reject if isinstance(piece, Label)]
+    return labels if rule.labels else region_text(rule.reject, rule.statistic)
 
 
 def _as_yaml(spec: Mapping[str, Any], comments: Iterable[str]) -> str:

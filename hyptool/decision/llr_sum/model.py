@@ -6,6 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.region import Region
 from hyptool.probability.sums.llr_terms import Pair, require_single_problem
+
+if TYPE_CHECKING:
+    from hyptool.probability.walks.step import Step
 
 MOST_COMPONENTS = 10_000  # in the laws of all features together
 MOST_LISTED = 20  # features that a report spells out
@@ -111,11 +115,19 @@ class Features(Joint):
         self.discrete = all(feature.discrete for feature in features.values())
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
+    def _pairs(self) -> list[Pair]:
+        return [Pair(each.laws[0], each.laws[1], int(self.samples)) for each in self.features.values()]
+
     def _find_rules(self) -> SummedLlrRules:
-        samples = int(self.samples)
-        return SummedLlrRules.of(
-            [Pair(each.laws[0], each.laws[1], samples) for each in self.features.values()]
-        )
+        return SummedLlrRules.of(self._pairs())
+
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+        from hyptool.probability.walks.step_laws import log_ratio_step
+
+        if truth is None or truth is self:
+            return log_ratio_step(self._pairs(), hypothesis)
+        assert isinstance(truth, Features)
+        return log_ratio_step(self._pairs(), [each.laws[hypothesis] for each in truth.features.values()])
 
     def facts(self) -> Facts:
         listed = [
@@ -162,8 +174,23 @@ class Correlated(Joint):
         if canonical.growths.any():
             laws = [QuadraticForm(canonical.terms(each, samples), canonical.error) for each in (0, 1)]
             return SummedLlrRules(laws)
-        distance, one = Fraction(math.hypot(*canonical.shifts)), Fraction(1)
-        return SummedLlrRules.of([Pair(Normal(Fraction(0), one), Normal(distance, one), samples)])
+        return SummedLlrRules.of([self._along_shift()])
+
+    def _along_shift(self) -> Pair:
+        """Return the laws of the one coordinate that matters if the covariances are equal."""
+        distance, one = Fraction(math.hypot(*self.canonical.shifts)), Fraction(1)
+        return Pair(Normal(Fraction(0), one), Normal(distance, one), int(self.samples))
+
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+        from hyptool.probability.walks.step_laws import log_ratio_step, quadratic_step
+
+        if truth is not None and truth is not self:
+            raise HyptoolError("log L of mvnormal has a known law only under its own h0 and h1.")
+        canonical = self.canonical
+        if canonical.growths.any():
+            terms = canonical.terms(hypothesis, int(self.samples))
+            return quadratic_step(QuadraticForm(terms, canonical.error))
+        return log_ratio_step([self._along_shift()], hypothesis)
 
     def facts(self) -> Facts:
         return [*((f"H{index}", law.text) for index, law in enumerate(self.normals)), *super().facts()]

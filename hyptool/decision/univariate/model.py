@@ -30,6 +30,7 @@ from hyptool.probability.region import Region, complement, half_open_intervals
 
 if TYPE_CHECKING:
     from hyptool.decision.llr_sum.rules import SummedLlrRules
+    from hyptool.probability.walks.step import Step
 
 PVALUE_DEFINITIONS = {
     Tail.LEFT: "p = P(X <= x)",
@@ -133,6 +134,14 @@ class OneVariable(Model):
     @cached_property
     def _log_ratio(self) -> LogRatio:
         return LogRatio(*self.laws)
+
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+        from hyptool.probability.walks.step_laws import Pair, log_ratio_step
+
+        pair = Pair(self.laws[0], self.laws[1], int(self.samples))
+        if truth is None or truth is self:
+            return log_ratio_step([pair], hypothesis)
+        return log_ratio_step([pair], [truth.laws[hypothesis]])
 
     # Likelihood-ratio rules
 

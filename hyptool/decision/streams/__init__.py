@@ -1,0 +1,1 @@
+"""Rules for streams: control charts, and tests that take their observations in steps or stages."""

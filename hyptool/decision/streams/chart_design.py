@@ -1,0 +1,97 @@
+"""A control chart with its run length and its delays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, ClassVar
+
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.problem import Problem
+from hyptool.decision.streams.chart import ControlChart
+from hyptool.decision.streams.cumulative import cusum, shiryaev_roberts
+from hyptool.decision.streams.ewma import ewma
+from hyptool.decision.streams.shewhart import shewhart
+from hyptool.errors import HyptoolError, worded
+from hyptool.numerics.numbers import Probability, rounded_up
+
+CHARTS: dict[str, Callable[[Problem], ControlChart]] = {
+    "cusum": cusum,
+    "shiryaev-roberts": shiryaev_roberts,
+    "ewma": ewma,
+    "shewhart": shewhart,
+}
+
+
+@dataclass(frozen=True)
+class ChartDesign(BaseDesign):
+    """One chart and its figures, under the names of the JSON. A figure that does not apply is None."""
+
+    kind: ClassVar[str] = "chart"
+
+    rule: str
+    limit: float | None
+    run_length: float  # mean steps to a false alarm
+    delay: float | None  # mean steps to the alarm, if H1 holds from the first
+    steady_delay: float | None  # the same, if H1 begins after a long spell without an alarm
+    seconds_between_false_alarms: float | None
+    p_fa: Probability | None  # of a false alarm within the horizon
+    weight: float | None
+    k: float | None  # the handbook's reference value and limit, in the units of x
+    h: float | None
+    tail: str | None
+    statistic: str  # how it is updated
+    alarm: str  # when it alarms
+    method: str
+    relative_error: float
+    chart: ControlChart = field(repr=False, compare=False)
+
+    def held(self, problem: Problem) -> "ChartDesign":
+        mine, theirs = self.chart.model, problem.model
+        if mine.samples != theirs.samples or mine.columns != theirs.columns:
+            raise HyptoolError(worded("`hold` keeps a chart's steps, so vary only its laws' parameters."))
+        return _with_figures(self.rule, self.chart, problem)
+
+    def saved_keys(self) -> dict[str, Any]:
+        return {"rule": self.rule, "run_length": None, "alpha": None} | self.chart.saved_keys()
+
+
+def design_chart(problem: Problem, rule: str) -> ChartDesign:
+    """Return the named chart, at the spec's limit or else at its run length, with its figures."""
+    return _with_figures(rule, CHARTS[rule](problem), problem)
+
+
+def _with_figures(rule: str, chart: ControlChart, problem: Problem) -> ChartDesign:
+    horizon = problem.stream.horizon
+    figures, method = chart.figures(problem.model, None if horizon is None else int(horizon))
+    settings = chart.settings()
+    seconds = None if problem.rate is None else figures.run_length / float(problem.rate)
+    return ChartDesign(
+        rule=rule,
+        limit=settings.limit,
+        run_length=figures.run_length,
+        delay=figures.delay,
+        steady_delay=figures.steady_delay,
+        seconds_between_false_alarms=seconds,
+        p_fa=None if figures.p_fa is None else Probability.exactly(Fraction(figures.p_fa)),
+        weight=settings.weight,
+        k=settings.k,
+        h=settings.h,
+        tail=str(settings.tail) if settings.tail else None,
+        statistic=chart.formula(),
+        alarm=chart.condition(),
+        method=method,
+        relative_error=rounded_up(figures.relative_error),
+        chart=chart,
+    )
+
+
+def unused_keys(problem: Problem, charts: Sequence[ControlChart]) -> list[str]:
+    """Return the keys of the spec that shape other rules, but none of these charts."""
+    read = {key for chart in charts for key in chart.keys_read(problem)}
+    given = {
+        "alpha": problem.alpha is not None and not problem.stream.alpha_is_frequency,
+        "approximation": problem.model.clt,
+    }
+    others = ("priors", "costs", "tail", "randomize", "reject", "beta", "effect")
+    given |= {key: getattr(problem, key) is not None for key in others}
+    return [key for key in given if given[key] and key not in read]

@@ -1,0 +1,227 @@
+"""Page's CUSUM, on log L or on x less a reference value, and the Shiryaev-Roberts chart."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart
+from hyptool.decision.streams.laws import (
+    SIDES,
+    TAILS,
+    center_of,
+    center_of_reading,
+    check_one_number,
+    is_symmetric,
+    law_of_reading,
+    side_of_h1,
+)
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, Exact, Origin, as_floats
+from hyptool.numerics.numbers import format_number
+from hyptool.probability.llr.piecewise import Line, closed_form_log_ratio
+from hyptool.probability.walks import charts as walks
+from hyptool.probability.walks.step import Step, TwoSided
+from hyptool.probability.walks.step_laws import Pair, linear_step, mirrored_log_ratio_step
+from hyptool.sequential.charts import (
+    LIMIT_ROUNDING,
+    RunningChart,
+    RunningCusum,
+    RunningShiryaevRoberts,
+    RunningTwoSidedCusum,
+)
+
+
+@dataclass(frozen=True)
+class Cusum(WalkChart):
+    """S = max(0, S + step). If `two_sided`, a second sum runs on the mirror image about H0's mean."""
+
+    two_sided: bool
+
+    def walk(self) -> walks.Chart:
+        return walks.Cusum()
+
+    def condition(self) -> str:
+        return f"{'either S' if self.two_sided else 'S'} >= {format_number(self.limit, 6)}"
+
+    def running(self, restart: bool) -> RunningChart:
+        return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
+
+    def _limit_for_walk(self, steps: list[walks.Steps]) -> float:
+        """The walk takes off a tie of its own, which is given back, so that both allow the same rounding."""
+        sides = [side for step in steps for side in (step if isinstance(step, TwoSided) else [step])]
+        tie = max(side.tie for side in sides)
+        return self.limit * (1 - LIMIT_ROUNDING) + tie if tie else self.limit
+
+
+@dataclass(frozen=True)
+class RatioCusum(Cusum):
+    """The CUSUM of log L, which has the shortest worst-case delay at its run length (Moustakides)."""
+
+    on_ratio = True
+
+    def settings(self) -> Settings:
+        line = _linear_log_ratio(self.model)
+        if line is None:
+            return Settings(self.limit, Tail.TWO if self.two_sided else None)
+        slope, intercept = line
+        tail = Tail.TWO if self.two_sided else TAILS[1 if slope > 0 else -1]
+        return Settings(self.limit, tail, k=-intercept / slope, h=self.limit / abs(slope))
+
+    def formula(self) -> str:
+        mirrored = ", and the same for H1's mirror image about H0's mean" if self.two_sided else ""
+        return f"S = max(0, S + log L){mirrored}"
+
+    def _pair(self) -> Pair:
+        return Pair(self.model.laws[0], self.model.laws[1], int(self.model.samples))
+
+    def step_law(self, truth: Model, hypothesis: int) -> walks.Steps:
+        step = self.model.log_ratio_step(hypothesis, truth)
+        if not self.two_sided:
+            return step
+        return TwoSided(step, mirrored_log_ratio_step(self._pair(), truth.laws[hypothesis]))
+
+    def running(self, restart: bool) -> RunningChart:
+        if self.two_sided and restart:
+            mirrored_log_ratio_step(self._pair(), 0)  # refuses sides that cannot restart on their own
+        return super().running(restart)
+
+    def terms(self, observations: Mapping[str, Array]) -> Array:
+        llr = as_floats(self.model.log_ratio(observations))
+        if not self.two_sided:
+            return llr
+        mirror_image = float(2 * center_of(self.model.laws[0])) - observations["x"]
+        mirrored = as_floats(self.model.log_ratio({"x": mirror_image}))
+        # A value that only the other side's H1 can produce counts against this side.
+        sides = [
+            np.where(np.isnan(one) & (other == np.inf), -np.inf, one)
+            for one, other in ((llr, mirrored), (mirrored, llr))
+        ]
+        return np.stack(sides[::-1] if side_of_h1(self.model) < 0 else sides).T
+
+    def steps(self, terms: Array) -> Array:
+        if self.two_sided:
+            return np.stack([self._of_groups(side) for side in terms.T]).T
+        return self._of_groups(terms)
+
+
+@dataclass(frozen=True)
+class ReferenceCusum(Cusum):
+    """The handbook's CUSUM, whose step is x - k on the `side` 1, and k - x on the side -1."""
+
+    reference: Exact
+    side: int
+
+    def settings(self) -> Settings:
+        tail = Tail.TWO if self.two_sided else TAILS[self.side]
+        return Settings(self.limit, tail, k=float(self.reference), h=self.limit)
+
+    def _references(self) -> dict[int, Exact]:
+        """Return k for each side, the upward one first."""
+        references = {self.side: self.reference}
+        if self.two_sided:
+            references[-self.side] = 2 * center_of_reading(self.model) - self.reference
+        return dict(sorted(references.items(), reverse=True))
+
+    def formula(self) -> str:
+        x = self.model.statistic.name
+        return ", and ".join(
+            f"S = max(0, S + {f'{x} - k' if side > 0 else f'k - {x}'}) with k = {format_number(k, 12)}"
+            for side, k in self._references().items()
+        )
+
+    def step_law(self, truth: Model, hypothesis: int) -> walks.Steps:
+        law = law_of_reading(truth, hypothesis)
+        sides = [linear_step(law, k, side) for side, k in self._references().items()]
+        return TwoSided(*sides) if self.two_sided else sides[0]
+
+    def steps(self, terms: Array) -> Array:
+        x = self._of_groups(terms)
+        sides = [side * Origin(k).offset(x) for side, k in self._references().items()]
+        return np.stack(sides).T if self.two_sided else sides[0]
+
+
+@dataclass(frozen=True)
+class ShiryaevRoberts(WalkChart):
+    """R = (1 + R) L, which has the shortest mean delay for a change long after the start (Pollak)."""
+
+    symbol = "R"
+    on_ratio = True
+
+    def walk(self) -> walks.Chart:
+        return walks.ShiryaevRoberts()
+
+    def settings(self) -> Settings:
+        return Settings(self.limit)
+
+    def formula(self) -> str:
+        return "R = (1 + R) L"
+
+    def condition(self) -> str:
+        return f"R >= {format_number(self.limit, 6)}"
+
+    def step_law(self, truth: Model, hypothesis: int) -> Step:
+        return self.model.log_ratio_step(hypothesis, truth)
+
+    def running(self, restart: bool) -> RunningChart:
+        return RunningShiryaevRoberts(self.limit, restart)
+
+    def terms(self, observations: Mapping[str, Array]) -> Array:
+        return as_floats(self.model.log_ratio(observations))
+
+    def steps(self, terms: Array) -> Array:
+        return self._of_groups(terms)
+
+
+def _linear_log_ratio(model: Model) -> tuple[float, float] | None:
+    """Return the slope and intercept of a step's log L as a function of its x, if that is a line."""
+    if not model.laws or model.columns[0].labels:
+        return None
+    line = closed_form_log_ratio(*model.laws)
+    if not isinstance(line, Line) or line.power is not None:
+        return None
+    slope, intercept, samples = line.slope.item(), line.intercept.item(), float(model.samples)
+    if not slope or not math.isfinite(slope + intercept):
+        return None
+    return slope if model.discrete else slope * samples, intercept * samples
+
+
+def _check_has_ratio(model: Model, rule: str, otherwise: str = "") -> None:
+    if not model.has_h1:
+        raise HyptoolError(f"the rule {rule} needs h1{otherwise}. {model.how_to_get_h1}")
+    if model.laws and model.laws[0].same_as(model.laws[1]):
+        raise HyptoolError(f"h0 and h1 are the same, so {rule} has no change to look for. Change h1.")
+
+
+def cusum(problem: Problem) -> ControlChart:
+    """Return the spec's CUSUM: the handbook's if it has a reference, and otherwise that of log L."""
+    model, reference = problem.model, problem.stream.reference
+    two_sided = problem.tail is not None and problem.tail not in SIDES
+    if two_sided:
+        check_one_number(model, "a two-sided cusum")
+        if not is_symmetric(model.hypotheses[0]):
+            raise HyptoolError(
+                f"tail: two needs a symmetric h0, and {model.hypotheses[0].text} is not. "
+                "Run a cusum for each side."
+            )
+    if reference is None:
+        _check_has_ratio(model, "cusum", ", or else reference")
+        return RatioCusum(model, math.nan, two_sided).with_limit_for(problem)
+    check_one_number(model, "reference")
+    mean = center_of_reading(model)
+    asked = SIDES.get(problem.tail) if problem.tail else None
+    side = -1 if reference < mean or (reference == mean and asked == -1) else 1
+    if asked and asked != side:
+        raise HyptoolError(
+            f"reference is {format_number(reference, 12)}, which is not to the {problem.tail} of H0's mean, "
+            f"{format_number(mean, 12)}. It is a value of x, usually halfway to the mean to be noticed."
+        )
+    return ReferenceCusum(model, math.nan, two_sided, reference, side).with_limit_for(problem)
+
+
+def shiryaev_roberts(problem: Problem) -> ControlChart:
+    """Return the spec's Shiryaev-Roberts chart."""
+    _check_has_ratio(problem.model, "shiryaev-roberts")
+    return ShiryaevRoberts(problem.model, math.nan).with_limit_for(problem)
