@@ -23,6 +23,7 @@ __all__ = [
     "SimulatedDesign",
     "Simulation",
     "Size",
+    "Solved",
     "Summary",
     "Sweep",
     "Trace",
@@ -42,6 +43,7 @@ __all__ = [
     "schema",
     "simulate",
     "size",
+    "solve",
     "sweep",
 ]
 
@@ -62,9 +64,10 @@ if TYPE_CHECKING:
     from hyptool.api.schema import schema
     from hyptool.api.simulate import simulate
     from hyptool.api.size import size
+    from hyptool.api.solve import solve
     from hyptool.api.sweep import sweep
     from hyptool.decision.design import Design, Designs
-    from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Sweep
+    from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.estimation.means import MeanEstimate
     from hyptool.estimation.proportion import ProportionEstimate
     from hyptool.multiple.summary import Summary
@@ -89,6 +92,7 @@ else:
         "SimulatedDesign": "hyptool.decision.results",
         "Simulation": "hyptool.decision.results",
         "Size": "hyptool.decision.results",
+        "Solved": "hyptool.decision.results",
         "Summary": "hyptool.multiple.summary",
         "Sweep": "hyptool.decision.results",
         "Trace": "hyptool.sequential.monitor",

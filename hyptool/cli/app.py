@@ -15,7 +15,7 @@ from hyptool.files import guarding, is_closed_pipe
 from hyptool.report.text import note, with_options
 
 COMMANDS = (
-    *("design", "decide", "roc", "size", "sweep", "simulate", "sample"),
+    *("design", "decide", "roc", "size", "solve", "sweep", "simulate", "sample"),
     *("pvalue", "adjust", "bh", "peek", "monitor", "estimate", "example", "schema"),
 )
 

@@ -1,11 +1,11 @@
-"""What `roc`, `size`, `sweep` and `simulate` return."""
+"""What `roc`, `size`, `solve`, `sweep` and `simulate` return."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from hyptool.decision.design import Design
+from hyptool.decision.design import Design, Designs
 from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.numerics.exact import Array
@@ -46,7 +46,7 @@ class Roc:
 @dataclass(frozen=True)
 class Size:
     name: str | None
-    varies: str  # samples, or draws
+    varies: str  # samples, draws, or a name of the spec
     target: dict[str, Probability]  # power or p_err
     samples: int  # the first size that is enough
     stable_samples: int | None  # from here on every size is; None if large sizes are not
@@ -56,6 +56,24 @@ class Size:
     understood: dict[str, str]
     log_limit: float = field(repr=False)  # the most that P_Miss, or P_ERR, may be
     trace: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)  # sizes, and its log at each
+
+
+@dataclass(frozen=True)
+class Solved:
+    name: str | None
+    varies: str  # the name or key
+    target: dict[str, float]  # one figure of the design
+    value: float  # an int if only whole numbers are valid; in the spec's own unit for a frequency
+    value_db: float | None  # if the spec wrote it in dB
+    jumps: bool  # the figure jumps over the target, and `value` is on the side that meets it
+    design: Any  # a `Design`, or a design of another kind
+    understood: dict[str, str]
+    notes: list[str]
+    shown: str = field(repr=False)  # the value with its unit, in as many digits as it needs
+    unit: str = field(repr=False)
+    designs: Designs[Any] = field(repr=False, compare=False)
+    # Values around the answer, in the spec's unit, and the figure at each.
+    trace: Callable[[], tuple[Array, list[float]]] = field(repr=False, compare=False)
 
 
 class Axis(NamedTuple):

@@ -72,7 +72,7 @@ def find_root(
         x = a + share * (b - a)
         interpolates &= np.isfinite(x)
         if (searching & ~interpolates).any():
-            x = np.where(interpolates, x, _midpoint(low, high, plain_around_zero=step < FREE_STEPS))
+            x = np.where(interpolates, x, midpoint(low, high, plain_around_zero=step < FREE_STEPS))
         x = np.where(searching, np.clip(np.rint(x) if whole else x, least, most), a)
         fx = np.where(searching, f(x), fa)
 
@@ -97,7 +97,7 @@ def _inverse_quadratic(a: Array, b: Array, c: Array, fa: Array, fb: Array, fc: A
     return share, (phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi)
 
 
-def _midpoint(low: Array, high: Array, plain_around_zero: bool) -> Array:
+def midpoint(low: Array, high: Array, plain_around_zero: bool) -> Array:
     """The double that has as many doubles between it and `low` as between it and `high`.
 
     For a bracket around 0 that is a tiny number, so `plain_around_zero` takes (low + high) / 2 there.

@@ -42,6 +42,7 @@ class Distribution(ABC):
         None  # the centre of symmetry of a continuous law, with any number of peaks
     )
     labels: tuple[str, ...] = ()  # if the outcomes are words, outcome i stands for labels[i]
+    trials: Exact | None = None  # if an outcome counts the successes in so many trials
     tail_error = 1e-14  # the relative error of a tail, apart from what rounding x and log p adds
     slow_tails = False  # whether many tails are quicker to interpolate (see tabulated.py)
 

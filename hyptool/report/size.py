@@ -17,11 +17,21 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power", "p_err": "P_ERR"}
+COUNTED = ("samples", "draws")
 
 
 def _goal(result: Size) -> str:
     ((name, level),) = result.target.items()
     return f"{'a power of at least' if name == 'power' else 'a P_ERR of at most'} {format_number(level)}"
+
+
+def _counted(result: Size, size: int, briefly: bool = False) -> str:
+    """Return the subject and verb of a sentence about a size, such as `12 samples are` or `n = 12 is`."""
+    if result.varies not in COUNTED:
+        return f"{result.varies} = {size:,} is"
+    if briefly:
+        return f"{size:,} are"
+    return f"{size:,} {result.varies} are" if size > 1 else f"1 {result.varies[:-1]} is"
 
 
 def render(result: Size) -> Iterator["RenderableType"]:
@@ -32,17 +42,25 @@ def render(result: Size) -> Iterator["RenderableType"]:
     if result.name:
         yield heading(result.name)
     yield assumed_facts(
-        [*(fact for fact in result.understood.items() if fact[0] != "Samples"), ("Rule", design.rule)]
+        [
+            *(
+                fact
+                for fact in result.understood.items()
+                if fact[0] != "Samples" or "Counts" not in result.understood
+            ),
+            ("Rule", design.rule),
+        ]
     )
     yield ""
-    count = f"{first:,} {result.varies} are" if first > 1 else f"1 {result.varies[:-1]} is"
-    yield heading(f"{count} enough for {_goal(result)}.")
+    yield heading(f"{_counted(result, first)} enough for {_goal(result)}.")
     if result.stability == NOT_CHECKED:
         yield line("Whether every larger size is too (stable_samples) was not checked.")
     elif stable is None:
         yield line("But large sizes are not.")
     elif stable > first:
-        yield line(f"But {stable - 1:,} are not. Every size from {stable:,} on is enough.")
+        yield line(
+            f"But {_counted(result, stable - 1, briefly=True)} not. Every size from {stable:,} on is enough."
+        )
     yield ""
     cells = [
         [
@@ -53,7 +71,15 @@ def render(result: Size) -> Iterator["RenderableType"]:
         for size, each in {first: design, stable: result.stable_design}.items()
         if each
     ]
-    yield Grid([result.varies.title(), "Alarm when", *TITLES.values()], cells, 2)
+    yield Grid(
+        [
+            result.varies.title() if result.varies in COUNTED else result.varies,
+            "Alarm when",
+            *TITLES.values(),
+        ],
+        cells,
+        2,
+    )
     yield ""
     yield assumption(f"Larger sizes: {result.stability}.")
     yield assumption(f"The rule flips no coin. Figures are {METHODS[design.method]}.")
@@ -68,7 +94,7 @@ def rows(result: Size) -> list[dict[str, Any]]:
 
 def plot(result: Size, path: Path) -> None:
     from hyptool.report.plots.figure import COLOURS, figure
-    from hyptool.report.plots.ticks import log_axis, title_of, whole_ticks
+    from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
 
     first, stable = result.samples, result.stable_samples or result.samples
     sizes, logs = result.trace()
@@ -90,7 +116,7 @@ def plot(result: Size, path: Path) -> None:
             log_axis(axes.yaxis)
         whole_ticks(axes.xaxis, 10 if stable < 1e4 else 5)
         axes.set(
-            xlabel=result.varies,
+            xlabel=label_of(result.varies),
             ylabel="power" if linear else "P_Miss" if "power" in result.target else "P_ERR",
         )
         axes.set(title=title_of(result.name, f"{result.design.rule}, for {_goal(result)}"), xlim=(0, None))

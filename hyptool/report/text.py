@@ -20,7 +20,7 @@ def with_options(text: str) -> str:
 
 def _as_option(argument: Argument) -> str:
     name, _, value = argument.code.partition("=")
-    dashed = name.replace("_", "-")
+    dashed = name.removesuffix("_").replace("_", "-")  # `for_` is --for
     if value == "False":
         return f"--no-{dashed}"
     option = "-o" if name == "output" else f"--{dashed}"

@@ -10,6 +10,7 @@ EXAMPLES = """\b
 Examples:
   hyptool size smoke.yaml --p-err 1e-6
   hyptool size smoke.yaml --set alpha=0.1% --power 99%
+  hyptool example ttest | hyptool size - --for n
   hyptool size die.yaml --set 'h0=bernoulli(1/6)' --set 'h1=bernoulli(1/3)' \\
       --power 0.8 --plot size.png
 """
@@ -19,10 +20,19 @@ Examples:
 def size(
     spec: Spec,
     power: Annotated[
-        str | None, typer.Option("--power", metavar="P", help="The least chance of an alarm under H1.")
+        str | None,
+        typer.Option(
+            "--power", metavar="P", help="The least chance of an alarm under H1. Default: 1 - beta."
+        ),
     ] = None,
     p_err: Annotated[
         str | None, typer.Option("--p-err", metavar="E", help="The greatest chance of either error.")
+    ] = None,
+    for_: Annotated[
+        str | None,
+        typer.Option(
+            "--for", metavar="NAME", help="A whole-number name of let, to vary in place of samples."
+        ),
     ] = None,
     rule: Annotated[
         str | None,
@@ -43,7 +53,7 @@ def size(
     from hyptool.cli.reporting import deliver
     from hyptool.report import size as report
 
-    result = size(spec, power, p_err, rule, settings or ())
+    result = size(spec, power, p_err, rule, settings or (), for_)
     if plot:
         report.plot(result, plot)
     deliver(result, format, output, report.render, report.rows)

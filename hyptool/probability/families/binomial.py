@@ -24,6 +24,7 @@ class Binomial(Distribution):
 
     def __init__(self, n: Exact, p: Exact) -> None:
         self.n, self.p = self.parameters = n, p
+        self.trials = n
         self.support = np.where(p == 1, as_floats(n), 0.0), np.where(p == 0, 0.0, as_floats(n))
         self.center, self.spread = as_floats(n * p), np.sqrt(as_floats(n * p * (1 - p)) + 1)
 

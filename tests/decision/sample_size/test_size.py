@@ -9,7 +9,7 @@ from scipy import stats
 
 import hyptool
 from hyptool.decision.sample_size.coarse_bounds import discrete_sum, largest_atom_bound, rough_rates
-from hyptool.pipelines import sizing
+from hyptool.pipelines import sample_sizing
 from hyptool.probability.sums import inversion
 from hyptool.spec.reader import open_spec, read_problem
 
@@ -178,8 +178,10 @@ def test_no_atom_outweighs_its_bound(n):
 
 
 def test_a_loaded_die_takes_one_design(monkeypatch):
-    designed, design_rule = [], sizing.design_rule
-    monkeypatch.setattr(sizing, "design_rule", lambda *given: designed.append(given) or design_rule(*given))
+    designed, design_rule = [], sample_sizing.design_rule
+    monkeypatch.setattr(
+        sample_sizing, "design_rule", lambda *given: designed.append(given) or design_rule(*given)
+    )
     spec = {"h0": die([1] * 6), "h1": die([10, 13, 15, 17, 20, 25]), "alpha": 0.05}
     assert sizes(spec, power=0.9) == (101, 101)
     assert [int(problem.model.samples) for problem, _ in designed if problem.model.samples > 8] == [101]

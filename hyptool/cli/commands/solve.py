@@ -1,0 +1,57 @@
+from typing import Annotated
+
+import typer
+
+from hyptool.cli.options import Format, Output, Plot, Set, Spec, command_app
+
+app = command_app()
+
+EXAMPLES = """\b
+Examples:
+  hyptool example cfar | hyptool solve - --for snr --power 0.9
+  hyptool solve smoke.yaml --for h1.mean --p-err 1% --between 0:
+  hyptool solve plan.yaml --for h0.p --target p_fa=0.05 --plot plan.png
+"""
+
+
+@app.command(epilog=EXAMPLES)
+def solve(
+    spec: Spec,
+    for_: Annotated[
+        str, typer.Option("--for", metavar="KEY", help="A name of let, or a key such as h1.mean.")
+    ],
+    power: Annotated[
+        str | None,
+        typer.Option("--power", metavar="P", help="The chance of an alarm under H1. Default: 1 - beta."),
+    ] = None,
+    p_err: Annotated[
+        str | None, typer.Option("--p-err", metavar="E", help="The chance of either error.")
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option("--target", metavar="FIELD=VALUE", help="Any figure of the design, such as p_fa=1e-6."),
+    ] = None,
+    between: Annotated[
+        str | None,
+        typer.Option("--between", metavar="LOW:HIGH", help="Look only here. Either end may be left out."),
+    ] = None,
+    rule: Annotated[
+        str | None, typer.Option("--rule", metavar="RULE", help="Default: the one that size would take.")
+    ] = None,
+    settings: Set = None,
+    plot: Plot = None,
+    format: Format = None,
+    output: Output = None,
+) -> None:
+    """Find the value in a spec that meets a target.
+
+    Of several solutions, it gives the one nearest to the spec's own value.
+    """
+    from hyptool.api.solve import solve
+    from hyptool.cli.reporting import deliver
+    from hyptool.report import solve as report
+
+    result = solve(spec, for_, power, p_err, target, between, rule, settings or ())
+    if plot:
+        report.plot(result, plot)
+    deliver(result, format, output, report.render, report.rows)

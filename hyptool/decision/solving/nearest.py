@@ -1,0 +1,294 @@
+"""Finds where a figure meets its target, nearest to a starting value.
+
+The figure need not be monotone or continuous, nor exist at every value. The search keeps all the values that
+it has tried, and always works on the open question that lies nearest to the start:
+
+1. Between two values on opposite sides of the target, it runs a root finder, which may end at a jump.
+2. Around a value that is closer to the target than its neighbours, it looks for a pair of solutions.
+3. Between a valid value and an invalid one, it bisects towards the end of the valid range.
+4. Beyond the outermost value on either side, it takes a longer step.
+
+It stops when no open question is nearer than the best solution. A figure with a saw-tooth is then also
+tried on an even grid, since it may cross the target between any two values.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.roots import midpoint
+
+TIE = 1e-12  # an excess this small is 0
+JUMP = 1e-6  # a larger change of the excess between neighbouring doubles is more than rounding
+FAR = 1000  # in first steps; from this distance on, each step squares the distance instead of doubling it
+HOPELESS = 50  # a side is given up once it is FAR out, and its excess has grown by this much
+DEPTH = 8  # a local minimum may lie below the best of three values by this many times their range
+FEWEST_EDGE_STEPS = 8  # towards the end of the valid range, even if the figure is level
+MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local minima without end
+MOST_REFINEMENTS = 40  # of the closest approach to a target that seems out of reach
+BATCHED_GRID, SLOW_GRID = 400, 16  # values on each side, for a saw-tooth
+
+
+class Equation(ABC):
+    """A figure as a function of one value, and what is known of that value."""
+
+    start: float
+    first_step: float
+    low: float
+    high: float
+    whole: bool  # only whole numbers are valid
+    batched: bool  # many values at once cost little more than one
+    may_have_saw_tooth: bool
+    at_least: bool  # at a jump, the side above the target meets it, and otherwise the side below
+
+    @abstractmethod
+    def excess(self, values: Array) -> Array:
+        """Return the figure minus its target, on a scale like the log's. NaN where a value is invalid."""
+
+
+class Root(NamedTuple):
+    value: float
+    across: float | None = None  # if the figure jumps over the target: the nearest value on the other side
+
+
+class _Question(NamedTuple):
+    distance: float  # from the start, of the nearest solution that it could give
+    work: Callable[[], object]
+
+
+class NearestSolution:
+    def __init__(self, equation: Equation) -> None:
+        self.equation = equation
+        self.tried: dict[float, float] = {}  # the excess at each value
+        self._roots: list[Root] = []
+        self._settled: set[float] = set()  # the far ends of the brackets that have given their roots
+        self._spikes: list[float] = []  # single values, such as where H1 equals H0, that are no solutions
+        self._probes_left = MOST_PROBES
+        self._edge_steps: Counter[bool] = Counter()  # by whether they went up
+
+    def find(self) -> Root | None:
+        """Return the solution nearest to the start, or None if the target is out of reach."""
+        equation = self.equation
+        self.evaluate(equation.start)
+        root = self._answer_questions()
+        if equation.whole or equation.may_have_saw_tooth:
+            self._try_grid(self._distance(root.value) if root else math.inf)
+            root = self._answer_questions()
+        if root is None:
+            self._refine_closest()
+            root = self._answer_questions()
+        return root
+
+    def closest(self) -> float:
+        """Return the value tried whose figure is closest to the target: of near ties, the roundest."""
+        valid = [value for value in self._values() if not self._is_invalid(value)]
+        least = min(map(self._gap, valid))
+        ties = [value for value in valid if self._gap(value) <= least + JUMP]
+        return min(ties, key=lambda value: (len(repr(value)), self._distance(value)))
+
+    def _refine_closest(self) -> None:
+        """Narrow the local minimum that comes closest to the target, however shallow it is."""
+        for _ in range(MOST_REFINEMENTS):
+            values = self._values()
+            place = min(range(len(values)), key=lambda place: self._gap(values[place]))
+            around = values[max(place - 1, 0)], values[place], values[min(place + 1, len(values) - 1)]
+            excesses = as_floats([self.tried[value] for value in around])
+            value = self._inside_wider_gap(*around)
+            has_one_sign = np.isfinite(excesses).all() and len(set(np.sign(excesses))) == 1
+            if value is None or not has_one_sign or np.ptp(excesses) < JUMP:
+                return
+            self.evaluate(value)
+
+    def evaluate(self, values: Array | float) -> Array:
+        wanted = np.ravel(as_floats(values)).tolist()
+        new = sorted(set(wanted) - self.tried.keys())
+        if new:
+            excess = self.equation.excess(as_floats(new))
+            self.tried.update(zip(new, np.where(np.abs(excess) < TIE, 0, excess).tolist(), strict=True))
+        return as_floats([self.tried[value] for value in wanted])
+
+    def _values(self) -> list[float]:
+        """Return the values tried, in order, without the spikes."""
+        return sorted(
+            value
+            for value in self.tried
+            if all(abs(value - spike) > self._spike_width(spike) for spike in self._spikes)
+        )
+
+    def _distance(self, value: float) -> float:
+        return abs(value - self.equation.start)
+
+    def _distance_to_range(self, low: float, high: float) -> float:
+        return max(low - self.equation.start, self.equation.start - high, 0)
+
+    def _is_invalid(self, value: float) -> bool:
+        return math.isnan(self.tried[value])
+
+    def _gap(self, value: float) -> float:
+        return math.inf if self._is_invalid(value) else abs(self.tried[value])
+
+    def _middle(self, first: float, second: float) -> float | None:
+        """Return a value between the two, in the middle of their logs if far apart. None if there is none."""
+        low, high = sorted((first, second))
+        if self.equation.whole:
+            middle = math.floor(math.sqrt(low * high) if 0 < 4 * low < high else (low + high) / 2)
+            return float(middle) if low < middle < high else None
+        value = float(midpoint(as_floats(low), as_floats(high), plain_around_zero=low < 0 < high))
+        return value if low < value < high else None
+
+    def _answer_questions(self) -> Root | None:
+        while True:
+            roots = self._roots + [Root(value) for value, excess in self.tried.items() if excess == 0]
+            # Of two that are equally near, the larger is taken.
+            best = min(roots, key=lambda root: (self._distance(root.value), -root.value), default=None)
+            reach = self._distance(best.value) if best else math.inf
+            values = self._values()
+            questions = [
+                *self._crossings(values),
+                *self._steps_outward(values, reach),
+                *self._local_minima(values),
+                *self._edges(values),
+            ]
+            nearest = min(questions, key=lambda question: question.distance, default=None)
+            if nearest is None or nearest.distance >= reach * (1 - PLATEAU):
+                return best
+            nearest.work()
+
+    # Step 1.
+
+    def _crossings(self, values: list[float]) -> Iterator[_Question]:
+        valid = [value for value in values if not self._is_invalid(value)]
+        for pair in pairwise(valid):
+            near, far = sorted(pair, key=self._distance)
+            if np.sign(self.tried[near]) != np.sign(self.tried[far]) and far not in self._settled:
+                yield _Question(self._distance_to_range(*pair), partial(self._narrow, near, far))
+
+    def _narrow(self, near: float, far: float) -> None:
+        """Find the root between two values. If invalid ones lie between them, take one step towards it."""
+        invalid = sorted(
+            (value for value in self._values() if min(near, far) < value < max(near, far)), key=self._distance
+        )
+        if invalid:
+            for middle in (self._middle(near, invalid[0]), self._middle(invalid[-1], far)):
+                if middle is not None:
+                    self.evaluate(middle)
+                    return
+            self._add_root(near, far)
+            return
+        with suppress(InvalidValueError):
+            self._add_root(*narrowed(self.evaluate, near, far, self.equation.whole, self.equation.batched))
+
+    def _add_root(self, near: float, far: float) -> None:
+        self._settled.add(far)
+        if self.tried[far] == 0:
+            return
+        if abs(self.tried[near] - self.tried[far]) < JUMP and not self.equation.whole:
+            self._roots.append(Root(min(near, far, key=self._gap)))
+        elif self._is_spike(near, far):
+            self._spikes.append(far)
+        elif (self.tried[far] > 0) == self.equation.at_least:
+            self._roots.append(Root(far, near))
+        else:
+            self._roots.append(Root(near, far))
+
+    def _spike_width(self, value: float) -> float:
+        return PLATEAU * max(abs(value), self.equation.first_step)
+
+    def _is_spike(self, near: float, far: float) -> bool:
+        """Tell whether the figure jumps back at once, after its jump from `near` to `far`."""
+        beyond = far + math.copysign(2 * self._spike_width(far), far - near)
+        if self.equation.whole or not self.equation.low <= beyond <= self.equation.high:
+            return False
+        return bool(np.sign(self.evaluate(beyond)) == np.sign(self.tried[near]))
+
+    # Steps 2 and 3.
+
+    def _probe(self, value: float) -> None:
+        self._probes_left -= 1
+        self.evaluate(value)
+
+    def _inside_wider_gap(self, left: float, middle: float, right: float) -> float | None:
+        end = left if middle - left > right - middle else right
+        if middle * end == 0 and middle != end and not self.equation.whole:  # their logs have no middle
+            return (middle + end) / 2
+        return self._middle(middle, end)
+
+    def _local_minima(self, values: list[float]) -> Iterator[_Question]:
+        if not self._probes_left:
+            return
+        # An end of the allowed range is its own outer neighbour.
+        padded = [value for value in values[:1] if value == self.equation.low] + values
+        padded += [value for value in values[-1:] if value == self.equation.high]
+        for left, middle, right in zip(padded, padded[1:], padded[2:], strict=False):
+            if self._may_hide_solutions(left, middle, right):
+                value = self._inside_wider_gap(left, middle, right)
+                if value is not None:
+                    yield _Question(self._distance_to_range(left, right), partial(self._probe, value))
+
+    def _may_hide_solutions(self, left: float, middle: float, right: float) -> bool:
+        """Tell whether the middle value is a local minimum of the gap, deep enough to reach the target."""
+        sign = math.copysign(1, self.tried[middle])
+        gap = self._gap(middle)
+        neighbours = [sign * self.tried[value] for value in (left, right) if value != middle]
+        return (
+            all(other > gap + TIE for other in neighbours)
+            and DEPTH * (max(neighbours, default=0) - gap) > gap
+        )
+
+    def _edges(self, values: list[float]) -> Iterator[_Question]:
+        if not self._probes_left:
+            return
+        for upward in (True, False):
+            ordered = values if upward else values[::-1]
+            for place, (last, beyond) in enumerate(pairwise(ordered)):
+                if self._is_invalid(last) or not self._is_invalid(beyond):
+                    continue
+                gain = (self._gap(ordered[place - 1]) if place else math.inf) - self._gap(last)
+                is_level = not abs(gain) > TIE
+                is_promising = gain > TIE or (is_level and self._edge_steps[upward] < FEWEST_EDGE_STEPS)
+                if is_promising and (value := self._middle(last, beyond)) is not None:
+                    distance = self._distance_to_range(*sorted((last, beyond)))
+                    yield _Question(distance, partial(self._step_to_edge, value, upward))
+
+    def _step_to_edge(self, value: float, upward: bool) -> None:
+        self._edge_steps[upward] += 1
+        self._probe(value)
+
+    # Step 4, and the grid.
+
+    def _steps_outward(self, values: list[float], reach: float) -> Iterator[_Question]:
+        equation = self.equation
+        for last, direction in ((values[-1], 1), (values[0], -1)):
+            steps = self._distance(last) / equation.first_step
+            if steps > FAR and self._gap(last) > self._gap(equation.start) + HOPELESS:
+                continue
+            growth = max(2, steps / FAR)
+            distance = min(max(growth * self._distance(last), equation.first_step), reach)
+            value = equation.start + direction * (math.ceil(distance) if equation.whole else distance)
+            value = min(max(value, equation.low), equation.high)
+            if value * last < 0:  # 0 ends many valid ranges, and is often where two hypotheses agree
+                value = 0.0
+            if value not in self.tried:
+                yield _Question(self._distance(last), partial(self.evaluate, value))
+
+    def _try_grid(self, reach: float) -> None:
+        """Try an even grid on both sides of the start, and the whole numbers just inside `reach`."""
+        equation = self.equation
+        count = BATCHED_GRID if equation.batched else SLOW_GRID
+        if reach == math.inf:
+            reach = count * (1 if equation.whole else equation.first_step / SLOW_GRID)
+        distances = np.linspace(0, reach, count + 1)
+        if equation.whole:
+            distances = np.rint([*distances, *np.arange(max(reach - count, 0), reach)])
+        valid = [value for value in self.tried if not self._is_invalid(value)]
+        for values in (equation.start - distances, equation.start + distances):
+            self.evaluate(values[(values > min(valid, default=0)) & (values < max(valid, default=0))])

@@ -1,0 +1,129 @@
+"""`solve` and `size --for`, against SciPy and closed forms."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import hyptool
+
+SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05, "tail": "right"}
+RADAR = {
+    "let": {"snr": "0dB", "pulses": 10},
+    "h0": "chi2(2)",
+    "h1": "chi2(2, nc=2 * snr)",
+    "samples": "pulses",
+    "alpha": 1e-6,
+    "tail": "right",
+}
+PLAN = {"h0": "binomial(68, 0.01)", "h1": "binomial(68, 0.1)", "reject": "x > 2"}
+T_TEST = {
+    "let": {"n": 30},
+    "h0": "t(2 * n - 2)",
+    "h1": "t(2 * n - 2, nc=0.5 * sqrt(n / 2))",
+    "alpha": 0.05,
+    "tail": "two",
+}
+z = stats.norm.isf
+
+
+def t_power(n):
+    df, nc = 2 * n - 2, 0.5 * np.sqrt(n / 2)
+    cut = stats.t.isf(0.025, df)
+    return stats.nct.sf(cut, df, nc) + stats.nct.sf(cut, df, -nc)
+
+
+@pytest.mark.parametrize(
+    ("spec", "key", "target", "expected"),
+    [
+        (SHIFT, "h1.mean", {"power": 0.9}, z(0.05) + z(0.1)),
+        (SHIFT, "h1.mean", {"p_miss": 1e-300}, z(0.05) + z(1e-300)),
+        (SHIFT, "h1.mean", {"power": "0.999999999999999999"}, z(0.05) + z(1e-18)),
+        (SHIFT, "alpha", {"power": 1e-9}, stats.norm.sf(z(1e-9) + 1)),
+        (SHIFT, "h1.var", {"power": 0.4}, ((z(0.05) - 1) / z(0.4)) ** 2),
+        (SHIFT | {"h1": "normal(1e-20, 1)"}, "h1.mean", {"power": 0.5}, z(0.05)),
+        (SHIFT | {"h1": "normal(0, 1)"}, "h1.mean", {"p_err": 0.1}, 2 * z(0.1)),
+        (SHIFT | {"rule": "ml"}, "h1.mean", {"p_fa": 1e-12}, 2 * z(1e-12)),
+        (PLAN, "h0.p", {"p_fa": 1e-12}, stats.beta.ppf(1e-12, 3, 66)),
+        (PLAN, "h1.p", {"power": 0.95}, stats.beta.ppf(0.95, 3, 66)),
+        (T_TEST, "n", {"power": 0.8}, optimize.brentq(lambda n: t_power(n) - 0.8, 9, 99)),
+        (SHIFT | {"rate": "10/s", "alpha": "2/day"}, "alpha", {"p_fa": 1e-4}, 86.4),
+    ],
+)
+def test_a_smooth_figure_is_solved_to_nine_digits(spec, key, target, expected):
+    result = hyptool.solve(spec, key, target=target)
+    assert result.value == pytest.approx(expected, rel=1e-9, abs=0)
+    assert not result.jumps
+
+
+def test_decibels_with_limits_in_either_form():
+    cut = stats.chi2.isf(1e-6, 20)
+    expected = optimize.brentq(lambda snr: stats.ncx2.sf(cut, 20, 20 * snr) - 0.9, 1, 9)
+    for between in (None, "3dB:9dB", (0, 100)):
+        result = hyptool.solve(RADAR | {"beta": 0.1}, "snr", between=between)
+        assert (result.value, result.value_db) == pytest.approx((expected, 10 * np.log10(expected)), rel=1e-9)
+    assert pickle.loads(pickle.dumps(result)).trace()[0].size > 100
+
+
+@pytest.mark.parametrize("own", [-1, 0.01, 30])
+@pytest.mark.parametrize("origin", [0, 100])
+def test_of_two_solutions_the_nearer_is_given(own, origin):
+    def power(d):
+        return stats.norm.sf(z(0.025) - d) + stats.norm.sf(z(0.025) + d)
+
+    spec = {"h0": f"normal({origin}, 1)", "h1": f"normal({origin + own}, 1)", "alpha": 0.05, "tail": "two"}
+    shift = np.sign(own) * optimize.brentq(lambda d: power(d) - 0.06, 0, 9)
+    assert hyptool.solve(spec, "h1.mean", power=0.06).value - origin == pytest.approx(shift, rel=1e-7)
+
+
+def test_at_a_jump_the_value_meets_the_target():
+    spec = {"h0": "binomial(10, 0.5)", "h1": "binomial(10, 0.8)", "alpha": 0.01, "tail": "right"}
+    result = hyptool.solve(spec, "alpha", power=0.5)
+    assert (result.value, result.jumps) == (56 / 1024, True)
+    assert result.design.power == pytest.approx(stats.binom.sf(7, 10, 0.8))
+    assert "jumps to 0.37581" in result.notes[0]
+
+
+def test_a_whole_number_agrees_with_size():
+    spec = {"let": {"n": 30}, "h0": "binomial(n, 0.05)", "h1": "binomial(n, 0.15)", "alpha": 0.05}
+    n = np.arange(1, 400)
+    enough = stats.binom.sf(stats.binom.isf(0.05, n, 0.05), n, 0.15) >= 0.925
+    size = hyptool.size(spec, power=0.925, for_="n")
+    assert (size.samples, size.stable_samples) == (n[enough][0], n[~enough][-1] + 1)
+    assert hyptool.solve(spec, "n", power=0.925).value == size.samples
+    assert hyptool.solve(spec, "n", power=0.925, set={"n": 300}).value == size.stable_samples
+
+
+def test_size_for_a_t_test_takes_its_power_from_beta():
+    result = hyptool.size(T_TEST | {"beta": 0.2}, for_="n")
+    assert (result.samples, result.varies) == (64, "n")
+    assert result.design.power == pytest.approx(t_power(64), rel=1e-10)
+    assert hyptool.size(T_TEST, power=0.051, for_="n").samples == 2  # n = 1 leaves no degrees of freedom
+
+
+def test_size_says_what_it_counts():
+    spec = {"h0": "binomial(20, 0.1)", "h1": "binomial(20, 0.2)", "alpha": 0.05}
+    counts = hyptool.size(spec, power=0.9).understood["Counts"]
+    assert "each of 20 trials" in counts
+    assert "one group against a known rate" in counts
+
+
+@pytest.mark.parametrize(
+    ("spec", "key", "options", "message"),
+    [
+        (SHIFT | {"tail": "two"}, "h1.mean", {"power": 0.01}, "the best is 0.05, at h1.mean = 0"),
+        (SHIFT, "h1.mean", {"power": 0.9, "between": "0:2"}, "the best is 0.63876, at h1.mean = 2"),
+        (SHIFT, "h1.mean", {"target": "p_fa=0.01"}, "the best is 0.05, at every value"),
+        (SHIFT, "h1.mean", {"target": "powr=0.5"}, "Did you mean 'power'"),
+        (SHIFT, "h1.mean", {"target": "power=90"}, "from 0 to 1"),
+        (SHIFT, "h1.mean", {}, "give one target"),
+        (SHIFT, "h1.maen", {"power": 0.9}, "Did you mean 'mean'"),
+        (SHIFT, "h1", {"power": 0.9}, "such as h1.mean"),
+        (SHIFT, "h1.mean", {"power": 0.9, "between": "3:1"}, "must be below"),
+        (RADAR, "srn", {"power": 0.9}, "Did you mean 'snr'"),
+    ],
+)
+def test_what_cannot_be_solved_is_explained(spec, key, options, message):
+    with pytest.raises(hyptool.HyptoolError, match=message):
+        hyptool.solve(spec, key, **options)
