@@ -7,6 +7,7 @@ from hyptool.errors import HyptoolError
 from hyptool.version import __version__ as __version__
 
 __all__ = [
+    "Comparisons",
     "Decisions",
     "Design",
     "Designs",
@@ -29,6 +30,7 @@ __all__ = [
     "Trace",
     "adjust",
     "adjust_files",
+    "compare",
     "decide",
     "design",
     "estimate_mean",
@@ -50,6 +52,7 @@ __all__ = [
 if TYPE_CHECKING:
     from hyptool.api.adjust import Discoveries, adjust
     from hyptool.api.adjust_files import adjust_files
+    from hyptool.api.compare import compare
     from hyptool.api.decide import Decisions, decide
     from hyptool.api.design import design
     from hyptool.api.estimate_mean import estimate_mean
@@ -66,6 +69,7 @@ if TYPE_CHECKING:
     from hyptool.api.size import size
     from hyptool.api.solve import solve
     from hyptool.api.sweep import sweep
+    from hyptool.comparison.results import Comparisons
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.estimation.means import MeanEstimate
@@ -77,6 +81,7 @@ if TYPE_CHECKING:
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
+        "Comparisons": "hyptool.comparison.results",
         "Decisions": "hyptool.api.decide",
         "Design": "hyptool.decision.design",
         "Designs": "hyptool.decision.design",

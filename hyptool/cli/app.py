@@ -16,7 +16,7 @@ from hyptool.report.text import note, with_options
 
 COMMANDS = (
     *("design", "decide", "roc", "size", "solve", "sweep", "simulate", "sample"),
-    *("pvalue", "adjust", "bh", "peek", "monitor", "estimate", "example", "schema"),
+    *("compare", "pvalue", "adjust", "bh", "peek", "monitor", "estimate", "example", "schema"),
 )
 
 EXAMPLES = """\b
