@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.pipelines.evaluate.pvalues import PValueEvaluator, spec_of_null
+from hyptool.pipelines.evaluate.pvalues import spec_of_null
+from hyptool.pipelines.evaluate.row_nulls import evaluator_of
 from hyptool.pipelines.observations import is_table
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
@@ -51,11 +52,12 @@ def pvalue(
     the statistic: with several `samples`, the mean or the sum of counts, for which a table needs
     rows="statistic". With rows="raw" they are one sample instead, or one for each label in `by`, which may
     be a list of columns. Of a table, only the rows that meet `where`, such as "status=OK", count.
+    A name in the null, as in "t(df)", is a column of the table, so that each row has its own null.
     """
     source = spec_of_null(null, spec, set, tail=tail, alpha=alpha, samples=samples)
     if rows is None and by is None and not (is_table(values) or isinstance(values, str | os.PathLike)):
         rows = "statistic"
-    evaluator = PValueEvaluator(source, rows, by is not None, digits=15)
+    evaluator = evaluator_of(source, rows, by is not None, digits=15, names_are_columns=spec is None)
     groups, results = evaluator.in_memory(values, column, by, ReadOptions(sheet, decimal, where))
     significant = results.pop("significant") == 1 if "significant" in results else None
     return PValues(significant=significant, understood=dict(evaluator.facts()), groups=groups, **results)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from hyptool.decision.problem import Column
-from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
+from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number, parse_number
 from hyptool.tables.read.arrays import MISSING, as_array, distinct_items, is_missing, read_floats
@@ -55,6 +55,11 @@ class Observations:
         spread = np.full(len(self.present), missing, results.dtype)
         spread[self.present] = results
         return spread
+
+
+def parameter_key(name: str) -> str:
+    """Return the key in `Observations.values` of a column that holds a parameter, even one named x."""
+    return f"the parameter {name}"
 
 
 def _complete(
@@ -108,12 +113,16 @@ class ObservedTable:
         columns: Sequence[Column],
         asked: str | int | None = None,
         where: Filter = NO_FILTER,
+        parameters: Sequence[str] = (),
     ) -> None:
-        self.table, self.columns, self.where = table, columns, where.bound_to(table)
+        self.table, self.where = table, where.bound_to(table)
         self.rows = self.left_out = 0  # so far, in `map`
         names = [column.name for column in columns]
+        of_parameters = [table.find(name, argument("null")) for name in parameters]
         if len(columns) == 1:
-            self.indices = [table.pick(asked, _candidates(names[0], table.names).__contains__)]
+            others = [name for index, name in enumerate(table.names) if index not in of_parameters]
+            known = others if len(others) == 1 else _candidates(names[0], others)
+            self.indices = [table.pick(asked, known.__contains__)]
         elif asked is not None:
             raise HyptoolError(
                 worded("`column` picks one column, but the spec reads {}. Drop it.", ", ".join(names))
@@ -122,6 +131,8 @@ class ObservedTable:
             self.indices = list(range(len(columns)))
         else:
             self.indices = [table.find(name, "a feature of the spec") for name in names]
+        self.columns = [*columns, *(Column(parameter_key(name)) for name in parameters)]
+        self.indices += of_parameters
         table.skip_annotations(self.indices)
 
     def map(self, function: Callable[[RowBatch, Observations], Result], description: str) -> Iterator[Result]:
@@ -174,9 +185,10 @@ def open_observations(
     asked: str | int | None = None,
     live: bool = True,
     options: ReadOptions = DEFAULT_OPTIONS,
+    parameters: Sequence[str] = (),
 ) -> Iterator[ObservedTable]:
     """The table in a file, or on stdin for None or `-`."""
-    names = {plain_name(name) for name in ("x", *(column.name for column in columns))}
+    names = {plain_name(name) for name in ("x", *parameters, *(column.name for column in columns))}
     labels = [word for column in columns for word in column.labels or (YES_AND_NO if column.whole else ())]
     where = Filter.parse(options.where)
     with open_table(
@@ -188,7 +200,7 @@ def open_observations(
         labels=labels,
         options=options,
     ) as table:
-        yield ObservedTable(table, columns, asked, where)
+        yield ObservedTable(table, columns, asked, where, parameters)
 
 
 def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
@@ -202,10 +214,20 @@ def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> Obs
 
 
 def from_arrays(
-    data: Any, columns: Sequence[Column], asked: str | None = None, where: Filter = NO_FILTER
+    data: Any,
+    columns: Sequence[Column],
+    asked: str | None = None,
+    where: Filter = NO_FILTER,
+    parameters: Sequence[str] = (),
 ) -> tuple[Observations, tuple[int, ...]]:
     """The observations in a number, list, array, mapping or data frame, and the shape of their results."""
-    arrays = _arrays(data, [column.name for column in columns], asked)
+    if parameters and not is_table(data):
+        raise HyptoolError(
+            worded("`null` takes {} from a column. Give a table that has it.", quoted(parameters[0]))
+        )
+    arrays = _arrays(data, [column.name for column in columns], asked, parameters)
+    arrays += [column_of(data, name) for name in parameters]
+    columns = [*columns, *(Column(parameter_key(name)) for name in parameters)]
     if len(shapes := {array.shape for array in arrays}) > 1:
         raise HyptoolError("the columns differ in length. Give a value of each for every row.")
     items = {column.name: array.ravel() for column, array in zip(columns, arrays, strict=True)}
@@ -261,11 +283,11 @@ def _array(name: str, values: Any) -> Array:
     return np.array(values, object) if isinstance(values, Number | str) else as_array(name, values)
 
 
-def _arrays(data: Any, names: list[str], asked: str | None) -> list[Array]:
+def _arrays(data: Any, names: list[str], asked: str | None, parameters: Sequence[str]) -> list[Array]:
     if is_table(data):
         if len(names) > 1 or asked is not None:
             return [column_of(data, name) for name in (names if asked is None or len(names) > 1 else [asked])]
-        present = list(getattr(data, "columns", data))
+        present = [name for name in getattr(data, "columns", data) if name not in parameters]
         found = _candidates(names[0], list(map(str, present))) or present
         if len(found) != 1:
             raise HyptoolError(f"choose a column with column=, from: {', '.join(map(str, found))}.")

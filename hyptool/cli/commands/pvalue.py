@@ -23,6 +23,7 @@ Examples:
   hyptool pvalue 1.96 -2.5 --null 'normal(0, 1)' --tail two
   hyptool pvalue 39 --null 'binomial(215, 15%)' --tail right --alpha 0.05
   hyptool pvalue scan.csv --column z --null 't(12)' --tail two
+  hyptool pvalue genes.csv --column stat --null 't(df)' --tail two
   hyptool pvalue --spec test.yaml --input weights.csv --rows raw --by batch
 """
 
@@ -38,7 +39,10 @@ def pvalue(
         ),
     ] = None,
     null: Annotated[
-        str | None, typer.Option("--null", metavar="DIST", help="The law under H0, as in 'chi2(3)'.")
+        str | None,
+        typer.Option(
+            "--null", metavar="DIST", help="The law under H0, as in 'chi2(3)'. A name in it is a column."
+        ),
     ] = None,
     spec: Annotated[
         str | None, typer.Option("--spec", metavar="SPEC", help="Take H0, tail and alpha from this spec.")
@@ -78,20 +82,33 @@ def pvalue(
         raise HyptoolError(f"found both {quoted(values[0])} and --input. Drop one.")
 
     from hyptool.cli.verdicts import deliver_rows
-    from hyptool.pipelines.evaluate.pvalues import PValueEvaluator, spec_of_null
+    from hyptool.pipelines.evaluate.pvalues import spec_of_null
+    from hyptool.pipelines.evaluate.row_nulls import columns_of_null, evaluator_of
     from hyptool.pipelines.observations import listed_observations
     from hyptool.spec.reader import read_problem
 
     if not values and (null or spec):
         check_input(input, spec, "Give values, a file or a pipe")
     source = spec_of_null(null, spec, settings or (), tail=tail, alpha=alpha, samples=samples)
-    if values and (file := _file_among(values, read_problem(source).model.columns[0].labels)):
+    names = columns_of_null(source) if null else []
+    if values and (
+        file := _file_among(values, () if names else read_problem(source).model.columns[0].labels)
+    ):
         check_input(file, spec, "Name a file")
         values, input = None, file
     if values and where:
         raise HyptoolError("--where picks rows of a table, but values are given. Name a file instead.")
-    evaluator = PValueEvaluator(
-        source, rows or ("statistic" if values and not by else None), by is not None, digits=12
+    if values and names:
+        raise HyptoolError(
+            f"--null: {quoted(names[0])} is not a number. A name there is a column, but values are given. "
+            "Write a number, or name a file."
+        )
+    evaluator = evaluator_of(
+        source,
+        rows or ("statistic" if values and not by else None),
+        by is not None,
+        digits=12,
+        names_are_columns=bool(names),
     )
     if exit_code and evaluator.problem.alpha is None:
         raise HyptoolError("--exit-code needs a level to reject at. Add --alpha.")

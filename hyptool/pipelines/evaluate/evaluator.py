@@ -43,6 +43,7 @@ class RowEvaluator(ABC):
     """`rows` says what a row is: `raw`, one observation of a sample, or a value of the `statistic`."""
 
     verdict: str | None  # what the rejected are called
+    parameters: Sequence[str] = ()  # further columns to read, which hold parameters of each row's own law
 
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
         self.problem = read_problem(source)
@@ -99,19 +100,23 @@ class RowEvaluator(ABC):
     def open(
         self, path: str | os.PathLike[str] | None, column: str | int | None, options: ReadOptions
     ) -> AbstractContextManager[ObservedTable]:
-        return open_observations(path, self.columns(), column, live=not self.raw, options=options)
+        return open_observations(path, self.columns(), column, not self.raw, options, self.parameters)
 
     def _checked_llr(self, observations: Observations) -> Array | None:
         if (llr := self.llr(observations.values)) is not None:
             observations.refuse(np.isnan(llr), IMPOSSIBLE)
         return llr
 
-    def each_row(self, observations: Observations, places: Places) -> Results:
+    def evaluate_rows(self, observations: Observations, places: Places) -> Results:
+        """Return the results for the rows that have all their values."""
         llr = self._checked_llr(observations)
         values = (
             llr if llr is not None and self.statistic == "llr" else next(iter(observations.values.values()))
         )
-        results = self.evaluate(self.problem, values, llr, lambda: places()[observations.present])
+        return self.evaluate(self.problem, values, llr, lambda: places()[observations.present])
+
+    def each_row(self, observations: Observations, places: Places) -> Results:
+        results = self.evaluate_rows(observations, places)
         for bad, reason in self.faults(results):
             observations.refuse(bad, reason)
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
@@ -188,7 +193,7 @@ class RowEvaluator(ABC):
             return self._from_file(data, column, by, options)
         where = Filter.parse(options.where)
         observations, shape = from_arrays(
-            data, self.columns(), None if column is None else str(column), where
+            data, self.columns(), None if column is None else str(column), where, self.parameters
         )
         count = len(observations.present)
         where.check_met(count, observations.count_left_out())
@@ -239,7 +244,10 @@ class RowEvaluator(ABC):
 
     def of_no_rows(self) -> Results:
         columns = self.columns()
-        return self.each_row(from_arrays({c.name: [] for c in columns}, columns)[0], np.arange(0).copy)
+        empty: dict[str, list[float]] = {name: [] for name in (*(c.name for c in columns), *self.parameters)}
+        asked = columns[0].name if self.parameters else None
+        observations, _ = from_arrays(empty, columns, asked, parameters=self.parameters)
+        return self.each_row(observations, np.arange(0).copy)
 
 
 def group_names(cells: Sequence[list[str]]) -> list[Any] | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG
 from hyptool.decision.problem import Problem, Tail
-from hyptool.decision.pvalues import Tester
+from hyptool.decision.pvalues import Tested, Tester
 from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
@@ -67,6 +67,10 @@ class PValueEvaluator(RowEvaluator):
         tested = tester.test(
             values if isinstance(values, np.ndarray) else problem.model.statistic.value(values)
         )
+        return self.results_of(tested)
+
+    @staticmethod
+    def results_of(tested: Tested) -> Results:
         results = {"pvalue": tested.p, "log_pvalue": tested.log_p}
         if tested.significant is not None:
             results["significant"] = tested.significant.view(np.int8)
