@@ -1,11 +1,9 @@
 """A test of observations as they arrive."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
-from hyptool.pipelines.monitoring import StreamMonitor
-from hyptool.sequential.monitor import Monitoring, Trace
+from hyptool.pipelines.stream_monitors import open_monitor
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.read.options import ReadOptions, Where
@@ -15,23 +13,28 @@ def monitor(
     spec: Spec,
     data: Any,
     *,
+    rule: str | None = None,
+    restart: bool = False,
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     where: Where = None,
     set: Settings = (),
     trace: bool = False,
-) -> Monitoring:
+) -> Any:
     """Test observations one by one, up to the first decision.
 
     `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator. A pipe or an
     iterator is read no further than the decision. With `trace`, the result holds the state after each row.
     Of a table, only the rows that meet `where`, such as "status=OK", count.
+
+    The result is a `Monitoring`. If `rule` or the spec names a control chart, it is a `ChartMonitoring`; with
+    `restart` the chart goes on after each alarm, and the result's `trace` lists them.
     """
-    test = StreamMonitor(spec, set, trace, where)
+    test = open_monitor(spec, set, rule, where, tracing=trace, restart=restart)
     if isinstance(data, str | os.PathLike):
         with test.reading(data, column, ReadOptions(sheet, decimal)) as source:
             traces = [part for _, _, part in test.follow(source) if part]
     else:
         traces = [part for part in test.follow_values(data, None if column is None else str(column)) if part]
-    return replace(test.result(), trace=Trace.joined(traces) if trace else None)
+    return test.result(traces)

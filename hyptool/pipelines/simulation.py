@@ -23,6 +23,7 @@ from hyptool.tables.parallel import ordered_map
 # `rule`, `method` and a `Checked` for each figure.
 SIMULATORS = {
     "binary": "hyptool.pipelines.simulation:simulate_binary",
+    "chart": "hyptool.pipelines.chart_simulation:simulate_charts",
 }
 
 

@@ -97,6 +97,9 @@ def _notes(problem: Problem, designs: Sequence[ChartDesign]) -> Iterator[str]:
             yield f"For {', '.join(longer)}, no limit gives a run length of just {figure(target)}."
         if len(delays) > 1:
             yield f"After a long quiet spell, {min(delays, key=delays.__getitem__)} notices H1 soonest."
+    two_sided = [design.rule for design in designs if design.tail == Tail.TWO]
+    if 0 < len(two_sided) < len(designs):
+        yield f"Only {' and '.join(two_sided)} would also notice a change the other way. tail sets the sides."
     if silent := [design.rule for design in designs if design.delay == math.inf]:
         yield f"Even under H1, {' and '.join(silent)} would never alarm."
     if unused := unused_keys(problem, [design.chart for design in designs]):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from hyptool.numerics.numbers import Positive, format_number
 from hyptool.report.text import note, note_facts
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
 
 VERDICTS = {"h1": "Decided for H1", "h0": "Decided for H0", "undecided": "Undecided"}
 TESTS = {"sprt": "sequential probability ratio test", "mixture": "L averaged over the prior on H1"}
+
+
+class Summary(NamedTuple):
+    """The outcome of any run of `monitor`, in words."""
+
+    name: str | None
+    verdict: str
+    facts: list[tuple[str, str]]
 
 
 def _ratio(llr: float, digits: int = 6) -> str:
@@ -46,17 +54,25 @@ def _facts(result: "Monitoring") -> list[tuple[str, str]]:
     ]
 
 
-def render(result: "Monitoring") -> Iterator["RenderableType"]:
+def summary(result: "Monitoring") -> Summary:
+    return Summary(result.name, verdict(result), _facts(result))
+
+
+def render(outcome: Summary) -> Iterator["RenderableType"]:
     from hyptool.report.terminal import assumed_facts, heading
 
-    yield heading(f"{result.name}: {verdict(result)}" if result.name else verdict(result))
-    yield assumed_facts(_facts(result), but=["Evidence"])
+    yield heading(f"{outcome.name}: {outcome.verdict}" if outcome.name else outcome.verdict)
+    yield assumed_facts(outcome.facts, but=["Evidence"])
 
 
-def summarise(result: "Monitoring") -> None:
-    """Where stdout holds the trace."""
-    note(f"{verdict(result)}.")
-    note_facts(_facts(result), indent=14)
+def summarise(outcome: Summary) -> None:
+    """Write the outcome on stderr, since stdout holds rows."""
+    note(f"{outcome.verdict}.")
+    note_facts(outcome.facts, indent=14)
+
+
+def limits(rule: "LikelihoodRatioRule") -> str:
+    return f"H1 at {_ratio(rule.upper, 4)}" + (f", H0 at {_ratio(rule.lower, 4)}" if rule.lower else "")
 
 
 def evidence(rule: "LikelihoodRatioRule") -> str:
@@ -65,16 +81,11 @@ def evidence(rule: "LikelihoodRatioRule") -> str:
 
 
 @contextmanager
-def status(rule: "LikelihoodRatioRule", typed: bool) -> Iterator[Callable[[], None]]:
+def status(state: Callable[[], str], typed: bool) -> Iterator[Callable[[], None]]:
     """Gives a function that shows the evidence so far. Where the user types, each update has its own line."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text
-
-    limits = f"H1 at {_ratio(rule.upper, 4)}" + (f", H0 at {_ratio(rule.lower, 4)}" if rule.lower else "")
-
-    def state() -> str:
-        return f"{evidence(rule)}   ({limits})"
 
     if typed:
         yield lambda: note(state())

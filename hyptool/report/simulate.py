@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 FEW_ERRORS = 10
-TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss"}
+TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "run_length": "Run length", "delay": "Delay"}
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:

@@ -18,6 +18,7 @@ BLOCK = 1 << 14  # steps
 FREQUENT_ALARMS = 100  # in a block; with more, a plain loop is quicker than starting afresh after each
 FIRST_WINDOW = 512  # steps computed at once after an alarm; it doubles for as long as no alarm follows
 CUSUM_BITS = 48  # of a step, so that the sum of a block fits a 64-bit integer
+CUSUM_DIGITS = 12  # of the limit, to which S is reported
 LARGEST_LOG_RATIO = 700.0  # so that L is a double
 
 
@@ -38,6 +39,10 @@ class RunningChart(StreamRule):
         There is one for each of these positions among the steps last observed.
         """
         return np.full(len(positions), np.nan)
+
+    def reported(self, states: Array) -> Array:
+        """Return these values of the statistic without the digits that are only rounding."""
+        return states
 
     def first_stop(self, states: Array) -> Stop | None:
         if self.restart:
@@ -150,6 +155,10 @@ class RunningCusum(RecursiveChart):
         self._samples_before = self.samples
         return states
 
+    def reported(self, states: Array) -> Array:
+        rounded = np.round(states, CUSUM_DIGITS - math.ceil(math.log10(self._limit)))
+        return np.where(np.isfinite(rounded), rounded, states)
+
     def change_points(self, positions: Array) -> Array:
         latest = np.searchsorted(self._fresh_starts, self._samples_before + positions, side="right") - 1
         return as_floats(self._fresh_starts[latest] + 1)
@@ -188,6 +197,9 @@ class RunningTwoSidedCusum(RunningChart):
 
     def alarms(self, states: Array) -> Array:
         return self._upward.alarms(np.abs(states))
+
+    def reported(self, states: Array) -> Array:
+        return self._upward.reported(states)
 
     def change_points(self, positions: Array) -> Array:
         upward, downward = self._upward.change_points(positions), self._downward.change_points(positions)

@@ -2,7 +2,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,8 +13,8 @@ from hyptool.tables.read.options import ReadOptions
 
 if TYPE_CHECKING:
     from hyptool.numerics.exact import Array
+    from hyptool.pipelines.following import Follower
     from hyptool.pipelines.observations import ObservedTable
-    from hyptool.sequential.monitor import Trace
     from hyptool.tables.read.batch import RowBatch
 
 app = command_app()
@@ -25,6 +25,8 @@ Examples:
   hyptool monitor smoke.yaml readings.csv --set alpha=0.001 --set beta=0.01
   tail -f sensor.log | hyptool monitor drift.yaml --exit-code
   hyptool monitor drift.yaml readings.csv --trace --plot evidence.png
+  hyptool monitor smoke-stream.yaml readings.csv --rule cusum --plot chart.png
+  tail -f sensor.log | hyptool monitor smoke-stream.yaml --rule ewma --restart
 """
 
 
@@ -32,6 +34,12 @@ Examples:
 def monitor(
     spec: Spec,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A row per observation, or - for stdin.")] = "-",
+    rule: Annotated[
+        str | None, typer.Option("--rule", metavar="RULE", help="Run this rule for streams, such as cusum.")
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="With a chart, go on after an alarm, and write a row for each.")
+    ] = False,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -41,24 +49,32 @@ def monitor(
     plot: Plot = None,
     format: Annotated[
         RowFormat | None,
-        typer.Option("--format", case_sensitive=False, help="Of the report, or with --trace of the rows."),
+        typer.Option(
+            "--format", case_sensitive=False, help="Of the report, or of the rows if any are written."
+        ),
     ] = None,
     no_header: NoHeader = False,
     output: Output = None,
     exit_code: Annotated[
-        bool, typer.Option("--exit-code", help="Exit with 1 for H1, 0 for H0, and 3 if undecided.")
+        bool,
+        typer.Option("--exit-code", help="Exit with 1 for H1 or an alarm, 0 for H0, and 3 if undecided."),
     ] = False,
 ) -> None:
-    """Test observations as they arrive, until a decision."""
+    """Test observations as they arrive, until a decision or an alarm."""
     from hyptool.cli.reporting import deliver
-    from hyptool.pipelines.monitoring import StreamMonitor
+    from hyptool.pipelines.stream_monitors import open_monitor
     from hyptool.report import monitor as report
     from hyptool.report.text import note
 
     check_input(file, spec, "Name a file")
-    if not trace and format not in (None, *ReportFormat):
-        raise HyptoolError(f"--format {format} is for --trace. For the report, use table, json or csv.")
-    test = StreamMonitor(spec, settings or (), trace, where)
+    writes_rows = trace or restart
+    if not writes_rows and format not in (None, *ReportFormat):
+        raise HyptoolError(
+            f"--format {format} is for --trace and --restart. For the report, use table, json or csv."
+        )
+    test = open_monitor(
+        spec, settings or (), rule, where, tracing=trace, restart=restart, plotting=bool(plot)
+    )
     if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
         ending = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"
         note(f"Type one observation on each line. {ending} ends.")
@@ -66,11 +82,15 @@ def monitor(
     with ExitStack() as stack:  # so that an interrupted trace is still written
         try:
             source = stack.enter_context(test.reading(file, column, ReadOptions(sheet, decimal)))
-            write = stack.enter_context(_tracing(source, format, output, not no_header)) if trace else None
-            rows_on_screen = trace and output is None and sys.stdout.isatty()
+            write = None
+            if writes_rows:
+                write = stack.enter_context(_writing_rows(test, source, format, output, not no_header))
+            rows_on_screen = writes_rows and output is None and sys.stdout.isatty()
             update = None
             if sys.stderr.isatty() and not (source.table.regular or rows_on_screen):
-                update = stack.enter_context(report.status(test.rule, typed))
+                update = stack.enter_context(
+                    report.status(lambda: f"{test.evidence()}   ({test.limits()})", typed)
+                )
             for batch, tested, states in test.follow(source):
                 if write and states:
                     write(batch, tested, states)
@@ -80,52 +100,35 @@ def monitor(
             interruption = stop
         except HyptoolError:
             if test.rule.samples and not source.table.regular:  # a stream cannot be read again
-                note(f"So far: {report.evidence(test.rule)}")
+                note(f"So far: {test.evidence()}")
             raise
         result = test.result()
         if plot:
-            report.plot(result, plot)
-    if trace:
-        report.summarise(result)
+            test.plot(result, plot)
+    summary = test.summary(result)
+    if writes_rows:
+        report.summarise(summary)
     else:
-        deliver(result, ReportFormat(format) if format else None, output, report.render)
+        deliver(result, ReportFormat(format) if format else None, output, lambda _: report.render(summary))
     if interruption:
         raise interruption
     raise typer.Exit(EXIT_CODES[result.decision] if exit_code else 0)
 
 
 @contextmanager
-def _tracing(
-    source: "ObservedTable", format: str | None, output: Path | None, header: bool
-) -> Iterator[Callable[["RowBatch", "Array", "Trace"], None]]:
-    """Gives a function that writes the tested rows of a batch, each with the state after it."""
-    import numpy as np
-
-    from hyptool.sequential.stream_rule import DECISIONS
-    from hyptool.tables.write.columns import ColumnLike, Numbers, Words
+def _writing_rows(
+    test: "Follower[Any, Any]", source: "ObservedTable", format: str | None, output: Path | None, header: bool
+) -> Iterator[Callable[["RowBatch", "Array", Any], None]]:
+    """Yield a function that writes the chosen rows of a batch, each with the rule's state after it."""
     from hyptool.tables.write.encoder import Encoder
     from hyptool.tables.write.writer import choose_format, writing
 
-    table, added = source.table, ["samples", "llr", "p_value", "decision"]
-    encoder = Encoder(
-        table.layout, added, choose_format(format, output, table.layout), header, source.indices
-    )
+    table = source.table
+    chosen_format = choose_format(format, output, table.layout)
+    encoder = Encoder(table.layout, test.trace_names, chosen_format, header, source.indices)
 
-    def write_rows(batch: "RowBatch", tested: "Array", trace: "Trace") -> None:
-        def spread(values: "Array") -> "Array":
-            if len(values) == len(tested):
-                return values
-            rows = np.zeros(len(tested), values.dtype)
-            rows[tested] = values
-            return rows
-
-        columns: list[ColumnLike] = [
-            spread(trace.samples),
-            spread(trace.llr),
-            Numbers(spread(trace.p_value), spread(trace.log_p_value)),
-            Words(spread(trace.decision_codes), DECISIONS),
-        ]
-        write(encoder.encode(batch, columns, None if tested.all() else tested))
+    def write_rows(batch: "RowBatch", chosen: "Array", trace: Any) -> None:
+        write(encoder.encode(batch, test.trace_columns(trace), None if chosen.all() else chosen))
 
     with writing(encoder, output, hold=table.regular, live=table.live) as write:
         yield write_rows

@@ -33,6 +33,7 @@ class ControlChart(ABC):
     symbol = "S"  # of the statistic
     on_ratio = False  # whether it needs log L of each observation
     has_memory = True  # whether earlier steps count
+    on_log_scale = False  # in a plot
 
     @abstractmethod
     def settings(self) -> Settings: ...

@@ -21,6 +21,7 @@ from hyptool.decision.streams.laws import (
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
+from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.piecewise import Line, closed_form_log_ratio
 from hyptool.probability.walks import charts as walks
 from hyptool.probability.walks.step import Step, TwoSided
@@ -148,6 +149,7 @@ class ShiryaevRoberts(WalkChart):
     """R = (1 + R) L, which has the shortest mean delay for a change long after the start (Pollak)."""
 
     symbol = "R"
+    on_log_scale = True
     on_ratio = True
 
     def walk(self) -> walks.Chart:
@@ -179,10 +181,15 @@ def _linear_log_ratio(model: Model) -> tuple[float, float] | None:
     """Return the slope and intercept of a step's log L as a function of its x, if that is a line."""
     if not model.laws or model.columns[0].labels:
         return None
-    line = closed_form_log_ratio(*model.laws)
-    if not isinstance(line, Line) or line.power is not None:
+    h0, h1 = model.laws
+    if isinstance(h0, Normal) and isinstance(h1, Normal) and h0.scale == h1.scale:
+        slope = float((h1.location - h0.location) / h0.scale**2)
+        intercept = -slope * float((h0.location + h1.location) / 2)
+    elif isinstance(line := closed_form_log_ratio(h0, h1), Line) and line.power is None:
+        slope, intercept = line.slope.item(), line.intercept.item()
+    else:
         return None
-    slope, intercept, samples = line.slope.item(), line.intercept.item(), float(model.samples)
+    samples = float(model.samples)
     if not slope or not math.isfinite(slope + intercept):
         return None
     return slope if model.discrete else slope * samples, intercept * samples

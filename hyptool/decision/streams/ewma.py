@@ -34,7 +34,7 @@ class Ewma(WalkChart):
     mean: Exact
     sd: float
 
-    symbol = "z, in long-run sds"
+    symbol = "z / sd"
 
     @property
     def long_run_sd(self) -> float:

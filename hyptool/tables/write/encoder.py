@@ -10,7 +10,7 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.report.text import inert_cell
-from hyptool.tables.bytes.cells import Bytes, Indices, Mask, Piece, join
+from hyptool.tables.bytes.cells import Bytes, Cells, Indices, Mask, Piece, join
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.write.columns import CellStyle, Column, ColumnLike, as_column
@@ -88,7 +88,8 @@ class Encoder:
     ) -> Chunk:
         """Returns the rows of `batch`, or only those to `keep`, each followed by its cells of `columns`.
 
-        `columns` has a column for each added name, with a value for every row of the batch.
+        `columns` has a column for each added name, with a value for every row of the batch, or just for
+        each row to keep.
         """
         results = [as_column(column) for column in columns]
         if self.format == "parquet":
@@ -112,7 +113,7 @@ class Encoder:
         if batch is not None:
             pieces += [redelimited(batch, rows, separator, plain=self.format is not None), separator]
         for column in results:
-            pieces += [column.cells(style)[rows], separator]
+            pieces += [_kept_cells(column, style, rows), separator]
         pieces[-1] = self.dialect.newline
         return join(pieces)
 
@@ -142,8 +143,14 @@ class Encoder:
             pieces += json_members(batch, rows, keys[:first_result])
         style = CellStyle(missing=b"null", point=b".", word=_json_string)
         for key, column in zip(keys[first_result:], results, strict=True):
-            pieces += [key, column.cells(style)[rows]]
+            pieces += [key, _kept_cells(column, style, rows)]
         return join([*pieces, b"}\n"])
+
+
+def _kept_cells(column: Column, style: CellStyle, rows: Indices | slice) -> Cells:
+    cells = column.cells(style)
+    has_only_those = not isinstance(rows, slice) and len(column) == len(rows)
+    return cells if has_only_those else cells[rows]
 
 
 def distinct_names(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:

@@ -67,9 +67,14 @@ def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | N
     elif batch is not None:
         columns += _input_columns(batch.in_utf8())
     columns += map(_result_column, results)
-    frame = pl.DataFrame({str(index): column.series for index, column in enumerate(columns)})
+    # A result may have values for the kept rows alone.
+    series = [
+        each.filter(keep) if keep is not None and len(each) == len(keep) else each
+        for each in (column.series for column in columns)
+    ]
+    frame = pl.DataFrame({str(index): each for index, each in enumerate(series)})
     kinds = {str(index): column.kinds for index, column in enumerate(columns) if column.kinds is not None}
-    return TypedRows(frame if keep is None else frame.filter(keep), kinds)
+    return TypedRows(frame, kinds)
 
 
 def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:

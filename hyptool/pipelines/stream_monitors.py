@@ -1,0 +1,53 @@
+"""The choice of what `monitor` runs on a spec."""
+
+from typing import Any
+
+from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.problem import Problem
+from hyptool.errors import HyptoolError, located, worded
+from hyptool.pipelines.following import Follower
+from hyptool.spec.keys import KEYS
+from hyptool.spec.overrides import Settings
+from hyptool.spec.reader import Spec, open_spec, read_problem
+from hyptool.tables.read.options import Where
+
+
+def open_monitor(
+    spec: Spec,
+    settings: Settings,
+    rule: str | None,
+    where: Where,
+    *,
+    tracing: bool = False,
+    restart: bool = False,
+    plotting: bool = False,
+) -> Follower[Any, Any]:
+    """Return a run of the rule for streams that is named, or else of the test that is valid at any time."""
+    source = open_spec(spec, settings, rule)
+    fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
+    if "data" in fields:
+        fields["data"].fail("monitor needs a likelihood, which a file of scores lacks. Give h0 and h1.")
+    problem = read_problem(source)
+    with located(source.name):
+        chosen = _stream_rule(problem, required=bool(rule))
+        if chosen:
+            from hyptool.pipelines.chart_monitoring import ChartMonitor
+
+            return ChartMonitor(problem, chosen, where, tracing=tracing, restart=restart, plotting=plotting)
+    if restart:
+        raise HyptoolError(worded("`restart` is for a control chart. Name one, as with `rule='cusum'`."))
+    from hyptool.pipelines.monitoring import StreamMonitor
+
+    return StreamMonitor(source, problem, tracing, where)
+
+
+def _stream_rule(problem: Problem, required: bool) -> str | None:
+    named = [name for name in dict.fromkeys(problem.rules) if CRITERIA[name].on_stream]
+    if len(named) > 1:
+        raise HyptoolError(worded("monitor runs one rule. Choose with `rule`: {}.", ", ".join(named)))
+    if required and not named:
+        known = ", ".join(name for name, criterion in CRITERIA.items() if criterion.on_stream)
+        raise HyptoolError(
+            f"the rule {problem.rules[0]} is for a fixed sample: use decide. monitor runs: {known}."
+        )
+    return named[0] if named else None
