@@ -66,6 +66,7 @@ class Model(ABC):
     hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
     laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
     discrete = False  # every column has a discrete law
+    independent = True  # if not, a sample's observations share an unknown, and their log L do not add up
     clt = False  # significance tests treat the statistic as normal
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     default_tail: Tail | None = None

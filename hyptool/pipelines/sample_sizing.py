@@ -49,7 +49,8 @@ class SampleSizing(Sizing):
         self.varies = "draws" if draws else "samples"
         self._at_size_one = self.typical
         laws = self._at_size_one.model.laws
-        self.cannot_improve = len(laws) == 2 and laws[0].same_as(laws[1])
+        alike = len(laws) == 2 and laws[0].same_as(laws[1])
+        self.cannot_improve = alike and self._at_size_one.model.independent
         self._count_test = self._as_count_test()
         if self._count_test and self._count_test.has_bounds:
             self.block_bounds = self._count_test.bounds

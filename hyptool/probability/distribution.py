@@ -45,6 +45,8 @@ class Distribution(ABC):
     trials: Exact | None = None  # if an outcome counts the successes in so many trials
     tail_error = 1e-14  # the relative error of a tail, apart from what rounding x and log p adds
     slow_tails = False  # whether many tails are quicker to interpolate (see tabulated.py)
+    is_numerical = False  # whether its probabilities are numerical integrals
+    takes_batches = True  # whether its parameters may be batches
 
     parameters: tuple[Exact, ...]
     support: tuple[Array, Array] = (as_floats(-np.inf), as_floats(np.inf))
@@ -90,6 +92,10 @@ class Distribution(ABC):
     def corners(self) -> list[Array]:
         """The points at which the density may jump or have a kink."""
         return list(self.support)
+
+    def narrow_features(self) -> Array:
+        """Points that a grid needs because the density changes there on a scale far below `spread`."""
+        return np.empty(0)
 
     def condition_number(self) -> Array:
         """The factor by which the formulas magnify a relative rounding error in x or in a parameter."""

@@ -3,6 +3,7 @@
 Each family is a module of the `families` package that defines `FAMILY`. It is imported on first use.
 """
 
+import math
 import os
 from collections.abc import Callable, Mapping
 from fractions import Fraction
@@ -27,26 +28,36 @@ class Domain(NamedTuple):
     wording: str  # for messages and the docs
     # The test of a number, or of each in a batch. None for lists and mappings: the spec reader checks them.
     allows: Callable[[Exact], Any] | None = None
+    # The least and greatest size, where only arithmetic sets them. A random parameter may pass these.
+    sizes: tuple[float, float] = (0, math.inf)
 
 
 def _in_positive_range(value: Exact) -> Any:
     return (value >= SMALLEST) & (value <= GREATEST)
 
 
-ANY = Domain("between -1e150 and 1e150", lambda value: abs(value) <= GREATEST)
+ANY = Domain("between -1e150 and 1e150", lambda value: abs(value) <= GREATEST, (0, 1e150))
 ANY_OR_INFINITE = ANY._replace(wording=f"{ANY.wording}, or inf or -inf")
-POSITIVE = Domain("above 0 (1e-150 to 1e150)", _in_positive_range)
-NOT_NEGATIVE = Domain("0 or more (up to 1e150)", lambda value: _in_positive_range(value) | (value == 0))
-SHAPE = Domain("above 0 (1e-6 to 1e15)", lambda value: (value * 10**6 >= 1) & (value <= MOST_TRIALS))
+POSITIVE = Domain("above 0 (1e-150 to 1e150)", _in_positive_range, (1e-150, 1e150))
+NOT_NEGATIVE = Domain(
+    "0 or more (up to 1e150)", lambda value: _in_positive_range(value) | (value == 0), POSITIVE.sizes
+)
+SHAPE = Domain(
+    "above 0 (1e-6 to 1e15)", lambda value: (value * 10**6 >= 1) & (value <= MOST_TRIALS), (1e-6, 1e15)
+)
 INTENSITY = Domain(
     "0 or more (up to 1e15)",
     lambda value: (_in_positive_range(value) & (value <= MOST_TRIALS)) | (value == 0),
+    (1e-150, 1e15),
 )
 CHANCE = Domain(
     "between 0 and 1 (and, unless equal, no nearer to either than 1e-300)",
     lambda p: ((p >= SMALLEST**2) & (1 - p >= SMALLEST**2)) | (p == 0) | (p == 1),
+    (1e-300, math.inf),
 )
-COUNT = Domain("a whole number from 0 to 1e15", lambda n: (n % 1 == 0) & (n >= 0) & (n <= MOST_TRIALS))
+COUNT = Domain(
+    "a whole number from 0 to 1e15", lambda n: (n % 1 == 0) & (n >= 0) & (n <= MOST_TRIALS), (0, 1e15)
+)
 PMF = Domain("a mapping from outcomes to probabilities")
 LAWS = Domain("a list of distributions")
 NUMBERS = Domain("a list of numbers")
@@ -78,3 +89,13 @@ def family_names() -> list[str]:
 def family(name: str) -> Family:
     found: Family = import_module(f"{families.__name__}.{name}").FAMILY
     return found
+
+
+@cache
+def parameters_of(name: str) -> tuple[Parameter, ...]:
+    """The parameters of a family, or of a law such as `scipy.gumbel_r`."""
+    if not name.startswith("scipy."):
+        return family(name).parameters
+    from hyptool.probability.scipy_laws.catalogue import scipy_parameters
+
+    return scipy_parameters(name.removeprefix("scipy."))

@@ -89,6 +89,7 @@ class Outcomes:
         for part in self.ranges:
             low, high = part.support
             points.append(part.center + part.spread * FINE_OFFSETS[::stride])
+            points.append(part.narrow_features()[:, None])
             for end in (low, high):
                 if np.isfinite(end).all():
                     points.append(end + (part.center - end) / factors)

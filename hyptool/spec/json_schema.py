@@ -36,7 +36,9 @@ def _parameter(parameter: Parameter) -> Schema:
         registry.MATRIX: _list(_list(NUMBER)),
         registry.WORDS: _list(SCALAR),
     }
-    return {"description": parameter.domain.wording} | structured.get(parameter.domain, NUMBER)
+    return {"description": parameter.domain.wording} | structured.get(
+        parameter.domain, {"anyOf": [NUMBER, LAW]}
+    )
 
 
 def _family(name: str) -> Schema:
@@ -57,6 +59,7 @@ def spec_schema() -> Schema:
     shapes = {
         "name": SCALAR,
         "let": {"type": "object", "additionalProperties": NUMBER},
+        "unknown": {"type": "object", "additionalProperties": LAW, "minProperties": 1, "maxProperties": 1},
         "h0": LAW,
         "h1": LAW,
         "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},

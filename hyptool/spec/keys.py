@@ -3,6 +3,7 @@
 KEYS = {
     "name": "A title for reports.",
     "let": "Names for numbers, such as {snr: 13dB}. Any number of the spec may be an expression of them.",
+    "unknown": "One name with a law, such as {s: exponential(mean=20)}: drawn once for each decision.",
     "h0": "The distribution when all is well: the null hypothesis.",
     "h1": "The distribution when the alarm should sound.",
     "features": "In place of h0 and h1: independent features by name, each with its own h0 and h1.",

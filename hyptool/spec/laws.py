@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from hyptool.errors import located, quoted
 from hyptool.numerics.exact import ParameterBatch
 from hyptool.numerics.numbers import format_number
 from hyptool.probability import family as registry
-from hyptool.probability.family import Domain, Parameter, family, family_names
+from hyptool.probability.compound.conditional import Conditional, Drawn, Varying, depends_on_theta
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.family import Domain, Parameter, family, family_names, parameters_of
+from hyptool.spec.random_parameters import FunctionOfUnknown, holds_law, unknown_in
 from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
@@ -45,9 +49,9 @@ def parse_law(text: str, option: str) -> Any:
 
 
 def read_law(node: Node, depth: int = 0) -> Any:
-    """What the family builds, with `text` set to its echo."""
+    """What the family builds, with `text` set to its echo. With the unknown, that is a `Conditional`."""
     if depth > DEEPEST // 4:
-        node.fail(f"mixtures are nested over the limit of {DEEPEST // 4} levels. Flatten them.")
+        node.fail(f"laws are nested over the limit of {DEEPEST // 4} levels. Flatten them.")
     if hasattr(node.value, "freeze") and not node.value.shapes:  # as rv_histogram(...) is, without a call
         node = node._replace(value=node.value.freeze())
     if _is_frozen(node.value):
@@ -71,18 +75,47 @@ def read_law(node: Node, depth: int = 0) -> Any:
     values, echoes = {}, []
     for parameter in parameters:
         spelling, given = _given(node, name, parameter, fields)
-        value, echo = _value(given, parameter.domain, depth)
-        values[parameter.name] = (
-            parameter.alternatives[spelling](value) if spelling != parameter.name else value
-        )
+        values[parameter.name], echo = _argument_of(name, parameter, spelling, given, depth)
         if spelling in fields:
-            echoes.append(f"{spelling}={echo}")
+            echoes.append(echo)
     text = f"{name}({', '.join(echoes)})"
-    if name.startswith("scipy."):
+    arguments = tuple(values.values())
+    is_drawn = any(isinstance(argument, Drawn) for argument in arguments)
+    is_conditional = depends_on_theta(arguments)
+    if name.startswith("scipy.") and not (is_drawn or is_conditional):
         return _from_scipy(node, name, values, text)
-    with node.blamed(), located(text if len(text) < 100 else name):
-        law = family(name).build(*values.values())
+    build = partial(_build_scipy, name, text) if name.startswith("scipy.") else family(name).build
+    if is_drawn:
+        from hyptool.probability.compound.marginal import with_drawn_parameters
+
+        build = partial(with_drawn_parameters, build, text)
+    if is_conditional:
+        return Conditional(build, arguments, text, is_mixture=name == "mixture")
+    with node.blamed(), located(text if len(text) < 150 else name):
+        law = build(*arguments)
     law.text = text
+    return law
+
+
+def _argument_of(name: str, parameter: Parameter, spelling: str, node: Node, depth: int) -> tuple[Any, str]:
+    """Return what the family `name` gets for a parameter, and its echo. It may be random."""
+    if parameter.domain.allows and (holds_law(node) or _is_frozen(node.value) or _is_variable(node.value)):
+        law = read_mixing_law(node, depth + 1)
+        return Drawn(Varying(name, spelling), law), f"{spelling} ~ {law.text} anew for each observation"
+    if parameter.domain.allows and (unknown := unknown_in(node)):
+        function = FunctionOfUnknown.read(node, unknown)
+        return Varying(name, spelling, function, function.is_linear), f"{spelling}={function.text}"
+    value, echo = _value(node, parameter.domain, depth)
+    if spelling != parameter.name:
+        value = parameter.alternatives[spelling](value)
+    return value, f"{spelling}={echo}"
+
+
+def read_mixing_law(node: Node, depth: int = 0) -> Any:
+    """Return the law from which a parameter or the unknown is drawn."""
+    law = read_law(node, depth)
+    if not isinstance(law, Conditional) and (not isinstance(law, Distribution) or law.labels):
+        node.fail(f"found {law.text}, but it must be a fully known law of one number.")
     return law
 
 
@@ -103,6 +136,8 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
     if domain is registry.ANY_OR_INFINITE and (infinity := _INFINITY.fullmatch(str(node.value).strip())):
         return (-math.inf, "-inf") if infinity[1] == "-" else (math.inf, "inf")
     if domain.allows:
+        if holds_law(node) or unknown_in(node):
+            node.fail(f"found {node.found()}, but an entry of a list or a table cannot be random.")
         number = node.within(domain)
         return number, "varied" if isinstance(number, ParameterBatch) else _echo(node)
     if isinstance(node.value, np.ndarray):
@@ -164,12 +199,8 @@ def _family_name(node: Node) -> str:
 
 
 def _parameters(name: str, node: Node) -> tuple[Parameter, ...]:
-    if not name.startswith("scipy."):
-        return family(name).parameters
-    from hyptool.probability.scipy_laws.catalogue import scipy_parameters
-
     with node.blamed():
-        return scipy_parameters(name.removeprefix("scipy."))
+        return parameters_of(name)
 
 
 def _signature(name: str, node: Node) -> str:
@@ -254,6 +285,11 @@ def _is_variable(value: Any) -> bool:
     return hasattr(value, "icdf") and hasattr(value, "ccdf") and not isinstance(value, type)
 
 
+def _build_scipy(name: str, text: str, *arguments: Any) -> Any:
+    values = {parameter.name: value for parameter, value in zip(parameters_of(name), arguments, strict=True)}
+    return _from_scipy(Node("", name), name, values, text)
+
+
 def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any:
     from hyptool.probability.scipy_laws.catalogue import freeze
 
@@ -266,7 +302,7 @@ def _from_scipy(node: Node, name: str, values: dict[str, Any], text: str) -> Any
         law.text = text
         return law
     if any(isinstance(value, ParameterBatch) for value in values.values()):
-        node.fail("a SciPy law takes one value at a time.")
+        node.fail("a SciPy law takes one value at a time, so a random parameter of it needs a short table.")
     return _scipy_law(node, freeze(name.removeprefix("scipy."), values), text)
 
 

@@ -134,6 +134,10 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
 
 
 def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) -> Model:
+    if "unknown" in fields:
+        from hyptool.spec.unknowns import check_suits_unknown
+
+        check_suits_unknown(fields)
     if "data" in fields:
         from hyptool.spec.data import read_data
 
@@ -147,6 +151,10 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) ->
         return read_features(fields, samples, tail, clt)
     if "h0" not in fields:
         raise HyptoolError(worded("{}: h0 is missing. Add a line such as h0: normal(0, 1)", source.name))
+    if "unknown" in fields:
+        from hyptool.spec.unknowns import read_shared_unknown
+
+        return read_shared_unknown(fields, samples, clt)
     h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
     if not (isinstance(h0, Hypothesis) and isinstance(h1 or h0, Hypothesis)):
         from hyptool.spec.joint import read_correlated

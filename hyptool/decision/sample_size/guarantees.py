@@ -42,7 +42,8 @@ def has_saw_tooth(problem: Problem, rule: str, size: float, margin: float = 0) -
     model = problem.model
     if model.discrete:
         return True
-    if model.hypotheses and (not CRITERIA[rule].on_ratio or model.laws[0].sum_is_sufficient(model.laws[1])):
+    on_mean = not CRITERIA[rule].on_ratio or not model.independent
+    if model.hypotheses and (on_mean or model.laws[0].sum_is_sufficient(model.laws[1])):
         return False  # the statistic is the mean of one continuous variable
     # L is constant along a straight segment of the ROC curve.
     curve = model.roc()
@@ -68,7 +69,7 @@ def lot_size(hypergeometric: Distribution) -> Exact:
 
 def _tail_towards_h1(model: Model) -> Tail | None:
     """Return the tail of the sum towards which L rises at every size, or None if L may not be monotone."""
-    if not (model.laws and model.has_h1):
+    if not (model.laws and model.has_h1 and model.independent):
         return None
     h0, h1 = model.laws
     equal_lots = draws_from_lot(model) and model.statistic.single and lot_size(h0) == lot_size(h1)
@@ -82,7 +83,7 @@ def tested_tail(problem: Problem, rule: str) -> Tail | None:
     criterion, model = CRITERIA[rule], problem.model
     if criterion.is_most_powerful:
         return _tail_towards_h1(model)
-    exact = model.laws and model.has_h1 and not model.clt
+    exact = model.laws and model.has_h1 and model.independent and not model.clt
     return problem.tail if criterion.is_significance_test and exact else None
 
 
@@ -135,7 +136,7 @@ def _required_exponent(problem: Problem, rule: str, target: Target) -> Array | N
     if towards_h1 and tail in (towards_h1, Tail.TWO):
         # The bounds hold for a tail of draws from a lot too (Hoeffding, 1963).
         return _exponent_at_level(problem, target, tails=2 if tail == Tail.TWO else 1)
-    if draws_from_lot(model):
+    if draws_from_lot(model) or not model.independent:
         return None
     if criterion.is_most_powerful:
         return _exponent_at_level(problem, target, tails=1)

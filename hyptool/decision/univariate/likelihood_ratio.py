@@ -60,7 +60,7 @@ class RatioRules:
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
         """Return the rule whose eta meets the constraint, with a coin if `randomize` allows one."""
         statistic = self.statistic
-        levels = shared_levels(*statistic.laws) if statistic.single else []
+        levels = shared_levels(*statistic.laws)
         if not levels:
             solution = constrained_rule(self._log_ratio, constraint, statistic.name, randomize)
             return self._with_near_ties(solution)

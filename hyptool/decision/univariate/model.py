@@ -150,10 +150,10 @@ class OneVariable(Model):
         return RatioRules(self.statistic) if self.statistic.sufficient else self.summed_llr.rules
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
-        return self._ratio_rules.threshold_rule(for_h0, for_h1)
+        return self._with_method(self._ratio_rules.threshold_rule(for_h0, for_h1))
 
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
-        return self._ratio_rules.constrained_rule(constraint, randomize)
+        return self._with_method(self._ratio_rules.constrained_rule(constraint, randomize))
 
     def roc(self) -> Curve:
         self.check_has_roc()
@@ -164,8 +164,11 @@ class OneVariable(Model):
     @cached_property
     def test_laws(self) -> Sequence[Distribution]:
         if self.clt:
-            return [Normal(*self.statistic.moments_under(hypothesis)) for hypothesis in self.hypotheses]
+            return [self._normal_approximation(hypothesis) for hypothesis in self.hypotheses]
         return self.statistic.laws
+
+    def _normal_approximation(self, hypothesis: Hypothesis) -> Distribution:
+        return Normal(*self.statistic.moments_under(hypothesis))
 
     def check_tail(self, tail: Tail) -> None:
         if not self.clt:
@@ -216,10 +219,19 @@ class OneVariable(Model):
     def _with_convolution_errors(self, solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
         """Add the numerical errors of the statistic's `laws` under H0 and H1, if they have any."""
         if self.statistic.has_closed_form:
-            return solution
+            return self._with_method(solution)
         from hyptool.decision.univariate.convolution_errors import with_convolution_errors
 
         return with_convolution_errors(solution, laws)
+
+    def _with_method(self, solution: Solution) -> Solution:
+        """Call the solution numerical if it rests on an integral over a random parameter."""
+        laws = self.statistic.laws if self.statistic.has_closed_form else self.laws
+        integrated = any(part.is_numerical for law in laws for _, part in law.components())
+        if solution.method != "exact" or not integrated:
+            return solution
+        without_coin = solution.without_coin and self._with_method(solution.without_coin)
+        return solution._replace(method="numerical", without_coin=without_coin)
 
     # P-values
 

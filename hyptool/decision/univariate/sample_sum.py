@@ -55,7 +55,7 @@ class SampleSum(Statistic):
             return law
         if law.labels:
             raise HyptoolError("labels have no sum. Use samples: 1, or give h1 and use a rule on L.")
-        found = law.sampling_distribution(self.samples)
+        found = self._closed_form(law)
         if found is None:
             from hyptool.probability.sums.convolved_law import convolved_law
 
@@ -63,6 +63,9 @@ class SampleSum(Statistic):
         if found.discrete and np.any(found.center > LARGEST_COUNT):
             raise HyptoolError(f"the sum of {law.text} would pass the limit of 1e15. Use fewer samples.")
         return found
+
+    def _closed_form(self, law: Distribution) -> Distribution | None:
+        return law.sampling_distribution(self.samples)
 
     @cached_property
     def has_closed_form(self) -> bool:

@@ -55,7 +55,11 @@ class DecisionEvaluator(RowEvaluator):
         self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places
     ) -> Results:
         detector = self._detector(problem)
-        values = values if isinstance(values, np.ndarray) else detector.statistic.value(values)
+        if not isinstance(values, np.ndarray):
+            values = detector.statistic.value(values)
+            if not problem.model.independent:  # the observations' log L do not add up to the sample's
+                of_statistic = detector.statistic.log_ratio_of
+                llr = of_statistic(values) if of_statistic else None
         decided = detector.decide(values, llr, lambda _: self._coins(places()))
         results = {"decision": decided.alarms.view(np.int8)}
         if llr is not None:

@@ -44,7 +44,7 @@ class Binomial(Distribution):
         return self.n * self.p, self.n * self.p * (1 - self.p)
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return as_floats(random.binomial(int(self.n), float(self.p), size))
+        return as_floats(random.binomial(as_floats(self.n).astype(np.int64), as_floats(self.p), size))
 
     def sampling_distribution(self, samples: Exact) -> Distribution:
         return Binomial(self.n * samples, self.p)

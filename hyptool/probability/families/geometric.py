@@ -51,7 +51,9 @@ class NegativeBinomial(Distribution):
         return self.r / self.p, self.r * (1 - self.p) / self.p / self.p
 
     def draw(self, random: Random, size: Shape) -> Array:
-        return as_floats(random.negative_binomial(int(self.r), float(self.p), size) + int(self.r))
+        return as_floats(
+            random.negative_binomial(as_floats(self.r), as_floats(self.p), size) + as_floats(self.r)
+        )
 
     def sampling_distribution(self, samples: Exact) -> Distribution:
         return NegativeBinomial(self.p, self.r * samples)
@@ -70,7 +72,9 @@ class NegativeBinomial(Distribution):
         return Line((self, other), per_failure, as_floats(self.r) * (per_success - per_failure))
 
 
-_SUCCESS_PROBABILITY = Domain("above 0 and at most 1 (from 1e-12)", lambda p: (p * 10**12 >= 1) & (p <= 1))
+_SUCCESS_PROBABILITY = Domain(
+    "above 0 and at most 1 (from 1e-12)", lambda p: (p * 10**12 >= 1) & (p <= 1), (1e-12, np.inf)
+)
 FAMILY = Family(
     "trials up to the first success: 1, 2, ...", (Parameter("p", _SUCCESS_PROBABILITY),), NegativeBinomial
 )

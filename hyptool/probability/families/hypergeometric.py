@@ -77,11 +77,10 @@ class Hypergeometric(Distribution):
         return draws * p, draws * p * (1 - p) * (population - draws) / others
 
     def draw(self, random: Random, size: Shape) -> Array:
-        if max(self.successes, self.failures) >= 1e9:  # NumPy's limit
+        if np.maximum(self.successes, self.failures).max() >= 1e9:  # NumPy's limit
             raise HyptoolError("cannot draw from a population with 1e9 or more of a kind. Use binomial.")
-        return as_floats(
-            random.hypergeometric(int(self.successes), int(self.failures), int(self.draws), size)
-        )
+        good, bad, draws = (count.astype(np.int64) for count in (self.successes, self.failures, self.draws))
+        return as_floats(random.hypergeometric(good, bad, draws, size))
 
 
 @lru_cache(1000)

@@ -44,7 +44,9 @@ class Lognormal(Distribution):
         return Parabola(self, other, self.logarithm, other.logarithm, logarithmic=True)
 
 
-_EXPONENT = Domain("between -300 and 300: it is the mean of the logarithm", lambda mu: abs(mu) <= 300)
+_EXPONENT = Domain(
+    "between -300 and 300: it is the mean of the logarithm", lambda mu: abs(mu) <= 300, (0, 300)
+)
 FAMILY = Family(
     "its logarithm is normal(mu, sigma)", (Parameter("mu", _EXPONENT), Parameter("sigma", SHAPE)), Lognormal
 )

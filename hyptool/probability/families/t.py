@@ -26,7 +26,7 @@ from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.families.cauchy import Cauchy, log1p_square
 from hyptool.probability.family import ANY, POSITIVE, SHAPE, Domain, Family, Parameter
 
-NONCENTRALITY = Domain("between -1e6 and 1e6 (give it by name: nc=2)", lambda nc: abs(nc) <= 10**6)
+NONCENTRALITY = Domain("between -1e6 and 1e6 (give it by name: nc=2)", lambda nc: abs(nc) <= 10**6, (0, 1e6))
 
 
 def _log_standard_density(df: Array, z: Array) -> Array:

@@ -1,0 +1,300 @@
+"""f(x) = the integral of f(x | theta) over the mixing law of theta, where it has no closed form.
+
+Each density, tail and interval is an integral of its own, so a small one keeps its digits.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cached_property, partial
+
+import numpy as np
+
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import (
+    EPSILON,
+    Array,
+    Exact,
+    Random,
+    Shape,
+    as_batch,
+    as_floats,
+    distinct,
+    ignore_float_errors,
+    recomputed_where,
+)
+from hyptool.numerics.interpolation import interpolated
+from hyptool.numerics.logspace import Tails, both_tails, magnitude
+from hyptool.numerics.roots import Bracket, find_root
+from hyptool.probability.compound.conditional import Conditional
+from hyptool.probability.compound.mixing import Mixing
+from hyptool.probability.distribution import TOO_SMALL, Distribution
+
+ONE_AT_A_TIME = (
+    "it needs one numerical integral inside another. Give one of its random parameters a fixed value, "
+    "or a table."
+)
+AT_ONCE = 128  # integrals, which limits the size of the arrays of nodes
+WORST_DENSITY_ERROR = 1e-7  # relative; a density that is less certain is unknown
+INTERPOLATION_ERROR = 2e-11  # in a log
+LOG_MOSTLY = np.log(0.9)  # the complement of a larger tail would be short of digits
+LOG_FAR_TAIL = np.log(1e-7)  # a search may stray to a tail below this that cannot be computed
+FARTHEST_CORNER = 1e100
+STEP_SHARE = 1e-5  # of |x|: the half-width of an interval whose probability stands for the density
+MOST_FEATURES = 300
+
+LogOf = Callable[..., Array]  # the log of a probability or density, from a law and points
+
+
+class Compound(Distribution):
+    """The law of x, when theta follows `mixing_law` and x then follows `conditional`."""
+
+    tail_error = 1e-9
+    is_numerical = True
+    takes_batches = False
+
+    @ignore_float_errors
+    def __init__(self, mixing_law: Distribution, conditional: Conditional) -> None:
+        is_batch = mixing_law.center.ndim or mixing_law.spread.ndim or conditional.is_batch()
+        if is_batch or mixing_law.is_numerical:
+            raise HyptoolError(ONE_AT_A_TIME)
+        self.mixing_law, self.conditional = mixing_law, conditional
+        self.parameters = ((mixing_law, conditional),)
+        self.mixing = Mixing(mixing_law, conditional)
+
+        typical = conditional.at(as_batch(self.mixing.typical_values()))
+        centers, spreads, _ = np.broadcast_arrays(typical.center, typical.spread, np.zeros(3))
+        self.discrete = typical.discrete
+        self.center = as_floats(centers[1])
+        self.spread = as_floats(np.hypot(spreads[1], np.ptp(centers) / 2))
+        of_mixing_law = np.abs(mixing_law.center) / mixing_law.spread  # the nodes of theta are rounded too
+        of_conditional = np.max(typical.condition_number()) + np.abs(centers / spreads)[1]
+        self._condition_number = as_floats(of_mixing_law + of_conditional)
+
+        lows, highs = self._supports_at(self.mixing.grid)
+        self._support_moves = not self.discrete and not (
+            np.all(lows == lows[0]) and np.all(highs == highs[0])
+        )
+        goes_on = self.mixing.grid[[0, -1]] != as_floats(mixing_law.support)
+        self.support = as_floats(0 - _upper_limit(-lows, goes_on)), _upper_limit(highs, goes_on)
+        self._known_tails: dict[bytes, Tails] = {}  # a design asks for those at its boundary several times
+
+    def _supports_at(self, theta: Array) -> Array:
+        """Return the ends of the conditional law's support, in two rows with a column for each theta."""
+        low, high, _ = np.broadcast_arrays(*self.conditional.at(as_batch(theta)).support, theta)
+        return np.stack([low, high])
+
+    def _log_means(self, log_of: LogOf, *points: Array) -> tuple[Array, Array]:
+        """Return the log of the mean over theta of exp(log_of(law, *points)), and the error of that log."""
+
+        def of_block(block: list[Array]) -> tuple[Array, Array]:
+            def log_function(owner: Array, theta: Array) -> Array:
+                own_points = (np.broadcast_to(each[owner], theta.shape).ravel() for each in block)
+                return log_of(self.conditional.at(as_batch(theta.ravel())), *own_points).reshape(theta.shape)
+
+            jumps = partial(self._crossings, block) if self._support_moves else None
+            return self.mixing.log_means(log_function, len(block[0]), jumps)
+
+        starts = range(0, len(points[0]), AT_ONCE)
+        blocks = [of_block([each[start : start + AT_ONCE] for each in points]) for start in starts]
+        logs, errors = np.hstack([np.empty((2, 0)), *blocks])
+        return logs, errors
+
+    def _crossings(self, points: list[Array]) -> Array:
+        """Return, in a row for each integral, the theta at which an end of the support passes its points."""
+        grid = self.mixing.grid
+        found = []
+        for x in points:
+            for end, on_grid in enumerate(self._supports_at(grid)):
+                passes = np.diff(on_grid > x[:, None], axis=1)
+                cells = np.argsort(~passes, axis=1, kind="stable")[:, : passes.sum(axis=1).max()]
+                sign = np.where(on_grid[cells] > x[:, None], -1, 1)
+
+                def excess(theta: Array, end: int = end, x: Array = x, sign: Array = sign) -> Array:
+                    return as_floats(sign * (self._supports_at(theta)[end] - x[:, None]))
+
+                low = grid[cells]
+                high = np.where(np.take_along_axis(passes, cells, axis=1), grid[cells + 1], low)
+                if cells.size:
+                    found.append(find_root(excess, Bracket(low, high, excess(low), excess(high))).low)
+        edges = np.hstack([np.empty((len(points[0]), 0)), *found])
+        return np.ceil(edges) if self.mixing_law.discrete else edges
+
+    def _rounding_error(self, logs: Array) -> Array:
+        size = magnitude(logs)
+        return as_floats(100 * EPSILON * size + 4 * EPSILON * self._condition_number * np.sqrt(size + 1))
+
+    def _log_probabilities(self, log_of: LogOf, *points: Array) -> Array:
+        """Return the logs of probabilities that are all within `tail_error`, or are marked as too small."""
+        logs, errors = self._log_means(log_of, *points)
+        inaccurate = ~(errors <= self.tail_error + self._rounding_error(logs))
+        if (inaccurate & (logs > LOG_FAR_TAIL)).any():
+            raise HyptoolError(
+                f"{self.text or 'the law'} cannot be averaged over its random parameter precisely enough. "
+                "Measure from a nearer origin, or draw the parameter from a less extreme law."
+            )
+        return np.where(inaccurate, TOO_SMALL, np.minimum(logs, 0))
+
+    def _at_distinct(self, function: Callable[[Array], Array], x: Array) -> Array:
+        values, index = np.unique(x, return_inverse=True)
+        logs = function(values) if self.discrete else interpolated(function, values, INTERPOLATION_ERROR)
+        return as_floats(logs[index].reshape(x.shape))
+
+    def _log_density(self, x: Array) -> Array:
+        """Return the log density, or NaN where it cannot be computed."""
+
+        def integrated(points: Array) -> Array:
+            logs, errors = self._log_means(_log_density_of, points)
+            inaccurate = ~(errors <= WORST_DENSITY_ERROR + self._rounding_error(logs))
+            return recomputed_where(logs, inaccurate, self._log_density_from_intervals, points)
+
+        return self._at_distinct(integrated, x)
+
+    def _log_density_from_intervals(self, x: Array) -> Array:
+        """Return the log of probability over width, or NaN unless that is the same for two short intervals.
+
+        This serves far out in a heavy tail, where doubles are too coarse to trace the conditional density.
+        """
+        if self.discrete:
+            return np.full(x.shape, np.nan)
+        steps = np.multiply.outer([1, 2], STEP_SHARE * np.abs(x))
+        logs, errors = self._log_means(_log_between_of, (x - steps).ravel(), (x + steps).ravel())
+        shorter, longer = logs.reshape(steps.shape) - np.log(2 * steps)
+        error = np.abs(shorter - longer) + errors[: len(x)]
+        return np.where(error <= WORST_DENSITY_ERROR, shorter + (shorter - longer) / 3, np.nan)
+
+    def _log_tail(self, x: Array, is_lower: Array) -> Array:
+        logs = np.empty(x.shape)
+        for log_of, chosen in ((_log_lower_of, is_lower), (_log_upper_of, ~is_lower)):
+            logs[chosen] = self._at_distinct(partial(self._log_probabilities, log_of), x[chosen])
+        return logs
+
+    def _log_tails(self, x: Array) -> Tails:
+        points, index = np.unique(x, return_inverse=True)
+        key = points.tobytes()
+        tails = self._known_tails.get(key)
+        if tails is None:
+            is_lower = points < self.center
+            logs = self._log_tail(points, is_lower)
+            too_large = logs > LOG_MOSTLY
+            is_lower ^= too_large
+            tails = both_tails(recomputed_where(logs, too_large, self._log_tail, points, is_lower), is_lower)
+            self._known_tails = {key: tails}
+        return tails[0][index].reshape(x.shape), tails[1][index].reshape(x.shape)
+
+    @ignore_float_errors
+    def log_between(self, low: Array, high: Array) -> Array:
+        """Return log P(low < X <= high): a tail if it reaches an end of the support, or its own integral."""
+        low, high = np.broadcast_arrays(low, high)
+        least, greatest = self.support
+        from_start = low < least if self.discrete else low <= least
+        to_end = high >= greatest
+        lower, upper = self.log_tails(np.where(from_start, high, np.where(to_end, low, np.inf)))
+        logs = np.where(low < high, np.where(from_start, lower, upper), -np.inf)
+        inner = ~from_start & ~to_end & (low < high)
+        return recomputed_where(logs, inner, partial(self._log_probabilities, _log_between_of), low, high)
+
+    def density_error(self, log_density: Array) -> Array:
+        return as_floats(self.tail_error / 10 + self._rounding_error(log_density))
+
+    def condition_number(self) -> Array:
+        return self._condition_number
+
+    def corners(self) -> list[Array]:
+        if not self._support_moves:
+            return list(self.support)
+        ends = self._supports_at(self._marked_values())
+        return [*self.support, *map(as_floats, distinct(ends[np.abs(ends) < FARTHEST_CORNER]))]
+
+    def _marked_values(self) -> Array:
+        """Return the theta that leave a mark on the law: a density's corners, or the central outcomes."""
+        law, grid = self.mixing_law, self.mixing.grid
+        if not law.discrete:
+            corners = distinct(*law.corners())
+            marked = corners[np.isfinite(corners)]
+        elif self.mixing.is_listed:
+            marked = grid
+        else:
+            marked = np.floor(law.center) + np.arange(-MOST_FEATURES, MOST_FEATURES) // 2
+        return distinct(np.clip(marked, grid[0], grid[-1]))
+
+    @ignore_float_errors
+    def narrow_features(self) -> Array:
+        marked = self._marked_values()
+        if not len(marked):
+            return marked
+        law = self.conditional.at(as_batch(marked))
+        centers, spreads, _ = np.broadcast_arrays(law.center, law.spread, marked)
+        if self.mixing_law.discrete:  # a peak for each outcome, if they do not overlap
+            apart = np.abs(np.diff(centers)) > spreads[1:]
+            return distinct(centers[1:][apart], (centers[1:] + centers[:-1])[apart] / 2)
+        narrow = spreads < self.spread / 4
+        return distinct(centers[narrow] + spreads[narrow] * np.arange(-8, 9)[:, None])
+
+    def moments(self) -> tuple[Exact | None, Exact | None]:
+        return self._moments
+
+    @cached_property
+    def _moments(self) -> tuple[Exact | None, Exact | None]:
+        """The mean and the variance, by the laws of total expectation and total variance."""
+        mean, variance = self.conditional.at(as_batch(self.mixing.grid)).moments()
+        if mean is None:
+            return None, None
+        above = self._mean_of(lambda mean, _: np.maximum(mean - self.center, 0))
+        below = self._mean_of(lambda mean, _: np.maximum(self.center - mean, 0))
+        if above is None or below is None:
+            return None, None
+        shift = above - below
+        overall = float(self.center) + (shift if abs(shift) > self.tail_error * above else 0)
+        if variance is None:
+            return Fraction(overall), None
+        total = self._mean_of(lambda mean, variance: variance + (mean - overall) ** 2)
+        return Fraction(overall), None if total is None else Fraction(total)
+
+    def _mean_of(self, function: Callable[[Array, Array], Array]) -> float | None:
+        """Return the mean of a function of the conditional mean and variance, or None if it diverges."""
+
+        def log_function(_: Array, theta: Array) -> Array:
+            moments = map(as_floats, self.conditional.at(as_batch(theta)).moments())
+            return np.broadcast_to(np.log(np.minimum(function(*moments), 1e308)), theta.shape)
+
+        (log_mean,), (error,) = self.mixing.log_means(log_function, 1)
+        return float(np.exp(log_mean)) if error <= self.tail_error and log_mean < 700 else None
+
+    def draw(self, random: Random, size: Shape) -> Array:
+        return self.conditional.draw(random, self.mixing_law.draw(random, size), self.mixing_law.discrete)
+
+    def same_as(self, other: Distribution) -> bool:
+        """Tell whether the mixing laws are the same, and so are the conditional laws all over the grid."""
+        if not (isinstance(other, Compound) and self.mixing_law.same_as(other.mixing_law)):
+            return False
+        theta = as_batch(self.mixing.grid)
+        return self.conditional.at(theta).same_as(other.conditional.at(theta))
+
+
+def _upper_limit(ends: Array, goes_on: Array) -> Array:
+    """Return the least upper bound of a support's end, from its values on the grid of theta.
+
+    The grid's outermost steps double or halve theta's distance. An end that still grows or shrinks there
+    in proportion tends to infinity or to 0. `goes_on` tells at which ends of the grid theta goes further.
+    """
+    highest = ends.max()
+    for outermost, inner in ends[[[0, 1], [-1, -2]]][goes_on]:
+        if outermost == highest and outermost - inner > abs(outermost) / 10:
+            return as_floats(np.inf if highest > 0 else 0)
+    return as_floats(highest)
+
+
+def _log_density_of(law: Distribution, x: Array) -> Array:
+    return law.log_density(x)
+
+
+def _log_lower_of(law: Distribution, x: Array) -> Array:
+    return law.log_tails(x)[0]
+
+
+def _log_upper_of(law: Distribution, x: Array) -> Array:
+    return law.log_tails(x)[1]
+
+
+def _log_between_of(law: Distribution, low: Array, high: Array) -> Array:
+    return law.log_between(low, high)
