@@ -14,6 +14,7 @@ import numpy as np
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
 LARGEST_VALUE = 1e90  # so that a sum of cubes stays within the doubles
+FEW_ARMS = 4  # up to so many, picking out each arm measured quicker than sums by group
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Moments:
     @classmethod
     def of_groups(cls, values: Array, groups: Array, size: int) -> Self:
         """Returns the moments of `size` arms, where values[i] is in arm groups[i]. NaN is left out."""
+        if 0 < size <= FEW_ARMS:
+            arms = (values.take(np.flatnonzero(groups == arm)) for arm in range(size))
+            return cls.concatenated([cls.of_rows(arm[None, :]) for arm in arms])
         if (missing := np.isnan(values)).any():
             values, groups = values[~missing], groups[~missing]
         count = as_floats(np.bincount(groups, minlength=size))
@@ -51,7 +55,7 @@ class Moments:
     def of_rows(cls, matrix: Array) -> Self:
         """Returns the moments of each row of a matrix. NaN is left out."""
         missing = np.isnan(matrix)
-        count = as_floats(matrix.shape[1] - missing.sum(axis=1))
+        count = as_floats(matrix.shape[1] - np.count_nonzero(missing, axis=1))
         origin = np.where(count > 0, np.fmin.reduce(matrix, axis=1, initial=np.inf), 0.0)
         deviations = matrix - origin[:, None]
         deviations[missing] = 0
@@ -59,7 +63,7 @@ class Moments:
         deviations -= (excess / np.maximum(count, 1))[:, None]
         deviations[missing] = 0
         squares = deviations * deviations
-        non_binary = count - ((matrix == 0) | (matrix == 1)).sum(axis=1)
+        non_binary = count - np.count_nonzero((matrix == 0) | (matrix == 1), axis=1)
         return cls(count, origin, excess, squares.sum(axis=1), (squares * deviations).sum(axis=1), non_binary)
 
     @classmethod

@@ -38,7 +38,8 @@ def _one(row: dict[str, Any], level: Level, assumed: Facts) -> Iterator[Renderab
     if row["column"] not in (None, row["treatment"]):
         subject = f"{row['column']}: {subject}"
     yield heading(", ".join([subject, *(f"{name} = {cell}" for name, cell in row["groups"].items())]))
-    yield line(f"{_who_is_ahead(row)} {_how_sure(row, level)}")
+    yield line(_who_is_ahead(row))
+    yield line(_how_sure(row, level))
     yield ""
     digits = _digits_of_means(row)
     arms = [
@@ -81,7 +82,7 @@ def _figures(row: dict[str, Any], level: Level) -> Facts:
     if not math.isnan(row["difference"]):
         interval = _interval(row["low"], row["high"])
         figures.append(("Difference", _with_interval(_number(row["difference"]), interval, level)))
-    if not math.isnan(row["lift"]):
+    if row["mean_control"] > 0 and not math.isnan(row["lift"]):  # over a negative mean it would mislead
         interval = _lift_interval(row["lift_low"], row["lift_high"])
         figures.append(("Lift", _with_interval(_percent(row["lift"]), interval, level)))
     if not math.isnan(row["df"]):
@@ -114,7 +115,7 @@ def _several(results: Comparisons, level: Level, most: int) -> Iterator[Renderab
             [
                 *(cells[index] for cells in labels.values()),
                 _number(results.difference[index]),
-                _percent(results.lift[index]),
+                _percent(results.lift[index]) if results.mean_control[index] > 0 else "NA",
                 interval or "NA",
                 _p(results.log_pvalue[index]),
             ]

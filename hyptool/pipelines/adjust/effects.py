@@ -11,7 +11,7 @@ from hyptool.tables.read.filters import Filter
 _EFFECT_WORDS = re.compile(
     r"\b(?:abs ?)?(?:(?:log ?[0-9]* ?|l2?)?(?:fc|fold ?changes?)|fold ?enrichment"
     r"|log ?(?:[0-9]+ ?)?(?:or|hr|odds|ratio|fold)|abundance ratio|meth diff|twas z|cohen(?:s| s)? d"
-    r"|(?:odds|hazard|risk) ?ratio|betas?|effect ?size|estimate|coef(?:f|ficient)?|slope|\w*difference"
+    r"|(?:odds|hazard|risk) ?ratio|betas?|effect ?size|estimate|lift|coef(?:f|ficient)?|slope|\w*difference"
     r"|[tzf] ?(?:score|val(?:ue)?|ratio)s?|[tzf]?stat|statistic|chi ?(?:2|sq(?:uared?)?)|wald)\b"
 )
 # Only as the whole name, since effect_allele and t_start are no effects.
@@ -19,6 +19,7 @@ _EFFECT_NAME = re.compile(
     r"(?:abs ?)?(?:[tzf]|or|effect|diff|n?es|lrt?|lod|rho|corr?|correlation|reject|significant)(?: [0-9]+)?"
 )
 _EFFECT_CAPITALS = ("B", "Fold", "HR", "RR")  # of limma and DiffBind, and the hazard and risk ratios
+_INTERVAL_NAMES = ("low", "high")  # which `compare` writes beside `difference`
 
 
 def is_effect(name: str) -> bool:
@@ -31,7 +32,8 @@ def check_unrelated_to_p(where: Filter, names: Sequence[str], p_column: int) -> 
     """The rows that such a filter keeps have small p by chance, which no correction of those alone undoes."""
     for column in where.columns:
         name = names[column]
-        if column == p_column or is_any_p(name) or is_effect(name):
+        bounds_an_effect = name in _INTERVAL_NAMES and "difference" in names
+        if column == p_column or is_any_p(name) or is_effect(name) or bounds_an_effect:
             raise HyptoolError(
                 worded(
                     "{}: a filter on {} picks rows by their results, which breaks the guarantee. Correct "

@@ -156,5 +156,5 @@ def open_matrix(data: Any, arms: Any, request: Request) -> Iterator[Matrix]:
     if others or other_sheets:
         raise HyptoolError(worded("`arms` takes one sheet and one matrix. Compare each matrix by itself."))
     sheet = SampleSheet.read(sheet_source, request)
-    with opened(source, sheet.samples, request.options) as table:
+    with opened(source, sheet.samples, request.options, required=sheet.samples) as table:
         yield Matrix(table, sheet, request)

@@ -176,9 +176,12 @@ def _numbers(batch: RowBatch, column: int, test: str | None) -> Array:
 
 def _of_rows(labels: Labels, rows: Array) -> Labels:
     """Returns the labels of only these rows, without the names that they do not use."""
-    used, first_rows, codes = np.unique(labels.codes[rows], return_index=True, return_inverse=True)
-    in_order = np.argsort(first_rows)
-    return Labels(np.argsort(in_order)[codes], labels.names[used[in_order]])
+    codes = labels.codes[rows]
+    first_rows = np.full(len(labels.names), len(codes))
+    np.minimum.at(first_rows, codes, np.arange(len(codes)))
+    in_order = np.argsort(first_rows)  # of first appearance, with the unused names last
+    used = np.count_nonzero(first_rows < len(codes))
+    return Labels(np.argsort(in_order).take(codes), labels.names[in_order[:used]])
 
 
 def _number_against(against: str | float | None, table: Table) -> float | None:

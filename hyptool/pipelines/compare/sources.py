@@ -34,9 +34,17 @@ def _is_frame(source: Any) -> bool:
 
 
 def opened(
-    source: Any, columns: Iterable[object], options: ReadOptions, labels: Iterable[str] = ()
+    source: Any,
+    columns: Iterable[object],
+    options: ReadOptions,
+    labels: Iterable[str] = (),
+    required: Iterable[str] = (),
 ) -> AbstractContextManager[Table]:
-    """Returns a context with the table. The `columns` wanted, and any `labels`, help to find its header."""
+    """Returns a context with the table.
+
+    These help to find its header: the `columns` wanted, by name or number; `labels` that are values; and
+    `required` names, which are never the numbers of columns.
+    """
     if not _is_path(source):
         from hyptool.tables.read.frame_table import FrameTable
 
@@ -44,5 +52,10 @@ def opened(
     wanted = {plain_name(str(column)) for column in columns if column is not None}
     names = {name for name in wanted if not is_position(name)}
     return open_table(
-        source, lambda name: plain_name(name) in names, len(wanted), labels=labels, options=options
+        source,
+        lambda name: plain_name(name) in names,
+        len(wanted),
+        labels=labels,
+        options=options,
+        required=required,
     )

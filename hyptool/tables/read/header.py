@@ -37,6 +37,7 @@ class Hints:
     is_name: Callable[[str], bool] = lambda name: False  # whether it knows a column of this name
     labels: frozenset[str] = frozenset()  # words that are values, in lower case
     several_columns: bool = False  # the user asked for a second column, so `1,5` is two cells and not 1.5
+    required: frozenset[str] = frozenset()  # a line with all these cells is the header, even of numbers
 
     def is_value(self, cell: str) -> bool:
         word = cell.lower()
@@ -54,6 +55,9 @@ def header_and_rows(records: list[Record], hints: Hints) -> tuple[Record | None,
     """Returns the header, or None if there is none, and the rows among a table's first records."""
     if _is_numbered_by_pandas(records):
         return records[0], records[1:]
+    for place, record in enumerate(records):
+        if hints.required and hints.required.issubset(record.cells):
+            return record, records[place + 1 :]
     first_row = _first_row(records, hints)
     width = len(_at_or_last(records, first_row).cells)
     records = [_without_lone_hash(record, width) for record in records]

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from hyptool.errors import HyptoolError, argument, worded
@@ -39,6 +40,7 @@ def open_table(
     block_bytes: int = BLOCK_BYTES,
     temp_dir: Path | None = None,
     options: ReadOptions = DEFAULT_OPTIONS,
+    required: Iterable[str] = (),
 ) -> Iterator[Table]:
     """Yields the table in a file, or on stdin if `path` is None or `-`. Its rows are not read yet.
 
@@ -50,8 +52,9 @@ def open_table(
     block_bytes: about how much text makes one batch of rows.
     temp_dir: where to copy Parquet or JSON that cannot be read twice.
     options: the sheet and the decimal mark, if the user named them.
+    required: names that the header is known to hold, which may even be numbers.
     """
-    hints = _header_hints(known, column, labels)
+    hints = replace(_header_hints(known, column, labels), required=frozenset(required))
     with closing(ByteSource(path, block_bytes, live)) as source:
         head = source.read(HEAD_WAIT)
         while len(head) < SIGNATURE_BYTES and b"\n" not in head and not source.ended:
