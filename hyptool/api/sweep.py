@@ -1,67 +1,123 @@
 """`hyptool.sweep`."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
 from hyptool.decision.criteria import chosen_rules, designer_of
-from hyptool.decision.results import Sweep
-from hyptool.errors import argument, located
+from hyptool.decision.design import check_left_out, design_rules
+from hyptool.decision.results import Axis, Sweep
+from hyptool.errors import argument, located, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
-from hyptool.pipelines.variants import IN_LOGS, Variants
+from hyptool.pipelines.point_figures import IN_LOGS, Figures, HeldRule, Reporter, blank_column
+from hyptool.pipelines.variants import Variants
 from hyptool.progress import progress
 from hyptool.spec.axes import Vary, read_axes
-from hyptool.spec.overrides import Settings
+from hyptool.spec.overrides import Settings, let_name
 from hyptool.spec.reader import Spec, open_spec
+from hyptool.spec.tree import Node
 
 ALWAYS = ("p_fa", "p_miss", "power", "p_err")  # columns of any sweep with a binary rule
-THRESHOLDS = ("log_threshold", "threshold")
+OF_THE_RULE = ("log_threshold", "threshold", "reject", "randomize")
 
 
 @ignore_float_errors
-def sweep(spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Sweep:
+def sweep(
+    spec: Spec, vary: Vary, rule: str | Iterable[str] | None = None, set: Settings = (), hold: bool = False
+) -> Sweep:
     """Each rule's errors at every combination of values. The last key changes fastest.
 
-    `vary` is like `{"h1.mean": "1:10:91", "alpha": [0.01, 0.05]}`.
+    `vary` is like `{"h1.mean": "1:10:91", "alpha": [0.01, 0.05]}`, and takes the names of `let` too. Each
+    rule is designed again at each point. With `hold` it is designed once, at the spec's own values, and only
+    evaluated at each point, which gives its power curve.
     """
-    axes = read_axes(vary)
-    variants = Variants(open_spec(spec, set, rule), argument("vary"))
+    source = open_spec(spec, set, rule)
+    axes = read_axes(vary, source.tree)
+    variants = Variants(source, argument("vary"))
     problem = variants.problem({axis.key: axis.text(0) for axis in axes})
+    held = _held_rules(variants, axes) if hold else {}
     with located(problem.source):
-        rules = chosen_rules(problem)
+        rules = list(held) or chosen_rules(problem)
     places = np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
     points = places.shape[1]
     with progress("Sweeping", points) as advance:
-        solved = variants.solve(rules, axes, places, advance, optional=not problem.rules)
-    left_out = variants.left_out
-    rules = [name for name in rules if name not in left_out]
-
-    def rows(name: str) -> Array:
-        return np.column_stack([figures.get(name, np.full(points, np.nan)) for figures in solved]).ravel()
-
-    def found(name: str) -> bool:
-        return any(name in figures for figures in solved)
+        reporter = Reporter(with_regions=True, held=held)
+        solved = variants.solve(rules, axes, places, advance, not problem.rules, reporter)
+    rules = [name for name in rules if name not in variants.left_out]
+    table = _table(solved, points)
 
     any_binary = not all(designer_of(problem, name) for name in rules)
-    names = [name for name in IN_LOGS if found(name) or (any_binary and name in ALWAYS)]
-    logs = {name: rows(name) for name in names}
-    figures: dict[str, Any] = dict.fromkeys(IN_LOGS) | {
-        name: np.exp(rows(name)) for name in (*ALWAYS, *names)
+    missing = np.full(points * len(rules), np.nan)
+    logs = {
+        name: table.pop(name, missing) for name in IN_LOGS if name in table or (any_binary and name in ALWAYS)
     }
-    figures |= {name: rows(name) if found(name) else None for name in THRESHOLDS}
-    others = [name for each in solved for name in each if name not in figures and name != "method"]
+    figures: dict[str, Any] = dict.fromkeys(IN_LOGS) | dict.fromkeys(ALWAYS, missing)
+    figures |= {name: np.exp(log) for name, log in logs.items()}
+    threshold_is_score = "threshold" in table
+    if "cut" in table:
+        threshold, cut = table.get("threshold", missing), table.pop("cut")
+        table["threshold"] = np.where(np.isnan(threshold), cut, threshold)
+    if "randomize" in table and not any(table["randomize"]):
+        del table["randomize"]
+    columns = {*table, *logs}
+    figures |= {name: table.pop(name, None) for name in (*OF_THE_RULE, "method")}
+    axes = [_apart_from(columns, axis, source.tree) for axis in axes]
     return Sweep(
-        varied={
-            axis.key: axis.values[row].repeat(len(rules)) for axis, row in zip(axes, places, strict=True)
-        },
+        varied=_varied(axes, places.repeat(len(rules), axis=1)),
         rule=np.tile(np.array(rules, object), points),
         **figures,
-        method=rows("method"),
-        others={name: rows(name) for name in others},
-        left_out=left_out,
+        others=table,
+        held=hold,
+        left_out=variants.left_out,
         logs=logs,
         axes=axes,
         rules=rules,
         problem=problem,
+        threshold_is_score=threshold_is_score,
     )
+
+
+def _held_rules(variants: Variants, axes: list[Axis]) -> dict[str, HeldRule]:
+    """Return each rule as it is designed at the spec's own values."""
+    with located(worded("`hold` designs the rule at the spec's own values")):
+        problem = variants.problem({})
+        with located(problem.source):
+            designs, left_out = design_rules(problem, chosen_rules(problem))
+    held = {design.rule: HeldRule.of(problem, design) for design in designs}
+    if shaping := [axis.key for axis in axes if variants.shapes_model(axis.key)]:
+        reason = worded(
+            "`hold` cannot evaluate a rule on llr, the summed log of L, under other laws than its own, "
+            "and {} changes them. Leave `hold` out, or hold a rule on the sum or mean.",
+            shaping[0],
+        )
+        on_llr = [name for name, rule in held.items() if rule.applied and rule.applied.statistic == "llr"]
+        left_out |= dict.fromkeys(on_llr, reason)
+    with located(problem.source):
+        check_left_out(problem, list(held | left_out), left_out)
+    variants.left_out |= left_out
+    return {name: rule for name, rule in held.items() if name not in left_out}
+
+
+def _table(solved: list[Figures], points: int) -> dict[str, Array]:
+    """Return each figure as one column, with a row for each point and rule."""
+    types = {name: column.dtype for figures in solved for name, column in figures.items()}
+    return {
+        name: np.column_stack([figures.get(name, blank_column(points, dtype)) for figures in solved]).ravel()
+        for name, dtype in types.items()
+    }
+
+
+def _apart_from(columns: Collection[str], axis: Axis, tree: Node) -> Axis:
+    """Return the axis, under a key such as `let.power` if its name is also that of a figure."""
+    return axis._replace(key=f"let.{axis.key}") if axis.key in columns and let_name(tree, axis.key) else axis
+
+
+def _varied(axes: list[Axis], places: Array) -> dict[str, Array]:
+    """Return a column for each axis, and a second for one that was given in decibels."""
+    varied = {}
+    for axis, row in zip(axes, places, strict=True):
+        varied[axis.key] = axis.values[row]
+        if axis.decibels is not None:
+            varied.setdefault(f"{axis.key}_db", axis.decibels[row])
+    return varied

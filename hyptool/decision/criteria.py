@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
+from hyptool.decision.holding import held_solution
 from hyptool.decision.problem import Problem, RuleKind
-from hyptool.decision.rule import Solution
+from hyptool.decision.rule import Rule, Solution
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Exact
 
@@ -83,6 +84,11 @@ class Criterion(NamedTuple):
             return model.given_rule(problem.reject.statistic, problem.reject.region)
         assert problem.tail
         return model.significance_rule(problem.tail, problem.alpha, randomize=problem.randomize is True)
+
+    def hold(self, problem: Problem, rule: Rule) -> Solution:
+        """Return the errors under this problem of a rule that `solve` gave for another, coins included."""
+        model = problem.model
+        return held_solution(model, rule, model.given_rule)
 
     def lacks(self, problem: Problem) -> list[str]:
         """Return the keys that it needs and the problem does not have."""

@@ -83,6 +83,7 @@ class Axis(NamedTuple):
     values: Array  # doubles, or text for values such as `left`, `1/year` and `normal(0, 2)`
     text: Callable[[int], str]  # one value, exactly
     lost: Array  # where the double is no stand-in, as 1.0 for 0.99999999999999999 and 0.0 for 1e-400
+    decibels: Array | None = None  # the values in dB, if they were given so
 
     @property
     def numeric(self) -> bool:
@@ -93,7 +94,7 @@ class Axis(NamedTuple):
 class Sweep:
     """Arrays with a row for each point and rule. NaN, or None for a whole figure, is "does not apply"."""
 
-    varied: dict[str, Array]
+    varied: dict[str, Array]  # values given in dB are here twice: as `snr`, the ratio, and as `snr_db`
     rule: Array
     p_fa: Array
     p_miss: Array
@@ -105,19 +106,26 @@ class Sweep:
     p_h1_given_quiet: Array | None
     seconds_between_false_alarms: Array | None
     log_threshold: Array | None
-    threshold: Array | None  # with data: the cut on the score
+    threshold: Array | None  # the cut on the statistic, where there is just one
+    reject: Array | None  # the region, as text
+    randomize: Array | None  # the coins, as text, if any row has one
     method: Array
+    held: bool  # each rule was designed once, at the spec's own values
     others: dict[str, Array]  # the figures of other kinds of design, such as `delay`; also attributes
     left_out: dict[str, str]  # why each rule that cannot be vouched for at some point has no rows
     logs: dict[str, Array] = field(repr=False)  # of each figure, which may be too small for a double
     axes: list[Axis] = field(repr=False)
     rules: list[str] = field(repr=False)
     problem: Problem = field(repr=False)  # at the first point
+    threshold_is_score: bool = field(repr=False)  # with data; its column then comes before `method`
 
     def columns(self) -> dict[str, Array]:
         """The table that the command prints, fit for `DataFrame(...)`."""
-        names = ("rule", *self.others, *self.logs, "log_threshold", "threshold", "method")
-        return self.varied | {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        middle = ("threshold", "method") if self.threshold_is_score else ("method", "threshold")
+        names = ("rule", *self.others, *self.logs, "log_threshold", *middle, "reject", "randomize")
+        figures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        # A spec's `reject` or `randomize` can be varied, and that column keeps its name and values.
+        return self.varied | {name: column for name, column in figures.items() if name not in self.varied}
 
     def __getattr__(self, name: str) -> Array:
         try:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.numerics.numbers import Probability
-from hyptool.probability.region import Interval, Label, Piece, Region, contains
+from hyptool.numerics.numbers import Probability, format_number
+from hyptool.probability.region import Interval, Label, Piece, Region, contains, region_text
 
 WORST_ERROR = 1e-3  # relative; a design with more is refused
 NO_NEAR_TIE = np.zeros(1, bool)  # false for every problem of a batch
@@ -42,6 +42,21 @@ class Rule(NamedTuple):
     scale: float = math.inf  # boundaries are shown to a small fraction of this
     tie: float = 0.0  # a value this close to a boundary is on it, since only rounding keeps it off
     marks: tuple[float, ...] = ()  # the boundaries and corners, which must not be shown as one
+
+    def threshold(self) -> float | None:
+        """Return the cut on the statistic, if the region is everything on one side of a single cut."""
+        if len(self.reject) != 1 or not isinstance(piece := self.reject[0], Interval):
+            return None
+        if piece.low is None:
+            return piece.high
+        return piece.low if piece.high is None else None
+
+    def coins_text(self) -> str:
+        """Return the coins as a cell of a table, such as `x = 7 with probability 0.25`."""
+        return "; ".join(
+            f"{region_text([coin], self.statistic)} with probability {format_number(coin.probability)}"
+            for coin in self.randomize
+        )
 
     def rejects(self, values: Array) -> Array:
         """Tell for which values the alarm is certain."""
@@ -88,8 +103,8 @@ class ErrorCounts:
 class Solution(NamedTuple):
     """A solved rule. Each array has one value for each problem of a batch.
 
-    `rule()` builds the region. It is a function because a sweep needs only the rates, and it may be called
-    only for a single problem.
+    `rule()` builds the region. It is a function because a search needs only the rates, and it may be called
+    only for a single problem. For a batch, `rules()` builds each problem's, or one that they all share.
     """
 
     rule: Callable[[], Rule]
@@ -103,3 +118,9 @@ class Solution(NamedTuple):
     counts: ErrorCounts | None = None
     p_fa_interval: tuple[float, float] | None = None
     p_miss_interval: tuple[float, float] | None = None
+    rules: Callable[[], Sequence[Rule]] | None = None  # without it, a sweep takes one point at a time
+
+    @classmethod
+    def of_batch(cls, rules: Callable[[], Sequence[Rule]], *fields: Any, **named: Any) -> "Solution":
+        """Return a solution that can build the rules of a whole batch. The other fields are as usual."""
+        return cls(lambda: rules()[0], *fields, **named)._replace(rules=rules)

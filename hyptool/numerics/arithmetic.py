@@ -17,6 +17,7 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Exact, ParameterBatch, as_batch, as_floats, ignore_float_errors, sqrt
 from hyptool.numerics.numbers import LARGEST_EXPONENT, LOG_LARGEST_DOUBLE, LONGEST_NUMBER
+from hyptool.numerics.rounding import RoundedBatch, with_rounding
 
 DIGITS = 60  # so that a difference such as 1 - exp(-x) can lose half of them, and still beat a double
 MOST_DIGITS = 4000  # in the shorter of numerator and denominator, on which the time of a gcd depends
@@ -125,6 +126,8 @@ def apply(operation: str, *operands: Exact) -> Exact:
     if all(isinstance(operand, Fraction) for operand in operands):
         return _within_limits(OPERATIONS[operation].on_fractions(*operands))
     result = _on_doubles(operation, operands)
+    if any(isinstance(operand, RoundedBatch) for operand in operands):
+        return with_rounding(operation, OPERATIONS[operation].on_doubles, operands, result)
     return as_batch(result) if any(isinstance(operand, ParameterBatch) for operand in operands) else result
 
 

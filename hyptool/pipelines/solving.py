@@ -16,8 +16,9 @@ from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.expressions import evaluate
 from hyptool.numerics.logspace import log_complement
 from hyptool.numerics.numbers import Positive, exact_log
+from hyptool.pipelines.point_figures import IN_LOGS, Figures
 from hyptool.pipelines.targets import FOR, Wanted, rule_for, with_only_rule
-from hyptool.pipelines.variants import IN_LOGS, SMALLEST_BATCH, Figures, Variants, batch_size
+from hyptool.pipelines.variants import SMALLEST_BATCH, Variants, batch_size
 from hyptool.spec.adjustable import DECIBELS, Adjustable
 from hyptool.spec.reader import ParsedSpec
 

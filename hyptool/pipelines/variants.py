@@ -1,7 +1,7 @@
 """One spec at many values of its keys, as `sweep` and `size` need it.
 
 1. Points are grouped into batches, and each batch is solved in one pass, in doubles.
-2. The batch is solved again with its values rounded a little differently, to see whether rounding matters.
+2. The batch is solved again with its values moved by their rounding errors, to see whether those matter.
 3. Each point where it does, or that has a near tie, is solved on its own in exact fractions.
 """
 
@@ -11,31 +11,17 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.accuracy import allowed_error
-from hyptool.decision.base_design import BaseDesign
-from hyptool.decision.criteria import CRITERIA, check_inputs, designer_of
-from hyptool.decision.design import check_accuracy, is_inaccurate, log_figures, reported_rates
+from hyptool.decision.criteria import check_inputs
+from hyptool.decision.design import is_inaccurate, log_figures
 from hyptool.decision.problem import Model, Problem, StreamKeys
 from hyptool.decision.results import Axis
-from hyptool.decision.rule import Solution
 from hyptool.errors import HyptoolError, located, worded
-from hyptool.numerics.exact import EPSILON, Array, as_batch, as_floats, ignore_float_errors
-from hyptool.numerics.numbers import Positive
-from hyptool.spec.overrides import with_settings
+from hyptool.numerics.exact import Array, as_batch, ignore_float_errors
+from hyptool.numerics.rounding import rounded_batch
+from hyptool.pipelines.point_figures import DESIGNING, Figures, Reporter, blank_column
+from hyptool.spec.names import keys_using
+from hyptool.spec.overrides import let_name, with_settings
 from hyptool.spec.reader import ParsedSpec, read_problem
-
-Figures = dict[str, Array]  # a design's method and figures, those of `IN_LOGS` as their logs
-
-IN_LOGS = (
-    "p_fa",
-    "p_miss",
-    "power",
-    "p_err",
-    "expected_cost",
-    "p_alarm_and_h0",
-    "p_h0_given_alarm",
-    "p_h1_given_quiet",
-    "seconds_between_false_alarms",
-)
 
 OUTSIDE_THE_MODEL: tuple[str, ...] = (
     "alpha",
@@ -55,27 +41,37 @@ MOST_GRID_POINTS = 400_000  # that the solver holds for a whole batch
 BATCH_ERROR = 2e-10  # relative; a point that may be further off is done again with exact fractions
 
 
-def shapes_model(key: str) -> bool:
-    """Tell whether a key changes the model, and not just what is asked of it."""
-    return key.partition(".")[0].strip().lower() not in OUTSIDE_THE_MODEL
-
-
 class Variants:
     def __init__(self, source: ParsedSpec, option: str) -> None:
         """`option` is the place that messages name for a bad value."""
         self.source, self.option = source, option
         self._last: tuple[dict[str, str], Model] | None = None
         self.left_out: dict[str, str] = {}  # the reason for each optional rule that was given up
+        self._shaping_keys: dict[str, bool] = {}
+
+    def shapes_model(self, key: str) -> bool:
+        """Tell whether a key or a name changes the model, and not just what is asked of it."""
+        if key not in self._shaping_keys:
+            name = let_name(self.source.tree, key)
+            keys = keys_using(self.source.tree, name) if name else {key.partition(".")[0].strip().lower()}
+            self._shaping_keys[key] = not keys.issubset(OUTSIDE_THE_MODEL)
+        return self._shaping_keys[key]
 
     def problem(self, settings: Mapping[str, Any]) -> Problem:
         """Neighbours that share a model read its file, or convolve its laws, only once."""
         source = self.source._replace(tree=with_settings(self.source.tree, settings, self.option))
-        shaping = {key: value for key, value in settings.items() if shapes_model(key)}
+        shaping = {key: value for key, value in settings.items() if self._reaches_model(key, settings)}
         if not all(isinstance(value, str) for value in shaping.values()):
             return read_problem(source)
         problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
         self._last = shaping, problem.model
         return problem
+
+    def _reaches_model(self, key: str, settings: Mapping[str, Any]) -> bool:
+        """Tell whether a key shapes the model, also through another setting such as h1.mean=2*shift."""
+        name = let_name(self.source.tree, key)
+        is_mentioned = name and any(isinstance(text, str) and name in text for text in settings.values())
+        return bool(is_mentioned) or self.shapes_model(key)
 
     def solve(
         self,
@@ -84,19 +80,20 @@ class Variants:
         places: Array,
         advance: Callable[[float], None] = lambda points: None,
         optional: bool = False,
+        reporter: Reporter = DESIGNING,
     ) -> list[Figures]:
         """For each rule, its figures at each point. Point j has the value places[i, j] of axis i.
 
         If the rules are `optional`, one that is refused at any point moves to `left_out`, unless it is the
-        only one left.
+        only one left. The `reporter` says how the figures of one problem are found.
         """
-        run = _Run(self, rules, axes, places, optional)
+        run = _Run(self, rules, axes, places, optional, reporter)
         words = places[[not axis.numeric for axis in axes]]
-        shaping = [row for row, axis in zip(places, axes, strict=True) if shapes_model(axis.key)]
+        shaping = [row for row, axis in zip(places, axes, strict=True) if self.shapes_model(axis.key)]
         order = np.lexsort([np.arange(places.shape[1]), *shaping[::-1], *words])
         changes = np.flatnonzero(np.diff(words[:, order]).any(axis=0)) + 1
         for group in np.split(order, changes):
-            width = batch_size(self.problem(run.settings(group[0])), rules)
+            width = batch_size(self.problem(run.settings(group[0])), rules, reporter)
             for start in range(0, len(group), width):
                 run.fill(chunk := group[start : start + width])
                 advance(len(chunk))
@@ -105,8 +102,15 @@ class Variants:
 
 class _Run:
     def __init__(
-        self, variants: Variants, rules: Sequence[str], axes: Sequence[Axis], places: Array, optional: bool
+        self,
+        variants: Variants,
+        rules: Sequence[str],
+        axes: Sequence[Axis],
+        places: Array,
+        optional: bool,
+        reporter: Reporter,
     ) -> None:
+        self.reporter = reporter
         self.variants, self.rules, self.axes, self.places = variants, rules, axes, places
         self.figures: list[Figures] = [{} for _ in rules]
         self.optional = optional
@@ -133,7 +137,7 @@ class _Run:
         kept = self.figures[rule]
         for name, values in figures.items():
             if name not in kept:
-                kept[name] = np.full(self.places.shape[1], np.nan, object if name == "method" else float)
+                kept[name] = blank_column(self.places.shape[1], values.dtype)
             kept[name][np.atleast_1d(points)] = values
 
     def _exactly(self, point: int, rules: Array) -> None:
@@ -145,7 +149,7 @@ class _Run:
                 rule = self.rules[index]
                 check_inputs(problem, rule)
                 try:
-                    figures = _exact_figures(problem, rule)
+                    figures = self.reporter.exact_figures(problem, rule)
                 except HyptoolError as error:
                     if not self.optional or len(self.remaining) == 1:
                         raise
@@ -160,21 +164,22 @@ class _Run:
         columns = [(axis, row[points]) for axis, row in zip(self.axes, self.places, strict=True)]
         values = {axis.key: axis.values[row] for axis, row in columns if axis.numeric and np.ptp(row)}
         lost = np.any([axis.lost[row] for axis, row in columns], axis=0)
-        # A batch holds rounded values. Rounding them a little differently shows whether that matters.
-        nudged = {key: np.where(x % 1 == 0, x, x * (1 + 2 * EPSILON)) for key, x in values.items()}
-        tries = [values, nudged] if any((nudged[key] != x).any() for key, x in values.items()) else [values]
-        problems = [
-            self.variants.problem(self.settings(points[0]) | {key: as_batch(x) for key, x in each.items()})
-            for each in tries
-        ]
+        # A batch holds rounded values. Moving each by its rounding error shows whether that matters.
+        tries = [{key: as_batch(x) for key, x in values.items()}]
+        if any((x % 1).any() or let_name(self.variants.source.tree, key) for key, x in values.items()):
+            tries.append({key: rounded_batch(x) for key, x in values.items()})
+        problems = [self.variants.problem(self.settings(points[0]) | each) for each in tries]
         redo = np.zeros((len(self.rules), len(points)), bool)
         for index in self.remaining:
             rule = self.rules[index]
-            if not all(_takes_batches(problem, rule) for problem in problems):
+            if not all(self.reporter.takes_batches(problem, rule) for problem in problems):
                 redo[index] = True
                 continue
-            solution, *others = (CRITERIA[rule].solve(problem) for problem in problems)
-            figures = _figures(problems[0], rule, solution)
+            solution, *others = (self.reporter.solution(problem, rule) for problem in problems)
+            if self.reporter.with_regions and solution.rules is None:
+                redo[index] = True
+                continue
+            figures = self.reporter.figures(problems[0], rule, solution)
             size = np.nan_to_num(-figures["p_fa"] - figures.get("p_miss", 0), posinf=0)
             tolerance = allowed_error(BATCH_ERROR, -size)
             redo[index] = (
@@ -187,43 +192,10 @@ class _Run:
         return redo
 
 
-def _exact_figures(problem: Problem, rule: str) -> Figures:
-    if designer := designer_of(problem, rule):
-        return figures_of_design(designer(problem, rule))
-    solution = CRITERIA[rule].solve(problem)
-    check_accuracy(rule, solution)
-    return _figures(problem, rule, solution)
-
-
-@ignore_float_errors
-def figures_of_design(design: BaseDesign) -> Figures:
-    """Return the method and figures of a design of any kind."""
-    figures = {"method": np.array(design.method, object)}
-    for name, value in design.figures().items():
-        if name in IN_LOGS:
-            value = value.log if isinstance(value, Positive) else np.log(value)
-        figures[name] = as_floats(value)
-    return figures
-
-
-def _figures(problem: Problem, rule: str, solution: Solution) -> Figures:
-    figures = log_figures(problem, reported_rates(problem, rule, solution))
-    figures["method"] = np.array(solution.method, object)
-    thresholds = {"log_threshold": solution.log_threshold, "threshold": solution.threshold}
-    return figures | {name: as_floats(value) for name, value in thresholds.items() if value is not None}
-
-
-def _takes_batches(problem: Problem, rule: str) -> bool:
-    criterion = CRITERIA[rule]
-    if designer_of(problem, rule) or criterion.lacks(problem):
-        return False
-    return problem.model.takes_batches(problem, criterion.kind)
-
-
-def batch_size(problem: Problem, rules: Sequence[str]) -> int:
+def batch_size(problem: Problem, rules: Sequence[str], reporter: Reporter = DESIGNING) -> int:
     """Return how many variants of the problem to solve at once."""
-    if not all(_takes_batches(problem, rule) for rule in rules):
+    if not all(reporter.takes_batches(problem, rule) for rule in rules):
         return 1
-    kinds = {CRITERIA[rule].kind for rule in rules}
+    kinds = {reporter.kind(rule) for rule in rules}
     points = max(problem.model.points_per_problem(problem, kind) for kind in kinds)
     return min(max(MOST_GRID_POINTS // points, SMALLEST_BATCH), LARGEST_BATCH)

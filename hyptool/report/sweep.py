@@ -1,28 +1,33 @@
 """The rows of a sweep, and the conventions behind them."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 
 import numpy as np
 
-from hyptool.decision.criteria import has_significance_test
+from hyptool.decision.criteria import CRITERIA, has_significance_test
 from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Sweep
+from hyptool.errors import worded
 from hyptool.numerics.exact import Array
-from hyptool.numerics.numbers import parse_number
+from hyptool.numerics.expressions import evaluate
+from hyptool.numerics.numbers import format_number
 from hyptool.tables.bytes.digits import MOST_DIGITS
 from hyptool.tables.write.columns import Column, Numbers, Words
 
 BLOCK_ROWS = 1 << 16
-ON_SCREEN = ("p_fa", "p_miss", "p_err", "expected_cost", "threshold")
-FIRST_TO_GO = ("p_err", "expected_cost")
+ALWAYS_ON_SCREEN = ("p_fa", "p_miss")
+LONG_DECIMAL = re.compile(r"(?<![\w.])([0-9]+)\.[0-9]{7,}(?:e-?[0-9]+)?")
+REGION_DIGITS = 5  # on a terminal; a large boundary gets more, so as to keep some decimals
+REGION_DECIMALS = 3
 
 
 def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
     """With the `width` of a terminal, only the main columns."""
     table = result.columns()
     if width:
-        table = _fitting(table, [*result.varied, "rule"], list(result.others), width)
+        table = _on_screen(result, width)
     places = np.indices([*(len(axis.values) for axis in result.axes), len(result.rules)], np.int32)
     inexact = {axis.key: (axis, row.ravel()) for axis, row in zip(result.axes, places, strict=False)}
 
@@ -30,12 +35,12 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
         values = table[name][rows]
         if values.dtype == object:
             return _words(values)
-        if name == "threshold":  # a score from the file: rounding it would change which rows alarm
+        if name == "threshold":  # rounding it would change which values alarm
             return Numbers(values, digits=None)
         if name not in inexact:
             return Numbers(values, result.logs[name][rows] if name in result.logs else None)
         axis, place = inexact[name][0], inexact[name][1][rows]
-        lost = {row: parse_number(axis.text(place[row])) for row in np.flatnonzero(axis.lost[place]).tolist()}
+        lost = {row: evaluate(axis.text(place[row]), {}) for row in np.flatnonzero(axis.lost[place]).tolist()}
         texts = {row: f"{Decimal(x.numerator) / x.denominator:g}" for row, x in lost.items()}
         return Numbers(values, digits=MOST_DIGITS, exact=texts)
 
@@ -43,32 +48,78 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
         yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}
 
 
-def _fitting(table: dict[str, Array], keys: list[str], others: list[str], width: int) -> dict[str, Array]:
+def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
+    """Return the varied keys, the two errors, and as many other main columns as fit in the width."""
     from hyptool.report.terminal import GAP
     from hyptool.tables.write.screen import MOST_ROWS, SHOWN_DIGITS
 
+    table = result.columns()
+    if result.reject is not None:
+        table["reject"] = result.reject.copy()
+        table["reject"][:MOST_ROWS] = _short_regions(result, slice(MOST_ROWS))
+
     def room(name: str) -> int:
         shown = table[name][:MOST_ROWS].tolist()
-        cells = (cell if isinstance(cell, str) else f"{cell:.{SHOWN_DIGITS}g}" for cell in shown)
+        cells = (f"{cell:.{SHOWN_DIGITS}g}" if isinstance(cell, float) else cell or "" for cell in shown)
         return max(len(name), *map(len, cells)) + GAP
 
-    figures = [name for name in (*others, *ON_SCREEN) if name in table and name not in keys]
-    names = [*keys, *(name for name in figures if not np.isnan(table[name]).all())]
-    for name in (*FIRST_TO_GO, *reversed(others)):
-        if name in names and sum(map(room, names)) > width:
-            names.remove(name)
-    return {name: table[name] for name in names}
+    def applies(name: str) -> bool:
+        return name in table and (table[name].dtype == object or not np.isnan(table[name]).all())
+
+    in_decibels = [axis.key for axis in result.axes if axis.decibels is not None]
+    names = [name for name in (*result.varied, "rule") if name not in in_decibels]
+    names += filter(applies, ALWAYS_ON_SCREEN)
+    if result.threshold_is_score:
+        names.append("threshold")
+    region = [] if result.threshold_is_score or result.held or result.rules == ["given"] else ["reject"]
+    power = ["power"] if result.held else []
+    for name in (*result.others, *power, "expected_cost", *region, "p_err"):  # the most wanted first
+        if name not in names and applies(name) and sum(map(room, [*names, name])) <= width:
+            names.append(name)
+    return {name: column for name, column in table.items() if name in names}
+
+
+def _short_regions(result: Sweep, rows: slice) -> list[str | None]:
+    """Return the regions of some rows with few digits, and a mention of any coin."""
+
+    def shortened(number: re.Match[str]) -> str:
+        return format_number(float(number[0]), max(REGION_DIGITS, len(number[1]) + REGION_DECIMALS))
+
+    assert result.reject is not None
+    regions = [text and LONG_DECIMAL.sub(shortened, text) for text in result.reject[rows]]
+    if result.randomize is None:
+        return regions
+    return [
+        f"{region}, or a coin" if coin else region
+        for region, coin in zip(regions, result.randomize[rows], strict=True)
+    ]
 
 
 def _words(values: Array) -> Words:
     items = values.tolist()
-    codes = {word: code for code, word in enumerate(dict.fromkeys(items))}
-    return Words(np.fromiter(map(codes.__getitem__, items), np.intp), list(codes))
+    words = [word for word in dict.fromkeys(items) if word is not None]
+    codes = {word: code for code, word in enumerate(words)} | {None: -1}
+    return Words(np.fromiter(map(codes.__getitem__, items), np.intp), words)
+
+
+def _holding_notes(result: Sweep) -> Iterator[str]:
+    """Say whether the rows are one rule or many."""
+    if not result.held:
+        if not all(CRITERIA[rule].is_given for rule in result.rules):
+            yield worded("Each rule is designed again at each point. To keep one rule, use `hold`.")
+        return
+    yield "Each rule is designed once, at the spec's own values, and held."
+    if result.reject is not None:
+        regions = _short_regions(result, slice(len(result.rules)))
+        yield from (
+            f"{rule} alarms when {text}." for rule, text in zip(result.rules, regions, strict=True) if text
+        )
 
 
 def notes(result: Sweep) -> Iterator[str]:
     problem = result.problem
     yield from left_out_notes(result.left_out)
+    yield from _holding_notes(result)
     yield from problem.model.notes(problem, [])
     if problem.priors is None and not np.isnan(result.p_err).all():
         figures = "p_err and the cost assume" if problem.costs else "p_err assumes"

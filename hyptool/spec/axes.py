@@ -13,17 +13,26 @@ import numpy as np
 from hyptool.decision.results import Axis
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.expressions import decibels, evaluate
 from hyptool.numerics.numbers import exact_log, format_number, parse_count, parse_number
+from hyptool.numerics.rounding import LARGEST_WHOLE
 from hyptool.spec.laws import split_outside_brackets
+from hyptool.spec.names import keys_using
+from hyptool.spec.overrides import let_name
+from hyptool.spec.tree import Node
 
 Vary: TypeAlias = Mapping[str, Any] | Iterable[str] | str  # {"alpha": [0.01, 0.05]} or ["alpha=0.01,0.05"]
 
+EMPTY_SPEC = Node({}, "spec")
 MOST_POINTS = 1_000_000
+MOST_DECIBELS = 3000  # so that every ratio is a normal double
+DECIBEL_DECIMALS = 9
 EXAMPLE = "Write it like h1.mean=1:10:91 (from:to:count), alpha=1e-9:0.1:9:log or alpha=0.01,0.05."
 COUNTING_KEYS = ("samples", "n", "population", "successes", "draws")
 
 
-def read_axes(vary: Vary) -> list[Axis]:
+def read_axes(vary: Vary, tree: Node = EMPTY_SPEC) -> list[Axis]:
+    """Return the axes in order. The spec's `tree` tells which keys are names of its `let`."""
     texts = [vary] if isinstance(vary, str) else vary
     pairs = (
         list(texts.items()) if isinstance(texts, Mapping) else [text.partition("=")[::2] for text in texts]
@@ -35,11 +44,24 @@ def read_axes(vary: Vary) -> list[Axis]:
         with located(worded("{} {}", argument("vary"), key.strip()[:60])):
             if key.strip().lower() == "rule":
                 raise HyptoolError(worded("each rule has its own rows already. Choose rules with `rule`."))
-            if key.strip().lower() in (axis.key.lower() for axis in axes):
+            if _identity(key, tree) in (_identity(axis.key, tree) for axis in axes):
                 raise HyptoolError("the key is varied twice. Give all its values at once.")
-            axes.append(_axis(key.strip(), values))
+            axes.append(_axis(key.strip(), values, _is_count(key.strip(), tree)))
             _check_size(math.prod(len(axis.values) for axis in axes))
     return axes
+
+
+def _identity(key: str, tree: Node) -> str:
+    """Return one text for all the spellings of a key. Only in a name does letter case matter."""
+    name = let_name(tree, key)
+    return f"let.{name}" if name else key.strip().lower()
+
+
+def _is_count(key: str, tree: Node) -> bool:
+    """Tell whether a key or a name takes only whole numbers, to which a log range is then rounded."""
+    name = let_name(tree, key)
+    gives_samples = name is not None and "samples" in keys_using(tree, name)
+    return gives_samples or key.rpartition(".")[2].lower() in COUNTING_KEYS
 
 
 def _check_size(points: int) -> None:
@@ -47,11 +69,11 @@ def _check_size(points: int) -> None:
         raise HyptoolError(f"that makes {points:,} points, and the limit is {MOST_POINTS:,}. Use fewer.")
 
 
-def _axis(key: str, values: Any) -> Axis:
+def _axis(key: str, values: Any, is_count: bool = False) -> Axis:
     if isinstance(values, str):
         paths = key.lower() == "data.file"  # their colons follow drive letters
-        if ":" in values and not paths and not any(bracket in values for bracket in "([{"):
-            return _range(key, values)
+        if not paths and _is_range(values):
+            return _range(key, values, is_count)
         values = split_outside_brackets(values)
     if isinstance(values, range):
         _check_size(len(values))
@@ -63,27 +85,58 @@ def _axis(key: str, values: Any) -> Axis:
         raise HyptoolError(f"a value is missing. {EXAMPLE}")
     if not key.lower().startswith("data."):  # there a number names a column or a label
         with suppress(HyptoolError):
-            return _exact_axis(
-                key, [parse_number(text).as_integer_ratio() for text in texts], texts.__getitem__
-            )
+            if None not in (levels := [decibels(text) for text in texts]):
+                return _decibel_axis(key, as_floats(levels), texts.__getitem__)
+            numbers = [parse_number(text) if key.lower() == "name" else evaluate(text, {}) for text in texts]
+            return _exact_axis(key, [number.as_integer_ratio() for number in numbers], texts.__getitem__)
     return Axis(key, np.array(texts, object), texts.__getitem__, np.zeros(len(texts), bool))
 
 
-def _range(key: str, text: str) -> Axis:
+def _is_range(text: str) -> bool:
+    """Tell `0:sqrt(2):5` from a law or a mapping that holds a colon."""
+    start, colon, _ = text.partition(":")
+    return bool(colon) and start.count("(") == start.count(")") and not any(mark in text for mark in "[{")
+
+
+def _range(key: str, text: str, is_count: bool) -> Axis:
     parts = [part.strip() for part in text.split(":")]
     if len(parts) < 3 or [part.lower() for part in parts[3:]] not in ([], ["log"]):
         raise HyptoolError(f"found {quoted(text)}. {EXAMPLE}")
-    first, last = parse_number(parts[0]), parse_number(parts[1])
+    first, last = evaluate(parts[0], {}), evaluate(parts[1], {})
     with located("the count"):
         steps = parse_count(parts[2], 1 if first == last else 2) - 1
     _check_size(steps + 1)
+    ends_in_decibels = [decibels(part) for part in parts[:2]]
+    if ends_in_decibels != [None, None]:
+        if None in ends_in_decibels:
+            raise HyptoolError(f"found {quoted(text)}. Write both ends in dB, as in 0dB:20dB:41, or neither.")
+        return _decibel_range(key, as_floats(ends_in_decibels), steps)
     if parts[3:]:
-        return _axis(key, _log_steps(first, last, steps, key.rpartition(".")[2].lower() in COUNTING_KEYS))
+        return _axis(key, _log_steps(first, last, steps, is_count))
     step = (last - first) / max(steps, 1)
     unit = math.lcm(first.denominator, step.denominator)
     start, stride = int(first * unit), int(step * unit)
     ratios = [(start + row * stride, unit) for row in range(steps + 1)]
     return _exact_axis(key, ratios, partial(_step_text, first, step))
+
+
+def _decibel_range(key: str, ends: Array, steps: int) -> Axis:
+    """Return even steps in dB, rounded so that a row is the design for the level that it shows."""
+    levels = np.round(np.linspace(ends[0], ends[1], steps + 1), DECIBEL_DECIMALS)
+    levels[[0, -1]] = ends
+    return _decibel_axis(key, levels, partial(_decibel_text, levels))
+
+
+def _decibel_axis(key: str, levels: Array, text: Callable[[int], str]) -> Axis:
+    if np.abs(levels).max() > MOST_DECIBELS:
+        raise HyptoolError(f"keep decibels within {MOST_DECIBELS:,} of 0.")
+    ratios = 10 ** (levels / 10)
+    is_power_of_ten = (levels % 10 == 0) & (ratios < LARGEST_WHOLE)
+    return Axis(key, ratios, text, (ratios % 1 == 0) & ~is_power_of_ten, levels)
+
+
+def _decibel_text(levels: Array, row: int) -> str:
+    return f"{format_number(levels[row])}dB"
 
 
 def _log_steps(first: Fraction, last: Fraction, steps: int, whole: bool) -> Array | list[str]:

@@ -1,7 +1,7 @@
 """The `let` of a spec: names for numbers, which any expression in the spec may use."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from hyptool.errors import quoted
 from hyptool.numerics.exact import Exact
@@ -61,5 +61,24 @@ def with_names(tree: Node) -> Node:
         for used in node.names_used():
             if used in entries and used not in values:
                 node.fail(f"{quoted(used)} has no value yet. A name may use only those that come before it.")
-        values[name] = node._replace(names=values).number()
+        values[name] = node._replace(names=values).evaluated()
     return tree._replace(names=values)
+
+
+def keys_using(tree: Node, name: str) -> set[str]:
+    """Return the spec's keys, in lower case, that mention a name of `let` or a later one built on it."""
+    affected = {name}
+    for later, node in definitions(tree).items():
+        if affected.intersection(_words(node)):
+            affected.add(later)
+    keys = {key.strip().lower() for key, node in tree.value.items() if affected.intersection(_words(node))}
+    return keys - {"let"}
+
+
+def _words(node: Node) -> Iterator[str]:
+    """Yield every word in the values under a node. It may be a label or a unit as well as a name."""
+    if isinstance(node.value, str):
+        yield from re.findall(NAME, node.value)
+    elif isinstance(node.value, dict | list):
+        for item in node.value.values() if isinstance(node.value, dict) else node.value:
+            yield from _words(item)

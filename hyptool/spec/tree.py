@@ -12,6 +12,7 @@ from hyptool.errors import HyptoolError, Message, choose_from, located, quoted, 
 from hyptool.numerics.exact import Exact, ParameterBatch
 from hyptool.numerics.expressions import evaluate, parse_quantity
 from hyptool.numerics.numbers import format_number, is_plain_number
+from hyptool.numerics.rounding import moved_by_error
 from hyptool.probability.family import Domain
 
 DEEPEST = 32
@@ -77,6 +78,10 @@ class Node(NamedTuple):
 
     def number(self) -> Exact:
         """Return the value of a number or an expression. It is a batch if a name in it is one."""
+        return moved_by_error(self.evaluated())
+
+    def evaluated(self) -> Exact:
+        """Return the value for use in further expressions, which keeps any bound on its rounding."""
         if isinstance(self.value, ParameterBatch | Fraction):
             return self.value
         text = self.text()

@@ -13,6 +13,8 @@ Examples:
   hyptool sweep smoke.yaml --vary h1.mean=1:10:91 --plot errors.png
   hyptool sweep smoke.yaml --vary samples=1,2,4 --vary alpha=1e-9:0.1:9:log
   hyptool sweep sampling.yaml --rule given --vary h1.successes=0:100:21
+  hyptool sweep radar.yaml --vary snr=0dB:20dB:41
+  hyptool sweep smoke.yaml --hold --vary h1.mean=-4:12:17
 """
 
 
@@ -24,9 +26,17 @@ def sweep(
         typer.Option(
             "--vary",
             metavar="KEY=VALUES",
-            help="A list a,b,c or a range from:to:count[:log]. Repeatable; the last changes fastest.",
+            help="A list a,b,c or a range from:to:count[:log]. Repeatable; the last changes fastest. "
+            "KEY may be a name of let, and values may be in dB.",
         ),
     ] = None,
+    hold: Annotated[
+        bool,
+        typer.Option(
+            "--hold",
+            help="Design each rule once, at the spec's own values, and only evaluate it at each point.",
+        ),
+    ] = False,
     rule: Rules = None,
     settings: Set = None,
     plot: Plot = None,
@@ -41,7 +51,7 @@ def sweep(
     from hyptool.tables.write.writer import choose_format, write_table
 
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
-    result = sweep(spec, vary or (), rule, settings or ())
+    result = sweep(spec, vary or (), rule, settings or (), hold)
     if plot:
         from hyptool.report.plots.sweep import plot_sweep
 

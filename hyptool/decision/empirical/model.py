@@ -1,8 +1,9 @@
 """The model of a `data` spec: nothing is known but a sample of scores."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
@@ -144,7 +145,7 @@ class Empirical(Model):
     def given_rule(self, statistic: str, region: Region) -> Solution:
         rule = Rule(statistic, region)
         alarms = (np.array([np.count_nonzero(rule.rejects(self.scores(index)))]) for index in (0, 1))
-        return self._solution(region, *alarms)
+        return self._solution(lambda: [region], *alarms)
 
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
         """Cut at the order statistic of H0's scores that keeps the true P_FA within alpha (see umbrella)."""
@@ -155,14 +156,14 @@ class Empirical(Model):
         rank = total // len(sides)
         if not rank.all():
             raise self._too_few(len(sides), alpha, int(rank.argmin()))
-        pieces: list[Interval] = []
+        rays: list[tuple[Array, Tail]] = []
         false_alarms, hits = np.zeros(1, int), np.zeros(1, int)
         for side in sides:
             ranking = self._ranking(side)
             cuts = ranking.h0[-rank]
             false_alarms, hits = false_alarms + above(ranking.h0, cuts), hits + above(ranking.h1, cuts)
-            pieces += _beyond(float(cuts[0]), side)
-        solution = self._solution(union(pieces), false_alarms, hits, near_tie)
+            rays.append((cuts, side))
+        solution = self._solution(lambda: _regions(rays), false_alarms, hits, near_tie)
         return solution if tail == Tail.TWO else solution._replace(threshold=_as_scores(cuts, tail))
 
     def _too_few(self, cuts: int, alpha: Exact, index: int) -> HyptoolError:
@@ -198,20 +199,28 @@ class Empirical(Model):
 
     def _at_corner(self, corner: Corners, near_tie: Array) -> Solution:
         cuts = self._ranking(self.tail).cuts(corner)
-        solution = self._solution(_beyond(float(cuts[0]), self.tail), *corner, near_tie)
+        solution = self._solution(lambda: _regions([(cuts, self.tail)]), *corner, near_tie)
         return solution._replace(threshold=_as_scores(cuts, self.tail))
 
     @ignore_float_errors
     def _solution(
-        self, region: Region, false_alarms: Array, hits: Array, near_tie: Array = NO_NEAR_TIE
+        self,
+        regions: Callable[[], Sequence[Region]],
+        false_alarms: Array,
+        hits: Array,
+        near_tie: Array = NO_NEAR_TIE,
     ) -> Solution:
-        """Return the rates from the counts of alarms. In a batch, the region is the first problem's."""
+        """Return the rates from the counts of alarms. `regions` builds each problem's region."""
         h0, h1 = self.sizes
         under_h1 = (_log_share(h1 - hits, h1), _log_share(hits, h1)) if h1 else ()
         rates = Rates(_log_share(false_alarms, h0), _log_share(h0 - false_alarms, h0), *under_h1)
         error = np.full(len(hits), ROUNDING)
-        solution = Solution(
-            lambda: Rule(STATISTIC, region), rates, error, method="empirical", near_tie=near_tie
+        solution = Solution.of_batch(
+            lambda: [Rule(STATISTIC, region) for region in regions()],
+            rates,
+            error,
+            method="empirical",
+            near_tie=near_tie,
         )
         if len(hits) > 1 or not isinstance(self.confidence, Fraction):
             return solution
@@ -263,6 +272,12 @@ def _sides(tail: Tail) -> tuple[Tail, ...]:
 def _as_scores(cuts: Array, side: Tail) -> Array:
     """Return cuts of that side's ranking as scores. Adding to 0.0 turns -0.0 into 0.0."""
     return as_floats(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
+
+
+def _regions(rays: Sequence[tuple[Array, Tail]]) -> list[Region]:
+    """Return each problem's region, given the cuts of all the problems on each of one or two sides."""
+    by_side = [[_beyond(cut, side) for cut in cuts.tolist()] for cuts, side in rays]
+    return [union(chain(*pieces)) for pieces in zip(*by_side, strict=True)]
 
 
 def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:

@@ -37,13 +37,13 @@ def constrained_rule(
     plain_cuts = np.where(take_larger, found.larger, found.smaller)  # of the best rule without a coin
 
     def solution(rated: Zones, printed: Callable[[], Zones]) -> Solution:
-        def rule() -> Rule:
+        def rules() -> list[Rule]:
             closed = boundary_rejects(statistic, found.threshold, with_ties=True)
-            return printed().rule(variable, laws, closed)
+            return printed().rules(variable, laws, closed)
 
         rates = rated.rates(laws)
         error = relative_error(laws, rates, edges_of(statistic, plain_cuts))
-        return Solution(rule, rates, error, found.threshold, near_tie=found.near_tie)
+        return Solution.of_batch(rules, rates, error, found.threshold, near_tie=found.near_tie)
 
     if not laws[0].discrete:
         # The rates are those of the ideal boundary, which may lie between doubles. No coin is printed.

@@ -13,8 +13,9 @@ import numpy as np
 from hyptool.decision.constraints import Chance
 from hyptool.decision.rule import NO_NEAR_TIE, Rule, Solution
 from hyptool.decision.univariate.near_ties import precise_cut
-from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.decision.univariate.zones import ALARM, QUIET, Closed, Zones, relative_error
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
+from hyptool.numerics.roots import stacked
 from hyptool.probability.llr.piecewise import WITH_TIES, ClosedForm, PiecewiseMonotone
 
 WORTH_INTERPOLATING = 1e-11  # above this relative error, the rounding of a boundary is worth undoing
@@ -68,11 +69,11 @@ def threshold_rule(
         value, rounding = statistic.evaluate(x)
         return np.asarray(np.abs(value - threshold) <= rounding)
 
-    def rule() -> Rule:
+    def rules() -> list[Rule]:
         zones = zones_of(statistic, shortened_cuts(statistic, cuts, on_threshold))
-        return zones.rule(variable, laws, boundary_rejects(statistic, threshold))
+        return zones.rules(variable, laws, boundary_rejects(statistic, threshold))
 
-    return Solution(rule, rates, error, threshold, near_tie=near_tie)
+    return Solution.of_batch(rules, rates, error, threshold, near_tie=near_tie)
 
 
 def _settle_ties(
@@ -125,43 +126,48 @@ def edges_of(statistic: PiecewiseMonotone, cuts: Array) -> Array:
     return np.where((cuts > statistic.left) & (cuts < statistic.right), cuts, np.inf)
 
 
-def boundary_rejects(
-    statistic: PiecewiseMonotone, threshold: Array, with_ties: bool = False
-) -> Callable[[float], bool]:
-    """Returns a function that tells whether a boundary point x of a continuous region belongs to it.
+def boundary_rejects(statistic: PiecewiseMonotone, threshold: Array, with_ties: bool = False) -> Closed:
+    """Returns a function that tells whether each boundary point x of a continuous region belongs to it.
 
     Only a point at which a density may jump can belong; at any other the statistic equals the threshold.
     `with_ties` says whether such a point rejects if its statistic equals the threshold.
     """
 
-    def rejects(x: float) -> bool:
-        if not (np.isfinite(x) and x in statistic.outcomes.breaks()):
-            return False
-        value, rounding = statistic.evaluate(as_floats([[x]]))
-        if np.isnan(value).all():  # both densities vanish on this edge, so L is its limit from beside it
-            step = max(abs(np.spacing(x)), STEP_FROM_EDGE * statistic.laws[0].spread.item())
-            value, rounding = np.broadcast_arrays(*statistic.evaluate(as_floats([[x - step], [x + step]])))
-            defined = ~np.isnan(value)
-            value, rounding = value[defined], rounding[defined]
+    def judged(x: Array) -> tuple[Array, Array]:
+        """Returns where the statistic is above the threshold, and where it is undefined."""
+        value, rounding = statistic.evaluate(x)
         above = value + rounding >= threshold if with_ties else value - rounding > threshold
         possible_under_h1 = value > -np.inf
-        return bool(value.size and (above & possible_under_h1).all())
+        return above & possible_under_h1, np.isnan(value)
+
+    def rejects(x: Array) -> Array:
+        on_break: Array = np.isfinite(x) & (x[:, None] == statistic.outcomes.breaks()).any(axis=1)
+        if not on_break.any():
+            return on_break
+        x = np.where(on_break, x, statistic.laws[0].center)
+        above, undefined = judged(x)
+        if undefined.any():  # both densities vanish on this edge, so L is its limit from beside it
+            step = np.maximum(np.abs(np.spacing(x)), STEP_FROM_EDGE * statistic.laws[0].spread)
+            (left, no_left), (right, no_right) = judged(x - step), judged(x + step)
+            beside = (left | no_left) & (right | no_right) & (left | right)
+            above = np.where(undefined, beside, above)
+        return np.asarray(on_break & above)
 
     return rejects
 
 
 @ignore_float_errors
 def shortened_cuts(statistic: PiecewiseMonotone, cuts: Array, as_good: Callable[[Array], Array]) -> Array:
-    """Returns the cuts of a single problem as short decimals where possible: 4 for 4.000000000000001.
+    """Returns the cuts as short decimals where possible: 4 for 4.000000000000001.
 
     An observation of exactly 4 is then on the boundary. A shorter cut is taken if it is the next double, or
     if `as_good(candidate_cuts)` says that it serves as well.
     """
     if statistic.outcomes.discrete:
         return cuts
-    spread = min(float(part.spread.item()) for part in statistic.outcomes.parts)
+    spread = stacked([part.spread for part in statistic.outcomes.parts]).min(axis=0)
     interior = edges_of(statistic, cuts) < np.inf
-    rounded = as_floats([[float(f"{x:.{SHORT_DIGITS}g}")] for x in cuts[:, 0]])
+    rounded = as_floats([float(f"{x:.{SHORT_DIGITS}g}") for x in cuts.ravel().tolist()]).reshape(cuts.shape)
     zeros = np.where(np.abs(cuts) < NEAR_ZERO * spread, 0.0, np.nan)  # NaN: no proposal for this cut
     for proposal in (rounded, zeros):
         in_piece = (proposal > statistic.left) & (proposal < statistic.right)

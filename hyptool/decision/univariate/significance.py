@@ -134,14 +134,14 @@ class ExactTest:
             sides = [side.at_cuts(side.smaller) for side in sides]
         zones = _joint_zones(sides)
 
-        def rule() -> Rule:
+        def rules() -> list[Rule]:
             printed = zones
             if not self.h0.discrete:
                 pairs = zip(searches, sides, strict=True)
                 printed = _joint_zones(
                     [side.at_cuts(search.shortened(side.smaller)) for search, side in pairs]
                 )
-            return printed.rule(self.variable, self.laws, closed=lambda _: True)
+            return printed.rules(self.variable, self.laws, closed=np.isfinite)
 
         rates = zones.rates(self.laws)
         boundaries = stacked([edges_of(side.statistic, side.smaller) for side in sides])
@@ -150,7 +150,7 @@ class ExactTest:
             error = error + sum(side.sliver_error(rates) for side in sides)
         if self._may_have_plateau:
             error = error + self._plateau_error(sides[0], alpha)
-        return Solution(rule, rates, error, near_tie=sides[0].near_tie | sides[-1].near_tie)
+        return Solution.of_batch(rules, rates, error, near_tie=sides[0].near_tie | sides[-1].near_tie)
 
     def _plateau_error(self, found: FoundThreshold, alpha: Exact) -> Array:
         """Returns the share of alpha that rounding leaves unordered at the boundary. Too much is refused."""
@@ -232,12 +232,16 @@ class BoundTest:
             # Only P_Miss is computed, so it and H1 take the first places, which are usually P_FA's and H0's.
             error = relative_error([self.h1], Rates(log_miss, log_power), stacked([low, high]))
 
-        def rule() -> Rule:
-            region = []
-            if np.isfinite(low):
-                region.append(Interval(None, float(low), high_closed=True))
-            if np.isfinite(high):
-                region.append(Interval(float(high), None, low_closed=True))
-            return Rule(self.variable, tuple(region), scale=float(self.h0.sd))
+        def rules() -> list[Rule]:
+            problems = np.broadcast(low, high, as_floats(self.h0.sd))
+            return [self._rule(*map(float, problem)) for problem in problems]
 
-        return Solution(rule, rates, error, method="bound")
+        return Solution.of_batch(rules, rates, error, method="bound")
+
+    def _rule(self, low: float, high: float, sd: float) -> Rule:
+        region = []
+        if np.isfinite(low):
+            region.append(Interval(None, low, high_closed=True))
+        if np.isfinite(high):
+            region.append(Interval(high, None, low_closed=True))
+        return Rule(self.variable, tuple(region), scale=sd)

@@ -4,7 +4,9 @@ From the zones come the rule's error rates, its region as it is shown to the use
 error. `laws` are always the variable's distributions under H0 and, if there is one, H1.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,13 +28,19 @@ QUIET = Chance(as_floats(-np.inf), as_floats(0))
 LARGEST_MAGNIFICATION = 1e300  # keeps an error bound finite
 
 
+Closed = Callable[[Array], Array]  # tells whether each boundary of a continuous region itself rejects
+
+
 class _Zone(NamedTuple):
     """One row of `Zones`, for a single problem."""
 
-    low: float
-    high: float
     log_alarm: float
     log_quiet: float
+    first: float  # the first and last outcomes of a discrete zone, or the ends of a continuous one
+    first_closed: bool
+    last: float
+    last_closed: bool
+    high: float
 
 
 class Zones(NamedTuple):
@@ -67,53 +75,68 @@ class Zones(NamedTuple):
         return Chance(*reconciled(log_sum(log_p + self.log_alarm), log_sum(log_p + self.log_quiet)))
 
     @ignore_float_errors
-    def rule(self, variable: str, laws: Sequence[Distribution], closed: Callable[[float], bool]) -> Rule:
-        """Returns the rule of a single problem, with its outermost zones extended to infinity.
+    def rules(self, variable: str, laws: Sequence[Distribution], closed: Closed) -> list[Rule]:
+        """Returns the rule of each problem of the batch, or just one if they all share it.
 
-        `variable` is the name to show, and `closed(x)` tells whether a continuous boundary x itself rejects.
+        `variable` is the name to show. The outermost zones are extended to infinity. Only the rule of a
+        single problem has a `scale` and `marks`.
         """
         outcomes, labels = Outcomes(laws), laws[0].labels
-        zones = self._merged(laws)
-        reject: list[Piece] = []
-        coins: list[Coin] = []
-        for zone in zones:
-            if zone.log_alarm == -np.inf:
-                continue
-            first, last = _first_and_last(zone, outcomes)
-            names = _labels_between(first, last, outcomes, labels)
-            if zone.log_quiet > -np.inf:
-                coins += _coins(first, last, names, Probability.from_log(zone.log_alarm))
-            elif names:
-                reject += [Label(name) for name in names]
-            else:
-                low = -np.inf if zone is zones[0] else first
-                high = np.inf if zone is zones[-1] else last
-                low_closed, high_closed = (outcomes.discrete or closed(end) for end in (low, high))
-                reject.append(Interval.between(low, high, low_closed, high_closed))
-        marks = np.concatenate([[zone.high for zone in zones], outcomes.breaks()[:, 0]])
+        problems = self._merged(laws, outcomes, closed)
+        rules = [_rule_of(zones, variable, outcomes, labels) for zones in problems]
+        if len(rules) > 1:
+            return rules
+        marks = np.concatenate([[zone.high for zone in problems[0]], outcomes.breaks()[:, 0]])
         scale = 0 if outcomes.discrete else min(part.spread.item() for part in outcomes.parts)
-        return Rule(variable, tuple(reject), tuple(coins), labels, scale, marks=tuple(marks.tolist()))
+        return [rules[0]._replace(scale=scale, marks=tuple(marks.tolist()))]
 
-    def _merged(self, laws: Sequence[Distribution]) -> list[_Zone]:
-        """Returns the zones that can occur, from left to right, with neighbours of equal chances joined."""
-        possible = np.any([law.log_between(self.low, self.high)[:, 0] > -np.inf for law in laws], axis=0)
-        low, high, log_alarm, log_quiet = (column[possible, 0] for column in self)
-        merged: list[_Zone] = []
-        for row in np.argsort(low):
-            zone = _Zone(low[row], high[row], log_alarm[row], log_quiet[row])
-            if merged and merged[-1].log_alarm == zone.log_alarm and merged[-1].log_quiet == zone.log_quiet:
-                merged[-1] = merged[-1]._replace(high=zone.high)
-            else:
-                merged.append(zone)
-        return merged
+    def _merged(self, laws: Sequence[Distribution], outcomes: Outcomes, closed: Closed) -> list[list[_Zone]]:
+        """Returns each problem's zones that can occur, from left to right, with equal neighbours joined."""
+        possible = reduce(np.logical_or, [law.log_between(self.low, self.high) > -np.inf for law in laws])
+        if outcomes.discrete:
+            first, last = outcomes.after(self.low), outcomes.floor(self.high)
+            first_closed = last_closed = np.ones(1, bool)
+        else:
+            first, last = self.low, self.high
+            first_closed, last_closed = closed(first), closed(last)
+        fields = (self.log_alarm, self.log_quiet, first, first_closed, last, last_closed, self.high)
+        low, *columns = np.broadcast_arrays(self.low, possible, *fields)
+        order = np.argsort(low, axis=0)
+        by_problem = [np.take_along_axis(column, order, axis=0).T.tolist() for column in columns]
+        return [
+            _joined(compress(map(_Zone, *zone_fields), can_occur))
+            for can_occur, *zone_fields in zip(*by_problem, strict=True)
+        ]
 
 
-def _first_and_last(zone: _Zone, outcomes: Outcomes) -> tuple[float, float]:
-    """Returns the first and last outcomes of a discrete zone, or the ends of a continuous one."""
-    if not outcomes.discrete:
-        return zone.low, zone.high
-    first, last = outcomes.after(as_floats(zone.low)), outcomes.floor(as_floats(zone.high))
-    return float(first.item()), float(last.item())
+def _joined(zones: Iterable[_Zone]) -> list[_Zone]:
+    """Returns the zones with neighbours of equal chances made one."""
+    joined: list[_Zone] = []
+    for zone in zones:
+        if joined and joined[-1].log_alarm == zone.log_alarm and joined[-1].log_quiet == zone.log_quiet:
+            previous = joined.pop()
+            zone = zone._replace(first=previous.first, first_closed=previous.first_closed)
+        joined.append(zone)
+    return joined
+
+
+def _rule_of(zones: list[_Zone], variable: str, outcomes: Outcomes, labels: tuple[str, ...]) -> Rule:
+    """Returns the region and the coins of one problem's merged zones."""
+    reject: list[Piece] = []
+    coins: list[Coin] = []
+    for zone in zones:
+        if zone.log_alarm == -np.inf:
+            continue
+        names = _labels_between(zone.first, zone.last, outcomes, labels)
+        if zone.log_quiet > -np.inf:
+            coins += _coins(zone.first, zone.last, names, Probability.from_log(zone.log_alarm))
+        elif names:
+            reject += [Label(name) for name in names]
+        else:
+            low = -np.inf if zone is zones[0] else zone.first
+            high = np.inf if zone is zones[-1] else zone.last
+            reject.append(Interval.between(low, high, zone.first_closed, zone.last_closed))
+    return Rule(variable, tuple(reject), tuple(coins), labels)
 
 
 def _labels_between(first: float, last: float, outcomes: Outcomes, labels: tuple[str, ...]) -> list[str]:

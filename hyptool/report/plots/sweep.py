@@ -1,6 +1,7 @@
 """A sweep's errors against the key with the most values: a line for each rule and each other value."""
 
 import math
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -13,7 +14,13 @@ from hyptool.numerics.numbers import format_number
 from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
 
-TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "p_err": "P_ERR", "expected_cost": "Expected cost"}
+TITLES = {
+    "p_fa": "P_FA",
+    "p_miss": "P_Miss",
+    "power": "Power",
+    "p_err": "P_ERR",
+    "expected_cost": "Expected cost",
+}
 TITLES |= {"run_length": "Mean steps to a false alarm", "delay": "Mean steps to detection"}
 STYLES = ("-", "--", ":", "-.")
 MOST_LINES, MOST_DOTS = 8, 30
@@ -21,6 +28,7 @@ MOST_LINES, MOST_DOTS = 8, 30
 
 @ignore_float_errors
 def plot_sweep(result: Sweep, path: Path) -> None:
+    result = replace(result, axes=[_as_shown(axis) for axis in result.axes])
     counts = [len(axis.values) for axis in result.axes]
     main = max(reversed(range(len(counts))), key=lambda i: (counts[i] > 1, result.axes[i].numeric, counts[i]))
     along, others = result.axes[main], [axis for axis in result.axes if axis is not result.axes[main]]
@@ -30,6 +38,7 @@ def plot_sweep(result: Sweep, path: Path) -> None:
     chosen = np.unique(np.rint(np.linspace(0, combinations - 1, MOST_LINES)).astype(int))
     all_logs = {name: np.log(values) for name, values in result.others.items()} | result.logs
     names = [name for name in TITLES if name in all_logs and not np.isnan(all_logs[name]).all()]
+    names = [name for name in names if name != ("p_miss" if result.held else "power")]
     # With several values of the other keys, each rule has a row of panels; otherwise a line in each.
     rows = [[rule] for rule in result.rules] if len(chosen) > 1 else [result.rules]
     with figure(path, max(6.5, 3.2 * len(names)), 1.3 + 2.5 * len(rows)) as canvas:
@@ -41,7 +50,9 @@ def plot_sweep(result: Sweep, path: Path) -> None:
             logs = logs.reshape(len(x), -1)
             labels = [_setting(others, index) for index in chosen] if len(chosen) > 1 else rules
             wide = _needs_log_axis(
-                logs, _spans_decades(along) or not all(CRITERIA[rule].is_given for rule in result.rules)
+                logs,
+                _spans_decades(along)
+                or not (result.held or all(CRITERIA[rule].is_given for rule in result.rules)),
             )
             for index, (line, label) in enumerate(zip(logs.T, labels, strict=True)):
                 axes.plot(
@@ -68,8 +79,14 @@ def plot_sweep(result: Sweep, path: Path) -> None:
             elif not (x % 1).any() and np.abs(x).max() < 1e5:
                 whole_ticks(axes.xaxis)
         some = f" ({len(chosen)} of {combinations:,} lines)" if len(chosen) < combinations else ""
-        canvas.suptitle(title_of(result.problem.name, f"errors against {label_of(along.key)}{some}"))
+        held = " of a held rule" if result.held else ""
+        canvas.suptitle(title_of(result.problem.name, f"errors{held} against {label_of(along.key)}{some}"))
         canvas.legend(loc="outside lower center", ncols=max(2, len(names)))
+
+
+def _as_shown(axis: Axis) -> Axis:
+    """Return the axis in decibels if it was given so."""
+    return axis if axis.decibels is None else axis._replace(key=f"{axis.key} (dB)", values=axis.decibels)
 
 
 def _setting(axes: list[Axis], index: int) -> str:
@@ -89,7 +106,7 @@ def _needs_log_axis(logs: Array, allowed: bool) -> bool:
 
 def _spans_decades(axis: Axis) -> bool:
     """Whether the values are spread more evenly in the log."""
-    if not axis.numeric or axis.values.min() <= 0:
+    if not axis.numeric or axis.decibels is not None or axis.values.min() <= 0:
         return False
     low, middle, high = np.quantile(axis.values, [0, 0.5, 1], method="lower")
     return bool(high >= 30 * low and middle < high / 5)
