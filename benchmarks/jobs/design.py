@@ -69,10 +69,24 @@ def save_rule(name, setup, reject):
     return in_python(f"hyptool.save_rule, {name}", ours, "design", theirs, designed, "PyYAML")
 
 
+SWERLING_1 = (
+    "{let: {snr: 0dB}, unknown: {s: 'exponential(mean=snr)'}, h0: 'chi2(2)', h1: 'chi2(2, nc=2 * s)', "
+    "samples: 10, alpha: 1e-6, tail: right}"
+)
 BY_HAND = {"SciPy": script("design", "print(smoke())")}
 JOBS = [
     Job("design smoke", f"hyptool design {SMOKE}", BY_HAND),
     Job("design smoke, JSON", f"hyptool design {SMOKE} --format json", BY_HAND),
+    Job(
+        "solve for the SNR of a Swerling 1 target",
+        f"echo {quote(SWERLING_1)} | hyptool solve - --for snr --power 0.9",
+        {"SciPy": script("design", "print(swerling_snr())")},
+    ),
+    Job(
+        "size of a t test",
+        "hyptool size $ROOT/specs/ttest.yaml --for n",
+        {"SciPy": script("design", "print(t_test_size())")},
+    ),
     *(six_rules(name, *pair) for name, pair in HARD_PAIRS.items()),
     in_python("hyptool.design, smoke", f"hyptool.design({SMOKE_SPEC})", "design", "smoke()"),
     six_rules_in_python("t against a mixture"),
