@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs, design_of_any_kind
 from hyptool.decision.results import Solved
 from hyptool.decision.solving.nearest import NearestSolution, Root
@@ -68,6 +69,8 @@ def solve(
 
     facts = dict(understood(problem, [design]))
     notes = problem.model.notes(problem, [design.rule])
+    if problem.model.discrete and problem.randomize is False and CRITERIA[design.rule].constraint:
+        notes.append("The rule flips no coin. To allow one, set randomize: true.")
     return Solved(
         name=problem.name,
         varies=number.key,

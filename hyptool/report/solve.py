@@ -73,5 +73,5 @@ def plot(result: Solved, path: Path) -> None:
             whole_ticks(axes.xaxis)
         unit = f" ({result.unit.strip()})" if result.unit else ""
         axes.set(xlabel=label_of(result.varies + unit), ylabel=label_of(title))
-        axes.set(title=title_of(result.name, result.design.rule))
+        axes.set(title=title_of(result.name, f"the rule {result.design.rule}"))
         axes.legend()
