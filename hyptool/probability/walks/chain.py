@@ -6,22 +6,26 @@ The states may be the nodes of a quadrature, so an entry of the matrix need not 
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 
 SHIFT = 1e-11  # added to I - K in inverse iteration, lest a very long run length make it singular
-SETTLED = 1e-10  # the change in a distribution at which an iteration has converged
+SETTLED = 1e-9  # the change in a distribution at which an iteration has converged
 ITERATIONS_PER_SQUARING = 12
 MOST_SQUARINGS = 30
 MOST_INVERSE_ITERATIONS = 400  # with a sparse matrix, which cannot be squared
-MOST_PRODUCTS = 3e9  # multiplications in stepping through a horizon: some seconds
+MOST_RETURNED_TO = 1500  # states at the end of a nearly triangular matrix, whose block is dense
+MOST_PRODUCTS = 5e9  # multiplications in stepping through a horizon: some seconds
+STEP_OVERHEAD = 10_000  # Python's time for one step, in multiplications
+STEPS_PER_CHECK = 16
+NEGLIGIBLE = 1e-30  # a state's probability, relative to that of all
 
 
-class Chain(NamedTuple):
+class Chain:
     """State 0 is the start. Each row of `moves` and its two chances of stopping add up to 1.
 
     Attributes:
@@ -30,10 +34,8 @@ class Chain(NamedTuple):
         carried: the value to which each state adds its next step.
     """
 
-    moves: Any
-    above: Array
-    below: Array
-    carried: Array
+    def __init__(self, moves: Any, above: Array, below: Array, carried: Array) -> None:
+        self.moves, self.above, self.below, self.carried = moves, above, below, carried
 
     @property
     def dense(self) -> bool:
@@ -58,7 +60,8 @@ class Chain(NamedTuple):
 
     def totals(self, gains: Array) -> Array:
         """Return the expected sum of `gains` over the states visited from the start, for each column."""
-        return as_floats(self._solver()(gains)[0])
+        visits = self._solver(transposed=True)(np.eye(1, len(self.above))[0])
+        return as_floats(visits @ gains if np.isfinite(visits).all() else np.full(gains.shape[1], np.inf))
 
     def quasi_stationary(self) -> Array:
         """Return the distribution of the state after a long time, given that the walk has not stopped.
@@ -69,7 +72,8 @@ class Chain(NamedTuple):
         distribution = np.eye(1, size)[0]
         if not self.dense:
             solve = self._solver(shift=SHIFT, transposed=True)
-            return _iterated(solve, distribution, MOST_INVERSE_ITERATIONS)[0]
+            distribution, settled = _iterated(solve, distribution, MOST_INVERSE_ITERATIONS)
+            return distribution if settled else np.full(size, np.nan)
         inverse = np.linalg.inv((1 + SHIFT) * np.eye(size) - self.moves.T)
         for _ in range(MOST_SQUARINGS):
             distribution, settled = _iterated(inverse.dot, distribution, ITERATIONS_PER_SQUARING)
@@ -89,25 +93,25 @@ class Chain(NamedTuple):
         if self.dense and squaring_is_quicker:
             return self._within_by_squaring(steps, gains)
         transposed = self.moves.T
-        stopping = self.above + self.below
         state, total = np.eye(1, size)[0], np.zeros(gains.shape[1])
-        for done in range(steps):
-            if done * self.moves.size > MOST_PRODUCTS:
+        for done in range(1, steps + 1):
+            if done * (self.moves.size + STEP_OVERHEAD) > MOST_PRODUCTS:
                 raise HyptoolError(f"{steps:,} steps are too many to follow with these counts. Use fewer.")
             total += state @ gains
             previous, state = state, transposed @ state
-            alive = state.sum()
-            if alive <= 0:
-                break
-            if done % 16 == 0 and np.all(
-                np.abs(state / alive * previous.sum() - previous) <= SETTLED * np.abs(previous) + 1e-30
-            ):
-                # The shape has settled, so the remaining steps form a geometric series.
-                hazard, remaining = float(state @ stopping) / alive, steps - done - 1
-                log_survival = remaining * math.log1p(-min(hazard, 1 - 1e-16))
-                visits = -math.expm1(log_survival) / hazard if hazard else remaining
-                return total + visits * (state @ gains), state * math.exp(log_survival)
+            if done % STEPS_PER_CHECK == 0 and _same_shape(previous, state):
+                return self._with_geometric_rest(total, state, steps - done, gains)
         return total, state
+
+    def _with_geometric_rest(
+        self, total: Array, state: Array, steps: int, gains: Array
+    ) -> tuple[Array, Array]:
+        """Return `within` after some further steps, each of which only scales the state by one factor."""
+        stopping = float(state @ (self.above + self.below))
+        hazard = min(stopping / state.sum(), 1 - EPSILON) if stopping > 0 else 0.0
+        log_survival = steps * math.log1p(-hazard)
+        visits = -math.expm1(log_survival) / hazard if hazard else steps
+        return total + visits * (state @ gains), state * math.exp(log_survival)
 
     def _within_by_squaring(self, steps: int, gains: Array) -> tuple[Array, Array]:
         state, total = np.eye(1, len(self.above))[0], np.zeros(gains.shape[1])
@@ -135,16 +139,41 @@ class Chain(NamedTuple):
                 matrix[:, 0] = first_column
             return partial(_solved, matrix.T if transposed else matrix)
         from scipy import sparse
-        from scipy.sparse.linalg import splu
 
         matrix = sparse.csc_array((1 + shift) * sparse.identity(size) - self.moves)
         if first_column is not None:
             matrix = sparse.hstack([sparse.csc_array(first_column[:, None]), matrix[:, 1:]], format="csc")
-        try:
-            factors = splu(matrix)
-        except RuntimeError:  # it is singular
-            return lambda right: np.full(right.shape, np.inf)
-        return partial(factors.solve, trans="T" if transposed else "N")
+        return _sparse_solver(matrix, transposed)
+
+
+def _sparse_solver(matrix: Any, transposed: bool) -> Callable[[Array], Array]:
+    """Return the function that solves a system in this sparse matrix, or in its transpose.
+
+    Off a lattice, most states are only reached from earlier ones. With the others moved to the end, the
+    matrix is nearly triangular, and its factors fill in far less than in the order that SuperLU would choose.
+    """
+    from scipy.sparse.linalg import splu
+
+    rows, columns = matrix.nonzero()
+    returned_to = np.zeros(matrix.shape[0], bool)
+    returned_to[columns[rows > columns]] = True
+    order = np.argsort(returned_to, kind="stable")
+    nearly_triangular = returned_to.sum() <= MOST_RETURNED_TO
+    try:
+        factors = splu(
+            matrix[order][:, order].tocsc(),
+            permc_spec="NATURAL" if nearly_triangular else "COLAMD",
+            diag_pivot_thresh=0.1,
+        )
+    except RuntimeError:  # it is singular
+        return lambda right: np.full(right.shape, np.inf)
+
+    def solve(right: Array) -> Array:
+        solution = np.empty(right.shape)
+        solution[order] = factors.solve(right[order], trans="T" if transposed else "N")
+        return solution
+
+    return solve
 
 
 def _solved(matrix: Array, right: Array) -> Array:
@@ -153,6 +182,12 @@ def _solved(matrix: Array, right: Array) -> Array:
         return np.linalg.solve(matrix, right)
     except np.linalg.LinAlgError:
         return np.full(right.shape, np.inf)
+
+
+def _same_shape(first: Array, second: Array) -> bool:
+    """Return whether two measures are proportional, also on their rare states."""
+    first, second = first * second.sum(), second * first.sum()
+    return bool(np.all(np.abs(first - second) <= SETTLED * np.abs(first) + NEGLIGIBLE * abs(first.sum())))
 
 
 def _iterated(apply: Callable[[Array], Array], distribution: Array, most: int) -> tuple[Array, bool]:

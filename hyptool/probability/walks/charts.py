@@ -12,9 +12,10 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import as_floats, ignore_float_errors
 from hyptool.probability.walks.chain import Chain, both_sides
+from hyptool.probability.walks.grids import Grid, Grids
 from hyptool.probability.walks.limits import Crossing, crossing, lowest_between_values, lowest_multiple
-from hyptool.probability.walks.reachable import lattice_span
-from hyptool.probability.walks.refinement import Grid, Refined, grids, listed_sums, refined, require_accurate
+from hyptool.probability.walks.reachable import lattice_span, likely_states
+from hyptool.probability.walks.refinement import Refined, refined, require_accurate
 from hyptool.probability.walks.step import Step, TwoSided
 from hyptool.probability.walks.walk import EwmaWalk, ShiryaevRobertsWalk, Walk
 
@@ -23,6 +24,11 @@ Steps = Step | TwoSided
 LONGEST_RUN = 1e15  # that a limit is sought for
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
 CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the statistic can take
+# The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
+DISCRETE_SEARCH = (1e-4, 1e-4, 1e-4, 3e-3)
+FAR_OFF = 0.05  # in the log of the run length
+CANDIDATES = 20_000  # values of S, just above which a limit is tried
+EXACT = 1e-9  # a smaller relative error is only rounding
 OVERSHOOT = 0.583  # in sds: how far a normal walk passes a barrier, on average (Siegmund)
 LOG_NEGLIGIBLE_R = -24.0  # a Shiryaev-Roberts statistic below exp of this is as good as 0
 EWMA_RANGE = 8  # long-run sds on its far side, which a one-sided EWMA of normal steps never reaches
@@ -77,7 +83,7 @@ class Chart(ABC):
             raise HyptoolError("limit must be above 0.")
         steps = _sides(before) + (_sides(after) if after else [])
         compute = partial(_figures_on, before=before, after=after, horizon=horizon)
-        found = refined(self.walk(limit, steps), steps, compute)
+        found = refined(self._grids(limit, before, after), compute)
         require_accurate(found.relative_error, "the run length")
         run_length, delay, steady_delay, p_fa = found.figures
         longest = max(length for length in (run_length, delay, 1) if length < math.inf)
@@ -102,11 +108,12 @@ class Chart(ABC):
         steps = _sides(before)
         if all(step.is_normal for step in steps):
             found = self._search(before, run_length, level=0, tolerance=1e-9)
-            if self._grid(self._limit_at(found.point), steps, level=0).accurate:
+            if self._grids(self._limit_at(found.point), before).at(0).accurate:
                 return self._limit_at(found.point)
         rough = self._search(before, run_length, level=0, tolerance=1e-3)
         compute = partial(_figures_on, before=before, after=None, horizon=None)
-        accuracy = refined(self.walk(self._limit_at(rough.point), steps), steps, compute)
+        tolerances = DISCRETE_SEARCH if any(step.discrete for step in steps) else (0.0,)
+        accuracy = refined(self._grids(self._limit_at(rough.point), before), compute, tolerances)
         require_accurate(accuracy.relative_error, "the run length")
         return self._final_limit(before, run_length, rough, accuracy)
 
@@ -127,17 +134,13 @@ class Chart(ABC):
 
     def _log_excess(self, before: Steps, run_length: float, level: int, point: float) -> float:
         """Return the log of the run length at this point of the search over its target."""
-        grid = self._grid(self._limit_at(point), _sides(before), level)
+        grid = self._grids(self._limit_at(point), before).at(level)
         length = _chain(grid, before).run_lengths()[0]
         return math.log(length / run_length) if length > 0 else math.inf
 
-    def _grid(self, limit: float, steps: Sequence[Step], level: int) -> Grid:
-        """Return the grid of this level, or the finest below it that is not too large."""
-        for make_grid in grids(self.walk(limit, steps), steps)[level::-1]:
-            grid: Grid | None = make_grid()
-            if grid:
-                return grid
-        raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
+    def _grids(self, limit: float, before: Steps, after: Steps | None = None) -> Grids:
+        steps = _sides(before) + (_sides(after) if after else [])
+        return Grids(self.walk(limit, steps), steps, need_matrices=isinstance(before, TwoSided))
 
 
 @dataclass(frozen=True)
@@ -155,16 +158,21 @@ class Cusum(Chart):
         steps = _sides(before)
         if not all(step.discrete for step in steps):
             return super()._final_limit(before, run_length, rough, accuracy)
-        log_excess = cache(partial(self._log_excess, before, run_length, accuracy.level))
+        level = accuracy.level
+        if accuracy.relative_error > EXACT:  # so that finer grids, too, will find that the limit reaches it
+            run_length *= 1 + accuracy.relative_error
+        log_excess = cache(partial(self._log_excess, before, run_length, level))
         if span := lattice_span(steps):
             return lowest_multiple(log_excess, span, rough.point)
-        high, margin = rough.point, 0.02 / rough.slope
+        if abs(log_excess(rough.point)) > FAR_OFF and not rough.jumps:
+            rough = self._search(before, run_length, level, FAR_OFF, start=rough)
+        high, margin = rough.point, 0.01 / rough.slope
         while log_excess(high) < 0:
             high, margin = high + margin, 2 * margin
-        low, margin = rough.point, 0.02 / rough.slope
+        low, margin = rough.point, 0.01 / rough.slope
         while low > 0 and log_excess(low) >= 0:
             low, margin = low - margin, 2 * margin
-        sums = listed_sums(self.walk(high, steps), steps, accuracy.level)
+        sums = likely_states(self.walk(high, steps), steps, CANDIDATES)
         return lowest_between_values(log_excess, sums[sums > max(low, 0)], max(low, 0), high)
 
     def _guess(self, step: Step, run_length: float) -> Crossing:
@@ -255,7 +263,7 @@ def best_weight(
             chart = Ewma(weight, sd, two_sided)
             own_limit = limit if run_length is None else chart._search(before, run_length, 0, 1e-4).point
             assert own_limit is not None
-            _, _, delay, _ = _figures_on(chart._grid(own_limit, [before, after], 0), before, after, None)
+            _, _, delay, _ = _figures_on(chart._grids(own_limit, before, after).at(0), before, after, None)
             delays[weight] = delay if delay > 0 else math.inf
         return delays[weight]
 

@@ -1,121 +1,128 @@
 """A walk's integral equation, u(s) = gain(s) + E u(carried(s) + Y), as a chain on finitely many states.
 
 - Normal steps: the Nystrom method. The states are Gauss-Legendre nodes, and a move is density times weight.
-- Any steps: collocation. u is a polynomial on each panel, known by its values at the panel's nodes. A move
-  is the expectation of a Lagrange polynomial, with atoms summed and the density integrated cell by cell.
+- Any steps: u is a polynomial on each panel, known by its values at the panel's nodes. A move is the
+  expectation of a Lagrange polynomial. The density is integrated cell by cell (collocation), and the atoms
+  are projected (see `projection`). The likeliest values that atoms reach from the start are *listed* as
+  states of their own (see `reachable`), which makes the moves between them exact.
 """
 
-from functools import cache
+from typing import Any
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.walks.chain import Chain
+from hyptool.probability.walks.panels import Panels, gauss_legendre
+from hyptool.probability.walks.projection import projected_atoms
 from hyptool.probability.walks.step import NormalStep, Step
 from hyptool.probability.walks.tail_table import TailTable
 from hyptool.probability.walks.walk import Walk
 
 QUADRATURE_POINTS = 7  # on each piece in which both the density and u are polynomials
-# A panel's outer nodes lie this close to its ends. They see the next panel however small the steps are,
-# and yet are on their own side of a jump.
-INSET = 1e-8
-MOST_AT_ONCE = 40_000  # pieces or atoms, over all the rows in hand, so that the arrays stay in the cache
+MOST_AT_ONCE = 20_000  # pieces, over all the rows in hand, so that the arrays stay in the cache
+MOST_DENSE = 400  # listed states; with more, a chain of atoms is solved faster as a sparse matrix
 
-
-@cache
-def _gauss_legendre(count: int) -> tuple[Array, Array]:
-    """Return the nodes and weights on (0, 1), by Golub and Welsch's method: twice as quick as `leggauss`."""
-    k = np.arange(1, count)
-    nodes, vectors = np.linalg.eigh(np.diag(k / np.sqrt(4 * k * k - 1), -1))
-    return (nodes + 1) / 2, vectors[0] ** 2
-
-
-@cache
-def _panel_nodes(count: int) -> tuple[Array, Array]:
-    """Return a panel's nodes on (-1, 1), and the matrix that turns moments into weights at those nodes."""
-    nodes = -np.cos(np.linspace(0, np.pi, count)) * (1 - INSET) if count > 1 else as_floats([0])
-    return nodes, np.linalg.inv(np.vander(nodes, increasing=True))
+Entries = tuple[Array, Array, Array]  # rows, columns and values of a matrix; those in one place add up
 
 
 def nystrom_chain(walk: Walk, step: NormalStep, count: int) -> Chain:
     """Return the chain on the start and `count` Gauss-Legendre nodes."""
-    nodes, weights = _gauss_legendre(count)
+    nodes, weights = gauss_legendre(count)
     span = walk.upper - walk.lower
     states = walk.lower + span * nodes
     carried = np.concatenate([[0], walk.carried(states)])
-    moves = np.zeros((count + 1, count + 1))
-    moves[:, 1:] = step.density(states - carried[:, None]) * (span * weights)
-    return with_barriers(walk, step, moves, carried)
-
-
-def collocation_chain(walk: Walk, step: Step, edges: Array, count: int) -> Chain:
-    """Return the chain on the start and `count` nodes in each of the panels with these edges."""
-    nodes, to_weights = _panel_nodes(count)
-    states = (edges[:-1, None] + np.outer(np.diff(edges), (nodes + 1) / 2)).ravel()
-    carried = np.concatenate([[0], walk.carried(states)])
-    moves = np.zeros((len(carried), len(carried)))
-    pieces_per_row = len(step.values) + (len(edges) + len(step.continuous.edges) if step.continuous else 0)
-    rows_at_once = max(1, MOST_AT_ONCE // pieces_per_row)
-    for start in range(0, len(carried), rows_at_once):
-        rows = slice(start, start + rows_at_once)
-        moments = _moments_of_atoms(step, carried[rows], edges, count)
-        if step.continuous:
-            moments += _moments_of_density(step.continuous, carried[rows], edges, count)
-        moves[rows, 1:] = (moments @ to_weights).reshape(-1, len(states))
-    return with_barriers(walk, step, moves, carried)
-
-
-def with_barriers(walk: Walk, step: Step, moves: Array, carried: Array) -> Chain:
-    """Return the chain that has these moves between the barriers, and stops or starts again beyond them."""
     above, below = step.above(walk.upper - carried), step.up_to(walk.lower - carried)
+    moves = np.empty((count + 1, count + 1))
+    moves[:, 0] = below if walk.restarts else 0
+    moves[:, 1:] = step.density(states - carried[:, None]) * (span * weights)
+    return Chain(moves, above, np.zeros(count + 1) if walk.restarts else below, carried)
+
+
+def general_chain(walk: Walk, step: Step, listed: Array, panels: Panels | None) -> Chain:
+    """Return the chain on the start, the `listed` states and the panels' nodes, in that order.
+
+    There need be no panels if the list is complete.
+    """
+    points = 1 + len(listed)
+    carried = np.concatenate([[0], walk.carried(listed), walk.carried(panels.states()) if panels else []])
+    entries = _moves_from_points(walk, step, carried[:points], listed, panels)
+    below, _ = step.tails_of_atoms(walk.lower - carried)
+    _, above = step.tails_of_atoms(walk.upper - carried)
+    if panels and len(step.values):
+        moves, above[points:], below[points:] = projected_atoms(walk, step, panels)
+        rows, columns = np.nonzero(moves)
+        entries.append((points + rows, points + columns, moves[rows, columns]))
+    if step.continuous:
+        below += step.continuous.tails(walk.lower - carried)[0]
+        above += step.continuous.tails(walk.upper - carried)[1]
     if walk.restarts:
-        moves[:, 0] += below
+        restarting = np.flatnonzero(below)
+        entries.append((restarting, np.zeros(len(restarting), int), below[restarting]))
         below = np.zeros(len(carried))
-    return Chain(moves, above, below, carried)
+
+    matrix = matrix_of(entries, len(carried), dense=not step.discrete or len(listed) <= MOST_DENSE)
+    if panels and step.continuous:
+        rows_at_once = max(1, MOST_AT_ONCE // (len(panels.edges) + len(step.continuous.edges)))
+        for start in range(0, len(carried), rows_at_once):
+            chosen = slice(start, start + rows_at_once)
+            matrix[chosen, points:] += _moves_by_density(step.continuous, carried[chosen], panels)
+    return Chain(matrix, above, below, carried)
 
 
-def _moments_of_atoms(step: Step, carried: Array, edges: Array, count: int) -> Array:
-    """Return `_moments` of the step's atoms."""
-    first = np.searchsorted(step.values, edges[0] - carried.max(), side="right")
-    last = np.searchsorted(step.values, edges[-1] - carried.min(), side="right")
-    values, weights = step.values[first:last], step.weights[first:last]
-    row, atom = np.nonzero((values > edges[0] - carried[:, None]) & (values <= edges[-1] - carried[:, None]))
-    arrivals = carried[row] + values[atom]
-    panel = np.searchsorted(edges[1:-1], arrivals)
-    return _moments(row, panel, arrivals[None], weights[atom][None], edges, (len(carried), count))
+def _moves_from_points(
+    walk: Walk, step: Step, carried: Array, listed: Array, panels: Panels | None
+) -> list[Entries]:
+    """Return the moves that atoms make from the start and the listed states: to those, or else to nodes."""
+    # The atoms that keep a state between the barriers are consecutive.
+    first = np.searchsorted(step.values, walk.lower - carried, side="right")
+    counts = np.searchsorted(step.values, walk.upper - carried, side="right") - first
+    row = np.repeat(np.arange(len(carried)), counts)
+    atom = np.arange(len(row)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    arrivals, chances = carried[row] + step.values[atom], step.weights[atom]
+
+    entries = [(row[:0], row[:0], chances[:0])]
+    if len(listed):
+        order = np.argsort(listed)
+        nearest = order[np.searchsorted((listed[order][1:] + listed[order][:-1]) / 2, arrivals)]
+        is_listed = (np.abs(listed[nearest] - arrivals) <= 2 * step.tie) | (panels is None)
+        entries.append((row[is_listed], 1 + nearest[is_listed], chances[is_listed]))
+        row, arrivals, chances = row[~is_listed], arrivals[~is_listed], chances[~is_listed]
+    if panels:
+        panel = panels.panel_of(arrivals)
+        columns = len(carried) + panel[:, None] * panels.count + np.arange(panels.count)
+        moves = chances[:, None] * panels.interpolation(panel, arrivals)
+        entries.append((np.repeat(row, panels.count), columns.ravel(), moves.ravel()))
+    return entries
 
 
-def _moments_of_density(table: TailTable, carried: Array, edges: Array, count: int) -> Array:
-    """Return `_moments` of the continuous part, by Gauss-Legendre quadrature on each piece of a cell."""
-    panel_ends = edges - carried[:, None]  # as values of the step
+def matrix_of(entries: list[Entries], size: int, dense: bool = False) -> Any:
+    """Return the square matrix with these entries: a sparse one, unless it is small or must be `dense`."""
+    rows, columns, values = (np.concatenate(part) for part in zip(*entries, strict=True))
+    if dense or size <= MOST_DENSE:
+        return as_floats(np.bincount(rows * size + columns, values, size * size)).reshape(size, size)
+    from scipy import sparse
+
+    return sparse.csr_array((values, (rows, columns)), shape=(size, size))
+
+
+def _moves_by_density(table: TailTable, carried: Array, panels: Panels) -> Array:
+    """Return the moves that the continuous part makes from each carried value to each node.
+
+    The ends of the table's cells and of the panels cut the line into pieces, for Gauss-Legendre quadrature.
+    """
+    panel_ends = panels.edges - carried[:, None]  # as values of the step
     cell_ends = np.clip(table.edges, panel_ends[:, :1], panel_ends[:, -1:])
     ends = np.sort(np.hstack([cell_ends, np.clip(panel_ends, cell_ends[:, :1], cell_ends[:, -1:])]), axis=1)
     row, piece = np.nonzero(ends[:, 1:] > ends[:, :-1])
     low, high = ends[row, piece], ends[row, piece + 1]
-    middle = (low + high) / 2
-    nodes, weights = _gauss_legendre(QUADRATURE_POINTS)
-    y = low + np.outer(nodes, high - low)
-    masses = table.density(table.cell_of(middle), y) * np.outer(weights, high - low)
-    # Near a pole, rounding y spoils the quadrature but not the tails. So the tails set each piece's mass.
-    masses += np.outer(weights, table.between(low, high) - masses.sum(axis=0))
-    panel = np.searchsorted(edges[1:-1], carried[row] + middle)
-    return _moments(row, panel, carried[row] + y, masses, edges, (len(carried), count))
+    y, masses = table.quadrature(low, high, *gauss_legendre(QUADRATURE_POINTS))
 
-
-def _moments(
-    row: Array, panel: Array, arrivals: Array, masses: Array, edges: Array, shape: tuple[int, int]
-) -> Array:
-    """Return E[t^k; the walk arrives in the panel] by row, panel and k, where t runs from -1 to 1 in a panel.
-
-    `arrivals` and `masses` have a column of points for each entry of `row` and `panel`. `shape` has the
-    numbers of rows and of powers.
-    """
-    rows, count = shape
-    panels = len(edges) - 1
-    t = 2 * (arrivals - edges[panel]) / np.diff(edges)[panel] - 1
-    place = row * panels + panel
-    moments = np.empty((rows * panels, count))
-    for power in range(count):
-        moments[:, power] = np.bincount(place, masses.sum(axis=0), rows * panels)
-        masses = masses * t
-    return moments.reshape(rows, panels, count)
+    panel = panels.panel_of(carried[row] + (low + high) / 2)
+    t = panels.standardised(panel, carried[row] + y)
+    panel_count = len(panels.edges) - 1
+    moments = np.empty((len(carried) * panel_count, panels.count))  # E[t^power; it arrives in the panel]
+    for power in range(panels.count):
+        moments[:, power] = np.bincount(row * panel_count + panel, masses.sum(axis=0), len(moments))
+        masses *= t
+    return as_floats(moments @ panels.lagrange).reshape(len(carried), panels.size)

@@ -10,7 +10,7 @@ from hyptool.numerics.exact import Array
 
 MOST_STEPS = 100
 EQUAL = 1e-12  # logs of run lengths that are this close differ only by rounding
-FEWEST_DIGITS = 5  # of a limit that lies between two values
+FEWEST_DIGITS, MOST_DIGITS = 5, 8  # of a limit that lies between two values
 NARROWEST = 1e-8  # a bracket this narrow, relative to its position, holds a jump
 
 
@@ -84,18 +84,27 @@ def lowest_multiple(function: Callable[[float], float], span: float, near: float
 def lowest_between_values(
     function: Callable[[float], float], values: Array, low: float, high: float
 ) -> float:
-    """Return a short decimal just above the one of the sorted `values` after which the function reaches 0.
+    """Return a short decimal at which the function has just reached 0.
 
-    It is below 0 at `low` and not at `high`, and jumps only just after each value.
+    It is below 0 at `low` and not at `high`. Its largest jumps come just after each of the sorted `values`.
     """
+
+    def reaches(point: float) -> bool:
+        return function(point) >= -EQUAL
+
     points = [low, *values.tolist(), high]
-    first = bisect_left(points, True, lo=1, hi=len(points) - 1, key=lambda point: function(point) >= -EQUAL)
+    first = bisect_left(points, True, lo=1, hi=len(points) - 1, key=reaches)
     failing, reaching = points[first - 1], points[first]
-    if failing == 0:
-        return float(reaching)
-    for digits in range(FEWEST_DIGITS, 9):
-        decimals = digits - 1 - math.floor(math.log10(failing))
-        limit = round(math.ceil(failing * (1 + 10 * NARROWEST) * 10**decimals) / 10**decimals, decimals)
-        if limit < reaching:
-            return float(limit)
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+        decimals = digits - 1 - math.floor(math.log10(reaching))
+        just_above = math.floor((failing + 10 * NARROWEST * reaching) * 10**decimals) + 1
+        multiples = range(just_above, math.ceil(reaching * 10**decimals))
+        if not multiples:
+            continue
+        scale = 10.0**decimals
+        if reaches(multiples[0] / scale):
+            return float(reaching) if failing == 0 else multiples[0] / scale
+        # Smaller jumps, at values that are not listed, make up the rest.
+        index = bisect_left([multiple / scale for multiple in multiples], True, key=reaches)
+        return multiples[index] / scale if index < len(multiples) else float(reaching)
     return float(reaching)

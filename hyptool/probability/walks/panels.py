@@ -6,12 +6,14 @@ exactly to a barrier, nor where one leads to such a state, and so on. Panels end
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, distinct
 from hyptool.probability.sums.atoms import merged
+from hyptool.probability.walks.reachable import conjugate_tilt
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
@@ -19,6 +21,9 @@ SINGULAR_STRENGTH = 0.3  # a singular value weakens a break about as much as an 
 MOST_SOURCES = 60  # of breaks: the heaviest atoms, and singular values
 MOST_GENERATIONS = 60
 GRADING = 0.25  # each panel towards a break is this share of the last
+# A panel's outer nodes lie this close to its ends. They see the next panel however small the steps are,
+# and yet are on their own side of a jump.
+INSET = 1e-8
 CLOSEST_EDGES = 1e-8  # as a share of the body's width
 
 
@@ -29,6 +34,55 @@ class Resolution(NamedTuple):
     panels: int  # of equal width, before any is split
     breaks: int
     layers: int  # of shrinking panels on each side of a first break
+    listed: int  # values that atoms reach from the start, and that are states of their own
+
+
+@cache
+def gauss_legendre(count: int) -> tuple[Array, Array]:
+    """Return the nodes and weights on (0, 1), by Golub and Welsch's method: quicker than `leggauss`."""
+    k = np.arange(1, count)
+    nodes, vectors = np.linalg.eigh(np.diag(k / np.sqrt(4 * k * k - 1), -1))
+    return (nodes + 1) / 2, vectors[0] ** 2
+
+
+class Panels:
+    """Panels with these `edges`, each with `count` nodes, through whose values runs one polynomial.
+
+    Within a panel, t runs from -1 to 1. Column j of `lagrange` has the coefficients, in powers of t, of the
+    polynomial that is 1 at node j and 0 at the others.
+    """
+
+    def __init__(self, edges: Array, count: int) -> None:
+        self.edges, self.count = edges, count
+        self.size = (len(edges) - 1) * count
+        self._nodes = -np.cos(np.linspace(0, np.pi, count)) * (1 - INSET)
+        self.lagrange = np.linalg.inv(np.vander(self._nodes, increasing=True))
+        points, weights = gauss_legendre(count)
+        at_points = np.vander(2 * points - 1, count, increasing=True) @ self.lagrange
+        self._dual = self.lagrange @ np.linalg.inv(at_points.T * weights @ at_points)
+
+    def states(self) -> Array:
+        """Return the nodes of all the panels, in order."""
+        return as_floats(self.edges[:-1, None] + np.outer(np.diff(self.edges), (self._nodes + 1) / 2)).ravel()
+
+    def panel_of(self, states: Array) -> Array:
+        return np.searchsorted(self.edges[1:-1], states)
+
+    def standardised(self, panel: Array, states: Array) -> Array:
+        """Return t for each state, in the given panel."""
+        return as_floats(np.clip(2 * (states - self.edges[panel]) / np.diff(self.edges)[panel] - 1, -1, 1))
+
+    def interpolation(self, panel: Array, states: Array) -> Array:
+        """Return the weights of the panel's nodes in the value at each state, along a new last axis."""
+        return self._polynomials(self.lagrange, panel, states)
+
+    def projection(self, panel: Array, states: Array) -> Array:
+        """Return, likewise, w for which the panel's mean of w f is the least-squares fit of f at a node."""
+        return self._polynomials(self._dual, panel, states)
+
+    def _polynomials(self, coefficients: Array, panel: Array, states: Array) -> Array:
+        powers = np.vander(self.standardised(panel, states).ravel(), self.count, increasing=True)
+        return as_floats(powers @ coefficients).reshape(*states.shape, self.count)
 
 
 def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Array:
@@ -46,9 +100,7 @@ def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Ar
     first_breaks = walk.carried_from(np.subtract.outer(ends, singular).ravel())
     if len(singular):
         offsets = min(width, spread) * GRADING ** np.arange(1, resolution.layers + 1)
-        graded = np.append(
-            first_breaks[np.abs(first_breaks - walk.upper) <= walk.upper - body][: resolution.breaks], []
-        )
+        graded = first_breaks[(first_breaks >= body) & (first_breaks <= walk.upper)][: resolution.breaks]
         points.append(np.add.outer(graded, np.append(offsets, -offsets)).ravel())
 
     closest = CLOSEST_EDGES * (walk.upper - body)
@@ -64,9 +116,7 @@ def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Ar
 def _strongest_breaks(walk: Walk, steps: Sequence[Step], ends: Array, most: int, closest: float) -> Array:
     """Return the states from which a run of atoms and singular values most likely leads to one of `ends`."""
     values = np.concatenate([part for step in steps for part in (step.values, step.singular)])
-    weights = np.concatenate(
-        [part for step in steps for part in (step.weights, np.full(len(step.singular), SINGULAR_STRENGTH))]
-    )
+    weights = np.concatenate([_strengths(step) for step in steps])
     finite = np.isfinite(values)
     sources = merged(values[finite], weights[finite] / len(steps), closest)
     sources = sources.rows(np.argsort(-sources.w)[:MOST_SOURCES])
@@ -85,3 +135,14 @@ def _strongest_breaks(walk: Walk, steps: Sequence[Step], ends: Array, most: int,
         found = merged(np.append(found.y, newest.y), np.append(found.w, newest.w), closest)
         found = found.rows(np.argsort(-found.w)[:most])
     return found.y
+
+
+def _strengths(step: Step) -> Array:
+    """Return the factor by which each atom, and then each singular value, weakens a break that it leads to.
+
+    A break counts relative to the expectation there, which changes exponentially against the drift.
+    """
+    tilted = step.weights * np.exp(np.clip(conjugate_tilt(step) * np.nan_to_num(step.values), -700, 700))
+    return np.append(
+        np.minimum((step.weights + tilted) / 2, 1), np.full(len(step.singular), SINGULAR_STRENGTH)
+    )

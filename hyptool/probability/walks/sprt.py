@@ -8,7 +8,8 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import ignore_float_errors
-from hyptool.probability.walks.refinement import Grid, refined, require_accurate
+from hyptool.probability.walks.grids import Grid, Grids
+from hyptool.probability.walks.refinement import refined, require_accurate
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
@@ -43,7 +44,7 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
         return [float(total) for total in totals]
 
     walk = Walk(lower, upper, restarts=False, final_cut=None if max_samples is None else step.tie)
-    found = refined(walk, [step], compute)
+    found = refined(Grids(walk, [step]), compute)
     require_accurate(found.relative_error, "the errors of the SPRT")
     p_upper, p_lower, samples = found.figures
     if samples == math.inf:

@@ -46,10 +46,14 @@ class Step:
     def continuous(self) -> TailTable | None:
         return self._continuous
 
+    def tails_of_atoms(self, y: Array) -> tuple[Array, Array]:
+        """Return the probabilities of the atoms up to each finite y, and of those above it."""
+        atoms_up_to = np.searchsorted(self.values, y, side="right")
+        return self._atoms_before[atoms_up_to], self._atoms_after[atoms_up_to]
+
     def tails(self, y: Array) -> tuple[Array, Array]:
         """Return P(Y <= y) and P(Y > y) for each finite y."""
-        atoms_up_to = np.searchsorted(self.values, y, side="right")
-        lower, upper = self._atoms_before[atoms_up_to], self._atoms_after[atoms_up_to]
+        lower, upper = self.tails_of_atoms(y)
         if self.continuous is None:
             return lower, upper
         smooth_lower, smooth_upper = self.continuous.tails(y)
@@ -89,6 +93,7 @@ class NormalStep(Step):
     is_normal = True
     discrete = False
     values = weights = singular = NONE
+    _atoms_before = _atoms_after = as_floats([0])
     tie = 0.0
     error = 8 * EPSILON
 

@@ -22,7 +22,8 @@ __all__ = ["Pair", "linear_step", "log_ratio_step", "mirrored_log_ratio_step", "
 
 MOST_OUTCOMES = 200_000  # of a count, in one step
 LOST_PROBABILITY = 1e-9  # of values that neither hypothesis allows; less may be rounding error
-FAR_SPREADS = 1e9  # this many spreads from its centre, a statistic has reached any limit that it tends to
+FAR_SPREADS = 1e12  # this many spreads from its centre, a statistic has reached any limit that it tends to
+SAME_SINGULAR = 1e-10  # singular values of log L that are this close differ only by rounding
 ROUNDING_MARGIN = 4  # values within this many rounding errors of each other count as equal
 
 
@@ -198,4 +199,4 @@ def _singular_values(statistic: PiecewiseMonotone, law: Distribution) -> Array:
     x = np.concatenate([np.nextafter(x, -np.inf), np.nextafter(x, np.inf)])
     values, errors = statistic.evaluate(x[law.allows(x), None])
     values = distinct(values[np.isfinite(values) & (errors < LOST_PROBABILITY)])
-    return as_floats(values[np.diff(values, prepend=-np.inf) > LOST_PROBABILITY * 1e-3])
+    return as_floats(values[np.diff(values, prepend=-np.inf) > SAME_SINGULAR])

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 SAME_VALUE = 1e-13  # atoms this close, relative to the largest, differ only by rounding
 MOST_PAIRS = 20_000_000  # of atoms, in one addition of two laws
+NARROWEST_CELL = 1e-3  # in spreads; a sum is smoother than its terms, and its tails are slow near a kink
+SAME_SINGULAR = 1e-8  # relative, as for atoms; the singular values are found less exactly
 MOST_SINGULAR = 40  # a sum with more singular values has so many terms that each is mild
 
 
@@ -84,17 +86,23 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
 
     total = SumDistribution([Term(each.statistic, each.law, each.copies) for each in summands])
     only_atoms = Step(atoms.y, atoms.w)
+    clearance = 10 * SAME_VALUE * total.width + 2 * total.tie
 
     def tails(y: Array) -> SmoothTails:
-        y = y + only_atoms.tie / 100  # so that both laws agree on which side of y an atom lies
+        # Rounding decides on which side of an atom a cell's end lies. Keep clear, so that both laws agree.
+        near_atom = only_atoms.above(y - clearance) > only_atoms.above(y + clearance)
+        near_atom |= only_atoms.up_to(y - clearance) < only_atoms.up_to(y + clearance)
+        y = np.where(near_atom, y + 2 * clearance, y)
         found = total.tails(y)
         lower, upper, error = (np.exp(log + total.log_finite) for log in found[:3])
         atoms_lower, atoms_upper = only_atoms.tails(y)
-        lower = np.where(y <= -total.extreme(-1) + only_atoms.tie, 0, np.maximum(lower - atoms_lower, 0))
+        lower = np.where(y <= -total.extreme(-1) + 4 * clearance, 0, np.maximum(lower - atoms_lower, 0))
         upper = np.where(y >= total.extreme(1), 0, np.maximum(upper - atoms_upper, 0))
         return SmoothTails(lower, upper, _bounded(error))
 
-    return TailTable(tails, total.middle, total.width / 2, distinct(singular, atoms.y))
+    return TailTable(
+        tails, total.middle, total.width / 2, singular if len(singular) else atoms.y, NARROWEST_CELL
+    )
 
 
 def _bounded(error: Array) -> Array:
@@ -117,7 +125,7 @@ def _singular_sums(summands: Sequence[Summand]) -> Array:
         values = distinct(summand.step.singular, summand.step.values[np.isfinite(summand.step.values)])
         for _ in range(min(summand.copies, MOST_SINGULAR + 1)):
             sums = np.add.outer(sums, values).ravel()
-            sums = _merged(sums, np.ones(len(sums))).y
+            sums = merged(sums, np.ones(len(sums)), SAME_SINGULAR * summand.step.spread).y
             if len(sums) > MOST_SINGULAR or summand.copies > MOST_SINGULAR:
                 return NONE
     return sums

@@ -14,8 +14,10 @@ from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_erro
 
 NEGLIGIBLE = 1e-24  # the table ends where a tail is below this: 12 digits under the rarest false alarm
 DEGREE = 10
-TOLERANCE = 1e-9  # of a cell's polynomial, relative to the smaller tail
-NARROWEST = 1e-11  # a cell, relative to its position or to the spread; narrower ones show only rounding
+TOLERANCE = 1e-8  # of a cell's polynomial, relative to the smaller tail
+NARROWEST = 1e-8  # a cell, relative to the spread; where a step falls within it hardly matters
+ROUNDING = 1e-11  # of y, relative to its size or the spread, after a statistic has been inverted
+TOWARDS_SINGULAR = 0.5 ** np.arange(2, 6)  # further cuts of a cell that ends on a singular value
 MOST_CELLS = 3000
 SMALLEST_TAIL_JUDGED = 1e-10  # the law's own error in a smaller tail is taken relative to this
 DOUBLINGS_AT_ONCE = 3  # in the search for the table's ends; far tails of a sum are slow to compute
@@ -41,7 +43,8 @@ TailFunction = Callable[[Array], SmoothTails]
 class TailTable:
     """An interpolation of `tails`, whose cells end on the `singular` values, where it is not smooth.
 
-    `center` and `spread` are a rough location and scale, from which to start.
+    `center` and `spread` are a rough location and scale, from which to start. No cell is cut that is
+    narrower than `narrowest` spreads.
 
     Attributes:
         edges: the ends of the cells, in order.
@@ -50,10 +53,12 @@ class TailTable:
     """
 
     @ignore_float_errors
-    def __init__(self, tails: TailFunction, center: float, spread: float, singular: Array) -> None:
+    def __init__(
+        self, tails: TailFunction, center: float, spread: float, singular: Array, narrowest: float = NARROWEST
+    ) -> None:
         edges = distinct(center, *(_outwards(tails, center, sign * spread) for sign in (-1, 1)))
         edges = distinct(edges, singular[(singular > edges[0]) & (singular < edges[-1])])
-        low, high, found = _accurate_cells(tails, edges, spread)
+        low, high, found = _accurate_cells(tails, edges, singular, spread, narrowest)
         possible = np.flatnonzero((found.lower[:, -1] > NEGLIGIBLE) & (found.upper[:, 0] > NEGLIGIBLE))
         kept = slice(possible[0], possible[-1] + 1)
         lower, upper, error = (column[kept] for column in found)
@@ -67,7 +72,12 @@ class TailTable:
         self._before = np.append(0, np.cumsum(self._masses))
         self._after = np.append(np.cumsum(self._masses[::-1])[::-1], 0)
         self.mass = float(self._before[-1])
-        self.error = float(np.max(error / (np.minimum(lower, upper) + SMALLEST_TAIL_JUDGED)))
+        # A tail vanishes at the end of a range, so an error is compared with the tail a little further in.
+        below, _ = self.tails(self.edges[1:] + spread / 4)
+        _, above = self.tails(self.edges[:-1] - spread / 4)
+        # The walk averages over its states, so an error in a narrow cell counts for less.
+        averaged = error.mean(axis=1) * np.minimum(1, np.diff(self.edges) / spread)
+        self.error = float(np.max(averaged / (np.minimum(below, above) + SMALLEST_TAIL_JUDGED)))
 
     def tails(self, y: Array) -> tuple[Array, Array]:
         """Return the probabilities below and above each y."""
@@ -76,15 +86,17 @@ class TailTable:
         gained = np.where(y >= self.edges[-1], self._masses[cell], np.where(y <= self.edges[0], 0, gained))
         return self._before[cell] + gained, self._after[cell + 1] + (self._masses[cell] - gained)
 
-    def between(self, low: Array, high: Array) -> Array:
-        """Return the probability of each interval, which must lie within one cell."""
-        cell = self.cell_of((low + high) / 2)
-        up_to_low, up_to_high = self._polynomial(self._powers, cell, np.stack([low, high]))
-        return as_floats(up_to_high - up_to_low)
+    def quadrature(self, low: Array, high: Array, nodes: Array, weights: Array) -> tuple[Array, Array]:
+        """Return points and their probabilities, with a column for each interval, which lies within a cell.
 
-    def density(self, cell: Array, y: Array) -> Array:
-        """Return the density at each y, which lies in the given cell. The two arrays are broadcast."""
-        return self._polynomial(self._slopes, cell, y)
+        `nodes` and `weights` are a quadrature rule on (0, 1).
+        """
+        cell = self.cell_of((low + high) / 2)
+        y = low + np.outer(nodes, high - low)
+        masses = self._polynomial(self._slopes, cell, y) * np.outer(weights, high - low)
+        # Near a pole, rounding y spoils the quadrature but not the tails. So the tails set each total.
+        up_to_low, up_to_high = self._polynomial(self._powers, cell, np.stack([low, high]))
+        return y, masses + np.outer(weights, up_to_high - up_to_low - masses.sum(axis=0))
 
     def cell_of(self, y: Array) -> Array:
         """Return the index of the cell that holds each y, or of the nearest."""
@@ -116,7 +128,9 @@ def _gained(lower: Array, upper: Array) -> Array:
     return np.where(lower[:, -1:] < upper[:, :1], lower - lower[:, :1], upper[:, :1] - upper)
 
 
-def _accurate_cells(tails: TailFunction, edges: Array, spread: float) -> tuple[Array, Array, SmoothTails]:
+def _accurate_cells(
+    tails: TailFunction, edges: Array, singular: Array, spread: float, narrowest: float
+) -> tuple[Array, Array, SmoothTails]:
     """Return the ends of cells on which a polynomial is accurate, in order, and the tails at their nodes."""
     low, high = edges[:-1], edges[1:]
     finished: list[tuple[Array, ...]] = []
@@ -127,14 +141,22 @@ def _accurate_cells(tails: TailFunction, edges: Array, spread: float) -> tuple[A
         lower, upper, error = (column.reshape(y.shape) for column in tails(y.ravel()))
         misfit = np.abs(_gained(lower, upper) @ _TO_CHEBYSHEV[-2:].T).sum(axis=1)
         tail = np.minimum(lower, upper)[:, DEGREE // 2]
-        narrowest = NARROWEST * np.maximum(np.abs(low), spread)
+        y_error = ROUNDING * np.maximum(np.abs(low), spread)
         # Rounding y moves a tail by a share of the cell's mass, which grows as the cell narrows.
-        rounding = np.abs(_gained(lower, upper)[:, -1]) * narrowest / (high - low)
+        rounding = np.abs(_gained(lower, upper)[:, -1]) * y_error / (high - low)
         done = misfit <= TOLERANCE * tail + 2 * error.max(axis=1) + rounding + NEGLIGIBLE
-        done |= high - low < narrowest
+        done |= high - low < np.maximum(narrowest * spread, y_error)
         finished.append((low[done], high[done], lower[done], upper[done], error[done]))
-        middle = (low + high)[~done] / 2
-        low, high = np.append(low[~done], middle), np.append(middle, high[~done])
+        low, high = _cut(low[~done], high[~done], singular)
     low, high, lower, upper, error = (as_floats(np.concatenate(part)) for part in zip(*finished, strict=True))
     order = np.argsort(low)
     return low[order], high[order], SmoothTails(lower[order], upper[order], error[order])
+
+
+def _cut(low: Array, high: Array, singular: Array) -> tuple[Array, Array]:
+    """Return the ends of the halves of these cells. A half beside a singular value is cut further."""
+    cuts = [(low + high) / 2]
+    for end, other in ((low, high), (high, low)):
+        chosen = np.isin(end, singular)
+        cuts.append((end[chosen] + np.outer(TOWARDS_SINGULAR, (other - end)[chosen])).ravel())
+    return np.sort(np.concatenate([low, *cuts])), np.sort(np.concatenate([high, *cuts]))

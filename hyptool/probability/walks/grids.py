@@ -1,0 +1,217 @@
+"""The choice of a method for a walk, as a list of ever finer grids."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from hyptool.errors import HyptoolError
+from hyptool.probability.walks.chain import Chain
+from hyptool.probability.walks.discretise import general_chain, nystrom_chain
+from hyptool.probability.walks.layered_chain import LayeredChain, Layers
+from hyptool.probability.walks.panels import Panels, Resolution, panel_edges
+from hyptool.probability.walks.reachable import (
+    atoms_in_range,
+    conjugate_tilt,
+    first_states,
+    lattice_span,
+    lattice_states,
+    offset_and_span,
+)
+from hyptool.probability.walks.step import NormalStep, Step
+from hyptool.probability.walks.walk import Walk
+
+NODES_PER_SD = 1.7  # of a normal step, which gives the Nystrom method about 9 digits
+SPARE_NODES = 8
+WIDEST_NYSTROM = 150  # in sds of a step; past it, panels need fewer nodes
+MOST_NODES = 2400  # of a dense matrix, which takes about half a second to solve
+MOST_MOVES = 1_500_000  # of a sparse matrix, likewise
+MOST_ON_LATTICE = 20_000  # states; the factors of a larger matrix may not fit in memory
+MOST_LAYERS = 8000  # of a layered chain; each is a turn of a Python loop
+MOST_LAYERED_PRODUCTS = 1e9  # in one sweep through the layers, which then takes about 0.2 s
+LAYERED_E_FOLDS = (15, 20, 30, 50, 90)  # by which the chance of reaching the last layer has fallen
+USUAL = 0.9  # the probability of an atom that makes nearly all the steps
+
+# The relative errors at which refinement stops.
+TOLERANCE = 2e-6
+ROUGH_TOLERANCE = 2e-4  # where atoms leave a staircase with endless steps
+
+WITH_DENSITY = (
+    Resolution(nodes=6, panels=5, breaks=8, layers=1, listed=12),
+    Resolution(nodes=7, panels=8, breaks=14, layers=2, listed=25),
+    Resolution(nodes=8, panels=13, breaks=24, layers=4, listed=50),
+    Resolution(nodes=8, panels=26, breaks=48, layers=6, listed=100),
+    Resolution(nodes=8, panels=60, breaks=90, layers=8, listed=200),
+)
+# Many panels follow a staircase better than a high degree does.
+STAIRCASE = (
+    Resolution(nodes=3, panels=12, breaks=12, layers=0, listed=30),
+    Resolution(nodes=3, panels=22, breaks=30, layers=0, listed=60),
+    Resolution(nodes=3, panels=40, breaks=75, layers=0, listed=120),
+    Resolution(nodes=3, panels=70, breaks=190, layers=0, listed=240),
+    Resolution(nodes=3, panels=130, breaks=330, layers=0, listed=300),
+)
+# A sum of discrete steps seldom gets past its listed values, so few panels will do.
+SUMS_OF_ATOMS = (
+    Resolution(nodes=3, panels=12, breaks=4, layers=0, listed=200),
+    Resolution(nodes=3, panels=18, breaks=8, layers=0, listed=1200),
+    Resolution(nodes=4, panels=26, breaks=12, layers=0, listed=6000),
+    Resolution(nodes=4, panels=40, breaks=20, layers=0, listed=36_000),
+    Resolution(nodes=4, panels=60, breaks=40, layers=0, listed=220_000),
+)
+
+
+class Grid(NamedTuple):
+    """A way to turn the law of a step into a chain. All its chains have the same states.
+
+    Attributes:
+        tolerance: the relative error at which refinement stops.
+        agreeing: how many successive grids must agree; 1 if the chain is the walk itself.
+        unseen_error: a relative error that coarser grids share, so that their agreement does not show it.
+        accurate: whether it is known to be fine enough for a search, with no finer grid to compare.
+    """
+
+    chain: Callable[[Step], Chain]
+    tolerance: float = TOLERANCE
+    agreeing: int = 2
+    unseen_error: float = 0.0
+    accurate: bool = False
+
+
+Maker = Callable[[], Grid | None]  # it gives None if its grid would be too large
+
+
+class Grids:
+    """The `makers` of ever finer grids, which serve the walk under each of these laws of its step."""
+
+    def __init__(self, walk: Walk, steps: Sequence[Step], need_matrices: bool = False) -> None:
+        self.walk, self.steps = _allowing_for_ties(walk, steps), steps
+        self.makers = _makers(self.walk, steps, need_matrices)
+
+    def at(self, level: int) -> Grid:
+        """Return the grid of this level, or the finest below it that is not too large."""
+        for make_grid in self.makers[level::-1]:
+            grid: Grid | None = make_grid()
+            if grid:
+                return grid
+        raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
+
+    def error_from_steps(self) -> float:
+        """Return the relative error that the steps' laws cause: their own, for each spread of the climb."""
+        body = self.walk.lower if self.walk.body is None else self.walk.body
+        return max(step.error * (1 + (self.walk.upper - body) / step.spread) for step in self.steps)
+
+
+def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+    sds = (walk.upper - walk.lower) / min(step.spread for step in steps)
+    if sds <= WIDEST_NYSTROM and all(step.is_normal for step in steps):
+        count = 4 * math.ceil((NODES_PER_SD * sds + SPARE_NODES) / 4)  # few sizes, as their nodes are cached
+        sizes = count, count + 4 + count // 24 * 4, 2 * count + 8
+        return [partial(_nystrom_grid, walk, size) for size in sizes]
+    if walk.adds_steps and all(step.discrete for step in steps):
+        return _grids_for_sums_of_atoms(walk, steps, need_matrices)
+    if any(step.discrete for step in steps):
+        return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in STAIRCASE]
+    if not walk.adds_steps and any(len(step.values) for step in steps):
+        return [
+            partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in WITH_DENSITY[:4]
+        ]
+    return [partial(_panel_grid, walk, steps, each) for each in WITH_DENSITY]
+
+
+def _allowing_for_ties(walk: Walk, steps: Sequence[Step]) -> Walk:
+    """Return the walk with its barriers moved inwards, so that rounding cannot keep a sum off one."""
+    tie = min(max(step.tie for step in steps), (walk.upper - walk.lower) / 4)
+    return replace(walk, lower=walk.lower + tie, upper=walk.upper - tie) if tie else walk
+
+
+def _nystrom_grid(walk: Walk, count: int) -> Grid:
+    def chain(step: Step) -> Chain:
+        assert isinstance(step, NormalStep)
+        return nystrom_chain(walk, step, count)
+
+    return Grid(chain, accurate=True)
+
+
+def _panel_grid(
+    walk: Walk, steps: Sequence[Step], resolution: Resolution, tolerance: float = TOLERANCE, agreeing: int = 2
+) -> Grid | None:
+    panels = Panels(panel_edges(walk, steps, resolution), resolution.nodes)
+    if panels.size > MOST_NODES:
+        return None
+    listed = first_states(walk, steps, resolution.listed)
+    unseen_error = max(_unlisted_stairs(walk, step, len(listed)) for step in steps)
+    chain = partial(general_chain, walk, listed=listed, panels=panels)
+    return Grid(chain, tolerance, agreeing, unseen_error)
+
+
+def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+    most = MOST_MOVES // max(atoms_in_range(walk, step) for step in steps)
+    span = lattice_span(steps)
+    if span and (walk.upper - walk.lower) / span <= min(most, MOST_ON_LATTICE):
+        return [
+            partial(
+                Grid, partial(general_chain, walk, listed=lattice_states(walk, span), panels=None), agreeing=1
+            )
+        ]
+    if not need_matrices and (layered := _layered_grids(walk, steps)):
+        return layered
+    # With many atoms, fewer states fit. Each grid must still list several times as many as the one before.
+    caps = [max(1, most // 4**coarser) for coarser in reversed(range(len(SUMS_OF_ATOMS)))]
+    return [
+        partial(_panel_grid, walk, steps, each._replace(listed=min(each.listed, cap)))
+        for each, cap in zip(SUMS_OF_ATOMS, caps, strict=True)
+    ]
+
+
+def _layered_grids(walk: Walk, steps: Sequence[Step]) -> list[Maker]:
+    """Return makers of ever deeper layered chains, or none if the steps are not of that form or size."""
+    form = offset_and_span(steps)
+    if form is None or form.span > min(step.spread for step in steps):  # few atoms make a small matrix
+        return []
+    crossing = max(_crossing_time(walk, step) for step in steps)
+    slowest_decay = min(_decay_rate(walk, step) for step in steps)
+    makers: list[Maker] = []
+    for e_folds in LAYERED_E_FOLDS:
+        layers = Layers(*form, depth=math.ceil(crossing + e_folds / slowest_decay) + e_folds)
+        states = layers.depth * layers.width(walk)
+        products = states * max(atoms_in_range(walk, step) for step in steps)
+        if layers.depth <= MOST_LAYERS and states <= MOST_MOVES and products <= MOST_LAYERED_PRODUCTS:
+            makers.append(partial(Grid, partial(LayeredChain, walk, layers=layers)))
+    return makers if len(makers) > 1 else []
+
+
+def _crossing_time(walk: Walk, step: Step) -> float:
+    """Return roughly the number of steps from one barrier to the other, by drift or else by diffusion."""
+    sds = (walk.upper - walk.lower) / step.spread + 1
+    return sds / max(abs(step.center) / step.spread, 1 / sds)
+
+
+def _decay_rate(walk: Walk, step: Step) -> float:
+    """Return the long-run rate at which Brownian motion with the step's mean and sd hits a barrier."""
+    sds = (walk.upper - walk.lower) / step.spread + 1
+    return ((step.center / step.spread) ** 2 + (math.pi / sds) ** 2) / 2
+
+
+def _unlisted_stairs(walk: Walk, step: Step, listed: int) -> float:
+    """Return the relative height of the narrow stairs that panels smooth away, in a sum of discrete steps.
+
+    They are as wide as the one small atom by which a sum of rare events drifts nearly all the time, or as
+    the span of a large count. They do not matter if the listed states follow the walk from end to end.
+    """
+    if not (walk.adds_steps and step.discrete):
+        return 0.0
+    width = walk.upper - walk.lower
+    slope = max(abs(conjugate_tilt(step)), 1 / width)  # of the log of a figure, against a barrier
+    if step.weights.max() > USUAL:
+        stair = abs(float(step.values[step.weights.argmax()]))
+        return 0.0 if (listed + 1) * stair >= width else stair * slope
+    form = offset_and_span([step])
+    if form is None or form.span > step.spread:
+        return 0.0
+    crossing = _crossing_time(walk, step)
+    if listed * form.span / width >= 3 * crossing:
+        return 0.0
+    # The offset shifts the stairs in each step, which evens them out.
+    return form.span * slope / (2 + 2 * crossing * abs(form.offset) / form.span)

@@ -1,0 +1,60 @@
+"""The moves that a step's atoms make between panels, by the discontinuous Galerkin method.
+
+Under atoms an expectation is a staircase, and its values at a few nodes would be a noisy sample of it. So
+u(carried(s) + atom) is projected on the polynomials of each panel, in the least-squares sense. The
+integrals are exact, since a panel is cut wherever the atom leads to the end of another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.numerics.exact import Array
+from hyptool.probability.walks.panels import Panels, gauss_legendre
+from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.walk import Walk
+
+MOST_AT_ONCE = 20_000  # atoms times panels, so that the arrays stay in the cache
+
+
+class Projected(NamedTuple):
+    """From each node: the moves to the nodes, and the chances of reaching each barrier."""
+
+    moves: Array
+    above: Array
+    below: Array
+
+
+def projected_atoms(walk: Walk, step: Step, panels: Panels) -> Projected:
+    """Return the projection of the moves that the step's atoms make."""
+    size, count = panels.size, panels.count
+    table = np.zeros((size, size + 2 * count))  # the first and the last columns stand for the barriers
+    atoms_at_once = max(1, MOST_AT_ONCE // len(panels.edges))
+    for start in range(0, len(step.values), atoms_at_once):
+        chosen = slice(start, start + atoms_at_once)
+        place, moves = _blocks(walk, step.values[chosen], step.weights[chosen], panels)
+        table += np.bincount(place.ravel(), moves.ravel(), table.size).reshape(table.shape)
+    return Projected(table[:, count:-count], table[:, -count:].sum(axis=1), table[:, :count].sum(axis=1))
+
+
+def _blocks(walk: Walk, values: Array, weights: Array, panels: Panels) -> tuple[Array, Array]:
+    """Return the places and the moves of each piece of a panel that an atom takes into one panel."""
+    edges, count = panels.edges, panels.count
+    cuts = np.nan_to_num(walk.carried_from(edges - values[:, None]), nan=-np.inf).clip(edges[0], edges[-1])
+    ends = np.sort(np.hstack([cuts, np.broadcast_to(edges, cuts.shape)]), axis=1)
+    atom, piece = np.nonzero(ends[:, 1:] > ends[:, :-1])
+    low, length = ends[atom, piece], np.diff(ends)[atom, piece]
+    source = panels.panel_of(low + length / 2)
+    target = np.searchsorted(edges, walk.carried(low + length / 2) + values[atom])  # 0 is below the first
+
+    nodes, gauss_weights = gauss_legendre(count)
+    states = low[:, None] + np.outer(length, nodes)
+    masses = np.outer(weights[atom] * length / np.diff(edges)[source], gauss_weights)
+    leaving = panels.projection(source[:, None], states) * masses[:, :, None]
+    inside = np.clip(target - 1, 0, len(edges) - 2)
+    arriving = panels.interpolation(inside[:, None], walk.carried(states) + values[atom, None])
+
+    rows = source[:, None] * count + np.arange(count)
+    columns = target[:, None] * count + np.arange(count)
+    places = rows[:, :, None] * (panels.size + 2 * count) + columns[:, None, :]
+    return places, leaving.transpose(0, 2, 1) @ arriving
