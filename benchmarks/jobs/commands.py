@@ -6,6 +6,7 @@ from benchmarks.harness import Job
 from benchmarks.jobs.design import SMOKE_SPEC, in_python, script
 
 SPREADS = {"h0": "normal(0, 1)", "h1": "normal(1, 2)", "alpha": 0.05, "rule": "neyman-pearson"}
+NAMED = {"let": {"shift": 1, "spread": "sqrt(4)"}, **SPREADS, "h1": "normal(shift, spread)"}
 BILLION = {"h0": "binomial(1e9, 0.5)", "h1": "binomial(1e9, 0.50003)"}
 
 
@@ -25,6 +26,7 @@ def both_ways(function, name, spec, peer, **options):
 JOBS = [
     *both_ways("sweep", "20 points", SPREADS, "sweep(20)", vary="h1.mean=0.1:5:20"),
     *both_ways("sweep", "4,000 points", SPREADS, "sweep(4000)", vary="h1.mean=0.1:5:4000"),
+    *both_ways("sweep", "4,000 values of a name", NAMED, "sweep(4000)", vary="shift=0.1:5:4000"),
     *both_ways("roc", "smoke", SMOKE_SPEC, "roc()"),
     *both_ways("roc", "a billion trials", BILLION, "roc_of_counts(10**9, 0.5, 0.50003)"),
     *both_ways("size", "0.2 against 0.25", rates(0.2, 0.25), "size(0.2, 0.25, 1200)", power=0.8),

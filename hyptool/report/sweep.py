@@ -54,7 +54,7 @@ def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
     from hyptool.tables.write.screen import MOST_ROWS, SHOWN_DIGITS
 
     table = result.columns()
-    if result.reject is not None:
+    if result.reject is not None and "reject" not in result.varied:
         table["reject"] = result.reject.copy()
         table["reject"][:MOST_ROWS] = _short_regions(result, slice(MOST_ROWS))
 
