@@ -17,6 +17,8 @@ __all__ = [
     "Monitoring",
     "PValues",
     "Peek",
+    "PlanDesign",
+    "PlanMonitoring",
     "Probability",
     "ProportionEstimate",
     "Roc",
@@ -72,12 +74,14 @@ if TYPE_CHECKING:
     from hyptool.comparison.results import Comparisons
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
+    from hyptool.decision.streams.plan_design import PlanDesign
     from hyptool.estimation.means import MeanEstimate
     from hyptool.estimation.proportion import ProportionEstimate
     from hyptool.multiple.summary import Summary
     from hyptool.numerics.numbers import Probability
     from hyptool.sequential.boundaries import Peek
     from hyptool.sequential.monitor import Monitoring, Trace
+    from hyptool.sequential.plan_results import PlanMonitoring
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
@@ -90,6 +94,8 @@ else:
         "Monitoring": "hyptool.sequential.monitor",
         "PValues": "hyptool.api.pvalue",
         "Peek": "hyptool.sequential.boundaries",
+        "PlanDesign": "hyptool.decision.streams.plan_design",
+        "PlanMonitoring": "hyptool.sequential.plan_results",
         "Probability": "hyptool.numerics.numbers",
         "ProportionEstimate": "hyptool.estimation.proportion",
         "Roc": "hyptool.decision.results",

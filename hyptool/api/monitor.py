@@ -29,7 +29,8 @@ def monitor(
     Of a table, only the rows that meet `where`, such as "status=OK", count.
 
     The result is a `Monitoring`. If `rule` or the spec names a control chart, it is a `ChartMonitoring`; with
-    `restart` the chart goes on after each alarm, and the result's `trace` lists them.
+    `restart` the chart goes on after each alarm, and the result's `trace` lists them. For the rules sprt and
+    staged, it is a `PlanMonitoring`.
     """
     test = open_monitor(spec, set, rule, where, tracing=trace, restart=restart)
     if isinstance(data, str | os.PathLike):

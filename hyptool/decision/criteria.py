@@ -20,6 +20,7 @@ EXAMPLE_SETTINGS = {
     "priors": "priors.h1=0.05",
     "costs": "costs={false_alarm: 1, miss: 50}",
     "reject": "reject=x >= 6",
+    "stages": "stages=[{samples: 50, accept: 1, reject: 2}]",
 }
 
 
@@ -53,6 +54,11 @@ class Criterion(NamedTuple):
     @property
     def on_ratio(self) -> bool:
         return self.kind == RuleKind.LIKELIHOOD_RATIO
+
+    @property
+    def is_chart(self) -> bool:
+        """Whether it watches a stream for a change, and so has a run length."""
+        return "run_length" in self.stream_keys
 
     @property
     def is_given(self) -> bool:
@@ -96,7 +102,9 @@ class Criterion(NamedTuple):
 
 
 def _has(problem: Problem, key: str) -> bool:
-    return problem.model.has_h1 if key == "h1" else getattr(problem, key) is not None
+    if key == "h1":
+        return problem.model.has_h1
+    return getattr(problem.stream if key in problem.stream._fields else problem, key) is not None
 
 
 def loaded_on_use(name: str) -> Designer:
@@ -112,6 +120,17 @@ def _chart(summary: str, needs: tuple[str, ...] = (), own_keys: tuple[str, ...] 
         designer=loaded_on_use("hyptool.decision.streams.chart_design:design_chart"),
         on_stream=True,
         stream_keys=("run_length", "limit", "horizon", *own_keys),
+    )
+
+
+def _plan(summary: str, needs: tuple[str, ...], own_key: str) -> Criterion:
+    return Criterion(
+        summary,
+        needs,
+        only_when_named=True,
+        designer=loaded_on_use("hyptool.decision.streams.plan_design:design_plan"),
+        on_stream=True,
+        stream_keys=(own_key, "max_samples"),
     )
 
 
@@ -166,6 +185,8 @@ CRITERIA = {
     ),
     "ewma": _chart("a chart of the exponentially weighted moving average", own_keys=("weight",)),
     "shewhart": _chart("a chart that tests each step alone"),
+    "sprt": _plan("the sequential probability ratio test: add up log L until a limit", ("h1",), "limit"),
+    "staged": _plan("a plan in stages, each of which judges the running sum", ("stages",), "stages"),
 }
 
 

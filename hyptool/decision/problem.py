@@ -231,6 +231,15 @@ class Given(NamedTuple):
     region: Region
 
 
+@dataclass(frozen=True)
+class Stage:
+    """After `samples` more, H0 if the sum so far is at most `accept`, and H1 if it is at least `reject`."""
+
+    samples: int
+    accept: float | None
+    reject: float | None
+
+
 class StreamKeys(NamedTuple):
     """The keys that only rules for streams read."""
 
@@ -239,6 +248,8 @@ class StreamKeys(NamedTuple):
     reference: Exact | None = None
     weight: Exact | None = None
     horizon: Exact | None = None
+    max_samples: Exact | None = None
+    stages: tuple[Stage, ...] | int | None = None  # listed, or the number to find
     alpha_is_frequency: bool = False  # as in 1/year, so that 1 / alpha is a run length
 
     def given(self) -> list[str]:

@@ -3,7 +3,6 @@
 A chart restarts after each alarm, so the gaps between its alarms on one long stream are independent runs.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,15 +13,13 @@ from hyptool.decision.problem import Problem
 from hyptool.decision.results import Checked
 from hyptool.decision.streams.chart import ControlChart
 from hyptool.decision.streams.chart_design import ChartDesign
-from hyptool.errors import HyptoolError, argument, located, worded
-from hyptool.estimation.posterior import clopper_pearson
+from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, ignore_float_errors
-from hyptool.numerics.numbers import format_number
+from hyptool.pipelines.checks import MOST_DRAWS, MeanLength, check_trials, checked_chance
 from hyptool.pipelines.drawing import block_size, check_drawable
 from hyptool.progress import progress
 
-MOST_DRAWS = 10**9  # for one chart, which takes about a minute
-FEWEST_TRIALS = 30  # with fewer, Student's interval fails for so skewed a law as a run length's
+SHORTER = "Simulate a shorter run_length or a lower limit."
 
 
 @dataclass(frozen=True)
@@ -41,35 +38,13 @@ def simulate_charts(
     with located(problem.source):
         check_drawable(problem.model, range(2 if problem.model.has_h1 else 1))
         for design in designs:
-            _check_size(design, trials)
+            check_trials(design.rule, problem.model, _steps_per_trial(design), trials, SHORTER)
         with progress("Simulating", trials * sum(map(_steps_per_trial, designs))) as advance:
             return [_simulated(problem, design, trials, seed, level, advance) for design in designs]
 
 
 def _steps_per_trial(design: ChartDesign) -> float:
     return design.run_length + (design.delay or 0)
-
-
-def _check_size(design: ChartDesign, trials: int) -> None:
-    if trials < FEWEST_TRIALS:
-        raise HyptoolError(worded("a chart needs `trials` of {} or more.", FEWEST_TRIALS))
-    model = design.chart.model
-    steps = _steps_per_trial(design)
-    most = int(MOST_DRAWS / (steps * int(model.samples) * len(model.columns)))
-    if trials > most:
-        fix = "Simulate a shorter run_length or a lower limit."
-        if most >= FEWEST_TRIALS:
-            fix = worded("Use {} or fewer.", argument("trials", most))
-        raise HyptoolError(
-            worded(
-                "one trial of {} takes about {} steps, so {:,} would pass the limit of {} draws. {}",
-                design.rule,
-                format_number(steps, 3),
-                trials,
-                f"{MOST_DRAWS:,}",
-                fix,
-            )
-        )
 
 
 def _simulated(
@@ -80,33 +55,19 @@ def _simulated(
     level: Fraction,
     advance: Callable[[float], None],
 ) -> SimulatedChart:
-    from scipy.special import stdtrit
-
     horizon = float(problem.stream.horizon or 0)
-    quantile = -float(stdtrit(trials - 1, float(1 - level) / 2))
 
     def mean_length(hypothesis: int, exact: float) -> tuple[Checked, int]:
         """Return the check of the mean run, and the number of runs that ended within the horizon."""
-        total = squares = 0.0  # of the differences from the design's figure
-        early = 0
+        mean, early = MeanLength(exact), 0
         for lengths in _run_lengths(design.chart, hypothesis, trials, seed, advance):
-            total += float(np.sum(lengths - exact))
-            squares += float(np.sum((lengths - exact) ** 2))
+            mean.add(lengths)
             early += int(np.count_nonzero(lengths <= horizon))
-        offset = total / trials
-        margin = quantile * math.sqrt(max(squares / trials - offset**2, 0) / (trials - 1))
-        # A longer run may be too rare to be seen even once, and so leave no trace in the sample's variance.
-        margin = max(margin, -math.log(float(1 - level) / 2) / trials)
-        agrees = abs(offset) <= margin + exact * design.relative_error
-        mean = exact + offset
-        return Checked(exact, mean, max(mean - margin, 1.0), mean + margin, None, agrees), early
+        return mean.checked(level, design.relative_error), early
 
     run_length, early = mean_length(0, design.run_length)
     delay = None if design.delay is None else mean_length(1, design.delay)[0]
-    p_fa = None
-    if design.p_fa is not None:
-        low, high = clopper_pearson(early, trials - early, level)
-        p_fa = Checked(design.p_fa, early / trials, low, high, early, low <= design.p_fa <= high)
+    p_fa = None if design.p_fa is None else checked_chance(design.p_fa, early, trials, level)
     return SimulatedChart(design.rule, design.method, run_length, delay, p_fa)
 
 

@@ -11,10 +11,9 @@ from hyptool.decision.applied import applied_rule
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem
-from hyptool.decision.results import Checked, SimulatedDesign
+from hyptool.decision.results import SimulatedDesign
 from hyptool.errors import HyptoolError, located
-from hyptool.estimation.posterior import clopper_pearson
-from hyptool.numerics.numbers import Probability
+from hyptool.pipelines.checks import checked_chance
 from hyptool.pipelines.drawing import block_size, blocks, check_drawable
 from hyptool.progress import progress
 from hyptool.tables.parallel import ordered_map
@@ -24,6 +23,7 @@ from hyptool.tables.parallel import ordered_map
 SIMULATORS = {
     "binary": "hyptool.pipelines.simulation:simulate_binary",
     "chart": "hyptool.pipelines.chart_simulation:simulate_charts",
+    "plan": "hyptool.pipelines.plan_simulation:simulate_plans",
 }
 
 
@@ -74,9 +74,6 @@ def simulate_binary(
 def _compared(
     design: Design, false_alarms: int, misses: int, trials: int, level: Fraction
 ) -> SimulatedDesign:
-    def checked(exact: Probability, errors: int) -> Checked:
-        low, high = clopper_pearson(errors, trials - errors, level)
-        return Checked(exact, errors / trials, low, high, errors, low <= exact <= high)
-
-    p_miss = None if design.p_miss is None else checked(design.p_miss, misses)
-    return SimulatedDesign(design.rule, design.method, checked(design.p_fa, false_alarms), p_miss)
+    p_fa = checked_chance(design.p_fa, false_alarms, trials, level)
+    p_miss = None if design.p_miss is None else checked_chance(design.p_miss, misses, trials, level)
+    return SimulatedDesign(design.rule, design.method, p_fa, p_miss)

@@ -30,12 +30,17 @@ def open_monitor(
     problem = read_problem(source)
     with located(source.name):
         chosen = _stream_rule(problem, required=bool(rule))
-        if chosen:
+        if chosen and CRITERIA[chosen].is_chart:
             from hyptool.pipelines.chart_monitoring import ChartMonitor
 
             return ChartMonitor(problem, chosen, where, tracing=tracing, restart=restart, plotting=plotting)
     if restart:
         raise HyptoolError(worded("`restart` is for a control chart. Name one, as with `rule='cusum'`."))
+    if chosen:
+        from hyptool.pipelines.plan_monitoring import PlanMonitor
+
+        with located(source.name):
+            return PlanMonitor(problem, chosen, where, tracing=tracing)
     from hyptool.pipelines.monitoring import StreamMonitor
 
     return StreamMonitor(source, problem, tracing, where)

@@ -37,6 +37,12 @@ SECTIONS = {
         "hyptool.report.charts:explain_charts",
         "hyptool.report.plots.charts:plot_charts",
     ),
+    "plan": Sections(
+        "hyptool.report.plans:render_plans",
+        "hyptool.report.plans:explain_plans",
+        "hyptool.report.plots.plans:plot_plans",
+        "hyptool.report.plans:plan_row",
+    ),
 }
 
 

@@ -9,8 +9,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.numerics.exact import Array
+from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import Probability, exact_log
+from hyptool.sequential.plans import running_sums
 from hyptool.sequential.stream_rule import Stop, StreamRule
 
 # The rounding error allowed in a sum of logs, as a share of the limit: at first, per step, and at most.
@@ -39,8 +40,7 @@ class LikelihoodRatioRule(StreamRule):
         self.peak = 0.0  # the largest log L so far
 
     def update(self, steps: Array) -> Array:
-        # Adding in order from the old sum makes the rounding the same however the steps arrive.
-        return np.cumsum(np.concatenate([[self.state], steps]))[1:]
+        return running_sums(as_floats(self.state), steps)
 
     def first_stop(self, states: Array) -> Stop | None:
         """Return where log L first reaches a limit, and raise `peak` to the largest log L up to there."""

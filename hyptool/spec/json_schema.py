@@ -7,6 +7,7 @@ from hyptool.decision.problem import Costs, Priors, Tail
 from hyptool.probability import family as registry
 from hyptool.probability.family import Parameter, family, family_names
 from hyptool.spec.keys import KEYS
+from hyptool.spec.stages import STAGE_KEYS
 from hyptool.tables.read.options import DECIMAL_MARKS
 
 Schema = dict[str, Any]
@@ -76,6 +77,7 @@ def spec_schema() -> Schema:
         "randomize": {"type": "boolean"},
         "reject": {"anyOf": [SCALAR, _list(SCALAR)]},
         "rate": {"type": "string"},
+        "stages": {"anyOf": [{"const": 2}, _list(_object(dict.fromkeys(STAGE_KEYS, NUMBER), ("samples",)))]},
         "limit": {"anyOf": [NUMBER, _list(NUMBER)]},
     }
     scipy_law = {"type": "object", "properties": {"dist": {"pattern": r"^scipy\."}}, "required": ["dist"]}

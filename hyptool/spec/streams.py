@@ -6,6 +6,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import StreamKeys
 from hyptool.numerics.exact import Exact
 from hyptool.probability.family import POSITIVE, Domain
+from hyptool.spec.stages import STEP_COUNT, read_stages
 from hyptool.spec.tree import Node
 
 LONGEST_RUN = 10**15
@@ -29,6 +30,8 @@ def read_stream_keys(fields: Mapping[str, Node], alpha_is_frequency: bool) -> St
         reference=fields["reference"].number() if "reference" in fields else None,
         weight=within("weight", _WEIGHT),
         horizon=within("horizon", _HORIZON),
+        max_samples=within("max_samples", STEP_COUNT),
+        stages=read_stages(fields["stages"]) if "stages" in fields else None,
         alpha_is_frequency=alpha_is_frequency,
     )
 

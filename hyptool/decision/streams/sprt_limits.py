@@ -1,0 +1,145 @@
+"""The limits of the SPRT with the fewest samples, among those whose true errors are within alpha and beta.
+
+Moving a limit away from 0 lowers its own error, raises the other one, and never shortens a test. So among
+the limits that keep both errors, one pair is nearest to 0 on both sides, and it has the least mean sample
+under every law. To find it, start both limits at 0, and in turn move each out just far enough for its own
+error, until neither has to move. No move can pass that pair.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cache, partial
+
+from hyptool.numerics.exact import Array
+from hyptool.probability.walks.limits import Crossing, crossing
+from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
+from hyptool.probability.walks.sprt import sprt_figures
+from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.walk import Walk
+
+# In logs: how far an error may miss its target, how much it may exceed its bound through rounding alone,
+# and by how much it may change between two listed sums before others must lie between them.
+TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-3
+NEAREST = 1e-6  # to 0, as a share of the spread of a step
+FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
+ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
+SHORTFALL = 0.003  # how far short of its guess a limit is tried in a rough round
+MOST_LISTED = 4000  # sums, among which a limit for counts is sought
+CLEARANCE = 1e-6  # how far a limit is put past a jump of its error, relatively
+OVERSHOOT = 0.583  # of a normal step past a limit, in sds (Siegmund)
+LOG_ZERO = -1000.0  # stands for the log of an error of 0
+
+Slack = Callable[[float], float]  # log(bound / error), as a function of a limit's distance from 0
+
+
+def tightest_limits(
+    h0: Step, h1: Step, alpha: float, beta: float, max_samples: int | None
+) -> tuple[float, float] | None:
+    """Return (lower, upper) for steps with these laws, or None if `max_samples` is too few for any."""
+
+    @cache
+    def alpha_slack(depth: float, height: float) -> float:
+        return _slack(alpha, sprt_figures(h0, -depth, height, max_samples).p_upper)
+
+    @cache
+    def beta_slack(height: float, depth: float) -> float:
+        return _slack(beta, sprt_figures(h1, -depth, height, max_samples).p_lower)
+
+    upper, lower = _Limit(h0, 1, alpha, max_samples), _Limit(h1, -1, beta, max_samples)
+    turns = (upper, lower, alpha_slack), (lower, upper, beta_slack)
+    for _ in range(ROUGH_ROUNDS):
+        for limit, other, slack in turns:
+            limit.approach(partial(slack, other.distance))
+    for _ in range(MOST_ROUNDS):
+        before = lower.distance, upper.distance
+        for limit, other, slack in turns:
+            if not limit.move_out(partial(slack, other.distance), other.distance):
+                return None
+        if (lower.distance, upper.distance) == before:
+            return -lower.distance, upper.distance
+    return None
+
+
+def _slack(bound: float, error: float) -> float:
+    return math.log(bound) - (math.log(error) if error > 0 else LOG_ZERO)
+
+
+class _Limit:
+    """One limit, on the side `sign` of 0. Steps with the law `step` must reach it at most `bound` often."""
+
+    def __init__(self, step: Step, sign: int, bound: float, max_samples: int | None) -> None:
+        self.step, self.sign = step, sign
+        self.farthest = FARTHEST - math.log(bound) if max_samples else None
+        self.guess = -math.log(bound) - OVERSHOOT * step.spread
+        self.distance = float(f"{NEAREST * min(step.spread, 1):.0e}")
+        self.is_placed = False
+
+    def approach(self, slack: Slack) -> None:
+        """Try one place that should be just too near, move there if it is, and improve the guess.
+
+        This spares the exact searches of the first rounds, which the later ones would only undo.
+        """
+        place = max(self.guess - SHORTFALL, self.distance)
+        if slack(place) < -ROUNDING:
+            self.distance = place
+        self.guess = place - min(max(slack(place), -1), 1)  # the slack's slope is about 1
+
+    def move_out(self, slack: Slack, other_distance: float) -> bool:
+        """Move to the nearest place at which the error is within its bound, and tell whether there is one."""
+        if self.is_placed and slack(self.distance) >= -ROUNDING:
+            return True
+        if self.farthest and slack(self.farthest) < 0:
+            return False
+        start = self.distance if self.is_placed else max(self.guess, self.distance)
+        among_sums = self._among_sums(slack, start, other_distance) if self.step.discrete else None
+        self.distance = among_sums or self._by_secants(slack, start)
+        self.is_placed = True
+        return True
+
+    def _by_secants(self, slack: Slack, start: float) -> float:
+        found = crossing(lambda at: slack(at) - TOLERANCE, Crossing(start, 1.0), self.distance, TOLERANCE)
+        return found.point * (1 + CLEARANCE) if found.jumps else found.point
+
+    def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float | None:
+        """Return a short decimal just past the sum at which the error falls within its bound.
+
+        The error changes only at sums that can be reached. None means that too few of them were listed.
+        """
+
+        def is_enough(distance: float) -> bool:
+            return slack(distance) >= -ROUNDING
+
+        near = far = start
+        stride = 1.5 * min(abs(slack(start)), 2) + min(self.step.spread / 100, SHORTFALL)
+        while not is_enough(far):
+            near, far, stride = far, far + stride, 2 * stride
+        while near > self.distance and is_enough(near):
+            far, near, stride = near, max(near - stride, self.distance), 2 * stride
+
+        sums = [0.0, *self._reachable(far + self.step.spread, other_distance).tolist()]
+        sums.append(max(far, sums[-1]) + self.step.spread / 2)
+        first = max(bisect_left(sums, near), 1)
+        place = bisect_left(sums, True, first, max(bisect_left(sums, far), first), key=is_enough)
+        distance = _short_decimal(sums[place - 1], sums[place])
+        is_in_gap = is_enough(distance) and abs(slack(sums[place]) - slack(distance)) < UNLISTED_CHANGE
+        return distance if is_in_gap else None
+
+    def _reachable(self, distance: float, other_distance: float) -> Array:
+        """Return, in order, the distances from 0 of the likely sums on this side, up to `distance`."""
+        lower, upper = sorted((self.sign * distance, -self.sign * other_distance))
+        walk = Walk(lower, upper, restarts=False)
+        span = lattice_span([self.step])
+        if span and (upper - lower) / span <= MOST_LISTED:
+            sums = lattice_states(walk, span)
+        else:
+            sums = likely_states(walk, [self.step], MOST_LISTED)
+        distances = (self.sign * sums)[:: self.sign]
+        return distances[distances > 0]
+
+
+def _short_decimal(low: float, high: float) -> float:
+    """Return the number with the fewest digits in the middle half of the interval."""
+    middle = (low + high) / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next(number for number in rounded if abs(number - middle) <= (high - low) / 4)
