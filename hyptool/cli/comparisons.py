@@ -69,7 +69,7 @@ class Delivery:
         with open_matrix(files, sheet, self.job.request) as matrix:
             table = matrix.table
             format = choose_format(self.format, self.output, table.layout)
-            wanted = SHOWN_OF_MATRIX if format == "table" else COLUMNS[1:]
+            wanted = SHOWN_OF_MATRIX if format == "table" and self.output is None else COLUMNS[1:]
             plotted = matrix.of_no_rows()
             names = [name for name, _ in _columns(plotted, wanted)]
             encoder = Encoder(table.layout, names, format, self.header, featured=[0])

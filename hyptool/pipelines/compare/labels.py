@@ -1,5 +1,6 @@
 """The arms' labels: which is the control, the order of the treatments, and labels that look mistyped."""
 
+import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -71,7 +72,7 @@ def _without_near_duplicates(spellings: Iterable[str]) -> list[str]:
 
 
 def _plain(label: str) -> str:
-    return "".join(label.split()).casefold()
+    return "".join(unicodedata.normalize("NFKC", label).split()).casefold()
 
 
 def _sorted(labels: list[str]) -> list[str]:

@@ -135,6 +135,7 @@ def test_the_control_and_the_order_of_treatments(labels, named, order):
         ("a,1,u|A,2,v|b,3,w", {}, "'A' and 'a', which differ only in case or spaces"),
         ("a,1,u|a ,2,v|b,3,w", {}, "'a' and 'a ', which differ"),
         ("a b,1,u|ab,2,v", {}, "differ only in case or spaces"),
+        ("caf\xe9,1,u|cafe\u0301,2,v", {}, "Spell each arm in one way"),
         ("1,1,u|1.0,2,v", {}, "the same number"),
         ("a,1,u|a,2,v|,3,w", {}, "only the arm 'a'"),
         ("a,1,u|b,2,v", {"control": "c"}, "there is no arm 'c'"),
@@ -157,7 +158,7 @@ def test_the_control_and_the_order_of_treatments(labels, named, order):
     ids=lambda value: str(value)[:30],
 )
 def test_mistakes(rows, options, message, tmp_path):
-    (tmp_path / "t.csv").write_text("arm,y,id\n" + rows.replace("|", "\n"))
+    (tmp_path / "t.csv").write_text("arm,y,id\n" + rows.replace("|", "\n"), "utf-8")
     with pytest.raises(hyptool.HyptoolError, match=re.escape(message)):
         hyptool.compare(tmp_path / "t.csv", **{"arm": "arm", "column": "y"} | options)
 
