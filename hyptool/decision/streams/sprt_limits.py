@@ -11,6 +11,8 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache, partial
 
+import numpy as np
+
 from hyptool.numerics.exact import Array
 from hyptool.probability.walks.limits import Crossing, crossing
 from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
@@ -69,7 +71,7 @@ class _Limit:
     """One limit, on the side `sign` of 0. Steps with the law `step` must reach it at most `bound` often."""
 
     def __init__(self, step: Step, sign: int, bound: float, max_samples: int | None) -> None:
-        self.step, self.sign = step, sign
+        self.step, self.sign, self.max_samples = step, sign, max_samples
         self.farthest = FARTHEST - math.log(bound) if max_samples else None
         self.guess = -math.log(bound) - OVERSHOOT * step.spread
         self.distance = float(f"{NEAREST * min(step.spread, 1):.0e}")
@@ -129,13 +131,31 @@ class _Limit:
         """Return, in order, the distances from 0 of the likely sums on this side, up to `distance`."""
         lower, upper = sorted((self.sign * distance, -self.sign * other_distance))
         walk = Walk(lower, upper, restarts=False)
-        span = lattice_span([self.step])
-        if span and (upper - lower) / span <= MOST_LISTED:
-            sums = lattice_states(walk, span)
-        else:
-            sums = likely_states(walk, [self.step], MOST_LISTED)
+        sums = _all_sums(walk, self.step, self.max_samples) if self.max_samples else None
+        if sums is None:
+            span = lattice_span([self.step])
+            if span and (upper - lower) / span <= MOST_LISTED:
+                sums = lattice_states(walk, span)
+            else:
+                sums = likely_states(walk, [self.step], MOST_LISTED)
         distances = (self.sign * sums)[:: self.sign]
-        return distances[distances > 0]
+        return distances[distances > self.step.tie]
+
+
+def _all_sums(walk: Walk, step: Step, most_steps: int) -> Array | None:
+    """Return in order every sum that so many steps reach between the barriers, or None if they are many."""
+
+    def without_repeats(sums: Array) -> Array:
+        sums = np.sort(sums[(sums > walk.lower) & (sums < walk.upper)])
+        return sums[np.diff(sums, prepend=-np.inf) > step.tie]
+
+    layers, count = [np.zeros(1)], 0
+    for _ in range(most_steps):
+        count += max(len(layers[-1]), 1)
+        if count > MOST_LISTED or len(step.values) > MOST_LISTED:
+            return None
+        layers.append(without_repeats(np.add.outer(layers[-1], step.values)))
+    return without_repeats(np.concatenate(layers))
 
 
 def _short_decimal(low: float, high: float) -> float:
