@@ -94,7 +94,7 @@ class Criterion(NamedTuple):
     def hold(self, problem: Problem, rule: Rule) -> Solution:
         """Return the errors under this problem of a rule that `solve` gave for another, coins included."""
         model = problem.model
-        return held_solution(model, rule, model.given_rule)
+        return held_solution(model, rule, model.given_test if self.is_significance_test else model.given_rule)
 
     def lacks(self, problem: Problem) -> list[str]:
         """Return the keys that it needs and the problem does not have."""

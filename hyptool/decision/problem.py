@@ -130,6 +130,10 @@ class Model(ABC):
     def given_rule(self, statistic: str, region: Region) -> Solution:
         """Return the errors of the rule that alarms where the named statistic lies in the region."""
 
+    def given_test(self, statistic: str, region: Region) -> Solution:
+        """Return the errors of a region as a significance test reckons them: with `clt`, approximately."""
+        return self.given_rule(statistic, region)
+
     @abstractmethod
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
         """Return the largest tail region with P_FA <= alpha. With `randomize`, a coin spends what is left."""
@@ -257,6 +261,14 @@ class StreamKeys(NamedTuple):
         return [key for key, value in self._asdict().items() if not isinstance(value, bool | None)]
 
 
+class NamedValue(NamedTuple):
+    """One name of a spec's `let`."""
+
+    name: str
+    expression: str | None  # as it was written, unless that was a plain number
+    value: Exact
+
+
 @dataclass(frozen=True)
 class Problem:
     """The keys of a spec; None where it leaves one out."""
@@ -275,4 +287,5 @@ class Problem:
     beta: Exact | None = None
     effect: Exact | None = None
     stream: StreamKeys = StreamKeys()  # noqa: RUF009
+    let: tuple[NamedValue, ...] = ()
     written: object = None  # the spec's own tree, from which a rule is saved

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, has_significance_test
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.problem import NamedValue, Problem, Tail
 from hyptool.numerics.numbers import format_number
 
 TAILS = {
@@ -17,7 +17,8 @@ TAILS = {
 
 
 def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[str, str]]:
-    facts = problem.model.facts()
+    facts = [("Let", "; ".join(map(_definition, problem.let)))] if problem.let else []
+    facts += problem.model.facts()
     if priors := problem.priors:
         facts.append(
             ("Priors", f"P(H0) = {format_number(priors.h0, 12)}, P(H1) = {format_number(priors.h1, 12)}")
@@ -41,3 +42,9 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         readers = [name for name, criterion in CRITERIA.items() if unused[0] in criterion.stream_keys]
         facts.append(("Not used", f"{', '.join(unused)}: {unused[0]} is for the rule {' or '.join(readers)}"))
     return facts
+
+
+def _definition(named: NamedValue) -> str:
+    """Return a name with its value, as in `pulses = 10` or `snr = 13dB = 19.9526231497`."""
+    value = format_number(named.value, None if named.value.denominator == 1 else 12)
+    return " = ".join(filter(None, (named.name, named.expression, value)))

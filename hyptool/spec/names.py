@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from hyptool.decision.problem import NamedValue
 from hyptool.errors import quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.expressions import FUNCTIONS, NAME
@@ -82,3 +83,11 @@ def _words(node: Node) -> Iterator[str]:
     elif isinstance(node.value, dict | list):
         for item in node.value.values() if isinstance(node.value, dict) else node.value:
             yield from _words(item)
+
+
+def named_values(tree: Node) -> tuple[NamedValue, ...]:
+    """Return each name of `let` for the report. The tree must come from `with_names`."""
+    return tuple(
+        NamedValue(name, node.value if node.is_expression() else None, tree.names[name])
+        for name, node in definitions(tree).items()
+    )

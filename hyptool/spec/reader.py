@@ -24,7 +24,7 @@ from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Doma
 from hyptool.probability.shares import MOST_ROUNDING, normalised
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
-from hyptool.spec.names import with_names
+from hyptool.spec.names import named_values, with_names
 from hyptool.spec.overrides import Settings, with_settings
 from hyptool.spec.streams import check_suits_streams, read_stream_keys
 from hyptool.spec.tree import Node, from_python, one_of
@@ -96,7 +96,8 @@ def _text(spec: str | os.PathLike[str], name: str) -> str:
 
 def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     """A `model` already read from the same keys is used again."""
-    fields = with_names(source.tree).fields(KEYS, "h0: normal(0, 1)")
+    tree = with_names(source.tree)
+    fields = tree.fields(KEYS, "h0: normal(0, 1)")
     rules = _rules(fields["rule"]) if "rule" in fields else ()
     check_suits_streams(fields, rules)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
@@ -125,6 +126,7 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
         stream=read_stream_keys(fields, "alpha" in fields and _per_second(fields["alpha"]) is not None),
+        let=named_values(tree),
         written=source.tree,
     )
     for rule in problem.rules:

@@ -135,6 +135,14 @@ def test_a_held_rule_keeps_both_its_coins(rates):
     "spec",
     [
         {"h0": "table({a: .7, b: .2, c: .1})", "h1": "table({a: .1, b: .3, c: .6})", "alpha": 0.2},
+        {
+            "h0": "bernoulli(0.2)",
+            "h1": "bernoulli(0.4)",
+            "samples": 30,
+            "alpha": 0.05,
+            "tail": "right",
+            "approximation": "clt",
+        },
         {"h0": "laplace(0, 1)", "h1": "laplace(1, 1)", "samples": 3, "alpha": 0.01},
         {"data": SCORES, "alpha": 0.1},
     ],

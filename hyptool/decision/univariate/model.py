@@ -206,14 +206,27 @@ class OneVariable(Model):
         only_moments = len(self.laws) < len(self.hypotheses)
         if only_moments and not self.clt:
             raise HyptoolError("moments serve only significance tests. Give h0's law, or approximation: clt.")
-        laws = self.test_laws if only_moments else self.statistic.laws
+        return self._region_errors(statistic, region, approximate=only_moments)
+
+    def given_test(self, statistic: str, region: Region) -> Solution:
+        if self.clt:
+            return self._region_errors(statistic, region, approximate=True)
+        if isinstance(self.h0, Moments):
+            raise HyptoolError(
+                "a held rule needs h0's law, not just moments. Give it, or approximation: clt."
+            )
+        return self.given_rule(statistic, region)
+
+    def _region_errors(self, statistic: str, region: Region, approximate: bool) -> Solution:
+        """Return the errors of a region of the sum or mean, from its laws or their normal approximations."""
+        laws = self.test_laws if approximate else self.statistic.laws
         labels, discrete = laws[0].labels, laws[0].discrete
         inside = half_open_intervals(region, discrete, labels)
         outside = half_open_intervals(complement(region, labels), discrete, labels)
         rates = Zones.of((inside, ALARM), (outside, QUIET)).rates(laws)
         error = relative_error(laws, rates, np.concatenate(inside))
         rule = Rule(statistic, region, labels=labels)
-        solution = Solution(lambda: rule, rates, error, method="clt" if only_moments else "exact")
+        solution = Solution.of_batch(lambda: [rule], rates, error, method="clt" if approximate else "exact")
         return self._with_convolution_errors(solution, laws)
 
     def _with_convolution_errors(self, solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
