@@ -16,7 +16,7 @@ from hyptool.pipelines.compare.labels import spellings_in
 from hyptool.pipelines.compare.request import Name, Request
 from hyptool.pipelines.compare.values import check_exposures, check_values
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.read.edited import emptied
+from hyptool.tables.read.edited import EditedBatch, emptied
 from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.groups import group_columns, group_labels
 from hyptool.tables.read.labels import Labels
@@ -123,10 +123,11 @@ class RowReader:
         if self.arm is None:
             strata = group_labels(batch, self.by)
         else:
-            arms = batch.labels(self.arm)
-            spellings = spellings_in(batch, self.arm, arms)
+            with_arms = EditedBatch(batch, {self.arm: batch.cells(self.arm)})  # finds the cells only once
+            arms = with_arms.labels(self.arm)
+            spellings = spellings_in(with_arms, self.arm, arms)
             counted &= arms.codes >= 0
-            strata = group_labels(batch, [*self.by, self.arm]) if self.by else arms
+            strata = group_labels(with_arms, [*self.by, self.arm]) if self.by else arms
         series = self._series(batch)
         if not counted.all():
             strata = _of_rows(strata, counted)
