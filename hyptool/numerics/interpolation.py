@@ -17,27 +17,30 @@ CHECKED_COEFFICIENTS = 6
 
 
 @ignore_float_errors
-def interpolated(function: Callable[[Array], Array], x: Array, tolerance: float) -> Array:
-    """Return function(x) to within the absolute `tolerance`, for x that is sorted and has no repeats."""
+def interpolated(function: Callable[[Array], Array], x: Array, tolerance: float, whole: bool = False) -> Array:
+    """Return function(x) to within the absolute `tolerance`, for x that is sorted and has no repeats.
+
+    With `whole`, the function is defined only at whole numbers, so the nodes are the nearest of those.
+    """
     if len(x) < SHORTEST_RUN:
         return function(x)
-    nodes = chebyshev.chebpts2(NODES)
-    to_coefficients = np.linalg.inv(chebyshev.chebvander(nodes, NODES - 1))
     values = np.empty(len(x))
     fitted = np.zeros(len(x), bool)
     runs = [(0, len(x))]
     while runs:
         low, high = as_floats([(x[start], x[stop - 1]) for start, stop in runs]).T
-        points = np.clip(low + (high - low) * (nodes[:, None] + 1) / 2, low, high)
+        points = _nodes(low[:, None], high[:, None], whole)
         at_nodes = function(points.ravel()).reshape(points.shape)
-        coefficients = to_coefficients @ at_nodes
-        allowed = tolerance + 8 * EPSILON * np.abs(at_nodes).min(axis=0)
-        converged = np.abs(coefficients[-CHECKED_COEFFICIENTS:]).max(axis=0) < allowed
+        places = 2 * (points - low[:, None]) / (high - low)[:, None] - 1
+        to_coefficients = np.linalg.pinv(chebyshev.chebvander(places, NODES - 1))
+        coefficients = np.einsum("rcn,rn->rc", to_coefficients, at_nodes)
+        allowed = tolerance + 8 * EPSILON * np.abs(at_nodes).min(axis=1)
+        converged = np.abs(coefficients[:, -CHECKED_COEFFICIENTS:]).max(axis=1) < allowed
         halves = []
         for run, (start, stop) in enumerate(runs):
             if converged[run]:
                 shares = (x[start:stop] - low[run]) / (high[run] - low[run])
-                values[start:stop] = chebyshev.chebval(2 * shares - 1, coefficients[:, run])
+                values[start:stop] = chebyshev.chebval(2 * shares - 1, coefficients[run])
                 fitted[start:stop] = True
             elif stop - start >= 2 * SHORTEST_RUN:
                 middle = (start + stop) // 2
@@ -46,3 +49,10 @@ def interpolated(function: Callable[[Array], Array], x: Array, tolerance: float)
     if not fitted.all():
         values[~fitted] = function(x[~fitted])
     return values
+
+
+def _nodes(low: Array, high: Array, whole: bool) -> Array:
+    """Return Chebyshev's nodes, in a row for each run."""
+    points = np.clip(low + (high - low) * (chebyshev.chebpts2(NODES) + 1) / 2, low, high)
+    counts = np.arange(NODES)
+    return as_floats(np.clip(np.rint(points), low + counts, high - counts[::-1]) if whole else points)

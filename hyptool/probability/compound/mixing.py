@@ -6,7 +6,6 @@
 3. The range is cut into panels on the scale of the mixing law, which the quadrature refines as it needs.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -84,13 +83,12 @@ class Mixing:
         return as_floats(self.grid[np.minimum(places, len(self.grid) - 1)])
 
     @ignore_float_errors
-    def log_means(
-        self, log_function: LogIntegrand, count: int, jumps: Callable[[], Array] | None = None
-    ) -> tuple[Array, Array]:
-        """Return the logs of the means of `count` functions of theta, and the errors of those logs.
+    def log_means(self, log_function: LogIntegrand, breaks: Array) -> tuple[Array, Array]:
+        """Return the logs of the means of several functions of theta, and the errors of those logs.
 
-        `jumps()`, if given, has a row for each function, with any theta at which that function jumps.
+        `breaks` has a row for each function, with any theta at which that function has a jump or a spike.
         """
+        count = len(breaks)
         owners = np.arange(count)[:, None]
         if self.is_listed:
             logs = log_function(owners, np.tile(self.grid, (count, 1))) + self.law.log_density(self.grid)
@@ -105,9 +103,7 @@ class Mixing:
         def log_integrand(owner: Array, theta: Array) -> Array:
             return as_floats(log_function(owner, theta) + self.law.log_density(theta))
 
-        edges = np.tile(self._edges(), (count, 1))
-        if jumps:
-            edges = np.sort(np.hstack([edges, jumps()]), axis=1)
+        edges = np.sort(np.hstack([np.tile(self._edges(), (count, 1)), breaks]), axis=1)
         log_mean, log_error = log_integrals(log_integrand, self._panels(edges), log_known)
         log_error = np.logaddexp(log_error, log_sum(log_beyond + log_changes))
         return log_mean, error_in_log(log_mean, log_error)

@@ -4,7 +4,6 @@ Each density, tail and interval is an integral of its own, so a small one keeps 
 """
 
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cached_property, partial
 
 import numpy as np
@@ -24,9 +23,10 @@ from hyptool.numerics.exact import (
 )
 from hyptool.numerics.interpolation import interpolated
 from hyptool.numerics.logspace import Tails, both_tails, magnitude
-from hyptool.numerics.roots import Bracket, find_root
 from hyptool.probability.compound.conditional import Conditional
+from hyptool.probability.compound.crossings import CENTER, Crossings, positions
 from hyptool.probability.compound.mixing import Mixing
+from hyptool.probability.compound.total_moments import total_moments
 from hyptool.probability.distribution import TOO_SMALL, Distribution
 
 ONE_AT_A_TIME = (
@@ -40,6 +40,7 @@ LOG_MOSTLY = np.log(0.9)  # the complement of a larger tail would be short of di
 LOG_FAR_TAIL = np.log(1e-7)  # a search may stray to a tail below this that cannot be computed
 FARTHEST_CORNER = 1e100
 STEP_SHARE = 1e-5  # of |x|: the half-width of an interval whose probability stands for the density
+END_MAGNIFICATION = 10  # an integral may lie wholly near an end, such as p = 1, where theta is coarse
 MOST_FEATURES = 300
 
 LogOf = Callable[..., Array]  # the log of a probability or density, from a law and points
@@ -66,22 +67,24 @@ class Compound(Distribution):
         self.discrete = typical.discrete
         self.center = as_floats(centers[1])
         self.spread = as_floats(np.hypot(spreads[1], np.ptp(centers) / 2))
-        of_mixing_law = np.abs(mixing_law.center) / mixing_law.spread  # the nodes of theta are rounded too
-        of_conditional = np.max(typical.condition_number()) + np.abs(centers / spreads)[1]
-        self._condition_number = as_floats(of_mixing_law + of_conditional)
+        self._condition_number = as_floats(np.max(typical.condition_number()) + self._rounding_of_theta())
 
-        lows, highs = self._supports_at(self.mixing.grid)
-        self._support_moves = not self.discrete and not (
-            np.all(lows == lows[0]) and np.all(highs == highs[0])
-        )
+        self.crossings = Crossings(mixing_law, conditional, self.mixing.grid)
+        lows, highs, _ = self.crossings.on_grid
         goes_on = self.mixing.grid[[0, -1]] != as_floats(mixing_law.support)
         self.support = as_floats(0 - _upper_limit(-lows, goes_on)), _upper_limit(highs, goes_on)
         self._known_tails: dict[bytes, Tails] = {}  # a design asks for those at its boundary several times
 
-    def _supports_at(self, theta: Array) -> Array:
-        """Return the ends of the conditional law's support, in two rows with a column for each theta."""
-        low, high, _ = np.broadcast_arrays(*self.conditional.at(as_batch(theta)).support, theta)
-        return np.stack([low, high])
+    def _rounding_of_theta(self) -> float:
+        """Return the factor by which the integrand magnifies a relative rounding error in theta."""
+        _, _, center, spread = positions(self.conditional, self.mixing.typical_values()[1:2])
+        in_body = abs(self.mixing.center) / self.mixing.spread + (np.abs(center) / spread).item()
+        ends = as_floats(self.mixing.ends)
+        at_ends = self.mixing.grid[[0, -1]][np.isfinite(ends) & (ends != 0)]
+        if self.mixing_law.discrete or not len(at_ends):
+            return float(in_body)
+        _, _, centers, spreads = positions(self.conditional, at_ends)
+        return float(in_body + END_MAGNIFICATION * (np.abs(centers) / spreads).max())
 
     def _log_means(self, log_of: LogOf, *points: Array) -> tuple[Array, Array]:
         """Return the log of the mean over theta of exp(log_of(law, *points)), and the error of that log."""
@@ -91,33 +94,12 @@ class Compound(Distribution):
                 own_points = (np.broadcast_to(each[owner], theta.shape).ravel() for each in block)
                 return log_of(self.conditional.at(as_batch(theta.ravel())), *own_points).reshape(theta.shape)
 
-            jumps = partial(self._crossings, block) if self._support_moves else None
-            return self.mixing.log_means(log_function, len(block[0]), jumps)
+            return self.mixing.log_means(log_function, self.crossings.of(block))
 
         starts = range(0, len(points[0]), AT_ONCE)
         blocks = [of_block([each[start : start + AT_ONCE] for each in points]) for start in starts]
         logs, errors = np.hstack([np.empty((2, 0)), *blocks])
         return logs, errors
-
-    def _crossings(self, points: list[Array]) -> Array:
-        """Return, in a row for each integral, the theta at which an end of the support passes its points."""
-        grid = self.mixing.grid
-        found = []
-        for x in points:
-            for end, on_grid in enumerate(self._supports_at(grid)):
-                passes = np.diff(on_grid > x[:, None], axis=1)
-                cells = np.argsort(~passes, axis=1, kind="stable")[:, : passes.sum(axis=1).max()]
-                sign = np.where(on_grid[cells] > x[:, None], -1, 1)
-
-                def excess(theta: Array, end: int = end, x: Array = x, sign: Array = sign) -> Array:
-                    return as_floats(sign * (self._supports_at(theta)[end] - x[:, None]))
-
-                low = grid[cells]
-                high = np.where(np.take_along_axis(passes, cells, axis=1), grid[cells + 1], low)
-                if cells.size:
-                    found.append(find_root(excess, Bracket(low, high, excess(low), excess(high))).low)
-        edges = np.hstack([np.empty((len(points[0]), 0)), *found])
-        return np.ceil(edges) if self.mixing_law.discrete else edges
 
     def _rounding_error(self, logs: Array) -> Array:
         size = magnitude(logs)
@@ -136,18 +118,21 @@ class Compound(Distribution):
 
     def _at_distinct(self, function: Callable[[Array], Array], x: Array) -> Array:
         values, index = np.unique(x, return_inverse=True)
-        logs = function(values) if self.discrete else interpolated(function, values, INTERPOLATION_ERROR)
+        logs = interpolated(function, values, INTERPOLATION_ERROR, whole=self.discrete)
         return as_floats(logs[index].reshape(x.shape))
 
     def _log_density(self, x: Array) -> Array:
         """Return the log density, or NaN where it cannot be computed."""
 
-        def integrated(points: Array) -> Array:
-            logs, errors = self._log_means(_log_density_of, points)
-            inaccurate = ~(errors <= WORST_DENSITY_ERROR + self._rounding_error(logs))
-            return recomputed_where(logs, inaccurate, self._log_density_from_intervals, points)
+        return self._at_distinct(self._integrated_log_density, x)
 
-        return self._at_distinct(integrated, x)
+    def _integrated_log_density(self, x: Array) -> Array:
+        logs = np.full(len(x), np.nan)
+        traceable = ~self.crossings.are_below_resolution(x)
+        found, errors = self._log_means(_log_density_of, x[traceable])
+        accurate = errors <= WORST_DENSITY_ERROR + self._rounding_error(found)
+        logs[traceable] = np.where(accurate, found, np.nan)
+        return recomputed_where(logs, np.isnan(logs), self._log_density_from_intervals, x)
 
     def _log_density_from_intervals(self, x: Array) -> Array:
         """Return the log of probability over width, or NaN unless that is the same for two short intervals.
@@ -200,9 +185,9 @@ class Compound(Distribution):
         return self._condition_number
 
     def corners(self) -> list[Array]:
-        if not self._support_moves:
+        if self.discrete or not self.crossings.support_moves:
             return list(self.support)
-        ends = self._supports_at(self._marked_values())
+        ends = positions(self.conditional, self._marked_values())[:CENTER]
         return [*self.support, *map(as_floats, distinct(ends[np.abs(ends) < FARTHEST_CORNER]))]
 
     def _marked_values(self) -> Array:
@@ -222,8 +207,7 @@ class Compound(Distribution):
         marked = self._marked_values()
         if not len(marked):
             return marked
-        law = self.conditional.at(as_batch(marked))
-        centers, spreads, _ = np.broadcast_arrays(law.center, law.spread, marked)
+        _, _, centers, spreads = positions(self.conditional, marked)
         if self.mixing_law.discrete:  # a peak for each outcome, if they do not overlap
             apart = np.abs(np.diff(centers)) > spreads[1:]
             return distinct(centers[1:][apart], (centers[1:] + centers[:-1])[apart] / 2)
@@ -235,30 +219,8 @@ class Compound(Distribution):
 
     @cached_property
     def _moments(self) -> tuple[Exact | None, Exact | None]:
-        """The mean and the variance, by the laws of total expectation and total variance."""
-        mean, variance = self.conditional.at(as_batch(self.mixing.grid)).moments()
-        if mean is None:
-            return None, None
-        above = self._mean_of(lambda mean, _: np.maximum(mean - self.center, 0))
-        below = self._mean_of(lambda mean, _: np.maximum(self.center - mean, 0))
-        if above is None or below is None:
-            return None, None
-        shift = above - below
-        overall = float(self.center) + (shift if abs(shift) > self.tail_error * above else 0)
-        if variance is None:
-            return Fraction(overall), None
-        total = self._mean_of(lambda mean, variance: variance + (mean - overall) ** 2)
-        return Fraction(overall), None if total is None else Fraction(total)
-
-    def _mean_of(self, function: Callable[[Array, Array], Array]) -> float | None:
-        """Return the mean of a function of the conditional mean and variance, or None if it diverges."""
-
-        def log_function(_: Array, theta: Array) -> Array:
-            moments = map(as_floats, self.conditional.at(as_batch(theta)).moments())
-            return np.broadcast_to(np.log(np.minimum(function(*moments), 1e308)), theta.shape)
-
-        (log_mean,), (error,) = self.mixing.log_means(log_function, 1)
-        return float(np.exp(log_mean)) if error <= self.tail_error and log_mean < 700 else None
+        tolerance = self.tail_error + float(self._rounding_error(as_floats(1)))
+        return total_moments(self.mixing, self.conditional, float(self.center), tolerance)
 
     def draw(self, random: Random, size: Shape) -> Array:
         return self.conditional.draw(random, self.mixing_law.draw(random, size), self.mixing_law.discrete)
