@@ -135,6 +135,8 @@ class SampleSizing(Sizing):
         if self.varies == "draws":
             return {"Counts": "items drawn from one lot, without replacement"}
         trials = model.laws[0].trials if model.laws else None
+        if not model.independent and trials is None:
+            return {"Counts": "observations of one group, which all share one draw of the unknown"}
         if trials is None:
             return {"Counts": "independent observations of one group, against a known H0"}
         counted = "single trials"

@@ -11,11 +11,12 @@ No term is negative, so nothing cancels, and a long sum is taken from its interp
 """
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ln, recomputed_where
-from hyptool.numerics.interpolation import interpolated
+from hyptool.numerics.interpolation import Interpolant
 from hyptool.numerics.logspace import Tails, both_tails, log_power
 from hyptool.numerics.quadrature import WholePanels, log_integrals
 from hyptool.numerics.special import log_beta_tails, log_binomial_term, log_gamma_tails, log_poisson_term
@@ -47,10 +48,14 @@ class GammaNoncentral(Distribution):
         return list(np.broadcast_arrays(*map(as_floats, values)))
 
     def _log_density(self, x: Array) -> Array:
-        if self.center.ndim:
-            return self._summed_log_density(x)
-        points, index = np.unique(x, return_inverse=True)
-        return interpolated(self._summed_log_density, points, INTERPOLATION_ERROR)[index].reshape(x.shape)
+        return self._summed_log_density(x) if self.center.ndim else self._density(x)
+
+    @cached_property
+    def _density(self) -> Interpolant:
+        center, spread = float(self.center), float(self.spread)
+        return Interpolant(
+            self._summed_log_density, center, spread, as_floats(self.support), INTERPOLATION_ERROR
+        )
 
     def _summed_log_density(self, x: Array) -> Array:
         z, a, shape, odds = self._in_gamma_units(x)

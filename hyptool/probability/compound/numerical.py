@@ -21,8 +21,8 @@ from hyptool.numerics.exact import (
     ignore_float_errors,
     recomputed_where,
 )
-from hyptool.numerics.interpolation import interpolated
-from hyptool.numerics.logspace import Tails, both_tails, magnitude
+from hyptool.numerics.interpolation import Interpolant
+from hyptool.numerics.logspace import Tails, both_tails, log_within, magnitude
 from hyptool.probability.compound.conditional import Conditional
 from hyptool.probability.compound.crossings import CENTER, Crossings, positions
 from hyptool.probability.compound.mixing import Mixing
@@ -37,6 +37,7 @@ AT_ONCE = 128  # integrals, which limits the size of the arrays of nodes
 WORST_DENSITY_ERROR = 1e-7  # relative; a density that is less certain is unknown
 INTERPOLATION_ERROR = 2e-11  # in a log
 LOG_MOSTLY = np.log(0.9)  # the complement of a larger tail would be short of digits
+LOG_NARROW = np.log(0.02)  # a difference with less than this share of its tail would pass `tail_error`
 LOG_FAR_TAIL = np.log(1e-7)  # a search may stray to a tail below this that cannot be computed
 FARTHEST_CORNER = 1e100
 STEP_SHARE = 1e-5  # of |x|: the half-width of an interval whose probability stands for the density
@@ -73,7 +74,6 @@ class Compound(Distribution):
         lows, highs, _ = self.crossings.on_grid
         goes_on = self.mixing.grid[[0, -1]] != as_floats(mixing_law.support)
         self.support = as_floats(0 - _upper_limit(-lows, goes_on)), _upper_limit(highs, goes_on)
-        self._known_tails: dict[bytes, Tails] = {}  # a design asks for those at its boundary several times
 
     def _rounding_of_theta(self) -> float:
         """Return the factor by which the integrand magnifies a relative rounding error in theta."""
@@ -116,15 +116,23 @@ class Compound(Distribution):
             )
         return np.where(inaccurate, TOO_SMALL, np.minimum(logs, 0))
 
-    def _at_distinct(self, function: Callable[[Array], Array], x: Array) -> Array:
-        values, index = np.unique(x, return_inverse=True)
-        logs = interpolated(function, values, INTERPOLATION_ERROR, whole=self.discrete)
-        return as_floats(logs[index].reshape(x.shape))
+    def _interpolant(self, function: Callable[[Array], Array]) -> Interpolant:
+        center, spread, ends = float(self.center), float(self.spread), as_floats(self.support)
+        return Interpolant(function, center, spread, ends, INTERPOLATION_ERROR, whole=self.discrete)
+
+    @cached_property
+    def _density(self) -> Interpolant:
+        return self._interpolant(self._integrated_log_density)
+
+    @cached_property
+    def _tails(self) -> list[Interpolant]:
+        """The logs of the lower tail and of the upper."""
+        sides = _log_lower_of, _log_upper_of
+        return [self._interpolant(partial(self._log_probabilities, log_of)) for log_of in sides]
 
     def _log_density(self, x: Array) -> Array:
         """Return the log density, or NaN where it cannot be computed."""
-
-        return self._at_distinct(self._integrated_log_density, x)
+        return self._density(x)
 
     def _integrated_log_density(self, x: Array) -> Array:
         logs = np.full(len(x), np.nan)
@@ -149,34 +157,30 @@ class Compound(Distribution):
 
     def _log_tail(self, x: Array, is_lower: Array) -> Array:
         logs = np.empty(x.shape)
-        for log_of, chosen in ((_log_lower_of, is_lower), (_log_upper_of, ~is_lower)):
-            logs[chosen] = self._at_distinct(partial(self._log_probabilities, log_of), x[chosen])
+        for tail, chosen in zip(self._tails, (is_lower, ~is_lower), strict=True):
+            logs[chosen] = tail(x[chosen])
         return logs
 
     def _log_tails(self, x: Array) -> Tails:
-        points, index = np.unique(x, return_inverse=True)
-        key = points.tobytes()
-        tails = self._known_tails.get(key)
-        if tails is None:
-            is_lower = points < self.center
-            logs = self._log_tail(points, is_lower)
-            too_large = logs > LOG_MOSTLY
-            is_lower ^= too_large
-            tails = both_tails(recomputed_where(logs, too_large, self._log_tail, points, is_lower), is_lower)
-            self._known_tails = {key: tails}
-        return tails[0][index].reshape(x.shape), tails[1][index].reshape(x.shape)
+        is_lower = np.asarray(x < self.center)
+        logs = self._log_tail(x, is_lower)
+        too_large = logs > LOG_MOSTLY
+        is_lower = is_lower ^ too_large
+        return both_tails(recomputed_where(logs, too_large, self._log_tail, x, is_lower), is_lower)
 
     @ignore_float_errors
     def log_between(self, low: Array, high: Array) -> Array:
-        """Return log P(low < X <= high): a tail if it reaches an end of the support, or its own integral."""
-        low, high = np.broadcast_arrays(low, high)
+        """Return log P(low < X <= high): a difference of tails or, if that would cancel, its own integral."""
+        low, high = np.broadcast_arrays(*map(np.floor if self.discrete else as_floats, (low, high)))
+        log_p, log_tail = log_within(*zip(*self.log_tails(np.stack([low, high])), strict=True))
+        cancels = (low < high) & (log_p - log_tail < LOG_NARROW) & (log_tail > TOO_SMALL)
+        log_p = recomputed_where(log_p, cancels, self._log_narrow_intervals, low, high)
         least, greatest = self.support
-        from_start = low < least if self.discrete else low <= least
-        to_end = high >= greatest
-        lower, upper = self.log_tails(np.where(from_start, high, np.where(to_end, low, np.inf)))
-        logs = np.where(low < high, np.where(from_start, lower, upper), -np.inf)
-        inner = ~from_start & ~to_end & (low < high)
-        return recomputed_where(logs, inner, partial(self._log_probabilities, _log_between_of), low, high)
+        possible = (low < high) & (low < greatest) & (high >= least if self.discrete else high > least)
+        return np.where(possible & ~cancels, np.maximum(log_p, TOO_SMALL), np.where(possible, log_p, -np.inf))
+
+    def _log_narrow_intervals(self, low: Array, high: Array) -> Array:
+        return self._log_probabilities(_log_between_of, low, high)
 
     def density_error(self, log_density: Array) -> Array:
         return as_floats(self.tail_error / 10 + self._rounding_error(log_density))
