@@ -127,3 +127,19 @@ def test_size_says_what_it_counts():
 def test_what_cannot_be_solved_is_explained(spec, key, options, message):
     with pytest.raises(hyptool.HyptoolError, match=message):
         hyptool.solve(spec, key, **options)
+
+
+def test_any_figure_of_a_chart_is_a_target():
+    spec = SHIFT | {"alpha": None, "tail": None, "rule": "shewhart", "run_length": 500}
+    result = hyptool.solve(spec, "h1.mean", target="delay=5")
+    assert result.value == pytest.approx(z(1 / 500) - z(1 / 5), rel=1e-9)
+    with pytest.raises(hyptool.HyptoolError, match="the best is 1,"):
+        hyptool.solve(spec | {"rule": "cusum"}, "h1.mean", target="delay=0.5")
+
+
+def test_the_snr_for_one_pulse_of_a_fluctuating_target():
+    """Swerling 1 has a power of alpha^(1 / (1 + snr))."""
+    spec = RADAR | {"unknown": {"s": "exponential(mean=snr)"}, "h1": "chi2(2, nc=2 * s)", "samples": 1}
+    assert hyptool.solve(spec, "snr", power=0.9).value == pytest.approx(
+        np.log(1e-6) / np.log(0.9) - 1, rel=1e-8
+    )

@@ -24,13 +24,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
+from hyptool.decision.solving.probes import midway, towards_minimum
 from hyptool.numerics.exact import Array, as_floats
-from hyptool.numerics.roots import midpoint
 
 TIE = 1e-12  # an excess this small is 0
 JUMP = 1e-6  # a larger change of the excess between neighbouring doubles is more than rounding
-FAR = 1000  # in first steps; from this distance on, each step squares the distance instead of doubling it
-HOPELESS = 50  # a side is given up once it is FAR out, and its excess has grown by this much
+DOUBLING_UP_TO = 8  # first steps; from this distance on, each step squares the distance
+# A side is given up this many first steps out, if the figure has settled or its gap has grown by HOPELESS.
+FAR, HOPELESS = 1000, 50
 DEPTH = 8  # a local minimum may lie below the best of three values by this many times their range
 FEWEST_EDGE_STEPS = 8  # towards the end of the valid range, even if the figure is level
 MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local minima without end
@@ -93,7 +94,7 @@ class NearestSolution:
         valid = [value for value in self._values() if not self._is_invalid(value)]
         least = min(map(self._gap, valid))
         ties = [value for value in valid if self._gap(value) <= least + JUMP]
-        return min(ties, key=lambda value: (len(repr(value)), self._distance(value)))
+        return min(ties, key=lambda value: (len(f"{value:g}"), self._distance(value)))
 
     def _refine_closest(self) -> None:
         """Narrow the local minimum that comes closest to the target, however shallow it is."""
@@ -102,7 +103,7 @@ class NearestSolution:
             place = min(range(len(values)), key=lambda place: self._gap(values[place]))
             around = values[max(place - 1, 0)], values[place], values[min(place + 1, len(values) - 1)]
             excesses = as_floats([self.tried[value] for value in around])
-            value = self._inside_wider_gap(*around)
+            value = self._towards_minimum(around)
             has_one_sign = np.isfinite(excesses).all() and len(set(np.sign(excesses))) == 1
             if value is None or not has_one_sign or np.ptp(excesses) < JUMP:
                 return
@@ -135,15 +136,6 @@ class NearestSolution:
 
     def _gap(self, value: float) -> float:
         return math.inf if self._is_invalid(value) else abs(self.tried[value])
-
-    def _middle(self, first: float, second: float) -> float | None:
-        """Return a value between the two, in the middle of their logs if far apart. None if there is none."""
-        low, high = sorted((first, second))
-        if self.equation.whole:
-            middle = math.floor(math.sqrt(low * high) if 0 < 4 * low < high else (low + high) / 2)
-            return float(middle) if low < middle < high else None
-        value = float(midpoint(as_floats(low), as_floats(high), plain_around_zero=low < 0 < high))
-        return value if low < value < high else None
 
     def _answer_questions(self) -> Root | None:
         while True:
@@ -178,7 +170,10 @@ class NearestSolution:
             (value for value in self._values() if min(near, far) < value < max(near, far)), key=self._distance
         )
         if invalid:
-            for middle in (self._middle(near, invalid[0]), self._middle(invalid[-1], far)):
+            for middle in (
+                midway(near, invalid[0], self.equation.whole),
+                midway(invalid[-1], far, self.equation.whole),
+            ):
                 if middle is not None:
                     self.evaluate(middle)
                     return
@@ -216,11 +211,8 @@ class NearestSolution:
         self._probes_left -= 1
         self.evaluate(value)
 
-    def _inside_wider_gap(self, left: float, middle: float, right: float) -> float | None:
-        end = left if middle - left > right - middle else right
-        if middle * end == 0 and middle != end and not self.equation.whole:  # their logs have no middle
-            return (middle + end) / 2
-        return self._middle(middle, end)
+    def _towards_minimum(self, around: tuple[float, float, float]) -> float | None:
+        return towards_minimum(around, [self._gap(value) for value in around], self.equation.whole)
 
     def _local_minima(self, values: list[float]) -> Iterator[_Question]:
         if not self._probes_left:
@@ -230,7 +222,7 @@ class NearestSolution:
         padded += [value for value in values[-1:] if value == self.equation.high]
         for left, middle, right in zip(padded, padded[1:], padded[2:], strict=False):
             if self._may_hide_solutions(left, middle, right):
-                value = self._inside_wider_gap(left, middle, right)
+                value = self._towards_minimum((left, middle, right))
                 if value is not None:
                     yield _Question(self._distance_to_range(left, right), partial(self._probe, value))
 
@@ -253,9 +245,9 @@ class NearestSolution:
                 if self._is_invalid(last) or not self._is_invalid(beyond):
                     continue
                 gain = (self._gap(ordered[place - 1]) if place else math.inf) - self._gap(last)
-                is_level = not abs(gain) > TIE
-                is_promising = gain > TIE or (is_level and self._edge_steps[upward] < FEWEST_EDGE_STEPS)
-                if is_promising and (value := self._middle(last, beyond)) is not None:
+                is_level = not abs(gain) > JUMP
+                is_promising = gain > JUMP or (is_level and self._edge_steps[upward] < FEWEST_EDGE_STEPS)
+                if is_promising and (value := midway(last, beyond, self.equation.whole)) is not None:
                     distance = self._distance_to_range(*sorted((last, beyond)))
                     yield _Question(distance, partial(self._step_to_edge, value, upward))
 
@@ -267,11 +259,12 @@ class NearestSolution:
 
     def _steps_outward(self, values: list[float], reach: float) -> Iterator[_Question]:
         equation = self.equation
-        for last, direction in ((values[-1], 1), (values[0], -1)):
+        for ordered, direction in ((values, 1), (values[::-1], -1)):
+            last = ordered[-1]
             steps = self._distance(last) / equation.first_step
-            if steps > FAR and self._gap(last) > self._gap(equation.start) + HOPELESS:
+            if steps > FAR and self._is_hopeless(ordered[-2], last):
                 continue
-            growth = max(2, steps / FAR)
+            growth = max(2, steps / DOUBLING_UP_TO)
             distance = min(max(growth * self._distance(last), equation.first_step), reach)
             value = equation.start + direction * (math.ceil(distance) if equation.whole else distance)
             value = min(max(value, equation.low), equation.high)
@@ -279,6 +272,12 @@ class NearestSolution:
                 value = 0.0
             if value not in self.tried:
                 yield _Question(self._distance(last), partial(self.evaluate, value))
+
+    def _is_hopeless(self, before: float, last: float) -> bool:
+        """Tell whether the figure at the last two values has run away from its target, or reached a limit."""
+        at_start = self._gap(self.equation.start)
+        has_settled = abs(self._gap(last) - self._gap(before)) < JUMP < abs(self._gap(last) - at_start)
+        return has_settled or self._gap(last) > at_start + HOPELESS
 
     def _try_grid(self, reach: float) -> None:
         """Try an even grid on both sides of the start, and the whole numbers just inside `reach`."""
