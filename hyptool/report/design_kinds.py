@@ -54,10 +54,6 @@ def _by_kind(result: Designs[Any]) -> list[tuple[Sections, Designs[Any]]]:
     ]
 
 
-def _refusal(option: str, result: Designs[Any]) -> HyptoolError:
-    return HyptoolError(worded("{} does not apply to the rule {}.", option, result.designs[0].rule))
-
-
 def render_designs(result: Designs[Any], explain: bool = False) -> Iterator["RenderableType"]:
     from hyptool.report.terminal import assumed_facts, heading
 
@@ -68,7 +64,7 @@ def render_designs(result: Designs[Any], explain: bool = False) -> Iterator["Ren
         yield from resolve_name(sections.report)(part)
         if explain:
             if not sections.derivation:
-                raise _refusal(worded("`explain`"), part)
+                raise HyptoolError(f"the rule {part.designs[0].rule} has no derivation to explain.")
             yield from resolve_name(sections.derivation)(part)
 
 
@@ -78,7 +74,7 @@ def plot_designs(result: Designs[Any], path: Path) -> None:
         rules = f"{part.designs[0].rule} and {others[0][1].designs[0].rule}"
         raise HyptoolError(worded("`plot` cannot draw {} together. Choose with `rule`.", rules))
     if not sections.plot:
-        raise _refusal(worded("`plot`"), part)
+        raise HyptoolError(worded("`plot` does not apply to the rule {}.", part.designs[0].rule))
     resolve_name(sections.plot)(part, path)
 
 

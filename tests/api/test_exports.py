@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+import typing
 
 import pytest
 
@@ -15,6 +16,7 @@ def test_each_name_loads_and_a_function_returns_an_exported_type(name):
     assert exported.__name__ == name
     if inspect.isfunction(exported):
         returned = inspect.signature(exported).return_annotation
+        returned = typing.get_origin(returned) or returned  # Designs, for Designs[Any]
         if returned.__module__.startswith("hyptool"):
             assert getattr(hyptool, returned.__name__) is returned
 

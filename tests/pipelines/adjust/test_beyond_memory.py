@@ -124,7 +124,7 @@ def test_one_near_tie_is_fetched_once_however_many_partitions_it_fills(folder):
 
 def test_hommel_refuses_past_memory(folder):
     scan(50).write_csv("in.csv")
-    with tiny_plan(49, 100), pytest.raises(HyptoolError, match=r"hommel needs all 50 rows.*`max_memory`"):
+    with tiny_plan(49, 100), pytest.raises(HyptoolError, match=r"hommel. needs all 50 rows.*`max_memory`"):
         hyptool.adjust_files("in.csv", "hommel", temp_dir="temp")
     assert os.listdir("temp") == []
 

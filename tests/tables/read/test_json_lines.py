@@ -87,7 +87,7 @@ def test_any_text_reads_back(doubled, format, separator):
         ('[{"p":0.5},{"p":"low"}]', "record 2: found 'low'"),
         ('[{"p":0.5},', "not one whole JSON array"),
         ("[]", "has no keys"),
-        ('{"p":' + "[" * 10**5 + "\n", "nested too deeply"),
+        ('{"p":' + "[" * 10**6 + "\n", "nested too deeply"),
     ],
     ids=lambda value: value[:20],
 )
