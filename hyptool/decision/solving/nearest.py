@@ -81,7 +81,7 @@ class NearestSolution:
         equation = self.equation
         self.evaluate(equation.start)
         root = self._answer_questions()
-        if equation.whole or equation.may_have_saw_tooth:
+        if self._needs_grid(root):
             self._try_grid(self._distance(root.value) if root else math.inf)
             root = self._answer_questions()
         if root is None:
@@ -278,6 +278,16 @@ class NearestSolution:
         at_start = self._gap(self.equation.start)
         has_settled = abs(self._gap(last) - self._gap(before)) < JUMP < abs(self._gap(last) - at_start)
         return has_settled or self._gap(last) > at_start + HOPELESS
+
+    def _needs_grid(self, root: Root | None) -> bool:
+        """Tell whether to look for a saw-tooth. Where values are costly, only if there is a sign of one."""
+        equation = self.equation
+        if not (equation.whole or equation.may_have_saw_tooth):
+            return False
+        excesses = [self.tried[value] for value in self._values() if math.isfinite(self.tried[value])]
+        changes = np.diff(excesses)
+        turns = bool((changes > JUMP).any() and (changes < -JUMP).any())
+        return equation.batched or turns or root is None or root.across is not None
 
     def _try_grid(self, reach: float) -> None:
         """Try an even grid on both sides of the start, and the whole numbers just inside `reach`."""
