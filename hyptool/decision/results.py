@@ -124,6 +124,8 @@ class Sweep:
         middle = ("threshold", "method") if self.threshold_is_score else ("method", "threshold")
         names = ("rule", *self.others, *self.logs, "log_threshold", *middle, "reject", "randomize")
         figures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        if "run_length" in self.varied and "run_length" in figures:  # counts cannot reach just any target
+            figures = {"true_run_length" if name == "run_length" else name: figures[name] for name in figures}
         # A spec's `reject` or `randomize` can be varied, and that column keeps its name and values.
         return self.varied | {name: column for name, column in figures.items() if name not in self.varied}
 

@@ -20,6 +20,8 @@ def check_trials(rule: str, model: Model, steps: float, trials: int, shorter: st
     """Refuse too few or too many trials of about `steps` each. `shorter` says how to shorten one."""
     if trials < FEWEST_TRIALS:
         raise HyptoolError(worded("the rule {} needs `trials` of {} or more.", rule, FEWEST_TRIALS))
+    if steps == math.inf:
+        raise HyptoolError(f"under one hypothesis the rule {rule} never alarms, so a trial would never end.")
     most = int(MOST_DRAWS / (steps * int(model.samples) * len(model.columns)))
     if trials > most:
         fix = shorter

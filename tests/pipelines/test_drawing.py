@@ -1,13 +1,12 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import hyptool
+from tests.support.shipped import each_binary_spec
 
-SPECS = sorted(Path(__file__).parents[2].glob("specs/*.yaml"))
 NOTHING_TO_DRAW = ("voltage", "scores")  # only moments, and only data
 LABELS = {"h0": "table({low: 0.5, mid: 0.3, high: 0.2})", "h1": "table({low: 0.2, mid: 0.3, high: 0.5})"}
 NORMALS = {"h0": "normal(0, 1)", "h1": "normal(1, 2)"}
@@ -23,7 +22,7 @@ def assert_agrees(spec, **options):
                 assert stats.binomtest(check.errors, result.trials, exact).pvalue > 1e-4, (design.rule, name)
 
 
-@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
+@each_binary_spec("spec")
 def test_simulation_agrees_with_every_shipped_design(spec):
     if spec.stem in NOTHING_TO_DRAW:
         with pytest.raises(hyptool.HyptoolError, match="nothing can be drawn"):

@@ -1,5 +1,4 @@
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,8 @@ import hyptool
 from hyptool.report.plots import design as design_plot
 from hyptool.report.plots import roc as roc_plot
 from hyptool.report.plots import sweep as sweep_plot
+from tests.support.shipped import SPECS, each_binary_spec
 
-SPECS = Path(__file__).parents[2] / "specs"
 LABELS = {"h0": "table({a: 0.5, $b$: 0.3, c: 0.2})", "h1": "table({a: 0.1, $b$: 0.3, c: 0.4, d: 0.2})"}
 
 
@@ -61,7 +60,7 @@ def test_the_shading_is_the_errors(canvas, spec, rule):
     assert shaded(canvas.axes[0], "misses") == pytest.approx(result[rule].p_miss, abs=0.004)
 
 
-@pytest.mark.parametrize("spec", sorted(SPECS.glob("*.yaml")), ids=lambda path: path.stem)
+@each_binary_spec("spec")
 def test_every_shipped_design_has_a_panel_for_each_rule(canvas, spec):
     result = hyptool.design(spec)
     design_plot.plot_design(result, None)

@@ -15,8 +15,8 @@ import hyptool
 from hyptool.api.save_rule import save_rule
 from hyptool.decision.detector import Detector
 from hyptool.spec.reader import load
+from tests.support.shipped import SPECS, each_binary_spec
 
-SPECS = Path(__file__).parents[2] / "specs"
 SAVED = Path(__file__).parents[1] / "fixtures" / "saved"
 GAPPED = {"dist": "table", "pmf": {1: 0.01, 3: 0.01, 5: 0.9, 8: 0.08}}
 COUNTS, LINE = np.arange(-3.0, 26), np.linspace(-4, 12, 65)
@@ -77,7 +77,7 @@ def test_features(tmp_path):
     assert set(decisions(spec, rows)) == {"h0", "h1"}
 
 
-@pytest.mark.parametrize("path", sorted(SPECS.glob("*.yaml")), ids=lambda path: path.stem)
+@each_binary_spec("path")
 def test_every_shipped_spec(path, tmp_path):
     settings, random = {"randomize": False}, np.random.default_rng(4)
     designs = hyptool.design(path, set=settings)

@@ -6,14 +6,16 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from hyptool.decision.base_design import BaseDesign
-from hyptool.decision.problem import Problem
-from hyptool.decision.streams.chart import ControlChart
+from hyptool.decision.problem import Problem, StreamKeys
+from hyptool.decision.streams.chart import ControlChart, has_goal, wanted_run_length
 from hyptool.decision.streams.cumulative import cusum, shiryaev_roberts
 from hyptool.decision.streams.ewma import ewma
 from hyptool.decision.streams.shewhart import shewhart
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import Probability, rounded_up
+from hyptool.probability.walks.charts import ChartFigures
 
+SEARCH_TOLERANCE = 2e-9  # relative; how near its target the search for a limit brings a run length
 CHARTS: dict[str, Callable[[Problem], ControlChart]] = {
     "cusum": cusum,
     "shiryaev-roberts": shiryaev_roberts,
@@ -44,11 +46,14 @@ class ChartDesign(BaseDesign):
     method: str
     relative_error: float
     chart: ControlChart = field(repr=False, compare=False)
+    keys: StreamKeys = field(repr=False, compare=False)  # that it was designed from
 
     def held(self, problem: Problem) -> "ChartDesign":
         mine, theirs = self.chart.model, problem.model
         if mine.samples != theirs.samples or mine.columns != theirs.columns:
             raise HyptoolError(worded("`hold` keeps a chart's steps, so vary only its laws' parameters."))
+        if problem.stream._replace(horizon=None) != self.keys._replace(horizon=None):
+            raise HyptoolError(worded("`hold` keeps a chart's settings. To vary them, leave `hold` out."))
         return _with_figures(self.rule, self.chart, problem)
 
     def saved_keys(self) -> dict[str, Any]:
@@ -64,6 +69,8 @@ def _with_figures(rule: str, chart: ControlChart, problem: Problem) -> ChartDesi
     horizon = problem.stream.horizon
     figures, method = chart.figures(problem.model, None if horizon is None else int(horizon))
     settings = chart.settings()
+    if problem.stream.limit is None and has_goal(problem):
+        figures = _at_target(figures, float(wanted_run_length(problem)))
     seconds = None if problem.rate is None else figures.run_length / float(problem.rate)
     return ChartDesign(
         rule=rule,
@@ -82,7 +89,16 @@ def _with_figures(rule: str, chart: ControlChart, problem: Problem) -> ChartDesi
         method=method,
         relative_error=rounded_up(figures.relative_error),
         chart=chart,
+        keys=problem.stream,
     )
+
+
+def _at_target(figures: ChartFigures, target: float) -> ChartFigures:
+    """Return the figures with the run length set to its target, if it is within their error of it."""
+    difference = abs(figures.run_length / target - 1)
+    if difference > figures.relative_error + SEARCH_TOLERANCE:
+        return figures
+    return figures._replace(run_length=target, relative_error=figures.relative_error + difference)
 
 
 def unused_keys(problem: Problem, charts: Sequence[ControlChart]) -> list[str]:

@@ -18,7 +18,7 @@ from hyptool.decision.streams.laws import (
     law_of_reading,
     side_of_h1,
 )
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.families.normal import Normal
@@ -137,6 +137,14 @@ class ReferenceCusum(Cusum):
         law = law_of_reading(truth, hypothesis)
         sides = [linear_step(law, k, side) for side, k in self._references().items()]
         return TwoSided(*sides) if self.two_sided else sides[0]
+
+    def figures(self, truth: Model, horizon: int | None) -> tuple[walks.ChartFigures, str]:
+        try:
+            return super().figures(truth, horizon)
+        except HyptoolError as error:  # most often, k was written in sds
+            raise HyptoolError(
+                worded("{} reference and limit are in the units of x.", error.message)
+            ) from None
 
     def steps(self, terms: Array) -> Array:
         x = self._of_groups(terms)
