@@ -7,6 +7,9 @@ from hyptool.errors import HyptoolError
 from hyptool.version import __version__ as __version__
 
 __all__ = [
+    "ChartDesign",
+    "ChartMonitoring",
+    "ChartTrace",
     "Comparisons",
     "Decisions",
     "Design",
@@ -74,17 +77,22 @@ if TYPE_CHECKING:
     from hyptool.comparison.results import Comparisons
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
+    from hyptool.decision.streams.chart_design import ChartDesign
     from hyptool.decision.streams.plan_design import PlanDesign
     from hyptool.estimation.means import MeanEstimate
     from hyptool.estimation.proportion import ProportionEstimate
     from hyptool.multiple.summary import Summary
     from hyptool.numerics.numbers import Probability
     from hyptool.sequential.boundaries import Peek
+    from hyptool.sequential.chart_results import ChartMonitoring, ChartTrace
     from hyptool.sequential.monitor import Monitoring, Trace
     from hyptool.sequential.plan_results import PlanMonitoring
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
+        "ChartDesign": "hyptool.decision.streams.chart_design",
+        "ChartMonitoring": "hyptool.sequential.chart_results",
+        "ChartTrace": "hyptool.sequential.chart_results",
         "Comparisons": "hyptool.comparison.results",
         "Decisions": "hyptool.api.decide",
         "Design": "hyptool.decision.design",

@@ -17,6 +17,11 @@ def _parameter(parameter):
     return f"{names}{default}: {parameter.domain.wording}"
 
 
+def _needs(criterion):
+    keys = ", ".join(f"`{key}`" for key in criterion.needs)
+    return "; ".join(filter(None, [keys, "only when named" if criterion.only_when_named else ""]))
+
+
 TABLES = {
     "keys": [("key", "meaning"), *((f"`{key}`", meaning) for key, meaning in KEYS.items())],
     "distributions": [
@@ -31,7 +36,7 @@ TABLES = {
         *(
             (
                 f"`{name}`",
-                ", ".join(f"`{key}`" for key in each.needs) + "; only when named" * each.only_when_named,
+                _needs(each),
                 each.summary,
             )
             for name, each in CRITERIA.items()
