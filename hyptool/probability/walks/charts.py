@@ -81,13 +81,13 @@ class Chart(ABC):
         """Return the figures for the laws of a step before the change and, if given, after it."""
         if not 0 < limit < math.inf:
             raise HyptoolError("limit must be above 0.")
-        steps = _sides(before) + (_sides(after) if after else [])
+        grids = self._grids(limit, before, after)
         compute = partial(_figures_on, before=before, after=after, horizon=horizon)
-        found = refined(self._grids(limit, before, after), compute)
+        found = refined(grids, compute)
         require_accurate(found.relative_error, "the run length")
         run_length, delay, steady_delay, p_fa = found.figures
         longest = max(length for length in (run_length, delay, 1) if length < math.inf)
-        error = found.relative_error + longest * max(step.neglected for step in steps)
+        error = found.relative_error + longest * grids.neglected()
         require_accurate(error, "so long a run length")
         return ChartFigures(
             run_length,

@@ -13,7 +13,6 @@ from hyptool.probability.walks.layered_chain import LayeredChain, Layers
 from hyptool.probability.walks.panels import Panels, Resolution, panel_edges
 from hyptool.probability.walks.reachable import (
     atoms_in_range,
-    conjugate_tilt,
     first_states,
     lattice_span,
     lattice_states,
@@ -97,15 +96,23 @@ class Grids:
                 return grid
         raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
 
+    def neglected(self) -> float:
+        """Return the probability of far steps that the chains leave out. The Nystrom method has them all."""
+        return 0.0 if _suits_nystrom(self.walk, self.steps) else max(step.neglected for step in self.steps)
+
     def error_from_steps(self) -> float:
         """Return the relative error that the steps' laws cause: their own, for each spread of the climb."""
         body = self.walk.lower if self.walk.body is None else self.walk.body
         return max(step.error * (1 + (self.walk.upper - body) / step.spread) for step in self.steps)
 
 
+def _suits_nystrom(walk: Walk, steps: Sequence[Step]) -> bool:
+    return all(step.is_normal and walk.upper - walk.lower <= WIDEST_NYSTROM * step.spread for step in steps)
+
+
 def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
-    sds = (walk.upper - walk.lower) / min(step.spread for step in steps)
-    if sds <= WIDEST_NYSTROM and all(step.is_normal for step in steps):
+    if _suits_nystrom(walk, steps):
+        sds = (walk.upper - walk.lower) / min(step.spread for step in steps)
         count = 4 * math.ceil((NODES_PER_SD * sds + SPARE_NODES) / 4)  # few sizes, as their nodes are cached
         sizes = count, count + 4 + count // 24 * 4, 2 * count + 8
         return [partial(_nystrom_grid, walk, size) for size in sizes]
@@ -203,7 +210,7 @@ def _unlisted_stairs(walk: Walk, step: Step, listed: int) -> float:
     if not (walk.adds_steps and step.discrete):
         return 0.0
     width = walk.upper - walk.lower
-    slope = max(abs(conjugate_tilt(step)), 1 / width)  # of the log of a figure, against a barrier
+    slope = max(abs(step.conjugate_tilt), 1 / width)  # of the log of a figure, against a barrier
     if step.weights.max() > USUAL:
         stair = abs(float(step.values[step.weights.argmax()]))
         return 0.0 if (listed + 1) * stair >= width else stair * slope

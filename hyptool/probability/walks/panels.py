@@ -13,7 +13,6 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, distinct
 from hyptool.probability.sums.atoms import merged
-from hyptool.probability.walks.reachable import conjugate_tilt
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
@@ -142,7 +141,7 @@ def _strengths(step: Step) -> Array:
 
     A break counts relative to the expectation there, which changes exponentially against the drift.
     """
-    tilted = step.weights * np.exp(np.clip(conjugate_tilt(step) * np.nan_to_num(step.values), -700, 700))
+    tilted = step.weights * np.exp(np.clip(step.conjugate_tilt * np.nan_to_num(step.values), -700, 700))
     return np.append(
         np.minimum((step.weights + tilted) / 2, 1), np.full(len(step.singular), SINGULAR_STRENGTH)
     )

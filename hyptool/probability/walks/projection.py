@@ -14,6 +14,7 @@ from hyptool.probability.walks.panels import Panels, gauss_legendre
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
+MOST_ATOMS = 1000  # in reach of the panels; more are taken in groups
 MOST_AT_ONCE = 20_000  # atoms times panels, so that the arrays stay in the cache
 
 
@@ -29,12 +30,33 @@ def projected_atoms(walk: Walk, step: Step, panels: Panels) -> Projected:
     """Return the projection of the moves that the step's atoms make."""
     size, count = panels.size, panels.count
     table = np.zeros((size, size + 2 * count))  # the first and the last columns stand for the barriers
+    values, weights = _thinned(walk, step, panels)
     atoms_at_once = max(1, MOST_AT_ONCE // len(panels.edges))
-    for start in range(0, len(step.values), atoms_at_once):
+    for start in range(0, len(values), atoms_at_once):
         chosen = slice(start, start + atoms_at_once)
-        place, moves = _blocks(walk, step.values[chosen], step.weights[chosen], panels)
+        place, moves = _blocks(walk, values[chosen], weights[chosen], panels)
         table += np.bincount(place.ravel(), moves.ravel(), table.size).reshape(table.shape)
     return Projected(table[:, count:-count], table[:, -count:].sum(axis=1), table[:, :count].sum(axis=1))
+
+
+def _thinned(walk: Walk, step: Step, panels: Panels) -> tuple[Array, Array]:
+    """Return the atoms, with those that pass a barrier from every state joined into one.
+
+    If very many remain, each group of neighbours becomes two atoms with its mean and variance. The groups
+    narrow with the panels, so that a comparison of grids shows this error too.
+    """
+    lowest, highest = walk.carried(panels.edges[[0, -1]])
+    too_low, too_high = step.values <= walk.lower - highest, step.values > walk.upper - lowest
+    values, weights = step.values[~too_low & ~too_high], step.weights[~too_low & ~too_high]
+    if len(values) > MOST_ATOMS:
+        _, group = np.unique(np.floor(values / step.spread * len(panels.edges)), return_inverse=True)
+        masses = np.bincount(group, weights)
+        means = np.bincount(group, weights * values) / masses
+        sds = np.sqrt(np.bincount(group, weights * (values - means[group]) ** 2) / masses)
+        if 2 * len(masses) < len(values):
+            values, weights = np.append(means - sds, means + sds), np.append(masses, masses) / 2
+    beyond = [step.weights[too_low].sum(), step.weights[too_high].sum()]
+    return np.append(values, [-np.inf, np.inf]), np.append(weights, beyond)
 
 
 def _blocks(walk: Walk, values: Array, weights: Array, panels: Panels) -> tuple[Array, Array]:

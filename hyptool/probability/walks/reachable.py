@@ -100,10 +100,10 @@ def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     offset = float(values[np.abs(values).argmin()])
     span = common_span(values - offset)
     per_layer = math.ceil((walk.upper - walk.lower) / span) + 1 if span else math.inf
-    mostly_out_of_reach = per_layer > 4 * len(values) + 100
+    mostly_out_of_reach = per_layer > min(4 * len(values) + 100, most)
     if span is None or mostly_out_of_reach or not (walk.adds_steps and step.discrete):
         return _states_by_layers(walk, step, most)
-    times = np.arange(1, most // per_layer + 2)
+    times = np.arange(1, most // per_layer + 1)
     shifts = offset * times
     first = shifts + span * np.floor((walk.lower - shifts) / span)
     return np.add.outer(first, span * np.arange(1, per_layer)).ravel(), np.repeat(times, int(per_layer) - 1)
@@ -113,7 +113,7 @@ def _states_by_layers(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     """Return the same step by step, as long as the states are likely enough and fewer than `most`."""
     finite = np.isfinite(step.values)
     values, weights = step.values[finite], step.weights[finite]
-    tilt = conjugate_tilt(step) if walk.adds_steps else 0.0
+    tilt = step.conjugate_tilt if walk.adds_steps else 0.0
     least = max(most**-2.0, LEAST_WEIGHT)
     widest = max(most // FEWEST_LAYERS, 1)
     found: list[Array] = []
@@ -129,16 +129,3 @@ def _states_by_layers(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
         count += len(layer.y)
         layer = layer._replace(y=walk.carried(layer.y))
     return np.concatenate(found), np.repeat(np.arange(len(found)), [len(states) for states in found])
-
-
-def conjugate_tilt(step: Step) -> float:
-    """Return roughly the t != 0 with E exp(t Y) = 1 for a discrete step, and 0 for any other.
-
-    Against the drift, the chance of going on to the barrier grows as exp(t s), and so does a state's weight.
-    """
-    if not step.discrete:
-        return 0.0
-    finite = np.isfinite(step.values)
-    tilts = -np.sign(step.center) * np.geomspace(1e-4, 30, 200) / step.spread
-    growth = np.exp(np.minimum(np.outer(tilts, step.values[finite]), 700)) @ step.weights[finite]
-    return float(tilts[max(np.count_nonzero(growth <= 1) - 1, 0)])

@@ -44,9 +44,13 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
         return [float(total) for total in totals]
 
     walk = Walk(lower, upper, restarts=False, final_cut=None if max_samples is None else step.tie)
-    found = refined(Grids(walk, [step]), compute)
+    grids = Grids(walk, [step])
+    found = refined(grids, compute)
     require_accurate(found.relative_error, "the errors of the SPRT")
     p_upper, p_lower, samples = found.figures
     if samples == math.inf:
         raise HyptoolError("log L is always 0 with these laws, so the SPRT never ends.")
-    return SprtFigures(min(p_upper, 1.0), min(p_lower, 1.0), samples, found.relative_error)
+    rarest = min(chance for chance in (p_upper, p_lower) if chance > 0)
+    error = found.relative_error + samples * grids.neglected() / rarest
+    require_accurate(error, "so small an error of the SPRT")
+    return SprtFigures(min(p_upper, 1.0), min(p_lower, 1.0), samples, error)

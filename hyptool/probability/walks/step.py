@@ -1,6 +1,7 @@
 """The law of one step Y of a random walk: atoms, which may be infinite, and a continuous part."""
 
 import math
+from bisect import bisect_left
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,6 +47,22 @@ class Step:
     def continuous(self) -> TailTable | None:
         return self._continuous
 
+    @cached_property
+    def conjugate_tilt(self) -> float:
+        """Roughly the t != 0 with E exp(t Y) = 1 for a discrete step, and 0 for any other.
+
+        Against the drift, the chance of going on from the state s to a barrier grows as exp(t s).
+        """
+        if not self.discrete:
+            return 0.0
+        finite = np.isfinite(self.values)
+        tilts = (-np.sign(self.center) * np.geomspace(1e-4, 30, 200) / self.spread).tolist()
+
+        def grows(tilt: float) -> bool:
+            return bool(np.exp(np.minimum(tilt * self.values[finite], 700)) @ self.weights[finite] > 1)
+
+        return float(tilts[max(bisect_left(tilts, True, key=grows) - 1, 0)])
+
     def tails_of_atoms(self, y: Array) -> tuple[Array, Array]:
         """Return the probabilities of the atoms up to each finite y, and of those above it."""
         atoms_up_to = np.searchsorted(self.values, y, side="right")
@@ -83,8 +100,10 @@ class Step:
         cumulative /= cumulative[-1]
         low, median, high = np.interp([0.025, 0.5, 0.975], cumulative, points)  # 4 sds, if it is normal
         lowest = points[max(0, int(np.searchsorted(cumulative, RARE)) - 1)]
-        spread = max((high - low) / 4, (points[-1] - points[0]) * EPSILON**0.5 * (high - low < TIE))
-        return float(median), float(spread), float(lowest)
+        spread = float(high - low) / 4
+        if spread < TIE:  # nearly all steps are alike, so the rare ones set the scale
+            spread = min(points[-1] - points[0], 1) / 4
+        return float(median), spread, float(lowest)
 
 
 class NormalStep(Step):

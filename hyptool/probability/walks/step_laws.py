@@ -20,7 +20,7 @@ from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTa
 
 __all__ = ["Pair", "linear_step", "log_ratio_step", "mirrored_log_ratio_step", "quadratic_step"]
 
-MOST_OUTCOMES = 200_000  # of a count, in one step
+MOST_OUTCOMES = 1_000_000  # of a count, in one step
 LOST_PROBABILITY = 1e-9  # of values that neither hypothesis allows; less may be rounding error
 FAR_SPREADS = 1e12  # this many spreads from its centre, a statistic has reached any limit that it tends to
 SAME_SINGULAR = 1e-10  # singular values of log L that are this close differ only by rounding
@@ -138,7 +138,11 @@ def _step_of_counts(function: Callable[[Array], Array], law: Distribution) -> St
     values = function(x)
     defined = ~np.isnan(values)
     _require_allowed(1 - weights[~defined].sum(), law)
-    return step_of_atoms(values[defined], weights[defined] / weights[defined].sum())
+    step = step_of_atoms(values[defined], weights[defined] / weights[defined].sum())
+    least, greatest = law.support
+    if x[0] <= least and x[-1] >= greatest:
+        step.neglected = 0.0
+    return step
 
 
 def _likely_outcomes(law: Distribution) -> Array:
