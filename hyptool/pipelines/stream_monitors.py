@@ -27,11 +27,11 @@ def open_monitor(
     fields = source.tree.fields(KEYS, "h0: normal(0, 1)")
     if "data" in fields:
         fields["data"].fail("monitor needs a likelihood, which a file of scores lacks. Give h0 and h1.")
-        if "unknown" in fields:
-            fields["unknown"].fail(
-                "monitor cannot take it, since multiplying each row's averaged L breaks its guarantee. "
-                "Fix its value in let, or use decide on whole samples."
-            )
+    if "unknown" in fields:
+        fields["unknown"].fail(
+            "monitor cannot take it, since multiplying each row's averaged L breaks its guarantee. "
+            "Fix its value in let, or use decide on whole samples."
+        )
     problem = read_problem(source)
     with located(source.name):
         chosen = _stream_rule(problem, required=bool(rule))

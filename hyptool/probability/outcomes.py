@@ -85,8 +85,9 @@ class Outcomes:
         """
         points = [self.atoms[:, None]]
         stride = 1 + min(len(self.ranges) // 8, 4)  # the grids of many components overlap, so thin them
-        factors = SCALE_FACTORS[:: stride**2]
         for part in self.ranges:
+            # Each value of a numerical law is an integral, and its far tails are smooth.
+            factors = SCALE_FACTORS[:: max(stride, 2 if part.is_numerical else 1) ** 2]
             low, high = part.support
             points.append(part.center + part.spread * FINE_OFFSETS[::stride])
             points.append(part.narrow_features()[:, None])

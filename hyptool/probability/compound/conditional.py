@@ -61,11 +61,6 @@ class Varying:
         """Tell for each theta whether the parameter is in its domain as it stands."""
         return self._allows(self.function(as_batch(theta)))
 
-    def check_not_zero(self, theta: Array) -> None:
-        """Refuse a parameter that is exactly 0 at any theta, unless its domain allows that."""
-        if not self._allows(Fraction(0)) and (as_floats(self.function(as_batch(theta))) == 0).any():
-            self._refuse(as_floats([0]))
-
     @ignore_float_errors
     def _refuse(self, invalid: Array) -> None:
         example = invalid[np.argmin(np.abs(np.log(np.abs(invalid))))]  # the nearest in size to 1

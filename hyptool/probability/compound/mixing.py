@@ -7,6 +7,7 @@
 """
 
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
@@ -24,6 +25,8 @@ _GRID_DISTANCES = np.concatenate([np.arange(0, 4, 1 / 16), _DOUBLINGS[2:]])  # f
 _PANEL_DISTANCES = as_floats([0, 2, 5, 12, 40, 1e3, 1e8, 1e30])
 _PANEL_SHARES = as_floats([0.1, 1e-3, 1e-7, 1e-14, 1e-40])
 _EXTREMENESS_LIMITS = (np.inf, 1e10, 1e6, 1e4)  # spreads from the centre, or 1 / spreads from an end
+LOG_NEGLIGIBLE = np.log(1e-30)  # the probability of one outcome
+MOST_MARKS = 300  # outcomes that each give the law of x a peak of its own
 NEAREST_TO_AN_END = 4  # doubles
 POLE_DISTANCE = 1e-9  # the power of a pole is measured this share of the way from it to the centre
 
@@ -42,9 +45,11 @@ class Mixing:
         parameters = conditional.varying()
         for parameter in parameters:
             parameter.at(as_batch(grid))  # refuses an invalid value
-            if law.discrete:  # an outcome has a probability of its own, so it cannot be moved to a limit
-                parameter.check_not_zero(grid)
         computable = np.all([parameter.is_computable(grid) for parameter in parameters], axis=0)
+        if law.discrete:  # an outcome has a probability of its own, so it cannot be moved to a limit
+            counts = (law.log_density(grid) > LOG_NEGLIGIBLE) | np.isin(grid, self.ends)
+            for outcome in grid[counts & ~computable][:1]:
+                conditional.at(Fraction(outcome))  # which says what is wrong with it
         places = np.flatnonzero(computable | self.is_listed)
         if len(places) < 2:
             raise HyptoolError("its parameters are then too large or too small. Check the units.")
@@ -74,6 +79,15 @@ class Mixing:
         return as_floats(
             grid[(grid > low + margins[0]) & (grid < high - margins[1]) & (abs(grid) < GREATEST)]
         )
+
+    def marked_values(self) -> Array:
+        """Return the theta that can leave a mark on the law of x: corners, or the likelier outcomes."""
+        if not self.law.discrete:
+            corners = distinct(*self.law.corners())
+            return distinct(np.clip(corners[np.isfinite(corners)], self.grid[0], self.grid[-1]))
+        central = np.floor(self.center) + np.arange(-MOST_MARKS, MOST_MARKS + 1)
+        outcomes = self.grid if self.is_listed else distinct(np.clip(central, self.grid[0], self.grid[-1]))
+        return as_floats(outcomes[self.law.log_density(outcomes) > LOG_NEGLIGIBLE])
 
     def typical_values(self) -> Array:
         """Return the theta one spread below the centre, at the centre, and one spread above it."""

@@ -25,7 +25,7 @@ from hyptool.numerics.interpolation import Interpolant
 from hyptool.numerics.logspace import Tails, both_tails, log_within, magnitude
 from hyptool.probability.compound.conditional import Conditional
 from hyptool.probability.compound.crossings import CENTER, Crossings, positions
-from hyptool.probability.compound.mixing import Mixing
+from hyptool.probability.compound.mixing import MOST_MARKS, Mixing
 from hyptool.probability.compound.total_moments import total_moments
 from hyptool.probability.distribution import TOO_SMALL, Distribution
 
@@ -42,7 +42,7 @@ LOG_FAR_TAIL = np.log(1e-7)  # a search may stray to a tail below this that cann
 FARTHEST_CORNER = 1e100
 STEP_SHARE = 1e-5  # of |x|: the half-width of an interval whose probability stands for the density
 END_MAGNIFICATION = 10  # an integral may lie wholly near an end, such as p = 1, where theta is coarse
-MOST_FEATURES = 300
+PEAKS_APART = 1.2  # spreads; closer peaks leave a ripple of under 1e-5
 
 LogOf = Callable[..., Array]  # the log of a probability or density, from a law and points
 
@@ -191,29 +191,22 @@ class Compound(Distribution):
     def corners(self) -> list[Array]:
         if self.discrete or not self.crossings.support_moves:
             return list(self.support)
-        ends = positions(self.conditional, self._marked_values())[:CENTER]
+        ends = positions(self.conditional, self.mixing.marked_values())[:CENTER]
         return [*self.support, *map(as_floats, distinct(ends[np.abs(ends) < FARTHEST_CORNER]))]
-
-    def _marked_values(self) -> Array:
-        """Return the theta that leave a mark on the law: a density's corners, or the central outcomes."""
-        law, grid = self.mixing_law, self.mixing.grid
-        if not law.discrete:
-            corners = distinct(*law.corners())
-            marked = corners[np.isfinite(corners)]
-        elif self.mixing.is_listed:
-            marked = grid
-        else:
-            marked = np.floor(law.center) + np.arange(-MOST_FEATURES, MOST_FEATURES) // 2
-        return distinct(np.clip(marked, grid[0], grid[-1]))
 
     @ignore_float_errors
     def narrow_features(self) -> Array:
-        marked = self._marked_values()
+        marked = self.mixing.marked_values()
         if not len(marked):
             return marked
         _, _, centers, spreads = positions(self.conditional, marked)
         if self.mixing_law.discrete:  # a peak for each outcome, if they do not overlap
-            apart = np.abs(np.diff(centers)) > spreads[1:]
+            apart = np.abs(np.diff(centers)) > PEAKS_APART * spreads[1:]
+            if apart.sum() >= MOST_MARKS:
+                raise HyptoolError(
+                    f"{self.text} has over the limit of {MOST_MARKS} separate peaks. Use the rule "
+                    "significance with a left or right tail, or a continuous law for the parameter."
+                )
             return distinct(centers[1:][apart], (centers[1:] + centers[:-1])[apart] / 2)
         narrow = spreads < self.spread / 4
         return distinct(centers[narrow] + spreads[narrow] * np.arange(-8, 9)[:, None])
