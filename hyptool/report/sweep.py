@@ -73,7 +73,14 @@ def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
         names.append("threshold")
     region = [] if result.threshold_is_score or result.held or result.rules == ["given"] else ["reject"]
     power = ["power"] if result.held else []
-    for name in (*result.others, *power, "expected_cost", *region, "p_err"):  # the most wanted first
+    for name in (
+        "true_run_length",
+        *result.others,
+        *power,
+        "expected_cost",
+        *region,
+        "p_err",
+    ):  # the most wanted first
         if name not in names and applies(name) and sum(map(room, [*names, name])) <= width:
             names.append(name)
     return {name: column for name, column in table.items() if name in names}

@@ -23,6 +23,7 @@ Steps = Step | TwoSided
 
 LONGEST_RUN = 1e15  # that a limit is sought for
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
+CLEAR_OF_TIE = 1000  # the least limit, in ties
 CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the statistic can take
 # The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
 DISCRETE_SEARCH = (1e-4, 1e-4, 1e-4, 3e-3)
@@ -151,7 +152,8 @@ class Cusum(Chart):
         return Walk(0.0, limit, restarts=True)
 
     def _least_limit(self, step: Step) -> float:
-        return LEAST_LIMIT * step.spread
+        """A huge spread may come from downward steps alone, so it raises the limit only clear of a tie."""
+        return max(LEAST_LIMIT * min(step.spread, 1), CLEAR_OF_TIE * step.tie)
 
     def _final_limit(self, before: Steps, run_length: float, rough: Crossing, accuracy: Refined) -> float:
         """With discrete steps, the run length jumps at each value that S can take, so search among those."""

@@ -44,7 +44,7 @@ def crossing(function: Callable[[float], float], start: Crossing, least: float, 
             return Crossing(high, start.slope, jumps=True)
 
         slow = False
-        if previous:
+        if previous and previous[0] != point:  # a step can be lost in rounding
             previous_point, previous_value = previous
             secant = (value - previous_value) / (point - previous_point)
             slope = secant if 0 < secant < math.inf else slope / 2

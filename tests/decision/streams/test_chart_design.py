@@ -144,6 +144,13 @@ def test_the_report_the_rows_and_the_plot(tmp_path):
     assert "shiryaev-roberts" in (tmp_path / "charts.svg").read_text()
 
 
+def test_a_change_that_one_step_shows_is_noticed_at_once():
+    design = designed({"h0": "exponential(1)", "h1": "exponential(1e6)"}, "cusum", run_length=500)
+    assert design.limit < 1e-3
+    assert design.delay == pytest.approx(1, abs=1e-4)
+    assert design.run_length == pytest.approx(1e6 / math.log(1e6), rel=1e-3)
+
+
 def test_a_chart_that_cannot_alarm_says_so():
     spec = {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.3)", "run_length": 100}
     assert designed(spec, "shewhart").delay == math.inf
