@@ -9,12 +9,17 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_complement, log_difference
+
+if TYPE_CHECKING:
+    from hyptool.decision.empirical.model import Empirical
+    from hyptool.decision.rule import Solution
 
 # `Rates`, or an object with the same four attributes that computes each only when it is read.
 AnyRates: TypeAlias = Any
@@ -112,6 +117,19 @@ class Constraint(ABC):
         """
         return None
 
+    @property
+    def needed_log_ratio(self) -> Array | None:
+        """The value that log L must be able to reach, if otherwise no rule meets the constraint."""
+        return None
+
+    def out_of_reach(self, highest_log_ratio: float) -> HyptoolError:
+        """Returns the error for a single problem whose log L stays below `needed_log_ratio`."""
+        return HyptoolError("no rule meets this goal.")
+
+    def rule_from_scores(self, scores: "Empirical") -> "Solution":
+        """Returns the cut that meets the constraint where only a file of scores is known."""
+        raise HyptoolError("this rule needs distributions. Give h0 and h1 in place of data.")
+
 
 @dataclass(frozen=True)
 class FalseAlarmLevel(Constraint):
@@ -136,6 +154,9 @@ class FalseAlarmLevel(Constraint):
         # By Markov's inequality, P(L > 1 / alpha) <= alpha under H0.
         log_alpha = float(ln(self.alpha))
         return min(h0_upper_quantile(log_alpha), -log_alpha)
+
+    def rule_from_scores(self, scores: "Empirical") -> "Solution":
+        return scores.significance_rule(scores.tail, self.alpha, randomize=False)
 
 
 @dataclass(frozen=True)
@@ -162,3 +183,6 @@ class EqualRisk(Constraint):
     def relative_loss(self, actual: AnyRates, ideal: AnyRates) -> Array:
         ideal_risk, _ = self.sides(ideal)
         return np.asarray(np.abs(np.maximum(*self.sides(actual)) - ideal_risk))
+
+    def rule_from_scores(self, scores: "Empirical") -> "Solution":
+        return scores.rule_at_corner(*scores.ranking.balanced(self.false_alarm, self.miss))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
+from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.holding import held_solution
 from hyptool.decision.problem import Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
@@ -19,6 +20,9 @@ EXAMPLE_SETTINGS = {
     "tail": "tail=right",
     "priors": "priors.h1=0.05",
     "costs": "costs={false_alarm: 1, miss: 50}",
+    "recall": "recall=90%",
+    "precision": "precision=80%",
+    "capacity": "capacity=2%",
     "reject": "reject=x >= 6",
     "stages": "stages=[{samples: 50, accept: 1, reject: 2}]",
 }
@@ -37,6 +41,7 @@ class Criterion(NamedTuple):
     weights: Callable[[Any], tuple[Exact, Exact]] | None = None
     constraint: Callable[[Any], Constraint] | None = None
     only_when_named: bool = False
+    own_key: str = ""  # the key that asks for it; without that it is not even listed as skipped
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
     designer: Designer | None = None
@@ -179,6 +184,27 @@ CRITERIA = {
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),
+    "recall": Criterion(
+        "the fewest false alarms with power >= recall",
+        ("h1", "recall"),
+        constraint=lambda spec: LeastPower(spec.recall),
+        own_key="recall",
+        working="L > eta, the highest eta with power >= {recall}: eta = {eta}",
+    ),
+    "precision": Criterion(
+        "the most power with P[H1 | alarm] >= precision",
+        ("h1", "priors", "precision"),
+        constraint=lambda spec: LeastPrecision(spec.precision, *spec.priors),
+        own_key="precision",
+        working="L > eta, the lowest eta with P[H1 | alarm] >= {precision}: eta = {eta}",
+    ),
+    "capacity": Criterion(
+        "the most power with P[alarm] <= capacity",
+        ("h1", "priors", "capacity"),
+        constraint=lambda spec: MostAlarms(spec.capacity, *spec.priors),
+        own_key="capacity",
+        working="L > eta, the lowest eta with {p0} * P_FA + {p1} * power <= {capacity}: eta = {eta}",
+    ),
     "cusum": _chart("a chart of the running sum of the evidence, never below 0", own_keys=("reference",)),
     "shiryaev-roberts": _chart(
         "a chart of L, summed over every time that a change could have begun", ("h1",)
@@ -223,7 +249,7 @@ def chosen_rules(problem: Problem) -> list[str]:
     """Return the rules named, or else all that the spec has the keys for, in the order of `CRITERIA`."""
     for rule in problem.rules:
         check_inputs(problem, rule)
-    wanted = problem.rules or _usual_rules().keys() - skipped_rules(problem).keys()
+    wanted = problem.rules or _usual_rules(problem).keys() - skipped_rules(problem).keys()
     chosen = [name for name in CRITERIA if name in wanted]
     if not chosen:
         lacking = " and ".join(CRITERIA["significance"].lacks(problem))
@@ -237,9 +263,13 @@ def chosen_rules(problem: Problem) -> list[str]:
 
 def skipped_rules(problem: Problem) -> dict[str, list[str]]:
     """Return the keys that each usual rule lacks, unless the spec names its rules."""
-    usual = {} if problem.rules else _usual_rules()
+    usual = {} if problem.rules else _usual_rules(problem)
     return {name: keys for name, criterion in usual.items() if (keys := criterion.lacks(problem))}
 
 
-def _usual_rules() -> dict[str, Criterion]:
-    return {name: criterion for name, criterion in CRITERIA.items() if not criterion.only_when_named}
+def _usual_rules(problem: Problem) -> dict[str, Criterion]:
+    return {
+        name: criterion
+        for name, criterion in CRITERIA.items()
+        if not criterion.only_when_named and (not criterion.own_key or _has(problem, criterion.own_key))
+    }

@@ -55,6 +55,8 @@ class Design(BaseDesign):
     counts: ErrorCounts | None
     p_fa_interval: tuple[float, float] | None
     p_miss_interval: tuple[float, float] | None
+    precision: Probability | None
+    p_alarm: Probability | None
     without_coin: "Design | None"
     decider: Rule = field(repr=False)
     rates: Rates = field(repr=False, compare=False)
@@ -110,6 +112,8 @@ def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
         if problem.priors:  # Bayes' rule, as 1 / (1 + odds against)
             figures["p_h0_given_alarm"] = -np.logaddexp(0, hit - false_alarm)
             figures["p_h1_given_quiet"] = -np.logaddexp(0, quiet - miss)
+            figures["precision"] = -np.logaddexp(0, false_alarm - hit)
+            figures["p_alarm"] = np.logaddexp(false_alarm, hit)
     if problem.priors:
         figures["p_alarm_and_h0"] = false_alarm
     if problem.rate is not None:
@@ -231,6 +235,8 @@ def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
         counts=solution.counts,
         p_fa_interval=solution.p_fa_interval,
         p_miss_interval=solution.p_miss_interval,
+        precision=probability("precision"),
+        p_alarm=probability("p_alarm"),
         without_coin=_design_of(problem, name, solution.without_coin) if solution.without_coin else None,
         decider=rule,
         rates=rates,

@@ -286,6 +286,9 @@ class Problem:
     rate: Exact | None = None  # decisions per second
     beta: Exact | None = None
     effect: Exact | None = None
+    recall: Exact | None = None
+    precision: Exact | None = None
+    capacity: Exact | None = None  # as a share of the decisions
     stream: StreamKeys = StreamKeys()  # noqa: RUF009
     let: tuple[NamedValue, ...] = ()
     written: object = None  # the spec's own tree, from which a rule is saved

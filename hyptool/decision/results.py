@@ -1,14 +1,17 @@
 """What `roc`, `size`, `solve`, `sweep` and `simulate` return."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
-from hyptool.numerics.exact import Array
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Probability
 
 
@@ -29,12 +32,27 @@ class Roc:
             return list(values.tolist() if logs is None else map(Probability.from_log, logs.tolist()))
 
         curve = self.curve
-        return {
+        columns = {
             "p_fa": probabilities(curve.p_fa, curve.log_fa),
             "p_detect": probabilities(curve.p_detect, curve.log_detect),
             curve.threshold_name: curve.threshold.tolist(),
             "p_miss": probabilities(curve.p_miss, curve.log_miss),
         }
+        if (log_precision := self._log_precision()) is not None:
+            columns["precision"] = [
+                math.nan if math.isnan(log) else Probability.from_log(log) for log in log_precision.tolist()
+            ]
+        return columns
+
+    @ignore_float_errors
+    def _log_precision(self) -> Array | None:
+        """Return log P(H1 | alarm) at each point, and NaN where there is no alarm. None without priors."""
+        curve, priors = self.curve, self.problem.priors
+        if priors is None:
+            return None
+        log_fa = np.log(curve.p_fa) if curve.log_fa is None else curve.log_fa
+        log_detect = np.log(curve.p_detect) if curve.log_detect is None else curve.log_detect
+        return as_floats(-np.logaddexp(0, ln(priors.h0) + log_fa - ln(priors.h1) - log_detect))
 
     @cached_property
     def points(self) -> tuple[dict[str, float], ...]:
@@ -105,6 +123,8 @@ class Sweep:
     p_h0_given_alarm: Array | None
     p_h1_given_quiet: Array | None
     seconds_between_false_alarms: Array | None
+    precision: Array | None
+    p_alarm: Array | None
     log_threshold: Array | None
     threshold: Array | None  # the cut on the statistic, where there is just one
     reject: Array | None  # the region, as text
@@ -122,7 +142,9 @@ class Sweep:
     def columns(self) -> dict[str, Array]:
         """The table that the command prints, fit for `DataFrame(...)`."""
         middle = ("threshold", "method") if self.threshold_is_score else ("method", "threshold")
-        names = ("rule", *self.others, *self.logs, "log_threshold", *middle, "reject", "randomize")
+        last = ("reject", "randomize", "precision", "p_alarm")
+        first = [name for name in (*self.others, *self.logs) if name not in last]
+        names = ("rule", *first, "log_threshold", *middle, *last)
         figures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if "run_length" in self.varied and "run_length" in figures:  # counts cannot reach just any target
             figures = {"true_run_length" if name == "run_length" else name: figures[name] for name in figures}

@@ -27,6 +27,8 @@ IN_LOGS = (
     "p_h0_given_alarm",
     "p_h1_given_quiet",
     "seconds_between_false_alarms",
+    "precision",
+    "p_alarm",
 )
 
 

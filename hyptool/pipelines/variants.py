@@ -33,6 +33,9 @@ OUTSIDE_THE_MODEL: tuple[str, ...] = (
     "name",
     "beta",
     "effect",
+    "recall",
+    "precision",
+    "capacity",
 )
 OUTSIDE_THE_MODEL += StreamKeys._fields
 LARGEST_BATCH = 8192

@@ -37,6 +37,7 @@ def _from_log(log: object) -> str:
 def _numbers(problem: Problem, design: Design) -> dict[str, str]:
     named = dict(zip(("p0", "p1"), problem.priors or EQUAL_PRIORS, strict=True))
     named |= (problem.costs._asdict() if problem.costs else {}) | {"alpha": problem.alpha or 0}
+    named |= {key: getattr(problem, key) or 0 for key in ("recall", "precision", "capacity")}
     return {"eta": _from_log(design.log_threshold or 0)} | {
         key: format_number(x, 6) for key, x in named.items()
     }

@@ -42,6 +42,8 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
     for design in result.designs:
         for sentence in coin_sentences(design):
             yield line(f"The coin of {design.rule}: alarm {sentence}.")
+    if any(CRITERIA[design.rule].own_key for design in result.designs):
+        yield from ("", *_alarms(rows))
     for section in (_counts, _lookalikes, _costs, _waits):
         if parts := list(section(rows)):
             yield from ("", *parts)
@@ -63,6 +65,15 @@ def _rules(rows: Rows) -> Grid:
         return [name, "\n".join(region), *figures]
 
     return Grid(["Rule", "Alarm when", *(titles[key] for key in shown)], [cells(*row) for row in rows], 2)
+
+
+def _alarms(rows: Rows) -> Iterator[RenderableType]:
+    titles = {"power": "Recall (power)", "precision": "Precision", "p_alarm": "P[alarm]"}
+    figures = [
+        [name, *(figure(getattr(each, key), each.relative_error) for key in titles)] for name, each in rows
+    ]
+    yield heading("What the alarms hold")
+    yield Grid(["Rule", *titles.values()], figures)
 
 
 def _counts(rows: Rows) -> Iterator[RenderableType]:

@@ -13,6 +13,6 @@ def binary_row(design: Design) -> dict[str, Any]:
         "randomize": design.decider.coins_text(),
     }
     for_data = ("counts", "p_fa_interval", "p_miss_interval") if design.counts is None else ()
-    return flattened(
-        {key: value for key, value in fields.items() if key not in ("cost_pmf", "without_coin", *for_data)}
-    )
+    without_priors = ("precision", "p_alarm") if design.p_alarm is None else ()
+    left_out = ("cost_pmf", "without_coin", *for_data, *without_priors)
+    return flattened({key: value for key, value in fields.items() if key not in left_out})

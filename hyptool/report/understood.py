@@ -34,6 +34,10 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
     if problem.alpha is not None:
         facts.append(("Alpha", format_number(problem.alpha, 12)))
+    goals = {"Recall": problem.recall, "Precision": problem.precision}
+    facts += [(name, f"at least {format_number(x, 12)}") for name, x in goals.items() if x is not None]
+    if problem.capacity is not None:
+        facts.append(("Capacity", f"alarms on at most {format_number(problem.capacity, 12)} of decisions"))
     if problem.tail and has_significance_test(design.rule for design in designs):
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
         facts.append(("Tail", "two: both tails together" if by_distance else TAILS[problem.tail]))

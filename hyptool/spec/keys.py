@@ -12,6 +12,9 @@ KEYS = {
     "priors": "The probabilities of h0 and h1. One of the two is enough.",
     "costs": "The costs of a false_alarm and of a miss.",
     "alpha": "The highest acceptable P_FA. With rate it may be a frequency, such as 1/year.",
+    "recall": "The least acceptable power, for the rule recall.",
+    "precision": "The least acceptable P[H1 | alarm], for the rule precision. It needs priors.",
+    "capacity": "The largest share of alarms, for the rule capacity. With rate it may be like 50/day.",
     "tail": "Which values a significance test finds extreme.",
     "approximation": "clt treats the sample mean as normal in a significance test.",
     "rule": "One rule or a list. Default: every rule that the spec has the inputs for.",
@@ -25,7 +28,7 @@ KEYS = {
     "horizon": "For a chart: a number of steps, for which p_fa is the chance of a false alarm.",
     "max_samples": "For sprt: the step at which it must decide. For stages: 2, the most samples in all.",
     "stages": "For staged: a list of {samples, accept, reject}, or 2 to find Simon's optimal plan.",
-    "confidence": "With data: how sure the true P_FA is to be at most alpha. Default 0.95.",
+    "confidence": "With data: how sure it is that alpha and recall hold on new rows. Default 0.95.",
     "beta": "The highest acceptable P_Miss. sprt and stages: 2 need it, as does monitor to decide for H0.",
     "effect": "For monitor on a normal h0 without h1: the size of shift to look for. Default: the sd.",
 }

@@ -117,7 +117,7 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         name=fields["name"].text() if "name" in fields else None,
         priors=_priors(fields["priors"]) if "priors" in fields else model.default_priors,
         costs=_costs(fields["costs"]) if "costs" in fields else None,
-        alpha=_alpha(fields["alpha"], rate) if "alpha" in fields else None,
+        alpha=_share(fields["alpha"], rate) if "alpha" in fields else None,
         tail=tail or model.default_tail,
         rules=rules,
         randomize=_yes(fields["randomize"]) if "randomize" in fields else None,
@@ -125,6 +125,9 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         rate=rate,
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
+        recall=level(fields["recall"]) if "recall" in fields else None,
+        precision=level(fields["precision"]) if "precision" in fields else None,
+        capacity=_share(fields["capacity"], rate) if "capacity" in fields else None,
         stream=read_stream_keys(fields, "alpha" in fields and _per_second(fields["alpha"]) is not None),
         let=named_values(tree),
         written=source.tree,
@@ -192,7 +195,8 @@ def _rate(node: Node) -> Exact:
     return rate
 
 
-def _alpha(node: Node, rate: Exact | None) -> Exact:
+def _share(node: Node, rate: Exact | None) -> Exact:
+    """Return a share of the decisions, which may be written as a frequency."""
     if (frequency := _per_second(node)) is None:
         return level(node)
     if rate is None:

@@ -1,60 +1,21 @@
 """A new constraint is one small class, and both solvers then meet it."""
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from hyptool.decision.constraints import AlarmProbability, Constraint
+from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.univariate.constrained_threshold import constrained_rule
-from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import ln
 from hyptool.probability.families.binomial import Binomial
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.families.uniform import Uniform
 from hyptool.probability.llr.log_ratio import log_ratio
 from hyptool.probability.sums.llr_terms import Pair
 
-
-@dataclass(frozen=True)
-class LeastPower(Constraint):
-    power: Fraction
-
-    def sides(self, rates):
-        return rates.log_power, ln(self.power)
-
-    @property
-    def fixed_probability(self):
-        return AlarmProbability(1, self.power)
-
-    def prefers_larger(self, smaller, larger):
-        return self.excess(smaller) < -1e-12
-
-
-@dataclass(frozen=True)
-class MostAlarms(Constraint):
-    """With equal priors."""
-
-    share: Fraction
-
-    def sides(self, rates):
-        return np.logaddexp(rates.log_fa, rates.log_power), ln(2 * self.share)
-
-
-@dataclass(frozen=True)
-class LeastPrecision(Constraint):
-    """With equal priors."""
-
-    precision: Fraction
-
-    def sides(self, rates):
-        return ln(self.precision) + rates.log_fa, ln(1 - self.precision) + rates.log_power
-
-    def excess(self, rates):
-        return np.where(rates.log_fa == -np.inf, -np.inf, super().excess(rates))
+HALF = Fraction(1, 2)
 
 
 def on_one_variable(laws, constraint, randomize=True):
@@ -76,8 +37,8 @@ each_constraint = pytest.mark.parametrize(
     ("constraint", "a", "b", "c"),
     [
         (LeastPower(Fraction(9, 10)), 0, 1, 0.9),
-        (MostAlarms(Fraction(1, 10)), 0.5, 0.5, 0.1),
-        (LeastPrecision(Fraction(9, 10)), 0.9, -0.1, 0),
+        (MostAlarms(Fraction(1, 10), HALF, HALF), 0.5, 0.5, 0.1),
+        (LeastPrecision(Fraction(9, 10), HALF, HALF), 0.9, -0.1, 0),
     ],
 )
 
@@ -115,7 +76,7 @@ def test_power_that_costs_no_false_alarms(solve, shift):
     assert power >= 0.25 - 1e-12
 
 
-def test_a_sum_refuses_an_upper_limit_that_infinite_llr_alone_breaks():
+@both_solvers
+def test_a_capacity_that_infinite_llr_alone_exceeds(solve):
     laws = Uniform(Fraction(0), Fraction(2)), Uniform(Fraction(1), Fraction(3))
-    with pytest.raises(HyptoolError, match="only H1 can produce"):
-        on_summed_llr(laws, MostAlarms(Fraction(1, 10)))
+    assert fa_and_power(solve(laws, MostAlarms(Fraction(1, 10), HALF, HALF))) == pytest.approx([0, 0.2])

@@ -1,14 +1,13 @@
 """The model of a `data` spec: nothing is known but a sample of scores."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from itertools import chain
 
 import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.empirical import notes as words
+from hyptool.decision.empirical.cuts import as_scores, regions_beyond, scores_from
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
@@ -16,9 +15,9 @@ from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solutio
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.totals import Totals, sum_or_mean, sum_terms
 from hyptool.errors import HyptoolError, worded
-from hyptool.numerics.exact import LARGEST, Array, Exact, Random, Shape, as_floats, ignore_float_errors
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import format_number
-from hyptool.probability.region import Interval, Region, union
+from hyptool.probability.region import Region
 
 STATISTIC = "score"
 TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
@@ -84,7 +83,7 @@ class Empirical(Model):
         raise HyptoolError("size needs distributions: a rule from data decides on one score. Use design.")
 
     def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
-        return True
+        return problem.precision is None and problem.capacity is None  # these need exact fractions
 
     def check_tail(self, tail: Tail) -> None:
         if tail not in TAILS:
@@ -112,6 +111,11 @@ class Empirical(Model):
     def _ranking(self, tail: Tail) -> Ranking:
         """Return the scores, negated for the left tail so that high ones are always the extreme ones."""
         return self.sample.ranking.mirrored if tail == Tail.LEFT else self.sample.ranking
+
+    @property
+    def ranking(self) -> Ranking:
+        """The scores, turned so that high ones speak for H1."""
+        return self._ranking(self.tail)
 
     @property
     def auc(self) -> Fraction:
@@ -155,7 +159,7 @@ class Empirical(Model):
         total, near_tie = safe_rank(self.sizes[0], alpha, self.confidence)
         rank = total // len(sides)
         if not rank.all():
-            raise self._too_few(len(sides), alpha, int(rank.argmin()))
+            raise self._too_few("alpha", alpha, 0, len(sides), int(rank.argmin()))
         rays: list[tuple[Array, Tail]] = []
         false_alarms, hits = np.zeros(1, int), np.zeros(1, int)
         for side in sides:
@@ -163,44 +167,65 @@ class Empirical(Model):
             cuts = ranking.h0[-rank]
             false_alarms, hits = false_alarms + above(ranking.h0, cuts), hits + above(ranking.h1, cuts)
             rays.append((cuts, side))
-        solution = self._solution(lambda: _regions(rays), false_alarms, hits, near_tie)
-        return solution if tail == Tail.TWO else solution._replace(threshold=_as_scores(cuts, tail))
+        solution = self._solution(lambda: regions_beyond(rays), false_alarms, hits, near_tie)
+        return solution if tail == Tail.TWO else solution._replace(threshold=as_scores(cuts, tail))
 
-    def _too_few(self, cuts: int, alpha: Exact, index: int) -> HyptoolError:
-        """Return the error that says how many rows the problem at this index of a batch would need."""
+    def guaranteed_recall(self, recall: Exact) -> Solution:
+        """Cut at the order statistic of H1's scores that keeps the true P_Miss within 1 - recall.
+
+        The rule alarms at that score too, so that ties can only lower P_Miss.
+        """
+        from hyptool.decision.empirical.umbrella import safe_rank
+
+        rank, near_tie = safe_rank(self.sizes[1], 1 - recall, self.confidence)
+        if not rank.all():
+            raise self._too_few("recall", recall, 1, 1, int(rank.argmin()))
+        ranking = self.ranking
+        cuts = ranking.h1[rank - 1]
+        solution = self._solution(
+            lambda: [scores_from(cut, self.tail) for cut in cuts.tolist()],
+            at_least(ranking.h0, cuts),
+            at_least(ranking.h1, cuts),
+            near_tie,
+        )
+        return solution._replace(threshold=as_scores(cuts, self.tail))
+
+    def _too_few(self, key: str, target: Exact, hypothesis: int, cuts: int, index: int) -> HyptoolError:
+        """Return the error that says how many rows the problem at this index of a batch would need.
+
+        `target` is the value of the spec's `key`: P(alarm) under the `hypothesis`.
+        """
         from hyptool.decision.empirical.umbrella import rows_needed
 
         level, confidence = (
             value if isinstance(value, Fraction) else Fraction(str(np.resize(value, index + 1)[index]))
-            for value in (alpha, self.confidence)
+            for value in (target, self.confidence)
         )
-        needed = rows_needed(cuts, level, confidence)
+        needed = rows_needed(cuts, 1 - level if hypothesis else level, confidence)
         return HyptoolError(
-            f"alpha {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
-            f"{f'at least {needed:,}' if needed else 'over 1e15'} H0 rows, but "
-            f"{self.sample.origin or 'data'} has {self.sizes[0]:,}. "
-            "Add rows, raise alpha or lower confidence."
+            f"{key} {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
+            f"{f'at least {needed:,}' if needed else 'over 1e15'} H{hypothesis} rows, but "
+            f"{self.sample.origin or 'data'} has {self.sizes[hypothesis]:,}. "
+            f"Add rows, {'lower' if hypothesis else 'raise'} {key} or lower confidence."
         )
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
-        return self._at_corner(*self._ranking(self.tail).cheapest(for_h0, for_h1))
+        return self.rule_at_corner(*self.ranking.cheapest(for_h0, for_h1))
 
     def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
         """Tell whether an alarm on every row, which is no cut on the score, would beat the best cut."""
-        (false_alarms, hits), _ = self._ranking(self.tail).cheapest(for_h0, for_h1)
+        (false_alarms, hits), _ = self.ranking.cheapest(for_h0, for_h1)
         h0, h1 = self.sizes
         return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
 
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
-        if fixed := constraint.fixed_probability:
-            _, alpha = fixed
-            return self.significance_rule(self.tail, alpha, randomize=False)
-        return self._at_corner(*self._ranking(self.tail).balanced(*constraint))
+        return constraint.rule_from_scores(self)
 
-    def _at_corner(self, corner: Corners, near_tie: Array) -> Solution:
-        cuts = self._ranking(self.tail).cuts(corner)
-        solution = self._solution(lambda: _regions([(cuts, self.tail)]), *corner, near_tie)
-        return solution._replace(threshold=_as_scores(cuts, self.tail))
+    def rule_at_corner(self, corner: Corners, near_tie: Array) -> Solution:
+        """Return the cut that has these counts, for each problem of a batch."""
+        cuts = self.ranking.cuts(corner)
+        solution = self._solution(lambda: regions_beyond([(cuts, self.tail)]), *corner, near_tie)
+        return solution._replace(threshold=as_scores(cuts, self.tail))
 
     @ignore_float_errors
     def _solution(
@@ -237,7 +262,7 @@ class Empirical(Model):
         ranking = self._ranking(self.tail)
         self.check_has_roc()
         curve = ranking.curve()
-        return curve._replace(threshold=_as_scores(curve.threshold, self.tail))
+        return curve._replace(threshold=as_scores(curve.threshold, self.tail))
 
     def log_pvalue(self, tail: Tail, values: Array) -> Array:
         """Return the conformal (1 + H0 scores at least as extreme) / (n + 1), doubled for two tails."""
@@ -267,29 +292,6 @@ class Empirical(Model):
 
 def _sides(tail: Tail) -> tuple[Tail, ...]:
     return (Tail.LEFT, Tail.RIGHT) if tail == Tail.TWO else (tail,)
-
-
-def _as_scores(cuts: Array, side: Tail) -> Array:
-    """Return cuts of that side's ranking as scores. Adding to 0.0 turns -0.0 into 0.0."""
-    return as_floats(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
-
-
-def _regions(rays: Sequence[tuple[Array, Tail]]) -> list[Region]:
-    """Return each problem's region, given the cuts of all the problems on each of one or two sides."""
-    by_side = [[_beyond(cut, side) for cut in cuts.tolist()] for cuts, side in rays]
-    return [union(chain(*pieces)) for pieces in zip(*by_side, strict=True)]
-
-
-def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
-    """Return the scores strictly beyond a cut of that side's ranking."""
-    if cut == math.inf:
-        return ()
-    edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores
-    return (
-        Interval(None, 0.0 - edge, False, closed)
-        if side == Tail.LEFT
-        else Interval(edge + 0.0, None, closed),
-    )
 
 
 @ignore_float_errors

@@ -68,6 +68,13 @@ def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[
             "scores, if the H0 rows are independent, are like those to come, and were not used to train the "
             "score."
         )
+    if (promising := [rule for rule in rules if "recall" in CRITERIA[rule].needs]) and problem.recall:
+        guaranteed += promising
+        notes.append(
+            f"Guarantee for recall: with {_percent(model.confidence)} confidence, the true power is at least "
+            f"{_percent(problem.recall)}. This holds for any distribution of scores, if the H1 rows are "
+            "independent, are like those to come, and were not used to train the score."
+        )
     if fitted := [rule for rule in rules if rule not in guaranteed and not CRITERIA[rule].is_given]:
         notes.append(
             f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."

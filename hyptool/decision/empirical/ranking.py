@@ -109,6 +109,39 @@ class Ranking:
         # A step pays if all the false alarms after it cost less than all the misses before it.
         return self._best_corner(self.corners, for_h0, false_alarms[1:], for_h1, misses[:-1])
 
+    def most_powerful(self, for_p_fa: Fraction, for_power: Fraction, limit: Fraction) -> Corners:
+        """Return the corner with the most hits among those with for_p_fa P_FA + for_power power <= limit.
+
+        Doubles rule out the corners that clearly break the limit, and exact fractions judge the rest.
+        """
+        false_alarms, hits = self._all_corners
+        per_false_alarm, per_hit = for_p_fa / len(self.h0), for_power / len(self.h1)
+        terms = float(per_false_alarm) * false_alarms, float(per_hit) * hits
+        rounding = NEAR_TIE * (np.abs(terms[0]) + np.abs(terms[1]))
+        candidates = np.flatnonzero(terms[0] + terms[1] - rounding <= float(limit))
+        best = next(
+            index
+            for index in candidates[::-1]
+            if per_false_alarm * int(false_alarms[index]) + per_hit * int(hits[index]) <= limit
+        )
+        return Corners(false_alarms[[best]], hits[[best]])
+
+    @ignore_float_errors
+    def highest_precision(self, prior_h0: Fraction, prior_h1: Fraction) -> float:
+        """Return the largest P(H1 | alarm) of any cut that has a hit."""
+        false_shares, true_shares = self._shares_of_alarms(prior_h0, prior_h1)
+        return float(np.max(true_shares / (true_shares + false_shares)))
+
+    def least_share_with_a_hit(self, prior_h0: Fraction, prior_h1: Fraction) -> float:
+        """Return P(alarm) at the highest cut that has a hit."""
+        false_shares, true_shares = self._shares_of_alarms(prior_h0, prior_h1)
+        return float(false_shares[0] + true_shares[0])
+
+    def _shares_of_alarms(self, prior_h0: Fraction, prior_h1: Fraction) -> tuple[Array, Array]:
+        """Return P(alarm and H0) and P(alarm and H1) at each corner that has a hit, from the highest cut."""
+        false_alarms, hits = self._all_corners
+        return float(prior_h0) * false_alarms[1:] / len(self.h0), float(prior_h1) * hits[1:] / len(self.h1)
+
     @ignore_float_errors
     def _best_corner(
         self, corners: Corners, for_h0: Exact, false_alarms: Array, for_h1: Exact, misses: Array
@@ -137,7 +170,10 @@ class Ranking:
         return Corners(corners.false_alarms[best], corners.hits[best]), near_tie
 
     def cuts(self, corners: Corners) -> Array:
-        """Return each corner's cut: the highest score of either class on which it does not alarm."""
+        """Return each corner's cut: the highest score of either class on which it does not alarm.
+
+        It is NaN for a corner that alarms on every score.
+        """
         under_h0 = _highest_quiet(self.h0, corners.false_alarms)
         under_h1 = _highest_quiet(self.h1, corners.hits)
         return as_floats(np.fmax(under_h0, under_h1))

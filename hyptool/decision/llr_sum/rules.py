@@ -17,7 +17,6 @@ from hyptool.decision.llr_sum.llr_laws import RatedCut, SummedLaws
 from hyptool.decision.rule import CoinInterval, Rates, Rule, Solution
 from hyptool.decision.sum_accuracy import WORST_SUM_ERROR, require_accurate_rule
 from hyptool.decision.univariate.fixed_threshold import log_eta
-from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import Tails, log_complement, log_sum, log_within, reconciled
 from hyptool.numerics.numbers import Probability
@@ -100,7 +99,11 @@ class SummedLlrRules(SummedLaws):
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
         """Returns the rule llr > t that meets the constraint, with a coin on an atom at t if `randomize`."""
         require_single_problem(*constraint)
-        if extreme_rule := self._extreme_rule(constraint):
+        needed = constraint.needed_log_ratio
+        always_finite = self.laws[1].log_finite == 0
+        if needed is not None and always_finite and needed > self.extreme(1) + self.tie:
+            raise constraint.out_of_reach(self.extreme(1))
+        if extreme_rule := self._extreme_rule(constraint, randomize):
             return extreme_rule
         t = ConstraintSearch(self, constraint).threshold()
         best = self._without_coin(self.above(t), t)
@@ -123,7 +126,7 @@ class SummedLlrRules(SummedLaws):
         """Returns the threshold for the constraint, as far as rough tails tell."""
         return ConstraintSearch(self, constraint).rough_threshold()
 
-    def _extreme_rule(self, constraint: Constraint) -> Solution | None:
+    def _extreme_rule(self, constraint: Constraint, randomize: bool) -> Solution | None:
         """Returns the rule if it rejects every finite llr or none of them, and None if it lies between."""
         every_finite = RatesAboveCut(self.laws, as_floats([-np.inf]), rough=False)
         if constraint.excess(every_finite) < LARGEST_REGION_EXCESS:
@@ -136,11 +139,25 @@ class SummedLlrRules(SummedLaws):
             return None
         never_alarm = Rates(LOG_ZERO, LOG_ONE, LOG_ONE, LOG_ZERO)
         if excess > 0 and not constraint.prefers_larger(never_alarm, only_infinite):
-            raise HyptoolError("the data that only H1 can produce already raise too many alarms.")
+            return self._coin_on_infinity(constraint, never_alarm, only_infinite, randomize)
         highest = self.extreme(1)
         if highest == math.inf:
             return self.threshold_rule(Fraction(1), Fraction(0))
         return self._without_coin(self.above(self.safe_cut(highest, 1)), highest)
+
+    def _coin_on_infinity(
+        self, constraint: Constraint, never_alarm: Rates, only_infinite: Rates, randomize: bool
+    ) -> Solution:
+        """Returns the rule where the data that only H1 can produce are already too many to alarm on."""
+        never = _solution(Rule("llr", ()), never_alarm, [], math.inf)
+        if not randomize:
+            return never
+        under, over = constraint.excess(never_alarm), constraint.excess(only_infinite)
+        coin = constraint.coin(never_alarm, only_infinite, under, over)
+        log_power = coin.log_alarm + as_floats(only_infinite.log_power)
+        rates = Rates(LOG_ZERO, LOG_ONE, log_complement(log_power), log_power)
+        piece = CoinInterval(ANY_FINITE, None, probability=Probability.from_log(coin.log_alarm.item()))
+        return _solution(Rule("llr", (), (piece,)), rates, [], math.inf)._replace(without_coin=never)
 
     def _with_coin(self, constraint: Constraint, t: float, half_width: float, randomize: bool) -> Solution:
         """Returns the rule that alarms above t + half_width, and by a coin within half_width of t.

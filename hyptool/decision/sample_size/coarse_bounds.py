@@ -93,10 +93,10 @@ def _constrained_rates(summed: SummedLlrRules, constraint: Constraint) -> RoughR
         return None  # only a full design tells on which side of an atom this rule falls
 
     def is_too_large(rates: RoughRates) -> bool:
-        return bool(constraint.excess(_combined(p_fa=rates.least, p_miss=rates.most)) > 0)
+        return bool(_excesses(constraint, rates).min() > 0)
 
     def is_too_small(rates: RoughRates) -> bool:
-        return bool(constraint.excess(_combined(p_fa=rates.most, p_miss=rates.least)) < 0)
+        return bool(_excesses(constraint, rates).max() < 0)
 
     width = min(distribution.width for distribution in summed.finite_laws)
     steps = width * FIRST_STEP * 2.0 ** np.arange(-math.log2(FIRST_STEP))
@@ -112,6 +112,12 @@ def _constrained_rates(summed: SummedLlrRules, constraint: Constraint) -> RoughR
         most=_combined(p_fa=too_large.most, p_miss=too_small.most),
         exact=at_estimate.exact,
     )
+
+
+def _excesses(constraint: Constraint, rates: RoughRates) -> Array:
+    """Return the excess at the bounds' four corners, which enclose it as it is monotone in each rate."""
+    bounds = rates.least, rates.most
+    return as_floats([constraint.excess(_combined(p_fa, p_miss)) for p_fa in bounds for p_miss in bounds])
 
 
 def _rates(log_fa: Array, log_miss: Array) -> Rates:

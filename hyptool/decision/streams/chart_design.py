@@ -108,6 +108,17 @@ def unused_keys(problem: Problem, charts: Sequence[ControlChart]) -> list[str]:
         "alpha": problem.alpha is not None and not problem.stream.alpha_is_frequency,
         "approximation": problem.model.clt,
     }
-    others = ("priors", "costs", "tail", "randomize", "reject", "beta", "effect")
+    others = (
+        "priors",
+        "costs",
+        "tail",
+        "randomize",
+        "reject",
+        "beta",
+        "effect",
+        "recall",
+        "precision",
+        "capacity",
+    )
     given |= {key: getattr(problem, key) is not None for key in others}
     return [key for key in given if given[key] and key not in read]

@@ -1,4 +1,4 @@
-"""The likelihood-ratio rule on one variable whose threshold a constraint fixes: Neyman-Pearson and minimax.
+"""The likelihood-ratio rule on one variable whose threshold a constraint fixes: Neyman-Pearson and others.
 
 `ThresholdSearch` finds two nested regions and the coin that mixes them. This module turns those into the
 rule that is reported, with its error rates and their accuracy.
@@ -11,10 +11,37 @@ import numpy as np
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.rule import WORST_ERROR, Rule, Solution
 from hyptool.decision.univariate.fixed_threshold import boundary_rejects, edges_of, zones_of
-from hyptool.decision.univariate.threshold_search import FoundThreshold, ThresholdSearch, boundary_rounding
+from hyptool.decision.univariate.threshold_search import (
+    FoundThreshold,
+    RegionRates,
+    ThresholdSearch,
+    boundary_rounding,
+)
 from hyptool.decision.univariate.zones import Zones, relative_error
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
-from hyptool.probability.llr.piecewise import PiecewiseMonotone
+from hyptool.numerics.roots import Bracket, find_root
+from hyptool.probability.llr.piecewise import WITH_TIES, PiecewiseMonotone
+
+LARGEST_LOG_RATIO = 1e4  # a search for the top of a bounded log L starts below this
+
+
+@ignore_float_errors
+def check_reachable(log_ratio: PiecewiseMonotone, constraint: Constraint) -> None:
+    """Refuses a constraint that needs a higher log L than H1 can produce, and finds the top by bisection."""
+
+    def is_reached(threshold: Array) -> Array:
+        return RegionRates(log_ratio, log_ratio.cuts(threshold, WITH_TIES)).log_power > -np.inf
+
+    needed = np.atleast_1d(as_floats(constraint.needed_log_ratio))
+    reached = is_reached(needed - 4 * EPSILON * np.abs(needed)) | (needed <= 0)
+    if reached.all():
+        return
+    if len(reached) > 1:
+        raise HyptoolError("the goal is out of reach at some of these values.")
+    start = Bracket(as_floats([0]), np.minimum(needed, LARGEST_LOG_RATIO), as_floats([-1]), as_floats([1]))
+    top = find_root(lambda threshold: np.where(is_reached(threshold), -1.0, 1.0), start)
+    raise constraint.out_of_reach(float(top.low.item()))
 
 
 @ignore_float_errors

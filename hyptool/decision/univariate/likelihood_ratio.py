@@ -13,7 +13,7 @@ import numpy as np
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import NO_NEAR_TIE, Solution
-from hyptool.decision.univariate.constrained_threshold import constrained_rule
+from hyptool.decision.univariate.constrained_threshold import check_reachable, constrained_rule
 from hyptool.decision.univariate.fixed_threshold import log_eta, threshold_rule
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.numerics.exact import Array, Exact, as_floats, ln
@@ -60,6 +60,8 @@ class RatioRules:
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
         """Return the rule whose eta meets the constraint, with a coin if `randomize` allows one."""
         statistic = self.statistic
+        if constraint.needed_log_ratio is not None:
+            check_reachable(self._log_ratio, constraint)
         levels = shared_levels(*statistic.laws)
         if not levels:
             solution = constrained_rule(self._log_ratio, constraint, statistic.name, randomize)
