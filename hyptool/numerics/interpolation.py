@@ -1,6 +1,7 @@
 """A costly smooth function of x, replaced by Chebyshev interpolants wherever it is asked for often.
 
-1. The line is cut into cells, which double in width with their distance from a centre.
+1. The line is cut into cells, which double in width with their distance from a centre, and halve
+   towards a finite end, where the function may be singular.
 2. Values come from the function itself, until those in one cell have cost as much as a fit would.
 3. That cell is then fitted. If the polynomial has not converged, the cell is halved and both halves start
    afresh. So the work is at most about twice that of the better of the two ways.
@@ -66,7 +67,9 @@ class Interpolant:
         whole: bool = False,
     ) -> None:
         self.function, self.tolerance, self.whole = function, tolerance, whole
-        edges = np.clip(center + spread * np.append(-_DISTANCES, _DISTANCES), ends[0], ends[1])
+        near_ends = [end + (center - end) / _DISTANCES[1:] if np.isfinite(end) else [end] for end in ends]
+        edges = distinct(center + spread * np.append(-_DISTANCES, _DISTANCES), *near_ends)
+        edges = np.clip(edges[np.isfinite(edges)], near_ends[0][-1], near_ends[1][-1])
         edges = distinct(np.rint(edges) if whole else edges)
         if len(edges) == 1:
             edges = np.repeat(edges, 2)

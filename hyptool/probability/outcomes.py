@@ -22,6 +22,8 @@ MOST_PRECISE_TERMS = 20_000  # limits the time of a sum in mpmath
 _BODY = np.sinh(np.arange(0, 4, 0.08))
 _DISTANCES = np.concatenate([_BODY, np.exp(np.geomspace(3.3, 690, 48))])
 FINE_OFFSETS = np.concatenate([-_DISTANCES[:0:-1], _DISTANCES])[:, None]
+_FEWER_DISTANCES = np.concatenate([_BODY, _DISTANCES[len(_BODY) :: 4]])
+FEWER_FAR_OFFSETS = np.concatenate([-_FEWER_DISTANCES[:0:-1], _FEWER_DISTANCES])[:, None]
 COARSE_OFFSETS = np.array([-1e3, -30, -9, -4, -2, -1, 0, 1, 2, 4, 9, 30, 1e3])[:, None]
 # Factors from 1 to 1e286, by which the distance from an end of the support to the centre is scaled.
 SCALE_FACTORS = np.exp(np.concatenate([_BODY[1:], np.geomspace(28, 660, 28)]))[:, None]
@@ -85,11 +87,13 @@ class Outcomes:
         """
         points = [self.atoms[:, None]]
         stride = 1 + min(len(self.ranges) // 8, 4)  # the grids of many components overlap, so thin them
+        # Each value of a numerical law is an integral, and one far out in its smooth tails costs the most.
+        costly = any(part.is_numerical for part in self.ranges)
+        offsets = FEWER_FAR_OFFSETS if costly else FINE_OFFSETS
+        factors = SCALE_FACTORS[:: max(stride, 2 if costly else 1) ** 2]
         for part in self.ranges:
-            # Each value of a numerical law is an integral, and its far tails are smooth.
-            factors = SCALE_FACTORS[:: max(stride, 2 if part.is_numerical else 1) ** 2]
             low, high = part.support
-            points.append(part.center + part.spread * FINE_OFFSETS[::stride])
+            points.append(part.center + part.spread * offsets[::stride])
             points.append(part.narrow_features()[:, None])
             for end in (low, high):
                 if np.isfinite(end).all():

@@ -40,6 +40,7 @@ def assert_same(found, expected, points):
         ("gamma(2, 0.5)", "chi2(2, nc=2 * #)", 10, [1e-3, 5, 40, 1e5]),
         ("exponential(100)", "chi2(2, nc=#)", 10**6, [1.99, 2, 2.01, 3]),
         ("exponential(0.1)", "chi2(2, nc=#)", 1, [1e-3, 5, 400]),
+        ("exponential(0.1)", "f(2, 32, nc=2 * #)", 1, [1e-3, 5, 400]),
         ("beta(0.1, 0.1)", "bernoulli(#)", 1000, [0, 1, 500, 999, 1000]),
         ("beta(0.5, 0.5)", "bernoulli(#)", 10**6, [0, 5e5, 1e6 - 1]),
     ],

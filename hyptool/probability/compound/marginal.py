@@ -24,6 +24,7 @@ from hyptool.probability.family import MOST_COMPONENTS
 
 _CONJUGATE_TO_GAMMA = {
     ("chi2", "nc"),
+    ("f", "nc"),
     ("poisson", "rate"),
     ("poisson", "mean"),
     ("exponential", "rate"),
@@ -101,7 +102,7 @@ def _closed_form(mixing_law: Distribution, conditional: Conditional) -> Distribu
     return None
 
 
-def _with_gamma(mixing_law: Gamma, conditional: Conditional) -> Distribution:
+def _with_gamma(mixing_law: Gamma, conditional: Conditional) -> Distribution | None:
     """The parameter is a multiple of theta, so it is gamma too. Its scale is its value at theta's scale."""
     from hyptool.probability.families.chi2 import Noncentral
 
@@ -113,8 +114,12 @@ def _with_gamma(mixing_law: Gamma, conditional: Conditional) -> Distribution:
             return Gamma(shape, 1 / (law.scale * (2 + law.nc)))
         return GammaNoncentral(law.df, shape, law.nc, law.scale)
     from hyptool.probability.compound.conjugate import BetaPrime, PoissonGamma
+    from hyptool.probability.families.f import F
     from hyptool.probability.families.poisson import Poisson
 
+    if isinstance(law, F):  # where its numerator becomes gamma, it is a central F on another scale
+        scale = law.df2 / law.df1 * (1 + law.nc / 2)
+        return BetaPrime(shape, law.df2 / 2, scale) if np.all(2 * shape == law.df1) else None
     if isinstance(law, Poisson):
         return PoissonGamma(shape, law.rate)
     assert isinstance(law, Gamma)
