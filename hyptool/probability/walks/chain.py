@@ -14,15 +14,20 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 
 SHIFT = 1e-11  # added to I - K in inverse iteration, lest a very long run length make it singular
+LONG_RUN = 1e9  # steps
 SETTLED = 1e-9  # the change in a distribution at which an iteration has converged
 ITERATIONS_PER_SQUARING = 12
 MOST_SQUARINGS = 30
 MOST_INVERSE_ITERATIONS = 400  # with a sparse matrix, which cannot be squared
 MOST_RETURNED_TO = 1500  # states at the end of a nearly triangular matrix, whose block is dense
-MOST_PRODUCTS = 5e9  # multiplications in stepping through a horizon: some seconds
+MOST_PRODUCTS = 3e9  # multiplications in stepping through a horizon: some seconds
 STEP_OVERHEAD = 10_000  # Python's time for one step, in multiplications
 STEPS_PER_CHECK = 16
 NEGLIGIBLE = 1e-30  # a state's probability, relative to that of all
+
+
+class TooManyStepsError(HyptoolError):
+    """A chain is too large to follow through so many steps."""
 
 
 class Chain:
@@ -56,7 +61,21 @@ class Chain:
         solution = self._solver(first_column=stopping)(np.ones(len(stopping)))
         lengths = solution + solution[0]
         lengths[0] = solution[0]
+        if self.dense and not 0 < lengths[0] < LONG_RUN:
+            return self._run_lengths_from_commonest(stopping)
         return as_floats(lengths)
+
+    def _run_lengths_from_commonest(self, stopping: Array) -> Array:
+        """Return `run_lengths`, with the state that is visited most in place of state 0.
+
+        If the walk settles far from its start, v is so large there that its rounding would swamp the rest.
+        """
+        size = len(stopping)
+        commonest = self._solver(shift=1 / LONG_RUN, transposed=True)(np.eye(1, size)[0]).argmax()
+        matrix = np.eye(size) - self.moves
+        matrix[:, commonest] = stopping
+        solution = _solved(matrix, np.ones(size))
+        return as_floats(np.where(np.arange(size) == commonest, 0, solution) + solution[commonest])
 
     def totals(self, gains: Array) -> Array:
         """Return the expected sum of `gains` over the states visited from the start, for each column."""
@@ -95,8 +114,11 @@ class Chain:
         transposed = self.moves.T
         state, total = np.eye(1, size)[0], np.zeros(gains.shape[1])
         for done in range(1, steps + 1):
-            if done * (self.moves.size + STEP_OVERHEAD) > MOST_PRODUCTS:
-                raise HyptoolError(f"{steps:,} steps are too many to follow with these counts. Use fewer.")
+            # The shape takes about as many steps to settle as there are states.
+            if max(done, min(steps, size)) * (self.moves.size + STEP_OVERHEAD) > MOST_PRODUCTS:
+                raise TooManyStepsError(
+                    f"{steps:,} steps are too many to follow with these counts. Use fewer."
+                )
             total += state @ gains
             previous, state = state, transposed @ state
             if done % STEPS_PER_CHECK == 0 and _same_shape(previous, state):

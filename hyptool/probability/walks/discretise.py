@@ -21,7 +21,7 @@ from hyptool.probability.walks.walk import Walk
 
 QUADRATURE_POINTS = 7  # on each piece in which both the density and u are polynomials
 MOST_AT_ONCE = 20_000  # pieces, over all the rows in hand, so that the arrays stay in the cache
-MOST_DENSE = 400  # listed states; with more, a chain of atoms is solved faster as a sparse matrix
+MOST_DENSE = 400  # listed states; with more, a chain is solved faster as a sparse matrix
 
 Entries = tuple[Array, Array, Array]  # rows, columns and values of a matrix; those in one place add up
 
@@ -33,10 +33,12 @@ def nystrom_chain(walk: Walk, step: NormalStep, count: int) -> Chain:
     states = walk.lower + span * nodes
     carried = np.concatenate([[0], walk.carried(states)])
     above, below = step.above(walk.upper - carried), step.up_to(walk.lower - carried)
-    moves = np.empty((count + 1, count + 1))
-    moves[:, 0] = below if walk.restarts else 0
+    moves = np.zeros((count + 1, count + 1))
     moves[:, 1:] = step.density(states - carried[:, None]) * (span * weights)
-    return Chain(moves, above, np.zeros(count + 1) if walk.restarts else below, carried)
+    if walk.restarts:
+        moves[:, 1 if walk.restarts_lowest else 0] += below
+        below = np.zeros(count + 1)
+    return Chain(moves, above, below, carried)
 
 
 def general_chain(walk: Walk, step: Step, listed: Array, panels: Panels | None) -> Chain:
@@ -58,15 +60,23 @@ def general_chain(walk: Walk, step: Step, listed: Array, panels: Panels | None) 
         above += step.continuous.tails(walk.upper - carried)[1]
     if walk.restarts:
         restarting = np.flatnonzero(below)
-        entries.append((restarting, np.zeros(len(restarting), int), below[restarting]))
+        entries.append(
+            (restarting, np.full(len(restarting), points if walk.restarts_lowest else 0), below[restarting])
+        )
         below = np.zeros(len(carried))
 
-    matrix = matrix_of(entries, len(carried), dense=not step.discrete or len(listed) <= MOST_DENSE)
+    matrix = matrix_of(entries, len(carried), dense=len(listed) <= MOST_DENSE)
     if panels and step.continuous:
+        block = np.empty((len(carried), panels.size))
         rows_at_once = max(1, MOST_AT_ONCE // (len(panels.edges) + len(step.continuous.edges)))
         for start in range(0, len(carried), rows_at_once):
             chosen = slice(start, start + rows_at_once)
-            matrix[chosen, points:] += _moves_by_density(step.continuous, carried[chosen], panels)
+            block[chosen] = _moves_by_density(step.continuous, carried[chosen], panels)
+        if isinstance(matrix, np.ndarray):
+            matrix[:, points:] += block
+        else:
+            rows, columns = np.nonzero(block)
+            matrix += matrix_of([(rows, points + columns, block[rows, columns])], len(carried))
     return Chain(matrix, above, below, carried)
 
 

@@ -31,6 +31,7 @@ MOST_LAYERS = 8000  # of a layered chain; each is a turn of a Python loop
 MOST_LAYERED_PRODUCTS = 1e9  # in one sweep through the layers, which then takes about 0.2 s
 LAYERED_E_FOLDS = (15, 20, 30, 50, 90)  # by which the chance of reaching the last layer has fallen
 USUAL = 0.9  # the probability of an atom that makes nearly all the steps
+MOSTLY_ATOMS = 0.97  # with more probability in atoms, a density hardly smooths the staircase
 
 # The relative errors at which refinement stops.
 TOLERANCE = 2e-6
@@ -58,6 +59,12 @@ SUMS_OF_ATOMS = (
     Resolution(nodes=4, panels=26, breaks=12, layers=0, listed=6000),
     Resolution(nodes=4, panels=40, breaks=20, layers=0, listed=36_000),
     Resolution(nodes=4, panels=60, breaks=40, layers=0, listed=220_000),
+)
+SUMS_OF_MOSTLY_ATOMS = (
+    Resolution(nodes=3, panels=12, breaks=4, layers=0, listed=1200),
+    Resolution(nodes=3, panels=20, breaks=10, layers=0, listed=2500),
+    Resolution(nodes=3, panels=32, breaks=30, layers=0, listed=5000),
+    Resolution(nodes=3, panels=50, breaks=60, layers=0, listed=8000),
 )
 
 
@@ -118,6 +125,8 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
         return [partial(_nystrom_grid, walk, size) for size in sizes]
     if walk.adds_steps and all(step.discrete for step in steps):
         return _grids_for_sums_of_atoms(walk, steps, need_matrices)
+    if walk.adds_steps and _has_many_sharp_stairs(walk, steps):
+        return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, 3) for each in SUMS_OF_MOSTLY_ATOMS]
     if any(step.discrete for step in steps):
         return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in STAIRCASE]
     if not walk.adds_steps and any(len(step.values) for step in steps):
@@ -125,6 +134,14 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
             partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in WITH_DENSITY[:4]
         ]
     return [partial(_panel_grid, walk, steps, each) for each in WITH_DENSITY]
+
+
+def _has_many_sharp_stairs(walk: Walk, steps: Sequence[Step]) -> bool:
+    """Return whether the steps are nearly all atoms, which lead to more breaks than panels can end on."""
+    if any(step.weights.sum() < MOSTLY_ATOMS for step in steps):
+        return False
+    span = lattice_span(steps)
+    return span is None or (walk.upper - walk.lower) / span > WITH_DENSITY[-1].breaks
 
 
 def _allowing_for_ties(walk: Walk, steps: Sequence[Step]) -> Walk:

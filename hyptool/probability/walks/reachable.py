@@ -101,7 +101,7 @@ def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     span = common_span(values - offset)
     per_layer = math.ceil((walk.upper - walk.lower) / span) + 1 if span else math.inf
     mostly_out_of_reach = per_layer > min(4 * len(values) + 100, most)
-    if span is None or mostly_out_of_reach or not (walk.adds_steps and step.discrete):
+    if span is None or mostly_out_of_reach or not walk.adds_steps:
         return _states_by_layers(walk, step, most)
     times = np.arange(1, most // per_layer + 1)
     shifts = offset * times

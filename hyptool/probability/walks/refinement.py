@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hyptool.errors import HyptoolError
+from hyptool.probability.walks.chain import TooManyStepsError
 from hyptool.probability.walks.grids import Grid, Grids
 
 WORST_ERROR = 1e-2  # relative; a figure that is less accurate is refused
@@ -37,10 +38,15 @@ def refined(
         if grid is None:
             break
         place = len(history)
+        try:
+            history.append(compute(grid))
+        except TooManyStepsError:
+            if error > WORST_ERROR:
+                raise
+            break
         level = place - 1 if previous_will_do else place
         # The difference from the next grid will bound this one's error, unless it has a part that is unseen.
         previous_will_do = not grid.unseen_error
-        history.append(compute(grid))
         if len(history) < grid.agreeing:
             continue
         earlier = history[-grid.agreeing :][::-1]

@@ -13,6 +13,8 @@ from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTa
 TIE = 1e-9  # as a share of the spread: far above the rounding of a long sum, and below any gap that matters
 RARE = 1e-13  # the probability of a step below `Step.lowest`
 RARE_SDS = 7.4  # where that is for a normal law
+TRIMMED = 1e-3  # the tails that a spread leaves out
+TRIMMED_RANGE_SDS = 6.2  # the width of the rest, for a normal law
 NONE = as_floats([])
 
 
@@ -98,11 +100,11 @@ class Step:
         points = distinct(self.continuous.edges, values)
         cumulative = self.up_to(points) - self.weights[self.values == -np.inf].sum()
         cumulative /= cumulative[-1]
-        low, median, high = np.interp([0.025, 0.5, 0.975], cumulative, points)  # 4 sds, if it is normal
+        low, median, high = np.interp([TRIMMED, 0.5, 1 - TRIMMED], cumulative, points)
         lowest = points[max(0, int(np.searchsorted(cumulative, RARE)) - 1)]
-        spread = float(high - low) / 4
-        if spread < TIE:  # nearly all steps are alike, so the rare ones set the scale
-            spread = min(points[-1] - points[0], 1) / 4
+        spread = float(high - low) / TRIMMED_RANGE_SDS
+        if spread <= TIE * abs(median):  # nearly all steps are alike, so that is the only scale
+            spread = abs(float(median)) or 1.0
         return float(median), spread, float(lowest)
 
 

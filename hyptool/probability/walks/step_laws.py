@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
@@ -14,16 +13,14 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import LogRatio, log_ratio
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 from hyptool.probability.sums.llr_terms import Pair, measured_from, require_single_problem, summands
+from hyptool.probability.walks.statistic_steps import require_allowed, step_of_statistic
 from hyptool.probability.walks.step import NormalStep, Step
 from hyptool.probability.walks.summed_steps import Summand, quadratic_step, step_of_atoms, summed_step
-from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable
+from hyptool.probability.walks.tail_table import NEGLIGIBLE
 
 __all__ = ["Pair", "linear_step", "log_ratio_step", "mirrored_log_ratio_step", "quadratic_step"]
 
 MOST_OUTCOMES = 1_000_000  # of a count, in one step
-LOST_PROBABILITY = 1e-9  # of values that neither hypothesis allows; less may be rounding error
-FAR_SPREADS = 1e12  # this many spreads from its centre, a statistic has reached any limit that it tends to
-SAME_SINGULAR = 1e-10  # singular values of log L that are this close differ only by rounding
 ROUNDING_MARGIN = 4  # values within this many rounding errors of each other count as equal
 
 
@@ -36,7 +33,7 @@ def linear_step(law: Distribution, origin: Exact, sign: int = 1) -> Step:
         return _step_of_counts(lambda x: sign * Origin(origin).offset(x), law)
     if isinstance(law, LocationScale):
         law, origin = measured_from(law, origin), Fraction(0)
-    return _step_of_statistic(Line([law], as_floats(sign), as_floats(-sign * origin)), law)
+    return step_of_statistic(Line([law], as_floats(sign), as_floats(-sign * origin)), law)
 
 
 def log_ratio_step(pairs: Sequence[Pair], truth: int | Sequence[Distribution]) -> Step:
@@ -119,14 +116,8 @@ def _step_of_ratio(statistic: PiecewiseMonotone, law: Distribution) -> Step:
         return _step_of_counts(LogRatio(*statistic.laws), law)
     supports = [part.support for each in statistic.laws for _, part in each.components()]
     lowest, highest = min(low for low, _ in supports), max(high for _, high in supports)
-    _require_allowed(float(np.exp(law.log_between(as_floats([lowest]), as_floats([highest]))).sum()), law)
-    return _step_of_statistic(statistic, law)
-
-
-def _require_allowed(probability: float, law: Distribution) -> None:
-    """Refuse unless `probability`, that of the values at which log L is defined, is 1."""
-    if probability < 1 - LOST_PROBABILITY:
-        raise HyptoolError(f"{law.text} gives values that neither h0 nor h1 can, so log L is undefined.")
+    require_allowed(float(np.exp(law.log_between(as_floats([lowest]), as_floats([highest]))).sum()), law)
+    return step_of_statistic(statistic, law)
 
 
 @ignore_float_errors
@@ -137,7 +128,7 @@ def _step_of_counts(function: Callable[[Array], Array], law: Distribution) -> St
     x, weights = x[weights > 0], weights[weights > 0]
     values = function(x)
     defined = ~np.isnan(values)
-    _require_allowed(1 - weights[~defined].sum(), law)
+    require_allowed(1 - weights[~defined].sum(), law)
     step = step_of_atoms(values[defined], weights[defined] / weights[defined].sum())
     least, greatest = law.support
     if x[0] <= least and x[-1] >= greatest:
@@ -159,48 +150,3 @@ def _likely_outcomes(law: Distribution) -> Array:
             "Use a continuous law."
         )
     return as_floats(np.arange(lows[far_below.argmax()] + 1, highs[far_above.argmax()] + 1))
-
-
-@ignore_float_errors
-def _step_of_statistic(statistic: PiecewiseMonotone, law: Distribution) -> Step:
-    """Return the law of a statistic of a continuous x. Its flat pieces are the atoms."""
-    masses = np.exp(law.log_between(statistic.left, statistic.right))[:, 0]
-    _require_allowed(masses.sum(), law)
-    flat = statistic.flat[:, 0]
-    levels, _ = statistic.evaluate(np.broadcast_to(statistic.flat_point, statistic.left.shape))
-    atoms = flat & (masses > 0)
-    if masses[~flat].sum() <= NEGLIGIBLE:
-        return step_of_atoms(levels[atoms, 0], masses[atoms])
-
-    typical, _ = statistic.evaluate(
-        np.clip(law.center + law.spread * np.linspace(-2, 2, 21), *law.support)[:, None]
-    )
-    typical = np.append(typical[np.isfinite(typical)], 0)
-    singular = _singular_values(statistic, law)
-    tails = partial(_continuous_tails, statistic, law)
-    table = TailTable(tails, float(typical.mean()), float(typical.std()) or 1.0, singular)
-    margin = (table.edges[-1] - table.edges[0]) * LOST_PROBABILITY
-    singular = singular[(singular >= table.edges[0] - margin) & (singular <= table.edges[-1] + margin)]
-    return step_of_atoms(levels[atoms, 0], masses[atoms], table, singular)
-
-
-def _continuous_tails(statistic: PiecewiseMonotone, law: Distribution, y: Array) -> SmoothTails:
-    """Return the tails of the statistic on its sloped pieces, by inverting it on each."""
-    cuts = statistic.cuts(y)
-    sloped = ~statistic.flat[:, 0]
-    lower, upper = (
-        np.exp(law.log_between(low[sloped], high[sloped])).sum(axis=0)
-        for low, high in (statistic.below(cuts), statistic.above(cuts))
-    )
-    return SmoothTails(lower, upper, law.tail_error * np.minimum(lower, upper))
-
-
-def _singular_values(statistic: PiecewiseMonotone, law: Distribution) -> Array:
-    """Return the statistic's values on both sides of the ends of its pieces, and of the law's corners."""
-    corners = [corner for _, part in law.components() for corner in part.corners()]
-    x = distinct(statistic.left, statistic.right, *corners)
-    x = np.where(np.isfinite(x), x, law.center + np.sign(x) * law.spread * FAR_SPREADS)
-    x = np.concatenate([np.nextafter(x, -np.inf), np.nextafter(x, np.inf)])
-    values, errors = statistic.evaluate(x[law.allows(x), None])
-    values = distinct(values[np.isfinite(values) & (errors < LOST_PROBABILITY)])
-    return as_floats(values[np.diff(values, prepend=-np.inf) > SAME_SINGULAR])

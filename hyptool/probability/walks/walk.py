@@ -4,7 +4,7 @@
     SPRT               sum of log L s                  it stops
     CUSUM              S            s                  it starts again
     Shiryaev-Roberts   log R        log(1 + exp(s))    it starts again, since R is as good as 0
-    EWMA               z / weight   (1 - weight) s     it stops or, if one-sided, hardly ever gets there
+    EWMA               z / weight   (1 - weight) s     it stops or, if one-sided, is held there (rarely)
 
 The first step starts from a carried value of 0, and the walk stops at or above `upper`.
 """
@@ -33,6 +33,7 @@ class Walk:
     final_cut: float | None = None
 
     adds_steps = True  # whether the state is the plain sum
+    restarts_lowest = False  # whether it starts again from its lowest state, not from its start
 
     def carried(self, states: Array) -> Array:
         """Return the values to which the next step is added."""
@@ -60,6 +61,7 @@ class EwmaWalk(Walk):
     weight: float = 1.0
 
     adds_steps = False
+    restarts_lowest = True
 
     def carried(self, states: Array) -> Array:
         return (1 - self.weight) * states

@@ -179,3 +179,28 @@ def test_what_cannot_be_computed_is_refused():
         Cusum().run_length(70, ratio_steps("exponential(1)", "exponential(2)")[0])
     with pytest.raises(HyptoolError, match="never ends"):
         sprt_figures(ratio_steps("poisson(1)", "poisson(1)")[0], -1, 1)
+
+
+def test_a_one_sided_ewma_that_settles_far_from_its_limit_alarms_as_rarely_as_its_law_says():
+    # So rare a value of z never comes twice in a row, and z is normal in the long run.
+    chance = stats.norm.sf(2.7 + 5 / math.sqrt(0.1 / 1.9))
+    found = Ewma(0.1, 1, False).run_length(2.7, linear_step(law("normal(-5, 1)"), Fraction(0)))
+    assert found.value == pytest.approx(1 / chance, rel=1e-6)
+
+
+def test_a_far_location_costs_only_the_digits_that_the_error_states():
+    near = Cusum().run_length(1.9, linear_step(law("uniform(0, 1)"), Fraction("0.6")))
+    far = Cusum().run_length(1.9, linear_step(law("uniform(1e9, 1000000001)"), Fraction("1000000000.6")))
+    assert far.value == pytest.approx(near.value, rel=far.relative_error)
+
+
+def test_log_ratio_that_tends_to_a_bound_has_five_digits():
+    before, _ = ratio_steps("scipy.logistic(0, 1)", "scipy.logistic(1, 1)")
+    assert Cusum().run_length(6.8, before).relative_error < 1e-5
+
+
+def test_mixtures_of_far_components_walk_like_the_count_of_each():
+    mixture = "mixture(of=[normal(0, 1), normal(11, 1)], weights=[{}, {}])".format
+    found = Cusum().figures(4.85, *ratio_steps(mixture(0.99, 0.01), mixture(0.95, 0.05)))
+    counted = Cusum().figures(4.85, *ratio_steps("bernoulli(0.01)", "bernoulli(0.05)"))
+    assert found[:3] == pytest.approx(counted[:3], rel=found.relative_error)
