@@ -6,6 +6,7 @@ their width; Richardson's extrapolation from ever finer cells removes that error
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -25,7 +26,7 @@ WORST_ERROR = 1e-3
 LOG_NEGLIGIBLE_COUNT, LOG_NEGLIGIBLE_READING = -38.0, -22.0
 LOG_USUAL_FIGURE = -14.0  # the first guess at the smallest figure
 MOST_DEEPENINGS = 6
-TRIAL_SPREADS = np.geomspace(1, 1e9, 220)  # distances from a law's centre, at which to seek its far tails
+TRIAL_SPREADS = np.geomspace(1, 1e4, 127)  # distances from a law's centre, at which to seek its far tails
 
 
 class StageSum(NamedTuple):
@@ -162,15 +163,15 @@ def _likely_range(law: Distribution, log_floor: float) -> Array:
     lows, highs = law.center - law.spread * TRIAL_SPREADS, law.center + law.spread * TRIAL_SPREADS
     if law.discrete:
         lows, highs = np.floor(lows), np.ceil(highs)
-    for low in lows[lows > least]:
-        if law.log_tails(as_floats([low]))[0][0] < log_floor:
-            least = low
-            break
-    for high in highs[highs < greatest]:
-        if law.log_tails(as_floats([high]))[1][0] < log_floor:
-            greatest = high
-            break
-    return as_floats([least, greatest])
+
+    def first_far(trials: Array, side: int, end: float) -> float:
+        """Return the first trial whose lower (0) or upper (1) tail is negligible, or else `end`."""
+        place = bisect_left(trials, True, key=lambda x: law.log_tails(as_floats([x]))[side][0] < log_floor)
+        return float(trials[place]) if place < len(trials) else end
+
+    return as_floats(
+        [first_far(lows[lows > least], 0, least), first_far(highs[highs < greatest], 1, greatest)]
+    )
 
 
 def _moves_of_counts(
