@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from hyptool.decision.criteria import check_inputs, designer_of
+from hyptool.decision.criteria import CRITERIA, check_inputs, designer_of
 from hyptool.decision.results import Size
 from hyptool.decision.sample_size.guarantees import Target
 from hyptool.decision.sample_size.strategy import find_crossings
@@ -64,6 +64,11 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
     rule = rule_for(problem, wanted.figure)
     is_binary = not designer_of(problem, rule)
     with located(problem.source):
+        if CRITERIA[rule].on_stream:
+            raise HyptoolError(
+                f"the rule {rule} has no fixed sample size. design gives its mean samples, and solve finds a "
+                "value that meets a target."
+            )
         if is_binary:
             problem.model.check_has_sample_size()
         check_inputs(problem, rule)

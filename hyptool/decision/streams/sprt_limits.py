@@ -9,13 +9,15 @@ error, until neither has to move. No move can pass that pair.
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from hyptool.numerics.exact import Array
+from hyptool.probability.walks.grids import Grid, Grids
 from hyptool.probability.walks.limits import Crossing, crossing
 from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
+from hyptool.probability.walks.refinement import refined
 from hyptool.probability.walks.sprt import sprt_figures
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
@@ -23,6 +25,7 @@ from hyptool.probability.walks.walk import Walk
 # In logs: how far an error may miss its target, how much it may exceed its bound through rounding alone,
 # and by how much it may change between two listed sums before others must lie between them.
 TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-3
+GRID_ERROR, SURE_SLACK = 1e-5, 1e-4  # in logs: of a grid for the search, and a slack that this cannot undo
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
 ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
@@ -40,61 +43,87 @@ def tightest_limits(
 ) -> tuple[float, float] | None:
     """Return (lower, upper) for steps with these laws, or None if `max_samples` is too few for any."""
 
-    @cache
-    def alpha_slack(depth: float, height: float) -> float:
-        return _slack(alpha, sprt_figures(h0, -depth, height, max_samples).p_upper)
-
-    @cache
-    def beta_slack(height: float, depth: float) -> float:
-        return _slack(beta, sprt_figures(h1, -depth, height, max_samples).p_lower)
-
     upper, lower = _Limit(h0, 1, alpha, max_samples), _Limit(h1, -1, beta, max_samples)
-    turns = (upper, lower, alpha_slack), (lower, upper, beta_slack)
+    turns = (upper, lower), (lower, upper)
     for _ in range(ROUGH_ROUNDS):
-        for limit, other, slack in turns:
-            limit.approach(partial(slack, other.distance))
+        for limit, other in turns:
+            limit.approach(other)
     for _ in range(MOST_ROUNDS):
         before = lower.distance, upper.distance
-        for limit, other, slack in turns:
-            if not limit.move_out(partial(slack, other.distance), other.distance):
-                return None
-        if (lower.distance, upper.distance) == before:
+        if not all(limit.move_out(other) for limit, other in turns):
+            return None
+        if (lower.distance, upper.distance) == before and all(limit.confirm(other) for limit, other in turns):
             return -lower.distance, upper.distance
     return None
-
-
-def _slack(bound: float, error: float) -> float:
-    return math.log(bound) - (math.log(error) if error > 0 else LOG_ZERO)
 
 
 class _Limit:
     """One limit, on the side `sign` of 0. Steps with the law `step` must reach it at most `bound` often."""
 
     def __init__(self, step: Step, sign: int, bound: float, max_samples: int | None) -> None:
-        self.step, self.sign, self.max_samples = step, sign, max_samples
+        self.step, self.sign, self.bound, self.max_samples = step, sign, bound, max_samples
         self.farthest = FARTHEST - math.log(bound) if max_samples else None
         self.guess = -math.log(bound) - OVERSHOOT * step.spread
         self.distance = float(f"{NEAREST * min(step.spread, 1):.0e}")
         self.is_placed = False
+        self.level: int | None = None
+        self._slacks: dict[tuple[int | None, float, float], float] = {}
 
-    def approach(self, slack: Slack) -> None:
+    def _barriers(self, other_distance: float, distance: float) -> Walk:
+        lower, upper = sorted((self.sign * distance, -self.sign * other_distance))
+        return Walk(lower, upper, restarts=False)
+
+    def _error_on(self, grid: Grid) -> list[float]:
+        chain = grid.chain(self.step)
+        return [float(chain.totals((chain.above if self.sign > 0 else chain.below)[:, None])[0])]
+
+    def _slack(self, other_distance: float, distance: float) -> float:
+        """Return log(bound / error), on the grid of `level` if there is one, and otherwise accurately."""
+        key = self.level, other_distance, distance
+        if key not in self._slacks:
+            walk = self._barriers(other_distance, distance)
+            if self.level is None:
+                figures = sprt_figures(self.step, walk.lower, walk.upper, self.max_samples)
+                error = figures.p_upper if self.sign > 0 else figures.p_lower
+            else:
+                (error,) = self._error_on(Grids(walk, [self.step]).at(self.level))
+            self._slacks[key] = math.log(self.bound) - (math.log(error) if error > 0 else LOG_ZERO)
+        return self._slacks[key]
+
+    def _choose_level(self, other: "_Limit") -> None:
+        """With counts, search on the coarsest grid that will do: its finer checks would take most of the time."""
+        if self.step.discrete and not self.max_samples:
+            walk = self._barriers(max(other.guess, other.distance), max(self.guess, self.distance))
+            self.level = refined(Grids(walk, [self.step]), self._error_on, [GRID_ERROR]).level
+
+    def approach(self, other: "_Limit") -> None:
         """Try one place that should be just too near, move there if it is, and improve the guess.
 
         This spares the exact searches of the first rounds, which the later ones would only undo.
         """
+        if not self._slacks:
+            self._choose_level(other)
         place = max(self.guess - SHORTFALL, self.distance)
-        if slack(place) < -ROUNDING:
+        slack = self._slack(other.distance, place)
+        if slack < -ROUNDING:
             self.distance = place
-        self.guess = place - min(max(slack(place), -1), 1)  # the slack's slope is about 1
+        self.guess = place - min(max(slack, -1), 1)  # the slack's slope is about 1
 
-    def move_out(self, slack: Slack, other_distance: float) -> bool:
+    def confirm(self, other: "_Limit") -> bool:
+        """Tell whether the error is within its bound, also on finer grids if that is in doubt."""
+        if self._slack(other.distance, self.distance) < SURE_SLACK:
+            self.level = None
+        return self._slack(other.distance, self.distance) >= -ROUNDING
+
+    def move_out(self, other: "_Limit") -> bool:
         """Move to the nearest place at which the error is within its bound, and tell whether there is one."""
+        slack = partial(self._slack, other.distance)
         if self.is_placed and slack(self.distance) >= -ROUNDING:
             return True
         if self.farthest and slack(self.farthest) < 0:
             return False
         start = self.distance if self.is_placed else max(self.guess, self.distance)
-        among_sums = self._among_sums(slack, start, other_distance) if self.step.discrete else None
+        among_sums = self._among_sums(slack, start, other.distance) if self.step.discrete else None
         self.distance = among_sums or self._by_secants(slack, start)
         self.is_placed = True
         return True
@@ -129,12 +158,11 @@ class _Limit:
 
     def _reachable(self, distance: float, other_distance: float) -> Array:
         """Return, in order, the distances from 0 of the likely sums on this side, up to `distance`."""
-        lower, upper = sorted((self.sign * distance, -self.sign * other_distance))
-        walk = Walk(lower, upper, restarts=False)
+        walk = self._barriers(other_distance, distance)
         sums = _all_sums(walk, self.step, self.max_samples) if self.max_samples else None
         if sums is None:
             span = lattice_span([self.step])
-            if span and (upper - lower) / span <= MOST_LISTED:
+            if span and (walk.upper - walk.lower) / span <= MOST_LISTED:
                 sums = lattice_states(walk, span)
             else:
                 sums = likely_states(walk, [self.step], MOST_LISTED)

@@ -22,6 +22,7 @@ TITLES = {
     "expected_cost": "Expected cost",
 }
 TITLES |= {"run_length": "Mean steps to a false alarm", "delay": "Mean steps to detection"}
+TITLES |= {"expected_samples_h0": "Mean samples under H0", "expected_samples_h1": "Mean samples under H1"}
 STYLES = ("-", "--", ":", "-.")
 MOST_LINES, MOST_DOTS = 8, 30
 
@@ -39,6 +40,8 @@ def plot_sweep(result: Sweep, path: Path) -> None:
     all_logs = {name: np.log(values) for name, values in result.others.items()} | result.logs
     names = [name for name in TITLES if name in all_logs and not np.isnan(all_logs[name]).all()]
     names = [name for name in names if name != ("p_miss" if result.held else "power")]
+    if "expected_samples_h0" in names and not result.problem.priors:  # a plan has enough panels without it
+        names = [name for name in names if name != "p_err"]
     # With several values of the other keys, each rule has a row of panels; otherwise a line in each.
     rows = [[rule] for rule in result.rules] if len(chosen) > 1 else [result.rules]
     with figure(path, max(6.5, 3.2 * len(names)), 1.3 + 2.5 * len(rows)) as canvas:
