@@ -24,7 +24,7 @@ from hyptool.probability.walks.walk import Walk
 
 # In logs: how far an error may miss its target, how much it may exceed its bound through rounding alone,
 # and by how much it may change between two listed sums before others must lie between them.
-TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-3
+TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-4
 GRID_ERROR, SURE_SLACK = 1e-5, 1e-4  # in logs: of a grid for the search, and a slack that this cannot undo
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
@@ -91,7 +91,7 @@ class _Limit:
         return self._slacks[key]
 
     def _choose_level(self, other: "_Limit") -> None:
-        """With counts, search on the coarsest grid that will do: its finer checks would take most of the time."""
+        """With counts, search on the coarsest grid that will do. Finer ones would take most of the time."""
         if self.step.discrete and not self.max_samples:
             walk = self._barriers(max(other.guess, other.distance), max(self.guess, self.distance))
             self.level = refined(Grids(walk, [self.step]), self._error_on, [GRID_ERROR]).level
@@ -123,8 +123,10 @@ class _Limit:
         if self.farthest and slack(self.farthest) < 0:
             return False
         start = self.distance if self.is_placed else max(self.guess, self.distance)
-        among_sums = self._among_sums(slack, start, other.distance) if self.step.discrete else None
-        self.distance = among_sums or self._by_secants(slack, start)
+        if self.step.discrete:
+            self.distance = self._among_sums(slack, start, other.distance)
+        else:
+            self.distance = self._by_secants(slack, start)
         self.is_placed = True
         return True
 
@@ -132,10 +134,10 @@ class _Limit:
         found = crossing(lambda at: slack(at) - TOLERANCE, Crossing(start, 1.0), self.distance, TOLERANCE)
         return found.point * (1 + CLEARANCE) if found.jumps else found.point
 
-    def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float | None:
+    def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float:
         """Return a short decimal just past the sum at which the error falls within its bound.
 
-        The error changes only at sums that can be reached. None means that too few of them were listed.
+        The error changes only at sums that can be reached.
         """
 
         def is_enough(distance: float) -> bool:
@@ -152,9 +154,16 @@ class _Limit:
         sums.append(max(far, sums[-1]) + self.step.spread / 2)
         first = max(bisect_left(sums, near), 1)
         place = bisect_left(sums, True, first, max(bisect_left(sums, far), first), key=is_enough)
-        distance = _short_decimal(sums[place - 1], sums[place])
-        is_in_gap = is_enough(distance) and abs(slack(sums[place]) - slack(distance)) < UNLISTED_CHANGE
-        return distance if is_in_gap else None
+        near, far = sums[place - 1], sums[place]
+        while far - near > CLEARANCE * far:  # once, unless sums that were not listed lie between the two
+            middle = _short_decimal(near, far)
+            if not is_enough(middle):
+                near = middle
+            elif slack(far) - slack(middle) < UNLISTED_CHANGE:
+                return middle
+            else:
+                far = middle
+        return _short_decimal(far, far * (1 + CLEARANCE))
 
     def _reachable(self, distance: float, other_distance: float) -> Array:
         """Return, in order, the distances from 0 of the likely sums on this side, up to `distance`."""
