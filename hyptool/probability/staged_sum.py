@@ -20,6 +20,7 @@ from hyptool.probability.distribution import Distribution
 
 MOST_MOVES = 10_000_000  # from the sums after one stage to those after the next
 CELLS = (32, 64, 128, 256, 512, 1024)
+WIDEST_CELL = 0.25  # in spreads of a stage's sum
 TOLERANCE = 1e-7  # the relative error at which the cells are fine enough
 WORST_ERROR = 1e-3
 # Sums less likely than the smallest figure times this are left out, in logs: for counts, and for readings.
@@ -27,6 +28,10 @@ LOG_NEGLIGIBLE_COUNT, LOG_NEGLIGIBLE_READING = -38.0, -22.0
 LOG_USUAL_FIGURE = -14.0  # the first guess at the smallest figure
 MOST_DEEPENINGS = 6
 TRIAL_SPREADS = np.geomspace(1, 1e4, 127)  # distances from a law's centre, at which to seek its far tails
+TOO_WIDE = (
+    "the errors of these stages cannot be computed to 3 digits. Give each stage both accept and reject, "
+    "nearer together."
+)
 
 
 class StageSum(NamedTuple):
@@ -66,7 +71,7 @@ def staged_figures(stages: Sequence[StageSum]) -> StagedFigures:
     log_smallest = LOG_USUAL_FIGURE
     for _ in range(MOST_DEEPENINGS):
         log_floor = log_smallest + negligible
-        logs, is_whole = _follow(stages, log_floor, CELLS[0])
+        logs, is_whole, _ = _follow(stages, log_floor, CELLS[0])
         smallest = float(logs[:2].min())
         if is_whole or smallest >= log_smallest:
             break
@@ -76,10 +81,7 @@ def staged_figures(stages: Sequence[StageSum]) -> StagedFigures:
         logs, from_cells = _extrapolated(stages, log_floor, logs)
         error += from_cells
     if not error < WORST_ERROR or np.isnan(logs).any():
-        raise HyptoolError(
-            "the errors of these stages cannot be computed to 3 digits. Give each stage both accept and "
-            "reject, nearer together."
-        )
+        raise HyptoolError(TOO_WIDE)
     log_low, log_high, *log_reached = np.minimum(logs, 0).tolist()
     return StagedFigures(log_low, log_high, np.exp(log_reached), error)
 
@@ -89,9 +91,10 @@ def _extrapolated(stages: Sequence[StageSum], log_floor: float, coarse: Array) -
     estimates = [coarse]
     error = math.inf
     for cells in CELLS[1:]:
-        fine, _ = _follow(stages, log_floor, cells)
+        fine, _, widest = _follow(stages, log_floor, cells)
         estimates.append(fine + _change(coarse, fine) / 3)
-        error = float(np.abs(_change(*estimates[-2:])).max())
+        if widest <= WIDEST_CELL:  # wider cells may all miss the same detail, and so agree
+            error = float(np.abs(_change(*estimates[-2:])).max())
         if error < TOLERANCE and len(estimates) > 2:
             break
         coarse = fine
@@ -102,15 +105,18 @@ def _change(before: Array, after: Array) -> Array:
     return np.where(before == after, 0, after - before)
 
 
-def _follow(stages: Sequence[StageSum], log_floor: float, cells: int) -> tuple[Array, bool]:
-    """Return the logs of P(low), P(high) and P(each stage is reached), and whether no sum was left out.
+class _Pass(NamedTuple):
+    logs: Array  # of P(low), P(high), and then the chance of reaching each stage
+    is_whole: bool  # whether no sum was left out
+    widest_cell: float  # in spreads of a stage's sum
 
-    Sums are left out where their chance is below exp(`log_floor`).
-    """
+
+def _follow(stages: Sequence[StageSum], log_floor: float, cells: int) -> _Pass:
+    """Carry the sums through all the stages. Those with a chance below exp(`log_floor`) are left out."""
     sums, log_chances = np.zeros(1), np.zeros(1)
     log_low = log_high = as_floats(-math.inf)
     log_reached = np.full(len(stages), -math.inf)
-    is_whole = True
+    is_whole, widest_cell = True, 0.0
     drawn_before = accumulate((stage.samples for stage in stages), initial=0)
     for index, (stage, drawn) in enumerate(zip(stages, drawn_before, strict=False)):
         log_reached[index] = log_sum(log_chances)
@@ -130,18 +136,22 @@ def _follow(stages: Sequence[StageSum], log_floor: float, cells: int) -> tuple[A
         is_whole &= end == min(stage.high, sums[-1] + possible_greatest)
         if start >= end:
             break
+        if end - start == math.inf:
+            raise HyptoolError(TOO_WIDE)
         if law.discrete:
             sums, log_moves = _moves_of_counts(law, sums, start, end, stage.from_lot)
         else:
             edges = np.linspace(start, end, cells + 1)
+            spread = min(float(each.law.spread) * each.divisor for each in stages[index : index + 2])
+            widest_cell = max(widest_cell, (end - start) / cells / spread)
             sums, log_moves = (edges[1:] + edges[:-1]) / 2, _moves_to_cells(stage, sums, edges)
         log_chances = log_sum((log_moves + log_chances).T)
-        kept = log_chances > (log_floor if law.discrete else -np.inf)
+        kept = ~(log_chances <= (log_floor if law.discrete else -np.inf))  # a NaN must stay, to be seen
         is_whole &= bool(np.all(kept | (log_chances == -np.inf)))
         sums, log_chances = sums[kept], log_chances[kept]
         if not len(sums):
             break
-    return as_floats([log_low, log_high, *log_reached]), bool(is_whole)
+    return _Pass(as_floats([log_low, log_high, *log_reached]), bool(is_whole), widest_cell)
 
 
 def _rest_of_lot(law: Distribution, drawn: int, found: Array) -> Distribution:

@@ -14,18 +14,18 @@ from functools import partial
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.probability.walks.grids import Grid, Grids
 from hyptool.probability.walks.limits import Crossing, crossing
 from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
-from hyptool.probability.walks.refinement import refined
-from hyptool.probability.walks.sprt import sprt_figures
+from hyptool.probability.walks.refinement import refined, require_accurate
+from hyptool.probability.walks.sprt import figures_on_grid, sprt_figures, sprt_grids
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
 # In logs: how far an error may miss its target, how much it may exceed its bound through rounding alone,
 # and by how much it may change between two listed sums before others must lie between them.
 TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-4
-GRID_ERROR, SURE_SLACK = 1e-5, 1e-4  # in logs: of a grid for the search, and a slack that this cannot undo
+GRID_ERRORS = (1e-5, 1e-5, 1e-5, 1e-3)  # that the search accepts, as the grids get finer and slower
+SURE_SLACK = 1e-4  # which the first of those cannot undo
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
 ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
@@ -45,6 +45,8 @@ def tightest_limits(
 
     upper, lower = _Limit(h0, 1, alpha, max_samples), _Limit(h1, -1, beta, max_samples)
     turns = (upper, lower), (lower, upper)
+    for limit, other in turns:
+        limit.choose_grid(other)
     for _ in range(ROUGH_ROUNDS):
         for limit, other in turns:
             limit.approach(other)
@@ -63,46 +65,49 @@ class _Limit:
     def __init__(self, step: Step, sign: int, bound: float, max_samples: int | None) -> None:
         self.step, self.sign, self.bound, self.max_samples = step, sign, bound, max_samples
         self.farthest = FARTHEST - math.log(bound) if max_samples else None
-        self.guess = -math.log(bound) - OVERSHOOT * step.spread
+        self.guess = max(-math.log(bound) - OVERSHOOT * step.spread, -math.log(bound) / 4)
         self.distance = float(f"{NEAREST * min(step.spread, 1):.0e}")
         self.is_placed = False
         self.level: int | None = None
+        self.margin = 0.0
         self._slacks: dict[tuple[int | None, float, float], float] = {}
 
     def _barriers(self, other_distance: float, distance: float) -> Walk:
         lower, upper = sorted((self.sign * distance, -self.sign * other_distance))
         return Walk(lower, upper, restarts=False)
 
-    def _error_on(self, grid: Grid) -> list[float]:
-        chain = grid.chain(self.step)
-        return [float(chain.totals((chain.above if self.sign > 0 else chain.below)[:, None])[0])]
-
     def _slack(self, other_distance: float, distance: float) -> float:
-        """Return log(bound / error), on the grid of `level` if there is one, and otherwise accurately."""
+        """Return log(bound / error), less `margin`: on the grid of `level`, or without one accurately."""
         key = self.level, other_distance, distance
         if key not in self._slacks:
             walk = self._barriers(other_distance, distance)
+            test = self.step, walk.lower, walk.upper, self.max_samples
             if self.level is None:
-                figures = sprt_figures(self.step, walk.lower, walk.upper, self.max_samples)
-                error = figures.p_upper if self.sign > 0 else figures.p_lower
+                p_upper, p_lower, _, _ = sprt_figures(*test)
             else:
-                (error,) = self._error_on(Grids(walk, [self.step]).at(self.level))
+                grid = sprt_grids(*test).at(self.level)
+                p_upper, p_lower, _ = figures_on_grid(self.step, self.max_samples, grid)
+            error = p_upper if self.sign > 0 else p_lower
             self._slacks[key] = math.log(self.bound) - (math.log(error) if error > 0 else LOG_ZERO)
-        return self._slacks[key]
+        return self._slacks[key] - self.margin
 
-    def _choose_level(self, other: "_Limit") -> None:
-        """With counts, search on the coarsest grid that will do. Finer ones would take most of the time."""
-        if self.step.discrete and not self.max_samples:
-            walk = self._barriers(max(other.guess, other.distance), max(self.guess, self.distance))
-            self.level = refined(Grids(walk, [self.step]), self._error_on, [GRID_ERROR]).level
+    def choose_grid(self, other: "_Limit") -> None:
+        """Take the coarsest grid that will do near the guesses, since finer ones would take most of the time.
+
+        If its error is large, the search keeps that much clear of the bound.
+        """
+        walk = self._barriers(other.guess, self.guess)
+        grids = sprt_grids(self.step, walk.lower, walk.upper, self.max_samples)
+        found = refined(grids, partial(figures_on_grid, self.step, self.max_samples), GRID_ERRORS)
+        require_accurate(found.relative_error, "the errors of the SPRT")
+        self.level = found.level
+        self.margin = found.relative_error if found.relative_error > GRID_ERRORS[0] else 0.0
 
     def approach(self, other: "_Limit") -> None:
         """Try one place that should be just too near, move there if it is, and improve the guess.
 
         This spares the exact searches of the first rounds, which the later ones would only undo.
         """
-        if not self._slacks:
-            self._choose_level(other)
         place = max(self.guess - SHORTFALL, self.distance)
         slack = self._slack(other.distance, place)
         if slack < -ROUNDING:
@@ -111,7 +116,7 @@ class _Limit:
 
     def confirm(self, other: "_Limit") -> bool:
         """Tell whether the error is within its bound, also on finer grids if that is in doubt."""
-        if self._slack(other.distance, self.distance) < SURE_SLACK:
+        if not self.margin and self._slack(other.distance, self.distance) < SURE_SLACK:
             self.level = None
         return self._slack(other.distance, self.distance) >= -ROUNDING
 
@@ -131,7 +136,8 @@ class _Limit:
         return True
 
     def _by_secants(self, slack: Slack, start: float) -> float:
-        found = crossing(lambda at: slack(at) - TOLERANCE, Crossing(start, 1.0), self.distance, TOLERANCE)
+        tolerance = max(TOLERANCE, self.margin / 10)
+        found = crossing(lambda at: slack(at) - tolerance, Crossing(start, 1.0), self.distance, tolerance)
         return found.point * (1 + CLEARANCE) if found.jumps else found.point
 
     def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float:
@@ -159,7 +165,7 @@ class _Limit:
             middle = _short_decimal(near, far)
             if not is_enough(middle):
                 near = middle
-            elif slack(far) - slack(middle) < UNLISTED_CHANGE:
+            elif slack(far) - slack(middle) < max(UNLISTED_CHANGE, self.margin):
                 return middle
             else:
                 far = middle

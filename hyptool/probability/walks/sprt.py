@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,21 +32,8 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
     """
     if not -math.inf < lower < 0 < upper < math.inf:
         raise HyptoolError("limit must be [lower, upper], with lower below 0 and upper above 0.")
-
-    def compute(grid: Grid) -> Sequence[float]:
-        chain = grid.chain(step)
-        gains = np.column_stack([chain.above, chain.below, np.ones(len(chain.above))])
-        if max_samples is None:
-            totals = chain.totals(gains)
-        else:
-            totals, state = chain.within(max_samples - 1, gains)
-            ends_low, ends_high = step.tails(step.tie - chain.carried)
-            totals = totals + np.array([state @ ends_high, state @ ends_low, state.sum()])
-        return [float(total) for total in totals]
-
-    walk = Walk(lower, upper, restarts=False, final_cut=None if max_samples is None else step.tie)
-    grids = Grids(walk, [step])
-    found = refined(grids, compute)
+    grids = sprt_grids(step, lower, upper, max_samples)
+    found = refined(grids, partial(figures_on_grid, step, max_samples))
     require_accurate(found.relative_error, "the errors of the SPRT")
     p_upper, p_lower, samples = found.figures
     if samples == math.inf:
@@ -54,3 +42,22 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
     error = found.relative_error + samples * grids.neglected() / rarest
     require_accurate(error, "so small an error of the SPRT")
     return SprtFigures(min(p_upper, 1.0), min(p_lower, 1.0), samples, error)
+
+
+def sprt_grids(step: Step, lower: float, upper: float, max_samples: int | None) -> Grids:
+    final_cut = None if max_samples is None else step.tie
+    return Grids(Walk(lower, upper, restarts=False, final_cut=final_cut), [step])
+
+
+@ignore_float_errors
+def figures_on_grid(step: Step, max_samples: int | None, grid: Grid) -> Sequence[float]:
+    """Return the chances of deciding H1 and H0, and the mean steps, on one grid and with no check."""
+    chain = grid.chain(step)
+    gains = np.column_stack([chain.above, chain.below, np.ones(len(chain.above))])
+    if max_samples is None:
+        totals = chain.totals(gains)
+    else:
+        totals, state = chain.within(max_samples - 1, gains)
+        ends_low, ends_high = step.tails(step.tie - chain.carried)
+        totals = totals + np.array([state @ ends_high, state @ ends_low, state.sum()])
+    return [float(total) for total in totals]

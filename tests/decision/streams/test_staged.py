@@ -179,6 +179,7 @@ def test_fixed_samples_is_what_size_finds(laws):
 
 
 LAST = {"samples": 5, "accept": 1, "reject": 2}
+OPEN = [{"samples": 5, "accept": 0}, {"samples": 5, "accept": 9, "reject": 9}]
 
 
 @pytest.mark.parametrize(
@@ -196,6 +197,8 @@ LAST = {"samples": 5, "accept": 1, "reject": 2}
         ({"stages": 2, "alpha": 0.05, "beta": 0.1, "h1": "bernoulli(0.101)"}, "over 5,000"),
         ({"stages": None}, "needs stages"),
         ({"samples": 4}, "own samples"),
+        ({"h0": "cauchy(0, 1)", "h1": None, "stages": OPEN}, "3 digits"),
+        ({"h0": "cauchy(0, 1)", "h1": None, "stages": [OPEN[0] | {"reject": 1e7}, OPEN[1]]}, "3 digits"),
         ({"tail": "two"}, "one side"),
         ({"h0": "hypergeometric(4, 1, 1)", "h1": None}, "the lot has 4"),
         ({"h0": "hypergeometric(40, 1, 1)"}, "one lot"),
