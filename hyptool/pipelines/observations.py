@@ -11,9 +11,10 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from hyptool.decision.problem import Column
-from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
+from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number, parse_number
+from hyptool.pipelines.extra_columns import NO_EXTRA, ExtraColumns
 from hyptool.tables.read.arrays import MISSING, as_array, distinct_items, is_missing, read_floats
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.edited import emptied
@@ -57,15 +58,15 @@ class Observations:
         return spread
 
 
-def parameter_key(name: str) -> str:
-    """Return the key in `Observations.values` of a column that holds a parameter, even one named x."""
-    return f"the parameter {name}"
-
-
 def _complete(
-    values: dict[str, Array], fail: Callable[[int, str], NoReturn], left_out: Array | None
+    values: dict[str, Array],
+    extra: ExtraColumns,
+    fail: Callable[[int, str], NoReturn],
+    left_out: Array | None,
 ) -> Observations:
-    present = reduce(np.logical_and, (column == column for column in values.values()))  # not NaN
+    unchecked = extra.keys if extra.keep_missing else ()
+    needed = (column for name, column in values.items() if name not in unchecked)
+    present = reduce(np.logical_and, (column == column for column in needed))  # not NaN
     if left_out is not None:
         present &= ~left_out
     rows = slice(None) if present.all() else present
@@ -113,12 +114,13 @@ class ObservedTable:
         columns: Sequence[Column],
         asked: str | int | None = None,
         where: Filter = NO_FILTER,
-        parameters: Sequence[str] = (),
+        extra: ExtraColumns = NO_EXTRA,
     ) -> None:
         self.table, self.where = table, where.bound_to(table)
+        self.extra = extra
         self.rows = self.left_out = 0  # so far, in `map`
         names = [column.name for column in columns]
-        of_parameters = [table.find(name, argument("null")) for name in parameters]
+        of_parameters = [table.find(name, extra.asked_by) for name in extra.names]
         if len(columns) == 1:
             others = [name for index, name in enumerate(table.names) if index not in of_parameters]
             known = others if len(others) == 1 else _candidates(names[0], others)
@@ -131,7 +133,7 @@ class ObservedTable:
             self.indices = list(range(len(columns)))
         else:
             self.indices = [table.find(name, "a feature of the spec") for name in names]
-        self.columns = [*columns, *(Column(parameter_key(name)) for name in parameters)]
+        self.columns = [*columns, *map(Column, extra.keys)]
         self.indices += of_parameters
         table.skip_annotations(self.indices)
 
@@ -160,7 +162,7 @@ class ObservedTable:
         counted = emptied(batch, self.indices, left_out)
         pairs = zip(self.columns, self.indices, strict=True)
         values = {column.name: self._values(counted, column, index) for column, index in pairs}
-        return _complete(values, fail, left_out)
+        return _complete(values, self.extra, fail, left_out)
 
     def _values(self, batch: RowBatch, column: Column, index: int) -> Array:
         def fail(row: int, reason: str) -> NoReturn:
@@ -185,10 +187,10 @@ def open_observations(
     asked: str | int | None = None,
     live: bool = True,
     options: ReadOptions = DEFAULT_OPTIONS,
-    parameters: Sequence[str] = (),
+    extra: ExtraColumns = NO_EXTRA,
 ) -> Iterator[ObservedTable]:
     """The table in a file, or on stdin for None or `-`."""
-    names = {plain_name(name) for name in ("x", *parameters, *(column.name for column in columns))}
+    names = {plain_name(name) for name in ("x", *extra.names, *(column.name for column in columns))}
     labels = [word for column in columns for word in column.labels or (YES_AND_NO if column.whole else ())]
     where = Filter.parse(options.where)
     with open_table(
@@ -200,7 +202,7 @@ def open_observations(
         labels=labels,
         options=options,
     ) as table:
-        yield ObservedTable(table, columns, asked, where, parameters)
+        yield ObservedTable(table, columns, asked, where, extra)
 
 
 def listed_observations(values: Sequence[str], columns: Sequence[Column]) -> ObservedTable:
@@ -218,16 +220,18 @@ def from_arrays(
     columns: Sequence[Column],
     asked: str | None = None,
     where: Filter = NO_FILTER,
-    parameters: Sequence[str] = (),
+    extra: ExtraColumns = NO_EXTRA,
 ) -> tuple[Observations, tuple[int, ...]]:
     """The observations in a number, list, array, mapping or data frame, and the shape of their results."""
-    if parameters and not is_table(data):
+    if extra.names and not is_table(data):
         raise HyptoolError(
-            worded("`null` takes {} from a column. Give a table that has it.", quoted(parameters[0]))
+            worded(
+                "{} takes {} from a column. Give a table that has it.", extra.asked_by, quoted(extra.names[0])
+            )
         )
-    arrays = _arrays(data, [column.name for column in columns], asked, parameters)
-    arrays += [column_of(data, name) for name in parameters]
-    columns = [*columns, *(Column(parameter_key(name)) for name in parameters)]
+    arrays = _arrays(data, [column.name for column in columns], asked, extra.names)
+    arrays += [column_of(data, name) for name in extra.names]
+    columns = [*columns, *map(Column, extra.keys)]
     if len(shapes := {array.shape for array in arrays}) > 1:
         raise HyptoolError("the columns differ in length. Give a value of each for every row.")
     items = {column.name: array.ravel() for column, array in zip(columns, arrays, strict=True)}
@@ -251,7 +255,7 @@ def from_arrays(
             values[name] = read_floats(name, items[name])
         if whole and items[name].dtype.kind not in "biu":
             _check_whole(values[name], failing(name))
-    return _complete(values, failing(*items), left_out), shapes.pop()
+    return _complete(values, extra, failing(*items), left_out), shapes.pop()
 
 
 def _left_out(data: Any, where: Filter, rows: int) -> Array:

@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.empirical.ranking import Ranking
-from hyptool.decision.row_costs import Cost, ActionCosts, RowCost, cost_of_rows
+from hyptool.decision.row_costs import ActionCosts, Cost, RowCost, cost_of_rows
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats
 
@@ -46,10 +45,6 @@ class PricedClass(NamedTuple):
         """Return the weighted cost of the rows that a mask selects."""
         costs = self.costs(cost)
         return self.weight * float(costs[rows].sum() if costs.ndim else costs * np.count_nonzero(rows))
-
-
-def priced_classes(ranking: Ranking, weights: Sequence[float]) -> list[PricedClass]:
-    return [PricedClass(*each) for each in zip((ranking.h0, ranking.h1), ranking.columns, weights, strict=True)]
 
 
 def cheapest_bands(classes: Sequence[PricedClass], table: ActionCosts) -> Array:

@@ -14,6 +14,7 @@ from hyptool.decision.problem import Column, Problem
 from hyptool.decision.totals import Totals, sum_or_mean, sum_terms, totals_by_group
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
+from hyptool.pipelines.extra_columns import NO_EXTRA, ExtraColumns
 from hyptool.pipelines.observations import (
     IMPOSSIBLE,
     Observations,
@@ -43,7 +44,7 @@ class RowEvaluator(ABC):
     """`rows` says what a row is: `raw`, one observation of a sample, or a value of the `statistic`."""
 
     verdict: str | None  # what the rejected are called
-    parameters: Sequence[str] = ()  # further columns to read, which hold parameters of each row's own law
+    extra: ExtraColumns = NO_EXTRA
 
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
         self.problem = read_problem(source)
@@ -100,7 +101,7 @@ class RowEvaluator(ABC):
     def open(
         self, path: str | os.PathLike[str] | None, column: str | int | None, options: ReadOptions
     ) -> AbstractContextManager[ObservedTable]:
-        return open_observations(path, self.columns(), column, not self.raw, options, self.parameters)
+        return open_observations(path, self.columns(), column, not self.raw, options, self.extra)
 
     def _checked_llr(self, observations: Observations) -> Array | None:
         if (llr := self.llr(observations.values)) is not None:
@@ -193,7 +194,7 @@ class RowEvaluator(ABC):
             return self._from_file(data, column, by, options)
         where = Filter.parse(options.where)
         observations, shape = from_arrays(
-            data, self.columns(), None if column is None else str(column), where, self.parameters
+            data, self.columns(), None if column is None else str(column), where, self.extra
         )
         count = len(observations.present)
         where.check_met(count, observations.count_left_out())
@@ -244,9 +245,9 @@ class RowEvaluator(ABC):
 
     def of_no_rows(self) -> Results:
         columns = self.columns()
-        empty: dict[str, list[float]] = {name: [] for name in (*(c.name for c in columns), *self.parameters)}
-        asked = columns[0].name if self.parameters else None
-        observations, _ = from_arrays(empty, columns, asked, parameters=self.parameters)
+        empty: dict[str, list[float]] = {name: [] for name in (*(c.name for c in columns), *self.extra.names)}
+        asked = columns[0].name if self.extra.names and len(columns) == 1 else None
+        observations, _ = from_arrays(empty, columns, asked, extra=self.extra)
         return self.each_row(observations, np.arange(0).copy)
 
 

@@ -16,12 +16,13 @@ import numpy as np
 
 from hyptool.decision.problem import Problem, RuleKind, Tail
 from hyptool.decision.pvalues import Tester
-from hyptool.errors import HyptoolError, worded
+from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Array, Exact, as_batch, ignore_float_errors
 from hyptool.numerics.numbers import exact_log
 from hyptool.pipelines.evaluate.evaluator import Places, Results
 from hyptool.pipelines.evaluate.pvalues import PValueEvaluator
-from hyptool.pipelines.observations import Observations, parameter_key
+from hyptool.pipelines.extra_columns import ExtraColumns
+from hyptool.pipelines.observations import Observations
 from hyptool.pipelines.variants import MOST_GRID_POINTS
 from hyptool.spec.laws import as_mapping, is_law, read_law
 from hyptool.spec.names import definitions, with_names
@@ -96,6 +97,7 @@ class RowNullEvaluator(PValueEvaluator):
     ) -> None:
         super().__init__(_with_stand_ins(source, names), rows, grouped, digits)
         self.source, self.parameters = source, names
+        self.extra = ExtraColumns(names, argument("null"))
         if self.raw:
             raise HyptoolError(
                 worded("`null` takes {} from each row, so rows cannot be pooled into samples.", names[0])
@@ -113,7 +115,7 @@ class RowNullEvaluator(PValueEvaluator):
     @ignore_float_errors
     def evaluate_rows(self, observations: Observations, places: Places) -> Results:
         x = observations.values[self.columns()[0].name]
-        parameters = np.array([observations.values[parameter_key(name)] for name in self.parameters])
+        parameters = np.array([observations.values[key] for key in self.extra.keys])
         log_p = np.full(len(x), np.nan)
         for start in range(0, len(x), self._batch_size):
             rows = slice(start, start + self._batch_size)
