@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.criteria import chosen_rules, designer_of
-from hyptool.decision.design import check_left_out, design_rules
+from hyptool.decision.design import design_rules
 from hyptool.decision.results import Axis, Sweep
 from hyptool.errors import argument, located, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
@@ -36,7 +36,7 @@ def sweep(
     axes = read_axes(vary, source.tree)
     variants = Variants(source, argument("vary"))
     problem = variants.problem({axis.key: axis.text(0) for axis in axes})
-    held = _held_rules(variants, axes) if hold else {}
+    held = _held_rules(variants) if hold else {}
     with located(problem.source):
         rules = list(held) or chosen_rules(problem)
     places = np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
@@ -78,25 +78,14 @@ def sweep(
     )
 
 
-def _held_rules(variants: Variants, axes: list[Axis]) -> dict[str, HeldRule]:
+def _held_rules(variants: Variants) -> dict[str, HeldRule]:
     """Return each rule as it is designed at the spec's own values."""
     with located(worded("`hold` designs the rule at the spec's own values")):
         problem = variants.problem({})
         with located(problem.source):
             designs, left_out = design_rules(problem, chosen_rules(problem))
-    held = {design.rule: HeldRule.of(problem, design) for design in designs}
-    if shaping := [axis.key for axis in axes if variants.shapes_model(axis.key)]:
-        reason = worded(
-            "`hold` cannot evaluate a rule on llr, the summed log of L, under other laws than its own, "
-            "and {} changes them. Leave `hold` out, or hold a rule on the sum or mean.",
-            shaping[0],
-        )
-        on_llr = [name for name, rule in held.items() if rule.applied and rule.applied.statistic == "llr"]
-        left_out |= dict.fromkeys(on_llr, reason)
-    with located(problem.source):
-        check_left_out(problem, list(held | left_out), left_out)
     variants.left_out |= left_out
-    return {name: rule for name, rule in held.items() if name not in left_out}
+    return {design.rule: HeldRule.of(problem, design) for design in designs}
 
 
 def _table(solved: list[Figures], points: int) -> dict[str, Array]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
 from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
-from hyptool.decision.holding import held_solution
-from hyptool.decision.problem import Problem, RuleKind
+from hyptool.decision.holding import held_solution, mixed_over_coins
+from hyptool.decision.problem import Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Exact
@@ -96,9 +97,11 @@ class Criterion(NamedTuple):
         assert problem.tail
         return model.significance_rule(problem.tail, problem.alpha, randomize=problem.randomize is True)
 
-    def hold(self, problem: Problem, rule: Rule) -> Solution:
+    def hold(self, problem: Problem, rule: Rule, designed_for: Model) -> Solution:
         """Return the errors under this problem of a rule that `solve` gave for another, coins included."""
         model = problem.model
+        if rule.statistic == "llr" and model is not designed_for:  # L stays that of the rule's own laws
+            return mixed_over_coins(rule, (), partial(designed_for.given_llr_rule, model))
         return held_solution(model, rule, model.given_test if self.is_significance_test else model.given_rule)
 
     def lacks(self, problem: Problem) -> list[str]:

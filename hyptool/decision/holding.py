@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 
 from hyptool.decision.problem import Model
 from hyptool.decision.rule import Rates, Rule, Solution
@@ -12,20 +13,27 @@ from hyptool.numerics.roots import stacked
 from hyptool.probability.region import Interval, Label, Piece, Region, union
 
 
-@ignore_float_errors
 def held_solution(model: Model, rule: Rule, errors_of: Callable[[str, Region], Solution]) -> Solution:
-    """Return the rule with its errors under the model. `errors_of` evaluates a region of a statistic.
-
-    A rule with coins picks one of several nested regions at random, so its rates are their weighted mean.
-    """
+    """Return the rule with its errors under the model. `errors_of` evaluates a region of a statistic."""
     statistic, factor = model.region_names().get(rule.statistic, ("", None))
     if not (isinstance(factor, Fraction) and factor == 1):
         raise HyptoolError(f"the held rule is on {rule.statistic}, which is not the statistic at this point.")
     labels = model.columns[0].labels if statistic == "x" else ()
     if bool(labels) != bool(rule.labels):
         raise HyptoolError("a held rule cannot pass between outcomes that are labels and numbers.")
+    return mixed_over_coins(rule, labels, partial(errors_of, statistic))
+
+
+@ignore_float_errors
+def mixed_over_coins(
+    rule: Rule, labels: tuple[str, ...], errors_of: Callable[[Region], Solution]
+) -> Solution:
+    """Return the rule with its errors, given those of any region of its statistic.
+
+    A rule with coins picks one of several nested regions at random, so its rates are their weighted mean.
+    """
     log_weights, regions = zip(*_nested_regions(rule, labels), strict=True)
-    solutions = [errors_of(statistic, region) for region in regions]
+    solutions = [errors_of(region) for region in regions]
     weights = as_floats(log_weights)[:, None]
     rates = [
         None if logs[0] is None else log_sum(stacked(list(logs)) + weights)

@@ -134,6 +134,10 @@ class Model(ABC):
         """Return the errors of a region as a significance test reckons them: with `clt`, approximately."""
         return self.given_rule(statistic, region)
 
+    def given_llr_rule(self, truth: "Model", region: Region) -> Solution:
+        """Return the errors of a region of this model's summed log L, if the observations follow `truth`."""
+        raise HyptoolError("the held rule is on llr, and needs the columns that it was designed for.")
+
     @abstractmethod
     def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
         """Return the largest tail region with P_FA <= alpha. With `randomize`, a coin spends what is left."""

@@ -73,7 +73,7 @@ def _log10(x: Fraction) -> Fraction:
     return Fraction(_ROUNDED.plus(_decimal(_log(x) / _log(Fraction(10)))))
 
 
-def _digits(x: Fraction) -> list[float]:
+def digit_counts(x: Fraction) -> list[float]:
     """Return about how many digits the numerator and the denominator have, the fewer first."""
     return sorted(math.log10(abs(part) or 1) for part in x.as_integer_ratio())
 
@@ -83,7 +83,7 @@ def _power(x: Fraction, y: Fraction) -> Fraction:
     if not x:
         return _divide(Fraction(1), x) if y < 0 else Fraction(y == 0)
     if y.denominator == 1:
-        fewer, more = (digits * abs(float(y)) for digits in _digits(x))
+        fewer, more = (digits * abs(float(y)) for digits in digit_counts(x))
         if fewer <= MOST_DIGITS and more <= LARGEST_EXPONENT:
             return x**y.numerator
     elif x < 0:
@@ -144,7 +144,7 @@ def _on_doubles(operation: str, operands: tuple[Exact, ...]) -> Exact:
 def _within_limits(x: Fraction) -> Fraction:
     if abs(x.numerator) > _LARGEST * x.denominator:
         raise HyptoolError(_TOO_LARGE)
-    fewer, more = _digits(x)
+    fewer, more = digit_counts(x)
     if more > LARGEST_EXPONENT + LONGEST_NUMBER:
         raise HyptoolError(_TOO_SMALL)
     if fewer > MOST_DIGITS:

@@ -9,7 +9,7 @@ from hyptool.decision.applied import applied_rule
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.design import Design, check_accuracy, log_figures, reported_rates
-from hyptool.decision.problem import Problem, RuleKind
+from hyptool.decision.problem import Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import Positive
@@ -37,10 +37,12 @@ class HeldRule(NamedTuple):
 
     design: BaseDesign
     applied: Rule | None  # for a binary decision: its region as `decide` applies it, to any value
+    model: Model  # for which it was designed
 
     @classmethod
     def of(cls, problem: Problem, design: BaseDesign) -> "HeldRule":
-        return cls(design, applied_rule(problem, design.rule, design) if isinstance(design, Design) else None)
+        applied = applied_rule(problem, design.rule, design) if isinstance(design, Design) else None
+        return cls(design, applied, problem.model)
 
 
 class Reporter(NamedTuple):
@@ -64,10 +66,10 @@ class Reporter(NamedTuple):
         """Return a binary rule with its errors."""
         if rule not in self.held:
             return CRITERIA[rule].solve(problem)
-        design, applied = self.held[rule]
+        design, applied, model = self.held[rule]
         assert applied is not None
         log_threshold = design.figures().get("log_threshold")
-        solution = CRITERIA[rule].hold(problem, applied)
+        solution = CRITERIA[rule].hold(problem, applied, model)
         return solution._replace(log_threshold=None if log_threshold is None else as_floats([log_threshold]))
 
     def exact_figures(self, problem: Problem, rule: str) -> Figures:

@@ -137,6 +137,28 @@ class Canonical:
             copies=counts * float(samples),
         )
 
+    def terms_under(self, deviation: Array, cov: Array, samples: int) -> tuple[QuadraticTerms, float]:
+        """Return log L of `samples` observations from any normal, and the relative error of its terms.
+
+        That normal has the covariance `cov`, and H0's mean plus `deviation`; both hold fractions. Then
+        z = centre + root w for standard normals w, and a rotation of w makes the quadratic in w diagonal.
+        """
+        centre = _precise_product(self.to_z, deviation[:, None])[:, 0]
+        cov_of_z = _transformed(self.to_z, cov).matrix
+        error = self.error + EPSILON * float(np.linalg.cond(cov_of_z))
+        if not error < WORST_ERROR:
+            raise HyptoolError(TOO_DIFFERENT)
+        root = np.linalg.cholesky(cov_of_z)
+        curvatures = self.growths / (2 * self.ratios)
+        slopes = 2 * curvatures * centre + self.shifts / self.ratios  # of log L at the centre
+        a, rotation = np.linalg.eigh(root.T @ (curvatures[:, None] * root))
+        b = slopes @ root @ rotation
+        if not a.any():  # log L is normal, which is one term
+            a, b = np.zeros(1), as_floats([np.linalg.norm(b)])
+        c = np.full(len(a), self.log_ratio(deviation.astype(float)) / len(a))
+        copies = np.full(len(a), float(samples))
+        return QuadraticTerms(_zero_within_error(a, error), np.zeros(len(a)), b, c, copies), error
+
 
 def _zero_within_error(values: Array, error: float) -> Array:
     """Return the values with 0 for those within `error` of it, relative to the largest or to 1 if less."""

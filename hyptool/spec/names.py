@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterator
+from fractions import Fraction
 
 from hyptool.decision.problem import NamedValue
 from hyptool.errors import quoted
+from hyptool.numerics.arithmetic import digit_counts
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.expressions import FUNCTIONS, NAME
 from hyptool.numerics.numbers import SECONDS
@@ -14,6 +16,7 @@ from hyptool.spec.tree import Node
 EXAMPLE = "{snr: 13dB, pulses: 10}"
 MOST_NAMES = 1000
 LONGEST_NAME = 60  # characters
+MOST_DIGITS = 2_000_000  # in the exact values of all names: 1e-99999 has 100,000, which take milliseconds
 
 # Units of one letter stay free, since s, d and h are the usual symbols of other things.
 _RESERVED: dict[str, Collection[str]] = {
@@ -53,6 +56,7 @@ def with_names(tree: Node) -> Node:
     """Return the spec's tree, with the values of its `let` ready for every expression in it."""
     entries = definitions(tree)
     values: dict[str, Exact] = dict(tree.names)
+    digits = 0.0
     for place, (name, node) in enumerate(entries.items()):
         if place == MOST_NAMES:
             node.fail(f"let has {len(entries):,} names, and the limit is {MOST_NAMES:,}.")
@@ -63,6 +67,12 @@ def with_names(tree: Node) -> Node:
             if used in entries and used not in values:
                 node.fail(f"{quoted(used)} has no value yet. A name may use only those that come before it.")
         values[name] = node._replace(names=values).evaluated()
+        digits += sum(digit_counts(values[name])) if isinstance(values[name], Fraction) else 0
+        if digits > MOST_DIGITS:
+            node.fail(
+                f"the values of let need over {MOST_DIGITS:,} digits in all, which is the limit. "
+                "Use fewer numbers with huge exponents."
+            )
     return tree._replace(names=values)
 
 

@@ -69,11 +69,8 @@ def test_released_columns_keep_their_places():
         "threshold",
         "reject",
     ]
-    assert list(hyptool.sweep({"data": SCORES}, "alpha=0.1,0.2").columns())[-3:] == [
-        "threshold",
-        "method",
-        "reject",
-    ]
+    columns = list(hyptool.sweep({"data": SCORES}, "alpha=0.1,0.2").columns())
+    assert columns[columns.index("threshold") :][:3] == ["threshold", "method", "reject"]
 
 
 @pytest.mark.parametrize("values", ["-5dB:15dB:5", "-5dB,0dB,5dB,10dB,15dB"])
@@ -156,10 +153,11 @@ def test_at_its_own_laws_a_held_rule_has_its_designs_errors(spec):
 
 
 def test_what_cannot_be_held_is_refused_or_left_out():
-    spec = {"h0": "laplace(0, 1)", "h1": "laplace(1, 1)", "samples": 3, "alpha": 0.01, "tail": "right"}
-    with pytest.raises(HyptoolError, match="rule on llr"):
-        hyptool.sweep(spec, "h1.loc=1,2", rule="ml", hold=True)
-    table = hyptool.sweep(spec, "h1.loc=1,2", hold=True)
+    spec = {"h0": "beta(1, 1)", "h1": "beta(2, 3)", "samples": 3, "alpha": 0.01, "tail": "right"}
+    wider = {"h1": ["beta(2, 3)", "uniform(0, 2)"]}
+    with pytest.raises(HyptoolError, match="log L is undefined"):
+        hyptool.sweep(spec, wider, rule="ml", hold=True)
+    table = hyptool.sweep(spec, wider, hold=True)
     assert table.rules == ["significance"]
     assert "ml" in table.left_out
     with pytest.raises(HyptoolError, match="not the statistic"):

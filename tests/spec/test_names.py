@@ -118,3 +118,9 @@ def test_the_largest_probability_takes_up_the_difference():
     assert [weight for weight, _ in mixture.components()] == [Fraction(1, 4), Fraction(3, 4)]
     with pytest.raises(HyptoolError, match="add up to"):
         load({"h0": "table({0: 0.5, 1: 0.499998})"})
+
+
+def test_many_names_with_huge_exponents_are_refused_early(spec):
+    names = "".join(f"  a{place}: {place + 1}e-99999\n" for place in range(1000))
+    with pytest.raises(HyptoolError, match=r"line 2\d\b.*digits in all"):
+        load(spec(f"let:\n{names}{PAIR}"))

@@ -37,13 +37,13 @@ ROC_RETRY_ERROR = 1e-5  # absolute; a second attempt at the ROC curve refines ta
 
 
 class LlrLaw:
-    """The distribution of log L under one hypothesis (0 or 1), with its infinite value.
+    """The distribution of log L under one hypothesis, with its infinite value.
 
-    That value is -inf under H0 and inf under H1. `finite_law` is None if log L is never finite.
+    That value has the sign `infinite_sign`. `finite_law` is None if log L is never finite.
     """
 
-    def __init__(self, finite_law: FiniteLaw | None, hypothesis: int) -> None:
-        self.finite_law, self.hypothesis = finite_law, hypothesis
+    def __init__(self, finite_law: FiniteLaw | None, infinite_sign: int) -> None:
+        self.finite_law, self.infinite_sign = finite_law, infinite_sign
         self.log_finite = as_floats(finite_law.log_finite if finite_law else -np.inf)  # log P(finite)
 
     def tails(self, t: Array, rough: bool = False) -> SumTails:
@@ -66,7 +66,7 @@ class LlrLaw:
         """Returns the unconditional tails, from those given that log L is finite."""
         lower, upper = finite.lower + self.log_finite, finite.upper + self.log_finite
         log_infinite = log_complement(self.log_finite)
-        if self.hypothesis == 0:
+        if self.infinite_sign < 0:
             lower = np.logaddexp(lower, log_infinite)
         else:
             upper = np.logaddexp(upper, log_infinite)
@@ -86,11 +86,12 @@ class SummedLaws:
     """The distributions of the summed log L under both hypotheses, for a single problem.
 
     `finite_laws` are those under H0 and H1 given that log L is finite, and are empty if it never is.
+    `infinite_signs` are those of an infinite log L under each, which differ only for a held rule.
     """
 
-    def __init__(self, finite_laws: Sequence[FiniteLaw]) -> None:
+    def __init__(self, finite_laws: Sequence[FiniteLaw], infinite_signs: Sequence[int] = (-1, 1)) -> None:
         self.finite_laws = finite_laws
-        self.laws = [LlrLaw(finite_laws[h] if finite_laws else None, h) for h in (0, 1)]
+        self.laws = [LlrLaw(finite_laws[h] if finite_laws else None, infinite_signs[h]) for h in (0, 1)]
         self.has_atoms = any(law.has_atoms for law in finite_laws)
         self.discrete = not any(law.continuous_copies for law in finite_laws)
         self.has_near_atoms = any(

@@ -6,11 +6,12 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from hyptool.decision.constraints import Constraint, FalseAlarmLevel
+from hyptool.decision.llr_sum.other_laws import rules_under
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
 from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
@@ -43,6 +44,10 @@ class Joint(Model):
     def _find_rules(self) -> SummedLlrRules:
         """Work out the laws of a whole sample's log L."""
 
+    @abstractmethod
+    def _rules_under(self, truth: Self) -> SummedLlrRules:
+        """Work out those laws for observations that follow another model of the same columns."""
+
     @cached_property
     def statistic(self) -> SummedLlr:
         return SummedLlr(self.log_ratio, self._find_rules)
@@ -62,6 +67,12 @@ class Joint(Model):
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
         return self._with_model_error(self.statistic.rules.given_rule(region))
+
+    def given_llr_rule(self, truth: Model, region: Region) -> Solution:
+        names, true_names = ([column.name for column in model.columns] for model in (self, truth))
+        if not isinstance(truth, type(self)) or names != true_names:
+            return super().given_llr_rule(truth, region)
+        return self._with_model_error(self._rules_under(truth).given_rule(region))
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         return self._with_model_error(self.statistic.rules.threshold_rule(for_h0, for_h1))
@@ -121,6 +132,9 @@ class Features(Joint):
     def _find_rules(self) -> SummedLlrRules:
         return SummedLlrRules.of(self._pairs())
 
+    def _rules_under(self, truth: Self) -> SummedLlrRules:
+        return rules_under(self._pairs(), truth._pairs())
+
     def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
         from hyptool.probability.walks.step_laws import log_ratio_step
 
@@ -175,6 +189,15 @@ class Correlated(Joint):
             laws = [QuadraticForm(canonical.terms(each, samples), canonical.error) for each in (0, 1)]
             return SummedLlrRules(laws)
         return SummedLlrRules.of([self._along_shift()])
+
+    def _rules_under(self, truth: Self) -> SummedLlrRules:
+        origin, samples = self.normals[0].mean, int(truth.samples)
+        return SummedLlrRules(
+            [
+                QuadraticForm(*self.canonical.terms_under(law.mean - origin, law.cov, samples))
+                for law in truth.normals
+            ]
+        )
 
     def _along_shift(self) -> Pair:
         """Return the laws of the one coordinate that matters if the covariances are equal."""

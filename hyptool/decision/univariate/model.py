@@ -11,14 +11,14 @@ from hyptool.decision.constraints import Constraint
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
 from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
-from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.bulk_pvalues import bulk_log_pvalue
+from hyptool.decision.univariate.given_region import region_errors
 from hyptool.decision.univariate.likelihood_ratio import RatioRules
 from hyptool.decision.univariate.repeated_values import on_distinct
 from hyptool.decision.univariate.sample_sum import SampleSum
-from hyptool.decision.univariate.significance import BoundTest, ExactTest, check_tail
-from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.decision.univariate.significance import BoundTest, ExactTest, check_tail, pvalue_definition
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.probability.distribution import Distribution, Hypothesis, Moments
@@ -26,19 +26,12 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import LogRatio, aligned
 from hyptool.probability.llr.piecewise import ClosedForm, closed_form_log_ratio
 from hyptool.probability.outcomes import Outcomes
-from hyptool.probability.region import Region, complement, half_open_intervals
+from hyptool.probability.region import Region
 
 if TYPE_CHECKING:
     from hyptool.decision.llr_sum.rules import SummedLlrRules
+    from hyptool.probability.sums.llr_terms import Pair
     from hyptool.probability.walks.step import Step
-
-PVALUE_DEFINITIONS = {
-    Tail.LEFT: "p = P(X <= x)",
-    Tail.RIGHT: "p = P(X >= x)",
-    Tail.TWO: "p is twice the smaller tail, at most 1",
-    Tail.TWO_DISTANCE: "p = P(X is at least as far from the mean as x)",
-    Tail.TWO_LIKELIHOOD: "p = P(X is no likelier than x)",
-}
 
 
 class OneVariable(Model):
@@ -101,10 +94,21 @@ class OneVariable(Model):
 
     def _summed_llr_rules(self) -> "SummedLlrRules":
         from hyptool.decision.llr_sum.rules import SummedLlrRules
+
+        return SummedLlrRules.of([self._pair()])
+
+    def _pair(self) -> "Pair":
         from hyptool.probability.sums.llr_terms import Pair, require_single_problem
 
         require_single_problem(self.samples, *self.laws)
-        return SummedLlrRules.of([Pair(self.laws[0], self.laws[1], int(self.samples))])
+        return Pair(self.laws[0], self.laws[1], int(self.samples))
+
+    def given_llr_rule(self, truth: Model, region: Region) -> Solution:
+        from hyptool.decision.llr_sum.other_laws import rules_under
+
+        if not (isinstance(truth, OneVariable) and truth.has_h1 and truth.independent):
+            return super().given_llr_rule(truth, region)
+        return rules_under([self._pair()], [truth._pair()]).given_rule(region)
 
     def statistic_named(self, name: str) -> Statistic:
         return self.summed_llr if name == SummedLlr.name else self.statistic
@@ -136,12 +140,11 @@ class OneVariable(Model):
         return LogRatio(*self.laws)
 
     def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
-        from hyptool.probability.walks.step_laws import Pair, log_ratio_step
+        from hyptool.probability.walks.step_laws import log_ratio_step
 
-        pair = Pair(self.laws[0], self.laws[1], int(self.samples))
         if truth is None or truth is self:
-            return log_ratio_step([pair], hypothesis)
-        return log_ratio_step([pair], [truth.laws[hypothesis]])
+            return log_ratio_step([self._pair()], hypothesis)
+        return log_ratio_step([self._pair()], [truth.laws[hypothesis]])
 
     # Likelihood-ratio rules
 
@@ -220,13 +223,7 @@ class OneVariable(Model):
     def _region_errors(self, statistic: str, region: Region, approximate: bool) -> Solution:
         """Return the errors of a region of the sum or mean, from its laws or their normal approximations."""
         laws = self.test_laws if approximate else self.statistic.laws
-        labels, discrete = laws[0].labels, laws[0].discrete
-        inside = half_open_intervals(region, discrete, labels)
-        outside = half_open_intervals(complement(region, labels), discrete, labels)
-        rates = Zones.of((inside, ALARM), (outside, QUIET)).rates(laws)
-        error = relative_error(laws, rates, np.concatenate(inside))
-        rule = Rule(statistic, region, labels=labels)
-        solution = Solution.of_batch(lambda: [rule], rates, error, method="clt" if approximate else "exact")
+        solution = region_errors(laws, statistic, region)._replace(method="clt" if approximate else "exact")
         return self._with_convolution_errors(solution, laws)
 
     def _with_convolution_errors(self, solution: Solution, laws: Sequence[Distribution | None]) -> Solution:
@@ -268,11 +265,7 @@ class OneVariable(Model):
         return not self.statistic.has_closed_form_under(self.h0)
 
     def pvalue_facts(self, tail: Tail, raw: bool) -> Facts:
-        definition = PVALUE_DEFINITIONS[tail]
-        if self.clt:
-            definition += "; approximate, by the central limit theorem"
-        elif isinstance(self.h0, Moments):
-            definition = f"p is an upper bound, by {'Chebyshev' if tail.startswith('two') else 'Cantelli'}"
+        definition = pvalue_definition(self.h0, tail, self.clt)
         facts = [("H0", self.h0.text), ("Tail", f"{tail}: {definition}")]
         if not raw and not self.statistic.single:
             each_value = f"each value is the {self.statistic.name} of {int(self.samples):,} observations"

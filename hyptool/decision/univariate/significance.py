@@ -30,6 +30,22 @@ from hyptool.probability.llr.piecewise import WITH_TIES, Distance, Line, Piecewi
 from hyptool.probability.region import Interval
 
 INFINITY = as_floats(np.inf)
+PVALUE_DEFINITIONS = {
+    Tail.LEFT: "p = P(X <= x)",
+    Tail.RIGHT: "p = P(X >= x)",
+    Tail.TWO: "p is twice the smaller tail, at most 1",
+    Tail.TWO_DISTANCE: "p = P(X is at least as far from the mean as x)",
+    Tail.TWO_LIKELIHOOD: "p = P(X is no likelier than x)",
+}
+
+
+def pvalue_definition(h0: Distribution | Moments, tail: Tail, clt: bool) -> str:
+    """Returns what the p-value is, in words for a report."""
+    if clt:
+        return f"{PVALUE_DEFINITIONS[tail]}; approximate, by the central limit theorem"
+    if isinstance(h0, Moments):
+        return f"p is an upper bound, by {'Chebyshev' if tail.startswith('two') else 'Cantelli'}"
+    return PVALUE_DEFINITIONS[tail]
 
 
 def check_tail(law: Distribution | Moments, tail: Tail) -> None:

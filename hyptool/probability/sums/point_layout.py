@@ -17,6 +17,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
+from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.sums.mesh import NODES, Panels, panels
 from hyptool.probability.sums.weighted_points import NOTHING, WeightedPoints, joined
 
@@ -43,7 +44,9 @@ class PointLayout(NamedTuple):
 @ignore_float_errors
 def point_layout(statistic: PiecewiseMonotone, law: Distribution) -> PointLayout:
     """Return the points for g = `statistic` and X with this `law`. The panels are not yet refined."""
-    return _discrete_layout(statistic, law) if law.discrete else _continuous_layout(statistic, law)
+    outcomes = statistic.outcomes if law in statistic.laws else Outcomes([*statistic.laws, law])
+    layout = _discrete_layout if law.discrete else _continuous_layout
+    return layout(statistic, law, outcomes)
 
 
 def _evaluated(statistic: PiecewiseMonotone, x: Array, log_w: Array) -> WeightedPoints:
@@ -65,9 +68,8 @@ def _with_drift(
     return remainders._replace(rounding_error=remainders.rounding_error + np.abs(drift)), open_ends
 
 
-def _discrete_layout(statistic: PiecewiseMonotone, law: Distribution) -> PointLayout:
+def _discrete_layout(statistic: PiecewiseMonotone, law: Distribution, outcomes: Outcomes) -> PointLayout:
     """Return an atom for each likely outcome, and a remainder for each run of unlisted outcomes."""
-    outcomes = statistic.outcomes
     x = distinct(outcomes.atoms, *map(_likely_outcomes, outcomes.ranges))
     atoms = _evaluated(statistic, x, law.log_density(x))
     low, high = np.append(-np.inf, x), np.append(x, np.inf)
@@ -111,14 +113,14 @@ def _likely_outcomes(law: Distribution) -> Array:
     return np.arange(float(first), float(last) + 1)
 
 
-def _continuous_layout(statistic: PiecewiseMonotone, law: Distribution) -> PointLayout:
+def _continuous_layout(statistic: PiecewiseMonotone, law: Distribution, outcomes: Outcomes) -> PointLayout:
     """Return the points for each interval between two break points of the densities or of g.
 
     On such an interval g is either constant, which gives an atom, or smooth, which gives panels and a
     remainder at each end.
     """
-    breaks = distinct(statistic.outcomes.breaks(), statistic.left, statistic.right)
-    typical_x = distinct(statistic.outcomes.fine_grid())
+    breaks = distinct(outcomes.breaks(), statistic.left, statistic.right)
+    typical_x = distinct(outcomes.fine_grid())
     atoms, remainders = [], []
     panel_bounds = [(NOTHING, NOTHING, NOTHING)]  # the low ends, high ends and anchors in each interval
     open_ends: set[int] = set()
