@@ -7,6 +7,8 @@ from hyptool.errors import HyptoolError
 from hyptool.version import __version__ as __version__
 
 __all__ = [
+    "ArmsDesign",
+    "ArmsMonitoring",
     "ChartDesign",
     "ChartMonitoring",
     "ChartTrace",
@@ -75,6 +77,7 @@ if TYPE_CHECKING:
     from hyptool.api.solve import solve
     from hyptool.api.sweep import sweep
     from hyptool.comparison.results import Comparisons
+    from hyptool.decision.arms.design import ArmsDesign
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.decision.streams.chart_design import ChartDesign
@@ -87,9 +90,12 @@ if TYPE_CHECKING:
     from hyptool.sequential.chart_results import ChartMonitoring, ChartTrace
     from hyptool.sequential.monitor import Monitoring, Trace
     from hyptool.sequential.plan_results import PlanMonitoring
+    from hyptool.sequential.two_arms import ArmsMonitoring
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
+        "ArmsDesign": "hyptool.decision.arms.design",
+        "ArmsMonitoring": "hyptool.sequential.two_arms",
         "ChartDesign": "hyptool.decision.streams.chart_design",
         "ChartMonitoring": "hyptool.sequential.chart_results",
         "ChartTrace": "hyptool.sequential.chart_results",

@@ -27,6 +27,8 @@ def compare(
     split: str | Sequence[float] | None = None,
     counts: Sequence[str | tuple[int, float]] | None = None,
     arms: Any = None,
+    anytime: bool = False,
+    planned: int | str | None = None,
     where: Where = None,
     sheet: str | None = None,
     decimal: str | None = None,
@@ -37,7 +39,8 @@ def compare(
     each row's arm. `test` is welch, student, fisher, z, poisson or mann-whitney; by default it is Fisher's
     for 0 and 1, Poisson's with an `exposure`, and otherwise Welch's, guarded against skew. `tail="right"`
     asks whether the treatment is larger. `unit` first adds up each unit's rows, and `split="90:10"` checks
-    the arms' sizes.
+    the arms' sizes. With `anytime`, p and the intervals hold however often the growing data are compared
+    again, and are tuned for `planned` rows in both arms together.
 
     In place of `arm`, `against` is a number or a paired column. In place of `data`,
     `counts=["8502/44700", "8279/45489"]` gives the control and the treatment. With `arms`, a table whose
@@ -57,6 +60,8 @@ def compare(
         split=split,
         counts=counts,
         arms=arms,
+        anytime=anytime or None,
+        planned=planned,
         where=where,
         sheet=sheet,
         decimal=decimal,

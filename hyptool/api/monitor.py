@@ -15,6 +15,8 @@ def monitor(
     *,
     rule: str | None = None,
     restart: bool = False,
+    arm: str | int | None = None,
+    control: str | int | None = None,
     column: str | int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
@@ -31,8 +33,11 @@ def monitor(
     The result is a `Monitoring`. If `rule` or the spec names a control chart, it is a `ChartMonitoring`; with
     `restart` the chart goes on after each alarm, and the result's `trace` lists them. For the rules sprt and
     staged, it is a `PlanMonitoring`.
+
+    For a spec with arms it is an `ArmsMonitoring`. `arm` names the column with each row's arm, `control` is
+    as in `compare`, and an iterator yields rows as mappings.
     """
-    test = open_monitor(spec, set, rule, where, tracing=trace, restart=restart)
+    test = open_monitor(spec, set, rule, where, arm=arm, control=control, tracing=trace, restart=restart)
     if isinstance(data, str | os.PathLike):
         with test.reading(data, column, ReadOptions(sheet, decimal)) as source:
             traces = [part for _, _, part in test.follow(source) if part]

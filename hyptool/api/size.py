@@ -16,6 +16,7 @@ from hyptool.pipelines.targets import FOR, Wanted, check_one_rule, power_or_erro
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.adjustable import find_adjustable
+from hyptool.spec.keys import KEYS
 from hyptool.spec.names import definitions
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import ParsedSpec, Spec, open_spec, read_problem
@@ -73,10 +74,15 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
             problem.model.check_has_sample_size()
         check_inputs(problem, rule)
     source = with_only_rule(source, problem, rule)
+    sizing = Sizing
+    if "arms" in source.tree.fields(KEYS, "h0: normal(0, 1)"):
+        from hyptool.pipelines.arm_sizing import ArmSizing
+
+        sizing = ArmSizing
     if name is None or name.strip().lower() == "samples":
         if is_binary:
             return SampleSizing(source, rule, target, advance)
-        return Sizing(source, rule, target, ["samples"], float(problem.model.samples), advance)
+        return sizing(source, rule, target, ["samples"], float(problem.model.samples), advance)
     with located(FOR):
         number = find_adjustable(source.tree, name)
         if number.own is None:
@@ -87,7 +93,7 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
             raise HyptoolError(
                 f"{name} is {number.text(number.own)}, but a size is a whole number from 1 up. Use solve."
             )
-    return Sizing(source, rule, target, [number.key], number.own, advance)
+    return sizing(source, rule, target, [number.key], number.own, advance)
 
 
 def _trace(

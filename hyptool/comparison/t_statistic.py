@@ -52,20 +52,22 @@ def t_inference(test: str, testable: Array, difference: Difference, df: Array, l
     error = np.sqrt(difference.variance)
     statistic = np.where(testable, difference.estimate / error, 0.0)
     df = np.where(testable, df, 1.0)
-    critical = -stdtrit(df, level.alpha_per_side)
-    low, high = level.interval(difference.estimate - critical * error, difference.estimate + critical * error)
-    lift_low, lift_high = _fieller_interval(difference, critical, level)
     return Inference.of(
         test,
         testable,
         statistic=statistic,
         df=df,
         log_pvalue=level.log_pvalue(*StudentT(df, Fraction(0), Fraction(1)).log_tails(statistic)),
-        low=low,
-        high=high,
-        lift_low=lift_low,
-        lift_high=lift_high,
+        **t_intervals(difference, -stdtrit(df, level.alpha_per_side), level),
     )
+
+
+def t_intervals(difference: Difference, critical: Array, level: Level) -> dict[str, Array]:
+    """Returns `low`, `high`, `lift_low` and `lift_high`: the values within `critical` standard errors."""
+    margin = critical * np.sqrt(difference.variance)
+    low, high = level.interval(difference.estimate - margin, difference.estimate + margin)
+    lift_low, lift_high = _fieller_interval(difference, critical, level)
+    return {"low": low, "high": high, "lift_low": lift_low, "lift_high": lift_high}
 
 
 def _fieller_interval(difference: Difference, critical: Array, level: Level) -> tuple[Array, Array]:

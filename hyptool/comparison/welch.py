@@ -26,23 +26,36 @@ def difference_skewness(control: Moments, treatment: Moments) -> Array:
 
 
 @ignore_float_errors
-def welch(control: Moments, treatment: Moments, level: Level, guard: bool = False) -> Inference:
-    """Returns Welch's test, with Satterthwaite's degrees of freedom whether it is guarded or not."""
+def welch_df(control: Moments, treatment: Moments) -> Array:
+    """Returns Satterthwaite's degrees of freedom."""
     of_control, of_treatment = control.variance / control.count, treatment.variance / treatment.count
     variance = of_control + of_treatment
-    df = 1 / (
-        (of_control / variance) ** 2 / (control.count - 1)
-        + (of_treatment / variance) ** 2 / (treatment.count - 1)
+    return as_floats(
+        1
+        / (
+            (of_control / variance) ** 2 / (control.count - 1)
+            + (of_treatment / variance) ** 2 / (treatment.count - 1)
+        )
     )
-    testable = (control.count > 1) & (treatment.count > 1) & arms_have_spread(control, treatment)
 
-    guarded = guard & testable & (np.abs(difference_skewness(control, treatment)) > MOST_SKEWNESS)
+
+@ignore_float_errors
+def welch_difference(control: Moments, treatment: Moments, guarded: Array) -> Difference:
+    """Returns the difference with Welch's variance or, where `guarded`, the pooled one if that is larger."""
+    of_control, of_treatment = control.variance / control.count, treatment.variance / treatment.count
     pooled = pooled_variance(control, treatment)
-    takes_pooled = guarded & (pooled / control.count + pooled / treatment.count > variance)
-    difference = Difference.of_arms(
+    takes_pooled = guarded & (pooled / control.count + pooled / treatment.count > of_control + of_treatment)
+    return Difference.of_arms(
         control,
         treatment,
         np.where(takes_pooled, pooled / control.count, of_control),
         np.where(takes_pooled, pooled / treatment.count, of_treatment),
     )
+
+
+def welch(control: Moments, treatment: Moments, level: Level, guard: bool = False) -> Inference:
+    """Returns Welch's test, with Satterthwaite's degrees of freedom whether it is guarded or not."""
+    testable = (control.count > 1) & (treatment.count > 1) & arms_have_spread(control, treatment)
+    guarded = guard & testable & (np.abs(difference_skewness(control, treatment)) > MOST_SKEWNESS)
+    difference, df = welch_difference(control, treatment, guarded), welch_df(control, treatment)
     return t_inference("welch", testable, difference, df, level).renamed(guarded, "welch-guarded")

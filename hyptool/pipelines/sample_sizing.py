@@ -142,7 +142,11 @@ class SampleSizing(Sizing):
         counted = "single trials"
         if trials != 1:
             counted = f"samples, each of {int(trials):,} trials ({int(trials * model.samples):,} in all)"
-        return {"Counts": f"{counted}, of one group against a known rate"}
+        return {
+            "Counts": f"{counted}, of one group against a known rate",
+            "A/B": "two groups need about twice as many each. Plan them with arms: see "
+            "hyptool example ab",
+        }
 
     # What is known of the error at other sizes. `ErrorFunction` says what each method returns.
 

@@ -22,6 +22,7 @@ from hyptool.tables.parallel import ordered_map
 # `rule`, `method` and a `Checked` for each figure.
 SIMULATORS = {
     "binary": "hyptool.pipelines.simulation:simulate_binary",
+    "arms": "hyptool.pipelines.arm_simulation:simulate_arms",
     "chart": "hyptool.pipelines.chart_simulation:simulate_charts",
     "plan": "hyptool.pipelines.plan_simulation:simulate_plans",
 }

@@ -18,6 +18,8 @@ def open_monitor(
     rule: str | None,
     where: Where,
     *,
+    arm: str | int | None = None,
+    control: str | int | None = None,
     tracing: bool = False,
     restart: bool = False,
     plotting: bool = False,
@@ -33,6 +35,8 @@ def open_monitor(
             "Fix its value in let, or use decide on whole samples."
         )
     problem = read_problem(source)
+    if "arms" not in fields and (arm is not None or control is not None):
+        raise HyptoolError(worded("`arm` and `control` need a spec with arms. See: hyptool example ab"))
     with located(source.name):
         chosen = _stream_rule(problem, required=bool(rule))
         if chosen and CRITERIA[chosen].is_chart:
@@ -41,6 +45,10 @@ def open_monitor(
             return ChartMonitor(problem, chosen, where, tracing=tracing, restart=restart, plotting=plotting)
     if restart:
         raise HyptoolError(worded("`restart` is for a control chart. Name one, as with `rule='cusum'`."))
+    if "arms" in fields:
+        from hyptool.pipelines.arm_monitoring import ArmMonitor
+
+        return ArmMonitor(problem, arm, control, where, tracing=tracing)
     if chosen:
         from hyptool.pipelines.plan_monitoring import PlanMonitor
 

@@ -77,7 +77,8 @@ def _how_sure(row: dict[str, Any], level: Level) -> str:
     return f"That could be chance: it is not significant {at_alpha}."
 
 
-def _figures(row: dict[str, Any], level: Level) -> Facts:
+def estimates_in_words(row: dict[str, Any], level: Level) -> Facts:
+    """Returns the difference and the lift, each with its interval."""
     figures = []
     if not math.isnan(row["difference"]):
         interval = _interval(row["low"], row["high"])
@@ -85,6 +86,11 @@ def _figures(row: dict[str, Any], level: Level) -> Facts:
     if row["mean_control"] > 0 and not math.isnan(row["lift"]):  # over a negative mean it would mislead
         interval = _lift_interval(row["lift_low"], row["lift_high"])
         figures.append(("Lift", _with_interval(_percent(row["lift"]), interval, level)))
+    return figures
+
+
+def _figures(row: dict[str, Any], level: Level) -> Facts:
+    figures = estimates_in_words(row, level)
     if not math.isnan(row["df"]):
         figures.append(("Statistic", f"t = {_number(row['statistic'])}, df = {_number(row['df'])}"))
     elif row["test"] in _STATISTICS and not math.isnan(row["statistic"]):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hyptool.comparison.anytime import FEWEST
 from hyptool.comparison.inference import Level
 from hyptool.comparison.results import SPLIT_ALARM, Comparisons
 from hyptool.numerics.numbers import Probability, format_number
@@ -50,6 +51,7 @@ class Findings:
     """Counts over all the comparisons, which may arrive in batches."""
 
     level: Level
+    planned: int | None = None  # rows, if the test is valid at any time
     comparisons: int = 0
     untested: int = 0
     significant: int = 0
@@ -87,15 +89,13 @@ class Findings:
 
     def assumptions(self, unit: object = None) -> Facts:
         """Returns the tests that were used and what they assume. `unit` names any column of units."""
+        if self.planned:
+            return anytime_facts(self.level, self.planned)
         independent = "independent values" if unit is None else f"independent totals for each {unit}"
         assumed = dict.fromkeys([independent, "one look, at a size fixed beforehand"])
         assumed |= dict.fromkeys(_TESTS[test][1] for test in self.tests if _TESTS[test][1])
         facts = [("Test", "; ".join(_TESTS[test][0] for test in self.tests)), ("Assumes", "; ".join(assumed))]
-        if self.level.tail in _ASKS:
-            facts.append(
-                ("Tail", f"{self.level.tail}: asks only whether the treatment is {_ASKS[self.level.tail]}")
-            )
-        return facts if self.tests else []
+        return facts + _tail_facts(self.level) if self.tests else []
 
     def verdicts(self) -> Facts:
         """Returns how many comparisons were significant or had no result, and what to do next."""
@@ -115,6 +115,22 @@ class Findings:
         if tested > 1:
             facts.append(("Next", f"correct for the {tested:,} comparisons: pipe them into hyptool bh"))
         return facts
+
+
+def anytime_facts(level: Level, planned: int) -> Facts:
+    """Returns what the anytime test is, assumes and needs."""
+    test = f"a t mixture, valid however often you look, and tuned for {planned:,} rows. It is approximate"
+    assumed = (
+        "independent values; arms assigned at random, in shares that stay the same; a plan fixed beforehand"
+    )
+    needs = f"{FEWEST} values in each arm, and for an interval {FEWEST} apart from its commonest"
+    return [("Test", test), ("Assumes", assumed), ("Needs", needs), *_tail_facts(level)]
+
+
+def _tail_facts(level: Level) -> Facts:
+    if level.tail not in _ASKS:
+        return []
+    return [("Tail", f"{level.tail}: asks only whether the treatment is {_ASKS[level.tail]}")]
 
 
 def confidence(level: Level) -> str:

@@ -16,13 +16,18 @@ if TYPE_CHECKING:
 class Sections(NamedTuple):
     """Functions as `module:name`, so that each loads only when it is used.
 
-    Each but `row` takes a `Designs` that holds only designs of its own kind.
+    Each of the first three takes a `Designs` that holds only designs of its own kind.
     """
 
     report: str  # yields what follows the name and the understood problem
     derivation: str | None = None  # yields what `--explain` adds
     plot: str | None = None  # also takes the path
     row: str = "hyptool.report.serial:flattened"  # from one design to its CSV cells
+    size_cells: str = (
+        "hyptool.report.size:binary_cells"  # from one design to its cells in the table of `size`
+    )
+    size_row: str = "hyptool.report.size:binary_row"  # and in its CSV
+    size_unit: str | None = None  # from one design to the words after its size, in place of `samples`
 
 
 SECTIONS = {
@@ -31,6 +36,14 @@ SECTIONS = {
         "hyptool.report.derivation:render_derivations",
         "hyptool.report.plots.design:plot_design",
         "hyptool.report.design_rows:binary_row",
+    ),
+    "arms": Sections(
+        "hyptool.report.arms:render_arms",
+        "hyptool.report.arms:explain_arms",
+        "hyptool.report.plots.arms:plot_arms",
+        size_cells="hyptool.report.arms:size_cells",
+        size_row="hyptool.report.arms:size_row",
+        size_unit="hyptool.report.arms:size_unit",
     ),
     "chart": Sections(
         "hyptool.report.charts:render_charts",

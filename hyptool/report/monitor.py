@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from hyptool.sequential.monitor import Monitoring
     from hyptool.sequential.ratio_rules import LikelihoodRatioRule
+    from hyptool.sequential.two_arms import ArmsMonitoring
 
 VERDICTS = {"h1": "Decided for H1", "h0": "Decided for H0", "undecided": "Undecided"}
 TESTS = {"sprt": "sequential probability ratio test", "mixture": "L averaged over the prior on H1"}
@@ -35,7 +36,7 @@ def _ratio(llr: float, digits: int = 6) -> str:
     return format_number(Positive.from_log(llr), digits)
 
 
-def verdict(result: "Monitoring") -> str:
+def verdict(result: "Monitoring | ArmsMonitoring") -> str:
     return f"{VERDICTS[result.decision]} after {result.samples:,} observation{'s' * (result.samples != 1)}"
 
 

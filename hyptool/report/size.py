@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyptool.decision.design import Design
 from hyptool.decision.results import Size
 from hyptool.decision.sample_size.strategy import NOT_CHECKED
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text
+from hyptool.report.design_kinds import SECTIONS
 from hyptool.report.notation import figure, region_lines
 
 if TYPE_CHECKING:
@@ -31,6 +34,8 @@ def _counted(result: Size, size: int, briefly: bool = False) -> str:
         return f"{result.varies} = {size:,} is"
     if briefly:
         return f"{size:,} are"
+    if unit := SECTIONS[result.design.kind].size_unit:
+        return f"{size:,} {resolve_name(unit)(result.design)} {'are' if size > 1 else 'is'}"
     return f"{size:,} {result.varies} are" if size > 1 else f"1 {result.varies[:-1]} is"
 
 
@@ -62,34 +67,31 @@ def render(result: Size) -> Iterator["RenderableType"]:
             f"But {_counted(result, stable - 1, briefly=True)} not. Every size from {stable:,} on is enough."
         )
     yield ""
-    cells = [
-        [
-            f"{size:,}",
-            "\n".join(region_lines(each.reject, each)),
-            *(figure(getattr(each, key), each.relative_error) for key in TITLES),
-        ]
-        for size, each in {first: design, stable: result.stable_design}.items()
-        if each
-    ]
-    yield Grid(
-        [
-            result.varies.title() if result.varies in COUNTED else result.varies,
-            "Alarm when",
-            *TITLES.values(),
-        ],
-        cells,
-        2,
-    )
+    cells_of = resolve_name(SECTIONS[design.kind].size_cells)
+    cells = {
+        size: cells_of(each) for size, each in {first: design, stable: result.stable_design}.items() if each
+    }
+    counted = result.varies.title() if result.varies in COUNTED else result.varies
+    yield Grid([counted, *cells[first]], [[f"{size:,}", *row.values()] for size, row in cells.items()], 2)
     yield ""
     yield assumption(f"Larger sizes: {result.stability}.")
     yield assumption(f"The rule flips no coin. Figures are {METHODS[design.method]}.")
 
 
+def binary_cells(design: Design) -> dict[str, str]:
+    figures = {title: figure(getattr(design, key), design.relative_error) for key, title in TITLES.items()}
+    return {"Alarm when": "\n".join(region_lines(design.reject, design))} | figures
+
+
+def binary_row(design: Design) -> dict[str, Any]:
+    rule = {"rule": design.rule, "reject": region_text(design.reject, design.statistic)}
+    return rule | {key: getattr(design, key) for key in (*TITLES, "method", "relative_error")}
+
+
 def rows(result: Size) -> list[dict[str, Any]]:
     design = result.design
     sizes = {key: getattr(result, key) for key in ("name", "varies", "samples", "stable_samples")}
-    rule = {"rule": design.rule, "reject": region_text(design.reject, design.statistic)}
-    return [sizes | rule | {key: getattr(design, key) for key in (*TITLES, "method", "relative_error")}]
+    return [sizes | resolve_name(SECTIONS[design.kind].size_row)(design)]
 
 
 def plot(result: Size, path: Path) -> None:

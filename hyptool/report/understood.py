@@ -14,6 +14,11 @@ TAILS = {
     Tail.TWO_DISTANCE: "two-distance: values far from the mean are extreme",
     Tail.TWO_LIKELIHOOD: "two-likelihood: the least likely values are extreme",
 }
+TAILS_OF_ARMS = {
+    Tail.LEFT: "left: asks only whether the treatment is smaller",
+    Tail.RIGHT: "right: asks only whether the treatment is larger",
+    Tail.TWO: "two: asks whether the arms differ either way",
+}
 
 
 def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[str, str]]:
@@ -39,8 +44,9 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
     if problem.capacity is not None:
         facts.append(("Capacity", f"alarms on at most {format_number(problem.capacity, 12)} of decisions"))
     if problem.tail and has_significance_test(design.rule for design in designs):
+        tails = TAILS_OF_ARMS if designs[0].kind == "arms" else TAILS
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
-        facts.append(("Tail", "two: both tails together" if by_distance else TAILS[problem.tail]))
+        facts.append(("Tail", "two: both tails together" if by_distance else tails[problem.tail]))
     read = {key for design in designs for key in CRITERIA[design.rule].stream_keys}
     if unused := [key for key in problem.stream.given() if key not in read]:
         readers = [name for name, criterion in CRITERIA.items() if unused[0] in criterion.stream_keys]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hyptool.decision.arms.model import ARMS, TEST_NAMES
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Costs, Priors, Tail
 from hyptool.probability import family as registry
@@ -68,6 +69,8 @@ def spec_schema() -> Schema:
             dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
             | {"decimal": {"enum": list(DECIMAL_MARKS)}}
         ),
+        "arms": _object(dict.fromkeys(ARMS, LAW), ARMS),
+        "test": {"enum": list(TEST_NAMES)},
         "priors": _object(dict.fromkeys(Priors._fields, NUMBER)),
         "costs": _object(dict.fromkeys(Costs._fields, NUMBER), Costs._fields),
         "alpha": {"type": ["number", "string"]},
@@ -86,7 +89,7 @@ def spec_schema() -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "hyptool spec",
         **_object({key: {"description": meaning} | shapes.get(key, NUMBER) for key, meaning in KEYS.items()}),
-        "anyOf": [{"required": [key]} for key in ("h0", "features", "data")],
+        "anyOf": [{"required": [key]} for key in ("h0", "features", "data", "arms")],
         "$defs": {
             "number": {"type": ["number", "string"], "pattern": r"^[^=<>:;\[\]{}]+$"},
             "distribution": {"anyOf": [shorthand, *map(_family, family_names()), scipy_law]},

@@ -99,6 +99,10 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     tree = with_names(source.tree)
     fields = tree.fields(KEYS, "h0: normal(0, 1)")
     rules = _rules(fields["rule"]) if "rule" in fields else ()
+    if "arms" in fields:
+        from hyptool.spec.arms import check_suits_arms
+
+        check_suits_arms(fields, rules)
     check_suits_streams(fields, rules)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     model = model or _model(fields, source, tail)
@@ -139,6 +143,12 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
 
 
 def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) -> Model:
+    if "arms" in fields:
+        from hyptool.spec.arms import read_arms
+
+        return read_arms(fields)
+    for key in sorted(fields.keys() & {"ratio", "test"}):
+        fields[key].fail("it is only for a spec with arms. Remove it, or give arms in place of h0 and h1.")
     if "unknown" in fields:
         from hyptool.spec.unknowns import check_suits_unknown
 

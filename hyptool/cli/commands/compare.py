@@ -11,6 +11,7 @@ EXAMPLES = """\b
 Examples:
   hyptool compare ab.csv --arm variant --column revenue --unit user
   hyptool compare --counts 8502/44700 8279/45489 --split 50:50
+  hyptool compare ab.csv --arm variant --column paid --anytime --planned 50000
   hyptool compare weights.csv --column after --against before
   hyptool compare genes.tsv --arms samples.tsv --arm group | hyptool bh
 """
@@ -62,6 +63,12 @@ def compare(
     arms: Annotated[
         str | None, _option("--arms", "SHEET", "FILE is a matrix, whose columns this table assigns to arms.")
     ] = None,
+    anytime: Annotated[
+        bool, typer.Option("--anytime", help="Give results that hold however often you look.")
+    ] = False,
+    planned: Annotated[
+        str | None, _option("--planned", "N", "For --anytime: the rows planned, in both arms together.")
+    ] = None,
     where: Where = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -95,6 +102,8 @@ def compare(
         split=split,
         counts=counts,
         arms=arms,
+        anytime=anytime or None,
+        planned=planned,
         where=where or None,
         sheet=sheet,
         decimal=decimal,

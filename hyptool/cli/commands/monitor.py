@@ -27,6 +27,7 @@ Examples:
   hyptool monitor drift.yaml readings.csv --trace --plot evidence.png
   hyptool monitor smoke-stream.yaml readings.csv --rule cusum --plot chart.png
   tail -f sensor.log | hyptool monitor smoke-stream.yaml --rule ewma --restart
+  hyptool monitor ab.yaml events.csv --arm variant --column paid
 """
 
 
@@ -40,6 +41,15 @@ def monitor(
     restart: Annotated[
         bool, typer.Option("--restart", help="With a chart, go on after an alarm, and write a row for each.")
     ] = False,
+    arm: Annotated[
+        str | None, typer.Option("--arm", metavar="COLUMN", help="For a spec with arms: each row's arm.")
+    ] = None,
+    control: Annotated[
+        str | None,
+        typer.Option(
+            "--control", metavar="LABEL", help="Default: the arm named control, or else the first, sorted."
+        ),
+    ] = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -73,7 +83,15 @@ def monitor(
             f"--format {format} is for --trace and --restart. For the report, use table, json or csv."
         )
     test = open_monitor(
-        spec, settings or (), rule, where, tracing=trace, restart=restart, plotting=bool(plot)
+        spec,
+        settings or (),
+        rule,
+        where,
+        arm=arm,
+        control=control,
+        tracing=trace,
+        restart=restart,
+        plotting=bool(plot),
     )
     if typed := file == "-" and sys.stdin is not None and sys.stdin.isatty():
         ending = "Ctrl-Z and Enter" if sys.platform == "win32" else "Ctrl-D"

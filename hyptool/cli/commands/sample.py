@@ -14,6 +14,7 @@ EXAMPLES = """\b
 Examples:
   hyptool sample smoke.yaml --h0 95 --h1 5 -o trial.csv
   hyptool sample smoke.yaml --h1 9 | hyptool decide smoke.yaml --rule map
+  hyptool sample ab.yaml | hyptool compare --arm arm --column x
   hyptool sample genes.yaml --h0 19000 --h1 1000 \\
       | hyptool pvalue --spec genes.yaml | hyptool bh --truth truth
 """
@@ -30,7 +31,10 @@ def sample(
     no_header: NoHeader = False,
     output: Output = None,
 ) -> None:
-    """Draw random rows from a spec, each with its truth."""
+    """Draw random rows from a spec, each with its truth.
+
+    With arms, the default is one whole experiment under H1.
+    """
     import numpy as np
 
     from hyptool.numerics.exact import Array

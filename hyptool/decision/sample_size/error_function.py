@@ -49,6 +49,10 @@ class ErrorFunction(ABC):
         """Return whether the error may jump up from one whole number to the next, around this n."""
         return True
 
+    def tooth_length(self, n: float) -> float | None:
+        """Return about the most numbers between two jumps around this n, or None if that is not known."""
+        return None
+
     def never_rises(self, n: float, margin: float) -> bool:
         """Return whether the error is known not to rise with n, except by under `margin` from this n on."""
         return False

@@ -28,6 +28,11 @@ SAFE_LOG_MARGIN = 30  # an error this far below the target, in the log, is taken
 BATCH_CHECKS_PER_DOUBLING = 64
 WIDE_RANGE = (0.75, 1.35)  # times the first n that is enough: where to look for jumps that are far apart
 
+TEETH_CHECKED = 2  # on each side of the crossings
+STEEPEST_OVER_TREND = (
+    3  # between its jumps, the error of a test on counts falls about twice as fast as its trend
+)
+
 BRANCHES = 16  # the parts into which branch and bound splits a block
 MOST_BLOCKS = 2_000_000
 TOO_FINE = "the saw-tooth is too fine to search. Add approximation: clt, with a tail."
@@ -133,6 +138,24 @@ class WholeNumberSearch:
             previous = self.first_enough, self.last_short
             self.check_all(self.first_enough - run, self.first_enough)
             self.check_all(self.last_short, min(self.last_short + run, end))
+
+    def check_teeth(self, length: float, end: float) -> None:
+        """Look for crossings in the nearby teeth of this length, in steps too short to pass over one.
+
+        The error may jump up, but it falls only so fast. So its distance from the target clears some n.
+        """
+        low = max(1, math.floor(self.first_enough - TEETH_CHECKED * length))
+        high = min(end, math.ceil(self.last_short + TEETH_CHECKED * length))
+        if high <= low:
+            return
+        at_low, at_high = self.evaluate(as_floats([low, high]))
+        steepest = STEEPEST_OVER_TREND * (at_low - at_high) / (high - low)
+        if not 0 < steepest < math.inf:
+            return
+        while low < self.first_enough:
+            low += max(1, self.evaluate(low).item() // steepest)
+        while high > self.last_short:
+            high -= max(1, -self.evaluate(high).item() // steepest)
 
     def check_below(self, run: int) -> bool:
         """Step down from `first_enough` until `run` numbers in a row fall short, or a lower bound settles it.

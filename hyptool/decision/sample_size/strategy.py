@@ -166,5 +166,7 @@ def _check_up_to(search: WholeNumberSearch, end: float) -> str:
     search.narrow_crossings()
     if not has_saw_tooth:
         return "at intervals"
+    if length := function.tooth_length(search.first_enough):
+        search.check_teeth(length, end)
     search.check_around(effort.run, end)
     return f"the {effort.run:,} sizes on either side, and others at intervals"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hyptool.comparison.anytime import anytime
 from hyptool.comparison.choice import infer
 from hyptool.comparison.conditional import binomial_log_pvalue
 from hyptool.comparison.inference import Inference
@@ -44,6 +45,8 @@ class Contrast:
         if request.test == "poisson":
             return self._tested_as_rates(request)
         estimates = Estimates.of(self.control, self.treatment)
+        if request.planned:
+            return estimates, anytime(self.control, self.treatment, request.level, request.planned)
         if request.test == "mann-whitney":
             assert self.ranks is not None
             return estimates, mann_whitney(self.ranks(), request.level)

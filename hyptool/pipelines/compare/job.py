@@ -30,7 +30,7 @@ class CompareJob:
     _input_facts: Facts = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.findings = Findings(self.request.level)
+        self.findings = Findings(self.request.level, self.request.planned)
 
     def on_table(self, data: Any, counts: Any) -> Comparisons:
         """Returns the comparisons in `data`, which has a row for each observation, or else in `counts`."""

@@ -8,17 +8,19 @@ from typing import Any, Self
 from hyptool.comparison.choice import TESTS
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
-from hyptool.numerics.numbers import parse_level, parse_number
+from hyptool.numerics.numbers import parse_count, parse_level, parse_number
 from hyptool.tables.read.options import DEFAULT_OPTIONS, ReadOptions
 
 Name = str | int  # of a column, or its number from 1
 
 SMALLEST_ALPHA = Fraction(1, 10**100)
-# What has no meaning beside each way of giving the arms.
+MOST_PLANNED = 10**15
+# What has no meaning beside each way of giving the arms, or of testing them.
 _EXCLUDED = {
     "counts": ("arm", "arms", "column", "by", "unit", "against", "exposure", "control", "where", "sheet"),
     "arms": ("column", "unit", "against", "exposure"),
     "against": ("arm", "control", "split", "exposure", "test"),
+    "anytime": ("unit", "test", "against", "exposure"),
 }
 
 
@@ -37,6 +39,7 @@ class Request:
     against: str | float | None = None
     split: tuple[Fraction, ...] = ()  # the control's share, then each treatment's
     options: ReadOptions = DEFAULT_OPTIONS
+    planned: int | None = None  # the rows for which the anytime test is tuned; None for one look
 
     @property
     def needs_all_rows(self) -> bool:
@@ -65,6 +68,7 @@ class Request:
             given.get("against"),
             _shares(given["split"]) if "split" in given else (),
             ReadOptions(given.get("sheet"), given.get("decimal"), given.get("where")),
+            _planned(given),
         )
 
 
@@ -83,6 +87,22 @@ def _refuse_clashes(given: dict[str, Any]) -> None:
                 "name the column with each row's arm, as in `arm='variant'`. Or use `against` or `counts`."
             )
         )
+
+
+def _planned(given: dict[str, Any]) -> int | None:
+    if "planned" not in given:
+        if "anytime" in given:
+            raise HyptoolError(
+                worded("`anytime` needs the rows planned for both arms together, as in `planned=20000`.")
+            )
+        return None
+    if "anytime" not in given:
+        raise HyptoolError(worded("`planned` is only for `anytime`. Add that, or drop it."))
+    with located(argument("planned")):
+        planned = parse_count(given["planned"], least=1)
+        if planned > MOST_PLANNED:
+            raise HyptoolError(f"found {quoted(given['planned'])}. Keep it within 1e15.")
+    return planned
 
 
 def _one_of(name: str, value: object, known: Sequence[str]) -> str:

@@ -1,0 +1,94 @@
+"""The size and power of a test of two arms."""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import ClassVar
+
+from hyptool.comparison.choice import BINARY_TESTS
+from hyptool.comparison.inference import Level
+from hyptool.decision.arms import count_power, t_power
+from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.criteria import check_inputs
+from hyptool.decision.problem import Problem, Tail
+from hyptool.errors import HyptoolError
+from hyptool.numerics.numbers import Probability, format_number
+
+SMALLEST_ALPHA = Fraction(1, 10**12)
+
+
+@dataclass(frozen=True)
+class ArmsDesign(BaseDesign):
+    """A test of two arms and its figures, under the names of the JSON."""
+
+    kind: ClassVar[str] = "arms"
+
+    rule: str
+    test: str
+    tail: str
+    n_control: int
+    n_treatment: int
+    p_fa: Probability  # if both arms follow the control
+    p_miss: Probability
+    power: Probability
+    method: str  # exact, or clt if the arms are only treated as normal
+    relative_error: float  # of the computation, apart from that approximation
+    level: Level = field(repr=False)
+
+    def held(self, problem: Problem) -> "ArmsDesign":
+        model = replace(arms_of(problem), test=self.test)
+        if self.test in BINARY_TESTS and not model.has_rates:
+            raise HyptoolError(f"the held test, {self.test}, needs two bernoulli arms.")
+        alpha = Fraction(self.level.alpha)
+        return design_arms(replace(problem, model=model, alpha=alpha, tail=Tail(self.tail)), self.rule)
+
+
+def level_of(problem: Problem) -> Level:
+    """Return the spec's alpha and tail, as `compare` takes them."""
+    check_inputs(problem, "significance")
+    alpha = float(problem.alpha or 0)
+    if not float(SMALLEST_ALPHA) <= alpha <= 1 / 2:
+        raise HyptoolError(f"alpha is {format_number(alpha)}, but with arms it must be 1e-12 to 0.5.")
+    return Level(alpha, str(problem.tail))
+
+
+def is_testable(model: TwoArms) -> bool:
+    """Tell whether the arms are large enough for the test, which as a t test needs a variance in each."""
+    return model.test in BINARY_TESTS or min(model.sizes) >= 2
+
+
+def log_chances(model: TwoArms, level: Level, log_negligible: float = -math.inf) -> tuple[float, float]:
+    """Return the logs of the chances that the test rejects, and that it does not.
+
+    A chance below exp(log_negligible) need not have any right digits.
+    """
+    if not is_testable(model):
+        return -math.inf, 0.0
+    if model.has_rates:
+        control, treatment = (count_power.Arm(n, float(model.mean(arm))) for arm, n in enumerate(model.sizes))
+        return count_power.log_count_chances(model.test, control, treatment, level, log_negligible)
+    first, second = (t_power.Arm(n, model.sd(arm)) for arm, n in enumerate(model.sizes))
+    return t_power.log_t_chances(model.test, first, second, model.difference, level)
+
+
+def design_arms(problem: Problem, rule: str) -> ArmsDesign:
+    """Return the spec's test with its true size and its power."""
+    model, level = arms_of(problem), level_of(problem)
+    if not is_testable(model):
+        raise HyptoolError(f"{TEST_NAMES[model.test]} needs 2 samples or more in each arm. Raise samples.")
+    log_fa, _ = log_chances(model.under(0), level)
+    log_power, log_miss = log_chances(model, level)
+    return ArmsDesign(
+        rule=rule,
+        test=model.test,
+        tail=level.tail,
+        n_control=model.sizes[0],
+        n_treatment=model.sizes[1],
+        p_fa=Probability.from_log(log_fa),
+        p_miss=Probability.from_log(log_miss),
+        power=Probability.from_log(log_power),
+        method="exact" if model.has_rates or model.is_normal else "clt",
+        relative_error=t_power.RELATIVE_ERROR,
+        level=level,
+    )

@@ -1,0 +1,121 @@
+"""The reports of two arms: a planned test, its derivation, and a run of `monitor`."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from hyptool.comparison.inference import Level
+from hyptool.decision.arms.design import ArmsDesign
+from hyptool.decision.arms.model import TEST_NAMES, arms_of
+from hyptool.decision.design import Designs
+from hyptool.errors import argument, worded
+from hyptool.numerics.numbers import format_number
+from hyptool.report.monitor import Summary
+from hyptool.report.monitor import verdict as verdict_of
+from hyptool.report.notation import figure
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from hyptool.sequential.two_arms import ArmsMonitoring
+
+TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power"}
+METHODS = {
+    "exact": "Figures are exact.",
+    "clt": "Figures are approximate: the arms are treated as normal (central limit theorem). On skewed arms "
+    "they can be far off, so check them with simulate.",
+}
+
+
+def render_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
+    from hyptool.report.terminal import Grid, assumption
+
+    (design,) = result.designs
+    figures = [figure(getattr(design, key), design.relative_error) for key in TITLES]
+    yield ""
+    yield Grid(["Test", "Alarm when", *TITLES.values()], [[design.test, _condition(design), *figures]], 2)
+    yield ""
+    yield assumption("P_FA is the test's true size, if both arms follow the control.")
+    yield assumption(METHODS[design.method])
+    yield assumption("They assume independent values, and one look at the end. To look sooner, use monitor.")
+    options = (
+        argument("test", design.test),
+        argument("alpha", design.level.alpha),
+        argument("tail", design.tail),
+    )
+    yield assumption(worded("To run this very test, use compare with {} {} {}.", *options))
+
+
+def _condition(design: ArmsDesign) -> str:
+    return f"p <= {format_number(design.level.alpha, 12)}"
+
+
+def size_unit(design: ArmsDesign) -> str:
+    return "in each arm" if design.n_control == design.n_treatment else "in the control"
+
+
+def size_cells(design: ArmsDesign) -> dict[str, str]:
+    """Return the cells that follow the size in the table of `size`."""
+    figures = {title: figure(getattr(design, key), design.relative_error) for key, title in TITLES.items()}
+    return {"Alarm when": _condition(design), "Treatment": f"{design.n_treatment:,}"} | figures
+
+
+def size_row(design: ArmsDesign) -> dict[str, Any]:
+    """Return the cells that follow the sizes in the CSV of `size`, with the usual ones in their places."""
+    usual = {"rule": design.rule, "reject": _condition(design)} | {
+        key: getattr(design, key) for key in TITLES
+    }
+    others = ("method", "relative_error", "test", "n_control", "n_treatment")
+    return usual | {"p_err": None} | {key: getattr(design, key) for key in others}
+
+
+def explain_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
+    from hyptool.report.terminal import facts, heading
+
+    (design,), model = result.designs, arms_of(result.problem)
+    (n0, n1), sd0, sd1 = model.sizes, format_number(model.sd(0), 6), format_number(model.sd(1), 6)
+    error = math.hypot(model.sd(0) / math.sqrt(n0), model.sd(1) / math.sqrt(n1))
+    effect = f"the means differ by {format_number(model.difference, 6)}"
+    if error:
+        effect += f", which is {format_number(abs(model.difference) / error, 4)} standard errors"
+    if model.has_rates:
+        law = f"the successes are binomial, of {n0:,} trials in the control and {n1:,} in the treatment"
+        method = "the sum of the probabilities of the pairs of counts with"
+    else:
+        law = (
+            "given the ratio of the sample variances, the statistic is a multiple of a noncentral t variable "
+            f"with {n0 + n1 - 2:,} degrees of freedom"
+        )
+        method = "the mean, over the F law of that ratio, of the chance that"
+    yield ""
+    yield heading(f"How the figures of {TEST_NAMES[design.test]} follow")
+    yield facts(
+        [
+            ("Error", f"sqrt({sd0}^2 / {n0} + {sd1}^2 / {n1}) = {format_number(error, 6)}"),
+            ("Effect", effect),
+            ("Law", law),
+            ("Power", f"{method} {_condition(design)}: {figure(design.power)}"),
+            ("P_FA", f"the same, with the control's law in both arms: {figure(design.p_fa)}"),
+        ]
+    )
+
+
+def monitoring_summary(result: "ArmsMonitoring", level: Level) -> Summary:
+    from hyptool.report.compare import estimates_in_words
+
+    evidence = f"p = {format_number(result.p_value, 3)} (valid at any time: the least so far)"
+    facts = [("Evidence", evidence)]
+    if result.control is None:
+        facts.append(("Arms", "there is nothing to compare until rows of two arms have been seen"))
+    else:
+        sizes = (
+            f"{result.n_treatment:,} of {result.treatment}, against {result.n_control:,} of {result.control}"
+        )
+        facts += [("Arms", sizes), *estimates_in_words(vars(result), level)]
+    facts += result.understood.items()
+    if result.missing:
+        facts.append(("Missing", f"{result.missing:,} skipped"))
+    verdict = verdict_of(result)
+    if result.decision == "h1":
+        verdict += f": {result.treatment} is {'ahead' if result.difference > 0 else 'behind'}"
+    return Summary(result.name, verdict, facts)
