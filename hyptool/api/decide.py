@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hyptool.pipelines.evaluate.decisions import DecisionEvaluator
+from hyptool.pipelines.evaluate.decisions import decision_evaluator
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec
 from hyptool.tables.bytes.cells import Floats
@@ -58,7 +58,7 @@ def decide(
     each call, unless there is a `seed`. `by` may be a list of columns. Of a table, only the rows that meet
     `where`, such as "status=OK", count.
     """
-    evaluator = DecisionEvaluator(open_spec(spec, set, rule), rows, by is not None, seed)
+    evaluator = decision_evaluator(open_spec(spec, set, rule), rows, by is not None, seed)
     groups, results = evaluator.in_memory(data, column, by, ReadOptions(sheet, decimal, where))
     verdicts = results.pop("decision")
     facts = dict(evaluator.facts())

@@ -9,6 +9,7 @@ from hyptool.decision.applied import applied_rule
 from hyptool.decision.criteria import designer_of
 from hyptool.decision.design import Design, Designs, left_out_notes
 from hyptool.decision.problem import Problem
+from hyptool.decision.row_costs import SAVING
 from hyptool.errors import HyptoolError, worded
 from hyptool.files import guarding, note_input, replacing
 from hyptool.pipelines.saved_comments import describe_design, describe_figures
@@ -35,6 +36,10 @@ def save_rule(
     design = designs[rule] if rule else designs.designs[0]
     if designer_of(problem, design.rule):
         text = text_with_keys(problem, design.saved_keys(), _wrapped(describe_figures(design)))
+    elif design.statistic == SAVING:  # the costs in the spec are the whole rule
+        text = text_with_keys(
+            problem, {"rule": design.rule, "reject": None}, _wrapped(describe_design(problem, design))
+        )
     else:
         text = _binary_text(problem, design)
     if path is not None:

@@ -67,6 +67,10 @@ class Criterion(NamedTuple):
         return "run_length" in self.stream_keys
 
     @property
+    def minimises_cost(self) -> bool:
+        return bool(self.weights) and "costs" in self.needs
+
+    @property
     def is_given(self) -> bool:
         return self.kind == RuleKind.GIVEN
 
@@ -87,6 +91,8 @@ class Criterion(NamedTuple):
     def solve(self, problem: Problem) -> Solution:
         """Return the rule and its errors. The problem must have the keys in `needs`."""
         model = problem.model
+        if self.minimises_cost:
+            return model.cheapest_rule(problem)
         if self.weights:
             return model.threshold_rule(*self.weights(problem))
         if self.constraint:
@@ -106,10 +112,14 @@ class Criterion(NamedTuple):
 
     def lacks(self, problem: Problem) -> list[str]:
         """Return the keys that it needs and the problem does not have."""
-        return [key for key in self.needs if not _has(problem, key)]
+        # A score that is P(H1 | row) holds the priors and the laws already.
+        needs = ("costs",) if self.minimises_cost and problem.model.gives_probability else self.needs
+        return [key for key in needs if not _has(problem, key)]
 
 
 def _has(problem: Problem, key: str) -> bool:
+    if key == "costs" and problem.row_costs:
+        return True
     if key == "h1":
         return problem.model.has_h1
     return getattr(problem.stream if key in problem.stream._fields else problem, key) is not None
@@ -164,7 +174,7 @@ CRITERIA = {
     "min-cost": Criterion(
         "the lowest expected cost: L > P0 C_fa / (P1 C_miss)",
         ("h1", "priors", "costs"),
-        weights=lambda spec: (spec.priors.h0 * spec.costs.false_alarm, spec.priors.h1 * spec.costs.miss),
+        weights=Problem.weighted_costs,
         working="L > ({p0} * {false_alarm}) / ({p1} * {miss}) = {eta}",
     ),
     "neyman-pearson": Criterion(
@@ -183,7 +193,7 @@ CRITERIA = {
     "minimax-cost": Criterion(
         "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
         ("h1", "costs"),
-        constraint=lambda spec: EqualRisk(*spec.costs),
+        constraint=lambda spec: EqualRisk(*spec.fixed_costs()),
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),

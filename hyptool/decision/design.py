@@ -57,6 +57,9 @@ class Design(BaseDesign):
     p_miss_interval: tuple[float, float] | None
     precision: Probability | None
     p_alarm: Probability | None
+    total_cost: float | None  # with data, on all the rows
+    money_caught: float | None  # with data and amounts: the cost of the misses that alarms prevent
+    money_lost: float | None  # the cost of the misses that remain
     without_coin: "Design | None"
     decider: Rule = field(repr=False)
     rates: Rates = field(repr=False, compare=False)
@@ -156,6 +159,8 @@ def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
 
 def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Any, ...], dict[str, str]]:
     """Return the designs that can be computed accurately, and why each other rule is left out."""
+    if not problem.model.has_rows and any("costs" in CRITERIA[rule].needs for rule in rules):
+        problem.check_costs_are_fixed()  # the column may be a mistyped name, so the rule is not just left out
     designs, left_out = [], {}
     for rule in rules:
         try:
@@ -167,9 +172,10 @@ def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Any, ...
 
 
 def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str, str]) -> None:
-    """Refuse to leave out a rule that was named, or all of them."""
+    """Refuse to leave out a rule that was named or asked for by its own key, or all of them."""
     others = ",".join(rule for rule in rules if rule not in left_out)
-    if left_out and (problem.rules or not others):
+    is_asked_for = problem.rules or any(CRITERIA[rule].own_key for rule in left_out)
+    if left_out and (is_asked_for or not others):
         way_round = (
             worded(" To go without {}, use {}", " and ".join(left_out), argument("rule", others))
             if others
@@ -214,6 +220,8 @@ def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
     else:
         p_fa = Probability.from_log(logs["p_fa"])
     rule = solution.rule()
+    money = {key: float(value.item()) for key, value in problem.model.money(problem, solution).items()}
+    row_cost = money.get("expected_cost")
     return Design(
         rule=name,
         statistic=rule.statistic,
@@ -223,7 +231,7 @@ def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
         p_miss=probability("p_miss"),
         power=probability("power"),
         p_err=probability("p_err"),
-        expected_cost=amount("expected_cost"),
+        expected_cost=amount("expected_cost") if row_cost is None else Positive.exactly(Fraction(row_cost)),
         cost_pmf=_cost_pmf(problem, rates),
         p_alarm_and_h0=probability("p_alarm_and_h0"),
         p_h0_given_alarm=probability("p_h0_given_alarm"),
@@ -237,6 +245,9 @@ def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
         p_miss_interval=solution.p_miss_interval,
         precision=probability("precision"),
         p_alarm=probability("p_alarm"),
+        total_cost=money.get("total_cost"),
+        money_caught=money.get("money_caught"),
+        money_lost=money.get("money_lost"),
         without_coin=_design_of(problem, name, solution.without_coin) if solution.without_coin else None,
         decider=rule,
         rates=rates,

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from fractions import Fraction
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.roc.curve import Curve
+from hyptool.decision.row_costs import ActionCosts, RowCost, varying
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.errors import HyptoolError
@@ -69,6 +71,8 @@ class Model(ABC):
     independent = True  # if not, a sample's observations share an unknown, and their log L do not add up
     clt = False  # significance tests treat the statistic as normal
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
+    has_rows = False  # it is a file of scores, whose other columns can hold costs
+    gives_probability = False  # an observation is itself P(H1 | row)
     default_tail: Tail | None = None
     default_priors: "Priors | None" = None
     pvalue_agrees_with_rule = True  # p <= alpha holds exactly where `significance_rule` alarms
@@ -145,6 +149,14 @@ class Model(ABC):
     @abstractmethod
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         """Return the rule L > for_h0 / for_h1, which minimises for_h0 * P_FA + for_h1 * P_Miss."""
+
+    def cheapest_rule(self, problem: "Problem") -> Solution:
+        """Return the rule with the lowest expected cost."""
+        return self.threshold_rule(*problem.weighted_costs())
+
+    def money(self, problem: "Problem", solution: Solution) -> dict[str, Array]:
+        """Return what a rule costs and saves on the model's own rows, by the names of the figures."""
+        return {}
 
     @abstractmethod
     def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
@@ -228,8 +240,18 @@ class Priors(NamedTuple):
 
 
 class Costs(NamedTuple):
-    false_alarm: Exact
+    false_alarm: Exact  # in `Problem.row_costs`, either may be a `RowCost`
     miss: Exact
+
+    @property
+    def by_action(self) -> ActionCosts:
+        """The costs of staying quiet and of an alarm, each under H0 and H1."""
+        return (Fraction(0), self.miss), (self.false_alarm, Fraction(0))
+
+    @property
+    def varying(self) -> list[RowCost]:
+        """Those that depend on columns."""
+        return varying(self.by_action)
 
 
 class Given(NamedTuple):
@@ -282,6 +304,7 @@ class Problem:
     name: str | None = None
     priors: Priors | None = None
     costs: Costs | None = None
+    row_costs: Costs | None = None  # in place of `costs`, if one of them depends on columns
     alpha: Exact | None = None
     tail: Tail | None = None
     rules: tuple[str, ...] = ()  # those named; none means every one that applies
@@ -296,3 +319,25 @@ class Problem:
     stream: StreamKeys = StreamKeys()  # noqa: RUF009
     let: tuple[NamedValue, ...] = ()
     written: object = None  # the spec's own tree, from which a rule is saved
+
+    @property
+    def action_costs(self) -> ActionCosts:
+        """The cost of each action under each hypothesis, whichever key gives them. Empty if none does."""
+        costs = self.costs or self.row_costs
+        return costs.by_action if costs else ()
+
+    def check_costs_are_fixed(self) -> None:
+        """Refuse costs that differ from row to row."""
+        if costs := varying(self.action_costs):
+            raise HyptoolError(costs[0].needs_rows())
+
+    def fixed_costs(self) -> Costs:
+        self.check_costs_are_fixed()
+        assert self.costs
+        return self.costs
+
+    def weighted_costs(self) -> tuple[Exact, Exact]:
+        """Return the factors of P_FA and of P_Miss in the expected cost."""
+        assert self.priors
+        false_alarm, miss = self.fixed_costs()
+        return self.priors.h0 * false_alarm, self.priors.h1 * miss

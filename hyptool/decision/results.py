@@ -142,10 +142,10 @@ class Sweep:
     def columns(self) -> dict[str, Array]:
         """The table that the command prints, fit for `DataFrame(...)`."""
         middle = ("threshold", "method") if self.threshold_is_score else ("method", "threshold")
-        last = ("reject", "randomize", "precision", "p_alarm")
+        last = ("reject", "randomize", "precision", "p_alarm", "total_cost", "money_caught", "money_lost")
         first = [name for name in (*self.others, *self.logs) if name not in last]
         names = ("rule", *first, "log_threshold", *middle, *last)
-        figures = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        figures = {name: getattr(self, name) for name in names if getattr(self, name, None) is not None}
         if "run_length" in self.varied and "run_length" in figures:  # counts cannot reach just any target
             figures = {"true_run_length" if name == "run_length" else name: figures[name] for name in figures}
         # A spec's `reject` or `randomize` can be varied, and that column keeps its name and values.

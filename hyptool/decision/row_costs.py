@@ -1,6 +1,7 @@
 """Costs that differ from row to row, such as `miss: amount`, and the cheapest action for each row."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Array, Exact, as_floats
 from hyptool.numerics.expressions import Expression, unknown_name
+from hyptool.numerics.numbers import format_number
 
+SAVING = "saving"  # the statistic of a rule on each row's own costs: what an alarm is expected to save
 SAME_COST = 1e-12  # relative; two expected costs that are closer than this differ only by rounding
 
 # Raises the error for a row and some columns, with a reason that completes "found X, ...".
@@ -18,7 +21,6 @@ Fail = Callable[[int, Sequence[str], str], NoReturn]
 class RowCost(NamedTuple):
     """A cost that is an expression of a table's columns."""
 
-    place: str  # where the spec gives it, for messages
     key: str  # such as "costs.miss"
     text: str
     expression: Expression
@@ -38,7 +40,7 @@ class RowCost(NamedTuple):
         """Return the message for a command that has no table to take the columns from."""
         return (
             f"{self.key}: {unknown_name(self.columns[0], self.let)} If it is a column, each row has its own "
-            "costs: use decide on a table, a spec with data, or a rule without costs."
+            "costs: use min-cost with decide or with data, or choose a rule without costs."
         )
 
 
@@ -56,6 +58,10 @@ def columns_of(costs: Iterable[Cost]) -> list[str]:
     return list(dict.fromkeys(name for cost in costs if isinstance(cost, RowCost) for name in cost.columns))
 
 
+def cost_text(cost: Cost) -> str:
+    return cost.text if isinstance(cost, RowCost) else format_number(cost)
+
+
 def cost_of_rows(cost: Cost, columns: Mapping[str, Array]) -> Array:
     """Return each row's cost, or a single number if every row has the same."""
     return cost.of(columns) if isinstance(cost, RowCost) else as_floats(cost)
@@ -69,7 +75,8 @@ def check_amounts(costs: Sequence[RowCost], columns: Mapping[str, Array], used: 
             wanted = "is missing" if np.isnan(amounts[row]) else "is negative or infinite"
             fail(row, [name], f"but a cost needs {quoted(name)}, and it {wanted}. Give 0 or more.")
     for cost in costs:
-        if cost.expression.operation and (bad := used & ~(cost.of(columns) >= 0)).any():
+        is_single = all(isinstance(value, Fraction) for value in cost.let.values())  # and not a sweep's batch
+        if is_single and cost.expression.operation and (bad := used & ~(cost.of(columns) >= 0)).any():
             reason = f"for which {cost.key}, {quoted(cost.text)}, is negative or undefined."
             fail(int(bad.argmax()), cost.columns, reason)
 

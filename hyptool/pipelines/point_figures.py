@@ -11,7 +11,7 @@ from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.design import Design, check_accuracy, log_figures, reported_rates
 from hyptool.decision.problem import Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import region_text
 
@@ -84,6 +84,8 @@ class Reporter(NamedTuple):
     def figures(self, problem: Problem, rule: str, solution: Solution) -> Figures:
         """Return a binary rule's figures, for each problem of a batch."""
         figures = log_figures(problem, reported_rates(problem, rule, solution))
+        for name, value in problem.model.money(problem, solution).items():
+            figures[name] = ln(value) if name in IN_LOGS else value
         figures["method"] = np.array(solution.method, object)
         thresholds = {"log_threshold": solution.log_threshold, "threshold": solution.threshold}
         figures |= {name: as_floats(value) for name, value in thresholds.items() if value is not None}

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numerics.numbers import format_number
-from hyptool.report.notation import coin_sentences, duration, figure, region_lines
+from hyptool.report.notation import coin_sentences, duration, figure, money, region_lines
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
 METHODS = {
@@ -20,6 +20,7 @@ METHODS = {
 STATISTICS = {
     "mean": "mean is the average of the observations.",
     "sum": "sum is the total of the observations.",
+    "saving": "saving is the row's own score * miss - (1 - score) * false_alarm.",
     "llr": "llr is the natural log of L = f1/f0, summed over the observations and features.",
 }
 LOOKALIKES = {
@@ -44,7 +45,7 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
             yield line(f"The coin of {design.rule}: alarm {sentence}.")
     if any(CRITERIA[design.rule].own_key for design in result.designs):
         yield from ("", *_alarms(rows))
-    for section in (_counts, _lookalikes, _costs, _waits):
+    for section in (_counts, _money, _lookalikes, _costs, _waits):
         if parts := list(section(rows)):
             yield from ("", *parts)
     yield ""
@@ -94,6 +95,23 @@ def _counts(rows: Rows) -> Iterator[RenderableType]:
     if counted:
         yield heading("Counts on the file, with Clopper-Pearson intervals")
         yield Grid(["Rule", "False alarms", "P_FA", "Misses", "P_Miss"], counted)
+
+
+def _money(rows: Rows) -> Iterator[RenderableType]:
+    priced = [
+        [
+            name,
+            *map(
+                money,
+                (each.money_caught, each.money_lost, each.total_cost - each.money_lost, each.total_cost),
+            ),
+        ]
+        for name, each in rows
+        if each.total_cost is not None and each.money_caught is not None and each.money_lost is not None
+    ]
+    if priced:
+        yield heading("Money on the file")
+        yield Grid(["Rule", "Caught", "Lost to misses", "False alarms", "Total cost"], priced)
 
 
 def _lookalikes(rows: Rows) -> Iterator[RenderableType]:

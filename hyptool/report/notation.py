@@ -59,3 +59,8 @@ def duration(seconds: float) -> str:
     unit = next(whole, "second")
     count = figure(seconds if unit == "second" else seconds / SECONDS[unit])
     return f"every {unit}" if count == "1" else f"every {count} {unit}s"
+
+
+def money(amount: float) -> str:
+    """Return a sum of costs with two decimals, or with four digits if it is below 1."""
+    return format_number(amount, 4) if 0 < amount < 1 else f"{abs(amount):,.2f}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, has_significance_test
 from hyptool.decision.problem import NamedValue, Problem, Tail
+from hyptool.decision.row_costs import cost_text
 from hyptool.numerics.numbers import format_number
 
 TAILS = {
@@ -31,10 +32,8 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
     elif any("p_err" in design.figures() for design in designs):
         figures = "P_ERR and the cost assume" if problem.costs else "P_ERR assumes"
         facts.append(("Priors", f"none given, so {figures} equal priors"))
-    if costs := problem.costs:
-        facts.append(
-            ("Costs", f"false alarm {format_number(costs.false_alarm)}, miss {format_number(costs.miss)}")
-        )
+    if costs := problem.costs or problem.row_costs:
+        facts.append(("Costs", f"false alarm {cost_text(costs.false_alarm)}, miss {cost_text(costs.miss)}"))
     if problem.rate is not None:
         facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
     if problem.alpha is not None:

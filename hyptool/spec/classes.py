@@ -36,6 +36,7 @@ class Group(NamedTuple):
     label: str
     first_row: int
     scores: Array
+    columns: Mapping[str, Array] = {}  # those that costs use
 
 
 class Groups(NamedTuple):
@@ -54,22 +55,40 @@ class Surplus(NamedTuple):
     reason: str
 
 
-def grouped(scores: Array, codes: Array | None = None, labels: Sequence[str] = ()) -> Groups:
+def grouped(
+    scores: Array, codes: Array | None = None, labels: Sequence[str] = (), columns: Mapping[str, Array] = {}
+) -> Groups:
     """Row i has labels[codes[i]], or none if its code is -1."""
     scored = ~np.isnan(scores)
     unscored = len(scores) - int(np.count_nonzero(scored))
     if codes is None:
         return Groups([Group("", 0, scores[scored])], unscored, 0)
     masks = ((label, codes == code) for code, label in enumerate(labels[:MOST_SPELLINGS]))
-    groups = [Group(label, int(rows.argmax()), scores[rows & scored]) for label, rows in masks]
+    groups = []
+    for label, rows in masks:
+        kept = rows & scored
+        own_columns = {name: values[kept] for name, values in columns.items()}
+        groups.append(Group(label, int(rows.argmax()), scores[kept], own_columns))
     groups.sort(key=lambda group: group.first_row)
     return Groups(groups, unscored, int(np.count_nonzero(scored & (codes < 0))), len(labels) > MOST_SPELLINGS)
+
+
+def _in_order(groups: Sequence[Group], names: Sequence[str]) -> tuple[Array, dict[str, Array]]:
+    """Return the groups' scores in rising order, and the named columns in the same order."""
+    scores = np.concatenate([np.empty(0), *(group.scores for group in groups)])
+    if not (names and groups):
+        scores.sort()  # which is several times as fast as finding the order
+        return scores, {}
+    order = np.argsort(scores)
+    return scores[order], {
+        name: np.concatenate([group.columns[name] for group in groups])[order] for name in names
+    }
 
 
 class Classes:
     def __init__(self) -> None:
         self.spellings: dict[Meaning, str] = {}
-        self.scores: dict[Meaning, list[Array]] = {}
+        self.groups: dict[Meaning, list[Group]] = {}
         self.without_score = self.without_label = 0
 
     def add(self, rows: Groups) -> Surplus | None:
@@ -79,7 +98,7 @@ class Classes:
         for group in rows.groups:
             key = meaning(group.label)
             self.spellings.setdefault(key, group.label)
-            self.scores.setdefault(key, []).append(group.scores)
+            self.groups.setdefault(key, []).append(group)
             if third is None and len(self.spellings) > 2:
                 third = group.first_row
         if third is None and not rows.abridged:
@@ -94,20 +113,30 @@ class Classes:
         listed = ", ".join(map(quoted, labels[:MOST_LISTED]))
         return f"{listed} and more" if len(labels) > MOST_LISTED else listed
 
-    def sample(self, data: Mapping[str, Node], origin: str, column: str | None) -> ScoreSample:
+    def sample(
+        self,
+        data: Mapping[str, Node],
+        origin: str,
+        column: str | None,
+        needed: Sequence[Sequence[str]] = ((), ()),
+    ) -> ScoreSample:
+        """Return the sorted scores, with the columns that are `needed` under H0 and under H1."""
         keys = (
             [meaning("")] if column is None else self._h0_and_h1(data, quoted(column) if origin else column)
         )
-        ordered = [np.concatenate([np.empty(0), *self.scores.pop(key, [])]) for key in keys]
+        classes = [
+            _in_order(self.groups.pop(key, []), names) for key, names in zip(keys, needed, strict=False)
+        ]
+        ordered = [scores for scores, _ in classes]
         for index, scores in enumerate(ordered):
             if not len(scores):
                 place = data.get("score") or data["file"]
                 place.fail(f"no H{index} row{origin and ' of '}{origin} has a score. Add rows that have one.")
-            scores.sort()
         if column is None:
             return ScoreSample(Ranking(ordered[0], np.empty(0)), origin, without_score=self.without_score)
         labels = tuple(self.spellings[key] for key in keys)
-        return ScoreSample(Ranking(*ordered), origin, column, labels, self.without_score, self.without_label)
+        ranking = Ranking(ordered[0], ordered[1], [columns for _, columns in classes])
+        return ScoreSample(ranking, origin, column, labels, self.without_score, self.without_label)
 
     def _h0_and_h1(self, data: Mapping[str, Node], column: str) -> list[Meaning]:
         if not self.spellings:

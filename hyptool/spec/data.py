@@ -1,16 +1,24 @@
 """The `data` of a spec: a file of scores, or arrays of them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyptool.decision.empirical.model import STATISTIC, TAILS, Empirical
 from hyptool.decision.empirical.ranking import ScoreSample
 from hyptool.decision.problem import Tail
+from hyptool.decision.row_costs import (
+    ActionCosts,
+    RowCost,
+    check_amounts,
+    check_probabilities,
+    columns_of,
+    varying,
+)
 from hyptool.errors import quoted
 from hyptool.numerics.exact import Array, Exact
 from hyptool.spec.classes import Classes, grouped
@@ -22,10 +30,19 @@ DATA_KEYS = {
     "score": "The column of scores, by name or number. From Python, also an array.",
     "label": "The column that tells H1 rows from H0 rows. Without it, every row is H0.",
     "h1": "The label of H1 rows. Default: 1, true, yes or h1.",
+    "probability": "true if the score is P(H1 | row). min-cost then decides each row on its own costs.",
     "sheet": "The sheet to read, if the file is a workbook with several.",
     "decimal": "The decimal mark, point or comma, if the cells do not show it.",
 }
 EXAMPLE = "{file: scores.csv, score: score, label: is_fraud, h1: 1}"
+
+
+class _Reading(NamedTuple):
+    """What to read and check beside the scores and the labels."""
+
+    costs: Sequence[RowCost]
+    needed: Sequence[Sequence[str]]  # the columns that the costs use, under H0 and under H1
+    is_probability: bool
 
 
 def read_data(
@@ -33,9 +50,10 @@ def read_data(
     folder: Path,
     tail: Tail,
     confidence: Exact,
+    costs: ActionCosts,
     kept: dict[Any, tuple[str, ScoreSample]],
 ) -> Empirical:
-    """`kept` holds the last sample read, so that a sweep reads its file once."""
+    """`kept` holds the last sample read, so that a sweep reads its file once. `costs` may use columns."""
     for key in ("h0", "h1", "features", "approximation"):
         if key in fields:
             fix = "Write the label of H1 rows inside data." if key == "h1" else "Keep one."
@@ -47,22 +65,37 @@ def read_data(
     data = fields["data"].fields(DATA_KEYS, EXAMPLE)
     if "h1" in data and "label" not in data:
         data["h1"].fail("it is a value of the label, but label is missing. Add label: COLUMN")
+    is_probability = "probability" in data and data["probability"].yes()
+    if is_probability and "priors" in fields:
+        fields["priors"].fail(
+            "with data.probability, the score holds the priors already. Remove one of them."
+        )
+    if is_probability and tail != Tail.RIGHT:
+        fields["tail"].fail("with data.probability, high scores speak for H1. Remove tail.")
     if "file" not in data and not ("score" in data and _is_array(data["score"])):
-        if "reject" not in fields:
+        if "reject" not in fields and not (is_probability and costs):
             fields["data"].fail(f"file is missing. Write it like {EXAMPLE}.")
-        return Empirical(data["score"].text() if "score" in data else STATISTIC, None, tail, confidence)
+        column = data["score"].text() if "score" in data else STATISTIC
+        return Empirical(column, None, tail, confidence, is_probability)
     identity = tuple((key, id(node.value) if _is_array(node) else node.value) for key, node in data.items())
-    if identity not in kept:
+    costs = costs if "label" in data else ()  # without labels, no cost is counted
+    needed = tuple(tuple(columns_of(action[hypothesis] for action in costs)) for hypothesis in (0, 1))
+    if is_probability:  # a row is then decided on its costs under both hypotheses
+        needed = (needed[0] + needed[1],) * 2
+    if (identity, needed) not in kept:
         kept.clear()
-        kept[identity] = _from_file(data, folder) if "file" in data else _from_arrays(data)
-    return Empirical(*kept[identity], tail, confidence)
+        reading = _Reading(varying(costs), needed, is_probability)
+        kept[identity, needed] = (
+            _from_file(data, folder, reading) if "file" in data else _from_arrays(data, reading)
+        )
+    return Empirical(*kept[identity, needed], tail, confidence, is_probability)
 
 
 def _is_array(node: Node) -> bool:
     return not isinstance(node.value, str | Fraction | os.PathLike)
 
 
-def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, ScoreSample]:
+def _from_file(data: Mapping[str, Node], folder: Path, reading: _Reading) -> tuple[str, ScoreSample]:
     from hyptool.tables.read.batch import RowBatch
     from hyptool.tables.read.reader import open_table
     from hyptool.tables.read.table import plain_name
@@ -85,21 +118,32 @@ def _from_file(data: Mapping[str, Node], folder: Path) -> tuple[str, ScoreSample
             data["label"].fail(
                 f"{quoted(table.names[score])} is the column of scores. Name that of the labels."
             )
+        amounts = {name: table.find(name, cost.key) for cost in reading.costs for name in cost.columns}
         table.skip_annotations([score])
 
         def read(batch: RowBatch) -> Any:
             scores = batch.numbers(score)
+            if reading.is_probability:
+                check_probabilities(scores, lambda row, reason: batch.fail(row, score, reason))
             if label is None:
                 return batch, grouped(scores)
             labels = batch.labels(label)
-            return batch, grouped(scores, labels.codes, labels.texts())
+            values = {name: batch.numbers(index) for name, index in amounts.items()}
+            if values:
+                check_amounts(
+                    reading.costs,
+                    values,
+                    ~np.isnan(scores) & (labels.codes >= 0),
+                    lambda row, names, reason: batch.fail(row, [amounts[name] for name in names], reason),
+                )
+            return batch, grouped(scores, labels.codes, labels.texts(), values)
 
         classes = Classes()
         for batch, groups in table.map(read):
             if (surplus := classes.add(groups)) and label is not None:
                 batch.fail(surplus.row, label, surplus.reason)
         column = None if label is None else table.names[label]
-        return table.names[score] or STATISTIC, classes.sample(data, table.name, column)
+        return table.names[score] or STATISTIC, classes.sample(data, table.name, column, reading.needed)
 
 
 def _score_column(file: Node, names: tuple[str, ...], label: int | None) -> int:
@@ -112,11 +156,17 @@ def _score_column(file: Node, names: tuple[str, ...], label: int | None) -> int:
     return found[0]
 
 
-def _from_arrays(data: Mapping[str, Node]) -> tuple[str, ScoreSample]:
+def _from_arrays(data: Mapping[str, Node], reading: _Reading) -> tuple[str, ScoreSample]:
     from hyptool.tables.read.arrays import distinct_items, is_missing, read_floats
 
     with data["score"]._replace(key="").blamed():
         scores = read_floats("data.score", _items(data["score"]))
+    if reading.costs:
+        data["score"].fail(f"{reading.costs[0].key} uses a column, which arrays lack. Give a file.")
+    if reading.is_probability:
+        check_probabilities(
+            scores, lambda row, why: data["score"].fail(f"found {scores[row]} at index {row}, {why}")
+        )
     classes = Classes()
     if "label" not in data:
         classes.add(grouped(scores))

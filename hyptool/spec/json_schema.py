@@ -67,7 +67,7 @@ def spec_schema() -> Schema:
         "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},
         "data": _object(
             dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
-            | {"decimal": {"enum": list(DECIMAL_MARKS)}}
+            | {"decimal": {"enum": list(DECIMAL_MARKS)}, "probability": {"type": "boolean"}}
         ),
         "arms": _object(dict.fromkeys(ARMS, LAW), ARMS),
         "test": {"enum": list(TEST_NAMES)},

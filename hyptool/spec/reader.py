@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.problem import Costs, Model, Priors, Problem, Tail
+from hyptool.decision.problem import Model, Priors, Problem, Tail
+from hyptool.decision.row_costs import ActionCosts
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError, argument, worded
@@ -20,8 +21,9 @@ from hyptool.numerics.exact import Exact, ParameterBatch, as_batch, as_floats
 from hyptool.numerics.expressions import LONGEST
 from hyptool.numerics.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
-from hyptool.probability.family import MOST_TRIALS, NOT_NEGATIVE, POSITIVE, Domain
+from hyptool.probability.family import MOST_TRIALS, POSITIVE, Domain
 from hyptool.probability.shares import MOST_ROUNDING, normalised
+from hyptool.spec.costs import read_costs
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
 from hyptool.spec.names import named_values, with_names
@@ -105,7 +107,8 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         check_suits_arms(fields, rules)
     check_suits_streams(fields, rules)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
-    model = model or _model(fields, source, tail)
+    costs = read_costs(fields["costs"]) if "costs" in fields else None
+    model = model or _model(fields, source, tail, costs.by_action if costs else ())
     if tail:
         with fields["tail"].blamed():
             model.check_tail(tail)
@@ -120,11 +123,12 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         source.name,
         name=fields["name"].text() if "name" in fields else None,
         priors=_priors(fields["priors"]) if "priors" in fields else model.default_priors,
-        costs=_costs(fields["costs"]) if "costs" in fields else None,
+        costs=None if costs and costs.varying else costs,
+        row_costs=costs if costs and costs.varying else None,
         alpha=_share(fields["alpha"], rate) if "alpha" in fields else None,
         tail=tail or model.default_tail,
         rules=rules,
-        randomize=_yes(fields["randomize"]) if "randomize" in fields else None,
+        randomize=fields["randomize"].yes() if "randomize" in fields else None,
         reject=reject,
         rate=rate,
         beta=level(fields["beta"]) if "beta" in fields else None,
@@ -142,7 +146,7 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     return problem
 
 
-def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) -> Model:
+def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None, costs: ActionCosts) -> Model:
     if "arms" in fields:
         from hyptool.spec.arms import read_arms
 
@@ -157,7 +161,7 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None) ->
         from hyptool.spec.data import read_data
 
         confidence = level(fields["confidence"]) if "confidence" in fields else Fraction(95, 100)
-        return read_data(fields, source.folder, tail or Tail.RIGHT, confidence, source.kept)
+        return read_data(fields, source.folder, tail or Tail.RIGHT, confidence, costs, source.kept)
     samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
     clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
     if "features" in fields:
@@ -237,24 +241,8 @@ def _priors(node: Node) -> Priors:
     return Priors(*normalised([h0, h1], "priors"))
 
 
-def _costs(node: Node) -> Costs:
-    example = "{false_alarm: 1, miss: 50}"
-    fields = node.fields(Costs._fields, example)
-    for name in Costs._fields:
-        if name not in fields:
-            node.fail(f"{name} is missing. Write it like {example}.")
-    costs = Costs(*(fields[name].within(NOT_NEGATIVE) for name in Costs._fields))
-    if np.any(costs.false_alarm + costs.miss == 0):
-        node.fail("both are 0, so every rule is as good as any other. Make one positive.")
-    return costs
-
-
 def _rules(node: Node) -> tuple[str, ...]:
     items = node.items("") if isinstance(node.value, list) else [node]
     return tuple(
         item._replace(value=name).word(CRITERIA) for item in items for name in item.text().split(",")
     )
-
-
-def _yes(node: Node) -> bool:
-    return node.word(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")

@@ -54,9 +54,7 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
         for key, node in fields.items()
         if key not in ("data", "rule", "randomize", "reject")
     }
-    if saved_data := problem.model.saved_data():
-        data = fields["data"].fields(DATA_KEYS, "")
-        spec["data"] = saved_data | {key: data[key].text() for key in ("sheet", "decimal") if key in data}
+    spec |= _data_without_scores(problem, fields)
     rule = rule._replace(reject=tuple(map(_with_finite_ends, rule.reject)))
     spec |= {"rule": "given", "reject": _as_reject(rule)}
     text = _as_yaml(spec, comments)
@@ -68,7 +66,9 @@ def saved_text(problem: Problem, rule: Rule, comments: Iterable[str]) -> str:
 def text_with_keys(problem: Problem, keys: Mapping[str, Any], comments: Iterable[str]) -> str:
     """Return the problem's own spec with these keys replaced. A key whose value is None is dropped."""
     assert isinstance(problem.written, Node)
-    spec = {key: _plain(node) for key, node in problem.written.fields(KEYS, "").items() if key not in keys}
+    fields = problem.written.fields(KEYS, "")
+    spec = {key: _plain(node) for key, node in fields.items() if key not in (*keys, "data")}
+    spec |= _data_without_scores(problem, fields)
     for key, value in keys.items():
         if isinstance(value, Rule):
             spec[key] = _as_reject(value._replace(reject=tuple(map(_with_finite_ends, value.reject))))
@@ -78,6 +78,14 @@ def text_with_keys(problem: Problem, keys: Mapping[str, Any], comments: Iterable
     with located("the saved rule would not open"):
         _read_back(text)
     return text
+
+
+def _data_without_scores(problem: Problem, fields: Mapping[str, Node]) -> dict[str, Any]:
+    """Return the key `data` as a saved rule keeps it, or nothing if the spec has none."""
+    if not (saved := problem.model.saved_data()):
+        return {}
+    data = fields["data"].fields(DATA_KEYS, "")
+    return {"data": saved | {key: data[key].text() for key in ("sheet", "decimal") if key in data}}
 
 
 def _as_reject(rule: Rule) -> list[str] | str:

@@ -116,6 +116,9 @@ class Node(NamedTuple):
             self.fail(f"found {self.found()}. {nearest(word, known)}")
         return word
 
+    def yes(self) -> bool:
+        return self.word(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
+
     def items(self, example: str) -> list["Node"]:
         if not isinstance(self.value, list):
             self.fail(f"found {self.found()}, but it must be a list such as {example}.")

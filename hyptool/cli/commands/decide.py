@@ -52,10 +52,10 @@ def decide(
     check_input(file, spec, "Name a file, or pipe a table in")
 
     from hyptool.cli.verdicts import deliver_rows
-    from hyptool.pipelines.evaluate.decisions import DecisionEvaluator
+    from hyptool.pipelines.evaluate.decisions import decision_evaluator
     from hyptool.spec.reader import open_spec
 
-    evaluator = DecisionEvaluator(open_spec(spec, settings or (), rule), rows, by is not None, seed)
+    evaluator = decision_evaluator(open_spec(spec, settings or (), rule), rows, by is not None, seed)
     with evaluator.open(file, column, ReadOptions(sheet, decimal, where)) as table:
         alarms = deliver_rows(evaluator, table, by, format, output, not no_header)
     if exit_code and alarms:

@@ -7,17 +7,20 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.empirical import notes as words
+from hyptool.decision.empirical.bands import PricedClass, cheapest_bands
 from hyptool.decision.empirical.cuts import as_scores, regions_beyond, scores_from
+from hyptool.decision.empirical.money import money_of_alarms, own_choices, priced_classes, total_cost
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
+from hyptool.decision.row_costs import SAVING
 from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.totals import Totals, sum_or_mean, sum_terms
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import format_number
-from hyptool.probability.region import Region
+from hyptool.probability.region import Interval, Region
 
 STATISTIC = "score"
 TAILS = (Tail.RIGHT, Tail.LEFT, Tail.TWO)
@@ -56,9 +59,18 @@ class Empirical(Model):
     """
 
     samples = Fraction(1)
+    has_rows = True
     pvalue_agrees_with_rule = False  # a conformal p-value is less strict than the guaranteed rule
 
-    def __init__(self, column: str, sample: ScoreSample | None, tail: Tail, confidence: Exact) -> None:
+    def __init__(
+        self,
+        column: str,
+        sample: ScoreSample | None,
+        tail: Tail,
+        confidence: Exact,
+        gives_probability: bool = False,
+    ) -> None:
+        self.gives_probability = gives_probability
         self.columns, self._sample = (Column(column),), sample
         self.score_files = frozenset([sample.origin] if sample and sample.origin else [])
         self.tail = self.default_tail = tail
@@ -83,7 +95,8 @@ class Empirical(Model):
         raise HyptoolError("size needs distributions: a rule from data decides on one score. Use design.")
 
     def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
-        return problem.precision is None and problem.capacity is None  # these need exact fractions
+        has_exact_goal = problem.precision is not None or problem.capacity is not None
+        return not (has_exact_goal or problem.row_costs or self.gives_probability)
 
     def check_tail(self, tail: Tail) -> None:
         if tail not in TAILS:
@@ -138,6 +151,8 @@ class Empirical(Model):
 
     def saved_data(self) -> dict[str, str | None]:
         keys: dict[str, str | None] = {"score": self.columns[0].name}
+        if self.gives_probability:
+            keys["probability"] = "true"
         sample = self.sample
         if sample.origin and sample.classes:  # so that the rule can be measured on a later file
             keys |= {"label": sample.label, "h1": sample.classes[1]}
@@ -147,6 +162,8 @@ class Empirical(Model):
         return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
+        if statistic == SAVING:
+            raise HyptoolError(worded("`hold` does not apply where each row has its own cut. Leave it out."))
         rule = Rule(statistic, region)
         alarms = (np.array([np.count_nonzero(rule.rejects(self.scores(index)))]) for index in (0, 1))
         return self._solution(lambda: [region], *alarms)
@@ -211,6 +228,43 @@ class Empirical(Model):
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         return self.rule_at_corner(*self.ranking.cheapest(for_h0, for_h1))
+
+    def priced_classes(self, problem: Problem, as_ranked: bool = True) -> list[PricedClass]:
+        """Return the rows of each class with their weights: as in `ranking`, or with the scores as given."""
+        ranking = self.ranking if as_ranked else self.sample.ranking
+        if not (self.has_h1 and problem.priors):
+            raise HyptoolError(f"the cost of a rule is counted on rows with labels. {self.how_to_get_h1}")
+        return priced_classes(ranking, problem.priors)
+
+    def cheapest_rule(self, problem: Problem) -> Solution:
+        if not (problem.row_costs or self.gives_probability):
+            return super().cheapest_rule(problem)
+        classes = self.priced_classes(problem)
+        if not self.gives_probability:
+            quiet = cheapest_bands(classes, problem.action_costs)[:, [1]]
+            return self.rule_at_corner(Corners(*(np.array(self.sizes)[:, None] - quiet)), NO_NEAR_TIE)
+        if costs := problem.costs:
+            cut = float(costs.false_alarm / (costs.false_alarm + costs.miss))
+            return self.given_rule(STATISTIC, (Interval(cut, None),))._replace(threshold=as_floats([cut]))
+        alarms = (own_choices(rows, problem.action_costs).sum(keepdims=True) for rows in classes)
+        rule = Rule(SAVING, (Interval(0.0, None),))
+        return self._solution(list, *alarms)._replace(rule=lambda: rule, rules=None)
+
+    def money(self, problem: Problem, solution: Solution) -> dict[str, Array]:
+        if not (self.has_h1 and problem.priors):
+            return {}
+        if problem.row_costs:
+            classes, rule = self.priced_classes(problem, as_ranked=False), solution.rule()
+            if rule.statistic == SAVING:
+                alarms = [own_choices(rows, problem.action_costs) == 1 for rows in classes]
+            else:
+                alarms = [rule.rejects(rows.scores) for rows in classes]
+            return money_of_alarms(classes, problem.row_costs, alarms)
+        return (
+            {"total_cost": total_cost(problem.priors, problem.costs, self.sizes, solution.rates)}
+            if problem.costs
+            else {}
+        )
 
     def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
         """Tell whether an alarm on every row, which is no cut on the score, would beat the best cut."""

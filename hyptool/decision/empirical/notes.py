@@ -19,6 +19,7 @@ class Described(Protocol):
     tail: Tail
     confidence: Exact
     has_h1: bool
+    gives_probability: bool
     default_priors: Priors | None
 
     @property
@@ -75,6 +76,12 @@ def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[
             f"{_percent(problem.recall)}. This holds for any distribution of scores, if the H1 rows are "
             "independent, are like those to come, and were not used to train the score."
         )
+    if model.gives_probability and (trusting := [rule for rule in rules if CRITERIA[rule].minimises_cost]):
+        guaranteed += trusting
+        notes.append(
+            "min-cost takes the score as P(H1 | row), and is the cheapest rule only if that is true. The "
+            "labels serve only to count what it costs."
+        )
     if fitted := [rule for rule in rules if rule not in guaranteed and not CRITERIA[rule].is_given]:
         notes.append(
             f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."
@@ -87,8 +94,13 @@ def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> lis
     if any(CRITERIA[rule].spends_alpha for rule in rules):
         notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
     if problem.priors and problem.priors is model.default_priors:
-        notes.append("The priors are the classes' shares of the rows. If real shares differ, set priors.")
+        advice = "" if model.gives_probability else " If real shares differ, set priors."
+        notes.append(f"The priors are the classes' shares of the rows.{advice}")
+    elif problem.action_costs:
+        notes.append("Sums of costs weight the rows so that the classes have the shares of the priors.")
     for rule in rules:
+        if CRITERIA[rule].minimises_cost and (model.gives_probability or not problem.costs):
+            continue
         if (weights := CRITERIA[rule].weights) and model.always_is_cheaper(*weights(problem)):
             notes.append(f"For {rule}, an alarm on every row would do better than any cut on this score.")
     if problem.randomize:

@@ -6,6 +6,7 @@ area, and the best cut for given costs.
 """
 
 from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -40,15 +41,19 @@ def at_least(ordered: Array, values: Array) -> Array:
 
 
 class Ranking:
-    """The scores observed under H0 and under H1, each in rising order. High scores point to H1."""
+    """The scores observed under H0 and under H1, each in rising order. High scores point to H1.
 
-    def __init__(self, h0: Array, h1: Array) -> None:
-        self.h0, self.h1 = h0, h1
+    `columns` holds, for each hypothesis, the columns that its costs use, in the order of its scores.
+    """
+
+    def __init__(self, h0: Array, h1: Array, columns: Sequence[Mapping[str, Array]] = ({}, {})) -> None:
+        self.h0, self.h1, self.columns = h0, h1, columns
 
     @cached_property
     def mirrored(self) -> "Ranking":
         """The ranking of the negated scores, for when low scores point to H1."""
-        return Ranking(-self.h0[::-1], -self.h1[::-1])
+        columns = [{name: values[::-1] for name, values in each.items()} for each in self.columns]
+        return Ranking(-self.h0[::-1], -self.h1[::-1], columns)
 
     @cached_property
     def _all_corners(self) -> Corners:

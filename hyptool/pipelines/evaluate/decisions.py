@@ -13,9 +13,10 @@ from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_count
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
+from hyptool.pipelines.evaluate.own_costs import OwnCostsEvaluator, decides_on_own_costs
 from hyptool.pipelines.observations import IMPOSSIBLE
 from hyptool.report.row_facts import decision_facts
-from hyptool.spec.reader import ParsedSpec
+from hyptool.spec.reader import ParsedSpec, read_problem
 
 
 class DecisionEvaluator(RowEvaluator):
@@ -98,3 +99,15 @@ class DecisionEvaluator(RowEvaluator):
 
     def facts(self) -> list[tuple[str, str]]:
         return decision_facts(self.problem, self._detectors, self.used_seed())
+
+
+def decision_evaluator(
+    source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None
+) -> DecisionEvaluator | OwnCostsEvaluator:
+    """Return the evaluator that suits the spec's rule."""
+    problem = read_problem(source)
+    with located(source.name):
+        rule, *others = chosen_rules(problem)
+    if not others and decides_on_own_costs(problem, rule):
+        return OwnCostsEvaluator(source, rows, grouped)
+    return DecisionEvaluator(source, rows, grouped, seed)

@@ -10,6 +10,8 @@ import numpy as np
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.problem import Problem
+from hyptool.decision.row_costs import SAVING
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.probability.region import Interval, contains
 from hyptool.report.notation import figure as rounded
@@ -33,6 +35,8 @@ MOST_TICK_LABELS = 30
 @ignore_float_errors
 def plot_design(result: Designs[Design], path: Path) -> None:
     problem, designs = result.problem, result.designs
+    if any(design.statistic == SAVING for design in designs):
+        raise HyptoolError(worded("`plot` cannot draw min-cost here, as each row has its own cut. Use roc."))
     columns = 1 if len(designs) == 1 else 2
     rows = -(-len(designs) // columns)
     with figure(path, *((7.5, 4.4) if columns == 1 else (10, 0.8 + 2.7 * rows))) as canvas:
@@ -81,7 +85,8 @@ def _title(design: Design) -> str:
 
 def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
     """A rule with weights gets them, so that its curves cross at its boundary."""
-    weights = CRITERIA[design.rule].weights
+    criterion = CRITERIA[design.rule]
+    weights = None if criterion.minimises_cost and problem.row_costs else criterion.weights
     log_weights = [float(ln(weight)) for weight in weights(problem)] if weights else [0.0, 0.0]
     logs = [log + weight for log, weight in zip(shape.logs, log_weights, strict=False)]
     errors = [float(log.item()) for log in (design.rates.log_fa, design.rates.log_miss) if log is not None]

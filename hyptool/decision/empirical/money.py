@@ -1,0 +1,54 @@
+"""What a rule costs on a file, where a cost may differ from row to row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hyptool.decision.empirical.bands import PricedClass
+from hyptool.decision.empirical.ranking import Ranking
+from hyptool.decision.problem import Costs, Priors
+from hyptool.decision.row_costs import ActionCosts, cheapest_actions
+from hyptool.decision.rule import Rates
+from hyptool.numerics.exact import Array, Exact, as_floats
+
+
+def row_weights(priors: Priors, sizes: Sequence[int]) -> list[Exact]:
+    """Return the weight of one row of each class, which gives the classes the shares of the priors."""
+    return [prior * sum(sizes) / size for prior, size in zip(priors, sizes, strict=True)]
+
+
+def priced_classes(ranking: Ranking, priors: Priors) -> list[PricedClass]:
+    classes = ranking.h0, ranking.h1
+    weights = map(float, row_weights(priors, [len(scores) for scores in classes]))
+    return [PricedClass(*each) for each in zip(classes, ranking.columns, weights, strict=True)]
+
+
+def own_choices(rows: PricedClass, costs: ActionCosts) -> Array:
+    """Return each row's cheapest action, where its score is P(H1 | row)."""
+    return cheapest_actions(costs, (1 - rows.scores, rows.scores), rows.columns)
+
+
+def money_of_alarms(
+    classes: Sequence[PricedClass], costs: Costs, alarms: Sequence[Array]
+) -> dict[str, Array]:
+    """Return the figures of a rule that alarms on the rows that a mask of each class selects."""
+    h0, h1 = classes
+    lost = h1.total(costs.miss, np.logical_not(alarms[1]))
+    total = lost + h0.total(costs.false_alarm, alarms[0])
+    return {
+        "expected_cost": as_floats([total / (len(h0.scores) + len(h1.scores))]),
+        "total_cost": as_floats([total]),
+        "money_caught": as_floats([h1.total(costs.miss, alarms[1])]),
+        "money_lost": as_floats([lost]),
+    }
+
+
+def total_cost(priors: Priors, costs: Costs, sizes: Sequence[int], rates: Rates) -> Array:
+    """Return the cost on the file of errors that all rows price alike, for each problem of a batch."""
+    by_class = zip(costs, row_weights(priors, sizes), sizes, (rates.log_fa, rates.log_miss), strict=True)
+    return as_floats(
+        sum(
+            as_floats(cost * weight) * np.rint(size * np.exp(as_floats(log)))
+            for cost, weight, size, log in by_class
+        )
+    )
