@@ -73,6 +73,7 @@ class Model(ABC):
     score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
     has_rows = False  # it is a file of scores, whose other columns can hold costs
     gives_probability = False  # an observation is itself P(H1 | row)
+    planned_rows: int | None = None  # of a whole experiment, if its rows are to be drawn singly
     default_tail: Tail | None = None
     default_priors: "Priors | None" = None
     pvalue_agrees_with_rule = True  # p <= alpha holds exactly where `significance_rule` alarms

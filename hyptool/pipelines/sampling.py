@@ -27,6 +27,8 @@ class Sampler:
     def __init__(self, problem: Problem, h0: int | str, h1: int | str, seed: int | str) -> None:
         self.model = model = problem.model
         self.counts = [_count("h0", h0), _count("h1", h1)]
+        if not any(self.counts):
+            self.counts[1] = model.planned_rows or 0
         self.seed = _count("seed", seed)
         if not 0 < sum(self.counts) <= MOST_ROWS:
             raise HyptoolError(
@@ -37,12 +39,13 @@ class Sampler:
                     argument("h1", 100),
                 )
             )
-        self.statistics = [] if model.samples == 1 else _statistics(problem)
+        self.statistics = [] if model.samples == 1 or model.planned_rows else _statistics(problem)
         self.labels = {c.name: c.labels for c in model.columns if c.labels and not self.statistics}
         with located(problem.source):
             check_drawable(model, np.flatnonzero(self.counts).tolist())
             self.closed_forms = _closed_forms(model, self.statistics)
-            self.block_size = BLOCK if self.closed_forms else block_size(model, sum(self.counts))
+            is_one_draw = self.closed_forms or model.planned_rows
+            self.block_size = BLOCK if is_one_draw else block_size(model, sum(self.counts))
 
     def blocks(self) -> Iterator[tuple[int, dict[str, Array]]]:
         """A hypothesis, and some of its rows by column."""
