@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.plan_design import PLANS, unused_keys
 from hyptool.numerics.exact import Array, ignore_float_errors
@@ -67,7 +68,10 @@ class PlanMonitor(GroupFollower[PlanMonitoring, PlanTrace]):
             understood["Rule"] += f", designed for alpha {alpha} and beta {beta}"
         understood["Stops"] = self.limits()
         understood |= self._input_facts()
-        if unused := unused_keys(self.problem, [plan], for_figures=False):
+        for_others = [
+            key for key in self.problem.stream.given() if key not in CRITERIA[self.name].stream_keys
+        ]
+        if unused := unused_keys(self.problem, [plan], for_figures=False) + for_others:
             understood["Not used"] = ", ".join(unused)
         return PlanMonitoring(
             name=self.problem.name,

@@ -39,6 +39,8 @@ class PlanDesign(BaseDesign):
     power: Probability | None
     p_err: Probability | None
     expected_cost: Positive | None  # of the errors; samples are free
+    precision: Probability | None  # with priors: P[H1 | it decides H1]
+    p_alarm: Probability | None  # and the chance that it decides H1
     expected_samples_h0: float
     expected_samples_h1: float | None
     fixed_samples: int | None  # that one test without a coin needs for alpha and beta, or else these errors
@@ -69,7 +71,8 @@ def with_figures(rule: str, plan: Plan, problem: Problem, compared: bool) -> Pla
     outcomes = [plan.outcome(problem.model, index) for index in range(2 if problem.model.has_h1 else 1)]
     h0, h1 = outcomes[0], outcomes[1] if problem.model.has_h1 else None
     rates = [h0.log_h1, h0.log_h0, h1.log_h0, h1.log_h1] if h1 else [h0.log_h1, h0.log_h0]
-    logs = {name: float(log) for name, log in log_figures(problem, Rates(*map(as_floats, rates))).items()}
+    figures = log_figures(problem, Rates(*map(as_floats, rates)))
+    logs = {name: float(log) for name, log in figures.items() if not math.isnan(log)}
     error = max(outcome.relative_error for outcome in outcomes)
 
     def probability(name: str) -> Probability | None:
@@ -89,6 +92,8 @@ def with_figures(rule: str, plan: Plan, problem: Problem, compared: bool) -> Pla
         power=probability("power"),
         p_err=probability("p_err"),
         expected_cost=Positive.from_log(logs["expected_cost"]) if "expected_cost" in logs else None,
+        precision=probability("precision"),
+        p_alarm=probability("p_alarm"),
         expected_samples_h0=h0.expected_samples,
         expected_samples_h1=h1.expected_samples if h1 else None,
         fixed_samples=fixed,
@@ -109,7 +114,7 @@ def _as_bound(log_error: float, relative_error: float) -> Fraction:
 
 def unused_keys(problem: Problem, plans: Sequence[Plan], for_figures: bool) -> list[str]:
     """Return the keys of the spec that shape other rules, but neither these plans nor any figures."""
-    keys = ["randomize", "reject", "effect", "rate"]
+    keys = ["randomize", "reject", "effect", "rate", "recall", "precision", "capacity"]
     if not any("tail" in plan.settings() for plan in plans):
         keys.append("tail")
     if not for_figures:
