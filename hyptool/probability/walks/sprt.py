@@ -14,6 +14,9 @@ from hyptool.probability.walks.refinement import refined, require_accurate
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
+# With many atoms, the finest grid's factors fill in and can take ten seconds. The one before it will do.
+MANY_ATOMS, WITH_MANY_ATOMS = 30, (0.0, 0.0, 0.0, 2e-4)
+
 
 class SprtFigures(NamedTuple):
     """What the test does under one law of a step. Each chance keeps its digits, however small it is."""
@@ -33,7 +36,8 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
     if not -math.inf < lower < 0 < upper < math.inf:
         raise HyptoolError("limit must be [lower, upper], with lower below 0 and upper above 0.")
     grids = sprt_grids(step, lower, upper, max_samples)
-    found = refined(grids, partial(figures_on_grid, step, max_samples))
+    tolerances = WITH_MANY_ATOMS if step.discrete and len(step.values) > MANY_ATOMS else (0.0,)
+    found = refined(grids, partial(figures_on_grid, step, max_samples), tolerances)
     require_accurate(found.relative_error, "the errors of the SPRT")
     p_upper, p_lower, samples = found.figures
     if samples == math.inf:
