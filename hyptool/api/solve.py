@@ -62,7 +62,7 @@ def solve(
         search = NearestSolution(equation)
         root = search.find()
         if root is None:
-            raise _unreachable(search, equation, between is not None)
+            raise _unreachable(search, equation, between)
         value = _rounded(root, search)
         problem = equation.problem(value)
         design = design_of_any_kind(problem, equation.rule)
@@ -126,7 +126,7 @@ def _notes(root: Root, search: NearestSolution, equation: SpecEquation) -> list[
     return [f"No value gives the target exactly: just {side} this one, {name} jumps to {other}."]
 
 
-def _unreachable(search: NearestSolution, equation: SpecEquation, is_limited: bool) -> HyptoolError:
+def _unreachable(search: NearestSolution, equation: SpecEquation, between: object) -> HyptoolError:
     """Return the error that gives the best reachable, or else the reason why no value has a figure."""
     number, wanted = equation.number, equation.wanted
     figures = {value: figure for value, figure in equation.figures.items() if not math.isnan(figure)}
@@ -138,17 +138,19 @@ def _unreachable(search: NearestSolution, equation: SpecEquation, is_limited: bo
     where = f"at {number.key} = {number.text(best, 5)}"
     if all(math.isclose(figure, equation.figures[best], rel_tol=1e-9) for figure in figures.values()):
         where = "at every value tried"
+    lacks_decibels = between and number.unit == DECIBELS and "db" not in str(between).lower()
     return HyptoolError(
         worded(
-            "{}: no value of {}{} gives {} = {} with the rule {}; the best is {}, {}.",
+            "{}: no value of {}{} gives {} = {} with the rule {}; the best is {}, {}.{}",
             wanted.asked_by,
             number.key,
-            worded(" within `between`") if is_limited else "",
+            worded(" within `between`") if between else "",
             wanted.figure,
             format_number(wanted.value),
             equation.rule,
             format_number(equation.figures[best], 5),
             where,
+            worded(" `between` has no dB, so its ends are ratios.") if lacks_decibels else "",
         )
     )
 

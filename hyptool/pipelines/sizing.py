@@ -13,14 +13,13 @@ import numpy as np
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import EQUAL_PRIORS, design_of_any_kind
 from hyptool.decision.problem import Problem
-from hyptool.decision.results import Axis
 from hyptool.decision.sample_size.error_function import ErrorFunction
 from hyptool.decision.sample_size.guarantees import Target
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.logspace import log_complement
 from hyptool.numerics.numbers import Probability, exact_log, format_number
-from hyptool.pipelines.variants import Variants, batch_size
+from hyptool.pipelines.variants import Variants
 from hyptool.probability.family import MOST_TRIALS
 from hyptool.progress import progress
 from hyptool.spec.reader import ParsedSpec
@@ -54,7 +53,7 @@ class Sizing(ErrorFunction):
         self.typical = self.problem(valid)
         self.smallest = self._last_valid(valid, 1)
         self.largest = self._last_valid(valid, MOST_TRIALS)
-        self.batched = batch_size(self.problem(min(self.smallest + 1, self.largest)), [rule]) > 1
+        self.batched = self.variants.is_batched(rule, keys, min(self.smallest + 1, self.largest))
 
     def problem(self, size: float) -> Problem:
         return self.variants.problem(self._settings(size))
@@ -86,10 +85,7 @@ class Sizing(ErrorFunction):
 
     def _solve(self, n: Array) -> Array:
         """Return the log error at each size, from the spec's full solution there."""
-        # Every key has the sizes as its values, and all the keys move together.
-        axes = [Axis(key, n, lambda row: f"{n[row]:.0f}", np.zeros(len(n), bool)) for key in self.keys]
-        places = np.tile(np.arange(len(n)), (len(axes), 1))
-        (figures,) = self.variants.solve([self.rule], axes, places, self.advance)
+        figures = self.variants.solve_along(self.rule, self.keys, n, lambda k: f"{n[k]:.0f}", self.advance)
         if self.target.figure not in figures:
             raise HyptoolError(
                 worded(

@@ -7,9 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.decision.criteria import check_inputs
+from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Problem
-from hyptool.decision.results import Axis
 from hyptool.decision.solving.nearest import Equation
 from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
@@ -18,7 +17,7 @@ from hyptool.numerics.logspace import log_complement
 from hyptool.numerics.numbers import Positive, exact_log
 from hyptool.pipelines.point_figures import IN_LOGS, Figures
 from hyptool.pipelines.targets import FOR, Wanted, rule_for, with_only_rule
-from hyptool.pipelines.variants import SMALLEST_BATCH, Variants, batch_size
+from hyptool.pipelines.variants import SMALLEST_BATCH, Variants
 from hyptool.spec.adjustable import DECIBELS, Adjustable
 from hyptool.spec.reader import ParsedSpec
 
@@ -123,8 +122,11 @@ class SpecEquation(Equation):
         else:
             self.first_step = FIRST_STEP * abs(self.start or own or 1)
         self.first_step = max(min(self.first_step, (self.high - self.low) / 8), float(self.whole))
-        self.batched = batch_size(problem, [self.rule]) > 1
-        self.may_have_saw_tooth = problem.model.discrete
+        self.batched = number.is_plain and self.variants.is_batched(
+            self.rule, [number.key], number.plain(own)
+        )
+        # A saw-tooth comes from a critical value that moves, which that of a given rule does not.
+        self.may_have_saw_tooth = problem.model.discrete and not CRITERIA[self.rule].is_given
         self.at_least = wanted.figure in LARGER_IS_BETTER
 
     def problem(self, value: float) -> Problem:
@@ -164,12 +166,9 @@ class SpecEquation(Equation):
     def _solve(self, values: Array) -> Figures:
         number = self.number
         texts = [number.text(value) for value in values.tolist()]
-        # A batch holds plain numbers, which a frequency is not.
-        is_plain = number.unit in ("", DECIBELS)
-        held = as_floats(list(map(number.plain, values.tolist()))) if is_plain else np.array(texts, object)
-        axis = Axis(number.key, held, texts.__getitem__, np.zeros(len(values), bool))
-        (figures,) = self.variants.solve([self.rule], [axis], np.arange(len(values))[None, :])
-        return figures
+        numbers = as_floats(list(map(number.plain, values.tolist())))
+        axis_values = numbers if number.is_plain else np.array(texts, object)
+        return self.variants.solve_along(self.rule, [number.key], axis_values, texts.__getitem__)
 
     @ignore_float_errors
     def _compare(self, values: Array, figures: Figures) -> Array:

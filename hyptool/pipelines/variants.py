@@ -1,4 +1,4 @@
-"""One spec at many values of its keys, as `sweep` and `size` need it.
+"""One spec at many values of its keys, as `sweep`, `solve` and `size` need it.
 
 1. Points are grouped into batches, and each batch is solved in one pass, in doubles.
 2. The batch is solved again with its values moved by their rounding errors, to see whether those matter.
@@ -75,6 +75,27 @@ class Variants:
         name = let_name(self.source.tree, key)
         is_mentioned = name and any(isinstance(text, str) and name in text for text in settings.values())
         return bool(is_mentioned) or self.shapes_model(key)
+
+    def is_batched(self, rule: str, keys: Sequence[str], value: float) -> bool:
+        """Tell whether many values of these keys, like this valid one, cost little more than one."""
+        try:
+            problem = self.problem(dict.fromkeys(keys, as_batch(np.full(SMALLEST_BATCH, value))))
+        except HyptoolError:  # some part of the spec, such as a numerical integral, takes one at a time
+            return False
+        return batch_size(problem, [rule]) > 1
+
+    def solve_along(
+        self,
+        rule: str,
+        keys: Sequence[str],
+        values: Array,
+        texts: Callable[[int], str],
+        advance: Callable[[float], None] = lambda points: None,
+    ) -> Figures:
+        """Return the rule's figures as all the keys take each value together. `texts` writes the k-th."""
+        axes = [Axis(key, values, texts, np.zeros(len(values), bool)) for key in keys]
+        (figures,) = self.solve([rule], axes, np.tile(np.arange(len(values)), (len(axes), 1)), advance)
+        return figures
 
     def solve(
         self,

@@ -10,7 +10,7 @@ from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.expressions import decibels, evaluate
 from hyptool.numerics.numbers import exact_log, format_number
 from hyptool.spec.laws import as_mapping, is_law
-from hyptool.spec.names import with_names
+from hyptool.spec.names import keys_using, with_names
 from hyptool.spec.overrides import let_name
 from hyptool.spec.tree import Node
 
@@ -24,6 +24,11 @@ class Adjustable(NamedTuple):
     key: str
     own: float | None  # None if the spec leaves the key out
     unit: str = ""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether its values are numbers, as a batch needs, and not frequencies."""
+        return self.unit in ("", DECIBELS)
 
     def text(self, value: float, digits: int | None = None) -> str:
         """Return the value as a spec would write it."""
@@ -49,6 +54,8 @@ def find_adjustable(tree: Node, key: str) -> Adjustable:
     """Return the name of `let`, or the key such as `h1.mean`, with the value that the spec gives it."""
     key = key.strip()
     name = let_name(tree, key)
+    if name and not keys_using(tree, name):
+        raise HyptoolError(f"nothing in the spec uses {name}. Write it where its value belongs.")
     node = _node_at(with_names(tree), ["let", name] if name else key.split("."))
     if node is None:
         return Adjustable(key, None)

@@ -13,7 +13,7 @@ from hyptool.numerics.numbers import SECONDS
 from hyptool.spec.keys import KEYS
 from hyptool.spec.tree import Node
 
-EXAMPLE = "{snr: 13dB, pulses: 10}"
+EXAMPLES = {"let": "{snr: 13dB, pulses: 10}", "unknown": "{s: exponential(mean=20)}"}
 MOST_NAMES = 1000
 LONGEST_NAME = 60  # characters
 MOST_DIGITS = 2_000_000  # in the exact values of all names: 1e-99999 has 100,000, which take milliseconds
@@ -34,6 +34,8 @@ def check_name(name: str, node: Node) -> None:
     if not re.fullmatch(NAME, name) or len(name) > LONGEST_NAME:
         if node.is_empty() and re.search("[:=]", name):
             node.fail("write a colon and a space between a name and its value.")
+        if node.is_empty() and name[:1].isdigit():
+            node.fail("a comma starts the next name. Write numbers like 1000 or 0.5, without commas.")
         node.fail(
             f"{quoted(name)} is not a name. Start with a letter, and use up to {LONGEST_NAME} letters, "
             "digits and underscores."
@@ -43,12 +45,12 @@ def check_name(name: str, node: Node) -> None:
             node.fail(f"{quoted(name)} is already a {meaning}. Choose another name, such as {name}_0.")
 
 
-def definitions(tree: Node) -> dict[str, Node]:
-    """Return what the spec's `let` says for each name, in order and not yet evaluated."""
+def definitions(tree: Node, section: str = "let") -> dict[str, Node]:
+    """Return what the spec's `let`, or its `unknown`, says for each name, in order and not yet evaluated."""
     keys: dict[str, Node] = tree.value if isinstance(tree.value, dict) else {}
     for key, node in keys.items():
-        if key.strip().lower() == "let" and not node.is_empty():
-            return node._replace(key=key).entries(EXAMPLE)
+        if key.strip().lower() == section and not node.is_empty():
+            return node._replace(key=key).entries(EXAMPLES[section])
     return {}
 
 
@@ -62,7 +64,7 @@ def with_names(tree: Node) -> Node:
             node.fail(f"let has {len(entries):,} names, and the limit is {MOST_NAMES:,}.")
         check_name(name, node)
         if node.is_empty():
-            node.fail(f"it has no value. Write it like {EXAMPLE}.")
+            node.fail(f"it has no value. Write it like {EXAMPLES['let']}.")
         for used in node.names_used():
             if used in entries and used not in values:
                 node.fail(f"{quoted(used)} has no value yet. A name may use only those that come before it.")

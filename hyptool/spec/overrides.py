@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hyptool.errors import HyptoolError, argument, quoted, worded
+from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import as_mapping, is_law
 from hyptool.spec.names import definitions
 from hyptool.spec.tree import DEEPEST, Node, from_python
@@ -24,6 +25,16 @@ def with_settings(tree: Node, settings: Settings, option: str = SET) -> Node:
             raise HyptoolError(worded("{}: {} is not a key. Write it like h1.mean.", option, quoted(path)))
         if name := let_name(tree, path):
             keys = ["let", name]
+        elif keys[0] not in KEYS and keys[0] in definitions(tree, "unknown"):
+            raise HyptoolError(
+                worded(
+                    "{}: {} is the unknown, which has a law and no one value. Name a number of that law: "
+                    "a name of let, or a key such as unknown.{}.mean.",
+                    option,
+                    quoted(keys[0]),
+                    keys[0],
+                )
+            )
         tree = _with_value(tree, keys, node._replace(overrides=True), path)
     return tree
 

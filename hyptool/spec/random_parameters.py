@@ -28,8 +28,9 @@ def holds_law(node: Node) -> bool:
     calls = [call for call in _CALL.finditer(text) if _names_a_law(call[1].lower())]
     if calls and not (calls[0].start() == 0 and _closes_at_the_end(text)):
         node.fail(
-            f"found {node.found()}, but a law cannot be part of an expression. Let it stand alone, or name "
-            "it in unknown."
+            f"found {node.found()}, but a law cannot be part of an expression. Move the arithmetic into "
+            "its parameters, as in exponential(mean=2 * snr). Or name it in unknown, if all the samples of a "
+            "decision share one draw."
         )
     return bool(calls)
 

@@ -9,11 +9,10 @@ from hyptool.numerics.exact import Exact
 from hyptool.probability.compound.conditional import Conditional
 from hyptool.probability.distribution import Hypothesis
 from hyptool.spec.laws import read_law, read_mixing_law
-from hyptool.spec.names import check_name
+from hyptool.spec.names import EXAMPLES, check_name
 from hyptool.spec.random_parameters import UNKNOWN
 from hyptool.spec.tree import Node
 
-EXAMPLE = "{s: exponential(mean=20)}"
 _OTHER_MODELS = ("data", "features", "arms", "hypotheses")
 
 
@@ -25,9 +24,11 @@ def check_suits_unknown(fields: Mapping[str, Node]) -> None:
 
 
 def read_shared_unknown(fields: Mapping[str, Node], samples: Exact, clt: bool) -> SharedUnknown:
-    entries = fields["unknown"].entries(EXAMPLE)
+    entries = fields["unknown"].entries(EXAMPLES["unknown"])
     if len(entries) != 1:
-        fields["unknown"].fail(f"it has {len(entries):,} names, but it takes one, as in {EXAMPLE}.")
+        fields["unknown"].fail(
+            f"it has {len(entries):,} names, but it takes one, as in {EXAMPLES['unknown']}."
+        )
     ((name, node),) = entries.items()
     check_name(name, node)
     if name in node.names:

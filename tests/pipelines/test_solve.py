@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, stats
 
 import hyptool
+from hyptool.pipelines.point_figures import Reporter
 
 SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05, "tail": "right"}
 RADAR = {
@@ -143,3 +144,37 @@ def test_the_snr_for_one_pulse_of_a_fluctuating_target():
     assert hyptool.solve(spec, "snr", power=0.9).value == pytest.approx(
         np.log(1e-6) / np.log(0.9) - 1, rel=1e-8
     )
+
+
+FLUCTUATING = RADAR | {"unknown": {"echo": "exponential(mean=snr)"}, "h1": "chi2(2, nc=2 * echo)"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "name", "between", "message"),
+    [
+        (FLUCTUATING, "echo", None, "'echo' is the unknown"),
+        (SHIFT | {"let": {"gain": 2}}, "gain", None, "nothing in the spec uses gain"),
+        (FLUCTUATING, "snr", "0:20", "its ends are ratios"),
+    ],
+)
+def test_a_mistake_about_a_name_is_explained(spec, name, between, message):
+    with pytest.raises(hyptool.HyptoolError, match=message):
+        hyptool.solve(spec, name, power=0.9, between=between)
+
+
+def test_a_law_that_takes_no_batches_is_solved_in_few_designs(monkeypatch):
+    spec = {
+        "let": {"signal": 5},
+        "unknown": {"blank": "gamma(25, scale=0.2)"},
+        "h0": "poisson(blank)",
+        "h1": "poisson(blank + signal)",
+        "alpha": 0.001,
+        "tail": "right",
+    }
+    designed, exact_figures = [], Reporter.exact_figures
+    monkeypatch.setattr(Reporter, "exact_figures", lambda *given: designed.append(1) or exact_figures(*given))
+    found = hyptool.solve(spec, "signal", power=0.95)
+    blank = stats.nbinom(25, 1 / 1.2)
+    counts = np.arange(blank.isf(0.001) + 1)
+    assert blank.pmf(counts) @ stats.poisson.cdf(counts[::-1], found.value) == pytest.approx(0.05, rel=1e-7)
+    assert len(designed) < 60

@@ -124,3 +124,8 @@ def test_many_names_with_huge_exponents_are_refused_early(spec):
     names = "".join(f"  a{place}: {place + 1}e-99999\n" for place in range(1000))
     with pytest.raises(HyptoolError, match=r"line 2\d\b.*digits in all"):
         load(spec(f"let:\n{names}{PAIR}"))
+
+
+def test_a_comma_in_a_number_of_let_is_named(spec):
+    with pytest.raises(HyptoolError, match="without commas"):
+        load(spec(f"let: {{n: 1,000}}\n{PAIR}"))
