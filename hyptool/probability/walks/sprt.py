@@ -15,7 +15,7 @@ from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
 # With many atoms, the finest grid's factors fill in and can take ten seconds. The one before it will do.
-MANY_ATOMS, WITH_MANY_ATOMS = 30, (0.0, 0.0, 0.0, 2e-4)
+MANY_ATOMS, WITH_MANY_ATOMS = 30, (0.0, 0.0, 0.0, 2e-3)
 
 
 class SprtFigures(NamedTuple):
