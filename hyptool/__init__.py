@@ -12,6 +12,7 @@ __all__ = [
     "ChartDesign",
     "ChartMonitoring",
     "ChartTrace",
+    "ChoiceDesign",
     "Comparisons",
     "Decisions",
     "Design",
@@ -78,6 +79,7 @@ if TYPE_CHECKING:
     from hyptool.api.sweep import sweep
     from hyptool.comparison.results import Comparisons
     from hyptool.decision.arms.design import ArmsDesign
+    from hyptool.decision.choices.design import ChoiceDesign
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.decision.streams.chart_design import ChartDesign
@@ -99,6 +101,7 @@ else:
         "ChartDesign": "hyptool.decision.streams.chart_design",
         "ChartMonitoring": "hyptool.sequential.chart_results",
         "ChartTrace": "hyptool.sequential.chart_results",
+        "ChoiceDesign": "hyptool.decision.choices.design",
         "Comparisons": "hyptool.comparison.results",
         "Decisions": "hyptool.api.decide",
         "Design": "hyptool.decision.design",

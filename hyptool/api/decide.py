@@ -18,7 +18,7 @@ from hyptool.tables.read.options import ReadOptions, Where
 class Decisions:
     """Arrays in the shape of the input or, for raw rows, with an entry for each sample."""
 
-    alarm: NDArray[np.bool_]  # the decision is h1
+    alarm: NDArray[np.bool_]  # the decision is h1 or, among several choices, any but the first
     missing: NDArray[np.bool_] = field(repr=False)
     understood: dict[str, str] = field(repr=False)  # the rule and its conventions, in words
     seed: int | None  # of the coin, if the rule has one
@@ -29,11 +29,23 @@ class Decisions:
     samples: NDArray[np.int64] | None = None
     mean: Floats | None = None
     sum: Floats | None = None
+    posteriors: dict[str, Floats] | None = (
+        None  # by hypothesis, among several choices; also as posterior_NAME
+    )
+    choices: tuple[str, ...] = field(default=("h0", "h1"), repr=False)
+    chosen: NDArray[np.integer[Any]] | None = field(default=None, repr=False)  # places in `choices`, or -1
+
+    def __getattr__(self, name: str) -> Floats:
+        """Return the column `posterior_NAME` of the command's output."""
+        posteriors: dict[str, Floats] = vars(self).get("posteriors") or {}
+        if name.startswith("posterior_") and (hypothesis := name.removeprefix("posterior_")) in posteriors:
+            return posteriors[hypothesis]
+        raise AttributeError(f"'Decisions' object has no attribute {name!r}")
 
     @cached_property
     def decision(self) -> NDArray[np.object_]:
-        """h0, h1, or None where a value is missing."""
-        return np.asarray(np.array(["h0", "h1", None])[self.alarm + 2 * self.missing])
+        """The name of each choice, such as h0 or h1, or None where a value is missing."""
+        return np.asarray(np.array([*self.choices, None])[self.chosen])
 
 
 def decide(
@@ -62,4 +74,18 @@ def decide(
     groups, results = evaluator.in_memory(data, column, by, ReadOptions(sheet, decimal, where))
     verdicts = results.pop("decision")
     facts = dict(evaluator.facts())
-    return Decisions(verdicts == 1, verdicts < 0, facts, evaluator.used_seed(), groups=groups, **results)
+    fields: dict[str, Any] = dict(results)
+    if f"posterior_{evaluator.model.hypothesis_names[0]}" in results:
+        fields["posteriors"] = {
+            name: results[f"posterior_{name}"] for name in evaluator.model.hypothesis_names
+        }
+    return Decisions(
+        verdicts > 0,
+        verdicts < 0,
+        facts,
+        evaluator.used_seed(),
+        groups=groups,
+        choices=tuple(evaluator.decisions),
+        chosen=verdicts,
+        **{name: value for name, value in fields.items() if name in Decisions.__dataclass_fields__},
+    )

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.pipelines.sampling import TRUTHS, Sampler, truth_name
+from hyptool.pipelines.sampling import Counts, Sampler, truth_name
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The rows of H0 come first."""
+    """The rows are in the order of the hypotheses, with those of H0 first."""
 
-    truth: Array  # "h0" or "h1"
+    truth: Array  # "h0" or "h1", or a name of `hypotheses`
     values: dict[str, Array]  # the statistic, or the features
 
     def columns(self) -> dict[str, Array]:
@@ -23,11 +23,19 @@ class Sample:
 
 
 def sample(
-    spec: Spec, h0: int | str = 0, h1: int | str = 0, set: Settings = (), seed: int | str = 0
+    spec: Spec,
+    h0: int | str = 0,
+    h1: int | str = 0,
+    set: Settings = (),
+    seed: int | str = 0,
+    count: Counts = (),
 ) -> Sample:
-    """So many random decisions' worth of data under each hypothesis."""
-    sampler = Sampler(load(spec, set), h0, h1, seed)
-    truth, start = np.repeat(TRUTHS, sampler.counts), 0
+    """So many random decisions' worth of data under each hypothesis.
+
+    `count` gives the rows under every hypothesis, or under each by its name: `{"smoke": 5, "clear": 95}`.
+    """
+    sampler = Sampler(load(spec, set), h0, h1, seed, count)
+    truth, start = np.repeat(sampler.truths, sampler.counts), 0
     values: dict[str, Array] = {}
     for _, block in sampler.blocks():
         values = values or {name: np.empty(len(truth), x.dtype) for name, x in block.items()}

@@ -35,7 +35,7 @@ class Tally:
         return cls(
             len(missing),
             int(np.count_nonzero(missing)),
-            0 if verdicts is None else int(np.count_nonzero(verdicts == 1)),
+            0 if verdicts is None else int(np.count_nonzero(verdicts > 0)),
             logs is not None and bool(((logs < LOG_OF_FEW_DIGITS) & (logs > -np.inf)).any()),
         )
 
@@ -84,11 +84,13 @@ def _each_row(
     evaluator: RowEvaluator, source: ObservedTable, format: str | None, output: Path | None, header: bool
 ) -> Tally:
     table, tally = source.table, Tally()
-    encoder = Encoder(table.layout, list(_columns(evaluator.of_no_rows())), format, header, source.indices)
+    encoder = Encoder(
+        table.layout, list(_columns(evaluator, evaluator.of_no_rows())), format, header, source.indices
+    )
 
     def answer(batch: RowBatch, observations: Observations) -> tuple[Chunk, Tally]:
         results = evaluator.each_row(observations, source.places(batch))
-        return encoder.encode(batch, list(_columns(results).values())), Tally.of(results)
+        return encoder.encode(batch, list(_columns(evaluator, results).values())), Tally.of(results)
 
     with writing(encoder, output, hold=table.regular, live=table.live, all_rows=True) as write:
         for chunk, counted in source.map(answer, "Working"):
@@ -113,7 +115,7 @@ def _each_sample(
         (table.names[index], Words(np.arange(len(words)), words, as_they_came=True))
         for index, words in zip(indices, cells, strict=True)
     ]
-    columns += _columns(results).items()
+    columns += _columns(evaluator, results).items()
     encoder = Encoder(
         Layout(table.name, (), table.layout.dialect, json=table.layout.json),
         [name for name, _ in columns],
@@ -131,10 +133,10 @@ def _each_sample(
     return Tally.of(results), [("Rows", rows)]
 
 
-def _columns(results: Results) -> dict[str, Column]:
+def _columns(evaluator: RowEvaluator, results: Results) -> dict[str, Column]:
     def column(name: str, values: np.ndarray) -> Column:
         if name == "decision":
-            return Words(values, ("h0", "h1"))
+            return Words(values, evaluator.decisions)
         if name == "significant":
             return Flags(values == 1, values < 0)
         return Numbers(values, results.get(f"log_{name}"), 15 if name in ("samples", "mean", "sum") else 12)

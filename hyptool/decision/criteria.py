@@ -46,6 +46,7 @@ class Criterion(NamedTuple):
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
     designer: Designer | None = None
+    among_choices: str = ""  # the summary where there are `hypotheses` or `actions`
     on_stream: bool = False  # it takes steps one by one, and `monitor` runs it
     stream_keys: tuple[str, ...] = ()  # those of `StreamKeys` that it reads
 
@@ -114,7 +115,12 @@ class Criterion(NamedTuple):
         """Return the keys that it needs and the problem does not have."""
         # A score that is P(H1 | row) holds the priors and the laws already.
         needs = ("costs",) if self.minimises_cost and problem.model.gives_probability else self.needs
-        return [key for key in needs if not _has(problem, key)]
+        lacking = [key for key in needs if not _has(problem, key)]
+        if self.minimises_cost and problem.actions:
+            return [key for key in lacking if key != "costs"]
+        if problem.model.only_rules:  # `hypotheses` have their costs in `actions`
+            return ["actions" if key == "costs" else key for key in lacking]
+        return lacking
 
 
 def _has(problem: Problem, key: str) -> bool:
@@ -122,12 +128,17 @@ def _has(problem: Problem, key: str) -> bool:
         return True
     if key == "h1":
         return problem.model.has_h1
+    if key == "priors" and problem.hypothesis_priors:
+        return True
     return getattr(problem.stream if key in problem.stream._fields else problem, key) is not None
 
 
 def loaded_on_use(name: str) -> Designer:
     """Return the designer `module:function`, whose module may itself need `CRITERIA`."""
     return lambda problem, rule: resolve_name(name)(problem, rule)
+
+
+DESIGN_CHOICES = loaded_on_use("hyptool.decision.choices.design:design_choices")
 
 
 def _chart(summary: str, needs: tuple[str, ...] = (), own_keys: tuple[str, ...] = ()) -> Criterion:
@@ -163,18 +174,21 @@ CRITERIA = {
         "the hypothesis under which the data are likelier: L > 1",
         ("h1",),
         weights=lambda spec: (ONE, ONE),
+        among_choices="the hypothesis under which the data are likeliest",
         working="L > 1",
     ),
     "map": Criterion(
         "the fewest errors: L > P0 / P1",
         ("h1", "priors"),
         weights=lambda spec: spec.priors,
+        among_choices="the most probable hypothesis, for the fewest errors",
         working="L > {p0} / {p1} = {eta}",
     ),
     "min-cost": Criterion(
         "the lowest expected cost: L > P0 C_fa / (P1 C_miss)",
         ("h1", "priors", "costs"),
         weights=Problem.weighted_costs,
+        among_choices="the action with the lowest expected cost",
         working="L > ({p0} * {false_alarm}) / ({p1} * {miss}) = {eta}",
     ),
     "neyman-pearson": Criterion(
@@ -231,6 +245,8 @@ CRITERIA = {
 
 def designer_of(problem: Problem, rule: str) -> Designer | None:
     """Return what designs the rule for this problem, or None if the rule is one binary decision."""
+    if problem.actions and CRITERIA[rule].minimises_cost:
+        return DESIGN_CHOICES
     return CRITERIA[rule].designer or problem.model.designer(rule)
 
 
@@ -249,11 +265,15 @@ def has_significance_test(rules: Iterable[str]) -> bool:
 
 def check_inputs(problem: Problem, rule: str) -> None:
     """Refuse a rule whose keys the problem lacks, and say how to add them."""
+    if (only := problem.model.only_rules) and rule not in only:
+        raise HyptoolError(f"the rule {rule} needs an h0 and an h1. With hypotheses, use {', '.join(only)}.")
     if lacking := CRITERIA[rule].lacks(problem):
         example = worded(
             "Add that to the spec, or set it like {}",
             argument("set", EXAMPLE_SETTINGS.get(lacking[0], "KEY=VALUE")),
         )
+        if only:
+            example = worded("Add that to the spec, by the names of the hypotheses.")
         fix = problem.model.how_to_get_h1 if "h1" in lacking else example
         raise HyptoolError(worded("the rule {} needs {}. {}", rule, " and ".join(lacking), fix))
 
@@ -281,6 +301,8 @@ def skipped_rules(problem: Problem) -> dict[str, list[str]]:
 
 
 def _usual_rules(problem: Problem) -> dict[str, Criterion]:
+    if only := problem.model.only_rules:
+        return {name: CRITERIA[name] for name in only}
     return {
         name: criterion
         for name, criterion in CRITERIA.items()

@@ -17,11 +17,12 @@ from hyptool.decision.row_costs import ActionCosts, RowCost, varying
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import Array, Exact, Random, Shape
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.probability.distribution import Distribution, Hypothesis
 from hyptool.probability.region import Region
 
 if TYPE_CHECKING:
+    from hyptool.probability.families.mvnormal import MvNormal
     from hyptool.probability.walks.step import Step
 
 Facts = list[tuple[str, str]]  # labels and sentences, for a report
@@ -64,9 +65,15 @@ class Model(ABC):
     samples: Exact  # independent observations for each decision
     columns: tuple[Column, ...]
     has_h1: bool  # whether the rules on L apply
+    hypothesis_names: tuple[str, ...] = ("h0", "h1")
+    only_rules: tuple[str, ...] = ()  # if the others have no meaning for this model
+    # As `module:function`, what finds the cheapest of several choices: a `Partition`, from a `Problem` and
+    # a `CostTable` (see choices/table.py).
+    choice_solver = "hyptool.decision.choices.two_hypotheses:solve"
     how_to_get_h1 = "Give h0 and h1 as distributions."
     hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
     laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
+    normals: Sequence["MvNormal"] = ()  # the hypotheses, if they are mvnormal
     discrete = False  # every column has a discrete law
     independent = True  # if not, a sample's observations share an unknown, and their log L do not add up
     clt = False  # significance tests treat the statistic as normal
@@ -106,6 +113,11 @@ class Model(ABC):
         """The statistic of likelihood-ratio rules."""
         return self.statistic
 
+    @property
+    def sufficient_statistic(self) -> Statistic | None:
+        """The one number on which every choice among hypotheses or actions rests, if there is one."""
+        return self.ratio_statistic
+
     def statistic_named(self, name: str) -> Statistic:
         """Return the statistic that a rule of this model names."""
         return self.statistic
@@ -117,6 +129,10 @@ class Model(ABC):
     @abstractmethod
     def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
         """Return log L of single observations: NaN where both hypotheses rule one out, None without an L."""
+
+    def log_likelihoods(self, observations: Mapping[str, Array]) -> Array:
+        """Return the log likelihoods of single observations, stacked by hypothesis, up to a common term."""
+        return log_likelihoods_from_ratio(as_floats(self.log_ratio(observations)))
 
     def log_ratio_step(self, hypothesis: int, truth: "Model | None" = None) -> "Step":
         """Return the law of one sample's log L under H0 (0) or H1 (1), as the step of a random walk.
@@ -166,6 +182,9 @@ class Model(ABC):
     @abstractmethod
     def roc(self) -> Curve:
         """Return P_detect against P_FA, over all thresholds."""
+
+    def check_has_h0(self) -> None:  # noqa: B027
+        """Refuse a test of the null hypothesis, if the model singles out none."""
 
     def check_has_roc(self) -> None:
         """Refuse the ROC curve of a model without an H1."""
@@ -233,6 +252,17 @@ class Model(ABC):
     def saved_data(self) -> dict[str, str | None]:
         """Return the `data` keys that a saved rule keeps. It never keeps the scores themselves."""
         return {}
+
+
+def log_likelihoods_from_ratio(llr: Array) -> Array:
+    """Return log likelihoods under H0 and H1, of which the larger is 0. Both are -inf where llr is NaN."""
+    logs = np.stack([np.minimum(-llr, 0), np.minimum(llr, 0)])
+    return np.where(np.isnan(logs), -np.inf, logs)
+
+
+class Actions(NamedTuple):
+    names: tuple[str, ...]
+    costs: tuple[tuple[Exact, ...], ...]  # costs[action][hypothesis]
 
 
 class Priors(NamedTuple):
@@ -312,6 +342,9 @@ class Problem:
     randomize: bool | None = None
     reject: Given | None = None
     rate: Exact | None = None  # decisions per second
+    rate_unit: str = "second"  # as the spec wrote the rate
+    hypothesis_priors: tuple[Exact, ...] | None = None  # for `hypotheses`, in place of `priors`
+    actions: Actions | None = None
     beta: Exact | None = None
     effect: Exact | None = None
     recall: Exact | None = None

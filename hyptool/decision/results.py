@@ -180,6 +180,15 @@ class SimulatedDesign:
 
 
 @dataclass(frozen=True)
+class SimulatedChoices:
+    """A rule with several choices. `errors` counts the trials under a hypothesis that made a choice."""
+
+    rule: str
+    method: str
+    confusion: dict[str, dict[str, Checked]]
+
+
+@dataclass(frozen=True)
 class Simulation:
     name: str | None
     trials: int  # under each hypothesis

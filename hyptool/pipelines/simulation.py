@@ -24,6 +24,7 @@ SIMULATORS = {
     "binary": "hyptool.pipelines.simulation:simulate_binary",
     "arms": "hyptool.pipelines.arm_simulation:simulate_arms",
     "chart": "hyptool.pipelines.chart_simulation:simulate_charts",
+    "choices": "hyptool.pipelines.choice_simulation:simulate_choices",
     "plan": "hyptool.pipelines.plan_simulation:simulate_plans",
 }
 

@@ -38,6 +38,11 @@ def open_monitor(
     if "arms" not in fields and (arm is not None or control is not None):
         raise HyptoolError(worded("`arm` and `control` need a spec with arms. See: hyptool example ab"))
     with located(source.name):
+        problem.model.check_has_h0()
+        if problem.actions:
+            raise HyptoolError(
+                "monitor decides between h0 and h1, not among actions. Use decide, or drop actions."
+            )
         chosen = _stream_rule(problem, required=bool(rule))
         if chosen and CRITERIA[chosen].is_chart:
             from hyptool.pipelines.chart_monitoring import ChartMonitor

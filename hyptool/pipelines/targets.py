@@ -50,9 +50,11 @@ def rule_for(problem: Problem, figure: str) -> str:
     if len(problem.rules) == 1:
         return problem.rules[0]
     if figure == "p_err":
-        rule = "map" if problem.priors else "ml"
-    elif figure == "expected_cost":
+        rule = "map" if problem.priors or problem.hypothesis_priors else "ml"
+    elif figure == "expected_cost" or (problem.actions and "." in figure):  # such as shares.alarm
         rule = "min-cost"
+    elif problem.model.only_rules:
+        rule = "map" if problem.hypothesis_priors else "ml"
     else:
         rule = "significance" if problem.tail else "neyman-pearson"
     return "given" if problem.reject and CRITERIA[rule].lacks(problem) else rule

@@ -13,6 +13,7 @@ from hyptool.report.terminal import Grid, assumption, facts, heading, line
 METHODS = {
     "exact": "exact",
     "numerical": "computed numerically",
+    "simulated": "simulated, with a fixed seed",
     "bound": "worst cases over all laws with these moments (Chebyshev, Cantelli)",
     "clt": "approximate: the statistic is treated as normal (central limit theorem)",
     "empirical": "in-sample: counted on the file",

@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
 from hyptool.errors import HyptoolError, worded
 
@@ -50,6 +51,14 @@ SECTIONS = {
         "hyptool.report.charts:explain_charts",
         "hyptool.report.plots.charts:plot_charts",
     ),
+    "choices": Sections(
+        "hyptool.report.choices:render_choices",
+        "hyptool.report.choice_derivation:explain_choices",
+        "hyptool.report.plots.choices:plot_choices",
+        "hyptool.report.choices:choice_row",
+        size_cells="hyptool.report.choices:size_cells",
+        size_row="hyptool.report.choices:size_row",
+    ),
     "plan": Sections(
         "hyptool.report.plans:render_plans",
         "hyptool.report.plans:explain_plans",
@@ -82,6 +91,9 @@ def render_designs(result: Designs[Any], explain: bool = False) -> Iterator["Ren
 
 
 def plot_designs(result: Designs[Any], path: Path) -> None:
+    if result.problem.actions and not result.problem.rules:  # its actions are what the spec is about
+        on_actions = tuple(each for each in result if CRITERIA[each.rule].minimises_cost)
+        result = replace(result, designs=on_actions or result.designs)
     (sections, part), *others = _by_kind(result)
     if others:
         rules = f"{part.designs[0].rule} and {others[0][1].designs[0].rule}"

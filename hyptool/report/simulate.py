@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from hyptool.decision.results import Checked, Simulation
+from hyptool.decision.results import Checked, SimulatedChoices, Simulation
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
 from hyptool.report.serial import flattened
@@ -12,18 +12,15 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 FEW_ERRORS = 10
+MOST_ENTRIES = 36  # of a confusion matrix, in the report
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "run_length": "Run length", "delay": "Delay"}
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:
     from hyptool.report.terminal import Grid, assumed_facts, assumption, heading
 
-    checks = [
-        (design, name, check)
-        for design in result.designs
-        for name, check in vars(design).items()
-        if isinstance(check, Checked)
-    ]
+    checks = [(design, name, check) for design in result.designs for name, check in _checks(design).items()]
+    matrices = [design for design in result.designs if isinstance(design, SimulatedChoices)]
     has_means = any(check.errors is None for *_, check in checks)
     cells = [
         [
@@ -44,7 +41,14 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
     )
     yield ""
     yield Grid(
-        ["Rule", "Figure" if has_means else "Error", "Design", "Simulated", f"{level} interval", "Inside"],
+        [
+            "Rule",
+            "Figure" if has_means or matrices else "Error",
+            "Design",
+            "Simulated",
+            f"{level} interval",
+            "Inside",
+        ],
         cells,
         2,
     )
@@ -56,8 +60,34 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
         yield assumption("The intervals are Clopper-Pearson. All rules see the same raw observations.")
     if any(0 < check.exact * result.trials < FEW_ERRORS for *_, check in checks if check.errors is not None):
         yield assumption(f"Where under {FEW_ERRORS} errors are expected, a simulation can show little.")
+    for design in matrices:
+        entries = [check for row in design.confusion.values() for check in row.values()]
+        if len(entries) > MOST_ENTRIES:
+            by_chance = format_number(len(entries) * (1 - result.level), 2)
+            outside = sum(not check.agrees for check in entries)
+            yield assumption(
+                f"Of the {len(entries):,} entries for {design.rule}, {outside:,} are outside their "
+                f"intervals, where chance allows for about {by_chance}. Those come "
+                "first, and then the largest. JSON and CSV have them all."
+            )
+    if any(design.method == "simulated" for design in matrices):
+        yield assumption("Where the design is itself simulated, it is enough that the two intervals overlap.")
     if any(design.method == "clt" for design in result.designs):
         yield assumption("The design treats the statistic as normal; the simulation shows its true errors.")
+
+
+def _checks(design: Any) -> dict[str, Checked]:
+    """Return the checks to show, by name."""
+    if not isinstance(design, SimulatedChoices):
+        return {name: check for name, check in vars(design).items() if isinstance(check, Checked)}
+    entries = [
+        (f"{choice} | {truth}", check)
+        for truth, row in design.confusion.items()
+        for choice, check in row.items()
+    ]
+    if len(entries) > MOST_ENTRIES:
+        entries.sort(key=lambda entry: (entry[1].agrees, -entry[1].exact))
+    return dict(entries[:MOST_ENTRIES])
 
 
 def rows(result: Simulation) -> list[dict[str, Any]]:

@@ -98,6 +98,10 @@ class Grid:
             table.add_row(*map(Text, row))
         yield table
 
+    def fits(self, width: int) -> bool:
+        """Tell whether it is shown as a table in a terminal of this width."""
+        return self._widths(width) is not None
+
     def _cells(self, row: Sequence[str]) -> list[tuple[str, str]]:
         return [(" ".join(name.split()), cell) for name, cell in zip(self.header, row, strict=True) if cell]
 

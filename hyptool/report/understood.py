@@ -1,13 +1,16 @@
 """The problem as understood, and every convention behind its numbers, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, has_significance_test
-from hyptool.decision.problem import NamedValue, Problem, Tail
+from hyptool.decision.problem import Actions, NamedValue, Problem, Tail
 from hyptool.decision.row_costs import cost_text
+from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
+MOST_LISTED = 12  # priors, actions, or costs of one action
 TAILS = {
     Tail.LEFT: "left: low values are extreme",
     Tail.RIGHT: "right: high values are extreme",
@@ -29,11 +32,15 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         facts.append(
             ("Priors", f"P(H0) = {format_number(priors.h0, 12)}, P(H1) = {format_number(priors.h1, 12)}")
         )
+    elif problem.hypothesis_priors:
+        facts.append(("Priors", _by_hypothesis(problem, problem.hypothesis_priors)))
     elif any("p_err" in design.figures() for design in designs):
         figures = "P_ERR and the cost assume" if problem.costs else "P_ERR assumes"
         facts.append(("Priors", f"none given, so {figures} equal priors"))
     if costs := problem.costs or problem.row_costs:
         facts.append(("Costs", f"false alarm {cost_text(costs.false_alarm)}, miss {cost_text(costs.miss)}"))
+    if problem.actions:
+        facts.append(("Costs", _action_costs(problem, problem.actions)))
     if problem.rate is not None:
         facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
     if problem.alpha is not None:
@@ -51,6 +58,30 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         readers = [name for name, criterion in CRITERIA.items() if unused[0] in criterion.stream_keys]
         facts.append(("Not used", f"{', '.join(unused)}: {unused[0]} is for the rule {' or '.join(readers)}"))
     return facts
+
+
+def _by_hypothesis(problem: Problem, numbers: Sequence[Exact]) -> str:
+    """Return the numbers that are not 0, each after the name of its hypothesis."""
+    named = zip(problem.model.hypothesis_names, numbers, strict=True)
+    return ", ".join(_abridged([(name, number) for name, number in named if number], _named_number))
+
+
+def _named_number(name: str, number: Exact) -> str:
+    return f"{name} {format_number(number, 12)}"
+
+
+def _action_costs(problem: Problem, actions: Actions) -> str:
+    def described(name: str, costs: Sequence[Exact]) -> str:
+        return f"{name}: {_by_hypothesis(problem, costs) or 'nothing'}"
+
+    return "\n".join(
+        [*_abridged(list(zip(*actions, strict=True)), described), "and 0 wherever none is given"]
+    )
+
+
+def _abridged(pairs: Sequence[tuple[str, Any]], text_of: Callable[[str, Any], str]) -> list[str]:
+    texts = [text_of(*pair) for pair in pairs[:MOST_LISTED]]
+    return [*texts, f"and {len(pairs) - MOST_LISTED} more"] if len(pairs) > MOST_LISTED else texts
 
 
 def _definition(named: NamedValue) -> str:

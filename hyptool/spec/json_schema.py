@@ -7,6 +7,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Costs, Priors, Tail
 from hyptool.probability import family as registry
 from hyptool.probability.family import Parameter, family, family_names
+from hyptool.spec.choices import MOST_CHOICES
 from hyptool.spec.keys import KEYS
 from hyptool.spec.stages import STAGE_KEYS
 from hyptool.tables.read.options import DECIMAL_MARKS
@@ -58,6 +59,7 @@ def _family(name: str) -> Schema:
 def spec_schema() -> Schema:
     """Return the schema of a whole spec."""
     rule = {"enum": list(CRITERIA)}
+    choices = {"type": "object", "minProperties": 2, "maxProperties": MOST_CHOICES}
     shapes = {
         "name": SCALAR,
         "let": {"type": "object", "additionalProperties": NUMBER},
@@ -65,13 +67,16 @@ def spec_schema() -> Schema:
         "h0": LAW,
         "h1": LAW,
         "features": {"type": "object", "additionalProperties": _object({"h0": LAW, "h1": LAW}, ("h0", "h1"))},
+        "hypotheses": choices | {"additionalProperties": LAW},
+        "actions": choices
+        | {"additionalProperties": {"type": ["object", "null"], "additionalProperties": NUMBER}},
         "data": _object(
             dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
             | {"decimal": {"enum": list(DECIMAL_MARKS)}, "probability": {"type": "boolean"}}
         ),
         "arms": _object(dict.fromkeys(ARMS, LAW), ARMS),
         "test": {"enum": list(TEST_NAMES)},
-        "priors": _object(dict.fromkeys(Priors._fields, NUMBER)),
+        "priors": {"type": "object", "additionalProperties": NUMBER},
         "costs": _object(dict.fromkeys(Costs._fields, NUMBER), Costs._fields),
         "alpha": {"type": ["number", "string"]},
         "tail": {"enum": [tail.value for tail in Tail]},
@@ -89,7 +94,9 @@ def spec_schema() -> Schema:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "hyptool spec",
         **_object({key: {"description": meaning} | shapes.get(key, NUMBER) for key, meaning in KEYS.items()}),
-        "anyOf": [{"required": [key]} for key in ("h0", "features", "data", "arms")],
+        "anyOf": [{"required": [key]} for key in ("h0", "features", "hypotheses", "data", "arms")],
+        "if": {"required": ["hypotheses"]},
+        "else": {"properties": {"priors": _object(dict.fromkeys(Priors._fields, NUMBER))}},
         "$defs": {
             "number": {"type": ["number", "string"], "pattern": r"^[^=<>:;\[\]{}]+$"},
             "distribution": {"anyOf": [shorthand, *map(_family, family_names()), scipy_law]},

@@ -23,6 +23,7 @@ from hyptool.numerics.numbers import SECONDS, format_number, parse_level
 from hyptool.probability.distribution import Hypothesis
 from hyptool.probability.family import MOST_TRIALS, POSITIVE, Domain
 from hyptool.probability.shares import MOST_ROUNDING, normalised
+from hyptool.spec.choices import read_actions
 from hyptool.spec.costs import read_costs
 from hyptool.spec.keys import KEYS
 from hyptool.spec.laws import read_law
@@ -106,6 +107,10 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
 
         check_suits_arms(fields, rules)
     check_suits_streams(fields, rules)
+    if "hypotheses" in fields:
+        from hyptool.spec.hypotheses import check_suits_hypotheses
+
+        check_suits_hypotheses(fields)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     costs = read_costs(fields["costs"]) if "costs" in fields else None
     model = model or _model(fields, source, tail, costs.by_action if costs else ())
@@ -118,11 +123,20 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         from hyptool.spec.regions import read_region
 
         reject = read_region(fields["reject"], model)
+    priors, hypothesis_priors = model.default_priors, None
+    if "priors" in fields and "hypotheses" in fields:
+        from hyptool.spec.hypotheses import read_hypothesis_priors
+
+        hypothesis_priors = read_hypothesis_priors(fields["priors"], model.hypothesis_names)
+    elif "priors" in fields:
+        priors = _priors(fields["priors"])
     problem = Problem(
         model,
         source.name,
         name=fields["name"].text() if "name" in fields else None,
-        priors=_priors(fields["priors"]) if "priors" in fields else model.default_priors,
+        priors=priors,
+        hypothesis_priors=hypothesis_priors,
+        actions=read_actions(fields, model.hypothesis_names) if "actions" in fields else None,
         costs=None if costs and costs.varying else costs,
         row_costs=costs if costs and costs.varying else None,
         alpha=_share(fields["alpha"], rate) if "alpha" in fields else None,
@@ -131,6 +145,7 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         randomize=fields["randomize"].yes() if "randomize" in fields else None,
         reject=reject,
         rate=rate,
+        rate_unit=_time_unit(fields["rate"]) if "rate" in fields else "second",
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
         recall=level(fields["recall"]) if "recall" in fields else None,
@@ -163,6 +178,10 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None, co
         confidence = level(fields["confidence"]) if "confidence" in fields else Fraction(95, 100)
         return read_data(fields, source.folder, tail or Tail.RIGHT, confidence, costs, source.kept)
     samples = fields["samples"].within(_SAMPLES) if "samples" in fields else Fraction(1)
+    if "hypotheses" in fields:
+        from hyptool.spec.hypotheses import read_hypotheses
+
+        return read_hypotheses(fields["hypotheses"], samples)
     clt = "approximation" in fields and fields["approximation"].word(("clt", "none")) == "clt"
     if "features" in fields:
         from hyptool.spec.joint import read_features
@@ -198,9 +217,16 @@ def _per_second(node: Node) -> Exact | None:
         return None
     if len(match[3]) > 1 and match[3] in node.names:
         node.fail(f"{match[3]} is both a unit and a name of let. Choose another name.")
-    unit = match[4].lower()
     count, periods = (node._replace(value=text or "1").within(POSITIVE) for text in match.groups()[:2])
-    return count / periods / SECONDS[_SHORT_UNITS.get(unit, unit)]
+    return count / periods / SECONDS[_time_unit(node)]
+
+
+def _time_unit(node: Node) -> str:
+    """Return the unit in which a frequency is written, as a key of `SECONDS`."""
+    match = _FREQUENCY.fullmatch(_HERTZ.sub("/s", node.value))
+    assert match
+    unit = match[4].lower()
+    return _SHORT_UNITS.get(unit, unit)
 
 
 def _rate(node: Node) -> Exact:

@@ -45,6 +45,7 @@ def decide(
     """Apply a rule to each row of a table.
 
     Adds decision, and llr and posterior_h1 where the spec defines them, row by row on a live pipe.
+    With hypotheses or actions, it adds decision and a posterior_NAME for each hypothesis.
     """
     if file is not None and input is not None:
         raise HyptoolError(f"found both the file {quoted(file)} and --input. Drop one.")

@@ -14,6 +14,7 @@ EXAMPLES = """\b
 Examples:
   hyptool sample smoke.yaml --h0 95 --h1 5 -o trial.csv
   hyptool sample smoke.yaml --h1 9 | hyptool decide smoke.yaml --rule map
+  hyptool sample sensor.yaml --count 10 --count clear=80
   hyptool sample ab.yaml | hyptool compare --arm arm --column x
   hyptool sample genes.yaml --h0 19000 --h1 1000 \\
       | hyptool pvalue --spec genes.yaml | hyptool bh --truth truth
@@ -25,6 +26,12 @@ def sample(
     spec: Spec,
     h0: Annotated[str, typer.Option("--h0", metavar="N", help="Rows under H0, written first.")] = "0",
     h1: Annotated[str, typer.Option("--h1", metavar="M", help="Rows under H1.")] = "0",
+    count: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--count", metavar="[NAME=]N", help="Rows under every hypothesis, or under one. Repeatable."
+        ),
+    ] = None,
     settings: Set = None,
     seed: Annotated[str, typer.Option("--seed", metavar="N", help="For the draws.")] = "0",
     format: Format = None,
@@ -38,18 +45,20 @@ def sample(
     import numpy as np
 
     from hyptool.numerics.exact import Array
-    from hyptool.pipelines.sampling import TRUTHS, Sampler, truth_name
+    from hyptool.pipelines.sampling import Sampler, truth_name
     from hyptool.progress import progress
     from hyptool.spec.reader import load
     from hyptool.tables.bytes.digits import MOST_DIGITS
     from hyptool.tables.write.columns import Column, Numbers, Words
     from hyptool.tables.write.writer import write_table
 
-    sampler = Sampler(load(spec, settings or ()), h0, h1, seed)
+    sampler = Sampler(load(spec, settings or ()), h0, h1, seed, count or ())
 
     def columns(hypothesis: int, values: dict[str, Array]) -> dict[str, Column]:
         advance(rows := len(next(iter(values.values()))))
-        block: dict[str, Column] = {truth_name(list(values)): Words(np.full(rows, hypothesis), TRUTHS)}
+        block: dict[str, Column] = {
+            truth_name(list(values)): Words(np.full(rows, hypothesis), sampler.truths)
+        }
         for name, x in values.items():
             labels = sampler.labels.get(name)
             block[name] = Words(x.astype(np.intp), labels) if labels else numbers(x)

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyptool.decision.criteria import CRITERIA, chosen_rules
+from hyptool.decision.criteria import CRITERIA, DESIGN_CHOICES, chosen_rules, designer_of
 from hyptool.decision.detector import Detector
 from hyptool.decision.problem import Problem
 from hyptool.decision.totals import Totals
@@ -17,6 +18,9 @@ from hyptool.pipelines.evaluate.own_costs import OwnCostsEvaluator, decides_on_o
 from hyptool.pipelines.observations import IMPOSSIBLE
 from hyptool.report.row_facts import decision_facts
 from hyptool.spec.reader import ParsedSpec, read_problem
+
+if TYPE_CHECKING:
+    from hyptool.pipelines.evaluate.choices import ChoiceEvaluator
 
 
 class DecisionEvaluator(RowEvaluator):
@@ -103,11 +107,15 @@ class DecisionEvaluator(RowEvaluator):
 
 def decision_evaluator(
     source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None
-) -> DecisionEvaluator | OwnCostsEvaluator:
+) -> "DecisionEvaluator | OwnCostsEvaluator | ChoiceEvaluator":
     """Return the evaluator that suits the spec's rule."""
     problem = read_problem(source)
     with located(source.name):
         rule, *others = chosen_rules(problem)
     if not others and decides_on_own_costs(problem, rule):
         return OwnCostsEvaluator(source, rows, grouped)
+    if not others and designer_of(problem, rule) is DESIGN_CHOICES:
+        from hyptool.pipelines.evaluate.choices import ChoiceEvaluator
+
+        return ChoiceEvaluator(source, rows, grouped, rule)
     return DecisionEvaluator(source, rows, grouped, seed)

@@ -44,6 +44,7 @@ class RowEvaluator(ABC):
     """`rows` says what a row is: `raw`, one observation of a sample, or a value of the `statistic`."""
 
     verdict: str | None  # what the rejected are called
+    decisions: Sequence[str] = ("h0", "h1")  # what each verdict is called
     extra: ExtraColumns = NO_EXTRA
 
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:

@@ -37,6 +37,8 @@ def spec_of_null(null: Any, spec: Spec | None, settings: Settings, **options: An
 class PValueEvaluator(RowEvaluator):
     def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, digits: int) -> None:
         super().__init__(source, rows, grouped)
+        with located(source.name):
+            self.model.check_has_h0()
         self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
         if self.problem.tail is None:
             raise HyptoolError(

@@ -18,6 +18,7 @@ from hyptool.report.notation import figure as rounded
 from hyptool.report.notation import region_lines
 from hyptool.report.plots import shapes
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+from hyptool.report.plots.plane import has_plane, shade_plane
 from hyptool.report.plots.shapes import Shape
 from hyptool.report.plots.ticks import label_of, log_axis, whole_ticks
 
@@ -37,6 +38,9 @@ def plot_design(result: Designs[Design], path: Path) -> None:
     problem, designs = result.problem, result.designs
     if any(design.statistic == SAVING for design in designs):
         raise HyptoolError(worded("`plot` cannot draw min-cost here, as each row has its own cut. Use roc."))
+    if has_plane(problem.model):
+        _plot_with_planes(result, path)
+        return
     columns = 1 if len(designs) == 1 else 2
     rows = -(-len(designs) // columns)
     with figure(path, *((7.5, 4.4) if columns == 1 else (10, 0.8 + 2.7 * rows))) as canvas:
@@ -59,6 +63,31 @@ def plot_design(result: Designs[Design], path: Path) -> None:
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         canvas.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+        if result.name:
+            canvas.suptitle(label_of(result.name))
+
+
+def _plot_with_planes(result: Designs[Design], path: Path) -> None:
+    """Draw a row for each rule on two mvnormal columns: its region in the plane, and the laws of llr."""
+    problem, designs = result.problem, result.designs
+    model, shape = problem.model, _shape(problem, list(designs))
+    with figure(path, 10, 0.8 + 3.6 * len(designs)) as canvas:
+        for design, (plane, axes) in zip(
+            designs, canvas.subplots(len(designs), 2, squeeze=False), strict=True
+        ):
+
+            def alarms(points: dict[str, Array], design: Design = design) -> Array:
+                return design.decider.rejects(int(model.samples) * as_floats(model.log_ratio(points))).astype(
+                    int
+                )
+
+            shade_plane(plane, model, alarms, ("white", REGION_COLOUR))
+            plane.set_title("The region of alarm, and 95% ellipses", fontsize="medium")
+            _laws(axes, problem, design, shape)
+            _region(axes, design, shape)
+            axes.set_title(_title(design), fontsize="medium")
+        handles, labels = canvas.axes[1].get_legend_handles_labels()
+        canvas.legend(handles, labels, loc="outside lower center", ncols=len(labels))
         if result.name:
             canvas.suptitle(label_of(result.name))
 

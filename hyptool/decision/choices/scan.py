@@ -1,0 +1,137 @@
+"""The cheapest choice on a line, for tables of outcomes and for problems too large to solve pair by pair.
+
+1. Find the cheapest choice on the binary solver's grid, which covers the body and the tails of every law.
+2. Subdivide each cell whose ends differ, until they are neighbouring doubles or outcomes. A choice that is
+   cheapest only in a narrow band between two others turns up on the way.
+3. Subdivide also where the lead over the second cheapest dips towards 0, as that choice may win in between.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hyptool.decision.choices.cheapest import Cheapest, Verdicts
+from hyptool.decision.choices.stretches import Stretch, Stretches
+from hyptool.decision.choices.table import NO_CHOICE, CostTable
+from hyptool.decision.univariate.fixed_threshold import SHORT_DIGITS
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_errors
+from hyptool.numerics.roots import midpoint
+from hyptool.probability.distribution import Distribution
+from hyptool.probability.outcomes import Outcomes
+from hyptool.probability.region import Interval
+
+SHARES_OF_CELL = np.arange(1, 4)[:, None] / 4  # where a cell is subdivided
+DEEP_DIP = 0.1  # a lead may reach 0 nearby if it rises by this share of itself at a neighbouring point
+LEAST_RISE = 1e-11  # a smaller rise may be rounding error
+LOG_FAR_TAIL = -20.0  # this far out in every law, a tie is taken to come from rounding
+VALUES_AT_ONCE = 1 << 20  # log densities, which bounds the memory
+MOST_POINTS = 2_000_000  # bounds the time where rounding makes two choices alternate without end
+STEPS_FROM_BOUNDARY = 4.0 ** np.arange(26)[:, None]  # in doubles, to find how far a tie reaches
+
+
+@ignore_float_errors
+def scanned_stretches(laws: Sequence[Distribution], table: CostTable) -> Stretches:
+    """Return the stretches of each choice."""
+    scan = _Scan(laws, table)
+    x, choice = scan.refined_points()
+    changes = np.flatnonzero(choice[:-1] != choice[1:])
+    left, right = x[changes], x[changes + 1]
+    # A boundary belongs to the choice that wins a tie, which is the earlier one.
+    in_left = (choice[changes] < choice[changes + 1]) | scan.outcomes.discrete
+    boundaries = np.where(in_left, left, right)
+    errors = np.zeros(len(changes))
+    if len(changes) and not scan.outcomes.discrete:
+        errors = scan.reach_of_ties(boundaries)
+        boundaries = scan.shortened(boundaries, errors)
+    stretches = []
+    low, low_closed = -np.inf, False
+    for high, high_closed, chosen, error in zip(boundaries, in_left, choice[changes], errors, strict=True):
+        stretches.append(Stretch(Interval.between(low, high, low_closed, high_closed), int(chosen), error))
+        low, low_closed = high, not high_closed
+    stretches.append(Stretch(Interval.between(low, np.inf, low_closed, False), int(choice[-1])))
+    return Stretches([each._replace(choice=max(each.choice, 0)) for each in stretches])
+
+
+class _Scan:
+    def __init__(self, laws: Sequence[Distribution], table: CostTable) -> None:
+        self.laws = laws
+        self.outcomes = Outcomes(laws)
+        self.cheapest = Cheapest(table)
+
+    def _judged(self, x: Array) -> tuple[Verdicts, Array]:
+        """Return the verdicts at x, and by how much each choice leads the second cheapest."""
+        parts = []
+        for block in np.array_split(x, 1 + len(x) * len(self.laws) // VALUES_AT_ONCE):
+            logs = np.stack([law.log_density(block) for law in self.laws])
+            logs = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
+            regrets = np.partition(self.cheapest.scaled_regrets(logs), 1, axis=0)
+            parts.append((*self.cheapest(logs), regrets[1] - regrets[0]))
+        choice, tied, lead = map(np.concatenate, zip(*parts, strict=True))
+        return Verdicts(choice, tied), lead
+
+    def _grid(self) -> tuple[Array, Array, Array]:
+        """Return the first points, with their choices and leads."""
+        breaks = self.outcomes.breaks()
+        beside_breaks = breaks if self.outcomes.discrete else np.nextafter(breaks, [-np.inf, np.inf])
+        x = distinct(self.outcomes.floor(distinct(self.outcomes.fine_grid(), breaks, beside_breaks)))
+        x = x[np.abs(x) < np.finfo(float).max]
+        (choice, tied), lead = self._judged(x)
+        # Far out, the log densities can agree to the last digit, or underflow, and so tell nothing.
+        unknown = (tied | (choice == NO_CHOICE)) & ~np.isin(x, self.outcomes.atoms)
+        for law in self.laws:
+            if unknown.any():
+                unknown[unknown] = ~(law.log_smaller_tail(x[unknown]) > LOG_FAR_TAIL)
+        return x[~unknown], choice[~unknown], lead[~unknown]
+
+    def refined_points(self) -> tuple[Array, Array]:
+        """Return sorted points and their choices. The choice changes only between neighbouring values."""
+        x, choice, lead = self._grid()
+        while len(new := self._inside(x, (choice[:-1] != choice[1:]) | _beside_dip(lead))):
+            if len(x) > MOST_POINTS:
+                raise HyptoolError("two choices cost the same to 16 digits over a whole range. Drop one.")
+            verdicts, new_lead = self._judged(new)
+            places = np.searchsorted(x, new)
+            x, lead = np.insert(x, places, new), np.insert(lead, places, new_lead)
+            choice = np.insert(choice, places, verdicts.choice)
+        return x, choice
+
+    def _inside(self, x: Array, cells: Array) -> Array:
+        """Return new points strictly inside the marked cells. Halving by rank bounds the number of rounds."""
+        low, high = x[:-1][cells], x[1:][cells]
+        points = np.vstack(
+            [low + SHARES_OF_CELL * (high - low), midpoint(low, high, plain_around_zero=False)]
+        )
+        points = self.outcomes.floor(points)
+        return distinct(points[(points > low) & (points < high)])
+
+    def reach_of_ties(self, boundaries: Array) -> Array:
+        """Return how far from each boundary its two choices stay within rounding error of each other."""
+        spread = min(part.spread.item() for part in self.outcomes.parts)
+        steps = STEPS_FROM_BOUNDARY * np.spacing(np.maximum(np.abs(boundaries), spread))
+        x = np.stack([boundaries - steps, boundaries + steps])
+        verdicts, _ = self._judged(x.ravel())
+        is_clear = ~verdicts.tied.reshape(x.shape).any(axis=0)
+        # Where a density jumps, the boundary is exact even if the choices tie on one side of it.
+        on_break = np.isin(boundaries, np.nextafter(self.outcomes.breaks(), [-np.inf, np.inf]))
+        on_break |= np.isin(boundaries, self.outcomes.breaks())
+        reach = np.where(is_clear, steps, steps[-1]).min(axis=0)
+        return as_floats(np.where(on_break, steps[0], 2 * reach))
+
+    def shortened(self, boundaries: Array, errors: Array) -> Array:
+        """Return the boundaries as short decimals within their errors: 4 for 4.000000000000002."""
+        short = as_floats([float(f"{x:.{SHORT_DIGITS}g}") for x in boundaries.tolist()])
+        short = np.where(np.abs(boundaries) <= errors, 0.0, short)
+        return as_floats(
+            np.maximum.accumulate(np.where(np.abs(short - boundaries) <= errors, short, boundaries))
+        )
+
+
+def _beside_dip(lead: Array) -> Array:
+    """Tell for each cell whether one of its ends is a deep local minimum of the lead."""
+    before, here, after = lead[:-2], lead[1:-1], lead[2:]
+    rise = np.maximum(before, after) - here
+    is_dip = np.zeros(len(lead), bool)
+    is_dip[1:-1] = (here < before) & (here <= after) & (rise > DEEP_DIP * here) & (rise > LEAST_RISE)
+    is_dip &= lead > 0
+    return np.asarray(is_dip[:-1] | is_dip[1:])

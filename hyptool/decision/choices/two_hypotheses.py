@@ -1,0 +1,84 @@
+"""The cheapest action under two hypotheses. Each action's expected cost is a line in L = f1/f0.
+
+The lowest of those lines changes at a few exact values of L, so the actions take bands of log L.
+"""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from hyptool.decision.choices.line import line_partition
+from hyptool.decision.choices.table import CostTable, Partition
+from hyptool.decision.problem import Model, Problem
+from hyptool.numerics.exact import LARGEST, as_floats
+from hyptool.numerics.numbers import exact_log
+from hyptool.probability.region import Interval, Region
+
+
+def solve(problem: Problem, table: CostTable) -> Partition:
+    return partition_of_two(problem.model, table)
+
+
+def partition_of_two(model: Model, table: CostTable) -> Partition:
+    """Return the regions on the model's sufficient statistic if its laws have formulas, or else on llr."""
+    statistic = model.ratio_statistic
+    if statistic.has_closed_form:
+        return line_partition(statistic.laws, table, statistic.name)
+    regions = llr_regions(table)
+    logs = np.full((2, len(regions)), -np.inf)
+    error, tie, method = 0.0, 0.0, "exact"
+    for choice, region in enumerate(regions):
+        if region:
+            solution = model.given_rule("llr", region)
+            logs[:, choice] = solution.rates.log_fa.item(), as_floats(solution.rates.log_power).item()
+            error = max(error, solution.relative_error.item())
+            tie = max(tie, solution.rule().tie)
+            method = method if solution.method == "exact" else solution.method
+    return Partition(logs, error, method, "llr", regions, scale=0.0 if model.discrete else 1.0, tie=tie)
+
+
+class _Line(NamedTuple):
+    """A choice's expected cost is proportional to intercept + slope * L."""
+
+    intercept: Fraction
+    slope: Fraction
+    choice: int
+
+    def at(self, ratio: Fraction) -> tuple[Fraction, int]:
+        """Return what ranks the choices at this L: the cost, and then the order in which they are listed."""
+        return self.intercept + self.slope * ratio, self.choice
+
+
+def llr_regions(table: CostTable) -> tuple[Region, ...]:
+    """Return the band of log L in which each choice is the cheapest, walking up from L = 0."""
+    for_h0, for_h1 = table.weights
+    lines = [_Line(for_h0 * h0, for_h1 * h1, choice) for choice, (h0, h1) in enumerate(table.costs)]
+    # A stretch is a choice, the log L at which it ends, and whether that end belongs to it.
+    stretches: list[tuple[int, float, bool]] = []
+    current = min(lines)
+    at_zero = min(lines, key=lambda line: line.at(Fraction(0)))
+    if at_zero != current:  # an llr of -inf is a tie, which an earlier choice wins
+        stretches.append((at_zero.choice, -LARGEST, False))
+    while flatter := [line for line in lines if line.slope < current.slope]:
+        ratio, following = min(
+            (((line.intercept - current.intercept) / (current.slope - line.slope), line) for line in flatter),
+            key=lambda crossing: (crossing[0], crossing[1].slope, crossing[1].choice),
+        )
+        on_boundary = min(lines, key=lambda line: line.at(ratio))
+        stretches.append((current.choice, exact_log(ratio), on_boundary == current))
+        if on_boundary not in (current, following):
+            stretches.append((on_boundary.choice, exact_log(ratio), True))
+        current = following
+    at_infinity = min(lines, key=lambda line: (line.slope, line.choice))
+    if at_infinity != current:
+        stretches.append((current.choice, LARGEST, True))
+    stretches.append((at_infinity.choice, math.inf, False))
+
+    regions: list[Region] = [() for _ in lines]
+    low, low_closed = -math.inf, False
+    for choice, high, high_closed in stretches:
+        regions[choice] += (Interval.between(low, high, low_closed, high_closed),)
+        low, low_closed = high, not high_closed
+    return tuple(regions)
