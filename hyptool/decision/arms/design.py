@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
@@ -35,6 +35,9 @@ class ArmsDesign(BaseDesign):
     method: str  # exact, or clt if the arms are only treated as normal
     relative_error: float  # of the computation, apart from that approximation
     level: Level = field(repr=False)
+
+    def saved_keys(self) -> dict[str, Any]:
+        return {"test": self.test, "tail": self.tail}
 
     def held(self, problem: Problem) -> "ArmsDesign":
         model = replace(arms_of(problem), test=self.test)
