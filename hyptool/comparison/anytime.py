@@ -24,7 +24,7 @@ ONE_TAIL_ROUNDS = 30  # of the fixed-point iteration for the critical value; eac
 
 
 @ignore_float_errors
-def anytime(control: Moments, treatment: Moments, level: Level, planned: float) -> Inference:
+def anytime(control: Moments, treatment: Moments, level: Level, planned: Array | float) -> Inference:
     """Returns the test, tuned for `planned` values in both arms together."""
     mixture = TMixture(control, treatment, planned)
     critical = mixture.critical_value(level)
@@ -56,7 +56,7 @@ class TMixture:
     """The averaged likelihood ratio of each comparison."""
 
     @ignore_float_errors
-    def __init__(self, control: Moments, treatment: Moments, planned: float) -> None:
+    def __init__(self, control: Moments, treatment: Moments, planned: Array | float) -> None:
         large_enough = np.minimum(control.count, treatment.count) >= FEWEST
         self.testable: Array = large_enough & arms_have_spread(control, treatment)
         self.difference: Difference = welch_difference(control, treatment, guarded=self.testable)

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hyptool.comparison.anytime import anytime
 from hyptool.comparison.results import Comparisons, Estimates
 from hyptool.decision.arms.design import level_of
 from hyptool.decision.arms.model import arms_of
@@ -77,7 +76,7 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
     ) -> None:
         super().__init__(problem, where)
         with located(problem.source):
-            self.rule = AnytimeRule(level_of(problem), sum(arms_of(problem).sizes))
+            self.rule = AnytimeRule(level_of(problem), arms_of(problem).sizes)
         if arm is None:
             raise HyptoolError(worded("name the column with each row's arm, as in `arm='variant'`."))
         self.request = replace(Request.of(arm=arm, control=control, where=where), level=self.rule.level)
@@ -160,7 +159,7 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
 
     def _comparison(self) -> dict[str, Any]:
         rule, arms = self.rule, self.rule.moments()
-        inference = anytime(*arms, rule.level, rule.planned)
+        inference = rule.inference(*arms)
         return Comparisons.of(self.column, "", "", Estimates.of(*arms), inference).first()
 
     def result(self, traces: Sequence[ArmsTrace] = ()) -> ArmsMonitoring:

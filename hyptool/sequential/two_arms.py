@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from hyptool.comparison.anytime import TMixture, anytime
-from hyptool.comparison.inference import Level
+from hyptool.comparison.inference import Inference, Level
 from hyptool.comparison.moments import Moments
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import Probability
 from hyptool.sequential.stream_rule import DECISIONS, Stop, StreamRule
+
+LEAST_BALANCE = 0.5  # of the planned product of the arms' shares. Random assignment stays above it
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,10 @@ class RunningArm:
 class AnytimeRule(StreamRule):
     """A step is a pair: whether the row is the treatment's, and its value. The state is the least log p."""
 
-    def __init__(self, level: Level, planned: int) -> None:
+    def __init__(self, level: Level, sizes: tuple[int, int]) -> None:
         super().__init__()
-        self.level, self.planned = level, planned
+        self.level, self.planned = level, sum(sizes)
+        self._planned_balance = sizes[0] * sizes[1] / self.planned**2
         self.control, self.treatment = RunningArm(), RunningArm()
 
     def swap_arms(self) -> None:
@@ -114,8 +117,21 @@ class AnytimeRule(StreamRule):
         is_treated, values = steps[:, 0] == 1, steps[:, 1]
         self.control.add(values, ~is_treated)
         self.treatment.add(values, is_treated)
-        log_pvalues = TMixture(*self.moments(slice(None)), self.planned).log_pvalue(self.level.tail)
+        arms = self.moments(slice(None))
+        log_pvalues = TMixture(*arms, self._tuned_for(*arms)).log_pvalue(self.level.tail)
         return np.asarray(np.minimum.accumulate(np.fmin(log_pvalues, self.state)))
+
+    @ignore_float_errors
+    def _tuned_for(self, control: Moments, treatment: Moments) -> Array:
+        """Return the planned rows, or more while the arms are far less even than planned.
+
+        The mixture counts rows as information. That fails if one arm comes first, as in a sorted file.
+        """
+        balance = control.count * treatment.count / (control.count + treatment.count) ** 2
+        return np.asarray(self.planned * np.maximum(1, LEAST_BALANCE * self._planned_balance / balance))
+
+    def inference(self, control: Moments, treatment: Moments) -> Inference:
+        return anytime(control, treatment, self.level, self._tuned_for(control, treatment))
 
     def first_stop(self, states: Array) -> Stop | None:
         rejects = self.level.rejects(states)
@@ -136,7 +152,7 @@ class AnytimeRule(StreamRule):
     def trace(self, states: Array, rows: Array) -> ArmsTrace:
         """Return the comparison after these rows of the latest batch, whose states `observe` gave."""
         control, treatment = self.moments(rows)
-        inference = anytime(control, treatment, self.level, self.planned)
+        inference = self.inference(control, treatment)
         codes = np.where(rows == len(states) - 1, DECISIONS.index(self.decision), 0).astype(np.int8)
         samples = self.samples - len(states) + 1 + rows
         return ArmsTrace(

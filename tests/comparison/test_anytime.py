@@ -11,6 +11,7 @@ from hyptool.comparison.anytime import PLANNED_OVER_PRIOR, TMixture, anytime
 from hyptool.comparison.choice import infer
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
+from hyptool.sequential.two_arms import AnytimeRule
 
 RUNS = 1000
 MOST_SIZE = 0.05 + 2 * math.sqrt(0.05 * 0.95 / RUNS)  # alpha, and two standard errors of the simulation
@@ -73,6 +74,16 @@ def test_a_dashboard_keeps_alpha_and_coverage(outcome, share):
     else:
         assert rejected.mean(axis=1).max() <= MOST_SIZE
         assert fixed.mean() > 0.1 or outcome == "narrower treatment"  # a fixed cut would not survive
+
+
+def test_monitor_keeps_alpha_on_a_file_that_is_sorted_by_arm():
+    random, alarms = np.random.default_rng(16), 0
+    for _ in range(RUNS):
+        rule = AnytimeRule(Level(), (5000, 5000))
+        rule.control.add(random.normal(size=5000), np.ones(5000, bool))
+        rule.observe(np.column_stack([np.ones(5000), random.normal(size=5000)]))
+        alarms += rule.decided
+    assert alarms / RUNS <= 0.05
 
 
 def normal_arms(size, shift=0.3):

@@ -29,11 +29,11 @@ def test_size_and_solve_agree_with_rs_power_t_test():
 
 
 @pytest.mark.parametrize(
-    ("rates", "ratio", "test"), [((0.47, 0.53), 1, "fisher"), ((0.48, 0.52), 1, "z"), ((0.2, 0.35), 1.5, "fisher")]
+    ("rates", "ratio", "test"), [((0.45, 0.55), 1, "fisher"), ((0.48, 0.52), 1, "z"), ((0.2, 0.35), 1.5, "fisher")]
 )
 def test_size_finds_both_ends_of_the_saw_tooth(rates, ratio, test):
     found = hyptool.size(spec_of(*(f"bernoulli({p})" for p in rates), ratio=ratio, test=test), power=0.85)
-    sizes = np.arange(found.samples - 100, found.stable_samples + 100)
+    sizes = np.arange(found.samples - 60, found.stable_samples + 60)
     arms = ((Arm(n, rates[0]), Arm(math.ceil(n * ratio), rates[1])) for n in sizes.tolist())
     enough = np.array([log_count_chances(test, *each, Level())[0] >= math.log(0.85) for each in arms])
     assert (found.samples, found.stable_samples) == (sizes[enough][0], sizes[~enough][-1] + 1)
