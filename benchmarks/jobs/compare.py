@@ -52,4 +52,5 @@ JOBS = [
         {"SciPy": f"{PEER} by_row genes.csv peer.csv"},
         write_genes,
     ),
+    Job("size, Fisher's test at 24,000 an arm", "hyptool example ab | hyptool size -", {}),
 ]

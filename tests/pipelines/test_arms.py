@@ -25,11 +25,14 @@ def test_size_and_solve_agree_with_rs_power_t_test():
     assert (found.samples, found.stable_samples) == (64, 64)
     assert "each arm" in found.understood["Counts"]
     assert hyptool.size(MEANS | {"let": {"n": 5}, "samples": "2 * n"}, power=0.8, for_="n").samples == 32
-    assert hyptool.solve(MEANS, for_="arms.treatment.mean", power=0.9).value == pytest.approx(0.85117, rel=1e-5)
+    assert hyptool.solve(MEANS, for_="arms.treatment.mean", power=0.9).value == pytest.approx(
+        0.85117, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize(
-    ("rates", "ratio", "test"), [((0.45, 0.55), 1, "fisher"), ((0.48, 0.52), 1, "z"), ((0.2, 0.35), 1.5, "fisher")]
+    ("rates", "ratio", "test"),
+    [((0.45, 0.55), 1, "fisher"), ((0.48, 0.52), 1, "z"), ((0.2, 0.35), 1.5, "fisher")],
 )
 def test_size_finds_both_ends_of_the_saw_tooth(rates, ratio, test):
     found = hyptool.size(spec_of(*(f"bernoulli({p})" for p in rates), ratio=ratio, test=test), power=0.85)
@@ -120,7 +123,9 @@ def rows_of(spec, **counts):
     return hyptool.sample(spec, seed=3, **counts).values
 
 
-@pytest.mark.parametrize("spec", [RATES, spec_of("normal(1e9, 1)", "normal(1e9 - 0.3, 2)", samples=500, tail="left")])
+@pytest.mark.parametrize(
+    "spec", [RATES, spec_of("normal(1e9, 1)", "normal(1e9 - 0.3, 2)", samples=500, tail="left")]
+)
 def test_monitor_stops_where_compare_would_first_reject(spec):
     rows = rows_of(spec, h1=9000)
     found = hyptool.monitor(spec, rows, arm="arm", trace=True)
@@ -128,7 +133,9 @@ def test_monitor_stops_where_compare_would_first_reject(spec):
     assert found.trace.decision[-2:].tolist() == ["undecided", "h1"]
     for length in (found.samples // 2, found.samples - 1, found.samples):
         start = {name: column[:length] for name, column in rows.items()}
-        row = hyptool.compare(start, arm="arm", anytime=True, planned=found.planned, tail=spec.get("tail", "two")).first()
+        row = hyptool.compare(
+            start, arm="arm", anytime=True, planned=found.planned, tail=spec.get("tail", "two")
+        ).first()
         assert (row["pvalue"] <= 0.05) == (length == found.samples)
         assert found.trace.high[length - 1] == pytest.approx(row["high"], rel=1e-9, nan_ok=True)
     for name in ("n_control", "mean_treatment", "difference", "low", "high", "lift_high"):
@@ -142,7 +149,9 @@ def test_rows_one_by_one_give_the_same_as_a_table_whichever_arm_comes_first():
     labels = ["new"] * 3 + ["old", "new", "old"] * 29
     options = {"arm": "arm", "control": "old", "column": "y"}
     whole = hyptool.monitor(MEANS, {"arm": labels, "y": values}, **options)
-    singly = hyptool.monitor(MEANS, ({"arm": a, "y": y} for a, y in zip(labels, values, strict=True)), **options)
+    singly = hyptool.monitor(
+        MEANS, ({"arm": a, "y": y} for a, y in zip(labels, values, strict=True)), **options
+    )
     assert (singly.control, singly.n_control, singly.n_treatment) == ("old", 58, 32)
     assert (singly.low, singly.high) == pytest.approx((whole.low, whole.high))
 

@@ -54,7 +54,7 @@ def log_t_chances(
         fine, coarse = (log_sum(terms.T[::n]) - log_sum(log_weights[::n]) for n in (1, 2))
         if (np.abs(fine - coarse) <= allowed_error(RELATIVE_ERROR, fine)).all():
             return min(float(fine[0]), 0.0), min(float(fine[1]), 0.0)
-    raise HyptoolError("the power of the t test cannot be computed accurately here. Use more samples.")
+    raise HyptoolError("the power of the t test cannot be computed accurately for arms this extreme.")
 
 
 def _beta_nodes(nodes: Array, a: float, b: float) -> tuple[Array, Array]:
