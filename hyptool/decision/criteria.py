@@ -113,8 +113,7 @@ class Criterion(NamedTuple):
 
     def lacks(self, problem: Problem) -> list[str]:
         """Return the keys that it needs and the problem does not have."""
-        # A score that is P(H1 | row) holds the priors and the laws already.
-        needs = ("costs",) if self.minimises_cost and problem.model.gives_probability else self.needs
+        needs = ("costs",) if self.minimises_cost and problem.model.decides_without_laws else self.needs
         lacking = [key for key in needs if not _has(problem, key)]
         if self.minimises_cost and problem.actions:
             return [key for key in lacking if key != "costs"]
@@ -246,7 +245,8 @@ CRITERIA = {
 def designer_of(problem: Problem, rule: str) -> Designer | None:
     """Return what designs the rule for this problem, or None if the rule is one binary decision."""
     if problem.actions and CRITERIA[rule].minimises_cost:
-        return DESIGN_CHOICES
+        own = problem.model.actions_designer
+        return loaded_on_use(own) if own else DESIGN_CHOICES
     return CRITERIA[rule].designer or problem.model.designer(rule)
 
 

@@ -70,6 +70,7 @@ class Model(ABC):
     # As `module:function`, what finds the cheapest of several choices: a `Partition`, from a `Problem` and
     # a `CostTable` (see choices/table.py).
     choice_solver = "hyptool.decision.choices.two_hypotheses:solve"
+    actions_designer = ""  # as `module:function`, if `actions` are not designed from a `choice_solver`
     how_to_get_h1 = "Give h0 and h1 as distributions."
     hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
     laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
@@ -142,6 +143,11 @@ class Model(ABC):
         raise HyptoolError("a rule for streams needs log L of independent steps. Give h0 and h1 as laws.")
 
     # Rules
+
+    @property
+    def decides_without_laws(self) -> bool:
+        """Whether costs are all that `min-cost` needs, since the scores or given cuts hold the rest."""
+        return False
 
     def designer(self, rule: str) -> Designer | None:
         """Return what designs the rule, if for this model it is not one binary decision."""
@@ -262,7 +268,7 @@ def log_likelihoods_from_ratio(llr: Array) -> Array:
 
 class Actions(NamedTuple):
     names: tuple[str, ...]
-    costs: tuple[tuple[Exact, ...], ...]  # costs[action][hypothesis]
+    costs: tuple[tuple[Exact, ...], ...]  # costs[action][hypothesis], each of which may be a `RowCost`
 
 
 class Priors(NamedTuple):
@@ -357,6 +363,8 @@ class Problem:
     @property
     def action_costs(self) -> ActionCosts:
         """The cost of each action under each hypothesis, whichever key gives them. Empty if none does."""
+        if self.actions:
+            return self.actions.costs
         costs = self.costs or self.row_costs
         return costs.by_action if costs else ()
 

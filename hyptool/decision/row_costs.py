@@ -58,8 +58,8 @@ def columns_of(costs: Iterable[Cost]) -> list[str]:
     return list(dict.fromkeys(name for cost in costs if isinstance(cost, RowCost) for name in cost.columns))
 
 
-def cost_text(cost: Cost) -> str:
-    return cost.text if isinstance(cost, RowCost) else format_number(cost)
+def cost_text(cost: Cost, digits: int | None = None) -> str:
+    return cost.text if isinstance(cost, RowCost) else format_number(cost, digits)
 
 
 def cost_of_rows(cost: Cost, columns: Mapping[str, Array]) -> Array:

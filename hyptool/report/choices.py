@@ -1,7 +1,7 @@
 """The report on rules that choose among hypotheses or actions: regions, confusion matrix and cost."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,10 @@ MOST_COLUMNS = 12  # of a confusion matrix that is shown whole
 MOST_LISTED = 3  # choices for each hypothesis, where it is not
 
 
-def render_choices(result: Designs[ChoiceDesign]) -> Iterator[RenderableType]:
+def render_choices(
+    result: Designs[ChoiceDesign], more: Callable[[Any], Iterable[RenderableType]] = lambda design: ()
+) -> Iterator[RenderableType]:
+    """Yield the report, with `more` of each design after its figures."""
     for design in result:
         yield from (
             "",
@@ -32,6 +35,7 @@ def render_choices(result: Designs[ChoiceDesign]) -> Iterator[RenderableType]:
         )
         yield _Confusion(design)
         yield from ("", facts(_worth(design)))
+        yield from more(design)
     yield ""
     yield from map(assumption, _notes(result))
 

@@ -46,6 +46,12 @@ SECTIONS = {
         size_row="hyptool.report.arms:size_row",
         size_unit="hyptool.report.arms:size_unit",
     ),
+    "bands": Sections(
+        "hyptool.report.bands:render_bands",
+        "hyptool.report.bands:explain_bands",
+        "hyptool.report.plots.choices:plot_choices",
+        "hyptool.report.choices:choice_row",
+    ),
     "chart": Sections(
         "hyptool.report.charts:render_charts",
         "hyptool.report.charts:explain_charts",

@@ -67,7 +67,7 @@ def _by_hypothesis(problem: Problem, numbers: Sequence[Exact]) -> str:
 
 
 def _named_number(name: str, number: Exact) -> str:
-    return f"{name} {format_number(number, 12)}"
+    return f"{name} {cost_text(number, 12)}"
 
 
 def _action_costs(problem: Problem, actions: Actions) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from hyptool.decision.problem import Actions
+from hyptool.decision.row_costs import Cost, RowCost
 from hyptool.errors import quoted
 from hyptool.probability.family import NOT_NEGATIVE, Domain
+from hyptool.spec.costs import read_cost
 from hyptool.spec.tree import Node
 
 MOST_CHOICES = 256  # hypotheses, and also actions
@@ -34,17 +36,20 @@ def single_number(node: Node, domain: Domain) -> Fraction:
     return number
 
 
+def _single_cost(node: Node) -> Cost:
+    cost = read_cost(node)
+    return cost if isinstance(cost, RowCost) else single_number(node, NOT_NEGATIVE)
+
+
 def read_actions(fields: Mapping[str, Node], hypotheses: Sequence[str]) -> Actions:
     """Return each action's cost under each hypothesis, which is 0 where it is left out."""
     if "costs" in fields:
         fields["costs"].fail("actions stands in place of costs. Keep one or the other.")
-    if "data" in fields:
-        fields["actions"].fail("it needs laws, which a file of scores lacks. Give h0 and h1.")
     entries = named_entries(fields["actions"], _ACTIONS)
     costs = []
     for entry in entries.values():
         given = {} if entry.is_empty() else entry.fields(hypotheses, f"{{{hypotheses[-1]}: 50}}")
-        by_name = {name: single_number(node, NOT_NEGATIVE) for name, node in given.items()}
+        by_name = {name: _single_cost(node) for name, node in given.items()}
         costs.append(tuple(by_name.get(name, Fraction(0)) for name in hypotheses))
     if all(row == costs[0] for row in costs):
         fields["actions"].fail("all have the same costs, so every rule is as good as any other. Change one.")

@@ -20,7 +20,7 @@ from hyptool.decision.row_costs import (
     varying,
 )
 from hyptool.errors import quoted
-from hyptool.numerics.exact import Array, Exact
+from hyptool.numerics.exact import Array, Exact, as_floats
 from hyptool.spec.classes import Classes, grouped
 from hyptool.spec.tree import Node
 from hyptool.tables.read.options import DECIMAL_MARKS, ReadOptions
@@ -31,6 +31,7 @@ DATA_KEYS = {
     "label": "The column that tells H1 rows from H0 rows. Without it, every row is H0.",
     "h1": "The label of H1 rows. Default: 1, true, yes or h1.",
     "probability": "true if the score is P(H1 | row). min-cost then decides each row on its own costs.",
+    "cuts": "With actions: the score beyond which each one after the first starts. Default: the cheapest.",
     "sheet": "The sheet to read, if the file is a workbook with several.",
     "decimal": "The decimal mark, point or comma, if the cells do not show it.",
 }
@@ -72,12 +73,19 @@ def read_data(
         )
     if is_probability and tail != Tail.RIGHT:
         fields["tail"].fail("with data.probability, high scores speak for H1. Remove tail.")
+    cuts = _cuts(data["cuts"], fields, len(costs), tail) if "cuts" in data else None
+    if is_probability and cuts is not None:
+        data["cuts"].fail("with data.probability, the costs fix the rule. Remove one of them.")
     if "file" not in data and not ("score" in data and _is_array(data["score"])):
-        if "reject" not in fields and not (is_probability and costs):
+        if "reject" not in fields and cuts is None and not (is_probability and costs):
             fields["data"].fail(f"file is missing. Write it like {EXAMPLE}.")
         column = data["score"].text() if "score" in data else STATISTIC
-        return Empirical(column, None, tail, confidence, is_probability)
-    identity = tuple((key, id(node.value) if _is_array(node) else node.value) for key, node in data.items())
+        return Empirical(column, None, tail, confidence, is_probability, cuts)
+    identity = tuple(
+        (key, id(node.value) if _is_array(node) else node.value)
+        for key, node in data.items()
+        if key != "cuts"
+    )
     costs = costs if "label" in data else ()  # without labels, no cost is counted
     needed = tuple(tuple(columns_of(action[hypothesis] for action in costs)) for hypothesis in (0, 1))
     if is_probability:  # a row is then decided on its costs under both hypotheses
@@ -88,7 +96,22 @@ def read_data(
         kept[identity, needed] = (
             _from_file(data, folder, reading) if "file" in data else _from_arrays(data, reading)
         )
-    return Empirical(*kept[identity, needed], tail, confidence, is_probability)
+    return Empirical(*kept[identity, needed], tail, confidence, is_probability, cuts)
+
+
+def _cuts(node: Node, fields: Mapping[str, Node], actions: int, tail: Tail) -> tuple[float, ...]:
+    if "actions" not in fields:
+        node.fail("they divide the scores among actions, but actions is missing. For one cut, use reject.")
+    items = node.items("[0.1, 0.8]")
+    if len(items) != actions - 1:
+        node.fail(f"it has {len(items):,}, but {actions} actions need {actions - 1}.")
+    cuts = [
+        float(item.text() if item.text() in ("inf", "-inf") else as_floats(item.number()).item())
+        for item in items
+    ]
+    if cuts != sorted(cuts, reverse=tail == Tail.LEFT):
+        node.fail(f"they must {'fall' if tail == Tail.LEFT else 'rise'}, in the order of the actions.")
+    return tuple(cuts)
 
 
 def _is_array(node: Node) -> bool:

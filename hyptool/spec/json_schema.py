@@ -72,7 +72,11 @@ def spec_schema() -> Schema:
         | {"additionalProperties": {"type": ["object", "null"], "additionalProperties": NUMBER}},
         "data": _object(
             dict.fromkeys(("file", "score", "label", "h1", "sheet"), SCALAR)
-            | {"decimal": {"enum": list(DECIMAL_MARKS)}, "probability": {"type": "boolean"}}
+            | {
+                "decimal": {"enum": list(DECIMAL_MARKS)},
+                "probability": {"type": "boolean"},
+                "cuts": _list(NUMBER),
+            }
         ),
         "arms": _object(dict.fromkeys(ARMS, LAW), ARMS),
         "test": {"enum": list(TEST_NAMES)},

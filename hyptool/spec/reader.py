@@ -113,7 +113,10 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         check_suits_hypotheses(fields)
     tail = Tail(fields["tail"].word(list(Tail))) if "tail" in fields else None
     costs = read_costs(fields["costs"]) if "costs" in fields else None
-    model = model or _model(fields, source, tail, costs.by_action if costs else ())
+    action_costs = costs.by_action if costs else ()
+    if "actions" in fields and "data" in fields:  # the file is read with the columns that they use
+        action_costs = read_actions(fields, Model.hypothesis_names).costs
+    model = model or _model(fields, source, tail, action_costs)
     if tail:
         with fields["tail"].blamed():
             model.check_tail(tail)

@@ -70,7 +70,9 @@ def text_with_keys(problem: Problem, keys: Mapping[str, Any], comments: Iterable
     spec = {key: _plain(node) for key, node in fields.items() if key not in (*keys, "data")}
     spec |= _data_without_scores(problem, fields)
     for key, value in keys.items():
-        if isinstance(value, Rule):
+        if key == "data":  # these are added to its other keys
+            spec[key] |= _plain(from_python(value, key))
+        elif isinstance(value, Rule):
             spec[key] = _as_reject(value._replace(reject=tuple(map(_with_finite_ends, value.reject))))
         elif value is not None:
             spec[key] = _plain(from_python(value, key))

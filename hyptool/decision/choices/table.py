@@ -46,6 +46,7 @@ def cost_table(problem: Problem, rule: str) -> CostTable:
     weights = priors_of(problem) if "priors" in criterion.needs else _equal_shares(len(names))
     if criterion.minimises_cost:
         assert problem.actions
+        problem.check_costs_are_fixed()
         return CostTable(problem.actions.names, problem.actions.costs, weights)
     right, wrong = Fraction(0), Fraction(1)
     costs = [[right if truth == chosen else wrong for truth in names] for chosen in names]

@@ -56,10 +56,12 @@ class Empirical(Model):
 
     `tail` says which scores speak for H1, and `confidence` how sure the true P_FA is to be within alpha.
     Without a sample, as in a saved rule, the model only names the `column` that a given region applies to.
+    `cuts` are the edges of the bands of a spec's actions, if they are given and not to be found.
     """
 
     samples = Fraction(1)
     has_rows = True
+    actions_designer = "hyptool.decision.empirical.band_design:design_bands"
     pvalue_agrees_with_rule = False  # a conformal p-value is less strict than the guaranteed rule
 
     def __init__(
@@ -69,8 +71,9 @@ class Empirical(Model):
         tail: Tail,
         confidence: Exact,
         gives_probability: bool = False,
+        cuts: tuple[float, ...] | None = None,
     ) -> None:
-        self.gives_probability = gives_probability
+        self.gives_probability, self.cuts = gives_probability, cuts
         self.columns, self._sample = (Column(column),), sample
         self.score_files = frozenset([sample.origin] if sample and sample.origin else [])
         self.tail = self.default_tail = tail
@@ -83,6 +86,10 @@ class Empirical(Model):
         )
         if sample and sample.classes:
             self.default_priors = Priors(*(Fraction(size, sum(self.sizes)) for size in self.sizes))
+
+    @property
+    def decides_without_laws(self) -> bool:
+        return self.gives_probability or self.cuts is not None
 
     @property
     def statistic(self) -> ObservedScore:

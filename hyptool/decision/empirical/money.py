@@ -35,12 +35,18 @@ def money_of_alarms(
     h0, h1 = classes
     lost = h1.total(costs.miss, np.logical_not(alarms[1]))
     total = lost + h0.total(costs.false_alarm, alarms[0])
-    return {
-        "expected_cost": as_floats([total / (len(h0.scores) + len(h1.scores))]),
-        "total_cost": as_floats([total]),
-        "money_caught": as_floats([h1.total(costs.miss, alarms[1])]),
-        "money_lost": as_floats([lost]),
+    figures = {
+        "expected_cost": total / (len(h0.scores) + len(h1.scores)),
+        "total_cost": total,
+        "money_caught": h1.total(costs.miss, alarms[1]),
+        "money_lost": lost,
     }
+    return {name: as_floats([without_rounding_error(value)]) for name, value in figures.items()}
+
+
+def without_rounding_error(value: float) -> float:
+    """Return the value to 14 digits, so that a sum of prices is 5426.31 and not 5426.3099999999995."""
+    return float(f"{value:.14g}")
 
 
 def total_cost(priors: Priors, costs: Costs, sizes: Sequence[int], rates: Rates) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Protocol
 
-from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.empirical.ranking import ScoreSample
 from hyptool.decision.problem import Column, Priors, Problem, Tail
 from hyptool.errors import quoted
@@ -20,6 +20,7 @@ class Described(Protocol):
     confidence: Exact
     has_h1: bool
     gives_probability: bool
+    cuts: tuple[float, ...] | None
     default_priors: Priors | None
 
     @property
@@ -82,6 +83,9 @@ def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[
             "min-cost takes the score as P(H1 | row), and is the cheapest rule only if that is true. The "
             "labels serve only to count what it costs."
         )
+    if model.cuts is not None and (fixed := [rule for rule in rules if CRITERIA[rule].minimises_cost]):
+        guaranteed += fixed
+        notes.append("The bands are those of data.cuts, and were not fitted to these rows.")
     if fitted := [rule for rule in rules if rule not in guaranteed and not CRITERIA[rule].is_given]:
         notes.append(
             f"No guarantee for {', '.join(fitted)}: the best cut on these rows tends to do worse on new ones."
@@ -90,7 +94,9 @@ def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[
 
 
 def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> list[str]:
-    notes = [f"The intervals are two-sided, at {_percent(model.confidence)} confidence."]
+    notes = []
+    if not all(designer_of(problem, rule) for rule in rules):
+        notes.append(f"The intervals are two-sided, at {_percent(model.confidence)} confidence.")
     if any(CRITERIA[rule].spends_alpha for rule in rules):
         notes[0] += " The guarantee is one-sided, so an interval may reach past alpha."
     if problem.priors and problem.priors is model.default_priors:

@@ -96,9 +96,6 @@ class ChoiceEvaluator(RowEvaluator):
         if (first := results.get(f"posterior_{self.model.hypothesis_names[0]}")) is not None:
             yield np.isnan(first), IMPOSSIBLE
 
-    def used_seed(self) -> None:
-        """These rules flip no coin."""
-
     def facts(self) -> Facts:
         problem, partition = self.problem, self.chooser.partition
         facts = [("Rule", f"{self.rule}: {CRITERIA[self.rule].among_choices}")]

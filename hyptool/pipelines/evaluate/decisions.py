@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from hyptool.pipelines.evaluate.own_costs import OwnCostsEvaluator, decides_on_o
 from hyptool.pipelines.observations import IMPOSSIBLE
 from hyptool.report.row_facts import decision_facts
 from hyptool.spec.reader import ParsedSpec, read_problem
-
-if TYPE_CHECKING:
-    from hyptool.pipelines.evaluate.choices import ChoiceEvaluator
 
 
 class DecisionEvaluator(RowEvaluator):
@@ -107,13 +103,17 @@ class DecisionEvaluator(RowEvaluator):
 
 def decision_evaluator(
     source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None
-) -> "DecisionEvaluator | OwnCostsEvaluator | ChoiceEvaluator":
+) -> RowEvaluator:
     """Return the evaluator that suits the spec's rule."""
     problem = read_problem(source)
     with located(source.name):
         rule, *others = chosen_rules(problem)
     if not others and decides_on_own_costs(problem, rule):
         return OwnCostsEvaluator(source, rows, grouped)
+    if not others and problem.actions and problem.model.has_rows and CRITERIA[rule].minimises_cost:
+        from hyptool.pipelines.evaluate.bands import BandEvaluator
+
+        return BandEvaluator(source, rows, grouped)
     if not others and designer_of(problem, rule) is DESIGN_CHOICES:
         from hyptool.pipelines.evaluate.choices import ChoiceEvaluator
 

@@ -76,6 +76,10 @@ class RowEvaluator(ABC):
     def llr(self, observations: Mapping[str, Array]) -> Array | None:
         return None
 
+    def used_seed(self) -> int | None:
+        """Return the seed of the coin, if one is flipped."""
+        return None
+
     def faults(self, results: Results) -> Iterator[tuple[Array, str]]:
         """The results that cannot be given, with a reason that completes "found X, ..."."""
         yield from ()

@@ -1,12 +1,14 @@
 """The row evaluator that gives each row the action with the lowest expected cost, on that row's own costs."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import NoReturn
 
 import numpy as np
 
+from hyptool.decision.choices.table import priors_of
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, log_likelihoods_from_ratio
 from hyptool.decision.row_costs import (
     cheapest_actions,
     check_amounts,
@@ -17,11 +19,13 @@ from hyptool.decision.row_costs import (
 )
 from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, worded
-from hyptool.numerics.exact import Array, ignore_float_errors, ln
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
+from hyptool.numerics.logspace import log_sum
 from hyptool.numerics.numbers import format_number
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.pipelines.extra_columns import ExtraColumns
-from hyptool.pipelines.observations import Observations
+from hyptool.pipelines.observations import IMPOSSIBLE, Observations
+from hyptool.report.row_facts import LONGEST_REGION
 from hyptool.spec.reader import ParsedSpec
 
 
@@ -42,6 +46,11 @@ class OwnCostsEvaluator(RowEvaluator):
             raise HyptoolError(
                 worded("each row has its own costs, so rows cannot form samples. Use `rows='statistic'`.")
             )
+        if len(self.model.hypothesis_names) > 2 and self.model.samples != 1:
+            raise HyptoolError("with costs from columns and over two hypotheses, samples must be 1.")
+        if self.problem.actions:
+            self.decisions = self.problem.actions.names
+            self.verdict = f"decided other than {self.decisions[0]}"
         self.costs = self.problem.action_costs
         self.varying = varying(self.costs)
         if self.varying:
@@ -49,7 +58,8 @@ class OwnCostsEvaluator(RowEvaluator):
 
     @property
     def statistic(self) -> str:
-        return self.model.ratio_statistic.name
+        statistic = self.model.sufficient_statistic
+        return statistic.name if statistic else "x"
 
     def llr(self, observations: Mapping[str, Array]) -> Array | None:
         if not self.reads_statistic:
@@ -74,26 +84,28 @@ class OwnCostsEvaluator(RowEvaluator):
             check_probabilities(first, fail)
             return {"decision": cheapest_actions(self.costs, (1 - first, first), amounts)}
 
-        llr, priors = self._checked_llr(observations), self.problem.priors
-        assert llr is not None
-        assert priors is not None
-        log_odds = llr + ln(priors.h1) - ln(priors.h0)
-        log_h0, log_h1 = -np.logaddexp(0, log_odds), -np.logaddexp(0, -log_odds)
-        posteriors = np.exp(log_h0), np.exp(log_h1)
-        return {
-            "decision": cheapest_actions(self.costs, posteriors, amounts),
-            "llr": llr,
-            "posterior_h1": posteriors[1],
-            "log_posterior_h1": log_h1,
-        }
+        llr = self._checked_llr(observations)
+        logs = (
+            self.model.log_likelihoods(observations.values)
+            if llr is None
+            else log_likelihoods_from_ratio(llr)
+        )
+        joint = logs + as_floats([ln(prior) for prior in priors_of(self.problem)])[:, None]
+        joint -= joint.max(axis=0)
+        log_posteriors = joint - log_sum(joint)
+        observations.refuse(np.isnan(log_posteriors[0]), IMPOSSIBLE)
+        results = {"decision": cheapest_actions(self.costs, list(np.exp(log_posteriors)), amounts)}
+        if llr is not None and not self.model.only_rules:
+            results["llr"] = llr
+        for name, log in zip(self.model.hypothesis_names, log_posteriors, strict=True):
+            if self.problem.actions or name == "h1":
+                results |= {f"posterior_{name}": np.exp(log), f"log_posterior_{name}": log}
+        return results
 
     def evaluate(
         self, problem: Problem, values: Totals | Array, llr: Array | None, places: Places
     ) -> Results:
         raise NotImplementedError("rows never form samples here")
-
-    def used_seed(self) -> None:
-        return None
 
     def facts(self) -> list[tuple[str, str]]:
         problem = self.problem
@@ -104,5 +116,6 @@ class OwnCostsEvaluator(RowEvaluator):
             )
         if self.model.gives_probability:
             return [*facts, ("Score", "taken as P(H1 | row)")]
-        assert problem.priors
-        return [*facts, ("Prior", f"P(H1) = {format_number(problem.priors.h1, 12)}")]
+        priors = zip(self.model.hypothesis_names, priors_of(problem), strict=True)
+        text = ", ".join(f"{name} {format_number(prior, 12)}" for name, prior in priors)
+        return [*facts, ("Priors", textwrap.shorten(text, LONGEST_REGION, placeholder=" and more"))]
