@@ -51,7 +51,6 @@ class TwoArms(Model):
 
     columns = (Column("arm", labels=ARMS), Column("x"))
     has_h1 = False
-    only_rules = ("significance",)
     how_to_get_h1 = "A spec with arms has only the rule significance, whose target is a power."
     default_tail = Tail.TWO
 
@@ -133,7 +132,7 @@ class TwoArms(Model):
     # There is no one statistic with a law under H0, and so none of what rests on it.
     statistic = property(_refuse)
     region_names = given_rule = significance_rule = threshold_rule = constrained_rule = _refuse
-    roc = log_pvalue = check_has_roc = check_has_h0 = _refuse
+    roc = log_pvalue = check_has_roc = _refuse
 
 
 def arms_of(problem: Problem) -> TwoArms:
