@@ -253,7 +253,6 @@ def designer_of(problem: Problem, rule: str) -> Designer | None:
 def check_is_binary(problem: Problem, rule: str) -> None:
     """Refuse a rule that is not one decision between H0 and H1 on a sample of fixed size."""
     if designer_of(problem, rule):
-        problem.model.check_has_h0()  # whose refusal says more
         raise HyptoolError(
             f"the rule {rule} is not one decision between H0 and H1 on a fixed sample, which this command "
             "needs. Use design, sweep or solve, or monitor for a stream."

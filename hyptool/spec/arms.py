@@ -4,8 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
+import numpy as np
+
 from hyptool.comparison.choice import BINARY_TESTS, TESTS
 from hyptool.decision.arms.model import ARMS, TEST_NAMES, TwoArms, is_binary
+from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import Domain
 from hyptool.spec.laws import read_law
@@ -50,15 +53,22 @@ def read_arms(fields: Mapping[str, Node]) -> TwoArms:
         control,
         treatment,
         test,
-        int(fields["samples"].within(_SIZE)) if "samples" in fields else None,
-        fields["ratio"].within(_RATIO) if "ratio" in fields else Fraction(1),
+        int(_single(fields["samples"], fields["samples"].within(_SIZE))) if "samples" in fields else None,
+        _single(fields["ratio"], fields["ratio"].within(_RATIO)) if "ratio" in fields else Fraction(1),
     )
+
+
+def _single(node: Node, value: Exact) -> Exact:
+    """Return the value, unless it is a batch. The caller then reads the spec for one value at a time."""
+    if np.size(value) > 1:
+        node.fail("a spec with arms takes one value at a time.")
+    return value
 
 
 def _law(node: Node) -> Distribution:
     law = read_law(node)
     if not isinstance(law, Distribution) or law.labels:
         node.fail("an arm needs the law of one number, such as normal(0, 1) or bernoulli(0.1).")
-    if not all(moment is not None and math.isfinite(moment) for moment in law.moments()):
+    if not all(moment is not None and math.isfinite(_single(node, moment)) for moment in law.moments()):
         node.fail(f"{law.text} has no known, finite variance, which a test of means needs.")
     return law

@@ -42,6 +42,11 @@ def test_size_finds_both_ends_of_the_saw_tooth(rates, ratio, test):
     assert (found.samples, found.stable_samples) == (sizes[enough][0], sizes[~enough][-1] + 1)
 
 
+@pytest.mark.parametrize("key", ["arms.treatment.p", "ratio", "samples"])
+def test_solve_meets_the_power_with_any_key(key):
+    assert 0.85 - 1e-9 <= hyptool.solve(RATES, for_=key, power=0.85).design.power < 0.852
+
+
 def test_a_one_group_size_for_a_rate_points_to_arms():
     found = hyptool.size({"h0": "bernoulli(0.2)", "h1": "bernoulli(0.4)", "alpha": 0.05}, power=0.8)
     assert "arms" in found.understood["A/B"]

@@ -32,7 +32,7 @@ def is_binary(law: Distribution) -> bool:
     return bool(law.trials == 1)
 
 
-def _refuse(*_: object, **__: object) -> NoReturn:
+def refuse_arms(*_: object, **__: object) -> NoReturn:
     raise HyptoolError(
         "a spec with arms plans a test of two arms, and this command needs h0. Use design, size, solve, "
         "sweep, simulate, sample or monitor. To test rows, use compare."
@@ -130,9 +130,9 @@ class TwoArms(Model):
         return None
 
     # There is no one statistic with a law under H0, and so none of what rests on it.
-    statistic = property(_refuse)
-    region_names = given_rule = significance_rule = threshold_rule = constrained_rule = _refuse
-    roc = log_pvalue = check_has_roc = _refuse
+    statistic = property(refuse_arms)
+    region_names = given_rule = significance_rule = threshold_rule = constrained_rule = refuse_arms
+    roc = log_pvalue = check_has_roc = refuse_arms
 
 
 def arms_of(problem: Problem) -> TwoArms:

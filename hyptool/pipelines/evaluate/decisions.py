@@ -28,6 +28,10 @@ class DecisionEvaluator(RowEvaluator):
             self.seed = int.from_bytes(os.urandom(6)) if seed is None else parse_count(seed)
         self._detectors: dict[int, Detector] = {}
         with located(source.name):
+            if self.model.planned_rows is not None:
+                from hyptool.decision.arms.model import refuse_arms
+
+                refuse_arms()
             self.rule, *others = chosen_rules(self.problem)
             if others:
                 raise HyptoolError(
