@@ -55,7 +55,7 @@ class Moments:
     def of_rows(cls, matrix: Array) -> Self:
         """Returns the moments of each row of a matrix. NaN is left out."""
         missing = np.isnan(matrix)
-        count = as_floats(matrix.shape[1] - np.count_nonzero(missing, axis=1))
+        count = as_floats(matrix.shape[1] - _counts(missing))
         origin = np.where(count > 0, np.fmin.reduce(matrix, axis=1, initial=np.inf), 0.0)
         deviations = matrix - origin[:, None]
         deviations[missing] = 0
@@ -63,8 +63,9 @@ class Moments:
         deviations -= (excess / np.maximum(count, 1))[:, None]
         deviations[missing] = 0
         squares = deviations * deviations
-        non_binary = count - np.count_nonzero((matrix == 0) | (matrix == 1), axis=1)
-        return cls(count, origin, excess, squares.sum(axis=1), (squares * deviations).sum(axis=1), non_binary)
+        non_binary = count - _counts((matrix == 0) | (matrix == 1))
+        cubes = np.einsum("ij,ij->i", squares, deviations)
+        return cls(count, origin, excess, squares.sum(axis=1), cubes, non_binary)
 
     @classmethod
     def of_counts(cls, successes: Array, trials: Array) -> Self:
@@ -122,6 +123,11 @@ class Moments:
         return as_floats(
             (self.origin - other.origin) + (self.excess / self.count - other.excess / other.count)
         )
+
+
+def _counts(flags: Array) -> Array:
+    """Returns how many flags of each row are true. NumPy counts far quicker without an axis."""
+    return np.array([np.count_nonzero(flags)]) if len(flags) == 1 else np.count_nonzero(flags, axis=1)
 
 
 def _sums(values: Array, groups: Array, size: int) -> Array:

@@ -36,7 +36,7 @@ def check_count(labels: int) -> None:
 
 def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
     """Returns the control's label, then the treatments' in sorted order."""
-    labels = _sorted(_without_near_duplicates(spellings))
+    labels = _sorted(_checked_labels(spellings))
     if len(labels) < 2:
         found = f"only the arm {quoted(labels[0])}" if labels else "no arm"
         raise HyptoolError(
@@ -59,7 +59,8 @@ def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
     return [control, *(label for label in labels if label != control)]
 
 
-def _without_near_duplicates(spellings: Iterable[str]) -> list[str]:
+def _checked_labels(spellings: Iterable[str]) -> list[str]:
+    """Returns the labels without outer spaces. Two that differ only in case or spaces are an error."""
     seen: dict[str, str] = {}
     for spelling in sorted(spellings):
         other = seen.setdefault(_plain(spelling), spelling)
@@ -72,14 +73,21 @@ def _without_near_duplicates(spellings: Iterable[str]) -> list[str]:
 
 
 def _plain(label: str) -> str:
+    """Returns the label without its spaces, its case, or variant forms of its characters."""
     return "".join(unicodedata.normalize("NFKC", label).split()).casefold()
+
+
+def _as_number(label: str) -> Fraction | None:
+    try:
+        return parse_number(label)
+    except HyptoolError:
+        return None
 
 
 def _sorted(labels: list[str]) -> list[str]:
     """Returns the labels in order of size if all are numbers, such as doses, and else alphabetically."""
-    try:
-        numbers = {label: parse_number(label) for label in labels}
-    except HyptoolError:
+    numbers = {label: number for label in labels if (number := _as_number(label)) is not None}
+    if len(numbers) < len(labels):
         return sorted(labels, key=str.casefold)
     spelt: dict[Fraction, str] = {}
     for label, number in numbers.items():
@@ -93,9 +101,12 @@ def _sorted(labels: list[str]) -> list[str]:
 
 def _control(labels: list[str], request: Request) -> str:
     wanted = "control" if request.control is None else request.control
-    for label in labels:
-        if _plain(label) == _plain(wanted):
-            return label
+    number = _as_number(wanted)  # so that 0 finds the 0.0 of a column of floats
+    matches = [label for label in labels if _plain(label) == _plain(wanted)] or [
+        label for label in labels if number is not None and _as_number(label) == number
+    ]
+    if len(matches) == 1:
+        return matches[0]
     if request.control is not None:
         raise HyptoolError(
             worded(

@@ -82,6 +82,7 @@ class Matrix:
         for index in set(self.where.columns).intersection(self.columns):
             raise filter_on_outcome(table.names[index])
         table.skip_annotations(self.columns)
+        # For each arm and group, the places of its samples among `columns`.
         self._places: defaultdict[tuple[str, tuple[str, ...]], list[int]] = defaultdict(list)
         for place, stratum in enumerate(sheet.samples.values()):
             self._places[stratum].append(place)
@@ -124,8 +125,16 @@ class Matrix:
         return self.of_values(np.empty((0, len(self.columns))))
 
     def with_row_names(self, batch: RowBatch, results: Comparisons) -> Comparisons:
-        """Returns the batch's comparisons, with the first cell of each one's row as its `column`."""
-        return replace(results, column=np.repeat(cells_as_text(batch, 0), self.comparisons_per_row))
+        """Returns the batch's comparisons, with the name of each one's row as its `column`.
+
+        That is the row's first cell, or its place in the file if that cell is a sample's value.
+        """
+        if 0 in self.columns:
+            word = self.table.layout.line_word or "row"
+            names = np.array([f"{word} {line}" for line in batch.lines().tolist()], object)
+        else:
+            names = cells_as_text(batch, 0)
+        return replace(results, column=np.repeat(names, self.comparisons_per_row))
 
 
 def _columns_of_samples(table: Table, sheet: SampleSheet) -> list[int]:

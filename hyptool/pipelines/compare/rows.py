@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -24,6 +24,17 @@ from hyptool.tables.read.table import Table
 from hyptool.tables.read.values import YES_AND_NO
 
 
+class Series(NamedTuple):
+    """Names one series of numbers, with an entry for each row, that belongs to a compared column.
+
+    The `partner` is the exposure, or the column that the values are against. The `differences` are values
+    minus partner, in pairs. Where a row lacks one of them, it lacks them all.
+    """
+
+    column: int  # its place among the request's columns
+    part: Literal["values", "partner", "differences"] = "values"
+
+
 @dataclass(frozen=True)
 class ArmRows:
     """The rows of a batch that count: those that meet the filter, and have an arm and any unit.
@@ -33,9 +44,7 @@ class ArmRows:
 
     strata: Labels
     units: Labels | None
-    # For each column, its values and then any partner's: the exposure, or the column that it is against.
-    # Where one of the two is missing, both are NaN.
-    series: list[Array]
+    series: dict[Series, Array]  # with NaN for a missing value
     spellings: set[str]  # of the arms
     read: int  # all the rows of the batch
     left_out: int  # by the filter
@@ -85,6 +94,7 @@ class RowReader:
         return None if wanted is None else self.table.find(wanted, argument(option))
 
     def _roles(self) -> Iterator[tuple[str, int]]:
+        """Yields the argument and the index of each column that is used, but is not compared itself."""
         partner = "against" if self.request.exposure is None else "exposure"
         roles = [("arm", self.arm), ("unit", self.unit), (partner, self.partner)]
         yield from ((role, index) for role, index in roles if index is not None)
@@ -112,6 +122,7 @@ class RowReader:
                 raise filter_on_outcome(self.table.names[index])
 
     def read(self, batch: RowBatch) -> ArmRows:
+        """Returns the batch's rows that count. Cells of rows that the filter leaves out are never checked."""
         left_out = self.where.left_out(batch)
         counted = np.ones(len(batch), bool) if left_out is None else ~left_out
         batch = emptied(batch, [*self.columns, *(index for _, index in self._roles())], left_out)
@@ -132,26 +143,28 @@ class RowReader:
         if not counted.all():
             strata = _of_rows(strata, counted)
             units = units and _of_rows(units, counted)
-            series = [values[counted] for values in series]
-        own_series = series if self.partner is None else series[::2]
+            series = {key: values[counted] for key, values in series.items()}
         missing = {
-            name: int(np.count_nonzero(np.isnan(values)))
-            for name, values in zip(self.column_names, own_series, strict=True)
+            name: int(np.count_nonzero(np.isnan(series[Series(column)])))
+            for column, name in enumerate(self.column_names)
         }
         filtered = 0 if left_out is None else int(np.count_nonzero(left_out))
         return ArmRows(strata, units, series, spellings, len(batch), filtered, missing)
 
-    def _series(self, batch: RowBatch) -> list[Array]:
+    def _series(self, batch: RowBatch) -> dict[Series, Array]:
         columns = [_numbers(batch, index, self.request.test) for index in self.columns]
         if self.partner is None:
-            return columns
+            return {Series(column): values for column, values in enumerate(columns)}
         partner = _numbers(batch, self.partner, None)
         if self.request.exposure is not None:
             check_exposures(partner, partial(_fail, batch, self.partner))
-        series = []
-        for values in columns:
+        series = {}
+        for column, values in enumerate(columns):
             incomplete = np.isnan(values) | np.isnan(partner)
-            series += [np.where(incomplete, np.nan, values), np.where(incomplete, np.nan, partner)]
+            series[Series(column)] = np.where(incomplete, np.nan, values)
+            series[Series(column, "partner")] = np.where(incomplete, np.nan, partner)
+            if self.request.against is not None:
+                series[Series(column, "differences")] = values - partner
         return series
 
 

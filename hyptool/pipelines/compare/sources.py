@@ -30,7 +30,7 @@ def _is_path(source: Any) -> bool:
 
 
 def _is_frame(source: Any) -> bool:
-    return isinstance(source, Mapping) or hasattr(source, "columns")
+    return isinstance(source, Mapping) or hasattr(type(source), "columns")
 
 
 def opened(

@@ -18,7 +18,7 @@ from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.compare.labels import check_count
 from hyptool.pipelines.compare.request import Request
-from hyptool.pipelines.compare.rows import ArmRows, RowReader
+from hyptool.pipelines.compare.rows import ArmRows, RowReader, Series
 from hyptool.pipelines.compare.sources import opened
 from hyptool.tables.dialect import Layout
 from hyptool.tables.read.batch import RowBatch
@@ -36,27 +36,23 @@ class Strata:
     """The label of each stratum, and its moments in each series."""
 
     names: Array
-    moments: list[Moments]
+    moments: dict[Series, Moments]
 
     @classmethod
-    def of(cls, strata: Labels, series: Sequence[Array], is_paired: bool) -> "Strata":
-        """Returns the moments of each series. For pairs, those of the differences follow all the others."""
-        if is_paired:
-            differences = [
-                values - partner for values, partner in zip(series[::2], series[1::2], strict=True)
-            ]
-            series = [*series, *differences]
+    def of(cls, strata: Labels, series: dict[Series, Array]) -> "Strata":
         size = len(strata.names)
-        return cls(strata.names, [Moments.of_groups(values, strata.codes, size) for values in series])
+        moments = {key: Moments.of_groups(values, strata.codes, size) for key, values in series.items()}
+        return cls(strata.names, moments)
 
     @classmethod
     def pooled(cls, parts: Sequence["Strata"]) -> "Strata":
+        """Returns the strata of all the parts, with the moments pooled where a label recurs."""
         common = merge_labels([Labels(np.arange(len(part.names)), part.names) for part in parts])
-        by_series = zip(*(part.moments for part in parts), strict=True)
-        size = len(common.names)
-        return cls(
-            common.names, [Moments.concatenated(each).pooled(common.codes, size) for each in by_series]
-        )
+        moments = {}
+        for key in parts[0].moments:
+            of_parts = Moments.concatenated([part.moments[key] for part in parts])
+            moments[key] = of_parts.pooled(common.codes, len(common.names))
+        return cls(common.names, moments)
 
 
 @dataclass
@@ -66,16 +62,12 @@ class Reading:
     request: Request  # after reading, with its columns by name, and `against` a float unless it is a column
     layout: Layout = field(init=False)  # of the first table
     strata: Strata = field(init=False)
-    held: tuple[Array, list[Array]] | None = None  # each row's or unit's stratum, and the series
+    held: tuple[Array, dict[Series, Array]] | None = None  # each row's or unit's stratum, and the series
     spellings: set[str] = field(default_factory=set)
     rows: int = 0
     left_out: int = 0  # by the filter
     counted: int = 0  # the other rows, but for those without an arm or a unit
     missing: Counter[str] = field(default_factory=Counter)  # of those, how many lack each column's value
-
-    @property
-    def is_paired(self) -> bool:
-        return isinstance(self.request.against, str)
 
     def cells(self, names: Array) -> list[list[str]]:
         """Returns, for each `by` column and then any arm column, its cell in the strata of these names."""
@@ -123,7 +115,7 @@ class Reading:
         rows = reader.read(batch)
         if self.request.needs_all_rows:
             return rows, None
-        return rows, Strata.of(rows.strata, rows.series, self.is_paired)
+        return rows, Strata.of(rows.strata, rows.series)
 
     def _pool(self, parts: Iterator[Strata]) -> None:
         waiting: list[Strata] = []
@@ -136,15 +128,17 @@ class Reading:
 
     def _hold(self, batches: list[ArmRows]) -> None:
         strata = merge_labels([rows.strata for rows in batches])
-        series = [np.concatenate(each) for each in zip(*(rows.series for rows in batches), strict=True)]
+        series = {key: np.concatenate([rows.series[key] for rows in batches]) for key in batches[0].series}
         units = [rows.units for rows in batches if rows.units]
         batches.clear()  # frees their copy of the values
         if units:
             strata, series = self._unit_totals(strata, merge_labels(units), series)
-        self.strata = Strata.of(strata, series, self.is_paired)
+        self.strata = Strata.of(strata, series)
         self.held = strata.codes, series
 
-    def _unit_totals(self, strata: Labels, units: Labels, series: list[Array]) -> tuple[Labels, list[Array]]:
+    def _unit_totals(
+        self, strata: Labels, units: Labels, series: dict[Series, Array]
+    ) -> tuple[Labels, dict[Series, Array]]:
         """Returns the stratum of each unit within each group, and its total in each series."""
         cells = self.cells(strata.names)
         codes, size = units.codes, len(units.names)
@@ -162,8 +156,8 @@ class Reading:
                 f"the unit {quoted(unit)} is in two arms, {quoted(first)} and {quoted(second)}. "
                 "Each unit must stay in one, so check how they were assigned."
             )
-        totals = [_totals(values, codes, size) for values in series]
-        if self.request.test in BINARY_TESTS and any((each > 1).any() for each in totals):
+        totals = {key: _totals(values, codes, size) for key, values in series.items()}
+        if self.request.test in BINARY_TESTS and any((each > 1).any() for each in totals.values()):
             raise HyptoolError(
                 worded(
                     "{} needs 0 or 1 for each unit, but the rows of some add up to more. Drop `test`.",
@@ -181,7 +175,10 @@ def _totals(values: Array, units: Array, size: int) -> Array:
 
 
 def numbered_groups(cells: Sequence[Sequence[str]], count: int) -> tuple[list[tuple[str, ...]], Array]:
-    """Returns the distinct rows of these columns of `count` cells, as they first appear, and each's index."""
+    """Returns the distinct groups, as they first appear, and the index of each stratum's group.
+
+    `cells` has, for each `by` column, its cell in each of the `count` strata.
+    """
     rows = list(zip(*cells, strict=True)) or [()] * count
     index_of = {group: index for index, group in enumerate(dict.fromkeys(rows))}
     return list(index_of), np.array([index_of[row] for row in rows], np.intp)

@@ -17,6 +17,7 @@ from hyptool.numerics.numbers import format_number
 from hyptool.pipelines.compare.contrast import Contrast
 from hyptool.pipelines.compare.labels import ordered_arms
 from hyptool.pipelines.compare.request import Request
+from hyptool.pipelines.compare.rows import Series
 from hyptool.pipelines.compare.summaries import Reading, numbered_groups
 
 MOST_COMPARISONS = 5_000_000  # each takes about 1.3 kB
@@ -43,6 +44,7 @@ def compare_tables(sources: Sequence[Any], request: Request) -> tuple[Comparison
 def _between_arms(
     reading: Reading, arm_cells: list[str], group_of_stratum: Array, groups: int
 ) -> Iterator[Comparisons]:
+    """Yields the comparisons of each column and treatment, each with an entry for each of the `groups`."""
     request, moments = reading.request, reading.strata.moments
     arms = ordered_arms(reading.spellings, request)
     if groups * (len(arms) - 1) * len(request.columns) > MOST_COMPARISONS:
@@ -55,22 +57,22 @@ def _between_arms(
         own = arm_of_stratum == arm
         return series[own].pooled(group_of_stratum[own], groups)
 
-    def ranks(series: int, treatment: int) -> Ranks:
+    def ranks(series: Series, treatment: int) -> Ranks:
         assert reading.held is not None
         strata, values = reading.held
         rows = np.isin(arm_of_stratum, [0, treatment])[strata]
         treated = (arm_of_stratum == treatment)[strata[rows]]
         return Ranks.of_groups(values[series][rows], treated, group_of_stratum[strata[rows]], groups)
 
-    series_per_column = 1 if request.exposure is None else 2
     for index, column in enumerate(request.columns):
-        series = index * series_per_column
+        series = Series(index)
         control = of_arm(moments[series], 0)
         binary = np.array(not moments[series].non_binary.any())
         for treatment in range(1, len(arms)):
             exposures = None
             if request.exposure is not None:
-                exposures = of_arm(moments[series + 1], 0).total, of_arm(moments[series + 1], treatment).total
+                exposure = moments[Series(index, "partner")]
+                exposures = of_arm(exposure, 0).total, of_arm(exposure, treatment).total
             treated = of_arm(moments[series], treatment)
             contrast = Contrast(control, treated, binary, exposures, partial(ranks, series, treatment))
             yield contrast.compared(request, column, arms, treatment)
@@ -82,14 +84,14 @@ def _against(reading: Reading) -> Iterator[Comparisons]:
     against = request.against
     assert against is not None
     for index, column in enumerate(map(str, request.columns)):
+        values = moments[Series(index)]
         if isinstance(against, str):
-            values, partner = moments[2 * index : 2 * index + 2]
-            differences = moments[2 * len(request.columns) + index]
+            partner, differences = moments[Series(index, "partner")], moments[Series(index, "differences")]
             estimates = replace(Estimates.of(partner, values), difference=differences.mean)
             inference = paired(partner, values, differences, request.level)
             yield Comparisons.of(column, against, column, estimates, inference)
         else:
-            values, groups = moments[index], len(reading.strata.names)
+            groups = len(reading.strata.names)
             number = Moments.of_rows(np.full((groups, 1), against))
             estimates = replace(Estimates.of(number, values), n_control=np.full(groups, np.nan))
             inference = one_sample(number, values, request.level)

@@ -12,6 +12,8 @@ from hyptool.encoding import as_text
 from hyptool.tables.bytes.cells import Cells, Indices, Mask
 
 LONGEST_LABEL = 1000  # bytes; a batch's cells are all padded to the longest
+FEW_LABELS = 6  # up to so many, comparing every cell with each measured quicker than hashing
+PROBED_CELLS = 500  # the first cells, which show whether a column is likely to have few labels
 _UINT64_BYTES = 8  # strings are compared and hashed as integers, so many bytes at a time
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 _HASH_SHIFT = 29  # mixes a hash's high bits into its low ones, which multiplying never does
@@ -52,7 +54,11 @@ def distinct(cells: Cells) -> Labels:
     """Returns the cells as labels, whose names are in order of first appearance."""
     if len(cells) and (cells.lengths == 1).all():
         return _factorized_bytes(cells.data.take(cells.starts))
-    return _factorized(cells.strings(_padded_width(cells.width())))
+    strings = cells.strings(_padded_width(cells.width()))
+    early_names = list(dict.fromkeys(strings[:PROBED_CELLS].tolist()))
+    if len(early_names) <= FEW_LABELS and (labels := _matched(strings, np.array(early_names, strings.dtype))):
+        return labels
+    return _factorized(strings)
 
 
 def merge_labels(parts: Sequence[Labels]) -> Labels:
@@ -82,13 +88,27 @@ def _factorized_bytes(cells: NDArray[np.uint8]) -> Labels:
     return Labels(code_of_byte.take(cells), np.array(in_order, np.uint8).view("S1"))
 
 
+def _as_integers(strings: NDArray[np.bytes_]) -> NDArray[np.uint64]:
+    """Returns a view with a row of integers for each string, which is padded to a multiple of eight bytes."""
+    return strings.view(np.uint64).reshape(len(strings), strings.itemsize // _UINT64_BYTES)
+
+
+def _matched(strings: NDArray[np.bytes_], names: NDArray[np.bytes_]) -> Labels | None:
+    """Returns the padded strings as labels with these few names, or None if some string is none of them."""
+    columns = np.ascontiguousarray(_as_integers(strings).T)
+    codes = np.full(len(strings), -1, np.int8)
+    for code, name in enumerate(_as_integers(names)):
+        codes += (columns == name[:, None]).all(axis=0) * np.int8(code + 1)
+    return None if (codes < 0).any() else Labels(codes.astype(np.intp), names)
+
+
 def _factorized(strings: NDArray[np.bytes_]) -> Labels:
     """Returns strings, padded to a multiple of eight bytes, as labels in order of first appearance.
 
     It groups them by a hash, since sorting integers is far quicker than `np.unique` on strings.
     """
     count = len(strings)
-    as_integers = strings.view(np.uint64).reshape(count, strings.itemsize // _UINT64_BYTES)
+    as_integers = _as_integers(strings)
     first_equal = _first_row_with_same_hash(as_integers)
     if not np.array_equal(as_integers.take(first_equal, axis=0), as_integers):  # two strings share a hash
         _, first_rows, inverse = np.unique(strings, return_index=True, return_inverse=True)
