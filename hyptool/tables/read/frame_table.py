@@ -89,10 +89,10 @@ def _as_series(name: str, values: Any) -> pl.Series:
     items = as_array(name, values)
     if items.dtype.kind in "biuU" or items.dtype in (np.float32, np.float64):
         return pl.Series(items)
-    try:
-        return pl.Series(items.tolist(), dtype=pl.String)
-    except TypeError:  # not all of the items are text or None
-        return pl.Series(list(map(_as_cell, items.tolist())), dtype=pl.String)
+    cells = items.tolist()
+    if set(map(type, cells)) != {str}:
+        cells = list(map(_as_cell, cells))
+    return pl.Series(cells, dtype=pl.String)
 
 
 def _as_cell(item: object) -> str:

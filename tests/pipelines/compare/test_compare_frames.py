@@ -12,7 +12,7 @@ Y = [1.0, 2.5, 2.0, 4.0, 3.5, 6.0, 9.0]
 P = stats.ttest_ind(Y[3:6], Y[:3], equal_var=False).pvalue
 
 
-@pytest.mark.parametrize("missing", [None, np.nan])
+@pytest.mark.parametrize("missing", [None, np.nan, np.datetime64("NaT", "s")])
 @pytest.mark.parametrize("container", [list, iter, lambda items: np.array(items, object)])
 def test_the_text_none_is_an_arm_but_none_itself_is_missing(missing, container):
     arms = container(["None"] * 3 + ["Some"] * 3 + [missing])
