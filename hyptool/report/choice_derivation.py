@@ -10,7 +10,7 @@ from hyptool.decision.choices.table import priors_of
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
 from hyptool.decision.problem import Problem
-from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
+from hyptool.numerics.exact import as_floats, ln
 from hyptool.numerics.logspace import log_sum
 from hyptool.numerics.numbers import Positive, format_number
 from hyptool.report.notation import figure
@@ -43,7 +43,6 @@ def _hypotheses(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableTy
     yield line(f"{_sum(terms)} = {figure(design.p_err, design.relative_error)}")
 
 
-@ignore_float_errors
 def _actions(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableType]:
     table, names = design.table, problem.model.hypothesis_names
     yield line("Given the data, an action's expected cost is the sum of cost * P(H | data). The lowest wins.")
@@ -59,7 +58,7 @@ def _actions(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableType]
     ]
     yield facts(zip(table.choices, formulas, strict=True))
 
-    log_weighted = np.log(as_floats(table.costs)).T + as_floats([ln(each) for each in table.weights])[:, None]
+    log_weighted = ln(table.costs).T + as_floats([ln(each) for each in table.weights])[:, None]
     always, under_rule = log_sum(log_weighted), log_sum(log_weighted + design.partition.log_confusion)
     rows = [
         [name, figure(Positive.from_log(fixed)), figure(Positive.from_log(part), design.relative_error)]

@@ -8,6 +8,7 @@ the others can still decide.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hyptool.decision.choices.table import NO_CHOICE, CostTable
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors, ln
@@ -49,6 +50,11 @@ class Cheapest:
         regrets[self.is_repeat] = np.inf
         return regrets
 
+    def lead(self, log_likelihoods: Array) -> Array:
+        """Return by how much the second cheapest choice exceeds the cheapest, on that scale."""
+        regrets = np.partition(self.scaled_regrets(log_likelihoods), 1, axis=0)
+        return as_floats(regrets[1] - regrets[0])
+
     @ignore_float_errors
     def __call__(self, log_likelihoods: Array) -> Verdicts:
         regrets = self.scaled_regrets(log_likelihoods)
@@ -60,15 +66,15 @@ class Cheapest:
         for rival in np.flatnonzero(rivals.any(axis=1)).tolist():
             places = contested[rivals[rival] & (choice[contested] < rival)]
             if len(places):
-                log_ratio, rounding = self._compared(choice[places], rival, log_likelihoods[:, places])
+                log_ratio, rounding = self.compared(choice[places], [rival], log_likelihoods[:, places])
                 wins = log_ratio > rounding
                 tied[places] = ~wins & (tied[places] | ~(log_ratio < -rounding))
                 choice[places[wins]] = rival
         return Verdicts(np.where(log_likelihoods.max(axis=0) > -np.inf, choice, NO_CHOICE), tied)
 
-    def _compared(self, holders: Array, rival: int, log_likelihoods: Array) -> tuple[Array, Array]:
-        """Return log(what the rival saves / what it adds), against each holder, and its rounding error."""
-        saving = (self.regrets[holders] - self.regrets[rival]).T
+    def compared(self, holders: Array, rivals: ArrayLike, log_likelihoods: Array) -> tuple[Array, Array]:
+        """Return log(what the rival saves / what it adds) at each observation, and its rounding error."""
+        saving = (self.regrets[holders] - self.regrets[np.asarray(rivals)]).T
         terms = log_likelihoods + self.log_weights[:, None] + np.log(np.abs(saving))
         saved = log_sum(np.where(saving > 0, terms, -np.inf))
         added = log_sum(np.where(saving < 0, terms, -np.inf))

@@ -5,6 +5,7 @@ then comes from the laws' tails at their ends.
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ def line_partition(laws: Sequence[Distribution], table: CostTable, statistic: st
     outcomes = Outcomes(laws)
     is_small = len(table.choices) <= MOST_PAIRED_CHOICES and len(laws) <= MOST_PAIRED_LAWS
     find = pairwise_stretches if is_small and not len(outcomes.atoms) else scanned_stretches
-    stretches, error = find(laws, table)
+    has_mixtures = len(outcomes.parts) > len(laws)
+    stretches, error = find(*_by_component(laws, table)) if has_mixtures else find(laws, table)
     stretches = _tidied(stretches, laws, outcomes)
     labels = laws[0].labels
     regions: list[Region] = [() for _ in table.choices]
@@ -49,6 +51,24 @@ def line_partition(laws: Sequence[Distribution], table: CostTable, statistic: st
         labels,
         scale,
     )
+
+
+def _by_component(laws: Sequence[Distribution], table: CostTable) -> tuple[list[Distribution], CostTable]:
+    """Return the same problem with the different components of the mixtures as its hypotheses.
+
+    A component that several mixtures share then cancels exactly, however much it outweighs the others.
+    """
+    parts: list[Distribution] = []
+    columns: list[list[Fraction]] = []
+    for hypothesis, law in enumerate(laws):
+        for share, part in law.components():
+            place = next((place for place, other in enumerate(parts) if other.same_as(part)), len(parts))
+            if place == len(parts):
+                parts.append(part)
+                columns.append([Fraction(0)] * len(table.choices))
+            for choice, costs in enumerate(table.costs):
+                columns[place][choice] += share * table.weights[hypothesis] * costs[hypothesis]
+    return parts, CostTable(table.choices, list(zip(*columns, strict=True)), [Fraction(1)] * len(parts))
 
 
 def _log_probabilities(stretches: Sequence[Stretch], laws: Sequence[Distribution]) -> Array:

@@ -21,7 +21,7 @@ Intervals = tuple[Interval, ...]
 
 
 def pairwise_stretches(laws: Sequence[Distribution], table: CostTable) -> Stretches:
-    """Return the stretches of each choice. The laws must fill ranges, rather than list their outcomes."""
+    """Return the stretches of each choice. The laws must not be mixtures, or list their outcomes."""
     regions: dict[int, Intervals] = {0: (Interval(None, None),)}
     errors: dict[float | None, float] = {}  # of the binary problem that each boundary came from
     for rival in range(1, len(table.choices)):
@@ -44,15 +44,8 @@ def _common(first: Iterable[Interval], second: Iterable[Interval]) -> Intervals:
 
 def _where_change_pays(laws: Sequence[Distribution], savings: Sequence[Fraction]) -> tuple[Intervals, float]:
     """Return where the sum of savings[h] * f_h(x) is above 0, and the relative error of its probability."""
-    by_component: list[tuple[Fraction, Distribution]] = []
-    for saving, law in zip(savings, laws, strict=True):
-        for weight, part in law.components():
-            # A component of several hypotheses counts once, so that what cancels does so exactly.
-            earlier = sum(amount for amount, other in by_component if other.same_as(part))
-            by_component = [(amount, other) for amount, other in by_component if not other.same_as(part)]
-            by_component.append((earlier + saving * weight, part))
-    saved = [(amount, part) for amount, part in by_component if amount > 0]
-    added = [(-amount, part) for amount, part in by_component if amount < 0]
+    saved = [(amount, law) for amount, law in zip(savings, laws, strict=True) if amount > 0]
+    added = [(-amount, law) for amount, law in zip(savings, laws, strict=True) if amount < 0]
     # The binary solver gives no verdict on values that neither of its laws can produce.
     possible = union(
         Interval.between(part.support[0].item(), part.support[1].item(), True, True) for _, part in saved

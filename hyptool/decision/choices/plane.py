@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision.choices.curved import curved_partition
 from hyptool.decision.choices.table import CostTable, Partition
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_difference, log_sum, magnitude
@@ -38,7 +39,7 @@ class _Edges(NamedTuple):
 
 @ignore_float_errors
 def plane_partition(means: Array, table: CostTable) -> Partition | None:
-    """Return the confusion matrix, or None if the whitened means span more than two dimensions."""
+    """Return the confusion matrix. It is None if the whitened means do not lie in a plane, or it takes too long."""
     _, extents, axes = np.linalg.svd(means, full_matrices=False)
     if len(extents) > 2 and extents[2] > OFF_PLANE * extents[0]:
         return None
@@ -46,7 +47,7 @@ def plane_partition(means: Array, table: CostTable) -> Partition | None:
     points = np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
     gains = _gains(table, points)
     if gains is None:
-        return None
+        return curved_partition(points, table)
     logs = np.full((len(points), len(table.choices)), -np.inf)
     errors = np.zeros(logs.shape)
     centers = points[[hypothesis for hypothesis, _ in gains.values()]]

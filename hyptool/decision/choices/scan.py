@@ -7,12 +7,13 @@
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.choices.cheapest import Cheapest, Verdicts
+from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.stretches import Stretch, Stretches
-from hyptool.decision.choices.table import NO_CHOICE, CostTable
+from hyptool.decision.choices.table import CostTable
 from hyptool.decision.univariate.fixed_threshold import SHORT_DIGITS
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_errors
@@ -25,6 +26,7 @@ SHARES_OF_CELL = np.arange(1, 4)[:, None] / 4  # where a cell is subdivided
 DEEP_DIP = 0.1  # a lead may reach 0 nearby if it rises by this share of itself at a neighbouring point
 LEAST_RISE = 1e-11  # a smaller rise may be rounding error
 LOG_FAR_TAIL = -20.0  # this far out in every law, a tie is taken to come from rounding
+LOG_FAINT = -1e9  # a lower log density has too few digits after the point to start a search from
 VALUES_AT_ONCE = 1 << 20  # log densities, which bounds the memory
 MOST_POINTS = 2_000_000  # bounds the time where rounding makes two choices alternate without end
 STEPS_FROM_BOUNDARY = 4.0 ** np.arange(26)[:, None]  # in doubles, to find how far a tie reaches
@@ -35,22 +37,48 @@ def scanned_stretches(laws: Sequence[Distribution], table: CostTable) -> Stretch
     """Return the stretches of each choice."""
     scan = _Scan(laws, table)
     x, choice = scan.refined_points()
+    choice = np.maximum(choice, 0)  # any will do for values that cannot occur
     changes = np.flatnonzero(choice[:-1] != choice[1:])
-    left, right = x[changes], x[changes + 1]
-    # A boundary belongs to the choice that wins a tie, which is the earlier one.
-    in_left = (choice[changes] < choice[changes + 1]) | scan.outcomes.discrete
-    boundaries = np.where(in_left, left, right)
-    errors = np.zeros(len(changes))
-    if len(changes) and not scan.outcomes.discrete:
-        errors = scan.reach_of_ties(boundaries)
-        boundaries = scan.shortened(boundaries, errors)
+    chosen = np.append(choice[changes], choice[-1])
+    if scan.outcomes.discrete:
+        return _stretches(chosen, x[changes], np.ones(len(changes), bool), np.zeros(len(changes)))
+    # Where choices tie, rounding can make them alternate. Such a sliver goes to the stretch on its right.
+    errors = scan.reach_of_ties(x[changes], chosen)
+    is_sliver = np.diff(x[changes], prepend=-np.inf) <= np.minimum(errors, np.roll(errors, 1))
+    chosen, changes = chosen[np.append(~is_sliver, True)], changes[~is_sliver]
+    differs = chosen[:-1] != chosen[1:]
+    chosen, changes = chosen[np.append(differs, True)], changes[differs]
+
+    # A boundary belongs to the earlier choice, which wins a tie, unless a density jumps there.
+    breaks = scan.outcomes.breaks()
+    in_left = np.isin(x[changes], breaks) | ((chosen[:-1] < chosen[1:]) & ~np.isin(x[changes + 1], breaks))
+    boundaries = np.where(in_left, x[changes], x[changes + 1])
+    errors = scan.reach_of_ties(boundaries, chosen)
+    return _stretches(chosen, _shortened(boundaries, errors), in_left, errors)
+
+
+def _stretches(chosen: Array, boundaries: Array, in_left: Array, errors: Array) -> Stretches:
+    """Return the stretches between the boundaries, each of which belongs to its left or its right."""
     stretches = []
     low, low_closed = -np.inf, False
-    for high, high_closed, chosen, error in zip(boundaries, in_left, choice[changes], errors, strict=True):
-        stretches.append(Stretch(Interval.between(low, high, low_closed, high_closed), int(chosen), error))
+    for choice, high, high_closed, error in zip(chosen.tolist(), boundaries, in_left, errors, strict=False):
+        stretches.append(Stretch(Interval.between(low, high, low_closed, high_closed), choice, error))
         low, low_closed = high, not high_closed
-    stretches.append(Stretch(Interval.between(low, np.inf, low_closed, False), int(choice[-1])))
-    return Stretches([each._replace(choice=max(each.choice, 0)) for each in stretches])
+    return Stretches([*stretches, Stretch(Interval.between(low, np.inf, low_closed, False), int(chosen[-1]))])
+
+
+def _shortened(boundaries: Array, errors: Array) -> Array:
+    """Return the boundaries as short decimals within their errors: 4 for 4.000000000000002."""
+    short = as_floats([float(f"{x:.{SHORT_DIGITS}g}") for x in boundaries.tolist()])
+    short = np.where(np.abs(boundaries) <= errors, 0.0, short)
+    return as_floats(np.maximum.accumulate(np.where(np.abs(short - boundaries) <= errors, short, boundaries)))
+
+
+class _Judged(NamedTuple):
+    choice: Array
+    tied: Array
+    lead: Array  # over the second cheapest choice
+    is_faint: Array  # every log density is below `LOG_FAINT`
 
 
 class _Scan:
@@ -59,16 +87,17 @@ class _Scan:
         self.outcomes = Outcomes(laws)
         self.cheapest = Cheapest(table)
 
-    def _judged(self, x: Array) -> tuple[Verdicts, Array]:
-        """Return the verdicts at x, and by how much each choice leads the second cheapest."""
+    def _log_densities(self, x: Array) -> Array:
+        logs = np.stack([law.log_density(x) for law in self.laws])
+        return as_floats(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
+
+    def _judged(self, x: Array) -> _Judged:
         parts = []
         for block in np.array_split(x, 1 + len(x) * len(self.laws) // VALUES_AT_ONCE):
-            logs = np.stack([law.log_density(block) for law in self.laws])
-            logs = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
-            regrets = np.partition(self.cheapest.scaled_regrets(logs), 1, axis=0)
-            parts.append((*self.cheapest(logs), regrets[1] - regrets[0]))
-        choice, tied, lead = map(np.concatenate, zip(*parts, strict=True))
-        return Verdicts(choice, tied), lead
+            logs = self._log_densities(block)
+            is_faint = logs.max(axis=0) < LOG_FAINT
+            parts.append((*self.cheapest(logs), self.cheapest.lead(logs), is_faint))
+        return _Judged(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _grid(self) -> tuple[Array, Array, Array]:
         """Return the first points, with their choices and leads."""
@@ -76,24 +105,25 @@ class _Scan:
         beside_breaks = breaks if self.outcomes.discrete else np.nextafter(breaks, [-np.inf, np.inf])
         x = distinct(self.outcomes.floor(distinct(self.outcomes.fine_grid(), breaks, beside_breaks)))
         x = x[np.abs(x) < np.finfo(float).max]
-        (choice, tied), lead = self._judged(x)
+        choice, tied, lead, is_faint = self._judged(x)
         # Far out, the log densities can agree to the last digit, or underflow, and so tell nothing.
-        unknown = (tied | (choice == NO_CHOICE)) & ~np.isin(x, self.outcomes.atoms)
+        unknown = tied & ~is_faint & ~np.isin(x, self.outcomes.atoms)
         for law in self.laws:
             if unknown.any():
                 unknown[unknown] = ~(law.log_smaller_tail(x[unknown]) > LOG_FAR_TAIL)
-        return x[~unknown], choice[~unknown], lead[~unknown]
+        known = ~(unknown | is_faint)
+        return x[known], choice[known], lead[known]
 
     def refined_points(self) -> tuple[Array, Array]:
         """Return sorted points and their choices. The choice changes only between neighbouring values."""
         x, choice, lead = self._grid()
-        while len(new := self._inside(x, (choice[:-1] != choice[1:]) | _beside_dip(lead))):
+        while len(new := self._inside(x, (choice[:-1] != choice[1:]) | beside_dip(lead))):
             if len(x) > MOST_POINTS:
                 raise HyptoolError("two choices cost the same to 16 digits over a whole range. Drop one.")
-            verdicts, new_lead = self._judged(new)
+            judged = self._judged(new)
             places = np.searchsorted(x, new)
-            x, lead = np.insert(x, places, new), np.insert(lead, places, new_lead)
-            choice = np.insert(choice, places, verdicts.choice)
+            x, lead = np.insert(x, places, new), np.insert(lead, places, judged.lead)
+            choice = np.insert(choice, places, judged.choice)
         return x, choice
 
     def _inside(self, x: Array, cells: Array) -> Array:
@@ -105,29 +135,22 @@ class _Scan:
         points = self.outcomes.floor(points)
         return distinct(points[(points > low) & (points < high)])
 
-    def reach_of_ties(self, boundaries: Array) -> Array:
-        """Return how far from each boundary its two choices stay within rounding error of each other."""
+    def reach_of_ties(self, boundaries: Array, chosen: Array) -> Array:
+        """Return how far from each boundary the choices on its two sides are within rounding of each other."""
         spread = min(part.spread.item() for part in self.outcomes.parts)
         steps = STEPS_FROM_BOUNDARY * np.spacing(np.maximum(np.abs(boundaries), spread))
         x = np.stack([boundaries - steps, boundaries + steps])
-        verdicts, _ = self._judged(x.ravel())
-        is_clear = ~verdicts.tied.reshape(x.shape).any(axis=0)
+        left, right = (np.broadcast_to(side, x.shape).ravel() for side in (chosen[:-1], chosen[1:]))
+        log_ratio, rounding = self.cheapest.compared(left, right, self._log_densities(x.ravel()))
+        is_clear = (np.abs(log_ratio) > rounding).reshape(x.shape).all(axis=0)
+        reach = 2 * np.where(is_clear, steps, steps[-1]).min(axis=0)
         # Where a density jumps, the boundary is exact even if the choices tie on one side of it.
-        on_break = np.isin(boundaries, np.nextafter(self.outcomes.breaks(), [-np.inf, np.inf]))
-        on_break |= np.isin(boundaries, self.outcomes.breaks())
-        reach = np.where(is_clear, steps, steps[-1]).min(axis=0)
-        return as_floats(np.where(on_break, steps[0], 2 * reach))
-
-    def shortened(self, boundaries: Array, errors: Array) -> Array:
-        """Return the boundaries as short decimals within their errors: 4 for 4.000000000000002."""
-        short = as_floats([float(f"{x:.{SHORT_DIGITS}g}") for x in boundaries.tolist()])
-        short = np.where(np.abs(boundaries) <= errors, 0.0, short)
-        return as_floats(
-            np.maximum.accumulate(np.where(np.abs(short - boundaries) <= errors, short, boundaries))
-        )
+        breaks = self.outcomes.breaks()
+        on_break = np.isin(boundaries, breaks) | np.isin(np.nextafter(boundaries, np.inf), breaks)
+        return as_floats(np.where(on_break, 0, reach))
 
 
-def _beside_dip(lead: Array) -> Array:
+def beside_dip(lead: Array) -> Array:
     """Tell for each cell whether one of its ends is a deep local minimum of the lead."""
     before, here, after = lead[:-2], lead[1:-1], lead[2:]
     rise = np.maximum(before, after) - here

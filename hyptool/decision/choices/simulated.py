@@ -12,7 +12,7 @@ from hyptool.numerics.exact import Array, Random, as_floats, ignore_float_errors
 
 SEED = 0
 Z_999 = 3.2905267314919255  # the normal quantile of a two-sided 99.9% interval
-GOAL = 0.005  # the relative error at which the trials stop
+GOAL = 0.01  # the relative error at which the trials stop
 WORST = 0.5  # a larger relative error is refused
 FIRST_TRIALS = 2000  # under each hypothesis; each later round doubles the total
 USUAL_WORK = 10**8  # log densities of single values, which take a few seconds
