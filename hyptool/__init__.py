@@ -9,6 +9,7 @@ from hyptool.version import __version__ as __version__
 __all__ = [
     "ArmsDesign",
     "ArmsMonitoring",
+    "BandDesign",
     "ChartDesign",
     "ChartMonitoring",
     "ChartTrace",
@@ -81,6 +82,7 @@ if TYPE_CHECKING:
     from hyptool.decision.arms.design import ArmsDesign
     from hyptool.decision.choices.design import ChoiceDesign
     from hyptool.decision.design import Design, Designs
+    from hyptool.decision.empirical.band_design import BandDesign
     from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.decision.streams.chart_design import ChartDesign
     from hyptool.decision.streams.plan_design import PlanDesign
@@ -101,6 +103,7 @@ else:
         "ChartDesign": "hyptool.decision.streams.chart_design",
         "ChartMonitoring": "hyptool.sequential.chart_results",
         "ChartTrace": "hyptool.sequential.chart_results",
+        "BandDesign": "hyptool.decision.empirical.band_design",
         "ChoiceDesign": "hyptool.decision.choices.design",
         "Comparisons": "hyptool.comparison.results",
         "Decisions": "hyptool.api.decide",

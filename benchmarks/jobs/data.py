@@ -19,6 +19,18 @@ def command(name, rows):
     return Job(f"data {name}, {rows:,} scores", f"hyptool {name} {spec}", peers, prepare)
 
 
+def with_costs(name, costs):
+    """Beside the plain design on the same scores. The column p stands in for an amount."""
+
+    def prepare():
+        data = f"data: {{file: {table(LARGE, 'plain')}, score: z, label: truth, h1: 1}}\nrule: min-cost\n"
+        (WORK / f"{name}.yaml").write_text(f"{data}{costs}\n")
+        (WORK / "one-cut.yaml").write_text(f"{data}costs: {{false_alarm: 1, miss: 20}}\n")
+
+    peers = {"one cut at fixed costs": "hyptool design one-cut.yaml"}
+    return Job(f"data {name}, {LARGE:,} scores", f"hyptool design {name}.yaml", peers, prepare)
+
+
 def function(name, count):
     setup = (
         "import numpy as np; random = np.random.default_rng(3); "
@@ -32,4 +44,8 @@ def function(name, count):
 
 JOBS = [
     job(name, rows) for job in (command, function) for name in ("roc", "design") for rows in (SMALL, LARGE)
+]
+JOBS += [
+    with_costs("amounts", "costs: {false_alarm: 1, miss: 20 + 100 * p}"),
+    with_costs("bands", "actions: {approve: {h1: 60}, review: {h0: 3, h1: 3}, block: {h0: 15}}"),
 ]

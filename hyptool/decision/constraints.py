@@ -27,6 +27,10 @@ AnyRates: TypeAlias = Any
 SAME_LOG_RISK = 1e-12  # two logs of risks that are closer than this differ only by rounding
 
 
+class OutOfReach(HyptoolError):
+    """No rule on these laws meets the constraint."""
+
+
 class Chance(NamedTuple):
     """The logs of P(alarm) and of P(no alarm). Both are kept, since either may be very close to 1."""
 
@@ -122,9 +126,9 @@ class Constraint(ABC):
         """The value that log L must be able to reach, if otherwise no rule meets the constraint."""
         return None
 
-    def out_of_reach(self, highest_log_ratio: float) -> HyptoolError:
+    def out_of_reach(self, highest_log_ratio: float) -> OutOfReach:
         """Returns the error for a single problem whose log L stays below `needed_log_ratio`."""
-        return HyptoolError("no rule meets this goal.")
+        return OutOfReach("no rule meets this goal.")
 
     def rule_from_scores(self, scores: "Empirical") -> "Solution":
         """Returns the cut that meets the constraint where only a file of scores is known."""

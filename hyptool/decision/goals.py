@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyptool.decision.constraints import AlarmProbability, AnyRates, Constraint
+from hyptool.decision.constraints import AlarmProbability, AnyRates, Constraint, OutOfReach
 from hyptool.decision.rule import NO_NEAR_TIE, Solution
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_floats, ln
@@ -78,7 +78,7 @@ class LeastPrecision(Constraint):
         of_false_alarms, of_power = self.weights
         return as_floats(ln(of_false_alarms) - ln(of_power))
 
-    def out_of_reach(self, highest_log_ratio: float) -> HyptoolError:
+    def out_of_reach(self, highest_log_ratio: float) -> OutOfReach:
         log_odds = highest_log_ratio + ln(self.prior_h1) - ln(self.prior_h0)
         return self._best_is(float(np.exp(-np.logaddexp(0, -log_odds)).item()), "add samples or features")
 
@@ -90,8 +90,8 @@ class LeastPrecision(Constraint):
             raise self._best_is(best, "use a better score")
         return scores.rule_at_corner(corner, NO_NEAR_TIE)
 
-    def _best_is(self, best: float, remedy: str) -> HyptoolError:
-        return HyptoolError(
+    def _best_is(self, best: float, remedy: str) -> OutOfReach:
+        return OutOfReach(
             f"precision {format_number(self.precision, 12)} is out of reach: the best reachable is "
             f"{format_number(max(0, best), SHOWN_DIGITS)}. Lower precision, or {remedy}."
         )

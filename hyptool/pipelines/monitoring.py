@@ -63,7 +63,7 @@ class StreamMonitor(Follower[Monitoring, Trace]):
             "beta": not self.mixture,
             "tail": bool(self.mixture),
             "effect": bool(self.mixture) and isinstance(model.hypotheses[0], Normal),
-            "approximation": False,
+            **dict.fromkeys(("approximation", "recall", "precision", "capacity"), False),
             "samples": model.samples == 1,
         }
         self.unused = [key for key in used if key in fields and not used[key]] + problem.stream.given()

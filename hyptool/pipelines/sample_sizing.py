@@ -9,11 +9,13 @@ quickest of four ways that applies:
 4. by a full design.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
+from hyptool.decision.constraints import OutOfReach
 from hyptool.decision.design import Design, design_rule, log_figures
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.rule import Rates
@@ -26,7 +28,7 @@ from hyptool.decision.sample_size.coarse_bounds import (
 )
 from hyptool.decision.sample_size.count_errors import CountTest
 from hyptool.decision.sample_size.guarantees import Target
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, as_batch, as_floats
 from hyptool.pipelines.sizing import Sizing
 from hyptool.pipelines.variants import Variants
@@ -58,6 +60,27 @@ class SampleSizing(Sizing):
         self.lower_bounds: dict[float, float] = {}
         self.upper_bounds: dict[float, float] = {}
         self._designs: dict[float, Design] = {}
+        constraint = self.criterion.constraint
+        if constraint and constraint(self.typical).needed_log_ratio is not None and not self.cannot_improve:
+            self.smallest = self._first_in_reach()
+
+    def _first_in_reach(self) -> float:
+        """Return the first size whose log L can be high enough for the rule, or 1 if none is found."""
+
+        def in_reach(size: int) -> bool:
+            try:
+                self.criterion.solve(self.problem(size))
+            except OutOfReach:
+                return False
+            return True
+
+        size = 1
+        with located(self.typical.source):
+            while not in_reach(size):
+                if size >= self.largest:
+                    return 1
+                size = min(2 * size, int(self.largest))
+            return bisect_left(range(size), True, lo=size // 2 + 1, key=in_reach)
 
     def _log_figure(self, rates: Rates) -> float:
         return float(log_figures(self._at_size_one, rates)[self.target.figure].item())
@@ -86,7 +109,7 @@ class SampleSizing(Sizing):
 
     # The error at given sizes.
 
-    def log_errors(self, n: Array) -> Array:
+    def _valid_log_errors(self, n: Array) -> Array:
         if not self.batched:
             return as_floats([self._log_error_alone(size) for size in n.tolist()])
         log_errors = self._count_test.log_miss(n) if self._count_test else np.full(len(n), np.nan)
@@ -144,8 +167,7 @@ class SampleSizing(Sizing):
             counted = f"samples, each of {int(trials):,} trials ({int(trials * model.samples):,} in all)"
         return {
             "Counts": f"{counted}, of one group against a known rate",
-            "A/B": "two groups need about twice as many each. Plan them with arms: see "
-            "hyptool example ab",
+            "A/B": "two groups need about twice as many each. Plan them with arms: see hyptool example ab",
         }
 
     # What is known of the error at other sizes. `ErrorFunction` says what each method returns.

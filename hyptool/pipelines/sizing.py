@@ -80,8 +80,12 @@ class Sizing(ErrorFunction):
     def log_errors(self, n: Array) -> Array:
         log_errors = np.zeros(len(n))
         if (valid := n >= self.smallest).any():
-            log_errors[valid] = self._solve(n[valid])
+            log_errors[valid] = self._valid_log_errors(n[valid])
         return log_errors
+
+    def _valid_log_errors(self, n: Array) -> Array:
+        """Return the log error at sizes from `smallest` on. A subclass may know a quicker way."""
+        return self._solve(n)
 
     def _solve(self, n: Array) -> Array:
         """Return the log error at each size, from the spec's full solution there."""

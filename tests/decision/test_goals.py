@@ -67,6 +67,21 @@ def test_a_sweep_meets_each_goal(rule, laws):
     assert figure == pytest.approx(goals, rel=1e-8)
 
 
+def test_a_goal_out_of_reach_is_an_error_even_if_its_rule_is_not_named():
+    with pytest.raises(HyptoolError, match="best reachable"):
+        hyptool.design({"features": COINS, "priors": {"h1": 0.1}, "precision": 0.9})
+
+
+def test_size_passes_over_samples_too_few_for_the_precision():
+    def power(n):
+        fa, hit = (stats.binom.sf(np.arange(n), n, p) for p in (0.2, 0.4))
+        return hit[0.1 * hit >= 9 * 0.9 * fa].max(initial=0)
+
+    spec = {"h0": "bernoulli(0.2)", "h1": "bernoulli(0.4)", "priors": {"h1": 0.1}, "precision": 0.9}
+    found = hyptool.size(spec, power=0.8, rule="precision")
+    assert found.samples == next(n for n in range(1, 200) if power(n) >= 0.8)
+
+
 def test_roc_has_precision_only_with_priors():
     point = hyptool.roc(SHIFT).points[40]
     assert point["precision"] == pytest.approx(1 / (1 + 49 * point["p_fa"] / point["p_detect"]))

@@ -9,7 +9,7 @@ from hyptool.decision.constraints import Constraint
 from hyptool.decision.empirical import notes as words
 from hyptool.decision.empirical.bands import PricedClass, cheapest_bands
 from hyptool.decision.empirical.cuts import as_scores, regions_beyond, scores_from
-from hyptool.decision.empirical.money import money_of_alarms, own_choices, priced_classes, total_cost
+from hyptool.decision.empirical.money import money_of_rule, own_choices, priced_classes
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
 from hyptool.decision.roc.curve import Curve
@@ -169,8 +169,6 @@ class Empirical(Model):
         return dict.fromkeys((STATISTIC, "x", self.columns[0].name.lower()), (STATISTIC, Fraction(1)))
 
     def given_rule(self, statistic: str, region: Region) -> Solution:
-        if statistic == SAVING:
-            raise HyptoolError(worded("`hold` does not apply where each row has its own cut. Leave it out."))
         rule = Rule(statistic, region)
         alarms = (np.array([np.count_nonzero(rule.rejects(self.scores(index)))]) for index in (0, 1))
         return self._solution(lambda: [region], *alarms)
@@ -183,7 +181,7 @@ class Empirical(Model):
         total, near_tie = safe_rank(self.sizes[0], alpha, self.confidence)
         rank = total // len(sides)
         if not rank.all():
-            raise self._too_few("alpha", alpha, 0, len(sides), int(rank.argmin()))
+            raise words.too_few(self, "alpha", alpha, 0, len(sides), int(rank.argmin()))
         rays: list[tuple[Array, Tail]] = []
         false_alarms, hits = np.zeros(1, int), np.zeros(1, int)
         for side in sides:
@@ -203,7 +201,7 @@ class Empirical(Model):
 
         rank, near_tie = safe_rank(self.sizes[1], 1 - recall, self.confidence)
         if not rank.all():
-            raise self._too_few("recall", recall, 1, 1, int(rank.argmin()))
+            raise words.too_few(self, "recall", recall, 1, 1, int(rank.argmin()))
         ranking = self.ranking
         cuts = ranking.h1[rank - 1]
         solution = self._solution(
@@ -213,25 +211,6 @@ class Empirical(Model):
             near_tie,
         )
         return solution._replace(threshold=as_scores(cuts, self.tail))
-
-    def _too_few(self, key: str, target: Exact, hypothesis: int, cuts: int, index: int) -> HyptoolError:
-        """Return the error that says how many rows the problem at this index of a batch would need.
-
-        `target` is the value of the spec's `key`: P(alarm) under the `hypothesis`.
-        """
-        from hyptool.decision.empirical.umbrella import rows_needed
-
-        level, confidence = (
-            value if isinstance(value, Fraction) else Fraction(str(np.resize(value, index + 1)[index]))
-            for value in (target, self.confidence)
-        )
-        needed = rows_needed(cuts, 1 - level if hypothesis else level, confidence)
-        return HyptoolError(
-            f"{key} {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
-            f"{f'at least {needed:,}' if needed else 'over 1e15'} H{hypothesis} rows, but "
-            f"{self.sample.origin or 'data'} has {self.sizes[hypothesis]:,}. "
-            f"Add rows, {'lower' if hypothesis else 'raise'} {key} or lower confidence."
-        )
 
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         return self.rule_at_corner(*self.ranking.cheapest(for_h0, for_h1))
@@ -260,18 +239,7 @@ class Empirical(Model):
     def money(self, problem: Problem, solution: Solution) -> dict[str, Array]:
         if not (self.has_h1 and problem.priors):
             return {}
-        if problem.row_costs:
-            classes, rule = self.priced_classes(problem, as_ranked=False), solution.rule()
-            if rule.statistic == SAVING:
-                alarms = [own_choices(rows, problem.action_costs) == 1 for rows in classes]
-            else:
-                alarms = [rule.rejects(rows.scores) for rows in classes]
-            return money_of_alarms(classes, problem.row_costs, alarms)
-        return (
-            {"total_cost": total_cost(problem.priors, problem.costs, self.sizes, solution.rates)}
-            if problem.costs
-            else {}
-        )
+        return money_of_rule(self.sample.ranking, problem, solution)
 
     def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
         """Tell whether an alarm on every row, which is no cut on the score, would beat the best cut."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from hyptool.decision.empirical.bands import PricedClass
 from hyptool.decision.empirical.ranking import Ranking
-from hyptool.decision.problem import Costs, Priors
-from hyptool.decision.row_costs import ActionCosts, cheapest_actions
-from hyptool.decision.rule import Rates
+from hyptool.decision.problem import Costs, Priors, Problem
+from hyptool.decision.row_costs import SAVING, ActionCosts, cheapest_actions
+from hyptool.decision.rule import Rates, Solution
 from hyptool.numerics.exact import Array, Exact, as_floats
 
 
@@ -28,7 +28,23 @@ def own_choices(rows: PricedClass, costs: ActionCosts) -> Array:
     return cheapest_actions(costs, (1 - rows.scores, rows.scores), rows.columns)
 
 
-def money_of_alarms(
+def money_of_rule(ranking: Ranking, problem: Problem, solution: Solution) -> dict[str, Array]:
+    """Return the figures of cost on the file, by name. `ranking` holds the scores as the file gives them."""
+    assert problem.priors
+    if problem.costs:
+        sizes = len(ranking.h0), len(ranking.h1)
+        return {"total_cost": _total_cost(problem.priors, problem.costs, sizes, solution.rates)}
+    if not problem.row_costs:
+        return {}
+    classes, rule = priced_classes(ranking, problem.priors), solution.rule()
+    if rule.statistic == SAVING:
+        alarms = [own_choices(rows, problem.action_costs) == 1 for rows in classes]
+    else:
+        alarms = [rule.rejects(rows.scores) for rows in classes]
+    return _money_of_alarms(classes, problem.row_costs, alarms)
+
+
+def _money_of_alarms(
     classes: Sequence[PricedClass], costs: Costs, alarms: Sequence[Array]
 ) -> dict[str, Array]:
     """Return the figures of a rule that alarms on the rows that a mask of each class selects."""
@@ -49,7 +65,7 @@ def without_rounding_error(value: float) -> float:
     return float(f"{value:.14g}")
 
 
-def total_cost(priors: Priors, costs: Costs, sizes: Sequence[int], rates: Rates) -> Array:
+def _total_cost(priors: Priors, costs: Costs, sizes: Sequence[int], rates: Rates) -> Array:
     """Return the cost on the file of errors that all rows price alike, for each problem of a batch."""
     by_class = zip(costs, row_weights(priors, sizes), sizes, (rates.log_fa, rates.log_miss), strict=True)
     return as_floats(

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Protocol
 
+import numpy as np
+
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.empirical.ranking import ScoreSample
 from hyptool.decision.problem import Column, Priors, Problem, Tail
-from hyptool.errors import quoted
+from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
@@ -102,7 +104,7 @@ def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> lis
     if problem.priors and problem.priors is model.default_priors:
         advice = "" if model.gives_probability else " If real shares differ, set priors."
         notes.append(f"The priors are the classes' shares of the rows.{advice}")
-    elif problem.action_costs:
+    elif problem.row_costs or problem.actions:
         notes.append("Sums of costs weight the rows so that the classes have the shares of the priors.")
     for rule in rules:
         if CRITERIA[rule].minimises_cost and (model.gives_probability or not problem.costs):
@@ -126,3 +128,25 @@ def warnings(model: Described) -> list[str]:
             f"{format_number(model.auc, 4)}). It was not flipped. Check data.h1, or set tail: {other}."
         )
     return notes
+
+
+def too_few(
+    model: Described, key: str, target: Exact, hypothesis: int, cuts: int, index: int
+) -> HyptoolError:
+    """Return the error that says how many rows the problem at this index of a batch would need.
+
+    `target` is the value of the spec's `key`: P(alarm) under the `hypothesis`.
+    """
+    from hyptool.decision.empirical.umbrella import rows_needed
+
+    level, confidence = (
+        value if isinstance(value, Fraction) else Fraction(str(np.resize(value, index + 1)[index]))
+        for value in (target, model.confidence)
+    )
+    needed = rows_needed(cuts, 1 - level if hypothesis else level, confidence)
+    return HyptoolError(
+        f"{key} {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
+        f"{f'at least {needed:,}' if needed else 'over 1e15'} H{hypothesis} rows, but "
+        f"{model.sample.origin or 'data'} has {model.sizes[hypothesis]:,}. "
+        f"Add rows, {'lower' if hypothesis else 'raise'} {key} or lower confidence."
+    )
