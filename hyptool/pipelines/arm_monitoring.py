@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +17,10 @@ from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability, format_number
-from hyptool.pipelines.compare.labels import ordered_arms
+from hyptool.pipelines.compare.labels import ordered_arms, sorted_labels, spellings_of
 from hyptool.pipelines.compare.request import Name, Request
-from hyptool.pipelines.compare.rows import RowReader
+from hyptool.pipelines.compare.rows import RowReader, checked_numbers, fail_in_column
 from hyptool.pipelines.compare.sources import listed_sources, opened
-from hyptool.pipelines.compare.values import check_values
 from hyptool.pipelines.following import CHUNK, Follower
 from hyptool.pipelines.observations import Observations
 from hyptool.report.compare_facts import anytime_facts
@@ -52,17 +51,13 @@ class ArmTable:
         arm, column = self.indices
         left_out = self.where.left_out(batch)
         counted = emptied(batch, self.indices, left_out)
-        labels, values = counted.labels(arm), counted.numbers(column, YES_AND_NO)
-        check_values(values, None, partial(_fail, batch, column))
+        labels, values = counted.labels(arm), checked_numbers(counted, column, None)
         present = (labels.codes >= 0) & ~np.isnan(values)
-        names = np.array(labels.texts(), object).take(labels.codes[present])
+        spellings, codes = spellings_of(counted, arm, labels)
+        names = np.array(spellings, object).take(codes[present])
         return Observations(
-            {"arm": names, "x": values[present]}, present, partial(_fail, batch, arm), left_out
+            {"arm": names, "x": values[present]}, present, partial(fail_in_column, batch, arm), left_out
         )
-
-
-def _fail(batch: RowBatch, column: int, row: int, reason: str) -> NoReturn:
-    batch.fail(row, column, reason)
 
 
 class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
@@ -81,7 +76,7 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
             raise HyptoolError(worded("name the column with each row's arm, as in `arm='variant'`."))
         self.request = replace(Request.of(arm=arm, control=control, where=where), level=self.rule.level)
         self.tracing = tracing
-        self.labels: list[str] = []  # the control's first
+        self.spellings: list[str] = []  # of the arms' labels, the control's first
         self._path = self._latest = ArmsTrace.joined([])
 
     @contextmanager
@@ -105,7 +100,15 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
                         yield self._take(observations, self._steps(observations))[1]
             if self.rule.decided:
                 return
-        self.where.check_met(self.rows, self.left_out)
+        self._check_whole_input()
+
+    def _check_whole_input(self) -> None:
+        super()._check_whole_input()
+        if len(self.spellings) == 1:
+            raise HyptoolError(
+                f"the rows ended with only the arm {quoted(self.spellings[0])}, but a comparison needs two. "
+                "Give rows of both."
+            )
 
     def _steps(self, observations: Observations) -> Array:
         return observations.values["x"]
@@ -125,22 +128,26 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
             if rule.decided:
                 break
         else:
-            known = " and ".join(map(quoted, self.labels))
+            sorted_labels(
+                [*self.spellings, *observations.values["arm"][unknown][:1]]
+            )  # refuses a mistyped one
+            known = " and ".join(map(quoted, self.spellings))
             observations.refuse(unknown, worded("a third arm beside {}. Keep to two with `where`.", known))
         taken = self._count_rows(observations, rule.samples - before)
         return taken, ArmsTrace.joined(traces) if self.tracing else None
 
     def _arm_codes(self, labels: Array) -> Array:
         """Return 0 for the control, 1 for the treatment and -1 for any other. New labels are learnt."""
-        if not self.labels:
-            self.labels = labels[:1].tolist()
-        if len(self.labels) == 1 and (others := labels[labels != self.labels[0]]).size:
-            first = self.labels[0]
-            self.labels = ordered_arms([first, others[0]], self.request)
-            if self.labels[0] != first:
+        if not self.spellings:
+            self.spellings = labels[:1].tolist()
+        if len(self.spellings) == 1 and (others := labels[labels != self.spellings[0]]).size:
+            self.spellings.append(others[0])
+            control, _ = ordered_arms(self.spellings, self.request)
+            if control != self.spellings[0].strip(" "):
+                self.spellings.reverse()
                 self.rule.swap_arms()
         codes = np.full(len(labels), -1)
-        for code, label in enumerate(self.labels):
+        for code, label in enumerate(self.spellings):
             codes[labels == label] = code
         return codes
 
@@ -169,7 +176,8 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
             f"{self.limits()}. It never decides for H0: the interval shows what is ruled out"
         )
         understood["Not used"] = "the spec's laws and test, which are for planning one look at the end"
-        control, treatment = self.labels if len(self.labels) == 2 else (None, None)
+        labels = [spelling.strip(" ") for spelling in self.spellings]
+        control, treatment = labels if len(labels) == 2 else (None, None)
         figures = (
             "mean_control",
             "mean_treatment",

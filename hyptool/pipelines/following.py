@@ -106,7 +106,7 @@ class Follower(ABC, Generic[Result, Trace]):
             for batch, observations, steps in table.map(read, "Watching"):
                 if not self.rule.decided:
                     yield batch, *self._take(observations, steps)
-            self.where.check_met(self.rows, self.left_out)
+            self._check_whole_input()
             return
         # Without a progress bar, since the evidence is shown instead.
         results = ordered_map(lambda part: _up_to_fault(part.load(), read), table.parts())
@@ -118,7 +118,7 @@ class Follower(ABC, Generic[Result, Trace]):
                     return
                 if fault:
                     raise fault
-        self.where.check_met(self.rows, self.left_out)
+        self._check_whole_input()
 
     def follow_values(self, data: Any, column: str | None) -> Iterator[Trace | None]:
         """Test data from Python up to the decision, and yield the trace of each piece, if tracing."""
@@ -132,6 +132,10 @@ class Follower(ABC, Generic[Result, Trace]):
                     yield self._take(piece, steps)[1]
             if self.rule.decided:
                 return
+        self._check_whole_input()
+
+    def _check_whole_input(self) -> None:
+        """Raise an error for what only the end of the input can show."""
         self.where.check_met(self.rows, self.left_out)
 
     def _count_rows(self, observations: Observations, taken: int) -> Array:

@@ -177,6 +177,27 @@ def test_monitor_skips_and_counts_rows_and_refuses_a_third_arm():
         hyptool.monitor(MEANS, {"arm": ["a", "A"], "y": [1, 2]}, arm="arm")
 
 
+@pytest.mark.parametrize(
+    ("arms", "message"),
+    [
+        (["a", "b", "A"], "differ only in case or spaces"),
+        (["a", "b", "b "], "differ only in case or spaces"),
+        (["a", "a", None], "only the arm 'a'"),
+    ],
+)
+def test_monitor_refuses_the_labels_that_compare_refuses(arms, message):
+    with pytest.raises(hyptool.HyptoolError, match=message):
+        hyptool.monitor(MEANS, {"arm": arms, "y": [1, 2, 3]}, arm="arm")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_monitor_takes_labels_that_are_always_padded(order):
+    found = hyptool.monitor(
+        MEANS, {"arm": [" a", " b"][::order], "y": [1, 5][::order]}, arm="arm", control="b"
+    )
+    assert (found.control, found.treatment, found.difference) == ("b", "a", -4)
+
+
 def test_the_commands_report_and_plot(shell, tmp_path):
     (tmp_path / "s.json").write_text(json.dumps(RATES))
     result = shell(

@@ -8,6 +8,7 @@ import numpy as np
 
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, argument, choose_from, quoted, worded
+from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_number
 from hyptool.pipelines.compare.request import Request
 from hyptool.tables.dialect import unquoted
@@ -17,14 +18,22 @@ from hyptool.tables.read.labels import Labels, distinct
 MOST_ARMS = 1000  # more labels mean that the wrong column was named
 
 
-def spellings_in(batch: RowBatch, column: int, labels: Labels) -> set[str]:
-    """Returns the labels as the column's cells spell them, with the outer spaces that reading drops."""
+def spellings_of(batch: RowBatch, column: int, labels: Labels) -> tuple[list[str], Array]:
+    """Returns the labels with the outer spaces that reading drops, and each row's index among them, or -1."""
     check_count(len(labels.names))
     cells = batch.cells(column)
     length_of_code = np.append(np.strings.str_len(labels.names), -1)  # the last is for missing cells
     if np.array_equal(length_of_code.take(labels.codes), cells.lengths):
-        return set(labels.texts())
-    return {as_text(unquoted(cell)) for cell in distinct(cells[labels.codes >= 0]).names.tolist()}
+        return labels.texts(), labels.codes
+    present = labels.codes >= 0
+    spelt = distinct(cells[present])
+    codes = np.full(len(cells), -1)
+    codes[present] = spelt.codes
+    return [as_text(unquoted(cell)) for cell in spelt.names.tolist()], codes
+
+
+def spellings_in(batch: RowBatch, column: int, labels: Labels) -> set[str]:
+    return set(spellings_of(batch, column, labels)[0])
 
 
 def check_count(labels: int) -> None:
@@ -36,7 +45,7 @@ def check_count(labels: int) -> None:
 
 def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
     """Returns the control's label, then the treatments' in sorted order."""
-    labels = _sorted(_checked_labels(spellings))
+    labels = sorted_labels(spellings)
     if len(labels) < 2:
         found = f"only the arm {quoted(labels[0])}" if labels else "no arm"
         raise HyptoolError(
@@ -59,8 +68,8 @@ def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
     return [control, *(label for label in labels if label != control)]
 
 
-def _checked_labels(spellings: Iterable[str]) -> list[str]:
-    """Returns the labels without outer spaces. Two that differ only in case or spaces are an error."""
+def sorted_labels(spellings: Iterable[str]) -> list[str]:
+    """Returns the labels in order, without outer spaces. Two spellings of one label are an error."""
     seen: dict[str, str] = {}
     for spelling in sorted(spellings):
         other = seen.setdefault(_plain(spelling), spelling)
@@ -69,7 +78,7 @@ def _checked_labels(spellings: Iterable[str]) -> list[str]:
                 f"found the arms {quoted(other)} and {quoted(spelling)}, which differ only in case or "
                 "spaces. Spell each arm in one way."
             )
-    return [spelling.strip(" ") for spelling in seen.values()]
+    return _sorted([spelling.strip(" ") for spelling in seen.values()])
 
 
 def _plain(label: str) -> str:

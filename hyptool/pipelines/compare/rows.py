@@ -152,12 +152,12 @@ class RowReader:
         return ArmRows(strata, units, series, spellings, len(batch), filtered, missing)
 
     def _series(self, batch: RowBatch) -> dict[Series, Array]:
-        columns = [_numbers(batch, index, self.request.test) for index in self.columns]
+        columns = [checked_numbers(batch, index, self.request.test) for index in self.columns]
         if self.partner is None:
             return {Series(column): values for column, values in enumerate(columns)}
-        partner = _numbers(batch, self.partner, None)
+        partner = checked_numbers(batch, self.partner, None)
         if self.request.exposure is not None:
-            check_exposures(partner, partial(_fail, batch, self.partner))
+            check_exposures(partner, partial(fail_in_column, batch, self.partner))
         series = {}
         for column, values in enumerate(columns):
             incomplete = np.isnan(values) | np.isnan(partner)
@@ -178,13 +178,14 @@ def filter_on_outcome(name: str) -> HyptoolError:
     )
 
 
-def _fail(batch: RowBatch, column: int, row: int, reason: str) -> NoReturn:
+def fail_in_column(batch: RowBatch, column: int, row: int, reason: str) -> NoReturn:
     batch.fail(row, column, reason)
 
 
-def _numbers(batch: RowBatch, column: int, test: str | None) -> Array:
+def checked_numbers(batch: RowBatch, column: int, test: str | None) -> Array:
+    """Returns a column's values, with NaN for missing ones. One that the test cannot take is an error."""
     values = batch.numbers(column, YES_AND_NO)
-    check_values(values, test, partial(_fail, batch, column))
+    check_values(values, test, partial(fail_in_column, batch, column))
     return values
 
 
