@@ -32,6 +32,7 @@ WIDEST, WIDEST_IN_DECIBELS = 1e150, 1500.0  # as for the parameters of a law
 PLOT_RANGE = 3.0  # a plot widens until the figure is this far from its target, on the scale of the search
 PLOT_WIDENINGS = 12  # at most, each of which doubles its range
 NOT_WHOLE = 1 / math.pi  # a step that no multiplication in a spec makes whole
+NUDGE = NOT_WHOLE / 1000  # relative: a step to a neighbouring value
 
 
 def read_target(target: str | Mapping[str, object]) -> Wanted:
@@ -111,6 +112,7 @@ class SpecEquation(Equation):
         self.whole = own % 1 == 0 and not any(
             is_valid(self.variants, number, own + step) for step in (NOT_WHOLE, -NOT_WHOLE)
         )
+        self._check_has_neighbours(own)
         self.low, self.high = between
         if self.whole:
             self.low, self.high = float(math.ceil(self.low)), float(math.floor(self.high))
@@ -128,6 +130,25 @@ class SpecEquation(Equation):
         # A saw-tooth comes from a critical value that moves, which that of a given rule does not.
         self.may_have_saw_tooth = problem.model.discrete and not CRITERIA[self.rule].is_given
         self.at_least = wanted.figure in LARGER_IS_BETTER
+
+    def _check_has_neighbours(self, own: float) -> None:
+        """Refuse a number with only scattered valid values, among which no search could find the nearest."""
+        step = 1 if self.whole else NUDGE * abs(own or 1)
+        if is_valid(self.variants, self.number, own - step):
+            return
+        try:
+            self.problem(own + step)
+        except HyptoolError as error:
+            raise HyptoolError(
+                worded(
+                    "{}: the spec is invalid on both sides of {} = {}, so it cannot be searched. If it sets "
+                    "a count, solve for that count itself. {}",
+                    FOR,
+                    self.number.key,
+                    self.number.text(own),
+                    error.message,
+                )
+            ) from None
 
     def problem(self, value: float) -> Problem:
         return self.variants.problem({self.number.key: self.number.text(value)})

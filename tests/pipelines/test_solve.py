@@ -178,3 +178,27 @@ def test_a_law_that_takes_no_batches_is_solved_in_few_designs(monkeypatch):
     counts = np.arange(blank.isf(0.001) + 1)
     assert blank.pmf(counts) @ stats.poisson.cdf(counts[::-1], found.value) == pytest.approx(0.05, rel=1e-7)
     assert len(designed) < 60
+
+
+@pytest.mark.parametrize(("ratio", "power"), [(2.38, 0.7585656), (1.36, 0.8558669), (1.24, 0.7863745)])
+def test_the_first_tooth_that_reaches_the_target_is_found_however_narrowly(ratio, power):
+    critical = np.arange(1, 500)
+    longest = stats.gamma.ppf(0.1, critical)  # the exposure at which each critical value still keeps alpha
+    first = critical[np.argmax(stats.gamma.cdf(ratio * longest, critical) >= power)]
+    spec = {"let": {"T": 0.5}, "h0": "poisson(T)", "h1": f"poisson({ratio} * T)", "alpha": 0.1}
+    found = hyptool.solve(spec | {"tail": "right"}, "T", power=power)
+    assert found.value == pytest.approx(stats.gamma.ppf(power, first) / ratio, rel=1e-8)
+
+
+def test_a_share_of_a_lot_is_refused_and_its_count_is_solved():
+    spec = {
+        "let": {"N": 500, "share": 0.08, "defects": "N * share"},
+        "h0": "hypergeometric(N, N / 100, 50)",
+        "h1": "hypergeometric(N, defects, 50)",
+        "reject": "x > 2",
+    }
+    for name in ("share", "N"):
+        with pytest.raises(hyptool.HyptoolError, match="invalid on both sides"):
+            hyptool.solve(spec, name, power=0.5)
+    enough = stats.hypergeom.sf(2, 500, np.arange(500), 50) >= 0.5
+    assert hyptool.solve(spec, "defects", power=0.5).value == np.argmax(enough)

@@ -24,7 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
-from hyptool.decision.solving.probes import midway, towards_minimum
+from hyptool.decision.solving.probes import Tooth, midway, tooth, towards_minimum
 from hyptool.numerics.exact import Array, as_floats
 
 TIE = 1e-12  # an excess this small is 0
@@ -33,10 +33,12 @@ DOUBLING_UP_TO = 8  # first steps; from this distance on, each step squares the 
 # A side is given up this many first steps out, if the figure has settled or its gap has grown by HOPELESS.
 FAR, HOPELESS = 1000, 50
 DEPTH = 8  # a local minimum may lie below the best of three values by this many times their range
+STEEP = 20  # a side of a minimum is taken to hold a jump if it is this many times steeper than the other
 FEWEST_EDGE_STEPS = 8  # towards the end of the valid range, even if the figure is level
 MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local minima without end
 MOST_REFINEMENTS = 40  # of the closest approach to a target that seems out of reach
 BATCHED_GRID, SLOW_GRID = 400, 16  # values on each side, for a saw-tooth
+NEAR_SHARE = 0.1  # of the way to a solution: the last stretch, where teeth come closest to the target
 
 
 class Equation(ABC):
@@ -74,6 +76,7 @@ class NearestSolution:
         self._settled: set[float] = set()  # the far ends of the brackets that have given their roots
         self._spikes: list[float] = []  # single values, such as where H1 equals H0, that are no solutions
         self._probes_left = MOST_PROBES
+        self._has_grid = False
         self._edge_steps: Counter[bool] = Counter()  # by whether they went up
 
     def find(self) -> Root | None:
@@ -83,6 +86,7 @@ class NearestSolution:
         root = self._answer_questions()
         if self._needs_grid(root):
             self._try_grid(self._distance(root.value) if root else math.inf)
+            self._has_grid, self._probes_left = True, MOST_PROBES
             root = self._answer_questions()
         if root is None:
             self._refine_closest()
@@ -211,7 +215,15 @@ class NearestSolution:
         self._probes_left -= 1
         self.evaluate(value)
 
+    def _tooth(self, around: tuple[float, float, float]) -> Tooth | None:
+        if not self.equation.may_have_saw_tooth:
+            return None
+        # A grid is too fine to hide a smooth dip, so any minimum on it is a tooth.
+        return tooth(around, list(map(self._gap, around)), least_ratio=1 if self._has_grid else STEEP)
+
     def _towards_minimum(self, around: tuple[float, float, float]) -> float | None:
+        if found := self._tooth(around):
+            return midway(around[1], found.beyond_jump, self.equation.whole)
         return towards_minimum(around, [self._gap(value) for value in around], self.equation.whole)
 
     def _local_minima(self, values: list[float]) -> Iterator[_Question]:
@@ -231,10 +243,10 @@ class NearestSolution:
         sign = math.copysign(1, self.tried[middle])
         gap = self._gap(middle)
         neighbours = [sign * self.tried[value] for value in (left, right) if value != middle]
-        return (
-            all(other > gap + TIE for other in neighbours)
-            and DEPTH * (max(neighbours, default=0) - gap) > gap
-        )
+        if not all(other > gap + TIE for other in neighbours):
+            return False
+        found = self._tooth((left, middle, right))
+        return DEPTH * (found.descent if found else max(neighbours, default=0) - gap) > gap
 
     def _edges(self, values: list[float]) -> Iterator[_Question]:
         if not self._probes_left:
@@ -290,7 +302,7 @@ class NearestSolution:
         return equation.batched or turns or root is None or root.across is not None
 
     def _try_grid(self, reach: float) -> None:
-        """Try an even grid on both sides of the start, and the whole numbers just inside `reach`."""
+        """Try an even grid on both sides of the start, and a finer one just inside `reach`."""
         equation = self.equation
         count = BATCHED_GRID if equation.batched else SLOW_GRID
         if reach == math.inf:
@@ -298,6 +310,8 @@ class NearestSolution:
         distances = np.linspace(0, reach, count + 1)
         if equation.whole:
             distances = np.rint([*distances, *np.arange(max(reach - count, 0), reach)])
+        else:
+            distances = np.append((1 - NEAR_SHARE) * distances[:-1], reach - NEAR_SHARE * distances)
         valid = [value for value in self.tried if not self._is_invalid(value)]
         for values in (equation.start - distances, equation.start + distances):
             self.evaluate(values[(values > min(valid, default=0)) & (values < max(valid, default=0))])

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from hyptool.numerics.exact import as_floats
 from hyptool.numerics.roots import midpoint
 
 LEAST_SHARE = 0.05  # of the wider gap, by which a new value differs from the best so far
-LOPSIDED = 100  # gaps in a larger ratio than this give no useful parabola
+LOPSIDED = 10  # gaps in a larger ratio than this give no useful parabola
 
 
 def midway(first: float, second: float, whole: bool) -> float | None:
@@ -18,6 +19,26 @@ def midway(first: float, second: float, whole: bool) -> float | None:
     else:
         value = float(midpoint(as_floats(low), as_floats(high), plain_around_zero=low < 0 < high))
     return value if low < value < high else None
+
+
+class Tooth(NamedTuple):
+    """A minimum at which a gentle slope ends in a jump."""
+
+    beyond_jump: float  # the nearest value that is known to lie past the jump
+    descent: float  # how much further the slope can fall before it
+
+
+def tooth(values: Sequence[float], heights: Sequence[float], least_ratio: float) -> Tooth | None:
+    """Return the tooth between three rising values, of which the middle one is lowest, if they show one.
+
+    The steeper side holds the jump, if its slope is over `least_ratio` times the other's.
+    """
+    middle = values[1]
+    if middle in (values[0], values[2]):
+        return None
+    sides = [((heights[side] - heights[1]) / abs(values[side] - middle), values[side]) for side in (0, 2)]
+    (gentle, _), (steep, end) = sorted(sides)
+    return Tooth(end, gentle * abs(end - middle)) if steep > least_ratio * gentle else None
 
 
 def towards_minimum(values: Sequence[float], heights: Sequence[float], whole: bool) -> float | None:
