@@ -73,14 +73,10 @@ def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
         names.append("threshold")
     region = [] if result.threshold_is_score or result.held or result.rules == ["given"] else ["reject"]
     power = ["power"] if result.held else []
-    for name in (
-        "true_run_length",
-        *result.others,
-        *power,
-        "expected_cost",
-        *region,
-        "p_err",
-    ):  # the most wanted first
+    goals = ["precision", "p_alarm"] if any(CRITERIA[rule].own_key for rule in result.rules) else []
+    others = [name for name in result.others if name not in ("total_cost", "money_caught", "money_lost")]
+    most_wanted_first = ("true_run_length", *others, *power, *goals, "expected_cost", *region, "p_err")
+    for name in most_wanted_first:
         if name not in names and applies(name) and sum(map(room, [*names, name])) <= width:
             names.append(name)
     return {name: column for name, column in table.items() if name in names}

@@ -82,6 +82,18 @@ def test_size_passes_over_samples_too_few_for_the_precision():
     assert found.samples == next(n for n in range(1, 200) if power(n) >= 0.8)
 
 
+def test_a_recall_that_infinite_llr_alone_meets(tmp_path):
+    features = {
+        "a": {"h0": "uniform(0, 2)", "h1": "uniform(1, 3)"},
+        "b": {"h0": "normal(0, 1)", "h1": "normal(1, 1)"},
+    }
+    designs = hyptool.design({"features": features, "recall": 0.3}, "recall")
+    hyptool.save_rule(designs, tmp_path / "rule.yaml")
+    for design in (*designs, *hyptool.design(tmp_path / "rule.yaml")):
+        assert (design.p_fa, design.power) == (0, pytest.approx(0.5))
+    assert hyptool.decide(tmp_path / "rule.yaml", [[1.5, 9], [2.5, 0]]).alarm.tolist() == [False, True]
+
+
 def test_roc_has_precision_only_with_priors():
     point = hyptool.roc(SHIFT).points[40]
     assert point["precision"] == pytest.approx(1 / (1 + 49 * point["p_fa"] / point["p_detect"]))

@@ -30,6 +30,7 @@ BAND_DECIMALS = 8  # of the band's centre
 BAND_GAIN = 4  # the band is used only if it divides the error by more than this
 LARGEST_REGION_EXCESS = 1e-14  # with less, even the largest region meets the constraint, up to rounding
 ANY_FINITE = 1e300  # an end beyond this is how a saved rule says "any finite value"
+ONLY_INFINITE = 1e308  # no finite llr is above this
 RATE_ROUNDING = 5e-13  # relative; added to the error of every rate
 
 LOG_ZERO, LOG_ONE = as_floats([-np.inf]), as_floats([0])
@@ -141,6 +142,8 @@ class SummedLlrRules(SummedLaws):
         if excess > 0 and not constraint.prefers_larger(never_alarm, only_infinite):
             return self._coin_on_infinity(constraint, never_alarm, only_infinite, randomize)
         highest = self.extreme(1)
+        if highest == math.inf and constraint.prefers_larger(never_alarm, only_infinite):
+            return _solution(Rule("llr", (Interval(ONLY_INFINITE, None),)), only_infinite, [], math.inf)
         if highest == math.inf:
             return self.threshold_rule(Fraction(1), Fraction(0))
         return self._without_coin(self.above(self.safe_cut(highest, 1)), highest)
@@ -156,7 +159,7 @@ class SummedLlrRules(SummedLaws):
         coin = constraint.coin(never_alarm, only_infinite, under, over)
         log_power = coin.log_alarm + as_floats(only_infinite.log_power)
         rates = Rates(LOG_ZERO, LOG_ONE, log_complement(log_power), log_power)
-        piece = CoinInterval(ANY_FINITE, None, probability=Probability.from_log(coin.log_alarm.item()))
+        piece = CoinInterval(ONLY_INFINITE, None, probability=Probability.from_log(coin.log_alarm.item()))
         return _solution(Rule("llr", (), (piece,)), rates, [], math.inf)._replace(without_coin=never)
 
     def _with_coin(self, constraint: Constraint, t: float, half_width: float, randomize: bool) -> Solution:
