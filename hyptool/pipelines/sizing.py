@@ -121,6 +121,13 @@ class Sizing(ErrorFunction):
     def has_saw_tooth(self, n: float) -> bool:
         return self.typical.model.discrete
 
+    def never_rises(self, n: float, margin: float) -> bool:
+        """The choice among hypotheses with the fewest errors could always ignore an extra observation."""
+        problem, criterion = self.typical, self.criterion
+        suits_priors = "priors" in criterion.needs or not problem.hypothesis_priors
+        has_fewest_errors = bool(problem.model.only_rules) and suits_priors and not criterion.minimises_cost
+        return has_fewest_errors and self.varies == "samples"
+
     def unreachable(
         self, largest_tried: float, least_log_error: float, limit: HyptoolError | None
     ) -> Exception:

@@ -67,7 +67,7 @@ def curved_partition(means: Array, table: CostTable) -> Partition | None:
 
 
 def _log_integral(logs: Array) -> Array:
-    """Return the log integral over [0, 1] of a function whose logs at Chebyshev points are on the first axis."""
+    """Return the log of an integral over [0, 1], from logs at Chebyshev points along the first axis."""
     degrees = np.arange(len(logs))
     at_nodes = np.cos(np.pi * np.outer(degrees, degrees) / degrees[-1])
     weights = np.linalg.solve(at_nodes, np.where(degrees % 2, 0, 1 / (1 - degrees**2)))

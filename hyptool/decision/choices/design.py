@@ -10,11 +10,12 @@ import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.choices.line import held_partition
 from hyptool.decision.choices.table import CostTable, Partition, cost_table, priors_of
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import WORST_ERROR
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_sum
 from hyptool.numerics.numbers import SECONDS, Positive, Probability, rounded_up
@@ -53,6 +54,15 @@ class ChoiceDesign(BaseDesign):
             groups |= {f"confusion.{truth}": row for truth, row in self.confusion.items()}
         nested = {f"{key}.{name}": value for key, group in groups.items() for name, value in group.items()}
         return super().figures() | nested
+
+    def held(self, problem: Problem) -> "ChoiceDesign":
+        """Return the same regions with their figures under the laws, priors and costs of another problem."""
+        table, statistic = cost_table(problem, self.rule), problem.model.sufficient_statistic
+        if not (statistic and statistic.has_closed_form and statistic.name == self.statistic):
+            raise HyptoolError(worded("`hold` needs choices on one variable, or its sum or mean. Leave it out."))
+        if table.choices != self.table.choices or statistic.laws[0].labels != self.partition.labels:
+            raise HyptoolError(worded("`hold` needs the same choices and labels at every point."))
+        return design_of_partition(problem, self.rule, table, held_partition(self.partition, statistic.laws))
 
     def saved_keys(self) -> dict[str, Any]:
         """The laws, priors and costs of the spec fix the rule, which has no number of its own."""

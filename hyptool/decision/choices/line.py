@@ -53,6 +53,22 @@ def line_partition(laws: Sequence[Distribution], table: CostTable, statistic: st
     )
 
 
+@ignore_float_errors
+def held_partition(partition: Partition, laws: Sequence[Distribution]) -> Partition:
+    """Return the same regions with their probabilities under other laws.
+
+    A value between two regions goes to the one on its left, as it does in `Partition.choose`.
+    """
+    first_values, choices = partition.starts()
+    lows = [-np.inf, *first_values[1:]]
+    stretches = [
+        Stretch(Interval.between(low, high, True, False), choice)
+        for low, high, choice in zip(lows, [*lows[1:], np.inf], choices.tolist(), strict=True)
+    ]
+    log_confusion, error = _confusion(stretches, laws, partition.log_confusion.shape[1])
+    return partition._replace(log_confusion=log_confusion, relative_error=error)
+
+
 def _by_component(laws: Sequence[Distribution], table: CostTable) -> tuple[list[Distribution], CostTable]:
     """Return the same problem with the different components of the mixtures as its hypotheses.
 

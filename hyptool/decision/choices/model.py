@@ -23,8 +23,8 @@ MOST_LISTED = 12  # hypotheses that a report spells out
 
 def _refuse(*_: object, **__: object) -> NoReturn:
     raise HyptoolError(
-        "this needs one h0, and the spec has hypotheses. With those, use design, decide, simulate, sample, "
-        "sweep, solve or size. Or else write two of them as h0 and h1."
+        "pvalue, roc and monitor need one h0, and this spec has hypotheses. Write two of them as h0 and h1, "
+        "or use design, decide, simulate, sample, sweep, solve or size."
     )
 
 

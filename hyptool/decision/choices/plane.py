@@ -39,7 +39,7 @@ class _Edges(NamedTuple):
 
 @ignore_float_errors
 def plane_partition(means: Array, table: CostTable) -> Partition | None:
-    """Return the confusion matrix. It is None if the whitened means do not lie in a plane, or it takes too long."""
+    """Return the confusion matrix, or None if the whitened means leave the plane or it takes too long."""
     _, extents, axes = np.linalg.svd(means, full_matrices=False)
     if len(extents) > 2 and extents[2] > OFF_PLANE * extents[0]:
         return None

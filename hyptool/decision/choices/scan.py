@@ -136,7 +136,7 @@ class _Scan:
         return distinct(points[(points > low) & (points < high)])
 
     def reach_of_ties(self, boundaries: Array, chosen: Array) -> Array:
-        """Return how far from each boundary the choices on its two sides are within rounding of each other."""
+        """Return how far from each boundary the choices on its two sides tie, up to rounding."""
         spread = min(part.spread.item() for part in self.outcomes.parts)
         steps = STEPS_FROM_BOUNDARY * np.spacing(np.maximum(np.abs(boundaries), spread))
         x = np.stack([boundaries - steps, boundaries + steps])

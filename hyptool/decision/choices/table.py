@@ -68,6 +68,12 @@ class Partition(NamedTuple):
 
     def choose(self, values: Array) -> Array:
         """Return the place of the choice for each value of the statistic, or `NO_CHOICE` for NaN."""
+        first_values, choices = self.starts()
+        chosen = choices.astype(np.int16)[np.searchsorted(first_values[1:], values, side="right")]
+        return np.where(np.isnan(values), np.int16(NO_CHOICE), chosen)
+
+    def starts(self) -> tuple[Array, Array]:
+        """Return the first value of each piece from left to right, and the place of its choice."""
         assert self.regions is not None
         starts = sorted(
             (self._first_value(piece), choice)
@@ -75,8 +81,7 @@ class Partition(NamedTuple):
             for piece in region
         )
         first_values, choices = map(np.array, zip(*starts, strict=True))
-        chosen = choices.astype(np.int16)[np.searchsorted(first_values[1:], values, side="right")]
-        return np.where(np.isnan(values), np.int16(NO_CHOICE), chosen)
+        return first_values, choices
 
     def _first_value(self, piece: Interval | Label) -> float:
         if isinstance(piece, Label):
