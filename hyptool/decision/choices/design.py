@@ -59,7 +59,9 @@ class ChoiceDesign(BaseDesign):
         """Return the same regions with their figures under the laws, priors and costs of another problem."""
         table, statistic = cost_table(problem, self.rule), problem.model.sufficient_statistic
         if not (statistic and statistic.has_closed_form and statistic.name == self.statistic):
-            raise HyptoolError(worded("`hold` needs choices on one variable, or its sum or mean. Leave it out."))
+            raise HyptoolError(
+                worded("`hold` needs choices on one variable, or its sum or mean. Leave it out.")
+            )
         if table.choices != self.table.choices or statistic.laws[0].labels != self.partition.labels:
             raise HyptoolError(worded("`hold` needs the same choices and labels at every point."))
         return design_of_partition(problem, self.rule, table, held_partition(self.partition, statistic.laws))
