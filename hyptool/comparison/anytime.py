@@ -20,7 +20,6 @@ FEWEST = 20  # values in each arm. From here on, alpha was kept in simulation
 # The planned rows over the rows that the prior is worth. It solves c - log(1 + c) = -2 log(0.05), which makes
 # the 95% interval at the planned size as narrow as it can be.
 PLANNED_OVER_PRIOR = 8.2
-LEFT_SKEWED = -2  # the skewness if about six values in seven are at the top, as with ratings
 ONE_TAIL_ROUNDS = 30  # of the fixed-point iteration for the critical value; each gains a digit or so
 
 
@@ -29,7 +28,8 @@ def anytime(control: Moments, treatment: Moments, level: Level, planned: Array |
     """Returns the test, tuned for `planned` values in both arms together."""
     mixture = TMixture(control, treatment, planned)
     critical = mixture.critical_value(level)
-    has_interval = np.minimum(_uncommon_values(control), _uncommon_values(treatment)) >= FEWEST
+    # With few uncommon values, an arm's variance may be far too low. The pooled one mends that only under H0.
+    has_interval = np.minimum(control.uncommon, treatment.uncommon) >= FEWEST
     intervals = t_intervals(mixture.difference, critical, level)
     return Inference.of(
         "anytime",
@@ -39,19 +39,6 @@ def anytime(control: Moments, treatment: Moments, level: Level, planned: Array |
         log_pvalue=mixture.log_pvalue(level.tail),
         **{name: np.where(has_interval, ends, np.nan) for name, ends in intervals.items()},
     )
-
-
-def _uncommon_values(arm: Moments) -> Array:
-    """Returns about how many values are away from the commonest, if that is 0, 1 or the largest.
-
-    Until there are enough, an arm's variance may be far too low. The pooled one mends that only under H0.
-    """
-    of_binary = np.minimum(arm.total, arm.count - arm.total)
-    # If k values are apart from all the others, count / skewness^2 is about k.
-    from_skewness = np.fmin(arm.squares * (arm.squares / arm.cubes) ** 2, arm.count)
-    has_common_top = arm.cubes * np.sqrt(arm.count) < LEFT_SKEWED * arm.squares**1.5
-    of_others = np.where(has_common_top, from_skewness, np.maximum(arm.non_binary, from_skewness))
-    return np.where(arm.non_binary == 0, of_binary, of_others)
 
 
 class TMixture:

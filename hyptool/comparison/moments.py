@@ -27,6 +27,9 @@ class Moments:
     squares: Array  # the sum of (value - mean)^2
     cubes: Array  # the sum of (value - mean)^3
     non_binary: Array  # how many values are neither 0 nor 1
+    largest: Array  # the largest value
+    at_origin: Array  # how many values equal the smallest
+    at_largest: Array
 
     @classmethod
     def of_groups(cls, values: Array, groups: Array, size: int) -> Self:
@@ -37,8 +40,9 @@ class Moments:
         if (missing := np.isnan(values)).any():
             values, groups = values[~missing], groups[~missing]
         count = as_floats(np.bincount(groups, minlength=size))
-        origin = _smallest(values, groups, size)
+        origin, largest = _smallest(values, groups, size), -_smallest(-values, groups, size)
         deviations = values - origin.take(groups)
+        at_origin = _sums(deviations == 0, groups, size)
         excess = _sums(deviations, groups, size)
         deviations -= (excess / np.maximum(count, 1)).take(groups)
         squares = deviations * deviations
@@ -49,23 +53,35 @@ class Moments:
             _sums(squares, groups, size),
             _sums(squares * deviations, groups, size),
             as_floats(np.bincount(groups[(values != 0) & (values != 1)], minlength=size)),
+            largest,
+            at_origin,
+            _sums(values == largest.take(groups), groups, size),
         )
 
     @classmethod
     def of_rows(cls, matrix: Array) -> Self:
         """Returns the moments of each row of a matrix. NaN is left out."""
         missing = np.isnan(matrix)
-        count = as_floats(matrix.shape[1] - _counts(missing))
+        count = matrix.shape[1] - _counts(missing)
         origin = np.where(count > 0, np.fmin.reduce(matrix, axis=1, initial=np.inf), 0.0)
+        largest = np.where(count > 0, np.fmax.reduce(matrix, axis=1, initial=-np.inf), 0.0)
         deviations = matrix - origin[:, None]
         deviations[missing] = 0
         excess = deviations.sum(axis=1)
         deviations -= (excess / np.maximum(count, 1))[:, None]
         deviations[missing] = 0
         squares = deviations * deviations
-        non_binary = count - _counts((matrix == 0) | (matrix == 1))
-        cubes = np.einsum("ij,ij->i", squares, deviations)
-        return cls(count, origin, excess, squares.sum(axis=1), cubes, non_binary)
+        return cls(
+            count,
+            origin,
+            excess,
+            squares.sum(axis=1),
+            np.einsum("ij,ij->i", squares, deviations),
+            count - _counts((matrix == 0) | (matrix == 1)),
+            largest,
+            _counts(matrix == origin[:, None]),
+            _counts(matrix == largest[:, None]),
+        )
 
     @classmethod
     def of_counts(cls, successes: Array, trials: Array) -> Self:
@@ -75,7 +91,13 @@ class Moments:
         squares = successes * failures / np.maximum(trials, 1)
         cubes = squares * (failures - successes) / np.maximum(trials, 1)
         zeros = np.zeros_like(trials)
-        return cls(trials, zeros, successes, squares, cubes, zeros)
+        return cls(trials, zeros, successes, squares, cubes, zeros, zeros + 1, failures, successes)
+
+    @classmethod
+    def of_normal(cls, count: int, mean: Array, squares: Array) -> Self:
+        """Returns stand-ins for normal arms, with only what the plain t tests need."""
+        zeros = np.zeros_like(squares)
+        return cls(zeros + count, mean, zeros, squares, zeros, zeros + count, mean, zeros, zeros)
 
     @classmethod
     def concatenated(cls, parts: Sequence[Self]) -> Self:
@@ -89,6 +111,7 @@ class Moments:
         parts, groups = self[self.count > 0], groups[self.count > 0]
         count = _sums(parts.count, groups, size)
         origin = _smallest(parts.origin, groups, size)
+        largest = -_smallest(-parts.largest, groups, size)
         own_excess = parts.excess + parts.count * (parts.origin - origin[groups])
         excess = _sums(own_excess, groups, size)
         shift = own_excess / parts.count - excess[groups] / count[groups]  # of a part's mean from its arm's
@@ -99,6 +122,9 @@ class Moments:
             _sums(parts.squares + parts.count * shift**2, groups, size),
             _sums(parts.cubes + 3 * shift * parts.squares + parts.count * shift**3, groups, size),
             _sums(parts.non_binary, groups, size),
+            largest,
+            _sums(parts.at_origin * (parts.origin == origin[groups]), groups, size),
+            _sums(parts.at_largest * (parts.largest == largest[groups]), groups, size),
         )
 
     @property
@@ -117,6 +143,16 @@ class Moments:
         """The unbiased sample variance, or NaN with fewer than two values."""
         return np.where(self.count > 1, self.squares / (self.count - 1), np.nan)
 
+    @property
+    def uncommon(self) -> Array:
+        """How many values differ from the commonest of the smallest, the largest, 0 and 1.
+
+        If none of those recurs, that is all the values. Beside negative values, 0 and 1 count as one.
+        """
+        other_binary = self.count - self.non_binary - np.where(self.origin == 0, self.at_origin, 0)
+        commonest = np.maximum.reduce([self.at_origin, self.at_largest, other_binary])
+        return np.where(commonest > 1, self.count - commonest, self.count)
+
     @ignore_float_errors
     def mean_minus(self, other: Self) -> Array:
         """Returns the difference of the means, without rounding either mean first."""
@@ -127,7 +163,7 @@ class Moments:
 
 def _counts(flags: Array) -> Array:
     """Returns how many flags of each row are true. NumPy counts far quicker without an axis."""
-    return np.array([np.count_nonzero(flags)]) if len(flags) == 1 else np.count_nonzero(flags, axis=1)
+    return as_floats([np.count_nonzero(flags)] if len(flags) == 1 else np.count_nonzero(flags, axis=1))
 
 
 def _sums(values: Array, groups: Array, size: int) -> Array:

@@ -56,11 +56,11 @@ def simulate_arms(
 def _random_arms(model: TwoArms, arm: int, experiments: int, random: Random) -> Moments:
     """Return one arm of each experiment. Rates and normal arms need only their sufficient statistics."""
     size = model.sizes[arm]
-    sizes, zeros = np.full(experiments, float(size)), np.zeros(experiments)
     if model.has_rates:
-        return Moments.of_counts(random.binomial(size, float(model.mean(arm)), experiments), sizes)
+        successes = random.binomial(size, float(model.mean(arm)), experiments)
+        return Moments.of_counts(successes, np.full(experiments, size))
     if model.is_normal:  # in the control's sds from its mean, which changes no t statistic
         mean, sd = arm * model.difference / model.sd(0), model.sd(arm) / model.sd(0)
         means = random.normal(mean, sd / size**0.5, experiments)
-        return Moments(sizes, means, zeros, sd**2 * random.chisquare(size - 1, experiments), zeros, sizes)
+        return Moments.of_normal(size, means, sd**2 * random.chisquare(size - 1, experiments))
     return Moments.of_rows(model.law(arm).draw(random, (experiments, size)))

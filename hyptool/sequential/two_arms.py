@@ -69,12 +69,35 @@ class ArmsMonitoring:
     trace: ArmsTrace | None = field(default=None, repr=False, compare=False)
 
 
+class RunningMinimum:
+    """The smallest value so far and how often it has occurred, after each row of a batch."""
+
+    def __init__(self) -> None:
+        self.least: Array = np.full(1, np.inf)
+        self.ties: Array = np.zeros(1, np.intp)
+
+    def add(self, values: Array) -> None:
+        """Take a batch, in which NaN marks a row to skip."""
+        if not (values < self.least[-1]).any():  # as in nearly every batch of a long stream
+            self.ties = np.cumsum(values == self.least[-1]) + self.ties[-1]
+            self.least = np.broadcast_to(self.least[-1], values.shape)
+            return
+        least = np.fmin.accumulate(np.append(self.least[-1], values))
+        hits = np.cumsum(values == least[1:]) + self.ties[-1]
+        hits_on_larger = np.maximum.accumulate((hits - 1) * (least[1:] < least[:-1]))
+        self.least, self.ties = least[1:], hits - hits_on_larger
+
+    def keep(self, rows: int) -> None:
+        self.least, self.ties = self.least[:rows], self.ties[:rows]
+
+
 class RunningArm:
     """An arm's moments after each row of a batch, from sums of powers of its values less the first one."""
 
     def __init__(self) -> None:
         self._origin = 0.0
         self._sums = np.zeros((5, 1))  # of the powers 0 to 3, and of the values that are neither 0 nor 1
+        self._bottom, self._top = RunningMinimum(), RunningMinimum()  # the top is that of the negated values
 
     @property
     def count(self) -> int:
@@ -88,17 +111,26 @@ class RunningArm:
             [is_own, offsets, offsets**2, offsets**2 * offsets, is_own & (values != 0) & (values != 1)]
         )
         self._sums = self._sums[:, -1:] + terms.cumsum(axis=1)
+        own = np.where(is_own, values, np.nan)
+        self._bottom.add(own)
+        self._top.add(-own)
 
     def keep(self, rows: int) -> None:
         """Forget all but the first rows of the latest batch."""
         self._sums = self._sums[:, :rows]
+        self._bottom.keep(rows)
+        self._top.keep(rows)
 
     def moments(self, rows: Array | slice) -> Moments:
         count, first, second, third, non_binary = self._sums[:, rows]
         mean = first / np.maximum(count, 1)
         squares = np.maximum(second - first * mean, 0)
         cubes = third - 3 * mean * squares - first * mean**2
-        return Moments(count, np.full(len(count), self._origin), first, squares, cubes, non_binary)
+        smallest = np.where(count > 0, self._bottom.least[rows], 0)
+        largest = np.where(count > 0, -self._top.least[rows], 0)
+        excess = first + count * (self._origin - smallest)
+        ties = self._bottom.ties[rows], self._top.ties[rows]
+        return Moments(count, smallest, excess, squares, cubes, non_binary, largest, *ties)
 
 
 class AnytimeRule(StreamRule):

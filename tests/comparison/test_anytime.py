@@ -11,7 +11,7 @@ from hyptool.comparison.anytime import PLANNED_OVER_PRIOR, TMixture, anytime
 from hyptool.comparison.choice import infer
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
-from hyptool.sequential.two_arms import AnytimeRule
+from hyptool.sequential.two_arms import AnytimeRule, RunningArm
 
 RUNS = 1000
 MOST_SIZE = 0.05 + 2 * math.sqrt(0.05 * 0.95 / RUNS)  # alpha, and two standard errors of the simulation
@@ -89,6 +89,24 @@ def test_monitor_keeps_alpha_on_a_file_that_is_sorted_by_arm():
         rule.observe(np.column_stack([np.ones(5000), random.normal(size=5000)]))
         alarms += rule.decided
     assert alarms / RUNS <= 0.05
+
+
+@pytest.mark.parametrize(("common", "step"), [(9.99, 5), (5, -1), (0, 1)])
+@pytest.mark.parametrize("away", [19, 20])
+def test_the_interval_waits_for_20_values_away_from_the_commonest(common, step, away):
+    y = np.repeat(np.append(np.full(300, common), common + step * np.arange(1, away + 1)), 2)
+    rows = {"arm": ["a", "b"] * (300 + away), "y": y}
+    assert math.isnan(hyptool.compare(rows, arm="arm", anytime=True, planned=600).low[0]) == (away < 20)
+
+
+def test_a_running_arm_has_the_moments_of_its_rows_so_far():
+    random, arm = np.random.default_rng(3), RunningArm()
+    values, is_own = np.rint(random.normal(size=200) * np.linspace(0, 2, 200)), random.random(200) < 0.5
+    for rows in np.split(np.arange(200), [1, 50, 51, 150, 160, 170, 180]):
+        arm.add(values[rows], is_own[rows])
+        so_far = np.where(is_own & (np.arange(200) <= rows[:, None]), values, np.nan)
+        for name, expected in vars(Moments.of_rows(so_far)).items():
+            assert getattr(arm.moments(slice(None)), name) == pytest.approx(expected, abs=1e-9)
 
 
 def normal_arms(size, shift=0.3):

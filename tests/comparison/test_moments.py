@@ -28,6 +28,16 @@ def test_pooled_batches_match_exact_fractions(arms, offset):
     assert found[[1]].mean_minus(found[[0]]) == pytest.approx([truths[1][1] - truths[0][1]], rel=1e-12)
 
 
+@pytest.mark.parametrize("arms", [2, 7])
+@pytest.mark.parametrize("values", [[0, 1, 2], [1, 0, 2], [5, 4, 1], [9.99, 15, 30], [0, -3, 8], [2, 3, 3]])
+def test_values_away_from_the_commonest_are_counted(arms, values):
+    random = np.random.default_rng(arms)
+    rows, groups = random.choice([*values, np.nan], 600, p=[0.7, 0.1, 0.1, 0.1]), np.arange(600) % arms
+    parts = [Moments.of_groups(rows[each], groups[each], arms) for each in np.split(np.arange(600), [3, 20])]
+    found = Moments.concatenated(parts).pooled(np.tile(np.arange(arms), 3), arms)
+    assert list(found.uncommon) == [np.isin(rows[groups == arm], values[1:]).sum() for arm in range(arms)]
+
+
 def test_equal_values_have_no_variance_at_all():
     assert not Moments.of_groups(np.full(700, 0.1), np.arange(700) % 7, 7).squares.any()
     assert not Moments.of_rows(np.full((2, 77), 0.1)).squares.any()

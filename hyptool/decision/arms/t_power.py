@@ -73,7 +73,7 @@ def _critical_values(test: str, control: Arm, treatment: Arm, log_odds: Array, l
 
     def moments(arm: Arm, log_odds_of_arm: Array) -> Moments:
         squares = arm.sd**2 * df / (1 + np.exp(-log_odds_of_arm))
-        return Moments(zeros + arm.size, zeros, zeros, squares, zeros, zeros + arm.size)
+        return Moments.of_normal(arm.size, zeros, squares)
 
     one_side = Level(level.alpha_per_side, "left")
     return TESTS_OF_MOMENTS[test](moments(control, log_odds), moments(treatment, -log_odds), one_side).high
