@@ -12,7 +12,16 @@ from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability
 from hyptool.pipelines.sample_sizing import SampleSizing
 from hyptool.pipelines.sizing import Sizing
-from hyptool.pipelines.targets import FOR, Wanted, check_one_rule, power_or_error, rule_for, with_only_rule
+from hyptool.pipelines.targets import (
+    FOR,
+    Wanted,
+    check_has_neighbours,
+    check_one_rule,
+    power_or_error,
+    rule_for,
+    with_only_rule,
+)
+from hyptool.pipelines.variants import Variants
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.adjustable import find_adjustable
@@ -93,6 +102,7 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
             raise HyptoolError(
                 f"{name} is {number.text(number.own)}, but a size is a whole number from 1 up. Use solve."
             )
+    check_has_neighbours(Variants(source, FOR), number, number.own, step=1)
     return sizing(source, rule, target, [number.key], number.own, advance)
 
 

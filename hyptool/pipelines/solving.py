@@ -9,14 +9,14 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
 from hyptool.decision.problem import Problem
-from hyptool.decision.solving.nearest import Equation
+from hyptool.decision.solving.equation import Equation
 from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.expressions import evaluate
 from hyptool.numerics.logspace import log_complement
 from hyptool.numerics.numbers import Positive, exact_log
 from hyptool.pipelines.point_figures import IN_LOGS, Figures
-from hyptool.pipelines.targets import FOR, Wanted, rule_for, with_only_rule
+from hyptool.pipelines.targets import FOR, Wanted, check_has_neighbours, is_valid, rule_for, with_only_rule
 from hyptool.pipelines.variants import SMALLEST_BATCH, Variants
 from hyptool.spec.adjustable import DECIBELS, Adjustable
 from hyptool.spec.reader import ParsedSpec
@@ -65,15 +65,6 @@ def read_between(between: str | tuple[object, object] | None, number: Adjustable
     return low, high
 
 
-def is_valid(variants: Variants, number: Adjustable, value: float) -> bool:
-    """Tell whether the spec can be read with this value. Its rule may still be refused."""
-    try:
-        variants.problem({number.key: number.text(value)})
-    except HyptoolError:
-        return False
-    return True
-
-
 def own_value(source: ParsedSpec, number: Adjustable) -> tuple[float, Problem]:
     """Return the spec's own value, or some valid one if it has none, and the problem there."""
     variants = Variants(source, FOR)
@@ -112,7 +103,7 @@ class SpecEquation(Equation):
         self.whole = own % 1 == 0 and not any(
             is_valid(self.variants, number, own + step) for step in (NOT_WHOLE, -NOT_WHOLE)
         )
-        self._check_has_neighbours(own)
+        check_has_neighbours(self.variants, number, own, 1 if self.whole else NUDGE * abs(own or 1))
         self.low, self.high = between
         if self.whole:
             self.low, self.high = float(math.ceil(self.low)), float(math.floor(self.high))
@@ -130,25 +121,6 @@ class SpecEquation(Equation):
         # A saw-tooth comes from a critical value that moves, which that of a given rule does not.
         self.may_have_saw_tooth = problem.model.discrete and not CRITERIA[self.rule].is_given
         self.at_least = wanted.figure in LARGER_IS_BETTER
-
-    def _check_has_neighbours(self, own: float) -> None:
-        """Refuse a number with only scattered valid values, among which no search could find the nearest."""
-        step = 1 if self.whole else NUDGE * abs(own or 1)
-        if is_valid(self.variants, self.number, own - step):
-            return
-        try:
-            self.problem(own + step)
-        except HyptoolError as error:
-            raise HyptoolError(
-                worded(
-                    "{}: the spec is invalid on both sides of {} = {}, so it cannot be searched. If it sets "
-                    "a count, solve for that count itself. {}",
-                    FOR,
-                    self.number.key,
-                    self.number.text(own),
-                    error.message,
-                )
-            ) from None
 
     def problem(self, value: float) -> Problem:
         return self.variants.problem({self.number.key: self.number.text(value)})

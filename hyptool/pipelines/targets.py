@@ -1,4 +1,4 @@
-"""What `solve` and `size` share: the target that was asked for, and the one rule that is to meet it."""
+"""What `solve` and `size` share: the target, the one rule that is to meet it, and the values to try."""
 
 from fractions import Fraction
 from typing import NamedTuple
@@ -7,6 +7,8 @@ from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.numbers import parse_level
+from hyptool.pipelines.variants import Variants
+from hyptool.spec.adjustable import Adjustable
 from hyptool.spec.overrides import with_settings
 from hyptool.spec.reader import ParsedSpec
 
@@ -43,6 +45,34 @@ def check_one_rule(rule: str | None, answer: str) -> None:
         raise HyptoolError(
             worded("{}: found {}, but {} is for one rule. Name one.", argument("rule"), quoted(rule), answer)
         )
+
+
+def is_valid(variants: Variants, number: Adjustable, value: float) -> bool:
+    """Tell whether the spec can be read with this value. Its rule may still be refused."""
+    try:
+        variants.problem({number.key: number.text(value)})
+    except HyptoolError:
+        return False
+    return True
+
+
+def check_has_neighbours(variants: Variants, number: Adjustable, own: float, step: float) -> None:
+    """Refuse a number with only scattered valid values, among which a search would miss its answer."""
+    if is_valid(variants, number, own - step):
+        return
+    try:
+        variants.problem({number.key: number.text(own + step)})
+    except HyptoolError as error:
+        raise HyptoolError(
+            worded(
+                "{}: the spec is invalid on both sides of {} = {}, so it cannot be searched. If it sets a "
+                "count, vary that count itself. {}",
+                FOR,
+                number.key,
+                number.text(own),
+                error.message,
+            )
+        ) from None
 
 
 def rule_for(problem: Problem, figure: str) -> str:

@@ -200,5 +200,7 @@ def test_a_share_of_a_lot_is_refused_and_its_count_is_solved():
     for name in ("share", "N"):
         with pytest.raises(hyptool.HyptoolError, match="invalid on both sides"):
             hyptool.solve(spec, name, power=0.5)
+    with pytest.raises(hyptool.HyptoolError, match="invalid on both sides"):
+        hyptool.size(spec, power=0.5, for_="N")
     enough = stats.hypergeom.sf(2, 500, np.arange(500), 50) >= 0.5
     assert hyptool.solve(spec, "defects", power=0.5).value == np.argmax(enough)

@@ -13,7 +13,6 @@ tried on an even grid, since it may cross the target between any two values.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -23,6 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyptool.decision.solving.equation import Equation
 from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
 from hyptool.decision.solving.probes import Tooth, midway, tooth, towards_minimum
 from hyptool.numerics.exact import Array, as_floats
@@ -39,23 +39,6 @@ MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local mini
 MOST_REFINEMENTS = 40  # of the closest approach to a target that seems out of reach
 BATCHED_GRID, SLOW_GRID = 400, 16  # values on each side, for a saw-tooth
 NEAR_SHARE = 0.1  # of the way to a solution: the last stretch, where teeth come closest to the target
-
-
-class Equation(ABC):
-    """A figure as a function of one value, and what is known of that value."""
-
-    start: float
-    first_step: float
-    low: float
-    high: float
-    whole: bool  # only whole numbers are valid
-    batched: bool  # many values at once cost little more than one
-    may_have_saw_tooth: bool
-    at_least: bool  # at a jump, the side above the target meets it, and otherwise the side below
-
-    @abstractmethod
-    def excess(self, values: Array) -> Array:
-        """Return the figure minus its target, on a scale like the log's. NaN where a value is invalid."""
 
 
 class Root(NamedTuple):

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from hyptool.decision.solving.nearest import Equation, NearestSolution
+from hyptool.decision.solving.equation import Equation
+from hyptool.decision.solving.nearest import NearestSolution
 
 
 class Formula(Equation):
