@@ -10,6 +10,8 @@ from hyptool.decision.design import Designs
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.streams.chart import has_goal, wanted_run_length
 from hyptool.decision.streams.chart_design import ChartDesign, unused_keys
+from hyptool.decision.streams.laws import side_of_h1
+from hyptool.decision.streams.limit_text import DIGITS_ON_COUNTS
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import duration, figure
 from hyptool.report.terminal import Grid, assumption, facts, heading
@@ -60,14 +62,17 @@ def _handbook(design: ChartDesign) -> str:
     """Return the chart in the units of x, if its statistic is in others."""
     if design.h is None:
         return ""
-    x, h = design.chart.model.statistic.name, format_number(design.h, 6)
     if design.k is None:
-        return f". In the units of x, the limit is {h} from H0's mean"
+        return f". In the units of x, the limit is {format_number(design.h, 6)} from H0's mean"
     if not design.chart.on_ratio:
         return ""
+    model = design.chart.model
+    # On counts, a rounded k or h could fall on the other side of a value that the sum can take.
+    k_digits, h_digits = (DIGITS_ON_COUNTS + 2, DIGITS_ON_COUNTS) if model.discrete else (8, 6)
+    x, k, h = model.statistic.name, format_number(design.k, k_digits), format_number(design.h, h_digits)
     step = f"k - {x}" if design.tail == Tail.LEFT else f"{x} - k"
     of_step = "" if design.tail == Tail.TWO else f" of {step}"
-    return f". This is the handbook's CUSUM{of_step}, with k = {format_number(design.k, 8)} and h = {h}"
+    return f". This is the handbook's CUSUM{of_step}, with k = {k} and h = {h}"
 
 
 def _times(design: ChartDesign, rate: float) -> str:
@@ -94,7 +99,7 @@ def _notes(problem: Problem, designs: Sequence[ChartDesign]) -> Iterator[str]:
     elif has_goal(problem):
         target = float(wanted_run_length(problem))
         if longer := [each.rule for each in designs if each.run_length > target * (1 + OFF_TARGET)]:
-            yield f"For {', '.join(longer)}, no limit gives a run length of just {figure(target)}."
+            yield f"For {' and '.join(longer)}, no limit gives a run length of exactly {figure(target)}."
         if len(delays) > 1:
             yield f"After a long quiet spell, {min(delays, key=delays.__getitem__)} notices H1 soonest."
     two_sided = [design.rule for design in designs if design.tail == Tail.TWO]
@@ -126,10 +131,8 @@ def _derivation(problem: Problem, design: ChartDesign) -> Iterator[tuple[str, st
     yield "Statistic", design.statistic
     if chart.on_ratio and design.k is not None and design.h and design.limit:
         x, k = chart.model.statistic.name, format_number(design.k, 8)
-        yield (
-            "log L",
-            f"{format_number(design.limit / design.h, 6)} |{x} - {k}|, positive on H1's side of {k}",
-        )
+        step = f"{k} - {x}" if side_of_h1(chart.model) < 0 else f"{x} - {k}"
+        yield "log L", f"{format_number(design.limit / design.h, 6)} * ({step.replace('- -', '+ ')})"
     if problem.stream.limit is None and has_goal(problem):
         target = figure(float(wanted_run_length(problem)))
         yield "Alarm when", f"{design.alarm}: the lowest limit whose run length reaches {target}"

@@ -14,6 +14,7 @@ from hyptool.decision.streams.shewhart import shewhart
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import Probability, rounded_up
 from hyptool.probability.walks.charts import ChartFigures
+from hyptool.probability.walks.refinement import require_accurate
 
 SEARCH_TOLERANCE = 2e-9  # relative; how near its target the search for a limit brings a run length
 CHARTS: dict[str, Callable[[Problem], ControlChart]] = {
@@ -94,11 +95,16 @@ def _with_figures(rule: str, chart: ControlChart, problem: Problem) -> ChartDesi
 
 
 def _at_target(figures: ChartFigures, target: float) -> ChartFigures:
-    """Return the figures with the run length set to its target, if it is within their error of it."""
-    difference = abs(figures.run_length / target - 1)
-    if difference > figures.relative_error + SEARCH_TOLERANCE:
+    """Return the figures with the run length set to its target, unless it is clearly above that.
+
+    The limit was sought on a coarser grid, so the run length can fall a little short. That adds to the error.
+    """
+    excess = figures.run_length / target - 1
+    if excess > figures.relative_error + SEARCH_TOLERANCE:
         return figures
-    return figures._replace(run_length=target, relative_error=figures.relative_error + difference)
+    error = figures.relative_error + abs(excess)
+    require_accurate(error, "the limit for this run length")
+    return figures._replace(run_length=target, relative_error=error)
 
 
 def unused_keys(problem: Problem, charts: Sequence[ControlChart]) -> list[str]:

@@ -18,6 +18,7 @@ from hyptool.decision.streams.laws import (
     law_of_reading,
     side_of_h1,
 )
+from hyptool.decision.streams.limit_text import limit_text
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
@@ -45,7 +46,7 @@ class Cusum(WalkChart):
         return walks.Cusum()
 
     def condition(self) -> str:
-        return f"{'either S' if self.two_sided else 'S'} >= {format_number(self.limit, 6)}"
+        return f"{'either S' if self.two_sided else 'S'} >= {limit_text(self.limit, self.model.discrete)}"
 
     def running(self, restart: bool) -> RunningChart:
         return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
@@ -170,7 +171,7 @@ class ShiryaevRoberts(WalkChart):
         return "R = (1 + R) L"
 
     def condition(self) -> str:
-        return f"R >= {format_number(self.limit, 6)}"
+        return f"R >= {limit_text(self.limit)}"
 
     def step_law(self, truth: Model, hypothesis: int) -> Step:
         return self.model.log_ratio_step(hypothesis, truth)

@@ -14,6 +14,7 @@ from hyptool.decision.streams.laws import (
     moments_of_reading,
     side_of_h1,
 )
+from hyptool.decision.streams.limit_text import limit_text
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
@@ -54,7 +55,7 @@ class Ewma(WalkChart):
 
     def condition(self) -> str:
         comparison = {1: "z >= ", 0: "|z| >= ", -1: "z <= -"}[self.side]
-        return f"{comparison}{format_number(self.limit, 6)} sd"
+        return f"{comparison}{limit_text(self.limit)} sd"
 
     def boundaries(self) -> list[float]:
         return [self.side * self.limit] if self.side else [-self.limit, self.limit]

@@ -8,18 +8,17 @@ from typing import Any
 
 from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.fixed_test import fixed_samples
+from hyptool.decision.streams.limit_text import limit_text
 from hyptool.decision.streams.plan import Outcome, Plan, wanted_errors
 from hyptool.decision.streams.sprt_limits import tightest_limits
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ln
-from hyptool.numerics.numbers import format_number
 from hyptool.probability.llr.piecewise import Line
 from hyptool.probability.walks.sprt import sprt_figures
 from hyptool.probability.walks.step import TIE
 from hyptool.sequential.plans import RunningSprt
 
 LARGEST_LIMIT = 600.0  # so that an error of exp(-limit) is still a double
-DIGITS, MOST_DIGITS_TYPED = 6, 9  # of a limit that is rounded, and of one that is shown whole
 
 
 @dataclass(frozen=True)
@@ -82,12 +81,6 @@ class Sprt(Plan):
 
     def terms(self, observations: Mapping[str, Array]) -> Array:
         return as_floats(self.model.log_ratio(observations))
-
-
-def limit_text(limit: float) -> str:
-    """Return a short limit whole, since on counts its last digit can matter, and any other rounded."""
-    is_short = float(f"{limit:.{MOST_DIGITS_TYPED}g}") == limit
-    return format_number(limit, MOST_DIGITS_TYPED if is_short else DIGITS)
 
 
 def sprt(problem: Problem) -> Sprt:

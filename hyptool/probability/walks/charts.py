@@ -13,7 +13,13 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import as_floats, ignore_float_errors
 from hyptool.probability.walks.chain import Chain, both_sides
 from hyptool.probability.walks.grids import Grid, Grids
-from hyptool.probability.walks.limits import Crossing, crossing, lowest_between_values, lowest_multiple
+from hyptool.probability.walks.limits import (
+    Crossing,
+    crossing,
+    just_above,
+    lowest_between_values,
+    lowest_multiple,
+)
 from hyptool.probability.walks.reachable import lattice_span, likely_states
 from hyptool.probability.walks.refinement import Refined, refined, require_accurate
 from hyptool.probability.walks.step import Step, TwoSided
@@ -24,7 +30,7 @@ Steps = Step | TwoSided
 LONGEST_RUN = 1e15  # that a limit is sought for
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
 CLEAR_OF_TIE = 1000  # the least limit, in ties
-CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the statistic can take
+DIGITS_AT_JUMP = 7  # of a limit just above a value that the statistic can take
 # The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
 DISCRETE_SEARCH = (1e-4, 1e-4, 1e-4, 3e-3)
 FAR_OFF = 0.05  # in the log of the run length
@@ -122,7 +128,8 @@ class Chart(ABC):
         """Return the limit, given a rough one and the grid that is accurate there."""
         tolerance = max(1e-9, accuracy.relative_error / 10)
         found = self._search(before, run_length, accuracy.level, tolerance, start=rough)
-        return self._limit_at(found.point) * (1 + CLEARANCE if found.jumps else 1)
+        limit = self._limit_at(found.point)
+        return just_above(limit, DIGITS_AT_JUMP) if found.jumps else limit
 
     def _search(
         self, before: Steps, run_length: float, level: int, tolerance: float, start: Crossing | None = None
@@ -168,7 +175,8 @@ class Cusum(Chart):
             return lowest_multiple(log_excess, span, rough.point)
         if abs(log_excess(rough.point)) > FAR_OFF and not rough.jumps:
             rough = self._search(before, run_length, level, FAR_OFF, start=rough)
-        high, margin = rough.point, 0.01 / rough.slope
+        margin = 0.01 / rough.slope
+        high = rough.point + margin  # the rough point may be within rounding of the jump
         while log_excess(high) < 0:
             high, margin = high + margin, 2 * margin
         low, margin = rough.point, 0.01 / rough.slope

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
+from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 from hyptool.errors import HyptoolError
@@ -11,6 +12,7 @@ from hyptool.numerics.exact import Array
 MOST_STEPS = 100
 EQUAL = 1e-12  # logs of run lengths that are this close differ only by rounding
 FEWEST_DIGITS, MOST_DIGITS = 5, 8  # of a limit that lies between two values
+CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the statistic can take
 NARROWEST = 1e-8  # a bracket this narrow, relative to its position, holds a jump
 
 
@@ -81,6 +83,11 @@ def lowest_multiple(function: Callable[[float], float], span: float, near: float
     return float(f"{multiple * span:.14g}")
 
 
+def just_above(value: float, digits: int) -> float:
+    """Return the least number of so many digits that is above the value by more than any rounding."""
+    return float(Context(digits, ROUND_CEILING).create_decimal(value * (1 + CLEARANCE)))
+
+
 def lowest_between_values(
     function: Callable[[float], float], values: Array, low: float, high: float
 ) -> float:
@@ -97,8 +104,8 @@ def lowest_between_values(
     failing, reaching = points[first - 1], points[first]
     for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
         decimals = digits - 1 - math.floor(math.log10(reaching))
-        just_above = math.floor((failing + 10 * NARROWEST * reaching) * 10**decimals) + 1
-        multiples = range(just_above, math.ceil(reaching * 10**decimals))
+        lowest = math.floor((failing + CLEARANCE * reaching) * 10**decimals) + 1
+        multiples = range(lowest, math.ceil(reaching * 10**decimals))
         if not multiples:
             continue
         scale = 10.0**decimals
@@ -107,4 +114,4 @@ def lowest_between_values(
         # Smaller jumps, at values that are not listed, make up the rest.
         index = bisect_left([multiple / scale for multiple in multiples], True, key=reaches)
         return multiples[index] / scale if index < len(multiples) else float(reaching)
-    return float(reaching)
+    return just_above(failing, MOST_DIGITS)

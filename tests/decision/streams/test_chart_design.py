@@ -193,3 +193,24 @@ def test_other_commands_refuse_a_chart_by_name():
     ):
         with pytest.raises(HyptoolError, match="cusum"):
             command()
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "rule", "run_length"),
+    [
+        ("poisson(3)", "poisson(6)", "cusum", 100),
+        ("poisson(3.5)", "poisson(5.25)", "cusum", 50),
+        ("binomial(10, 0.265)", "binomial(10, 0.795)", "cusum", 100),
+        ("bernoulli(0.25)", "bernoulli(0.75)", "cusum", 500),
+        ("laplace(0, 1)", "laplace(1.5, 1)", "cusum", 370),
+        ("laplace(0, 1)", "laplace(1.5, 1)", "cusum", 500),
+        ("uniform(0, 2)", "uniform(0, 1)", "shiryaev-roberts", 100),
+        ("binomial(10, 0.23)", "binomial(10, 0.092)", "shiryaev-roberts", 100),
+    ],
+)
+def test_the_limit_reaches_the_run_length_also_as_it_is_printed(h0, h1, rule, run_length):
+    laws = {"h0": h0, "h1": h1}
+    design = designed(laws, rule, run_length=run_length)
+    assert design.run_length >= run_length
+    typed = designed(laws, rule, limit=design.alarm.split()[-1])
+    assert typed.run_length == pytest.approx(design.run_length, rel=1e-3)

@@ -196,7 +196,10 @@ def test_sprt(case):
 def test_staged(case):
     mean, sd = case.laws[0].mean(), case.laws[0].std()
     accept, reject, last = (round(float(cut), 2) for cut in (3 * mean - sd, 3 * mean + 2 * sd, 7 * mean + sd))
-    stages = [{"samples": 3, "accept": accept, "reject": reject}, {"samples": 4, "accept": last, "reject": last}]
+    stages = [
+        {"samples": 3, "accept": accept, "reject": reject},
+        {"samples": 4, "accept": last, "reject": last},
+    ]
     if case.discrete:
         accept, reject, last = math.floor(accept), math.ceil(reject), math.floor(last)
         stages = [
