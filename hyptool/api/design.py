@@ -1,21 +1,42 @@
 """`hyptool.design`."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Literal, TypeAlias, overload
 
 from hyptool.decision.criteria import chosen_rules, skipped_rules
-from hyptool.decision.design import Designs, design_rules, left_out_notes
+from hyptool.decision.design import Design, Designs, design_rules, left_out_notes
 from hyptool.errors import located
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
 
+if TYPE_CHECKING:  # each kind is loaded only when a spec needs it
+    from hyptool.decision.arms.design import ArmsDesign
+    from hyptool.decision.choices.design import ChoiceDesign
+    from hyptool.decision.streams.chart_design import ChartDesign
+    from hyptool.decision.streams.plan_design import PlanDesign
 
-def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs[Any]:
+AnyDesign: TypeAlias = "Design | ChartDesign | PlanDesign | ArmsDesign | ChoiceDesign"
+ChartRule = Literal["cusum", "shiryaev-roberts", "ewma", "shewhart"]
+PlanRule = Literal["sprt", "staged"]
+
+
+@overload
+def design(spec: Spec, rule: ChartRule, set: Settings = ()) -> "Designs[ChartDesign]": ...
+@overload
+def design(spec: Spec, rule: PlanRule, set: Settings = ()) -> "Designs[PlanDesign]": ...
+@overload
+def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs[AnyDesign]: ...
+
+
+def design(spec: Spec, rule: str | Iterable[str] | None = None, set: Settings = ()) -> Designs[AnyDesign]:
     """The rules for a spec (a path or a mapping), with their errors.
 
     `rule` replaces the spec's choice of rules, and `set` overrides values: `{"h1.mean": 6}`. A rule that
     was not named and cannot be vouched for is in `left_out`, with the reason.
+
+    One decision between H0 and H1 is a `Design`. A control chart is a `ChartDesign`, and sprt or staged a
+    `PlanDesign`. A spec with arms gives an `ArmsDesign`, and one with hypotheses or actions a `ChoiceDesign`.
     """
     problem = load(spec, set, rule)
     with located(problem.source):

@@ -1,12 +1,18 @@
 """A test of observations as they arrive."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hyptool.pipelines.stream_monitors import open_monitor
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.read.options import ReadOptions, Where
+
+if TYPE_CHECKING:  # each kind is loaded only when a spec needs it
+    from hyptool.sequential.chart_results import ChartMonitoring
+    from hyptool.sequential.monitor import Monitoring
+    from hyptool.sequential.plan_results import PlanMonitoring
+    from hyptool.sequential.two_arms import ArmsMonitoring
 
 
 def monitor(
@@ -23,7 +29,7 @@ def monitor(
     where: Where = None,
     set: Settings = (),
     trace: bool = False,
-) -> Any:
+) -> "Monitoring | ChartMonitoring | PlanMonitoring | ArmsMonitoring":
     """Test observations one by one, up to the first decision.
 
     `data` is a file (`-` is stdin), a sequence, a table of columns, or an iterator. A pipe or an
@@ -43,4 +49,5 @@ def monitor(
             traces = [part for _, _, part in test.follow(source) if part]
     else:
         traces = [part for part in test.follow_values(data, None if column is None else str(column)) if part]
-    return test.result(traces)
+    result: Monitoring | ChartMonitoring | PlanMonitoring | ArmsMonitoring = test.result(traces)
+    return result

@@ -20,7 +20,7 @@ from hyptool.probability.region import Region
 EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
 ROUNDING_OF_ALPHA = 1e-14  # in its log
 
-Kind = TypeVar("Kind", bound=BaseDesign)
+Kind_co = TypeVar("Kind_co", bound=BaseDesign, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -66,21 +66,21 @@ class Design(BaseDesign):
 
 
 @dataclass(frozen=True)
-class Designs(Generic[Kind]):
+class Designs(Generic[Kind_co]):
     """The designs of one spec. Iterate over them, or look one up by its rule's name."""
 
     name: str | None
-    designs: tuple[Kind, ...]
+    designs: tuple[Kind_co, ...]
     understood: dict[str, str]  # the problem and its conventions, in words
     notes: list[str]
     skipped: dict[str, list[str]]  # the keys that each other rule lacks
     left_out: dict[str, str]  # for each rule that could not be computed accurately, the reason
     problem: Problem = field(repr=False, compare=False)
 
-    def __iter__(self) -> Iterator[Kind]:
+    def __iter__(self) -> Iterator[Kind_co]:
         return iter(self.designs)
 
-    def __getitem__(self, rule: str) -> Kind:
+    def __getitem__(self, rule: str) -> Kind_co:
         for design in self.designs:
             if design.rule == rule:
                 return design

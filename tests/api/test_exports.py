@@ -10,15 +10,23 @@ import pytest
 import hyptool
 
 
+def types_in(annotation):
+    """The members of a union, or a generic class with its arguments."""
+    yield typing.get_origin(annotation) or annotation
+    for argument in typing.get_args(annotation):
+        yield from types_in(argument)
+
+
 @pytest.mark.parametrize("name", hyptool.__all__)
 def test_each_name_loads_and_a_function_returns_an_exported_type(name):
     exported = getattr(hyptool, name)
     assert exported.__name__ == name
     if inspect.isfunction(exported):
-        returned = inspect.signature(exported).return_annotation
-        returned = typing.get_origin(returned) or returned  # Designs, for Designs[Any]
-        if returned.__module__.startswith("hyptool"):
-            assert getattr(hyptool, returned.__name__) is returned
+        public = {each: getattr(hyptool, each) for each in hyptool.__all__}
+        for returned in types_in(typing.get_type_hints(exported, localns=public)["return"]):
+            assert returned is not typing.Any or name == "schema"  # which is JSON
+            if returned.__module__.startswith("hyptool"):
+                assert getattr(hyptool, returned.__name__) is returned
 
 
 def test_importing_the_package_loads_no_heavy_library():
