@@ -2,7 +2,8 @@
 
 To add a kind of design:
 
-1. Write a frozen dataclass that extends `BaseDesign`, with the JSON's names as its fields.
+1. Write a frozen dataclass that extends `BaseDesign`, with the JSON's names as its fields. If `sweep`
+   can hold it while the laws vary, extend `HoldableDesign` instead.
 2. Write a `Designer`. Give it to an entry of `CRITERIA` if the rule is new, or return it from
    `Model.designer` if a model designs the usual rules in its own way.
 3. List its report, derivation and plot in `report/design_kinds.py`, and its simulation in
@@ -13,9 +14,9 @@ To add a kind of design:
 
 from collections.abc import Callable
 from dataclasses import Field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from hyptool.errors import HyptoolError, worded
+from hyptool.errors import HyptoolError
 
 if TYPE_CHECKING:
     from hyptool.decision.problem import Problem
@@ -41,10 +42,6 @@ class BaseDesign:
         values = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         del values["relative_error"]
         return {name: value for name, value in values.items() if isinstance(value, int | float)}
-
-    def held(self, problem: "Problem") -> Self:
-        """Return this very rule, not designed again, with its figures under the laws of another problem."""
-        raise HyptoolError(worded("`hold` does not apply to the rule {}. Leave it out.", self.rule))
 
     def saved_keys(self) -> dict[str, Any]:
         """Return the keys that fix this rule in a saved spec. A key whose value is None is dropped."""

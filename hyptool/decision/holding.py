@@ -1,16 +1,27 @@
 """The errors of a rule that was designed for one problem, under the laws of another."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
+from typing import Self
 
-from hyptool.decision.problem import Model
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rates, Rule, Solution
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.numerics.roots import stacked
 from hyptool.probability.region import Interval, Label, Piece, Region, union
+
+
+class HoldableDesign(BaseDesign, ABC):
+    """A design other than one binary decision, which can be evaluated under other laws."""
+
+    @abstractmethod
+    def held(self, problem: Problem) -> Self:
+        """Return this very rule, not designed again, with its figures under the laws of another problem."""
 
 
 def held_solution(model: Model, rule: Rule, errors_of: Callable[[str, Region], Solution]) -> Solution:

@@ -9,8 +9,10 @@ from hyptool.decision.applied import applied_rule
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.design import Design, check_accuracy, log_figures, reported_rates
+from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import region_text
@@ -44,6 +46,14 @@ class HeldRule(NamedTuple):
         applied = applied_rule(problem, design.rule, design) if isinstance(design, Design) else None
         return cls(design, applied, problem.model)
 
+    def under(self, problem: Problem) -> BaseDesign:
+        """Return a design that is not one binary decision, with its figures under this problem's laws."""
+        if not isinstance(self.design, HoldableDesign):
+            raise HyptoolError(
+                worded("`hold` does not apply to the rule {}. Leave it out.", self.design.rule)
+            )
+        return self.design.held(problem)
+
 
 class Reporter(NamedTuple):
     """How figures are found. Rules in `held` are evaluated, and the others designed at each point."""
@@ -76,7 +86,7 @@ class Reporter(NamedTuple):
         """Return the figures of a rule of any kind for a single problem, or refuse if they are inaccurate."""
         if designer := designer_of(problem, rule):
             held = self.held.get(rule)
-            return figures_of_design(held.design.held(problem) if held else designer(problem, rule))
+            return figures_of_design(held.under(problem) if held else designer(problem, rule))
         solution = self.solution(problem, rule)
         check_accuracy(rule, solution)
         return self.figures(problem, rule, solution)

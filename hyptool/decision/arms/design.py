@@ -9,8 +9,8 @@ from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
 from hyptool.decision.arms import count_power, t_power
 from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
-from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import check_inputs
+from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import Probability, format_number
@@ -19,7 +19,7 @@ SMALLEST_ALPHA = Fraction(1, 10**12)
 
 
 @dataclass(frozen=True)
-class ArmsDesign(BaseDesign):
+class ArmsDesign(HoldableDesign):
     """A test of two arms and its figures, under the names of the JSON."""
 
     kind: ClassVar[str] = "arms"

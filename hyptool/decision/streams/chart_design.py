@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, StreamKeys
 from hyptool.decision.streams.chart import ControlChart, has_goal, wanted_run_length
 from hyptool.decision.streams.cumulative import cusum, shiryaev_roberts
@@ -26,7 +26,7 @@ CHARTS: dict[str, Callable[[Problem], ControlChart]] = {
 
 
 @dataclass(frozen=True)
-class ChartDesign(BaseDesign):
+class ChartDesign(HoldableDesign):
     """One chart and its figures, under the names of the JSON. A figure that does not apply is None."""
 
     kind: ClassVar[str] = "chart"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.design import log_figures
+from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.rule import Rates
 from hyptool.decision.streams.fixed_test import fixed_samples
@@ -23,7 +23,7 @@ AS_GOOD_AS_NONE = Fraction(1, 10**300)  # the bound that stands for an error of 
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlanDesign(BaseDesign):
+class PlanDesign(HoldableDesign):
     """One plan and its figures, under the names of the JSON. A figure that does not apply is None."""
 
     kind: ClassVar[str] = "plan"
