@@ -55,9 +55,13 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         facts.append(("Tail", "two: both tails together" if by_distance else tails[problem.tail]))
     read = {key for design in designs for key in CRITERIA[design.rule].stream_keys}
     if unused := [key for key in problem.stream.given() if key not in read]:
-        readers = [name for name, criterion in CRITERIA.items() if unused[0] in criterion.stream_keys]
-        facts.append(("Not used", f"{', '.join(unused)}: {unused[0]} is for the rule {' or '.join(readers)}"))
+        facts.append(("Not used", "; ".join(map(_with_its_rules, unused))))
     return facts
+
+
+def _with_its_rules(key: str) -> str:
+    *others, last = (name for name, criterion in CRITERIA.items() if key in criterion.stream_keys)
+    return f"{key}, which is for the rule {', '.join(others)}{' or ' if others else ''}{last}"
 
 
 def _by_hypothesis(problem: Problem, numbers: Sequence[Exact]) -> str:

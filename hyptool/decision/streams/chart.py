@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact
 from hyptool.probability.walks import charts as walks
 from hyptool.sequential.charts import RunningChart
-
-LARGEST_READING = 1e150  # so that no sum of readings overflows
 
 
 class Settings(NamedTuple):
@@ -142,4 +141,7 @@ def wanted_run_length(problem: Problem) -> Exact:
             f"a chart needs run_length, the mean number of steps to a false alarm.{not_alpha} Add a line "
             "such as run_length: 500, or rate: 10/s with alpha: 1/year, or a limit to evaluate."
         )
-    return problem.stream.run_length or 1 / problem.alpha  # type: ignore[operator]
+    if problem.stream.run_length is not None:
+        return problem.stream.run_length
+    assert problem.alpha is not None
+    return 1 / problem.alpha

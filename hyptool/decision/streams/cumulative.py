@@ -52,7 +52,7 @@ class Cusum(WalkChart):
         return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
 
     def _limit_for_walk(self, steps: list[walks.Steps]) -> float:
-        """The walk takes off a tie of its own, which is given back, so that both allow the same rounding."""
+        """`running` alarms a share short of the limit. A walk alarms one `tie` short, so that is added."""
         sides = [side for step in steps for side in (step if isinstance(step, TwoSided) else [step])]
         tie = max(side.tie for side in sides)
         return self.limit * (1 - LIMIT_ROUNDING) + tie if tie else self.limit

@@ -9,6 +9,7 @@ from hyptool.probability.distribution import Distribution, Hypothesis
 
 SIDES = {Tail.LEFT: -1, Tail.RIGHT: 1}  # every other tail has both sides, which is written 0
 TAILS = {-1: Tail.LEFT, 0: Tail.TWO, 1: Tail.RIGHT}
+LARGEST_READING = 1e150  # so that no sum of readings overflows
 SYMMETRY_SPREADS = 8  # how far from its centre a law is compared with its mirror image
 
 

@@ -14,16 +14,17 @@ from functools import partial
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.probability.walks.limits import Crossing, crossing
+from hyptool.probability.walks.limits import DIGITS_AT_JUMP, OVERSHOOT, Crossing, crossing, just_above
 from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
 from hyptool.probability.walks.refinement import refined, require_accurate
 from hyptool.probability.walks.sprt import figures_on_grid, sprt_figures, sprt_grids
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
-# In logs: how far an error may miss its target, how much it may exceed its bound through rounding alone,
-# and by how much it may change between two listed sums before others must lie between them.
-TOLERANCE, ROUNDING, UNLISTED_CHANGE = 1e-9, 1e-12, 1e-4
+# These three apply to the log of an error.
+TOLERANCE = 1e-9  # how far it may miss its target
+ROUNDING = 1e-12  # how much it may exceed its bound through rounding alone
+UNLISTED_CHANGE = 1e-4  # if it changes more between two listed sums, others must lie between them
 GRID_ERRORS = (1e-5, 1e-5, 1e-5, 1e-3)  # that the search accepts, as the grids get finer and slower
 SURE_SLACK = 1e-4  # which the first of those cannot undo
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
@@ -31,8 +32,7 @@ FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its err
 ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
 SHORTFALL = 0.003  # how far short of its guess a limit is tried in a rough round
 MOST_LISTED = 4000  # sums, among which a limit for counts is sought
-CLEARANCE = 1e-6  # how far a limit is put past a jump of its error, relatively
-OVERSHOOT = 0.583  # of a normal step past a limit, in sds (Siegmund)
+NARROWEST_GAP = 1e-6  # relative; sums that are closer are not told apart
 LOG_ZERO = -1000.0  # stands for the log of an error of 0
 
 Slack = Callable[[float], float]  # log(bound / error), as a function of a limit's distance from 0
@@ -138,7 +138,7 @@ class _Limit:
     def _by_secants(self, slack: Slack, start: float) -> float:
         tolerance = max(TOLERANCE, self.margin / 10)
         found = crossing(lambda at: slack(at) - tolerance, Crossing(start, 1.0), self.distance, tolerance)
-        return found.point * (1 + CLEARANCE) if found.jumps else found.point
+        return just_above(found.point, DIGITS_AT_JUMP) if found.jumps else found.point
 
     def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float:
         """Return a short decimal just past the sum at which the error falls within its bound.
@@ -161,7 +161,7 @@ class _Limit:
         first = max(bisect_left(sums, near), 1)
         place = bisect_left(sums, True, first, max(bisect_left(sums, far), first), key=is_enough)
         near, far = sums[place - 1], sums[place]
-        while far - near > CLEARANCE * far:  # once, unless sums that were not listed lie between the two
+        while far - near > NARROWEST_GAP * far:  # once, unless sums that were not listed lie between the two
             middle = _short_decimal(near, far)
             if not is_enough(middle):
                 near = middle
@@ -169,7 +169,7 @@ class _Limit:
                 return middle
             else:
                 far = middle
-        return _short_decimal(far, far * (1 + CLEARANCE))
+        return _short_decimal(far, far * (1 + NARROWEST_GAP))
 
     def _reachable(self, distance: float, other_distance: float) -> Array:
         """Return, in order, the distances from 0 of the likely sums on this side, up to `distance`."""

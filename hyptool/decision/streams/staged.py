@@ -12,6 +12,7 @@ import numpy as np
 
 from hyptool.decision.problem import Model, Problem, Stage, Tail
 from hyptool.decision.sample_size.guarantees import draws_from_lot, lot_size
+from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.decision.streams.plan import Outcome, Plan, wanted_errors
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, worded
@@ -22,7 +23,6 @@ from hyptool.probability.staged_sum import StageSum, staged_figures
 from hyptool.sequential.plans import RunningStages
 
 ROUNDING = 1e-12  # a sum of readings this close to a cut, relatively, is equal to it
-LARGEST_READING = 1e150  # so that no sum overflows
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def staged(problem: Problem) -> Staged:
         raise HyptoolError("a plan in stages has one side. Use tail: right or left, or leave tail out.")
     if isinstance(stages, int):
         return _simons_plan(problem)
-    plan = Staged(model, stages, _is_left(problem, stages[-1]))
+    plan = Staged(model, stages, _is_left(problem, stages))
     _check_cuts(plan)
     _check_lot(model, plan.ends[-1])
     if (most := problem.stream.max_samples) and most < plan.ends[-1]:
@@ -171,13 +171,13 @@ def h1_is_lower(model: Model) -> bool:
     return len(means) == 2 and means[0] is not None and means[1] is not None and bool(means[1] < means[0])
 
 
-def _is_left(problem: Problem, last: Stage) -> bool:
+def _is_left(problem: Problem, stages: Sequence[Stage]) -> bool:
     """Without a tail, a plan is turned over only if both H1 and its own cuts say so."""
     if problem.tail:
         return problem.tail == Tail.LEFT
-    assert last.accept is not None
-    assert last.reject is not None
-    return last.accept > last.reject and h1_is_lower(problem.model)
+    cuts = [(each.accept, each.reject) for each in stages]
+    turned = any(accept > reject for accept, reject in cuts if accept is not None and reject is not None)
+    return turned and h1_is_lower(problem.model)
 
 
 def _check_model(model: Model) -> None:

@@ -14,6 +14,8 @@ from hyptool.numerics.exact import as_floats, ignore_float_errors
 from hyptool.probability.walks.chain import Chain, both_sides
 from hyptool.probability.walks.grids import Grid, Grids
 from hyptool.probability.walks.limits import (
+    DIGITS_AT_JUMP,
+    OVERSHOOT,
     Crossing,
     crossing,
     just_above,
@@ -30,13 +32,11 @@ Steps = Step | TwoSided
 LONGEST_RUN = 1e15  # that a limit is sought for
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
 CLEAR_OF_TIE = 1000  # the least limit, in ties
-DIGITS_AT_JUMP = 7  # of a limit just above a value that the statistic can take
 # The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
 DISCRETE_SEARCH = (1e-4, 1e-4, 1e-4, 3e-3)
 FAR_OFF = 0.05  # in the log of the run length
 CANDIDATES = 20_000  # values of S, just above which a limit is tried
 EXACT = 1e-9  # a smaller relative error is only rounding
-OVERSHOOT = 0.583  # in sds: how far a normal walk passes a barrier, on average (Siegmund)
 LOG_NEGLIGIBLE_R = -24.0  # a Shiryaev-Roberts statistic below exp of this is as good as 0
 EWMA_RANGE = 8  # long-run sds on its far side, which a one-sided EWMA of normal steps never reaches
 LEAST_WEIGHT = 0.02  # in the search for the best

@@ -10,6 +10,8 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array
 
 MOST_STEPS = 100
+OVERSHOOT = 0.583  # in sds: how far a normal walk passes a barrier, on average (Siegmund)
+DIGITS_AT_JUMP = 7  # of a limit just above a value that the statistic can take
 EQUAL = 1e-12  # logs of run lengths that are this close differ only by rounding
 FEWEST_DIGITS, MOST_DIGITS = 5, 8  # of a limit that lies between two values
 CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the statistic can take

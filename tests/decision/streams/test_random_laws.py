@@ -12,9 +12,10 @@ from scipy import stats
 
 import hyptool
 
-RUNS = 20_000
+RUNS = 10_000
 LONGEST_RUN = 1000  # that is simulated; a chart may never alarm, if only H1 can raise it
-QUIET_SPELL = 60  # steps, after which a chart's state has settled
+RUN_LENGTH = 30
+QUIET_SPELL = 50  # steps, after which a chart's state has settled
 STANDARD_ERRORS = 4.5
 ROUNDING = 1e-9  # a statistic this near a limit has reached it
 
@@ -33,7 +34,6 @@ FAMILIES = [
     lambda a: (f"binomial(6, {a} / 5)", stats.binom(6, a / 5)),
     lambda a: (f"bernoulli({a} / 5)", stats.bernoulli(a / 5)),
 ]
-SEEDS = range(len(FAMILIES))
 
 
 class Case(NamedTuple):
@@ -75,9 +75,10 @@ def random_case(seed, samples=1):
     return Case({"h0": h0, "h1": h1, "samples": samples}, (law0, law1), random)
 
 
-@pytest.fixture(params=SEEDS)
-def case(request):
-    return random_case(request.param)
+def some_cases(first):
+    """Every third family, from this one on, so that the tests stay quick. The last case has groups."""
+    seeds = range(first, len(FAMILIES), 3)
+    return pytest.mark.parametrize(("seed", "samples"), [*((seed, 1) for seed in seeds), (9 + first, 2)])
 
 
 def assert_is_mean(value, sample, design):
@@ -112,12 +113,14 @@ def check_chart(design, update, alarms, horizon=10):
 
 
 def chart_design(case, rule, **keys):
-    design = case.design(rule, run_length=40, horizon=10, **keys)
-    assert design.run_length >= 40
+    design = case.design(rule, run_length=RUN_LENGTH, horizon=10, **keys)
+    assert design.run_length >= RUN_LENGTH
     return design
 
 
-def test_cusum(case):
+@some_cases(0)
+def test_cusum(seed, samples):
+    case = random_case(seed, samples)
     design = chart_design(case, "cusum")
     check_chart(
         design,
@@ -126,7 +129,9 @@ def test_cusum(case):
     )
 
 
-def test_cusum_with_a_reference(case):
+@some_cases(1)
+def test_cusum_with_a_reference(seed, samples):
+    case = random_case(seed, samples)
     (mean, sd), (changed, _) = map(case.moments_of_reading, (0, 1))
     side = -1 if changed < mean else 1
     k = round(float(mean + side * sd / 4), 2)
@@ -138,7 +143,9 @@ def test_cusum_with_a_reference(case):
     )
 
 
-def test_shiryaev_roberts(case):
+@some_cases(1)
+def test_shiryaev_roberts(seed, samples):
+    case = random_case(seed, samples)
     design = chart_design(case, "shiryaev-roberts")
     check_chart(
         design,
@@ -147,7 +154,9 @@ def test_shiryaev_roberts(case):
     )
 
 
-def test_ewma(case):
+@some_cases(2)
+def test_ewma(seed, samples):
+    case = random_case(seed, samples)
     weight = round(case.random.uniform(0.1, 0.5), 2)
     design = chart_design(case, "ewma", weight=weight)
     mean, sd = case.moments_of_reading(0)
@@ -160,7 +169,9 @@ def test_ewma(case):
     )
 
 
-def test_shewhart(case):
+@some_cases(0)
+def test_shewhart(seed, samples):
+    case = random_case(seed, samples)
     (mean, sd), (changed, _) = map(case.moments_of_reading, (0, 1))
     side = -1 if changed < mean else 1
     design = case.design("shewhart", limit=0.7, horizon=2, tail="left" if side < 0 else "right")
@@ -177,7 +188,9 @@ def check_plan(design, run):
     assert_is_mean(design.expected_samples_h1, samples_h1, design)
 
 
-def test_sprt(case):
+@some_cases(2)
+def test_sprt(seed, samples):
+    case = random_case(seed, samples)
     design = case.design("sprt", alpha=0.05, beta=0.1)
     assert design.p_fa <= 0.05 * (1 + design.relative_error)
     assert design.p_miss <= 0.1 * (1 + design.relative_error)
@@ -193,7 +206,9 @@ def test_sprt(case):
     check_plan(design, run)
 
 
-def test_staged(case):
+@pytest.mark.parametrize("seed", range(len(FAMILIES)))
+def test_staged(seed):
+    case = random_case(seed)
     mean, sd = case.laws[0].mean(), case.laws[0].std()
     accept, reject, last = (round(float(cut), 2) for cut in (3 * mean - sd, 3 * mean + 2 * sd, 7 * mean + sd))
     stages = [

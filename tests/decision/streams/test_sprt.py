@@ -7,6 +7,7 @@ import pytest
 
 import hyptool
 from hyptool import HyptoolError
+from hyptool.decision.streams.limit_text import limit_text
 
 
 def sprt(h0, h1, **keys):
@@ -106,3 +107,11 @@ def test_a_limit_stays_on_its_side_of_zero_where_one_step_is_enough():
 def test_mistakes_are_named(keys, message):
     with pytest.raises(HyptoolError, match=message):
         hyptool.design({"h0": "normal(0, 1)", "h1": "normal(1, 1)", "rule": "sprt"} | keys)
+
+
+def test_limits_beside_an_atom_keep_their_errors_as_they_are_printed():
+    laws = "laplace(0, 1)", "laplace(2, 1)"
+    design = sprt(*laws, alpha=0.05, beta=0.05)
+    typed = sprt(*laws, limit=[limit_text(limit) for limit in design.limit])
+    assert typed.p_fa == pytest.approx(design.p_fa, rel=1e-4)
+    assert typed.p_miss == pytest.approx(design.p_miss, rel=1e-4)

@@ -209,3 +209,16 @@ def test_mistakes_are_named(keys, message):
         hyptool.design(
             {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.3)", "rule": "staged", "stages": [LAST]} | keys
         )
+
+
+def test_an_early_stage_can_show_that_low_readings_speak_for_h1():
+    def designed(sign):
+        stages = [
+            {"samples": 5, "accept": 0, "reject": 5 * sign},
+            {"samples": 5, "accept": 5 * sign, "reject": 5 * sign},
+        ]
+        spec = {"h0": "normal(0, 1)", "h1": f"normal({sign}, 1)", "stages": stages}
+        return hyptool.design(spec, "staged")["staged"]
+
+    assert designed(-1).tail == "left"
+    assert designed(-1).p_fa == pytest.approx(designed(1).p_fa, rel=1e-7)
