@@ -6,18 +6,22 @@ Each works on many steps at once, and gives the same bits however the steps are 
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from itertools import accumulate
 
 import numpy as np
 
-from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
+from hyptool.sequential.lanes import Recursion, states_after
 from hyptool.sequential.stream_rule import Stop, StreamRule
 
 LIMIT_ROUNDING = 1e-9  # a statistic within this share of its limit has reached it
-BLOCK = 1 << 14  # steps
-FREQUENT_ALARMS = 100  # in a block; with more, a plain loop is quicker than starting afresh after each
+BLOCK = 1 << 18  # steps
+# With fewer steps between alarms, going step by step is quicker than starting afresh after each alarm.
+SHORT_RUN = 1300
+SHORT_RUN_WITH_LONG_MEMORY = 170  # lanes then take many passes
+LEAST_WEIGHT_OF_SHORT_MEMORY = 0.1
 FIRST_WINDOW = 512  # steps computed at once after an alarm; it doubles for as long as no alarm follows
-CUSUM_BITS = 48  # of a step, so that the sum of a block fits a 64-bit integer
+LONGEST_WINDOW = 1 << 14
+CUSUM_BITS = 48  # of a step, so that the sum of a window fits a 64-bit integer
 CUSUM_DIGITS = 12  # of the limit, to which S is reported
 LARGEST_LOG_RATIO = 700.0  # so that L is a double
 
@@ -79,10 +83,11 @@ class RecursiveChart(RunningChart):
         self._last = 0.0  # from which the next step goes on
         self._step_by_step = True
         self._alarms_in_block = 0
+        self._short_run = SHORT_RUN
         self._window = FIRST_WINDOW
 
     @abstractmethod
-    def _recursion(self) -> Callable[[float, float], float]:
+    def _recursion(self) -> Recursion:
         """Return the function from a state and a step to the next state. It goes on from 0 after an alarm."""
 
     @abstractmethod
@@ -97,18 +102,18 @@ class RecursiveChart(RunningChart):
         done = 0
         while done < len(steps):
             left_in_block = BLOCK - (self.samples + done) % BLOCK
-            compute = self._by_loop if self._step_by_step else self._by_window
+            compute = self._by_recursion if self._step_by_step else self._by_window
             part = compute(steps[done : done + left_in_block])
             states[done : done + len(part)] = part
             done += len(part)
             if len(part) == left_in_block:
-                self._step_by_step = self._alarms_in_block > FREQUENT_ALARMS
+                self._step_by_step = self._alarms_in_block * self._short_run > BLOCK
                 self._alarms_in_block = 0
         return states
 
-    def _by_loop(self, steps: Array) -> Array:
-        recursion = accumulate(steps.tolist(), self._recursion(), initial=self._last)
-        states = np.fromiter(recursion, float, len(steps) + 1)[1:]
+    @ignore_float_errors
+    def _by_recursion(self, steps: Array) -> Array:
+        states = states_after(self._recursion(), self._last, steps)
         alarms = self.alarms(states)
         self._alarms_in_block += int(np.count_nonzero(alarms))
         self._last = 0.0 if alarms[-1] else float(states[-1])
@@ -121,7 +126,7 @@ class RecursiveChart(RunningChart):
         first = int(alarms.argmax())
         if not alarms[first]:
             self._last = float(states[-1])
-            self._window = min(2 * self._window, BLOCK)
+            self._window = min(2 * self._window, LONGEST_WINDOW)
             return states
         self._alarms_in_block += 1
         self._last = 0.0
@@ -163,14 +168,17 @@ class RunningCusum(RecursiveChart):
         latest = np.searchsorted(self._fresh_starts, self._samples_before + positions, side="right") - 1
         return as_floats(self._fresh_starts[latest] + 1)
 
-    def _recursion(self) -> Callable[[float, float], float]:
+    def _recursion(self) -> Recursion:
         threshold = self.threshold
 
         def next_state(state: float, step: float) -> float:
             total = state + step if state < threshold else step
-            return max(0.0, total)
+            return total if total > 0 else 0.0
 
-        return next_state
+        def next_states(states: Array, steps: Array) -> Array:
+            return as_floats(np.maximum(states * (states < threshold) + steps, 0.0))
+
+        return Recursion(next_state, next_states)
 
     def _without_restarts(self, start: float, steps: Array) -> Array:
         sums = (steps / self._unit).astype(np.int64).cumsum()
@@ -214,9 +222,18 @@ class RunningShiryaevRoberts(RecursiveChart):
         states[steps > LARGEST_LOG_RATIO] = np.inf
         return states
 
-    def _recursion(self) -> Callable[[float, float], float]:
+    def _recursion(self) -> Recursion:
         threshold = self.threshold
-        return lambda state, ratio: (1.0 + state) * ratio if state < threshold else ratio
+
+        def next_state(state: float, ratio: float) -> float:
+            return (1.0 + state) * ratio if state < threshold else ratio
+
+        def next_states(states: Array, ratios: Array) -> Array:
+            carried = states + 1.0
+            carried[states >= threshold] = 1.0
+            return as_floats(carried * ratios)
+
+        return Recursion(next_state, next_states)
 
     def _without_restarts(self, start: float, steps: Array) -> Array:
         return _linear_recursion(start, steps, steps)
@@ -230,16 +247,29 @@ class RunningEwma(RecursiveChart):
 
     def __init__(self, limit: float, weight: float, side: int, restart: bool) -> None:
         super().__init__(limit, restart)
-        self._memory = 1 - weight
+        self._memory, self._side = 1 - weight, side
+        if weight < LEAST_WEIGHT_OF_SHORT_MEMORY:
+            self._short_run = SHORT_RUN_WITH_LONG_MEMORY
         self._high = self.threshold if side >= 0 else math.inf
         self._low = -self.threshold if side <= 0 else -math.inf
 
     def alarms(self, states: Array) -> Array:
-        return (states >= self._high) | (states <= self._low)
+        if self._side == 0:
+            return np.abs(states) >= self.threshold
+        return states >= self._high if self._side > 0 else states <= self._low
 
-    def _recursion(self) -> Callable[[float, float], float]:
+    def _recursion(self) -> Recursion:
         low, high, memory = self._low, self._high, self._memory
-        return lambda state, step: memory * state + step if low < state < high else step
+
+        def next_state(state: float, step: float) -> float:
+            return memory * state + step if low < state < high else step
+
+        def next_states(states: Array, steps: Array) -> Array:
+            carried = memory * states
+            carried[self.alarms(states)] = 0.0
+            return as_floats(carried + steps)
+
+        return Recursion(next_state, next_states)
 
     def _without_restarts(self, start: float, steps: Array) -> Array:
         return _linear_recursion(start, self._memory, steps)

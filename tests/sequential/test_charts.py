@@ -9,13 +9,13 @@ import pytest
 
 from hyptool.sequential.chart_results import ChartCourse
 from hyptool.sequential.charts import (
-    BLOCK,
     RunningCusum,
     RunningEwma,
     RunningShiryaevRoberts,
     RunningTwoSidedCusum,
 )
 
+BLOCK = 1 << 14
 CHARTS = {
     "cusum": (lambda: RunningCusum(5, True), lambda s, x: max(0, s + x), lambda s: s >= 5),
     "shiryaev-roberts": (
@@ -26,6 +26,11 @@ CHARTS = {
     "ewma": (lambda: RunningEwma(7, 0.2, 0, True), lambda z, x: 0.8 * z + x, lambda z: abs(z) >= 7),
     "low ewma": (lambda: RunningEwma(7, 0.2, -1, True), lambda z, x: 0.8 * z + x, lambda z: z <= -7),
 }
+
+
+@pytest.fixture(autouse=True)
+def short_blocks(monkeypatch):
+    monkeypatch.setattr("hyptool.sequential.charts.BLOCK", BLOCK)
 
 
 def stream(seed):
