@@ -18,7 +18,7 @@ BLOCK = 1 << 18  # steps
 # With fewer steps between alarms, going step by step is quicker than starting afresh after each alarm.
 SHORT_RUN = 1300
 SHORT_RUN_WITH_LONG_MEMORY = 170  # lanes then take many passes
-LEAST_WEIGHT_OF_SHORT_MEMORY = 0.1
+SHORT_MEMORY = 0.25  # the least share of steps that wipe out much of the past
 FIRST_WINDOW = 512  # steps computed at once after an alarm; it doubles for as long as no alarm follows
 LONGEST_WINDOW = 1 << 14
 CUSUM_BITS = 48  # of a step, so that the sum of a window fits a 64-bit integer
@@ -83,7 +83,7 @@ class RecursiveChart(RunningChart):
         self._last = 0.0  # from which the next step goes on
         self._step_by_step = True
         self._alarms_in_block = 0
-        self._short_run = SHORT_RUN
+        self._forgetting_in_block = 0
         self._window = FIRST_WINDOW
 
     @abstractmethod
@@ -93,6 +93,10 @@ class RecursiveChart(RunningChart):
     @abstractmethod
     def _without_restarts(self, start: float, steps: Array) -> Array:
         """Return the state after each step. Only those up to the first alarm need be right."""
+
+    @abstractmethod
+    def _count_forgetting(self, steps: Array) -> int:
+        """Return how many of these steps wipe out much of the past. It only guides the choice of method."""
 
     def alarms(self, states: Array) -> Array:
         return states >= self.threshold
@@ -105,10 +109,13 @@ class RecursiveChart(RunningChart):
             compute = self._by_recursion if self._step_by_step else self._by_window
             part = compute(steps[done : done + left_in_block])
             states[done : done + len(part)] = part
+            self._forgetting_in_block += self._count_forgetting(steps[done : done + len(part)])
             done += len(part)
             if len(part) == left_in_block:
-                self._step_by_step = self._alarms_in_block * self._short_run > BLOCK
-                self._alarms_in_block = 0
+                has_short_memory = self._forgetting_in_block > SHORT_MEMORY * BLOCK
+                short_run = SHORT_RUN if has_short_memory else SHORT_RUN_WITH_LONG_MEMORY
+                self._step_by_step = self._alarms_in_block * short_run > BLOCK
+                self._alarms_in_block = self._forgetting_in_block = 0
         return states
 
     @ignore_float_errors
@@ -180,6 +187,9 @@ class RunningCusum(RecursiveChart):
 
         return Recursion(next_state, next_states)
 
+    def _count_forgetting(self, steps: Array) -> int:
+        return int(np.count_nonzero(steps < -self._limit / 10))
+
     def _without_restarts(self, start: float, steps: Array) -> Array:
         sums = (steps / self._unit).astype(np.int64).cumsum()
         sums -= np.minimum(np.minimum.accumulate(sums), -int(start / self._unit))
@@ -235,6 +245,9 @@ class RunningShiryaevRoberts(RecursiveChart):
 
         return Recursion(next_state, next_states)
 
+    def _count_forgetting(self, steps: Array) -> int:
+        return int(np.count_nonzero(steps < 0.5))
+
     def _without_restarts(self, start: float, steps: Array) -> Array:
         return _linear_recursion(start, steps, steps)
 
@@ -248,8 +261,6 @@ class RunningEwma(RecursiveChart):
     def __init__(self, limit: float, weight: float, side: int, restart: bool) -> None:
         super().__init__(limit, restart)
         self._memory, self._side = 1 - weight, side
-        if weight < LEAST_WEIGHT_OF_SHORT_MEMORY:
-            self._short_run = SHORT_RUN_WITH_LONG_MEMORY
         self._high = self.threshold if side >= 0 else math.inf
         self._low = -self.threshold if side <= 0 else -math.inf
 
@@ -270,6 +281,9 @@ class RunningEwma(RecursiveChart):
             return as_floats(carried + steps)
 
         return Recursion(next_state, next_states)
+
+    def _count_forgetting(self, steps: Array) -> int:
+        return len(steps) if self._memory <= 0.9 else 0
 
     def _without_restarts(self, start: float, steps: Array) -> Array:
         return _linear_recursion(start, self._memory, steps)
