@@ -19,6 +19,8 @@ SETTLED = 1e-9  # the change in a distribution at which an iteration has converg
 ITERATIONS_PER_SQUARING = 12
 MOST_SQUARINGS = 30
 MOST_INVERSE_ITERATIONS = 400  # with a sparse matrix, which cannot be squared
+LEAST_FACTORED = 700  # states of a dense matrix whose LU factors save more time than SciPy takes to load
+FACTORED_ITERATIONS = 60  # with those factors, before the inverse is squared instead
 MOST_RETURNED_TO = 1500  # states at the end of a nearly triangular matrix, whose block is dense
 MOST_PRODUCTS = 3e9  # multiplications in stepping through a horizon: some seconds
 STEP_OVERHEAD = 10_000  # Python's time for one step, in multiplications
@@ -89,10 +91,14 @@ class Chain:
         """
         size = len(self.above)
         distribution = np.eye(1, size)[0]
-        if not self.dense:
+        if not self.dense or size >= LEAST_FACTORED:
             solve = self._solver(shift=SHIFT, transposed=True)
-            distribution, settled = _iterated(solve, distribution, MOST_INVERSE_ITERATIONS)
-            return distribution if settled else np.full(size, np.nan)
+            most = FACTORED_ITERATIONS if self.dense else MOST_INVERSE_ITERATIONS
+            distribution, settled = _iterated(solve, distribution, most)
+            if settled:
+                return distribution
+            if not self.dense:
+                return np.full(size, np.nan)
         inverse = np.linalg.inv((1 + SHIFT) * np.eye(size) - self.moves.T)
         for _ in range(MOST_SQUARINGS):
             distribution, settled = _iterated(inverse.dot, distribution, ITERATIONS_PER_SQUARING)
@@ -159,13 +165,23 @@ class Chain:
             matrix.flat[:: size + 1] += 1 + shift
             if first_column is not None:
                 matrix[:, 0] = first_column
-            return partial(_solved, matrix.T if transposed else matrix)
+            return _dense_solver(matrix.T if transposed else matrix)
         from scipy import sparse
 
         matrix = sparse.csc_array((1 + shift) * sparse.identity(size) - self.moves)
         if first_column is not None:
             matrix = sparse.hstack([sparse.csc_array(first_column[:, None]), matrix[:, 1:]], format="csc")
         return _sparse_solver(matrix, transposed)
+
+
+def _dense_solver(matrix: Array) -> Callable[[Array], Array]:
+    """Return the function that solves a system in this matrix, with the result of `_solved`."""
+    if len(matrix) < LEAST_FACTORED:
+        return partial(_solved, matrix)
+    from scipy.linalg.lapack import dgetrf, dgetrs
+
+    factors, pivots, is_singular = dgetrf(matrix)
+    return lambda right: np.full(right.shape, np.inf) if is_singular else dgetrs(factors, pivots, right)[0]
 
 
 def _sparse_solver(matrix: Any, transposed: bool) -> Callable[[Array], Array]:

@@ -106,17 +106,23 @@ class LayeredChain(Chain):
     def _backwards(self, gains: Array, diagonal: float) -> Array:
         """Return u with diagonal * u = gains + (the expectation of u in the next layer)."""
         u = gains * self._inside / diagonal
-        kernel, width = self._kernel[::-1] / diagonal, u.shape[1]
+        kernel = self._kernel[::-1] / diagonal
         for layer in reversed(range(len(u) - 1)):
-            start = self._radius - self._slips[layer]
-            u[layer] += np.convolve(u[layer + 1], kernel)[start : start + width] * self._inside[layer]
+            u[layer] += _convolved(u[layer + 1], kernel, -self._slips[layer]) * self._inside[layer]
         return as_floats(u)
 
     def _forwards(self, sources: Array, diagonal: float) -> Array:
         """Return p with diagonal * p = sources + (what p sends on from the layer before)."""
         p = sources * self._inside / diagonal
-        kernel, width = self._kernel / diagonal, p.shape[1]
+        kernel = self._kernel / diagonal
         for layer in range(len(p) - 1):
-            start = self._radius + self._slips[layer]
-            p[layer + 1] += np.convolve(p[layer], kernel)[start : start + width] * self._inside[layer + 1]
+            p[layer + 1] += _convolved(p[layer], kernel, self._slips[layer]) * self._inside[layer + 1]
         return as_floats(p)
+
+
+def _convolved(layer: Array, kernel: Array, slip: int) -> Array:
+    """Return the layer convolved with a centred kernel, at its own places plus `slip`."""
+    start, width = len(kernel) // 2 + slip, len(layer)
+    if len(kernel) > 2 * width:  # half of the full convolution would fall outside the layer
+        return np.convolve(layer, kernel[start - width + 1 : start + width], "valid")
+    return np.convolve(layer, kernel)[start : start + width]

@@ -80,8 +80,11 @@ class Panels:
         return self._polynomials(self._dual, panel, states)
 
     def _polynomials(self, coefficients: Array, panel: Array, states: Array) -> Array:
-        powers = np.vander(self.standardised(panel, states).ravel(), self.count, increasing=True)
-        return as_floats(powers @ coefficients).reshape(*states.shape, self.count)
+        t = self.standardised(panel, states).ravel()
+        powers = np.ones((self.count, len(t)))  # as from `np.vander`, which is slow for so few powers
+        for power in range(1, self.count):
+            powers[power] = powers[power - 1] * t
+        return as_floats(powers.T @ coefficients).reshape(*states.shape, self.count)
 
 
 def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Array:

@@ -15,6 +15,7 @@ from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
 MOST_ATOMS = 1000  # in reach of the panels; more are taken in groups
+MOST_IN_STAND_IN, GROUPS_PER_SPREAD = 150, 3  # a normal law then has about 150 atoms
 MOST_AT_ONCE = 20_000  # atoms times panels, so that the arrays stay in the cache
 
 
@@ -49,14 +50,29 @@ def _thinned(walk: Walk, step: Step, panels: Panels) -> tuple[Array, Array]:
     too_low, too_high = step.values <= walk.lower - highest, step.values > walk.upper - lowest
     values, weights = step.values[~too_low & ~too_high], step.weights[~too_low & ~too_high]
     if len(values) > MOST_ATOMS:
-        _, group = np.unique(np.floor(values / step.spread * len(panels.edges)), return_inverse=True)
-        masses = np.bincount(group, weights)
-        means = np.bincount(group, weights * values) / masses
-        sds = np.sqrt(np.bincount(group, weights * (values - means[group]) ** 2) / masses)
-        if 2 * len(masses) < len(values):
-            values, weights = np.append(means - sds, means + sds), np.append(masses, masses) / 2
+        values, weights = _grouped(values, weights, step.spread / len(panels.edges))
     beyond = [step.weights[too_low].sum(), step.weights[too_high].sum()]
     return np.append(values, [-np.inf, np.inf]), np.append(weights, beyond)
+
+
+def _grouped(values: Array, weights: Array, width: float) -> tuple[Array, Array]:
+    """Return two atoms for each group of this width, with its mean and variance, if that makes fewer."""
+    _, group = np.unique(np.floor(values / width), return_inverse=True)
+    masses = np.bincount(group, weights)
+    if 2 * len(masses) >= len(values):
+        return values, weights
+    means = np.bincount(group, weights * values) / masses
+    sds = np.sqrt(np.bincount(group, weights * (values - means[group]) ** 2) / masses)
+    return np.append(means - sds, means + sds), np.append(masses, masses) / 2
+
+
+def with_fewer_atoms(step: Step) -> Step:
+    """Return a stand-in for a discrete step with many atoms, good for about 3 digits, or else the step."""
+    if not (step.discrete and len(step.values) > MOST_IN_STAND_IN and np.isfinite(step.values).all()):
+        return step
+    values, weights = _grouped(step.values, step.weights, step.spread / GROUPS_PER_SPREAD)
+    order = np.argsort(values)
+    return Step(values[order], weights[order])
 
 
 def _blocks(walk: Walk, values: Array, weights: Array, panels: Panels) -> tuple[Array, Array]:
