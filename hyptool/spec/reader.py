@@ -53,7 +53,7 @@ class ParsedSpec(NamedTuple):
     tree: Node
     name: str
     folder: Path  # paths in the spec start here
-    kept: dict[Any, Any]  # what has been read from those paths
+    kept: dict[Any, Any]  # what has been read from those paths, and the laws that were read last
 
 
 def load(spec: Spec, settings: Settings = (), rules: Iterable[str] | str | None = None) -> Problem:
@@ -164,6 +164,15 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
     return problem
 
 
+def _kept_law(node: Node, kept: dict[Any, Any]) -> Any:
+    """Return the node's law. A sweep reads one that it does not vary only once, if it is plain text."""
+    if not isinstance(node.value, str) or node.names:
+        return read_law(node)
+    if node.key not in kept or kept[node.key][0] != node.value:
+        kept[node.key] = node.value, read_law(node)
+    return kept[node.key][1]
+
+
 def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None, costs: ActionCosts) -> Model:
     if "arms" in fields:
         from hyptool.spec.arms import read_arms
@@ -196,7 +205,7 @@ def _model(fields: Mapping[str, Node], source: ParsedSpec, tail: Tail | None, co
         from hyptool.spec.unknowns import read_shared_unknown
 
         return read_shared_unknown(fields, samples, clt)
-    h0, h1 = read_law(fields["h0"]), read_law(fields["h1"]) if "h1" in fields else None
+    h0, h1 = (_kept_law(fields[key], source.kept) if key in fields else None for key in ("h0", "h1"))
     if not (isinstance(h0, Hypothesis) and isinstance(h1 or h0, Hypothesis)):
         from hyptool.spec.joint import read_correlated
 
