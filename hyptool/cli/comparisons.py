@@ -21,19 +21,8 @@ from hyptool.tables.write.writer import choose_format, writing
 LABEL_WIDTH = 9
 COLUMNS = (
     *("column", "control", "treatment", "n_control", "n_treatment", "mean_control", "mean_treatment"),
-    *(
-        "difference",
-        "low",
-        "high",
-        "lift",
-        "lift_low",
-        "lift_high",
-        "test",
-        "statistic",
-        "df",
-        "pvalue",
-        "p_split",
-    ),
+    *("difference", "low", "high", "lift", "lift_low", "lift_high"),
+    *("test", "statistic", "df", "pvalue", "p_split"),
 )
 SHOWN_OF_MATRIX = ("treatment", "difference", "low", "high", "pvalue")  # as many as fit a terminal
 # A mean such as 1000000010.019 needs more than the usual 12 digits.
@@ -43,6 +32,8 @@ LONG_DIGITS = 15
 
 @dataclass(frozen=True)
 class Delivery:
+    """Runs the job, and writes its rows or its report, and any plot."""
+
     job: CompareJob
     format: str | None
     output: Path | None
@@ -66,6 +57,7 @@ class Delivery:
         self._summarise()
 
     def of_matrix(self, files: Any, sheet: str) -> None:
+        """Writes each row of the matrix with its results, as soon as its batch is tested."""
         with open_matrix(files, sheet, self.job.request) as matrix:
             table = matrix.table
             format = choose_format(self.format, self.output, table.layout)
@@ -122,12 +114,8 @@ def _columns(results: Comparisons, wanted: tuple[str, ...]) -> list[tuple[str, C
         if values.dtype == object:
             columns.append((name, _words(values.tolist())))
         else:
-            columns.append(
-                (
-                    name,
-                    Numbers(values, logs.get(name), LONG_DIGITS if name in LONG_COLUMNS else DEFAULT_DIGITS),
-                )
-            )
+            digits = LONG_DIGITS if name in LONG_COLUMNS else DEFAULT_DIGITS
+            columns.append((name, Numbers(values, logs.get(name), digits)))
     return columns
 
 
