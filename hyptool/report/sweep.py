@@ -75,8 +75,9 @@ def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
     power = ["power"] if result.held else []
     goals = ["precision", "p_alarm"] if any(CRITERIA[rule].own_key for rule in result.rules) else []
     others = [name for name in result.others if name not in ("total_cost", "money_caught", "money_lost")]
-    most_wanted_first = ("true_run_length", *others, *power, *goals, "expected_cost", *region, "p_err")
-    for name in most_wanted_first:
+    overall = [name for name in others if "." not in name]  # not of one choice, as shares.alarm is
+    most_wanted_first = ("true_run_length", *overall, *power, *goals, "expected_cost", *region, "p_err")
+    for name in (*most_wanted_first, *others):
         if name not in names and applies(name) and sum(map(room, [*names, name])) <= width:
             names.append(name)
     return {name: column for name, column in table.items() if name in names}
