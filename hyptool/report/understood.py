@@ -11,6 +11,7 @@ from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
 MOST_LISTED = 12  # priors, actions, or costs of one action
+GOALS = {"recall": "at least {}", "precision": "at least {}", "capacity": "alarms on at most {} of decisions"}
 TAILS = {
     Tail.LEFT: "left: low values are extreme",
     Tail.RIGHT: "right: high values are extreme",
@@ -45,10 +46,7 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
         facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
     if problem.alpha is not None:
         facts.append(("Alpha", format_number(problem.alpha, 12)))
-    goals = {"Recall": problem.recall, "Precision": problem.precision}
-    facts += [(name, f"at least {format_number(x, 12)}") for name, x in goals.items() if x is not None]
-    if problem.capacity is not None:
-        facts.append(("Capacity", f"alarms on at most {format_number(problem.capacity, 12)} of decisions"))
+    facts += _goals(problem, [design.rule for design in designs])
     if problem.tail and has_significance_test(design.rule for design in designs):
         tails = TAILS_OF_ARMS if designs[0].kind == "arms" else TAILS
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
@@ -86,6 +84,16 @@ def _action_costs(problem: Problem, actions: Actions) -> str:
 def _abridged(pairs: Sequence[tuple[str, Any]], text_of: Callable[[str, Any], str]) -> list[str]:
     texts = [text_of(*pair) for pair in pairs[:MOST_LISTED]]
     return [*texts, f"and {len(pairs) - MOST_LISTED} more"] if len(pairs) > MOST_LISTED else texts
+
+
+def _goals(problem: Problem, rules: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the spec's recall, precision and capacity, each of which binds only the rule of its name."""
+    facts = []
+    for key, wording in GOALS.items():
+        if (goal := getattr(problem, key)) is not None:
+            binds = "" if key in rules else f", but not used: it is for the rule {key}"
+            facts.append((key.capitalize(), wording.format(format_number(goal, 12)) + binds))
+    return facts
 
 
 def _definition(named: NamedValue) -> str:
