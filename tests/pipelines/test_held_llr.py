@@ -113,3 +113,12 @@ def test_a_log_ratio_that_is_infinite_with_either_sign_is_refused():
     spec = {"h0": "uniform(0, 1)", "h1": "uniform(0.5, 1.5)", "samples": 2}
     with pytest.raises(HyptoolError, match="either sign"):
         held(spec, "h1", "uniform(0.2, 1.2)")
+
+
+def test_a_shewhart_chart_on_log_l_is_held():
+    shift = {"h0": "normal(0, 1)", "h1": "normal(1, 1)"}
+    spec = {"features": {"a": shift, "b": shift}, "rule": "shewhart", "run_length": 50}
+    swept = hyptool.sweep(spec, {"features.a.h1.mean": [0.5, 2]}, hold=True)
+    cut = stats.norm.isf(1 / 50, scale=2**0.5)  # on a + b
+    delays = 1 / stats.norm.sf(cut, [1.5, 3], 2**0.5)
+    assert swept.columns()["delay"] == pytest.approx(delays, rel=1e-8)

@@ -13,7 +13,7 @@ from hyptool.decision.problem import Given, Model, Problem
 from hyptool.decision.rule import Rates, Rule
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1
-from hyptool.errors import HyptoolError, worded
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import Interval, region_text
@@ -109,13 +109,10 @@ class Shewhart(ControlChart):
         return ChartFigures(Positive.from_log(-one.log_fa), delay, delay, p_fa, one.error), one.method
 
     def _one_step(self, truth: Model) -> OneStep:
-        if self.on_ratio and truth is not self.model:
-            raise HyptoolError(
-                worded(
-                    "`hold` needs a shewhart chart on x, and this one is on log L. Add tail, or use cusum."
-                )
-            )
-        solution = truth.given_rule(self.rule.statistic, self.rule.reject)
+        if self.on_ratio and truth is not self.model:  # L stays that of the chart's own laws
+            solution = self.model.given_llr_rule(truth, self.rule.reject)
+        else:
+            solution = truth.given_rule(self.rule.statistic, self.rule.reject)
         check_accuracy("shewhart", solution)
         return OneStep.of(solution.rates, solution.relative_error.item(), solution.method)
 
