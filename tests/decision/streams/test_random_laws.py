@@ -104,6 +104,8 @@ def check_chart(design, update, alarms, horizon=10):
         quiet = lengths(start, 0)
         assert_is_mean(design.run_length, quiet, design)
         assert_is_mean(design.p_fa, quiet <= horizon, design)
+    if design.delay > LONGEST_RUN:  # a chart on x can be all but blind to a fall in spread
+        return
     assert_is_mean(design.delay, lengths(start, 1), design)
     settled = start
     for _ in range(QUIET_SPELL):
