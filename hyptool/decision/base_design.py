@@ -12,14 +12,10 @@ To add a kind of design:
 `design`, `sweep` and `solve` then work on it. Commands that need one binary decision refuse it by name.
 """
 
-from collections.abc import Callable
 from dataclasses import Field, fields
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from hyptool.errors import HyptoolError
-
-if TYPE_CHECKING:
-    from hyptool.decision.problem import Problem
 
 
 class BaseDesign:
@@ -46,6 +42,3 @@ class BaseDesign:
     def saved_keys(self) -> dict[str, Any]:
         """Return the keys that fix this rule in a saved spec. A key whose value is None is dropped."""
         raise HyptoolError(f"the rule {self.rule} cannot be saved. Use its spec instead.")
-
-
-Designer = Callable[["Problem", str], BaseDesign]  # from a problem and the name of a rule

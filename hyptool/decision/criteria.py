@@ -6,11 +6,10 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-from hyptool.decision.base_design import Designer
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
 from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.holding import held_solution, mixed_over_coins
-from hyptool.decision.problem import Model, Problem, RuleKind
+from hyptool.decision.problem import Designer, Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Exact

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from hyptool.decision.base_design import Designer
+from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.row_costs import ActionCosts, RowCost, varying
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from hyptool.probability.walks.step import Step
 
 Facts = list[tuple[str, str]]  # labels and sentences, for a report
+Designer = Callable[["Problem", str], BaseDesign]  # from a problem and the name of a rule
 
 
 class Tail(StrEnum):

@@ -9,9 +9,8 @@ from typing import NoReturn
 import numpy as np
 
 from hyptool.comparison.inference import TAILS
-from hyptool.decision.base_design import Designer
 from hyptool.decision.criteria import loaded_on_use
-from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
+from hyptool.decision.problem import Column, Designer, Facts, Model, Problem, RuleKind, Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape
 from hyptool.numerics.numbers import format_number

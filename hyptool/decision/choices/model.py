@@ -6,9 +6,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from hyptool.decision.base_design import Designer
 from hyptool.decision.criteria import DESIGN_CHOICES
-from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind
+from hyptool.decision.problem import Column, Designer, Facts, Model, Problem, RuleKind
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.sample_sum import SampleSum
