@@ -83,7 +83,7 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
     def reading(self, path: Any, column: Name | None, options: ReadOptions) -> Iterator[Any]:
         options = replace(options, where=self.request.options.where)
         request = replace(self.request, columns=() if column is None else (column,), options=options)
-        with opened(path, [request.arm, column], options, YES_AND_NO) as table:
+        with opened(path, [request.arm, column], options, YES_AND_NO, live=True) as table:
             source = ArmTable(table, request)
             self.column = table.names[source.indices[1]]
             yield source

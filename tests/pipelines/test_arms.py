@@ -3,6 +3,8 @@
 import json
 import math
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -196,6 +198,16 @@ def test_monitor_takes_labels_that_are_always_padded(order):
         MEANS, {"arm": [" a", " b"][::order], "y": [1, 5][::order]}, arm="arm", control="b"
     )
     assert (found.control, found.treatment, found.difference) == ("b", "a", -4)
+
+
+def test_monitor_decides_while_its_pipe_is_still_open(tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps(RATES))
+    command = [sys.executable, "-m", "hyptool", "monitor", tmp_path / "s.json", "--arm", "arm", "--exit-code"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(b"arm,y\n" + b"a,0\nb,1\na,0\nb,1\na,1\nb,0\na,0\nb,1\n" * 100)
+        process.stdin.flush()
+        assert process.wait(60) == 1
+        assert b"b is ahead" in process.stdout.read()
 
 
 def test_the_commands_report_and_plot(shell, tmp_path):

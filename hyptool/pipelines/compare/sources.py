@@ -39,8 +39,9 @@ def opened(
     options: ReadOptions,
     labels: Iterable[str] = (),
     required: Iterable[str] = (),
+    live: bool = False,
 ) -> AbstractContextManager[Table]:
-    """Returns a context with the table.
+    """Returns a context with the table. If `live`, a pipe's rows are handed over as they arrive.
 
     These help to find its header: the `columns` wanted, by name or number; `labels` that are values; and
     `required` names, which are never the numbers of columns.
@@ -55,6 +56,7 @@ def opened(
         source,
         lambda name: plain_name(name) in names,
         len(wanted),
+        live=live,
         labels=labels,
         options=options,
         required=required,
