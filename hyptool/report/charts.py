@@ -93,6 +93,9 @@ def _notes(problem: Problem, designs: Sequence[ChartDesign]) -> Iterator[str]:
             "Delay: the mean steps to the alarm if H1 holds from the first. Steady delay: if H1 begins after "
             "a long spell without an alarm."
         )
+    for design in designs:
+        if design.delay is not None and design.steady_delay is None:
+            yield f"{design.rule} has no steady delay here: its statistic rises at every step until it alarms."
     if problem.stream.limit is not None:
         instead = ", in place of the run length that the spec asks for" if has_goal(problem) else ""
         yield f"The spec's limit is evaluated{instead}."
@@ -142,7 +145,7 @@ def _derivation(problem: Problem, design: ChartDesign) -> Iterator[tuple[str, st
     yield "Under H0", f"{figure(design.run_length, error)} steps"
     if design.delay is not None:
         yield "Under H1", f"{figure(design.delay, error)} steps"
-    if design.delay is not None and chart.has_memory:
+    if design.steady_delay is not None and chart.has_memory:
         yield (
             "Steady delay",
             f"{figure(design.steady_delay, error)} steps: A(s) under H1, averaged over the law of s after a "

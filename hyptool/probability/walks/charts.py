@@ -22,6 +22,7 @@ from hyptool.probability.walks.limits import (
     lowest_between_values,
     lowest_multiple,
 )
+from hyptool.probability.walks.projection import with_fewer_atoms
 from hyptool.probability.walks.reachable import lattice_span, likely_states
 from hyptool.probability.walks.refinement import Refined, refined, require_accurate
 from hyptool.probability.walks.step import Step, TwoSided
@@ -76,6 +77,10 @@ class Chart(ABC):
         """Return the limit that a point of the search stands for."""
         return point
 
+    def _can_last(self, limit: float, step: Step) -> bool:
+        """Tell whether the chart can go on for any time without an alarm, as a steady delay presumes."""
+        return True
+
     def run_length(self, limit: float, step: Steps) -> RunLength:
         """Return the mean number of steps to an alarm, if every step has this law."""
         figures = self.figures(limit, step)
@@ -89,7 +94,8 @@ class Chart(ABC):
         if not 0 < limit < math.inf:
             raise HyptoolError("limit must be above 0.")
         grids = self._grids(limit, before, after)
-        compute = partial(_figures_on, before=before, after=after, horizon=horizon)
+        steady = self._can_last(limit, _sides(before)[0])
+        compute = partial(_figures_on, before=before, after=after, horizon=horizon, steady=steady)
         found = refined(grids, compute)
         require_accurate(found.relative_error, "the run length")
         run_length, delay, steady_delay, p_fa = found.figures
@@ -99,7 +105,7 @@ class Chart(ABC):
         return ChartFigures(
             run_length,
             delay if after else None,
-            steady_delay if after else None,
+            steady_delay if after and steady else None,
             min(p_fa, 1.0) if horizon else None,
             error,
         )
@@ -209,6 +215,10 @@ class ShiryaevRoberts(Chart):
     def _least_limit(self, step: Step) -> float:
         return -700.0  # near the least double
 
+    def _can_last(self, limit: float, step: Step) -> bool:
+        """If L is always above limit / (1 + limit), then R only rises until it alarms."""
+        return bool(step.up_to(as_floats([-math.log1p(1 / limit)]))[0] > 0)
+
     def _limit_at(self, point: float) -> float:
         return math.exp(min(point, 700))
 
@@ -265,13 +275,26 @@ def best_weight(
 
     A scan over the weights is followed by a golden-section search, both on the coarsest grid.
     """
+    before, after = with_fewer_atoms(before), with_fewer_atoms(after)
     delays: dict[float, float] = {}
+    limits: dict[float, Crossing] = {}
+
+    def limit_of(chart: Ewma, target: float) -> float:
+        """Return the limit for the run length, starting from those of the neighbouring weights."""
+        start = chart._guess(before, target)
+        if limits:
+            weights = sorted(limits)
+            point = np.interp(math.log(chart.weight), np.log(weights), [limits[w].point for w in weights])
+            slope = np.interp(chart.weight, weights, [limits[w].slope for w in weights])
+            start = Crossing(float(point), float(np.clip(slope, start.slope / 10, start.slope)))
+        limits[chart.weight] = chart._search(before, target, 0, 1e-4 if before.discrete else 1e-5, start)
+        return limits[chart.weight].point
 
     def steady_delay(weight: float) -> float:
         weight = float(f"{weight:.3g}")
         if weight not in delays:
             chart = Ewma(weight, sd, two_sided)
-            own_limit = limit if run_length is None else chart._search(before, run_length, 0, 1e-4).point
+            own_limit = limit if run_length is None else limit_of(chart, run_length)
             assert own_limit is not None
             _, _, delay, _ = _figures_on(chart._grids(own_limit, before, after).at(0), before, after, None)
             delays[weight] = delay if delay > 0 else math.inf
@@ -300,7 +323,9 @@ def _chain(grid: Grid, steps: Steps) -> Chain:
     return grid.chain(steps)
 
 
-def _figures_on(grid: Grid, before: Steps, after: Steps | None, horizon: int | None) -> Sequence[float]:
+def _figures_on(
+    grid: Grid, before: Steps, after: Steps | None, horizon: int | None, steady: bool = True
+) -> Sequence[float]:
     """Return the run length, the delay, the steady delay and P_FA on one grid; 0 for those not asked for."""
     in_control = _chain(grid, before)
     run_length = float(in_control.run_lengths()[0])
@@ -308,7 +333,7 @@ def _figures_on(grid: Grid, before: Steps, after: Steps | None, horizon: int | N
     if after:
         delays = _chain(grid, after).run_lengths()
         delay = steady_delay = float(delays[0])
-        if delay < math.inf and run_length > 1:
+        if steady and delay < math.inf and run_length > 1:
             steady_delay = float(in_control.quasi_stationary() @ delays)
     if horizon:
         chances, _ = in_control.within(horizon, as_floats(in_control.above + in_control.below)[:, None])

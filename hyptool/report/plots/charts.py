@@ -26,7 +26,7 @@ FARTHEST = 3  # in limits; a wild reading is drawn no further out, so that it do
 
 def plot_charts(result: Designs[ChartDesign], path: Path) -> None:
     """Draw each chart's steady delay against its run length, or without an H1 its limit."""
-    has_delay = result.designs[0].steady_delay is not None
+    has_delay = result.designs[0].delay is not None
 
     def point(design: ChartDesign) -> tuple[float, float]:
         height = design.steady_delay if has_delay else design.limit

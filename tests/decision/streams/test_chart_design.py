@@ -214,3 +214,21 @@ def test_the_limit_reaches_the_run_length_also_as_it_is_printed(h0, h1, rule, ru
     assert design.run_length >= run_length
     typed = designed(laws, rule, limit=design.alarm.split()[-1])
     assert typed.run_length == pytest.approx(design.run_length, rel=1e-3)
+
+
+def test_a_statistic_that_only_rises_has_a_run_length_but_no_steady_delay():
+    spec = {"h0": "bernoulli(0.001)", "h1": "bernoulli(0.003)", "run_length": 500}
+    design = designed(spec, "shiryaev-roberts")
+    assert design.steady_delay is None
+    rng, r, steps = np.random.default_rng(1), np.zeros(100_000), 0
+    while len(r):
+        steps += len(r)
+        r = (1 + r) * np.where(rng.random(len(r)) < 0.001, 3, 0.997 / 0.999)
+        r = r[r < design.limit]
+    assert design.run_length == pytest.approx(steps / 100_000, rel=5e-3)
+
+
+def test_the_best_weight_for_a_large_count_is_that_of_its_normal_limit():
+    counts = designed({"h0": "poisson(1e4)", "h1": "poisson(10100)", "run_length": 500}, "ewma", tail="right")
+    normal = designed(SHIFT, "ewma", tail="right", run_length=500)
+    assert counts.weight == pytest.approx(normal.weight, rel=0.05)
