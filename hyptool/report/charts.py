@@ -95,7 +95,7 @@ def _notes(problem: Problem, designs: Sequence[ChartDesign]) -> Iterator[str]:
         )
     for design in designs:
         if design.delay is not None and design.steady_delay is None:
-            yield f"{design.rule} has no steady delay here: its statistic rises at every step until it alarms."
+            yield f"{design.rule} has no steady delay: its statistic rises at every step until it alarms."
     if problem.stream.limit is not None:
         instead = ", in place of the run length that the spec asks for" if has_goal(problem) else ""
         yield f"The spec's limit is evaluated{instead}."

@@ -15,8 +15,9 @@ from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
 MOST_ATOMS = 1000  # in reach of the panels; more are taken in groups
+GROUPS_PER_ROOT_PANEL = 5  # in a step's spread; the grouping then costs less accuracy than the panels do
 MOST_IN_STAND_IN, GROUPS_PER_SPREAD = 150, 3  # a normal law then has about 150 atoms
-MOST_AT_ONCE = 20_000  # atoms times panels, so that the arrays stay in the cache
+MOST_AT_ONCE = 4000  # atoms times panels, so that the arrays stay in the cache
 
 
 class Projected(NamedTuple):
@@ -36,7 +37,7 @@ def projected_atoms(walk: Walk, step: Step, panels: Panels) -> Projected:
     for start in range(0, len(values), atoms_at_once):
         chosen = slice(start, start + atoms_at_once)
         place, moves = _blocks(walk, values[chosen], weights[chosen], panels)
-        table += np.bincount(place.ravel(), moves.ravel(), table.size).reshape(table.shape)
+        np.add.at(table.reshape(-1), place.ravel(), moves.ravel())
     return Projected(table[:, count:-count], table[:, -count:].sum(axis=1), table[:, :count].sum(axis=1))
 
 
@@ -50,7 +51,8 @@ def _thinned(walk: Walk, step: Step, panels: Panels) -> tuple[Array, Array]:
     too_low, too_high = step.values <= walk.lower - highest, step.values > walk.upper - lowest
     values, weights = step.values[~too_low & ~too_high], step.weights[~too_low & ~too_high]
     if len(values) > MOST_ATOMS:
-        values, weights = _grouped(values, weights, step.spread / len(panels.edges))
+        groups_per_spread = GROUPS_PER_ROOT_PANEL * len(panels.edges) ** 0.5
+        values, weights = _grouped(values, weights, step.spread / groups_per_spread)
     beyond = [step.weights[too_low].sum(), step.weights[too_high].sum()]
     return np.append(values, [-np.inf, np.inf]), np.append(weights, beyond)
 
