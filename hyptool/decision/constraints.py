@@ -9,7 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from hyptool.numerics.exact import Array, Exact, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_complement, log_difference
 
 if TYPE_CHECKING:
-    from hyptool.decision.empirical.model import Empirical
+    from hyptool.decision.empirical.ranking import Corners, Ranking
     from hyptool.decision.rule import Solution
 
 # `Rates`, or an object with the same four attributes that computes each only when it is read.
@@ -43,6 +43,23 @@ class AlarmProbability(NamedTuple):
 
     hypothesis: int
     value: Exact
+
+
+class LabelledScores(Protocol):
+    """What a constraint may ask of a file of scores whose true hypotheses are known."""
+
+    @property
+    def ranking(self) -> "Ranking":
+        """The sorted scores, with the counts of errors at each cut."""
+
+    def guaranteed_level(self, alpha: Exact) -> "Solution":
+        """Returns the cut whose P_FA on new data is at most alpha."""
+
+    def guaranteed_recall(self, recall: Exact) -> "Solution":
+        """Returns the cut whose power on new data is at least `recall`."""
+
+    def rule_at_corner(self, corner: "Corners", near_tie: Array) -> "Solution":
+        """Returns the cut at a corner of the empirical ROC curve."""
 
 
 @dataclass(frozen=True)
@@ -130,7 +147,7 @@ class Constraint(ABC):
         """Returns the error for a single problem whose log L stays below `needed_log_ratio`."""
         return OutOfReach("no rule meets this goal.")
 
-    def rule_from_scores(self, scores: "Empirical") -> "Solution":
+    def rule_from_scores(self, scores: LabelledScores) -> "Solution":
         """Returns the cut that meets the constraint where only a file of scores is known."""
         raise HyptoolError("this rule needs distributions. Give h0 and h1 in place of data.")
 
@@ -159,8 +176,8 @@ class FalseAlarmLevel(Constraint):
         log_alpha = float(ln(self.alpha))
         return min(h0_upper_quantile(log_alpha), -log_alpha)
 
-    def rule_from_scores(self, scores: "Empirical") -> "Solution":
-        return scores.significance_rule(scores.tail, self.alpha, randomize=False)
+    def rule_from_scores(self, scores: LabelledScores) -> "Solution":
+        return scores.guaranteed_level(self.alpha)
 
 
 @dataclass(frozen=True)
@@ -188,5 +205,5 @@ class EqualRisk(Constraint):
         ideal_risk, _ = self.sides(ideal)
         return np.asarray(np.abs(np.maximum(*self.sides(actual)) - ideal_risk))
 
-    def rule_from_scores(self, scores: "Empirical") -> "Solution":
+    def rule_from_scores(self, scores: LabelledScores) -> "Solution":
         return scores.rule_at_corner(*scores.ranking.balanced(self.false_alarm, self.miss))

@@ -6,8 +6,8 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+from hyptool.decision.alarm_constraints import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.constraints import Constraint, EqualRisk, FalseAlarmLevel
-from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.holding import held_solution, mixed_over_coins
 from hyptool.decision.problem import Designer, Model, Problem, RuleKind
 from hyptool.decision.rule import Rule, Solution

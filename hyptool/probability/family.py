@@ -89,13 +89,3 @@ def family_names() -> list[str]:
 def family(name: str) -> Family:
     found: Family = import_module(f"{families.__name__}.{name}").FAMILY
     return found
-
-
-@cache
-def parameters_of(name: str) -> tuple[Parameter, ...]:
-    """The parameters of a family, or of a law such as `scipy.gumbel_r`."""
-    if not name.startswith("scipy."):
-        return family(name).parameters
-    from hyptool.probability.scipy_laws.catalogue import scipy_parameters
-
-    return scipy_parameters(name.removeprefix("scipy."))

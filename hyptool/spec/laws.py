@@ -14,7 +14,8 @@ from hyptool.numerics.numbers import format_number
 from hyptool.probability import family as registry
 from hyptool.probability.compound.conditional import Conditional, Drawn, Varying, depends_on_theta
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.family import Domain, Parameter, family, family_names, parameters_of
+from hyptool.probability.family import Domain, Parameter, family, family_names
+from hyptool.probability.law_parameters import parameters_of
 from hyptool.spec.random_parameters import FunctionOfUnknown, holds_law, unknown_in
 from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
 from hyptool.spec.yaml_text import parse_yaml

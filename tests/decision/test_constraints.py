@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from hyptool.decision.goals import LeastPower, LeastPrecision, MostAlarms
+from hyptool.decision.alarm_constraints import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.univariate.constrained_threshold import constrained_rule
 from hyptool.probability.families.binomial import Binomial

@@ -102,8 +102,8 @@ class Empirical(Model):
         raise HyptoolError("size needs distributions: a rule from data decides on one score. Use design.")
 
     def takes_batches(self, problem: Problem, kind: RuleKind) -> bool:
-        has_exact_goal = problem.precision is not None or problem.capacity is not None
-        return not (has_exact_goal or problem.row_costs or self.gives_probability)
+        has_exact_constraint = problem.precision is not None or problem.capacity is not None
+        return not (has_exact_constraint or problem.row_costs or self.gives_probability)
 
     def check_tail(self, tail: Tail) -> None:
         if tail not in TAILS:
@@ -191,6 +191,9 @@ class Empirical(Model):
             rays.append((cuts, side))
         solution = self._solution(lambda: regions_beyond(rays), false_alarms, hits, near_tie)
         return solution if tail == Tail.TWO else solution._replace(threshold=as_scores(cuts, tail))
+
+    def guaranteed_level(self, alpha: Exact) -> Solution:
+        return self.significance_rule(self.tail, alpha, randomize=False)
 
     def guaranteed_recall(self, recall: Exact) -> Solution:
         """Cut at the order statistic of H1's scores that keeps the true P_Miss within 1 - recall.

@@ -12,7 +12,8 @@ from hyptool.numerics.exact import Array, Exact, Random, as_batch, as_floats, ig
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.normal import Normal
-from hyptool.probability.family import MOST_COMPONENTS, Parameter, parameters_of
+from hyptool.probability.family import MOST_COMPONENTS, Parameter
+from hyptool.probability.law_parameters import parameters_of
 
 
 def unchanged(value: Exact) -> Exact:

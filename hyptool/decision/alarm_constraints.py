@@ -5,18 +5,14 @@ Each is linear in P_FA and the power, so by the Neyman-Pearson lemma the best ru
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hyptool.decision.constraints import AlarmProbability, AnyRates, Constraint, OutOfReach
+from hyptool.decision.constraints import AlarmProbability, AnyRates, Constraint, LabelledScores, OutOfReach
 from hyptool.decision.rule import NO_NEAR_TIE, Solution
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_floats, ln
 from hyptool.numerics.numbers import format_number
-
-if TYPE_CHECKING:
-    from hyptool.decision.empirical.model import Empirical
 
 ROUNDED_SHORTFALL = 1e-12  # relative; a power that is this little below its target has met it
 SHOWN_DIGITS = 6  # of the best that can be reached
@@ -42,7 +38,7 @@ class LeastPower(Constraint):
     def prefers_larger(self, smaller: AnyRates, larger: AnyRates) -> Array:
         return np.asarray(self.excess(smaller) < -ROUNDED_SHORTFALL)
 
-    def rule_from_scores(self, scores: "Empirical") -> Solution:
+    def rule_from_scores(self, scores: LabelledScores) -> Solution:
         return scores.guaranteed_recall(self.recall)
 
 
@@ -82,7 +78,7 @@ class LeastPrecision(Constraint):
         log_odds = highest_log_ratio + ln(self.prior_h1) - ln(self.prior_h0)
         return self._best_is(float(np.exp(-np.logaddexp(0, -log_odds)).item()), "add samples or features")
 
-    def rule_from_scores(self, scores: "Empirical") -> Solution:
+    def rule_from_scores(self, scores: LabelledScores) -> Solution:
         of_false_alarms, of_power = self.weights
         corner = scores.ranking.most_powerful(of_false_alarms, -of_power, Fraction(0))
         if not corner.hits.item():
@@ -117,7 +113,7 @@ class MostAlarms(Constraint):
         right = np.where(above_half, log_quiet, ln(self.capacity))
         return left, right
 
-    def rule_from_scores(self, scores: "Empirical") -> Solution:
+    def rule_from_scores(self, scores: LabelledScores) -> Solution:
         corner = scores.ranking.most_powerful(self.prior_h0, self.prior_h1, self.capacity)
         if not corner.hits.item():
             least = scores.ranking.least_share_with_a_hit(self.prior_h0, self.prior_h1)

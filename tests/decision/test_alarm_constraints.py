@@ -60,14 +60,14 @@ def test_the_best_precision_itself_is_reached():
 
 @pytest.mark.parametrize("rule", ["recall", "precision", "capacity"])
 @pytest.mark.parametrize("laws", [{}, {"h0": "poisson(3)", "h1": "poisson(8)"}])
-def test_a_sweep_meets_each_goal(rule, laws):
-    goals = np.linspace(0.1, 0.9, 9)
+def test_a_sweep_meets_each_constraint(rule, laws):
+    targets = np.linspace(0.1, 0.9, 9)
     swept = hyptool.sweep(SHIFT | laws | {rule: 0.5}, {rule: "0.1:0.9:9"}, rule)
     figure = {"recall": swept.power, "precision": swept.precision, "capacity": swept.p_alarm}[rule]
-    assert figure == pytest.approx(goals, rel=1e-8)
+    assert figure == pytest.approx(targets, rel=1e-8)
 
 
-def test_a_goal_out_of_reach_is_an_error_even_if_its_rule_is_not_named():
+def test_a_constraint_out_of_reach_is_an_error_even_if_its_rule_is_not_named():
     with pytest.raises(HyptoolError, match="best reachable"):
         hyptool.design({"features": COINS, "priors": {"h1": 0.1}, "precision": 0.9})
 
@@ -101,7 +101,7 @@ def test_roc_has_precision_only_with_priors():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_goals_on_a_file_agree_with_trying_every_cut(seed):
+def test_constraints_on_a_file_agree_with_trying_every_cut(seed):
     random = np.random.default_rng(seed)
     label = np.arange(60) % 3 == 0
     score = np.round(random.normal(2.0 * label), 1)
