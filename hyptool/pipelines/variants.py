@@ -80,9 +80,9 @@ class Variants:
         """Tell whether many values of these keys, like this valid one, cost little more than one."""
         try:
             problem = self.problem(dict.fromkeys(keys, as_batch(np.full(SMALLEST_BATCH, value))))
+            return batch_size(problem, [rule]) > 1
         except HyptoolError:  # some part of the spec, such as a numerical integral, takes one at a time
             return False
-        return batch_size(problem, [rule]) > 1
 
     def solve_along(
         self,

@@ -38,12 +38,14 @@ def render_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
     yield assumption("P_FA is the test's true size, if both arms follow the control.")
     yield assumption(METHODS[design.method])
     yield assumption("They assume independent values, and one look at the end. To look sooner, use monitor.")
-    options = (
-        argument("test", design.test),
-        argument("alpha", design.level.alpha),
-        argument("tail", design.tail),
+    yield assumption(
+        worded(
+            "To run this very test, use compare with {} {} {}.",
+            argument("test", design.test),
+            argument("alpha", design.level.alpha),
+            argument("tail", design.tail),
+        )
     )
-    yield assumption(worded("To run this very test, use compare with {} {} {}.", *options))
 
 
 def _condition(design: ArmsDesign) -> str:

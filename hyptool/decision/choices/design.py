@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
-from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.choices.line import held_partition
 from hyptool.decision.choices.table import CostTable, Partition, cost_table, priors_of
 from hyptool.decision.criteria import CRITERIA
+from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import WORST_ERROR
 from hyptool.errors import HyptoolError, worded
@@ -25,7 +25,7 @@ MOST_TABULATED = 100  # entries of a confusion matrix; a larger one would swamp 
 
 
 @dataclass(frozen=True)
-class ChoiceDesign(BaseDesign):
+class ChoiceDesign(HoldableDesign):
     """A rule with several choices, under the names of the JSON. A figure that does not apply is None."""
 
     kind: ClassVar[str] = "choices"
