@@ -14,10 +14,15 @@ from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.files import guarding, is_closed_pipe
 from hyptool.report.text import note, with_options
 
-COMMANDS = (
-    *("design", "decide", "roc", "size", "solve", "sweep", "simulate", "sample"),
-    *("compare", "pvalue", "adjust", "bh", "peek", "monitor", "estimate", "example", "schema"),
-)
+COMMANDS_BY_TASK = {
+    "Write a spec": ("example", "schema"),
+    "Design a rule": ("design", "size", "solve", "peek"),
+    "Explore and check a design": ("sweep", "roc", "simulate", "sample"),
+    "Apply a rule to data": ("decide", "monitor"),
+    "Test and estimate from data": ("compare", "pvalue", "estimate"),
+    "Correct for many tests": ("bh", "adjust"),
+}
+COMMANDS = tuple(name for names in COMMANDS_BY_TASK.values() for name in names)
 
 EXAMPLES = """\b
 Examples:
@@ -40,6 +45,16 @@ class Commands(TyperGroup):
         if ctx.resilient_parsing:  # shell completion
             return None
         raise HyptoolError(f"no command {quoted(cmd_name)}. {choose_from(cmd_name, [*COMMANDS, '--help'])}")
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List them by task. `rich_help_panel` would need Rich's mode, which also puts errors in boxes."""
+        longest = max(map(len, COMMANDS))
+        for task, names in COMMANDS_BY_TASK.items():
+            summaries = [self.get_command(ctx, name).help.partition("\n")[0] for name in names]
+            with formatter.section(task):
+                formatter.write_dl(
+                    [(name.ljust(longest), text) for name, text in zip(names, summaries, strict=True)]
+                )
 
     def invoke(self, ctx: Any) -> Any:
         progress.enabled = True
@@ -84,4 +99,9 @@ def hyptool(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """When should I raise the alarm? The optimal rule, and its true error rates."""
+    """When should I raise the alarm? The optimal rule, and its true error rates.
+
+    A spec is a short YAML file that says what is normal (H0) and what is to be detected (H1).
+
+    For a command's options and examples, run: hyptool COMMAND --help
+    """

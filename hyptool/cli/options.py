@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import re
 from copy import copy
 from enum import StrEnum
 from pathlib import Path
@@ -15,7 +14,7 @@ from hyptool.report.plots.figure import plan_plot
 
 
 class _Command(TyperCommand):
-    """Refuses two values for one option. Its help has SPEC where Typer's has {SPEC} and SPEC <str>."""
+    """Refuses two values for one option."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:  # shell completion
@@ -42,18 +41,6 @@ class _Command(TyperCommand):
                     f"{quoted(values[1])}. Drop one."
                 )
 
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        records = [record for param in self.get_params(ctx) if (record := param.get_help_record(ctx))]
-        arguments = [(name.split()[0], text) for name, text in records if name[0] != "-"]
-        options = [(re.sub("[<>]", "", name), text) for name, text in records if name[0] == "-"]
-        for title, rows in (("Arguments", arguments), ("Options", options)):
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows, col_max=20)
-
 
 class _App(typer.Typer):
     def command(self, *names: Any, **settings: Any) -> Any:
@@ -76,7 +63,8 @@ class ReportFormat(StrEnum):
     CSV = "csv"
 
 
-Spec = Annotated[str, typer.Argument(metavar="SPEC", help="A YAML spec, or - for stdin.")]
+# Typer would list an argument with its Python type, so each is hidden and its command's text describes it.
+Spec = Annotated[str, typer.Argument(metavar="SPEC", hidden=True)]
 Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Set a value of the spec, as in h1.mean=6. Repeatable."),
@@ -84,16 +72,46 @@ Set = Annotated[
 Rules = Annotated[
     list[str] | None, typer.Option("--rule", metavar="RULE", help="Use only this rule. Repeatable.")
 ]
+Rule = Annotated[
+    str | None, typer.Option("--rule", metavar="RULE", help="Use this rule, where several could apply.")
+]
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--vary",
+        metavar="KEY=VALUES",
+        help="A key of the spec or a name of its let, and a list a,b,c or a range from:to:count[:log], "
+        "also in dB. Repeatable; the last changes fastest.",
+    ),
+]
+Power = Annotated[
+    str | None,
+    typer.Option(
+        "--power", metavar="P", help="The target: this chance of an alarm under H1. Default: 1 - beta."
+    ),
+]
+PErr = Annotated[
+    str | None, typer.Option("--p-err", metavar="P", help="Another target: this chance of either error.")
+]
+Seed = Annotated[str, typer.Option("--seed", metavar="N", help="The same seed gives the same random draws.")]
+Level = Annotated[str, typer.Option("--level", metavar="P", help="The level of the intervals.")]
 Output = Annotated[
     Path | None,
     output_option("--output", "-o", help="Write to this file, whole or not at all."),
 ]
 Format = Annotated[
     ReportFormat | None,
-    typer.Option("--format", case_sensitive=False, help="Default: by the extension of -o, or else a table."),
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        case_sensitive=False,
+        help="table, json or csv. Default: by the extension of -o, or else table.",
+    ),
 ]
 Plot = Annotated[
     Path | None,
-    typer.Option("--plot", metavar="FILE", callback=plan_plot, help="Draw a .png, .svg or .pdf."),
+    typer.Option(
+        "--plot", metavar="FILE", callback=plan_plot, help="Also draw the result, in a .png, .svg or .pdf."
+    ),
 ]
 ExitCode = Annotated[bool, typer.Option("--exit-code", help="Exit with 1 if anything is rejected.")]

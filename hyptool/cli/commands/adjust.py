@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Plot, command_app
-from hyptool.cli.rows import Column, DecimalMark, Format, NoHeader, Sheet, Where
+from hyptool.cli.rows import Column, DecimalMark, Files, Format, Inputs, NoHeader, Sheet, Where, file_or_input
 from hyptool.errors import HyptoolError
 from hyptool.multiple.corrections import CORRECTIONS
 
@@ -29,65 +29,89 @@ Examples:
 """
 
 
-def _option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help)
-
-
 @app.command(epilog=EPILOG)
 def adjust(
-    files: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="FILE", help="Tables that form one family. Default: stdin."),
+    files: Files = None,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            "--method", metavar="METHOD", help="The correction: one of those below. It must be given."
+        ),
     ] = None,
-    method: Annotated[str | None, _option("--method", "METHOD", "One of those below.")] = None,
-    alpha: Annotated[str, _option("--alpha", "LEVEL", "The error rate to keep.")] = "0.05",
+    alpha: Annotated[str, typer.Option("--alpha", metavar="P", help="The error rate to keep.")] = "0.05",
+    input: Inputs = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
+    where: Where = None,
     scale: Annotated[
         str | None,
-        _option("--scale", "SCALE", "p, neglog10, log10 or ln. Default: as the column's name says."),
+        typer.Option(
+            "--scale",
+            metavar="SCALE",
+            help="What the column holds: p, neglog10, log10 or ln. Default: as the column's name says.",
+        ),
     ] = None,
     by: Annotated[
-        list[str] | None, _option("--by", "COLUMN", "Make one family of each group. Repeatable.")
+        list[str] | None,
+        typer.Option("--by", metavar="COLUMN", help="Make one family of each group. Repeatable."),
     ] = None,
-    where: Where = None,
     tests: Annotated[
         str | None,
-        _option("--tests", "M", "The number of all tests in a family. The unlisted count as p = 1."),
+        typer.Option(
+            "--tests", metavar="N", help="The number of all tests in a family. The unlisted count as p = 1."
+        ),
     ] = None,
     truth: Annotated[
-        str | None, _option("--truth", "COLUMN", "Count the false discoveries, from h0/h1 or 0/1.")
+        str | None,
+        typer.Option(
+            "--truth",
+            metavar="COLUMN",
+            help="Count the false discoveries, by this column of h0 and h1, or 0 and 1.",
+        ),
     ] = None,
     only_rejected: Annotated[
         bool, typer.Option("--only-rejected", help="Write only the rejected rows.")
     ] = False,
-    output: Output = None,
-    output_dir: Annotated[
-        Path | None, _option("--output-dir", "FOLDER", "Write each file here, under its own name.")
-    ] = None,
+    plot: Plot = None,
     format: Format = None,
     no_header: NoHeader = False,
-    summary: Annotated[Path | None, _option("--summary", "FILE", "Also write the summary as JSON.")] = None,
-    plot: Plot = None,
+    output: Output = None,
+    output_dir: Annotated[
+        Path | None,
+        typer.Option("--output-dir", metavar="FOLDER", help="Write each file here, under its own name."),
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option("--summary", metavar="FILE", help="Also write the summary as JSON.")
+    ] = None,
     exit_code: ExitCode = False,
     max_memory: Annotated[
         str | None,
-        _option("--max-memory", "SIZE", "Spill to disk beyond this, as in 4GB. Default: half of all."),
+        typer.Option(
+            "--max-memory",
+            metavar="SIZE",
+            help="Spill to disk beyond this, as in 4GB. Default: half of the memory.",
+        ),
     ] = None,
     temp_dir: Annotated[
-        Path | None, _option("--temp-dir", "FOLDER", "Where to spill. Default: TMPDIR.")
+        Path | None, typer.Option("--temp-dir", metavar="FOLDER", help="Where to spill. Default: TMPDIR.")
     ] = None,
     cluster: Annotated[
-        str | None, _option("--cluster", "ADDRESS", "Run on this Dask scheduler, or on a `local` one.")
+        str | None,
+        typer.Option(
+            "--cluster", metavar="ADDRESS", help="Run on this Dask scheduler, or give local to start one."
+        ),
     ] = None,
 ) -> None:
-    """Correct p-values for multiple testing.
+    """Correct p-values for multiple testing, by any of several methods.
+
+    Each FILE is a table with p-values, by default stdin. Together they form one family.
 
     Writes the table as it came, with p_adjusted and reject added, and a summary on stderr.
     """
     if method is None:
         raise HyptoolError(f"--method is needed. Use one of: {', '.join(CORRECTIONS)}. The usual one is bh.")
+    files = file_or_input(files, input)
     if not files and os.isatty(0):
         raise HyptoolError("no input. Name a file, pipe a table in, or give - to type p-values.")
     if (printed := summary == Path("-")) and not output_dir and output in (None, summary):

@@ -5,8 +5,10 @@ from hyptool.cli.options import command_app
 
 HELP = """Keep the false discovery rate, by Benjamini-Hochberg.
 
-Short for `adjust --method bh`. Writes the table as it came, with p_adjusted and reject added, and a
-summary on stderr.
+Short for adjust --method bh. Each FILE is a table with p-values, by default stdin. Together they form one
+family.
+
+Writes the table as it came, with p_adjusted and reject added, and a summary on stderr.
 """
 
 EXAMPLES = """\b

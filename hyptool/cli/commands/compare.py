@@ -3,7 +3,19 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import Output, Plot, command_app
-from hyptool.cli.rows import DecimalMark, Format, NoHeader, Sheet, Where, check_input
+from hyptool.cli.rows import (
+    Arm,
+    Control,
+    DecimalMark,
+    Files,
+    Format,
+    Inputs,
+    NoHeader,
+    Sheet,
+    Where,
+    check_input,
+    file_or_input,
+)
 
 app = command_app()
 
@@ -17,72 +29,104 @@ Examples:
 """
 
 
-def _option(name: str, metavar: str, help: str) -> object:
-    return typer.Option(name, metavar=metavar, help=help)
-
-
 @app.command(epilog=EXAMPLES)
 def compare(
-    files: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILE]...", help="Tables of rows. Default: stdin.")
+    files: Files = None,
+    arm: Arm = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column", metavar="COLUMN", help="A column of outcomes, by name or number. Repeatable."
+        ),
     ] = None,
-    arm: Annotated[str | None, _option("--arm", "COLUMN", "The column with each row's arm.")] = None,
-    column: Annotated[list[str] | None, _option("--column", "COLUMN", "An outcome. Repeatable.")] = None,
-    control: Annotated[
-        str | None,
-        _option("--control", "LABEL", "Default: the arm named control, or else the first, sorted."),
-    ] = None,
+    control: Control = None,
     test: Annotated[
         str | None,
-        _option(
-            "--test", "TEST", "welch, student, fisher, z, poisson or mann-whitney. Default: by the values."
+        typer.Option(
+            "--test",
+            metavar="TEST",
+            help="welch, student, fisher, z, poisson or mann-whitney. Default: by the values.",
         ),
     ] = None,
     tail: Annotated[
-        str | None, _option("--tail", "TAIL", "two (the default), left, or right: the treatment is larger.")
-    ] = None,
-    alpha: Annotated[str | None, _option("--alpha", "LEVEL", "Default: 0.05, for 95% intervals.")] = None,
+        str,
+        typer.Option(
+            "--tail",
+            metavar="TAIL",
+            help="left, right or two. With right, H1 is that the treatment is larger.",
+        ),
+    ] = "two",
+    alpha: Annotated[
+        str,
+        typer.Option(
+            "--alpha", metavar="P", help="The false-alarm rate to keep. The intervals have the level 1 - P."
+        ),
+    ] = "0.05",
     by: Annotated[
-        list[str] | None, _option("--by", "COLUMN", "Compare within each group. Repeatable.")
+        list[str] | None,
+        typer.Option("--by", metavar="COLUMN", help="Compare within each group. Repeatable."),
     ] = None,
-    unit: Annotated[str | None, _option("--unit", "COLUMN", "First add up the rows of each unit.")] = None,
+    unit: Annotated[
+        str | None, typer.Option("--unit", metavar="COLUMN", help="First add up the rows of each unit.")
+    ] = None,
     exposure: Annotated[
-        str | None, _option("--exposure", "COLUMN", "Compare rates: counts of events over this column.")
+        str | None,
+        typer.Option(
+            "--exposure", metavar="COLUMN", help="Compare rates: counts of events over this column."
+        ),
     ] = None,
     split: Annotated[
         str | None,
-        _option("--split", "A:B", "Check the arms' sizes against these shares, the control's first."),
+        typer.Option(
+            "--split", metavar="A:B", help="Check the arms' sizes against these shares, the control's first."
+        ),
     ] = None,
     against: Annotated[
-        str | None, _option("--against", "X", "In place of --arm: a number, or a paired column.")
+        str | None,
+        typer.Option("--against", metavar="X", help="In place of --arm: a number, or a paired column."),
     ] = None,
     counts: Annotated[
         tuple[str, str] | None,
-        _option("--counts", "K/N K/N", "In place of a file: the control's successes, and the treatment's."),
+        typer.Option(
+            "--counts",
+            metavar="K/N K/N",
+            help="In place of a file: the control's successes, and the treatment's.",
+        ),
     ] = None,
     arms: Annotated[
-        str | None, _option("--arms", "SHEET", "FILE is a matrix, whose columns this table assigns to arms.")
+        str | None,
+        typer.Option(
+            "--arms",
+            metavar="TABLE",
+            help="FILE is a matrix, and this table gives each of its columns an arm.",
+        ),
     ] = None,
     anytime: Annotated[
         bool, typer.Option("--anytime", help="Give results that hold however often you look.")
     ] = False,
     planned: Annotated[
-        str | None, _option("--planned", "N", "For --anytime: the rows planned, in both arms together.")
+        str | None,
+        typer.Option(
+            "--planned", metavar="N", help="For --anytime: the rows planned, in both arms together."
+        ),
     ] = None,
-    where: Where = None,
+    input: Inputs = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
-    output: Output = None,
+    where: Where = None,
+    plot: Plot = None,
     format: Format = None,
     no_header: NoHeader = False,
-    plot: Plot = None,
+    output: Output = None,
     exit_code: Annotated[
         bool, typer.Option("--exit-code", help="Exit with 1 if any p is at most alpha, uncorrected.")
     ] = False,
 ) -> None:
-    """Compare treatments with a control, from raw rows.
+    """Compare treatments with a control, as in an A/B test.
 
-    Writes a row for each column, treatment and group, ready for bh. A terminal gets a report.
+    Each FILE is a table of raw rows, by default stdin. Give --arm, --against or --counts.
+
+    A terminal gets a report. A pipe or a file gets a row for each column, treatment and group, ready for bh.
     """
     from hyptool.cli.comparisons import Delivery
     from hyptool.pipelines.compare.job import CompareJob
@@ -108,6 +152,7 @@ def compare(
         sheet=sheet,
         decimal=decimal,
     )
+    files = file_or_input(files, input)
     if not files and counts is None:
         check_input(None, None, "Give a file or a pipe")
         files = ["-"]

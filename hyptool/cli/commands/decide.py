@@ -2,9 +2,21 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import ExitCode, Output, Set, Spec, command_app
-from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
-from hyptool.errors import HyptoolError, quoted
+from hyptool.cli.options import ExitCode, Output, Rule, Set, Spec, command_app
+from hyptool.cli.rows import (
+    By,
+    Column,
+    DecimalMark,
+    File,
+    Format,
+    Input,
+    NoHeader,
+    Rows,
+    Sheet,
+    Where,
+    check_input,
+    file_or_input,
+)
 from hyptool.tables.read.options import ReadOptions
 
 app = command_app()
@@ -20,13 +32,10 @@ Examples:
 @app.command(epilog=EXAMPLES)
 def decide(
     spec: Spec,
-    file: Annotated[
-        str | None, typer.Argument(metavar="FILE", help="A table of observations. Default: stdin.")
-    ] = None,
-    rule: Annotated[
-        str | None, typer.Option("--rule", metavar="RULE", help="The rule, if several apply.")
-    ] = None,
-    input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="The same as FILE.")] = None,
+    file: File = None,
+    rule: Rule = None,
+    settings: Set = None,
+    input: Input = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -34,22 +43,26 @@ def decide(
     rows: Rows = None,
     by: By = None,
     seed: Annotated[
-        str | None, typer.Option("--seed", metavar="N", help="For the rule's coin. Default: a fresh one.")
+        str | None,
+        typer.Option(
+            "--seed",
+            metavar="N",
+            help="The same seed gives the same flips of a rule's coin. Default: a fresh one.",
+        ),
     ] = None,
-    settings: Set = None,
-    output: Output = None,
     format: Format = None,
     no_header: NoHeader = False,
+    output: Output = None,
     exit_code: ExitCode = False,
 ) -> None:
     """Apply a rule to each row of a table.
 
-    Adds decision, and llr and posterior_h1 where the spec defines them, row by row on a live pipe.
-    With hypotheses or actions, it adds decision and a posterior_NAME for each hypothesis.
+    SPEC is a YAML file, or - for stdin. FILE is a table of observations, by default stdin.
+
+    Adds the column decision, and llr and posterior_h1 where the spec defines them, row by row on a live
+    pipe. With hypotheses or actions, it adds decision and a posterior_NAME for each hypothesis.
     """
-    if file is not None and input is not None:
-        raise HyptoolError(f"found both the file {quoted(file)} and --input. Drop one.")
-    file = input if file is None else file
+    file = file_or_input(file, input)
     check_input(file, spec, "Name a file, or pipe a table in")
 
     from hyptool.cli.verdicts import deliver_rows

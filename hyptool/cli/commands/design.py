@@ -31,7 +31,10 @@ def design(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Find the optimal rules for a spec, and their errors."""
+    """Find the optimal rules for a spec, and their errors.
+
+    SPEC is a YAML file, or - for stdin. For one to start from, see: hyptool example
+    """
     from hyptool.api.design import design
     from hyptool.cli.reporting import deliver, write_text
     from hyptool.progress import waiting

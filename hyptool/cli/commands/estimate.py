@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, command_app
-from hyptool.cli.rows import Column, DecimalMark, Sheet, Where, check_input
+from hyptool.cli.options import Format, Level, Output, Plot, Seed, command_app
+from hyptool.cli.rows import Column, DecimalMark, File, Input, Sheet, Where, check_input, file_or_input
 
 app = command_app()
 
@@ -20,8 +20,6 @@ Examples:
   seq 1000 | hyptool estimate mean --format json
 """
 
-Level = Annotated[str, typer.Option("--level", metavar="L", help="The level of the intervals.")]
-
 
 @app.callback(no_args_is_help=True)
 def estimate() -> None:
@@ -30,29 +28,30 @@ def estimate() -> None:
 
 @app.command(epilog=PROPORTION_EXAMPLES)
 def proportion(
-    file: Annotated[
-        str | None,
-        typer.Argument(metavar="FILE", help="A table with one flip on each row. Default: stdin."),
-    ] = None,
+    file: File = None,
     successes: Annotated[
-        str | None, typer.Option("--successes", metavar="K", help="How many succeeded.")
+        str | None, typer.Option("--successes", metavar="N", help="How many succeeded.")
     ] = None,
-    failures: Annotated[str | None, typer.Option("--failures", metavar="F", help="How many failed.")] = None,
+    failures: Annotated[str | None, typer.Option("--failures", metavar="N", help="How many failed.")] = None,
     flips: Annotated[
-        str | None, typer.Option("--flips", metavar="HHTHT", help="H and T, or 1 and 0.")
+        str | None,
+        typer.Option("--flips", metavar="HHTHT", help="The outcomes in a row: H and T, or 1 and 0."),
     ] = None,
+    input: Input = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
     where: Where = None,
-    prior: Annotated[str, typer.Option("--prior", metavar="DIST", help="Any beta(a, b).")] = "beta(1, 1)",
+    prior: Annotated[
+        str, typer.Option("--prior", metavar="DIST", help="The prior of theta: any beta(a, b).")
+    ] = "beta(1, 1)",
     level: Level = "0.95",
     above: Annotated[str | None, typer.Option("--above", metavar="X", help="Add P(theta > X).")] = None,
     expect: Annotated[
         str | None,
         typer.Option(
             "--expect",
-            metavar="F",
+            metavar="FORMULA",
             help="Add the posterior mean of this function of theta. "
             "It takes arithmetic, comparisons, log, exp, sqrt, abs, min and max.",
         ),
@@ -67,11 +66,15 @@ def proportion(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """The MLE, the Beta posterior and their intervals."""
+    """A proportion, theta: its MLE, Beta posterior and intervals.
+
+    Give --successes and --failures, or --flips, or a FILE with one outcome on each row, by default stdin.
+    """
     from hyptool.api.estimate_proportion import estimate_proportion
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import render_proportion
 
+    file = file_or_input(file, input)
     if file is successes is failures is flips is None and sys.stdin and not sys.stdin.isatty():
         file = "-"
     result = estimate_proportion(
@@ -98,7 +101,8 @@ def proportion(
 
 @app.command(epilog=MEAN_EXAMPLES)
 def mean(
-    file: Annotated[str | None, typer.Argument(metavar="FILE", help="A table. Default: stdin.")] = None,
+    file: File = None,
+    input: Input = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
@@ -106,21 +110,27 @@ def mean(
     level: Level = "0.95",
     sd: Annotated[
         str | None,
-        typer.Option("--sd", metavar="S", help="A bound on each row's standard deviation. Adds an interval."),
+        typer.Option("--sd", metavar="X", help="A bound on each row's standard deviation. Adds an interval."),
     ] = None,
     blocks: Annotated[
         str | None,
-        typer.Option("--blocks", metavar="B", help="How many to deal the rows into. Default: by --level."),
+        typer.Option(
+            "--blocks", metavar="N", help="How many blocks to deal the rows into. Default: by --level."
+        ),
     ] = None,
-    seed: Annotated[str, typer.Option("--seed", metavar="N", help="For dealing rows into blocks.")] = "0",
+    seed: Seed = "0",
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """The median of means, which outliers cannot drag."""
+    """A mean, by the median of means, which outliers cannot drag.
+
+    FILE is a table of the values, by default stdin.
+    """
     from hyptool.api.estimate_mean import estimate_mean
     from hyptool.cli.reporting import deliver
     from hyptool.report.estimate import render_mean
 
+    file = file_or_input(file, input)
     check_input(file, None, "Name a file, pipe the values in")
     source = "-" if file is None else file
     result = estimate_mean(

@@ -17,10 +17,13 @@ Examples:
 
 @app.command(epilog=EXAMPLES)
 def example(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="The example to print.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", hidden=True)] = None,
     output: Output = None,
 ) -> None:
-    """List the example specs, or print one."""
+    """List the example specs, or print one.
+
+    NAME is the example to print. Without it, all are listed.
+    """
     from hyptool.api.example import example
 
     write_text(example(name), output)

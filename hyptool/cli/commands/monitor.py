@@ -6,8 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hyptool.cli.options import Output, Plot, ReportFormat, Set, Spec, command_app
-from hyptool.cli.rows import Column, DecimalMark, NoHeader, RowFormat, Sheet, Where, check_input
+from hyptool.cli.options import Output, Plot, ReportFormat, Rule, Set, Spec, command_app
+from hyptool.cli.rows import (
+    Arm,
+    Column,
+    Control,
+    DecimalMark,
+    File,
+    Input,
+    NoHeader,
+    RowFormat,
+    Sheet,
+    Where,
+    check_input,
+    file_or_input,
+)
 from hyptool.errors import HyptoolError
 from hyptool.tables.read.options import ReadOptions
 
@@ -34,33 +47,31 @@ Examples:
 @app.command(epilog=EXAMPLES)
 def monitor(
     spec: Spec,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A row per observation, or - for stdin.")] = "-",
-    rule: Annotated[
-        str | None, typer.Option("--rule", metavar="RULE", help="Run this rule for streams, such as cusum.")
-    ] = None,
+    file: File = None,
+    rule: Rule = None,
+    settings: Set = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="With a chart, go on after an alarm, and write a row for each.")
     ] = False,
-    arm: Annotated[
-        str | None, typer.Option("--arm", metavar="COLUMN", help="For a spec with arms: each row's arm.")
-    ] = None,
-    control: Annotated[
-        str | None,
-        typer.Option(
-            "--control", metavar="LABEL", help="Default: the arm named control, or else the first, sorted."
-        ),
-    ] = None,
+    arm: Arm = None,
+    control: Control = None,
+    input: Input = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
     where: Where = None,
-    settings: Set = None,
-    trace: Annotated[bool, typer.Option("--trace", help="Write a row per observation.")] = False,
+    trace: Annotated[
+        bool, typer.Option("--trace", help="Write a row for each observation, in place of the report.")
+    ] = False,
     plot: Plot = None,
     format: Annotated[
         RowFormat | None,
         typer.Option(
-            "--format", case_sensitive=False, help="Of the report, or of the rows if any are written."
+            "--format",
+            metavar="FORMAT",
+            case_sensitive=False,
+            help="table, json or csv; with --trace or --restart also tsv or parquet. "
+            "Default: by the extension of -o.",
         ),
     ] = None,
     no_header: NoHeader = False,
@@ -70,12 +81,21 @@ def monitor(
         typer.Option("--exit-code", help="Exit with 1 for H1 or an alarm, 0 for H0, and 3 if undecided."),
     ] = False,
 ) -> None:
-    """Test observations as they arrive, until a decision or an alarm."""
+    """Test observations as they arrive, until a decision or an alarm.
+
+    SPEC is a YAML file, or - for stdin. FILE has a row for each observation, and is by default stdin.
+
+    --rule picks a control chart, such as cusum or ewma, or a plan: sprt or staged. A spec with arms needs
+    --arm.
+    """
     from hyptool.cli.reporting import deliver
     from hyptool.pipelines.stream_monitors import open_monitor
     from hyptool.report import monitor as report
     from hyptool.report.text import note
 
+    file = file_or_input(file, input)
+    if file is None:
+        file = "-"
     check_input(file, spec, "Name a file")
     writes_rows = trace or restart
     if not writes_rows and format not in (None, *ReportFormat):

@@ -20,10 +20,10 @@ Examples:
 def peek(
     tail: Annotated[str, typer.Option("--tail", metavar="TAIL", help="left, right or two.")],
     looks: Annotated[
-        str | None, typer.Option("--looks", metavar="K", help="How often you will test, up to 1,000.")
+        str | None, typer.Option("--looks", metavar="N", help="How often you will test, up to 1,000.")
     ] = None,
     alpha: Annotated[
-        str, typer.Option("--alpha", metavar="A", help="The false-alarm rate to keep.")
+        str, typer.Option("--alpha", metavar="P", help="The false-alarm rate to keep, over all looks.")
     ] = "0.05",
     times: Annotated[
         str | None,
@@ -59,7 +59,10 @@ def peek(
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Show what repeated looks cost, and the boundaries for them."""
+    """Plan repeated looks at a test: their cost, and their boundaries.
+
+    Give --looks or --times. It needs no spec and no data.
+    """
     from hyptool.api.peek import peek
     from hyptool.cli.reporting import deliver
     from hyptool.report import peek as report

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hyptool.cli.options import ExitCode, Output, Set, command_app
-from hyptool.cli.rows import By, Column, DecimalMark, Format, NoHeader, Rows, Sheet, Where, check_input
+from hyptool.cli.rows import By, Column, DecimalMark, Format, Input, NoHeader, Rows, Sheet, Where, check_input
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.tables.read.options import ReadOptions
 
@@ -32,16 +32,13 @@ Examples:
 @app.command(epilog=EXAMPLES, context_settings={"ignore_unknown_options": True})
 def pvalue(
     context: typer.Context,
-    values: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="VALUE|FILE", help="Values of the statistic, or a table of them. Default: stdin."
-        ),
-    ] = None,
+    values: Annotated[list[str] | None, typer.Argument(metavar="VALUE|FILE", hidden=True)] = None,
     null: Annotated[
         str | None,
         typer.Option(
-            "--null", metavar="DIST", help="The law under H0, as in 'chi2(3)'. A name in it is a column."
+            "--null",
+            metavar="DIST",
+            help="The distribution under H0, as in 'chi2(3)'. A name in it is a column.",
         ),
     ] = None,
     spec: Annotated[
@@ -52,28 +49,31 @@ def pvalue(
         typer.Option("--tail", metavar="TAIL", help="left, right, two, two-distance or two-likelihood."),
     ] = None,
     alpha: Annotated[
-        str | None, typer.Option("--alpha", metavar="LEVEL", help="Add significant: p <= LEVEL, uncorrected.")
+        str | None,
+        typer.Option("--alpha", metavar="P", help="Add the column significant: p <= P, uncorrected."),
     ] = None,
     samples: Annotated[
         str | None,
         typer.Option("--samples", metavar="N", help="Each value is the mean of N, or the sum of N counts."),
     ] = None,
-    input: Annotated[str | None, typer.Option("--input", metavar="FILE", help="The same as FILE.")] = None,
+    settings: Set = None,
+    input: Input = None,
     column: Column = None,
     sheet: Sheet = None,
     decimal: DecimalMark = None,
     where: Where = None,
     rows: Rows = None,
     by: By = None,
-    settings: Set = None,
-    output: Output = None,
     format: Format = None,
     no_header: NoHeader = False,
+    output: Output = None,
     exit_code: ExitCode = False,
 ) -> None:
     """Turn values of a statistic into p-values.
 
-    Writes the table as it came with pvalue added, row by row on a live pipe.
+    Give each VALUE, or a FILE with a table of them, by default stdin. Give H0 with --null or --spec.
+
+    Writes the table as it came with the column pvalue added, row by row on a live pipe.
     """
     options = [name for parameter in context.command.params for name in parameter.opts if name[0] == "-"]
     for value in values or ():

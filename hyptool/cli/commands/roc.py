@@ -20,7 +20,10 @@ def roc(
     no_header: NoHeader = False,
     output: Output = None,
 ) -> None:
-    """Trace detections against false alarms: the ROC curve."""
+    """Trace detections against false alarms: the ROC curve.
+
+    SPEC is a YAML file, or - for stdin.
+    """
     import numpy as np
 
     from hyptool.api.roc import roc

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Output, Set, Spec, command_app
+from hyptool.cli.options import Output, Seed, Set, Spec, command_app
 from hyptool.cli.rows import Format, NoHeader
 
 app = command_app()
@@ -25,22 +25,24 @@ Examples:
 def sample(
     spec: Spec,
     h0: Annotated[str, typer.Option("--h0", metavar="N", help="Rows under H0, written first.")] = "0",
-    h1: Annotated[str, typer.Option("--h1", metavar="M", help="Rows under H1.")] = "0",
+    h1: Annotated[str, typer.Option("--h1", metavar="N", help="Rows under H1.")] = "0",
     count: Annotated[
         list[str] | None,
         typer.Option(
-            "--count", metavar="[NAME=]N", help="Rows under every hypothesis, or under one. Repeatable."
+            "--count",
+            metavar="[NAME=]N",
+            help="Rows under every hypothesis, or under the one named. Repeatable.",
         ),
     ] = None,
     settings: Set = None,
-    seed: Annotated[str, typer.Option("--seed", metavar="N", help="For the draws.")] = "0",
+    seed: Seed = "0",
     format: Format = None,
     no_header: NoHeader = False,
     output: Output = None,
 ) -> None:
-    """Draw random rows from a spec, each with its truth.
+    """Draw random rows from a spec, each with its true hypothesis.
 
-    With arms, the default is one whole experiment under H1.
+    SPEC is a YAML file, or - for stdin. With arms, the default is one whole experiment under H1.
     """
     import numpy as np
 

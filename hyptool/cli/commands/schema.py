@@ -5,7 +5,7 @@ from hyptool.report.serial import to_json
 app = command_app()
 
 EXAMPLES = """\b
-Example:
+Examples:
   hyptool schema > hyptool.schema.json
   Then start a spec with: # yaml-language-server: $schema=hyptool.schema.json
 """

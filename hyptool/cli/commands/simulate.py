@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Rules, Set, Spec, command_app
+from hyptool.cli.options import Format, Level, Output, Rules, Seed, Set, Spec, command_app
 
 app = command_app()
 
@@ -21,12 +21,15 @@ def simulate(
     ] = "100000",
     rule: Rules = None,
     settings: Set = None,
-    seed: Annotated[str, typer.Option("--seed", metavar="N", help="For the draws and the coins.")] = "0",
-    level: Annotated[str, typer.Option("--level", metavar="L", help="Of the intervals.")] = "0.999",
+    seed: Seed = "0",
+    level: Level = "0.999",
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Check a design's errors against random observations."""
+    """Check a design's errors against random observations.
+
+    SPEC is a YAML file, or - for stdin.
+    """
     from hyptool.api.simulate import simulate
     from hyptool.cli.reporting import deliver
     from hyptool.report import simulate as report

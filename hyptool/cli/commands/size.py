@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, Set, Spec, command_app
+from hyptool.cli.options import Format, Output, PErr, Plot, Power, Rule, Set, Spec, command_app
 
 app = command_app()
 
@@ -19,36 +19,25 @@ Examples:
 @app.command(epilog=EXAMPLES)
 def size(
     spec: Spec,
-    power: Annotated[
-        str | None,
-        typer.Option(
-            "--power", metavar="P", help="The least chance of an alarm under H1. Default: 1 - beta."
-        ),
-    ] = None,
-    p_err: Annotated[
-        str | None, typer.Option("--p-err", metavar="E", help="The greatest chance of either error.")
-    ] = None,
+    power: Power = None,
+    p_err: PErr = None,
     for_: Annotated[
         str | None,
         typer.Option(
-            "--for", metavar="NAME", help="A whole-number name of let, to vary in place of samples."
+            "--for", metavar="KEY", help="What to find: a name of the spec's let. Default: samples."
         ),
     ] = None,
-    rule: Annotated[
-        str | None,
-        typer.Option(
-            "--rule",
-            metavar="RULE",
-            help="Default: the spec's single rule. Else significance (with a tail) or neyman-pearson "
-            "for --power, and map (with priors) or ml for --p-err.",
-        ),
-    ] = None,
+    rule: Rule = None,
     settings: Set = None,
     plot: Plot = None,
     format: Format = None,
     output: Output = None,
 ) -> None:
-    """Find how many observations are enough."""
+    """Find how many observations are enough.
+
+    SPEC is a YAML file, or - for stdin. The rule is its only one, if it has just one. Otherwise --power uses
+    significance (with a tail) or neyman-pearson, and --p-err uses map (with priors) or ml.
+    """
     from hyptool.api.size import size
     from hyptool.cli.reporting import deliver
     from hyptool.report import size as report

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Format, Output, Plot, Set, Spec, command_app
+from hyptool.cli.options import Format, Output, PErr, Plot, Power, Rule, Set, Spec, command_app
 
 app = command_app()
 
@@ -18,26 +18,22 @@ Examples:
 def solve(
     spec: Spec,
     for_: Annotated[
-        str, typer.Option("--for", metavar="KEY", help="A name of let, or a key such as h1.mean.")
+        str,
+        typer.Option(
+            "--for", metavar="KEY", help="What to find: a name of the spec's let, or a key such as h1.mean."
+        ),
     ],
-    power: Annotated[
-        str | None,
-        typer.Option("--power", metavar="P", help="The chance of an alarm under H1. Default: 1 - beta."),
-    ] = None,
-    p_err: Annotated[
-        str | None, typer.Option("--p-err", metavar="E", help="The chance of either error.")
-    ] = None,
+    power: Power = None,
+    p_err: PErr = None,
     target: Annotated[
         str | None,
-        typer.Option("--target", metavar="FIELD=VALUE", help="Any figure of the design, such as p_fa=1e-6."),
+        typer.Option("--target", metavar="FIELD=VALUE", help="Another target: any figure, as in p_fa=1e-6."),
     ] = None,
     between: Annotated[
         str | None,
         typer.Option("--between", metavar="LOW:HIGH", help="Look only here. Either end may be left out."),
     ] = None,
-    rule: Annotated[
-        str | None, typer.Option("--rule", metavar="RULE", help="Default: the one that size would take.")
-    ] = None,
+    rule: Rule = None,
     settings: Set = None,
     plot: Plot = None,
     format: Format = None,
@@ -45,7 +41,8 @@ def solve(
 ) -> None:
     """Find the value in a spec that meets a target.
 
-    Of several solutions, it gives the one nearest to the spec's own value.
+    SPEC is a YAML file, or - for stdin. Of several solutions, the answer is the one nearest to the spec's
+    own value. The rule is chosen as in size.
     """
     from hyptool.api.solve import solve
     from hyptool.cli.reporting import deliver

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hyptool.cli.options import Output, Plot, Rules, Set, Spec, command_app
+from hyptool.cli.options import Output, Plot, Rules, Set, Spec, Vary, command_app
 from hyptool.cli.rows import Format, NoHeader
 
 app = command_app()
@@ -21,15 +21,7 @@ Examples:
 @app.command(epilog=EXAMPLES)
 def sweep(
     spec: Spec,
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--vary",
-            metavar="KEY=VALUES",
-            help="A list a,b,c or a range from:to:count[:log]. Repeatable; the last changes fastest. "
-            "KEY may be a name of let, and values may be in dB.",
-        ),
-    ] = None,
+    vary: Vary = None,
     hold: Annotated[
         bool,
         typer.Option(
@@ -44,7 +36,10 @@ def sweep(
     no_header: NoHeader = False,
     output: Output = None,
 ) -> None:
-    """Tabulate each rule's errors as values of the spec vary."""
+    """Tabulate each rule's errors as values of the spec vary.
+
+    SPEC is a YAML file, or - for stdin. Give at least one --vary.
+    """
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
     from hyptool.report.text import note
