@@ -29,6 +29,7 @@ __all__ = [
     "Probability",
     "ProportionEstimate",
     "Roc",
+    "RocFamily",
     "Sample",
     "SimulatedDesign",
     "Simulation",
@@ -83,7 +84,7 @@ if TYPE_CHECKING:
     from hyptool.decision.choices.design import ChoiceDesign
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.empirical.band_design import BandDesign
-    from hyptool.decision.results import Roc, SimulatedDesign, Simulation, Size, Solved, Sweep
+    from hyptool.decision.results import Roc, RocFamily, SimulatedDesign, Simulation, Size, Solved, Sweep
     from hyptool.decision.streams.chart_design import ChartDesign
     from hyptool.decision.streams.plan_design import PlanDesign
     from hyptool.estimation.means import MeanEstimate
@@ -119,6 +120,7 @@ else:
         "Probability": "hyptool.numerics.numbers",
         "ProportionEstimate": "hyptool.estimation.proportion",
         "Roc": "hyptool.decision.results",
+        "RocFamily": "hyptool.decision.results",
         "Sample": "hyptool.api.sample",
         "SimulatedDesign": "hyptool.decision.results",
         "Simulation": "hyptool.decision.results",

@@ -1,22 +1,21 @@
 """`hyptool.sweep`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from hyptool.decision.criteria import chosen_rules, designer_of
 from hyptool.decision.design import design_rules
-from hyptool.decision.results import Axis, Sweep
+from hyptool.decision.results import Sweep
 from hyptool.errors import argument, located, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.pipelines.point_figures import IN_LOGS, Figures, HeldRule, Reporter, blank_column
 from hyptool.pipelines.variants import Variants
 from hyptool.progress import progress
-from hyptool.spec.axes import Vary, read_axes
-from hyptool.spec.overrides import Settings, let_name
+from hyptool.spec.axes import Vary, apart_from, grid_places, read_axes, varied_columns
+from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec
-from hyptool.spec.tree import Node
 
 ALWAYS = ("p_fa", "p_miss", "power", "p_err")  # columns of any sweep with a binary rule
 OF_THE_RULE = ("log_threshold", "threshold", "reject", "randomize")
@@ -39,7 +38,7 @@ def sweep(
     held = _held_rules(variants) if hold else {}
     with located(problem.source):
         rules = list(held) or chosen_rules(problem)
-    places = np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
+    places = grid_places(axes)
     points = places.shape[1]
     with progress("Sweeping", points) as advance:
         reporter = Reporter(with_regions=True, held=held)
@@ -62,9 +61,9 @@ def sweep(
         del table["randomize"]
     columns = {*table, *logs}
     figures |= {name: table.pop(name, None) for name in (*OF_THE_RULE, "method")}
-    axes = [_apart_from(columns, axis, source.tree) for axis in axes]
+    axes = [apart_from(columns, axis, source.tree) for axis in axes]
     return Sweep(
-        varied=_varied(axes, places.repeat(len(rules), axis=1)),
+        varied=varied_columns(axes, places.repeat(len(rules), axis=1)),
         rule=np.tile(np.array(rules, object), points),
         **figures,
         others=table,
@@ -95,18 +94,3 @@ def _table(solved: list[Figures], points: int) -> dict[str, Array]:
         name: np.column_stack([figures.get(name, blank_column(points, dtype)) for figures in solved]).ravel()
         for name, dtype in types.items()
     }
-
-
-def _apart_from(columns: Collection[str], axis: Axis, tree: Node) -> Axis:
-    """Return the axis, under a key such as `let.power` if its name is also that of a figure."""
-    return axis._replace(key=f"let.{axis.key}") if axis.key in columns and let_name(tree, axis.key) else axis
-
-
-def _varied(axes: list[Axis], places: Array) -> dict[str, Array]:
-    """Return a column for each axis, and a second for one that was given in decibels."""
-    varied = {}
-    for axis, row in zip(axes, places, strict=True):
-        varied[axis.key] = axis.values[row]
-        if axis.decibels is not None:
-            varied.setdefault(f"{axis.key}_db", axis.decibels[row])
-    return varied

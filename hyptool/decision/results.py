@@ -109,6 +109,26 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class RocFamily:
+    """An ROC curve for each combination of the varied values. The last key changes fastest."""
+
+    name: str | None
+    varied: dict[str, Array]  # a value for each curve; those in dB are here twice, as in a `Sweep`
+    curves: tuple[Roc, ...]
+    axes: list[Axis] = field(repr=False)
+
+    def columns(self) -> dict[str, list[Any]]:
+        """The table that the command prints: each curve's rows, with its varied values and its area."""
+        table: dict[str, list[Any]] = {}
+        for index, curve in enumerate(self.curves):
+            constants = {key: values.item(index) for key, values in self.varied.items()} | {"auc": curve.auc}
+            repeated = {key: [value] * len(curve.curve.p_fa) for key, value in constants.items()}
+            for name, column in (curve.columns() | repeated).items():
+                table.setdefault(name, []).extend(column)
+        return table
+
+
+@dataclass(frozen=True, eq=False)
 class Sweep:
     """Arrays with a row for each point and rule. NaN, or None for a whole figure, is "does not apply"."""
 

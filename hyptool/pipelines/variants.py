@@ -63,14 +63,14 @@ class Variants:
     def problem(self, settings: Mapping[str, Any]) -> Problem:
         """Neighbours that share a model read its file, or convolve its laws, only once."""
         source = self.source._replace(tree=with_settings(self.source.tree, settings, self.option))
-        shaping = {key: value for key, value in settings.items() if self._reaches_model(key, settings)}
+        shaping = {key: value for key, value in settings.items() if self.reaches_model(key, settings)}
         if not all(isinstance(value, str) for value in shaping.values()):
             return read_problem(source)
         problem = read_problem(source, self._last[1] if self._last and self._last[0] == shaping else None)
         self._last = shaping, problem.model
         return problem
 
-    def _reaches_model(self, key: str, settings: Mapping[str, Any]) -> bool:
+    def reaches_model(self, key: str, settings: Mapping[str, Any]) -> bool:
         """Tell whether a key shapes the model, also through another setting such as h1.mean=2*shift."""
         name = let_name(self.source.tree, key)
         is_mentioned = name and any(isinstance(text, str) and name in text for text in settings.values())

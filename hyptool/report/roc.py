@@ -1,29 +1,54 @@
-"""An ROC curve as rows, and as a small chart for a terminal."""
+"""ROC curves as rows, as JSON, and as a report for a terminal."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from string import ascii_uppercase
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyptool.decision.results import Roc
-from hyptool.errors import worded
+from hyptool.decision.design import design_rule
+from hyptool.decision.results import Roc, RocFamily
+from hyptool.decision.roc.curve import Curve
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import figure
+from hyptool.report.roc_axis import decade_text, least_rate, lowest_decade
+from hyptool.report.serial import plain
+from hyptool.report.varied import exact_column, setting, spread
+from hyptool.spec.axes import grid_places
 from hyptool.tables.write.columns import ColumnLike, Numbers
 
 if TYPE_CHECKING:
-    from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+    from rich.console import RenderableType
 
-CHART_WIDTH, CHART_HEIGHT, MARGIN = 50, 12, 6
 SHOWN_RATES = (1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.1, 0.2, 0.5)
-_BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
+COMPARED_DECADES = (-6, -4, -2, -1)  # the P_FA at which a terminal compares curves
 
 
-def columns(result: Roc) -> dict[str, ColumnLike]:
-    table: dict[str, ColumnLike] = {**result.columns()}
+def columns(family: RocFamily) -> dict[str, ColumnLike]:
+    table: dict[str, ColumnLike] = {**(family if family.axes else family.curves[0]).columns()}
     if "threshold" in table:  # a score from the file: rounding it would change which rows alarm
-        table["threshold"] = Numbers(result.curve.threshold, digits=None)
+        table["threshold"] = Numbers(np.array(table["threshold"]), digits=None)
+    if family.axes:
+        places = grid_places(family.axes).repeat([len(each.curve.p_fa) for each in family.curves], axis=1)
+        for axis, row in zip(family.axes, places, strict=True):
+            if axis.numeric:
+                table[axis.key] = exact_column(axis, row)
     return table
+
+
+def document(family: RocFamily) -> dict[str, Any]:
+    """Return the JSON of the one curve, or with varied values a list of such `curves`."""
+    curves = [plain(each) | {"points": each.points} for each in family.curves]
+    if not family.axes:
+        return dict(curves[0])
+    varied = [{key: values[index] for key, values in family.varied.items()} for index in range(len(curves))]
+    return {
+        "name": family.name,
+        "curves": [{"varied": values} | curve for values, curve in zip(varied, curves, strict=True)],
+    }
 
 
 def auc_text(result: Roc) -> str:
@@ -32,51 +57,35 @@ def auc_text(result: Roc) -> str:
     return f"AUC {format_number(result.auc, digits)}{method}"
 
 
-def notes(result: Roc) -> Iterator[str]:
-    yield f"{auc_text(result)}. {_convention(result)}"
-    yield from result.problem.model.notes(result.problem, [])
+def notes(family: RocFamily) -> Iterator[str]:
+    """Say on stderr what the rows mean."""
+    curves = family.curves
+    summary = f"{len(curves):,} curves" if len(curves) > 1 else auc_text(curves[0])
+    yield f"{summary}. {_convention(curves)}"
+    yield from _model_notes(curves)
 
 
-def _convention(result: Roc) -> str:
-    if result.method == "empirical":
-        side = "below" if result.problem.tail == "left" else "above"
-        some = " Only some cuts are listed, but the AUC counts all." if result.curve.thinned else ""
-        return f"A row alarms on scores {side} its threshold.{some}"
-    error = format_number(result.relative_error, 1)
-    accuracy = f" Its relative error is at most {error}." if result.relative_error > 1e-9 else ""
+def _model_notes(curves: Sequence[Roc]) -> list[str]:
+    return list(dict.fromkeys(note for each in curves for note in each.problem.model.notes(each.problem, [])))
+
+
+def _convention(curves: Sequence[Roc]) -> str:
+    if curves[0].method == "empirical":
+        sides = sorted({"below" if each.problem.tail == "left" else "above" for each in curves})
+        thinned = any(each.curve.thinned for each in curves)
+        some = " Only some cuts are listed, but the AUC counts all." if thinned else ""
+        return f"A row alarms on scores {' or '.join(sides)} its threshold.{some}"
+    error = max(each.relative_error for each in curves)
+    accuracy = f" Its relative error is at most {format_number(error, 1)}." if error > 1e-9 else ""
     return f"A row alarms where log L is above its threshold.{accuracy}"
 
 
-class Chart:
-    """Braille characters hold 2 by 4 dots each. A terminal without them gets stars."""
-
-    def __init__(self, result: Roc) -> None:
-        self.curve = result.curve
-
-    def __rich_console__(self, console: "Console", options: "ConsoleOptions") -> "RenderResult":
-        from hyptool.report.terminal import line
-
-        width = max(8, min(CHART_WIDTH, options.max_width - MARGIN))
-        x, y = self.curve.p_fa, self.curve.p_detect
-        along = np.linspace(0, 2, 1500)  # x + y only grows, also where the curve is upright
-        dots = np.zeros((4 * CHART_HEIGHT, 2 * width), int)
-        rows, places = (
-            np.rint(np.interp(along, x + y, share) * (count - 1)).astype(int)
-            for share, count in zip((1 - y, x), dots.shape, strict=True)
-        )
-        dots[rows, places] = 1
-        cells = np.einsum("rics,is->rc", dots.reshape(CHART_HEIGHT, 4, width, 2), _BRAILLE_DOTS)
-        upright, corner, level = "|+-" if options.ascii_only else "│└─"
-        yield line("p_detect")
-        for index, row in enumerate(cells.tolist()):
-            label = {0: "1", CHART_HEIGHT // 2: "0.5", CHART_HEIGHT - 1: "0"}.get(index, "")
-            marks = (" " if not cell else "*" if options.ascii_only else chr(0x2800 + cell) for cell in row)
-            yield line(f"{label:>{MARGIN - 2}} {upright}").append("".join(marks), "cyan")
-        yield line(f"{corner:>{MARGIN}}{level * width}")
-        yield line(f"{'0':>{MARGIN + 1}}{'p_fa':^{width - 2}}1")
+def render(family: RocFamily) -> Iterator["RenderableType"]:
+    return _render_family(family) if family.axes else _render_curve(family.curves[0])
 
 
-def render(result: Roc) -> Iterator["RenderableType"]:
+def _render_curve(result: Roc) -> Iterator["RenderableType"]:
+    from hyptool.report.roc_chart import Chart
     from hyptool.report.terminal import Grid, heading, line
 
     points = result.points
@@ -85,14 +94,68 @@ def render(result: Roc) -> Iterator["RenderableType"]:
         shown = np.unique(np.searchsorted(result.curve.p_fa, SHOWN_RATES, side="right") - 1).tolist()
 
     def cell(name: str, value: float) -> str:
-        return format_number(value) if name == "threshold" else figure(value)
+        return format_number(value) if name == "threshold" else figure(None if np.isnan(value) else value)
 
     yield heading(f"{result.name}: {auc_text(result)}" if result.name else auc_text(result))
-    yield Chart(result)
+    yield Chart([result])
     yield ""
     yield Grid(list(points[0]), [[cell(*each) for each in points[row].items()] for row in shown], 0)
     yield ""
-    yield line(_convention(result), "dim")
-    yield from (line(note, "dim") for note in result.problem.model.notes(result.problem, []))
+    yield from (line(note, "dim") for note in [_convention([result]), *_model_notes([result])])
     if hidden := len(points) - len(shown):
         yield line(worded("{:,} more rows: add `output='FILE'` or `format='csv'` for all.", hidden), "dim")
+
+
+def _render_family(family: RocFamily) -> Iterator["RenderableType"]:
+    from hyptool.report.roc_chart import Chart
+    from hyptool.report.terminal import Grid, heading, line
+
+    shown = spread(len(family.curves))
+    curves = [family.curves[index] for index in shown]
+    decades = [decade for decade in COMPARED_DECADES if decade >= lowest_decade(curves)]
+    rows = [
+        [
+            letter,
+            setting(family.axes, index),
+            figure(each.auc),
+            *(_detection(each, decade) for decade in decades),
+        ]
+        for letter, index, each in zip(ascii_uppercase, shown, curves, strict=False)
+    ]
+    title = (
+        f"{len(shown)} of {len(family.curves):,} ROC curves"
+        if len(shown) < len(family.curves)
+        else "ROC curves"
+    )
+    yield heading(f"{family.name}: {title}" if family.name else title)
+    yield Chart(curves)
+    yield ""
+    yield Grid(["", "curve", "auc", *(f"at {decade_text(decade)}" for decade in decades)], rows, 2)
+    yield ""
+    in_sample = " Figures are in-sample." if curves[0].method == "empirical" else ""
+    yield line(f"The columns 'at' give p_detect at that p_fa.{in_sample}", "dim")
+    yield from (line(note, "dim") for note in _model_notes(curves))
+    yield line(worded("For every curve's rows, add `output='FILE'` or `format='csv'`."), "dim")
+
+
+def _detection(result: Roc, decade: int) -> str:
+    """Return the curve's height at a P_FA of 10**decade, or a dash if it cannot be vouched for."""
+    if result.method == "empirical":
+        return _counted_detection(result.curve, 10.0**decade)
+    try:  # a line between two rows would lose digits
+        design = design_rule(
+            replace(result.problem, alpha=Fraction(10) ** decade, randomize=None), "neyman-pearson"
+        )
+    except HyptoolError:
+        return "-"
+    return figure(design.power, design.relative_error)
+
+
+def _counted_detection(curve: Curve, rate: float) -> str:
+    """Return the same for scores. Between listed cuts of a thinned curve, its height has fewer digits."""
+    if rate < least_rate(curve):
+        return "-"
+    height = float(np.interp(rate, curve.p_fa, curve.p_detect))
+    after = np.searchsorted(curve.p_fa, rate, side="right")
+    rise = curve.p_detect[after] - curve.p_detect[after - 1]
+    return figure(height, rise / height if curve.thinned and height else 0)

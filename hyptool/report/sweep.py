@@ -1,8 +1,7 @@
 """The rows of a sweep, and the conventions behind them."""
 
 import re
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,9 +10,8 @@ from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Sweep
 from hyptool.errors import worded
 from hyptool.numerics.exact import Array
-from hyptool.numerics.expressions import evaluate
 from hyptool.numerics.numbers import format_number
-from hyptool.tables.bytes.digits import MOST_DIGITS
+from hyptool.report.varied import exact_column
 from hyptool.tables.write.columns import Column, Numbers, Words
 
 BLOCK_ROWS = 1 << 16
@@ -23,11 +21,11 @@ REGION_DIGITS = 5  # on a terminal; a large boundary gets more, so as to keep so
 REGION_DECIMALS = 3
 
 
-def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
-    """With the `width` of a terminal, only the main columns."""
+def blocks(result: Sweep, width: int | None, wanted: Sequence[str] = ()) -> Iterator[dict[str, Column]]:
+    """With the `width` of a terminal, only the main columns and the `wanted` ones."""
     table = result.columns()
     if width:
-        table = _on_screen(result, width)
+        table = _on_screen(result, width, wanted)
     places = np.indices([*(len(axis.values) for axis in result.axes), len(result.rules)], np.int32)
     inexact = {axis.key: (axis, row.ravel()) for axis, row in zip(result.axes, places, strict=False)}
 
@@ -39,17 +37,15 @@ def blocks(result: Sweep, width: int | None) -> Iterator[dict[str, Column]]:
             return Numbers(values, digits=None)
         if name not in inexact:
             return Numbers(values, result.logs[name][rows] if name in result.logs else None)
-        axis, place = inexact[name][0], inexact[name][1][rows]
-        lost = {row: evaluate(axis.text(place[row]), {}) for row in np.flatnonzero(axis.lost[place]).tolist()}
-        texts = {row: f"{Decimal(x.numerator) / x.denominator:g}" for row, x in lost.items()}
-        return Numbers(values, digits=MOST_DIGITS, exact=texts)
+        axis, place = inexact[name]
+        return exact_column(axis, place[rows])
 
     for start in range(0, len(result.rule), BLOCK_ROWS):
         yield {name: column(name, slice(start, start + BLOCK_ROWS)) for name in table}
 
 
-def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
-    """Return the varied keys, the two errors, and as many other main columns as fit in the width."""
+def _on_screen(result: Sweep, width: int, wanted: Sequence[str]) -> dict[str, Array]:
+    """Return the varied keys, the two errors, the wanted columns, and as many other main ones as fit."""
     from hyptool.report.terminal import GAP
     from hyptool.tables.write.screen import MOST_ROWS, SHOWN_DIGITS
 
@@ -68,7 +64,7 @@ def _on_screen(result: Sweep, width: int) -> dict[str, Array]:
 
     in_decibels = [axis.key for axis in result.axes if axis.decibels is not None]
     names = [name for name in (*result.varied, "rule") if name not in in_decibels]
-    names += filter(applies, ALWAYS_ON_SCREEN)
+    names += dict.fromkeys([*filter(applies, ALWAYS_ON_SCREEN), *wanted])
     if result.threshold_is_score:
         names.append("threshold")
     region = [] if result.threshold_is_score or result.held or result.rules == ["given"] else ["reject"]

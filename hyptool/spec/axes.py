@@ -1,8 +1,8 @@
-"""`--vary h1.mean=1:10:91`: the values that a sweep gives to one key."""
+"""`--vary h1.mean=1:10:91`: the values that `sweep` or `roc` gives to one key."""
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -49,6 +49,26 @@ def read_axes(vary: Vary, tree: Node = EMPTY_SPEC) -> list[Axis]:
             axes.append(_axis(key.strip(), values, _is_count(key.strip(), tree)))
             _check_size(math.prod(len(axis.values) for axis in axes))
     return axes
+
+
+def grid_places(axes: list[Axis]) -> Array:
+    """Return every combination of values, the last axis changing fastest: a row of places for each axis."""
+    return np.indices([len(axis.values) for axis in axes]).reshape(len(axes), -1)
+
+
+def apart_from(columns: Collection[str], axis: Axis, tree: Node) -> Axis:
+    """Return the axis, under a key such as `let.power` if its name is also that of a figure."""
+    return axis._replace(key=f"let.{axis.key}") if axis.key in columns and let_name(tree, axis.key) else axis
+
+
+def varied_columns(axes: list[Axis], places: Array) -> dict[str, Array]:
+    """Return a column for each axis, and a second for one that was given in decibels."""
+    varied = {}
+    for axis, row in zip(axes, places, strict=True):
+        varied[axis.key] = axis.values[row]
+        if axis.decibels is not None:
+            varied.setdefault(f"{axis.key}_db", axis.decibels[row])
+    return varied
 
 
 def _identity(key: str, tree: Node) -> str:

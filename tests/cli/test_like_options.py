@@ -29,7 +29,8 @@ WHO_TAKES = {
     "--no-header": GIVE_VERDICTS | {"sweep", "roc", "sample"},
     "--exit-code": GIVE_VERDICTS,
     "--set": ON_A_SPEC | {"pvalue"},
-    "--rule": ON_A_SPEC - {"sample", "roc"},
+    "--rule": ON_A_SPEC - {"sample"},
+    "--vary": {"sweep", "roc"},
     "--alpha": {"peek", "compare", "pvalue", "adjust", "bh"},  # the others have it in their spec
     "--seed": {"simulate", "sample", "decide", "estimate mean"},
     "--plot": set(LEAVES) - {"example", "schema", "simulate", "sample", "decide", "pvalue", "estimate mean"},
@@ -60,6 +61,8 @@ OF_THE_COMMAND_ALONE = {
     "--explain",
     "--save",
 }
+# The function's method is bh by default, and the rules of roc are only marks in its plot.
+UNLIKE = {"adjust": {"--method"}, "roc": {"--rule"}}
 
 
 def uses_of_each_option():
@@ -97,7 +100,7 @@ def test_shared_options_come_in_one_order():
 def test_each_option_is_an_argument_of_the_function_with_the_same_default(command):
     arguments = inspect.signature(FUNCTIONS[command]).parameters
     arguments = {f"--{name.rstrip('_').replace('_', '-')}": each for name, each in arguments.items()}
-    for name in OPTIONS[command].keys() - OF_THE_COMMAND_ALONE - {"--method"}:  # a function's method is bh
+    for name in OPTIONS[command].keys() - OF_THE_COMMAND_ALONE - UNLIKE.get(command, set()):
         default = arguments[name].default
         default = None if default in ((), inspect.Parameter.empty) else default
         option = OPTIONS[command][name]

@@ -13,7 +13,7 @@ Examples:
   hyptool sweep smoke.yaml --vary h1.mean=1:10:91 --plot errors.png
   hyptool sweep smoke.yaml --vary samples=1,2,4 --vary alpha=1e-9:0.1:9:log
   hyptool sweep sampling.yaml --rule given --vary h1.successes=0:100:21
-  hyptool sweep radar.yaml --vary snr=0dB:20dB:41
+  hyptool sweep cfar.yaml --vary snr=0dB:20dB:41 --y p_miss --plot snr.png
   hyptool sweep smoke.yaml --hold --vary h1.mean=-4:12:17
 """
 
@@ -31,6 +31,15 @@ def sweep(
     ] = False,
     rule: Rules = None,
     settings: Set = None,
+    y: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--y",
+            metavar="FIELD",
+            help="The column that --plot draws and a terminal shows, such as power, p_err or delay. "
+            "Repeatable, for a panel each. Default: what the rules aim at.",
+        ),
+    ] = None,
     plot: Plot = None,
     format: Format = None,
     no_header: NoHeader = False,
@@ -42,15 +51,17 @@ def sweep(
     """
     from hyptool.api.sweep import sweep
     from hyptool.report import sweep as report
+    from hyptool.report.sweep_fields import named_fields
     from hyptool.report.text import note
     from hyptool.tables.write.writer import choose_format, write_table
 
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or (), hold)
+    fields = named_fields(result, y or [])
     if plot:
         from hyptool.report.plots.sweep import plot_sweep
 
-        plot_sweep(result, plot)
-    write_table(report.blocks(result, width), format, output, not no_header)
+        plot_sweep(result, plot, fields)
+    write_table(report.blocks(result, width, fields), format, output, not no_header)
     for sentence in report.notes(result):
         note(sentence)

@@ -1,98 +1,83 @@
-"""The ROC curve with each rule's operating point, on linear and on log axes."""
+"""P_Detect against P_FA, on a log axis and on a linear one: a line for each curve, and the rules' points."""
 
 from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
-from hyptool.decision.criteria import chosen_rules
+from hyptool.decision.criteria import chosen_rules, designer_of
 from hyptool.decision.design import design_rule
-from hyptool.decision.results import Roc
-from hyptool.decision.roc.output_points import interpolated
-from hyptool.decision.roc.points import RocPoints
+from hyptool.decision.results import Roc, RocFamily
 from hyptool.errors import HyptoolError, worded
-from hyptool.numerics.exact import Array, ignore_float_errors, ln
-from hyptool.numerics.logspace import log_complement
+from hyptool.numerics.exact import ignore_float_errors
 from hyptool.report.plots.figure import COLOURS, figure
-from hyptool.report.plots.ticks import log_axis, title_of
+from hyptool.report.plots.ticks import label_of, log_axis, title_of
 from hyptool.report.roc import auc_text
+from hyptool.report.roc_axis import LN10, decades_of, line_of, lowest_decade
 from hyptool.report.text import note
+from hyptool.report.varied import setting, spread
 
-LN10 = np.log(10)
 MOST_DOTS = 60
+MARKERS = "osD^vP*X"
+UNIT_RANGE = (-0.03, 1.03)
 
 
 @ignore_float_errors
-def plot_roc(result: Roc, path: Path) -> None:
-    curve = result.curve
-    log_fa = ln(curve.p_fa) if curve.log_fa is None else curve.log_fa
-    log_miss = ln(curve.p_miss) if curve.log_miss is None else curve.log_miss
-    with figure(path, width=10, height=4.9) as canvas:
-        linear, logarithmic = canvas.subplots(1, 2)
-        linear.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=1)
-        linear.plot(curve.p_fa, curve.p_detect)
-        bent = _bent(log_fa, log_miss, result)
-        logarithmic.plot(*(log / LN10 for log in bent))
-        if not np.isfinite(np.add(*bent)).any():
-            logarithmic.text(0.5, 0.5, "one error is always 0", ha="center", transform=logarithmic.transAxes)
-        if curve.discrete and len(log_fa) <= MOST_DOTS:
-            linear.plot(curve.p_fa, curve.p_detect, ".", color=COLOURS[0])
-            logarithmic.plot(log_fa / LN10, log_miss / LN10, ".", color=COLOURS[0])
-        marked = [[0.0, 0.0]]
-        for (rule, point), marker, colour in zip(
-            _operating_points(result), cycle("osD^vP*X"), cycle(COLOURS[1:])
-        ):
-            for axes, (x, y) in (
-                (linear, (np.exp(point[0]), -np.expm1(point[1]))),
-                (logarithmic, point / LN10),
-            ):
-                label = rule if axes is linear else None
-                axes.plot(x, y, marker, color=colour, markersize=8, fillstyle="none", mew=1.8, label=label)
-            marked.append(np.nan_to_num(point / LN10, neginf=0))
-        # Deep enough for every marked point, but no deeper than the curve is known.
-        for axis, set_limits, logs, deepest in zip(
-            (logarithmic.xaxis, logarithmic.yaxis),
-            (logarithmic.set_xlim, logarithmic.set_ylim),
-            bent,
-            np.min(marked, axis=0),
-            strict=True,
-        ):
-            known = logs[np.isfinite(logs)].min() / LN10 - 0.5
-            low = min(max(min(2 * deepest, -6), known), 1.1 * deepest, -1)
-            set_limits(low, -low / 30)
-            log_axis(axis)
-        linear.set(xlabel="P_FA", ylabel="P_Detect", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-        logarithmic.set(xlabel="P_FA", ylabel="P_Miss = 1 - P_Detect")
-        if len(marked) > 1:
-            linear.legend(loc="lower right" if result.auc >= 0.5 else "upper left")
-        canvas.suptitle(title_of(result.name, auc_text(result)))
+def plot_roc(family: RocFamily, path: Path, with_rules: bool = True) -> None:
+    shown = spread(len(family.curves))
+    curves = [family.curves[index] for index in shown]
+    lowest: float = lowest_decade(curves)
+    with figure(path, width=10, height=5.2) as canvas:
+        logarithmic, linear = canvas.subplots(1, 2, sharey=True, width_ratios=(5, 3))
+        markers: dict[str, str] = {}
+        unused_markers = cycle(MARKERS)
+        for index, result, colour in zip(shown, curves, COLOURS, strict=False):
+            curve = result.curve
+            label = f"{label_of(setting(family.axes, index))}, {auc_text(result)}" if family.axes else None
+            logarithmic.plot(*line_of(curve), color=colour, label=label)
+            linear.plot(curve.p_fa, curve.p_detect, color=colour)
+            if curve.discrete and len(curve.p_fa) <= MOST_DOTS:
+                logarithmic.plot(decades_of(curve), curve.p_detect, ".", color=colour)
+                linear.plot(curve.p_fa, curve.p_detect, ".", color=colour)
+            for rule, decade, power in _operating_points(result) if with_rules else []:
+                label = None if rule in markers else rule
+                if label:
+                    markers[rule] = next(unused_markers)
+                style = {
+                    "marker": markers[rule],
+                    "color": "black",
+                    "linestyle": "",
+                    "fillstyle": "none",
+                    "ms": 8,
+                }
+                logarithmic.plot(decade, power, **style)
+                linear.plot(10**decade, power, **style, label=label)
+                if np.isfinite(decade):
+                    lowest = min(lowest, 1.05 * decade)
+        chance = np.append(np.linspace(lowest, -1, 100), np.linspace(-1, 0, 50))
+        logarithmic.plot(chance, 10**chance, color="grey", linestyle=":", linewidth=1)
+        linear.plot([0, 1], [0, 1], color="grey", linestyle=":", linewidth=1, label="chance")
+        logarithmic.set(
+            xlabel="P_FA, on a log axis", ylabel="P_Detect", xlim=(lowest, -lowest / 50), ylim=UNIT_RANGE
+        )
+        log_axis(logarithmic.xaxis, most=8)
+        linear.set(xlabel="P_FA", xlim=UNIT_RANGE)
+        some = f" ({len(shown)} of {len(family.curves):,})" if len(shown) < len(family.curves) else ""
+        canvas.suptitle(title_of(family.name, f"ROC curves{some}" if family.axes else auc_text(curves[0])))
+        canvas.legend(loc="outside lower center", ncols=2 if family.axes else 5)
 
 
-def _bent(log_fa: Array, log_miss: Array, result: Roc) -> tuple[Array, Array]:
-    """The straight line that a coin draws between two corners is a curve on log axes."""
-    curve = result.curve
-    if result.method == "empirical":
-        return log_fa, log_miss
-    points = RocPoints(
-        curve.threshold,
-        log_fa,
-        log_complement(log_fa),
-        log_miss,
-        log_complement(log_miss),
-        np.zeros(len(log_fa)),
-    )
-    filled, _ = interpolated(points, points.lengths_in_rows > 2)
-    return filled.log_fa, filled.log_miss
-
-
-def _operating_points(result: Roc) -> list[tuple[str, Array]]:
-    """The logs of P_FA and P_Miss. A rule that cannot be designed does not spoil the curve."""
-    points = []
-    for rule in chosen_rules(result.problem):
+def _operating_points(result: Roc) -> list[tuple[str, float, float]]:
+    """Return log10 P_FA and P_Detect of each binary rule. One that cannot be designed is left out."""
+    problem, points = result.problem, []
+    for rule in chosen_rules(problem):
+        if designer_of(problem, rule):
+            continue
         try:
-            rates = design_rule(result.problem, rule).rates
+            rates = design_rule(problem, rule).rates
         except HyptoolError as error:
             note(worded("The plot leaves out {}: {}", rule, error.message))
         else:
-            points.append((rule, np.ravel([rates.log_fa, rates.log_miss]).astype(float)))
+            log_fa, log_miss = np.ravel([rates.log_fa, rates.log_miss]).astype(float)
+            points.append((rule, log_fa / LN10, -np.expm1(log_miss)))
     return points

@@ -1,18 +1,25 @@
-"""A sweep's errors against the key with the most values: a line for each rule and each other value."""
+"""A sweep's figures against the key with the most values: a line for each rule and each other value."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.results import Axis, Sweep
 from hyptool.numerics.exact import Array, ignore_float_errors
-from hyptool.numerics.numbers import format_number
 from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
+from hyptool.report.sweep_fields import numeric_fields, telling_field
+from hyptool.report.varied import MOST_LINES, setting, spread
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
 
 TITLES = {
     "p_fa": "P_FA",
@@ -20,71 +27,94 @@ TITLES = {
     "power": "Power",
     "p_err": "P_ERR",
     "expected_cost": "Expected cost",
+    "run_length": "Mean steps to a false alarm",
+    "true_run_length": "Mean steps to a false alarm",
+    "delay": "Mean steps to detection",
+    "expected_samples_h0": "Mean samples under H0",
+    "expected_samples_h1": "Mean samples under H1",
 }
-TITLES |= {"run_length": "Mean steps to a false alarm", "delay": "Mean steps to detection"}
-TITLES |= {"expected_samples_h0": "Mean samples under H0", "expected_samples_h1": "Mean samples under H1"}
-STYLES = ("-", "--", ":", "-.")
-MOST_LINES, MOST_DOTS = 8, 30
+DASHES = ("-", "--", ":", "-.", (0, (8, 2)), (0, (3, 1, 1, 1, 1, 1)))
+MARKERS = "osD^vP"
+MOST_DOTS = 30
+MOST_LINES_OF_ALL_RULES = 12
+LEGEND_WIDTH, LEGEND_KEY_WIDTH = 96, 8  # in characters
+WIDE_RANGE = 1e4  # a figure that spans more gets a log axis
+LOW_POWER = 0.01  # power is read on a linear axis, unless all of it is below this
 
 
 @ignore_float_errors
-def plot_sweep(result: Sweep, path: Path) -> None:
-    result = replace(result, axes=[_as_shown(axis) for axis in result.axes])
+def plot_sweep(result: Sweep, path: Path, fields: Sequence[str] = ()) -> None:
+    """Draw a panel for each field, or without any for the one that tells most."""
+    fields = fields or [telling_field(result)]
     counts = [len(axis.values) for axis in result.axes]
     main = max(reversed(range(len(counts))), key=lambda i: (counts[i] > 1, result.axes[i].numeric, counts[i]))
-    along, others = result.axes[main], [axis for axis in result.axes if axis is not result.axes[main]]
+    along, others = _as_shown(result.axes[main]), [*result.axes[:main], *result.axes[main + 1 :]]
     order = np.argsort(along.values) if along.numeric else np.arange(counts[main])
     x = along.values[order] if along.numeric else order
     combinations = math.prod(counts) // counts[main]
-    chosen = np.unique(np.rint(np.linspace(0, combinations - 1, MOST_LINES)).astype(int))
-    all_logs = {name: np.log(values) for name, values in result.others.items()} | result.logs
-    names = [name for name in TITLES if name in all_logs and not np.isnan(all_logs[name]).all()]
-    names = [name for name in names if name != ("p_miss" if result.held else "power")]
-    if "expected_samples_h0" in names and not result.problem.priors:  # a plan has enough panels without it
-        names = [name for name in names if name != "p_err"]
-    # With several values of the other keys, each rule has a row of panels; otherwise a line in each.
-    rows = [[rule] for rule in result.rules] if len(chosen) > 1 else [result.rules]
-    with figure(path, max(6.5, 3.2 * len(names)), 1.3 + 2.5 * len(rows)) as canvas:
-        panels = canvas.subplots(len(rows), len(names), squeeze=False, sharex=True)
-        for (row, rules), (column, name) in product(enumerate(rows), enumerate(names)):
-            axes = panels[row, column]
-            table = np.moveaxis(all_logs[name].reshape(*counts, -1), main, 0)[order]
-            logs = table.reshape(len(x), combinations, -1)[:, chosen][..., [*map(result.rules.index, rules)]]
-            logs = logs.reshape(len(x), -1)
-            labels = [_setting(others, index) for index in chosen] if len(chosen) > 1 else rules
-            wide = _needs_log_axis(
-                logs,
-                _spans_decades(along)
-                or not (result.held or all(CRITERIA[rule].is_given for rule in result.rules)),
-            )
-            for index, (line, label) in enumerate(zip(logs.T, labels, strict=True)):
-                axes.plot(
-                    x,
-                    line / np.log(10) if wide else np.exp(line),
-                    color=COLOURS[index % len(COLOURS)],
-                    linestyle=STYLES[index % len(STYLES)] if along.numeric else "",
-                    marker="o" if len(x) <= MOST_DOTS or not along.numeric else "",
-                    markersize=3.5 if along.numeric else 6,
-                    label=label if row == column == 0 else None,
-                )
-            if wide:
+    chosen = spread(combinations, min(MOST_LINES, max(2, MOST_LINES_OF_ALL_RULES // len(result.rules))))
+    is_fixed_rule = result.held or all(CRITERIA[rule].is_given for rule in result.rules)
+
+    def by_line(column: Array) -> Array:
+        """Return the column with the dimensions x, the chosen combinations, and the rules."""
+        table = np.moveaxis(column.reshape(*counts, -1), main, 0)[order]
+        return table.reshape(len(x), combinations, -1)[:, chosen]
+
+    with figure(path, 7.5, 2.2 + 2.6 * len(fields)) as canvas:
+        panels = canvas.subplots(len(fields), squeeze=False, sharex=True)[:, 0]
+        legend = {}
+        for axes, name in zip(panels, fields, strict=True):
+            values = by_line(numeric_fields(result)[name])
+            logs = by_line(result.logs[name]) if name in result.logs else np.log(values)
+            # A fixed rule's operating characteristic is read on a linear axis.
+            if is_log := (_spans_decades(along) or not is_fixed_rule) and _is_wide(name, values, logs):
+                values = logs / np.log(10)
                 log_axis(axes.yaxis)
-            else:
+            for (shade, combination), (dash, rule) in product(enumerate(chosen), enumerate(result.rules)):
+                if np.isnan(y := values[:, shade, dash]).all():
+                    continue
+                (legend[rule, setting(others, combination)],) = axes.plot(
+                    x,
+                    y,
+                    color=COLOURS[(shade if len(chosen) > 1 else dash) % len(COLOURS)],
+                    linestyle=DASHES[dash % len(DASHES)] if along.numeric else "",
+                    marker=MARKERS[dash % len(MARKERS)] if len(x) <= MOST_DOTS or not along.numeric else "",
+                    markersize=3.5 if along.numeric else 6,
+                )
+            if not is_log and "threshold" not in name:
                 axes.update_datalim([(x[0], 0)])
                 axes.autoscale_view()
-            axes.set_title(TITLES[name] + (f", {rules[0]}" if len(chosen) > 1 else ""), fontsize="medium")
-        for axes in panels[-1]:
-            axes.set_xlabel(label_of(along.key))
-            if not along.numeric:
-                axes.set_xticks(x, [label_of(text, 20) for text in along.values], rotation=30, ha="right")
-            elif _spans_decades(along):
-                axes.set_xscale("log")
-            elif not (x % 1).any() and np.abs(x).max() < 1e5:
-                whole_ticks(axes.xaxis)
-        some = f" ({len(chosen)} of {combinations:,} lines)" if len(chosen) < combinations else ""
-        held = " of a held rule" if result.held else ""
-        canvas.suptitle(title_of(result.problem.name, f"errors{held} against {label_of(along.key)}{some}"))
-        canvas.legend(loc="outside lower center", ncols=max(2, len(names)))
+            axes.set_ylabel(label_of(TITLES.get(name, name), 32))
+        _mark_x_axis(panels[-1], along, x)
+        subject = TITLES.get(fields[0], fields[0]) if len(fields) == 1 else "figures"
+        some = f" ({len(chosen)} of {combinations:,} settings)" if len(chosen) < combinations else ""
+        title = title_of(result.problem.name, f"{label_of(subject)} against {label_of(along.key)}{some}")
+        canvas.suptitle(title, wrap=True)
+        _add_legend(canvas, legend, result)
+
+
+def _add_legend(canvas: "Figure", lines: dict[tuple[str, str], "Line2D"], result: Sweep) -> None:
+    """Name each line by its rule and its other values. One rule with several lines is the legend's title."""
+    held = ", held" if result.held else ""
+    if len(result.rules) == 1 and len(lines) > 1:
+        title, labels = f"{result.rules[0]}{held}", [label_of(values) for _, values in lines]
+    else:
+        title, labels = (
+            None,
+            [f"{rule}{held}, {label_of(values)}".removesuffix(", ") for rule, values in lines],
+        )
+    columns = max(1, LEGEND_WIDTH // (max(map(len, labels)) + LEGEND_KEY_WIDTH))
+    canvas.legend(list(lines.values()), labels, title=title, loc="outside lower center", ncols=columns)
+
+
+def _mark_x_axis(axes: "Axes", along: Axis, x: Array) -> None:
+    axes.set_xlabel(label_of(along.key))
+    if not along.numeric:
+        axes.set_xticks(x, [label_of(text, 20) for text in along.values], rotation=30, ha="right")
+    elif _spans_decades(along):
+        axes.set_xscale("log")
+    elif not (x % 1).any() and np.abs(x).max() < 1e5:
+        whole_ticks(axes.xaxis, most=8)
 
 
 def _as_shown(axis: Axis) -> Axis:
@@ -92,19 +122,12 @@ def _as_shown(axis: Axis) -> Axis:
     return axis if axis.decibels is None else axis._replace(key=f"{axis.key} (dB)", values=axis.decibels)
 
 
-def _setting(axes: list[Axis], index: int) -> str:
-    places = np.unravel_index(index, [len(axis.values) for axis in axes])
-    values = (
-        (axis.key, format_number(axis.values[place], 6) if axis.numeric else axis.values[place])
-        for axis, place in zip(axes, places, strict=True)
-    )
-    return label_of(", ".join(f"{key} = {value}" for key, value in values))
-
-
-def _needs_log_axis(logs: Array, allowed: bool) -> bool:
-    """Not for a fixed plan's OC curve, which is read on a linear one."""
+def _is_wide(name: str, values: Array, logs: Array) -> bool:
+    """Tell whether a figure needs a log axis. One that is negative anywhere cannot have one."""
     known = logs[np.isfinite(logs)]
-    return allowed and bool(known.size) and bool(np.quantile(known, 0.1) < max(known.max(), 0) - np.log(1e4))
+    if not known.size or (values < 0).any() or (name == "power" and known.max() > np.log(LOW_POWER)):
+        return False
+    return bool(np.quantile(known, 0.1) < max(known.max(), 0) - np.log(WIDE_RANGE))
 
 
 def _spans_decades(axis: Axis) -> bool:

@@ -21,14 +21,14 @@ def title_of(name: str | None, subject: str) -> str:
     return f"{label_of(name)}: {subject}" if name else subject
 
 
-def log_axis(axis: "Axis") -> None:
+def log_axis(axis: "Axis", most: int = 6) -> None:
     """For values plotted as their log10, which reach where Matplotlib's own log scale cannot: 1e-400."""
     from matplotlib.ticker import MaxNLocator
 
     def label(exponent: float, _: float) -> str:
         return format_number(10**exponent, 3) if abs(exponent) < 4 or exponent % 1 else f"1e{exponent:.0f}"
 
-    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 3, 5, 10]))
+    axis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 3, 5, 10]))
     axis.set_major_formatter(label)
 
 
