@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from hyptool.comparison.commonest import ENOUGH
 from hyptool.comparison.inference import Inference, Level
 from hyptool.comparison.moments import Moments
 from hyptool.comparison.t_statistic import Difference, arms_have_spread, t_intervals
@@ -24,12 +25,17 @@ ONE_TAIL_ROUNDS = 30  # of the fixed-point iteration for the critical value; eac
 
 
 @ignore_float_errors
-def anytime(control: Moments, treatment: Moments, level: Level, planned: Array | float) -> Inference:
-    """Returns the test, tuned for `planned` values in both arms together."""
+def anytime(
+    control: Moments, treatment: Moments, level: Level, planned: Array | float, uncommon: Array
+) -> Inference:
+    """Returns the test, tuned for `planned` values in both arms together.
+
+    `uncommon` counts the values that differ from their arm's commonest, in the arm that has fewer of them.
+    """
     mixture = TMixture(control, treatment, planned)
     critical = mixture.critical_value(level)
     # With few uncommon values, an arm's variance may be far too low. The pooled one mends that only under H0.
-    has_interval = np.minimum(control.uncommon, treatment.uncommon) >= FEWEST
+    has_interval = uncommon >= ENOUGH
     intervals = t_intervals(mixture.difference, critical, level)
     return Inference.of(
         "anytime",

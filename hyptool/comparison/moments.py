@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hyptool.comparison.commonest import count_uncommon, extremes_of_groups, extremes_of_rows
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
 LARGEST_VALUE = 1e90  # so that a sum of cubes stays within the doubles
@@ -27,22 +28,19 @@ class Moments:
     squares: Array  # the sum of (value - mean)^2
     cubes: Array  # the sum of (value - mean)^3
     non_binary: Array  # how many values are neither 0 nor 1
-    largest: Array  # the largest value
-    at_origin: Array  # how many values equal the smallest
-    at_largest: Array
+    extremes: Array  # a row of the smallest and the largest values, which is empty unless they were asked for
 
     @classmethod
-    def of_groups(cls, values: Array, groups: Array, size: int) -> Self:
+    def of_groups(cls, values: Array, groups: Array, size: int, extremes: bool = False) -> Self:
         """Returns the moments of `size` arms, where values[i] is in arm groups[i]. NaN is left out."""
         if 0 < size <= FEW_ARMS:
             arms = (values.take(np.flatnonzero(groups == arm)) for arm in range(size))
-            return cls.concatenated([cls.of_rows(arm[None, :]) for arm in arms])
+            return cls.concatenated([cls.of_rows(arm[None, :], extremes) for arm in arms])
         if (missing := np.isnan(values)).any():
             values, groups = values[~missing], groups[~missing]
         count = as_floats(np.bincount(groups, minlength=size))
-        origin, largest = _smallest(values, groups, size), -_smallest(-values, groups, size)
+        origin = _smallest(values, groups, size)
         deviations = values - origin.take(groups)
-        at_origin = _sums(deviations == 0, groups, size)
         excess = _sums(deviations, groups, size)
         deviations -= (excess / np.maximum(count, 1)).take(groups)
         squares = deviations * deviations
@@ -53,18 +51,15 @@ class Moments:
             _sums(squares, groups, size),
             _sums(squares * deviations, groups, size),
             as_floats(np.bincount(groups[(values != 0) & (values != 1)], minlength=size)),
-            largest,
-            at_origin,
-            _sums(values == largest.take(groups), groups, size),
+            extremes_of_groups(values, groups, size) if extremes else np.empty((size, 0)),
         )
 
     @classmethod
-    def of_rows(cls, matrix: Array) -> Self:
+    def of_rows(cls, matrix: Array, extremes: bool = False) -> Self:
         """Returns the moments of each row of a matrix. NaN is left out."""
         missing = np.isnan(matrix)
         count = matrix.shape[1] - _counts(missing)
         origin = np.where(count > 0, np.fmin.reduce(matrix, axis=1, initial=np.inf), 0.0)
-        largest = np.where(count > 0, np.fmax.reduce(matrix, axis=1, initial=-np.inf), 0.0)
         deviations = matrix - origin[:, None]
         deviations[missing] = 0
         excess = deviations.sum(axis=1)
@@ -78,9 +73,7 @@ class Moments:
             squares.sum(axis=1),
             np.einsum("ij,ij->i", squares, deviations),
             count - _counts((matrix == 0) | (matrix == 1)),
-            largest,
-            _counts(matrix == origin[:, None]),
-            _counts(matrix == largest[:, None]),
+            extremes_of_rows(matrix) if extremes else np.empty((len(matrix), 0)),
         )
 
     @classmethod
@@ -91,13 +84,13 @@ class Moments:
         squares = successes * failures / np.maximum(trials, 1)
         cubes = squares * (failures - successes) / np.maximum(trials, 1)
         zeros = np.zeros_like(trials)
-        return cls(trials, zeros, successes, squares, cubes, zeros, zeros + 1, failures, successes)
+        return cls(trials, zeros, successes, squares, cubes, zeros, np.empty((*trials.shape, 0)))
 
     @classmethod
     def of_normal(cls, count: int, mean: Array, squares: Array) -> Self:
         """Returns stand-ins for normal arms, with only what the plain t tests need."""
         zeros = np.zeros_like(squares)
-        return cls(zeros + count, mean, zeros, squares, zeros, zeros + count, mean, zeros, zeros)
+        return cls(zeros + count, mean, zeros, squares, zeros, zeros + count, np.empty((*squares.shape, 0)))
 
     @classmethod
     def concatenated(cls, parts: Sequence[Self]) -> Self:
@@ -111,10 +104,12 @@ class Moments:
         parts, groups = self[self.count > 0], groups[self.count > 0]
         count = _sums(parts.count, groups, size)
         origin = _smallest(parts.origin, groups, size)
-        largest = -_smallest(-parts.largest, groups, size)
         own_excess = parts.excess + parts.count * (parts.origin - origin[groups])
         excess = _sums(own_excess, groups, size)
         shift = own_excess / parts.count - excess[groups] / count[groups]  # of a part's mean from its arm's
+        extremes = np.empty((size, 0))
+        if width := parts.extremes.shape[1]:
+            extremes = extremes_of_groups(parts.extremes.ravel(), groups.repeat(width), size)
         return type(self)(
             count,
             origin,
@@ -122,9 +117,7 @@ class Moments:
             _sums(parts.squares + parts.count * shift**2, groups, size),
             _sums(parts.cubes + 3 * shift * parts.squares + parts.count * shift**3, groups, size),
             _sums(parts.non_binary, groups, size),
-            largest,
-            _sums(parts.at_origin * (parts.origin == origin[groups]), groups, size),
-            _sums(parts.at_largest * (parts.largest == largest[groups]), groups, size),
+            extremes,
         )
 
     @property
@@ -145,13 +138,9 @@ class Moments:
 
     @property
     def uncommon(self) -> Array:
-        """How many values differ from the commonest of the smallest, the largest, 0 and 1.
-
-        If none of those recurs, that is all the values. Beside negative values, 0 and 1 count as one.
-        """
-        other_binary = self.count - self.non_binary - np.where(self.origin == 0, self.at_origin, 0)
-        commonest = np.maximum.reduce([self.at_origin, self.at_largest, other_binary])
-        return np.where(commonest > 1, self.count - commonest, self.count)
+        """How many values differ from the commonest, if they are few. Unless 0 or 1, it needs `extremes`."""
+        rarer_outcome = np.minimum(self.total, self.count - self.total)
+        return np.where(self.non_binary == 0, rarer_outcome, count_uncommon(self.extremes))
 
     @ignore_float_errors
     def mean_minus(self, other: Self) -> Array:

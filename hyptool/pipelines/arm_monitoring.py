@@ -17,7 +17,7 @@ from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability, format_number
-from hyptool.pipelines.compare.labels import ordered_arms, sorted_labels, spellings_of
+from hyptool.pipelines.compare.labels import missing_arms, ordered_arms, sorted_labels, spellings_of
 from hyptool.pipelines.compare.request import Name, Request
 from hyptool.pipelines.compare.rows import RowReader, checked_numbers, fail_in_column
 from hyptool.pipelines.compare.sources import listed_sources, opened
@@ -43,7 +43,7 @@ class ArmTable:
     def __init__(self, table: Table, request: Request) -> None:
         reader = RowReader(table, request)
         assert reader.arm is not None
-        self.table, self.where = table, reader.where
+        self.table, self.where, self.request = table, reader.where, request
         self.indices = [reader.arm, reader.columns[0]]
 
     def read(self, batch: RowBatch) -> Observations:
@@ -51,7 +51,8 @@ class ArmTable:
         arm, column = self.indices
         left_out = self.where.left_out(batch)
         counted = emptied(batch, self.indices, left_out)
-        labels, values = counted.labels(arm), checked_numbers(counted, column, None)
+        labels = counted.labels(arm, missing_arms(self.request))
+        values = checked_numbers(counted, column, None)
         present = (labels.codes >= 0) & ~np.isnan(values)
         spellings, codes = spellings_of(counted, arm, labels)
         names = np.array(spellings, object).take(codes[present])
@@ -166,7 +167,7 @@ class ArmMonitor(Follower[ArmsMonitoring, ArmsTrace]):
 
     def _comparison(self) -> dict[str, Any]:
         rule, arms = self.rule, self.rule.moments()
-        inference = rule.inference(*arms)
+        inference = rule.inference()
         return Comparisons.of(self.column, "", "", Estimates.of(*arms), inference).first()
 
     def result(self, traces: Sequence[ArmsTrace] = ()) -> ArmsMonitoring:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from hyptool.comparison.anytime import TMixture, anytime
+from hyptool.comparison.commonest import RunningUncommon
 from hyptool.comparison.inference import Inference, Level
 from hyptool.comparison.moments import Moments
 from hyptool.numerics.exact import Array, ignore_float_errors
@@ -69,35 +70,14 @@ class ArmsMonitoring:
     trace: ArmsTrace | None = field(default=None, repr=False, compare=False)
 
 
-class RunningMinimum:
-    """The smallest value so far and how often it has occurred, after each row of a batch."""
-
-    def __init__(self) -> None:
-        self.least: Array = np.full(1, np.inf)
-        self.ties: Array = np.zeros(1, np.intp)
-
-    def add(self, values: Array) -> None:
-        """Take a batch, in which NaN marks a row to skip."""
-        if not (values < self.least[-1]).any():  # as in nearly every batch of a long stream
-            self.ties = np.cumsum(values == self.least[-1]) + self.ties[-1]
-            self.least = np.broadcast_to(self.least[-1], values.shape)
-            return
-        least = np.fmin.accumulate(np.append(self.least[-1], values))
-        hits = np.cumsum(values == least[1:]) + self.ties[-1]
-        hits_on_larger = np.maximum.accumulate((hits - 1) * (least[1:] < least[:-1]))
-        self.least, self.ties = least[1:], hits - hits_on_larger
-
-    def keep(self, rows: int) -> None:
-        self.least, self.ties = self.least[:rows], self.ties[:rows]
-
-
 class RunningArm:
     """An arm's moments after each row of a batch, from sums of powers of its values less the first one."""
 
     def __init__(self) -> None:
         self._origin = 0.0
         self._sums = np.zeros((5, 1))  # of the powers 0 to 3, and of the values that are neither 0 nor 1
-        self._bottom, self._top = RunningMinimum(), RunningMinimum()  # the top is that of the negated values
+        self._smallest = np.full(1, np.inf)
+        self.uncommon = RunningUncommon()
 
     @property
     def count(self) -> int:
@@ -112,25 +92,23 @@ class RunningArm:
         )
         self._sums = self._sums[:, -1:] + terms.cumsum(axis=1)
         own = np.where(is_own, values, np.nan)
-        self._bottom.add(own)
-        self._top.add(-own)
+        self._smallest = np.fmin(self._smallest[-1], np.fmin.accumulate(own))
+        self.uncommon.add(own)
 
     def keep(self, rows: int) -> None:
         """Forget all but the first rows of the latest batch."""
         self._sums = self._sums[:, :rows]
-        self._bottom.keep(rows)
-        self._top.keep(rows)
+        self._smallest = self._smallest[:rows]
+        self.uncommon.keep(rows)
 
     def moments(self, rows: Array | slice) -> Moments:
         count, first, second, third, non_binary = self._sums[:, rows]
         mean = first / np.maximum(count, 1)
         squares = np.maximum(second - first * mean, 0)
         cubes = third - 3 * mean * squares - first * mean**2
-        smallest = np.where(count > 0, self._bottom.least[rows], 0)
-        largest = np.where(count > 0, -self._top.least[rows], 0)
+        smallest = np.where(count > 0, self._smallest[rows], 0)
         excess = first + count * (self._origin - smallest)
-        ties = self._bottom.ties[rows], self._top.ties[rows]
-        return Moments(count, smallest, excess, squares, cubes, non_binary, largest, *ties)
+        return Moments(count, smallest, excess, squares, cubes, non_binary, np.empty((len(count), 0)))
 
 
 class AnytimeRule(StreamRule):
@@ -162,8 +140,11 @@ class AnytimeRule(StreamRule):
         balance = control.count * treatment.count / (control.count + treatment.count) ** 2
         return np.asarray(self.planned * np.maximum(1, LEAST_BALANCE * self._planned_balance / balance))
 
-    def inference(self, control: Moments, treatment: Moments) -> Inference:
-        return anytime(control, treatment, self.level, self._tuned_for(control, treatment))
+    def inference(self, rows: Array | slice = slice(-1, None)) -> Inference:
+        """Return the test after these rows of the latest batch, or by default after its last."""
+        arms = self.moments(rows)
+        uncommon = np.minimum(self.control.uncommon.counts()[rows], self.treatment.uncommon.counts()[rows])
+        return anytime(*arms, self.level, self._tuned_for(*arms), uncommon)
 
     def first_stop(self, states: Array) -> Stop | None:
         rejects = self.level.rejects(states)
@@ -184,7 +165,7 @@ class AnytimeRule(StreamRule):
     def trace(self, states: Array, rows: Array) -> ArmsTrace:
         """Return the comparison after these rows of the latest batch, whose states `observe` gave."""
         control, treatment = self.moments(rows)
-        inference = self.inference(control, treatment)
+        inference = self.inference(rows)
         codes = np.where(rows == len(states) - 1, DECISIONS.index(self.decision), 0).astype(np.int8)
         samples = self.samples - len(states) + 1 + rows
         return ArmsTrace(

@@ -9,6 +9,7 @@ from scipy import integrate, stats
 import hyptool
 from hyptool.comparison.anytime import PLANNED_OVER_PRIOR, TMixture, anytime
 from hyptool.comparison.choice import infer
+from hyptool.comparison.commonest import count_uncommon, extremes_of_rows
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
 from hyptool.sequential.two_arms import AnytimeRule, RunningArm
@@ -23,7 +24,7 @@ def revenue(random, shape, buyers):
 
 
 def of_values(draw):
-    return lambda random, rows, arm, time: Moments.of_rows(draw(random, (RUNS, rows), arm))
+    return lambda random, rows, arm, time: Moments.of_rows(draw(random, (RUNS, rows), arm), extremes=True)
 
 
 def of_rate(rate):
@@ -54,7 +55,7 @@ def dashboard(outcome, share):
     """Yields both arms of every run at each look."""
     planned, _, draw = OUTCOMES[outcome]
     random, runs = np.random.default_rng(16), np.tile(np.arange(RUNS), 2)
-    arms = [Moments.of_counts(np.zeros(RUNS), np.zeros(RUNS))] * 2
+    arms = [draw(random, 0, 0, 0)] * 2
     for time in LOOKS:
         for arm, own_share in enumerate([1 - share, share]):
             if new := round(time * planned * own_share) - int(arms[arm].count[0]):
@@ -70,7 +71,7 @@ def test_a_dashboard_keeps_alpha_and_coverage(outcome, share):
     for arms in dashboard(outcome, share):
         mixture = TMixture(*arms, planned)
         rejected |= [Level().rejects(mixture.log_pvalue(tail)) for tail in TAILS]
-        found = anytime(*arms, Level(), planned)
+        found = anytime(*arms, Level(), planned, np.minimum(*(arm.uncommon for arm in arms)))
         missed |= (found.low > truth) | (found.high < truth)
         fixed |= np.abs(mixture.t) > 1.96
     assert missed.mean() <= MOST_SIZE
@@ -92,11 +93,19 @@ def test_monitor_keeps_alpha_on_a_file_that_is_sorted_by_arm():
 
 
 @pytest.mark.parametrize(("common", "step"), [(9.99, 5), (5, -1), (0, 1)])
+@pytest.mark.parametrize("sign", [1, -1], ids=["at one end", "in the middle"])
 @pytest.mark.parametrize("away", [19, 20])
-def test_the_interval_waits_for_20_values_away_from_the_commonest(common, step, away):
-    y = np.repeat(np.append(np.full(300, common), common + step * np.arange(1, away + 1)), 2)
+def test_the_interval_waits_for_20_values_away_from_the_commonest(common, step, sign, away):
+    steps = np.arange(1, away + 1)
+    y = np.repeat(np.append(np.full(300, common), common + step * steps * sign**steps), 2)
     rows = {"arm": ["a", "b"] * (300 + away), "y": y}
     assert math.isnan(hyptool.compare(rows, arm="arm", anytime=True, planned=600).low[0]) == (away < 20)
+    spec = {"arms": {"control": "normal(0, 1)", "treatment": "normal(1, 1)"}, "samples": 300, "alpha": 0.05}
+    pieces = (
+        {name: cells[start : start + 50] for name, cells in rows.items()} for start in range(0, 650, 50)
+    )
+    lows = hyptool.monitor(spec, pieces, arm="arm", column="y", trace=True).trace.low
+    assert np.flatnonzero(~np.isnan(lows)).tolist() == ([639] if away == 20 else [])
 
 
 def test_a_running_arm_has_the_moments_of_its_rows_so_far():
@@ -107,6 +116,8 @@ def test_a_running_arm_has_the_moments_of_its_rows_so_far():
         so_far = np.where(is_own & (np.arange(200) <= rows[:, None]), values, np.nan)
         for name, expected in vars(Moments.of_rows(so_far)).items():
             assert getattr(arm.moments(slice(None)), name) == pytest.approx(expected, abs=1e-9)
+        uncommon = count_uncommon(extremes_of_rows(so_far))
+        assert arm.uncommon.counts().tolist() == uncommon.tolist()
 
 
 def normal_arms(size, shift=0.3):
@@ -116,7 +127,7 @@ def normal_arms(size, shift=0.3):
 
 @pytest.mark.parametrize("tail", ["two", "right"])
 def test_p_is_one_over_the_averaged_ratio_of_t_densities(tail):
-    found = anytime(*normal_arms(60, 0.9), Level(0.05, tail), 200)
+    found = anytime(*normal_arms(60, 0.9), Level(0.05, tail), 200, 60)
     t, df, prior_sd = found.statistic[0], found.df[0], math.sqrt(PLANNED_OVER_PRIOR * 120 / 200)
     least = -12 if tail == "two" else 0
     total, _ = integrate.quad(
@@ -129,16 +140,16 @@ def test_p_is_one_over_the_averaged_ratio_of_t_densities(tail):
 @pytest.mark.parametrize("tail", TAILS)
 def test_the_interval_ends_where_p_is_alpha(tail):
     control, treatment = normal_arms(50)
-    found = anytime(control, treatment, Level(0.05, tail), 400)
+    found = anytime(control, treatment, Level(0.05, tail), 400, 50)
     end = found.high if tail == "left" else found.low
     moved = Moments(**vars(treatment) | {"origin": treatment.origin - end})
-    assert math.exp(anytime(control, moved, Level(0.05, tail), 400).log_pvalue[0]) == pytest.approx(0.05)
+    assert math.exp(anytime(control, moved, Level(0.05, tail), 400, 50).log_pvalue[0]) == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize("size", [20, 100, 50_000])
 def test_at_the_plan_the_interval_is_not_much_wider_than_the_fixed_one(size):
     arms = normal_arms(size)
-    wide, fixed = anytime(*arms, Level(), 2 * size), infer("welch", *arms, np.array(False), Level())
+    wide, fixed = anytime(*arms, Level(), 2 * size, size), infer("welch", *arms, np.array(False), Level())
     assert 1.5 < (wide.high - wide.low) / (fixed.high - fixed.low) < 1.7
 
 

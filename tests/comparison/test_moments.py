@@ -29,13 +29,17 @@ def test_pooled_batches_match_exact_fractions(arms, offset):
 
 
 @pytest.mark.parametrize("arms", [2, 7])
-@pytest.mark.parametrize("values", [[0, 1, 2], [1, 0, 2], [5, 4, 1], [9.99, 15, 30], [0, -3, 8], [2, 3, 3]])
+@pytest.mark.parametrize("values", [[0, 1, 1], [1, 0, 2], [5, 4, 1], [9.99, 5, 30], [0, -3, 8], [2, 3, 3]])
 def test_values_away_from_the_commonest_are_counted(arms, values):
     random = np.random.default_rng(arms)
-    rows, groups = random.choice([*values, np.nan], 600, p=[0.7, 0.1, 0.1, 0.1]), np.arange(600) % arms
-    parts = [Moments.of_groups(rows[each], groups[each], arms) for each in np.split(np.arange(600), [3, 20])]
-    found = Moments.concatenated(parts).pooled(np.tile(np.arange(arms), 3), arms)
-    assert list(found.uncommon) == [np.isin(rows[groups == arm], values[1:]).sum() for arm in range(arms)]
+    for size in range(3 * arms, 160 * arms, 9 * arms):
+        rows, groups = random.choice([*values, np.nan], size, p=[0.7, 0.1, 0.1, 0.1]), np.arange(size) % arms
+        batches = np.split(np.arange(size), [3, 20, size * 2 // 3 + 20])
+        parts = [Moments.of_groups(rows[each], groups[each], arms, extremes=True) for each in batches]
+        found = Moments.concatenated(parts).pooled(np.tile(np.arange(arms), 4), arms)
+        for arm in np.flatnonzero(found.count > 3):
+            counts = np.unique(rows[(groups == arm) & ~np.isnan(rows)], return_counts=True)[1]
+            assert min(found.uncommon[arm], 20) == min(counts.sum() - counts.max(), 20)
 
 
 def test_equal_values_have_no_variance_at_all():

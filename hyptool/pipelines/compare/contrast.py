@@ -46,7 +46,8 @@ class Contrast:
             return self._tested_as_rates(request)
         estimates = Estimates.of(self.control, self.treatment)
         if request.planned:
-            return estimates, anytime(self.control, self.treatment, request.level, request.planned)
+            uncommon = np.minimum(self.control.uncommon, self.treatment.uncommon)
+            return estimates, anytime(self.control, self.treatment, request.level, request.planned, uncommon)
         if request.test == "mann-whitney":
             assert self.ranks is not None
             return estimates, mann_whitney(self.ranks(), request.level)

@@ -14,8 +14,10 @@ from hyptool.pipelines.compare.request import Request
 from hyptool.tables.dialect import unquoted
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.labels import Labels, distinct
+from hyptool.tables.read.values import MISSING
 
 MOST_ARMS = 1000  # more labels mean that the wrong column was named
+AMBIGUOUS = "NA"  # R's word for a missing cell, but also North America, Namibia or noradrenaline
 
 
 def spellings_of(batch: RowBatch, column: int, labels: Labels) -> tuple[list[str], Array]:
@@ -32,8 +34,17 @@ def spellings_of(batch: RowBatch, column: int, labels: Labels) -> tuple[list[str
     return [as_text(unquoted(cell)) for cell in spelt.names.tolist()], codes
 
 
-def spellings_in(batch: RowBatch, column: int, labels: Labels) -> set[str]:
-    return set(spellings_of(batch, column, labels)[0])
+def missing_arms(request: Request) -> frozenset[str]:
+    """Returns the words that mean that a row has no arm. The control's label is never one of them."""
+    return MISSING - {_plain(request.control)} if request.control else MISSING
+
+
+def read_arms(batch: RowBatch, column: int, request: Request) -> tuple[Labels, set[str]]:
+    """Returns each row's arm, and the labels as they are spelt. Those include a skipped NA."""
+    cells = batch.labels(column, missing=frozenset())
+    arms = cells.without(missing_arms(request))
+    ambiguous = {AMBIGUOUS} if AMBIGUOUS.encode() in cells.names else set()
+    return arms, {*spellings_of(batch, column, arms)[0], *ambiguous}
 
 
 def check_count(labels: int) -> None:
@@ -45,7 +56,7 @@ def check_count(labels: int) -> None:
 
 def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
     """Returns the control's label, then the treatments' in sorted order."""
-    labels = sorted_labels(spellings)
+    labels = sorted_labels(_without_missing(set(spellings), request))
     if len(labels) < 2:
         found = f"only the arm {quoted(labels[0])}" if labels else "no arm"
         raise HyptoolError(
@@ -66,6 +77,23 @@ def ordered_arms(spellings: Iterable[str], request: Request) -> list[str]:
         )
     control = _control(labels, request)
     return [control, *(label for label in labels if label != control)]
+
+
+def _without_missing(spellings: set[str], request: Request) -> set[str]:
+    """Returns the labels without an NA that plainly means missing. One that could be an arm is an error."""
+    if AMBIGUOUS not in spellings or _plain(AMBIGUOUS) not in missing_arms(request):
+        return spellings
+    others = spellings - {AMBIGUOUS}
+    if "control" in map(_plain, others) or None not in map(_as_number, others):
+        return others
+    raise HyptoolError(
+        worded(
+            "{}: found NA, which could be an arm, such as North America, or a missing one. If it is an arm, "
+            "rename it or add {}. If not, empty those cells, or leave their rows out with `where`.",
+            argument("arm"),
+            argument("control", AMBIGUOUS),
+        )
+    )
 
 
 def sorted_labels(spellings: Iterable[str]) -> list[str]:

@@ -18,7 +18,7 @@ from hyptool.comparison.results import Comparisons
 from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.compare.contrast import Contrast
-from hyptool.pipelines.compare.labels import ordered_arms, spellings_in
+from hyptool.pipelines.compare.labels import ordered_arms, read_arms
 from hyptool.pipelines.compare.request import Request
 from hyptool.pipelines.compare.rows import filter_on_outcome
 from hyptool.pipelines.compare.sources import listed_sources, opened
@@ -54,8 +54,8 @@ class SampleSheet:
                 )
             table.skip_annotations([arm])
             for batch in table.map(lambda batch: batch):
-                arms = batch.labels(arm)
-                spellings |= spellings_in(batch, arm, arms)
+                arms, spelt = read_arms(batch, arm, request)
+                spellings |= spelt
                 labels = arms.texts()
                 names, *groups = (cells_as_text(batch, column) for column in (0, *by))
                 for row in np.flatnonzero(arms.codes >= 0).tolist():
@@ -111,7 +111,7 @@ class Matrix:
                 pair = [
                     values.take(self._places.get((arms[arm], group), []), axis=1) for arm in (0, treatment)
                 ]
-                control, treated = map(Moments.of_rows, pair)
+                control, treated = (Moments.of_rows(arm, bool(self.request.planned)) for arm in pair)
                 contrast = Contrast(control, treated, binary, ranks=partial(Ranks.of_rows, *pair))
                 cells = {
                     name: np.full(len(values), cell, object)

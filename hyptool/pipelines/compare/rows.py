@@ -12,7 +12,7 @@ from hyptool.comparison.moments import LARGEST_VALUE
 from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_number
-from hyptool.pipelines.compare.labels import spellings_in
+from hyptool.pipelines.compare.labels import read_arms
 from hyptool.pipelines.compare.request import Name, Request
 from hyptool.pipelines.compare.values import check_exposures, check_values
 from hyptool.tables.read.batch import RowBatch
@@ -130,13 +130,12 @@ class RowReader:
         if self.unit is not None:
             units = batch.labels(self.unit)
             counted &= units.codes >= 0
-        spellings = set()
+        spellings: set[str] = set()
         if self.arm is None:
             strata = group_labels(batch, self.by)
         else:
             with_arms = EditedBatch(batch, {self.arm: batch.cells(self.arm)})  # finds the cells only once
-            arms = with_arms.labels(self.arm)
-            spellings = spellings_in(with_arms, self.arm, arms)
+            arms, spellings = read_arms(with_arms, self.arm, self.request)
             counted &= arms.codes >= 0
             strata = group_labels(with_arms, [*self.by, self.arm]) if self.by else arms
         series = self._series(batch)

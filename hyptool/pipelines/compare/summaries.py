@@ -39,9 +39,11 @@ class Strata:
     moments: dict[Series, Moments]
 
     @classmethod
-    def of(cls, strata: Labels, series: dict[Series, Array]) -> "Strata":
+    def of(cls, strata: Labels, series: dict[Series, Array], extremes: bool = False) -> "Strata":
         size = len(strata.names)
-        moments = {key: Moments.of_groups(values, strata.codes, size) for key, values in series.items()}
+        moments = {
+            key: Moments.of_groups(values, strata.codes, size, extremes) for key, values in series.items()
+        }
         return cls(strata.names, moments)
 
     @classmethod
@@ -115,7 +117,7 @@ class Reading:
         rows = reader.read(batch)
         if self.request.needs_all_rows:
             return rows, None
-        return rows, Strata.of(rows.strata, rows.series)
+        return rows, Strata.of(rows.strata, rows.series, extremes=bool(self.request.planned))
 
     def _pool(self, parts: Iterator[Strata]) -> None:
         waiting: list[Strata] = []

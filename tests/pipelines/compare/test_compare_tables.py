@@ -178,3 +178,20 @@ def test_counts_stand_for_their_rows(test):
 def test_bad_counts(counts):
     with pytest.raises(hyptool.HyptoolError, match=r"^counts: "):
         hyptool.compare(counts=counts)
+
+
+def test_an_arm_that_may_be_named_na_is_never_skipped():
+    rows = {"region": ["EU", "NA", "APAC"] * 3, "y": [1, 5, 2, 2, 7, 4, 3, 6, 3]}
+    with pytest.raises(hyptool.HyptoolError, match="North America"):
+        hyptool.compare(rows, arm="region")
+    assert hyptool.compare(rows, arm="region", control="NA").difference.tolist() == [-3, -4]
+    assert hyptool.compare(rows, arm="region", where="region!=NA").difference.tolist() == [-1]
+    for labels in (["control", "NA", "new"], ["0", "NA", "10"]):
+        assert hyptool.compare(rows | {"region": labels * 3}, arm="region").difference.tolist() == [1]
+
+
+def test_a_unit_may_change_arms_between_groups_since_each_is_tested_alone():
+    rows = {"trial": [1] * 4 + [2] * 4, "user": [*"abcd"] * 2, "arm": [*"xxyyxyxy"], "y": [1, 2, 4, 7] * 2}
+    options = {"arm": "arm", "column": "y", "unit": "user"}
+    alone = [hyptool.compare(rows, where=f"trial={trial}", **options).pvalue[0] for trial in (1, 2)]
+    assert hyptool.compare(rows, by="trial", **options).pvalue.tolist() == alone
