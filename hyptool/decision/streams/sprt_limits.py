@@ -21,12 +21,14 @@ from hyptool.probability.walks.sprt import figures_on_grid, sprt_figures, sprt_g
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.walk import Walk
 
-# These three apply to the log of an error.
+# These apply to the log of an error.
 TOLERANCE = 1e-9  # how far it may miss its target
 ROUNDING = 1e-12  # how much it may exceed its bound through rounding alone
 UNLISTED_CHANGE = 1e-4  # if it changes more between two listed sums, others must lie between them
 GRID_ERRORS = (1e-5, 1e-5, 1e-5, 1e-3)  # that the search accepts, as the grids get finer and slower
 SURE_SLACK = 1e-4  # which the first of those cannot undo
+GRID_EXCESS = (2e-6, 1e-2)  # an unspent share of a bound that matters, and that a coarse grid can cause
+RETREAT = 4  # multiples of that share by which the limits move back towards 0, to be sought again
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
 ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
@@ -50,6 +52,17 @@ def tightest_limits(
     for _ in range(ROUGH_ROUNDS):
         for limit, other in turns:
             limit.approach(other)
+    limits = _settled(upper, lower)
+    if limits and not h0.discrete and (excess := upper.grid_excess(lower) + lower.grid_excess(upper)):
+        for limit in (upper, lower):
+            limit.move_in(RETREAT * excess)
+        return _settled(upper, lower) or limits
+    return limits
+
+
+def _settled(upper: "_Limit", lower: "_Limit") -> tuple[float, float] | None:
+    """Return (lower, upper) once neither has to move further out, or None if that never happens."""
+    turns = (upper, lower), (lower, upper)
     for _ in range(MOST_ROUNDS):
         before = lower.distance, upper.distance
         if not all(limit.move_out(other) for limit, other in turns):
@@ -66,7 +79,7 @@ class _Limit:
         self.step, self.sign, self.bound, self.max_samples = step, sign, bound, max_samples
         self.farthest = FARTHEST - math.log(bound) if max_samples else None
         self.guess = max(-math.log(bound) - OVERSHOOT * step.spread, -math.log(bound) / 4)
-        self.distance = float(f"{NEAREST * min(step.spread, 1):.0e}")
+        self.distance = self.nearest = float(f"{NEAREST * min(step.spread, 1):.0e}")
         self.is_placed = False
         self.level: int | None = None
         self.margin = 0.0
@@ -119,6 +132,15 @@ class _Limit:
         if not self.margin and self._slack(other.distance, self.distance) < SURE_SLACK:
             self.level = None
         return self._slack(other.distance, self.distance) >= -ROUNDING
+
+    def grid_excess(self, other: "_Limit") -> float:
+        """Return the slack that finer grids reveal, if the coarse one put the limit too far out, or else 0."""
+        slack = self._slack(other.distance, self.distance)
+        return slack if self.level is None and GRID_EXCESS[0] < slack < GRID_EXCESS[1] else 0.0
+
+    def move_in(self, amount: float) -> None:
+        self.guess, self.distance = self.distance, max(self.distance - amount, self.nearest)
+        self.is_placed = False
 
     def move_out(self, other: "_Limit") -> bool:
         """Move to the nearest place at which the error is within its bound, and tell whether there is one."""

@@ -115,3 +115,10 @@ def test_limits_beside_an_atom_keep_their_errors_as_they_are_printed():
     typed = sprt(*laws, limit=[limit_text(limit) for limit in design.limit])
     assert typed.p_fa == pytest.approx(design.p_fa, rel=1e-4)
     assert typed.p_miss == pytest.approx(design.p_miss, rel=1e-4)
+
+
+@pytest.mark.parametrize("sd", [0.5, 2])
+def test_the_tightest_limits_spend_both_errors_where_log_l_has_a_pole(sd):
+    design = sprt("normal(0, 1)", f"normal(0, {sd})", alpha=0.05, beta=0.1)
+    assert 0.05 * (1 - 3e-6) < design.p_fa <= 0.05
+    assert 0.1 * (1 - 3e-6) < design.p_miss <= 0.1
