@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import numpy as np
 
@@ -136,5 +136,4 @@ class TwoArms(Model):
 
 def arms_of(problem: Problem) -> TwoArms:
     """Return the model of a problem that is known to have arms."""
-    assert isinstance(problem.model, TwoArms)
-    return problem.model
+    return cast(TwoArms, problem.model)

@@ -224,6 +224,8 @@ def cusum(problem: Problem) -> ControlChart:
             )
     if reference is None:
         _check_has_ratio(model, "cusum", ", or else reference")
+        if two_sided and not side_of_h1(model) and is_symmetric(model.hypotheses[1]):
+            two_sided = False  # H1 is its own mirror image, as for a change of spread, so one sum is both
         return RatioCusum(model, math.nan, two_sided).with_limit_for(problem)
     check_one_number(model, "reference")
     mean = center_of_reading(model)
