@@ -32,15 +32,19 @@ def plot_charts(result: Designs[ChartDesign], path: Path) -> None:
         height = design.steady_delay if has_delay else design.limit
         return design.run_length, math.nan if height is None else height
 
-    for design in result:
-        if not all(map(math.isfinite, point(design))):
-            raise HyptoolError(
-                worded("`plot` needs a finite run length and a delay or limit, which {} lacks.", design.rule)
-            )
+    drawable = [design for design in result if all(map(math.isfinite, point(design)))]
+    if not drawable:
+        rule = result.designs[0].rule
+        raise HyptoolError(
+            worded("`plot` needs a finite run length and a delay or limit, which {} lacks.", rule)
+        )
     with figure(path) as canvas:
         axes = canvas.subplots()
         heights: list[float] = []
         for design, colour, style in zip(result, COLOURS, STYLES, strict=False):
+            if design not in drawable:
+                axes.plot([], [], " ", label=f"{design.rule}: no finite figures")
+                continue
             points = sorted(map(point, [design, *_neighbours(result.problem, design)]))
             x, y = zip(*(each for each in points if all(map(math.isfinite, each))), strict=True)
             axes.plot(x, y, color=colour, linestyle=style, marker=".", label=design.rule)

@@ -17,6 +17,7 @@ from hyptool.probability.region import Interval
 from hyptool.report.notation import figure as rounded
 from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.plane import SHADE, draw_plane, has_plane
+from hyptool.report.plots.row_rules import draw_rows
 from hyptool.report.plots.ticks import label_of
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ POINTS = 1500  # along a curve
 MOST_BARS = 200
 HIDDEN_TAIL = np.log(1e-3)  # of each law, on either side
 FARTHEST = 12  # spreads from the centre, however heavy the tails
+DWARFED = 25  # a curve whose peak is this many times lower than another's shows only on a log axis
+BINS = (20, 80)  # the fewest and the most in a histogram
 LLR_DRAWS = 50_000  # for a histogram of a sum of log L, whose density has no formula
 
 
@@ -36,7 +39,7 @@ LLR_DRAWS = 50_000  # for a histogram of a sum of log L, whose density has no fo
 def plot_choices(result: Designs[ChoiceDesign], path: Path) -> None:
     problem, count = result.problem, len(result.designs)
     on_line = result.designs[0].regions is not None and not has_plane(problem.model)
-    size = (9, 0.8 + 3.2 * count) if on_line else (1 + 6 * count, 5.5)
+    size = (9, 0.8 + 3.2 * count) if on_line else (2 + 6 * count, 5.5)
     with figure(path, *size) as canvas:
         for place, design in enumerate(result, 1):
             axes = canvas.add_subplot(*((count, 1) if on_line else (1, count)), place)
@@ -46,6 +49,9 @@ def plot_choices(result: Designs[ChoiceDesign], path: Path) -> None:
                 draw_plane(axes, problem, design.table, colours)
             elif on_line:
                 _line(axes, problem, design, colours)
+            elif problem.model.has_rows:
+                draw_rows(axes, problem, design.table.choices)
+                axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
             else:
                 _matrix(axes, design)
             if on_line or has_plane(problem.model):
@@ -92,9 +98,13 @@ def _line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequenc
     style: dict[str, Any] = (
         {"marker": "o", "markersize": 4, "linewidth": 0.6} if is_discrete and len(x) < MOST_BARS else {}
     )
-    for name, weight, height in zip(model.hypothesis_names, design.table.weights, heights, strict=True):
+    if not statistic.laws:
+        style["drawstyle"] = "steps-mid"
+    if by_prior:
+        heights = [float(prior) * height for prior, height in zip(design.table.weights, heights, strict=True)]
+    for name, height in zip(model.hypothesis_names, heights, strict=True):
         label = f"under {label_of(name)}" if len(heights) <= MOST_NAMED else None
-        axes.plot(x, height * (float(weight) if by_prior else 1), label=label, **style)
+        axes.plot(x, height, label=label, **style)
 
     margin = np.diff(x).min() / 2 if is_discrete and len(x) > 1 else 0
     left, right = x[0] - margin, x[-1] + margin
@@ -112,9 +122,19 @@ def _line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequenc
         axes.locator_params(axis="x", integer=True)
     if left < right:
         axes.set_xlim(left, right)
-    axes.set_ylim(bottom=0)
+    _scale_heights(axes, heights)
     axes.set_xlabel(design.statistic)
     axes.set_ylabel(("prior × " if by_prior else "") + ("probability" if is_discrete else "density"))  # noqa: RUF001
+
+
+def _scale_heights(axes: "Axes", heights: Sequence[Array]) -> None:
+    """Start the axis at 0, or make it logarithmic if a rare hypothesis would not be seen."""
+    peaks = [peak for height in heights if (peak := height[np.isfinite(height)].max(initial=0))]
+    if peaks and max(peaks) > DWARFED * min(peaks):
+        axes.set_yscale("log")
+        axes.set_ylim(min(peaks) / DWARFED, 2 * max(peaks))
+    else:
+        axes.set_ylim(bottom=0)
 
 
 def _values_to_show(laws: Sequence[Distribution], cuts: Sequence[float]) -> Array:
@@ -149,7 +169,8 @@ def _histograms(samples: Sequence[Array], cuts: Sequence[float]) -> tuple[Array,
     ends = distinct(cuts, *(np.quantile(values, [0.001, 0.999]) for values in finite if len(values)))
     low, high = (ends[0], ends[-1]) if len(ends) else (0, 0)
     margin = (high - low) / 20 or 1
-    edges = np.linspace(low - margin, high + margin, 81)
+    bins = np.clip(3 * np.sqrt(min(map(len, samples))), *BINS)
+    edges = np.linspace(low - margin, high + margin, int(bins) + 1)
     heights = [np.histogram(values, edges)[0] / len(values) / np.diff(edges) for values in samples]
     return (edges[:-1] + edges[1:]) / 2, heights
 

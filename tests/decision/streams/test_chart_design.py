@@ -232,3 +232,19 @@ def test_the_best_weight_for_a_large_count_is_that_of_its_normal_limit():
     counts = designed({"h0": "poisson(1e4)", "h1": "poisson(10100)", "run_length": 500}, "ewma", tail="right")
     normal = designed(SHIFT, "ewma", tail="right", run_length=500)
     assert counts.weight == pytest.approx(normal.weight, rel=0.05)
+
+
+def test_a_change_of_spread_is_its_own_mirror_image():
+    spread = {"h0": "normal(5, 1)", "h1": "normal(5, 1.5)", "rule": "cusum", "limit": 4}
+    design = designed(spread, "cusum", tail="two")
+    assert design.run_length == designed(spread, "cusum").run_length
+    alarms = hyptool.monitor(spread | {"tail": "two"}, [10, 5, 0], restart=True).trace.samples
+    assert alarms.tolist() == [1, 3]
+
+
+def test_a_chart_that_never_alarms_does_not_stop_the_plot_of_the_others(tmp_path):
+    rare = {"h0": "bernoulli(0.05)", "h1": "bernoulli(0.2)", "run_length": 100}
+    plot_designs(hyptool.design(rare, ["shewhart", "cusum"]), tmp_path / "charts.svg")
+    assert "shewhart: no finite figures" in (tmp_path / "charts.svg").read_text()
+    with pytest.raises(HyptoolError, match="shewhart lacks"):
+        plot_designs(hyptool.design(rare, "shewhart"), tmp_path / "charts.svg")
