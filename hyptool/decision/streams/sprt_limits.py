@@ -134,7 +134,7 @@ class _Limit:
         return self._slack(other.distance, self.distance) >= -ROUNDING
 
     def grid_excess(self, other: "_Limit") -> float:
-        """Return the slack that finer grids reveal, if the coarse one put the limit too far out, or else 0."""
+        """Return the slack that finer grids reveal, if the coarse one put the limit too far out, or 0."""
         slack = self._slack(other.distance, self.distance)
         return slack if self.level is None and GRID_EXCESS[0] < slack < GRID_EXCESS[1] else 0.0
 
