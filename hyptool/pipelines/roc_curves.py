@@ -1,5 +1,6 @@
 """The ROC curve of a spec, or one for each combination of varied values."""
 
+from dataclasses import replace
 from math import prod
 
 from hyptool.decision.problem import Problem
@@ -30,7 +31,9 @@ def trace_curves(source: ParsedSpec, vary: Vary | None) -> RocFamily:
             settings = {axis.key: axis.text(place) for axis, place in zip(axes, point, strict=True)}
             problem = variants.problem(settings)
             values = ", ".join(f"{key}={text}" for key, text in settings.items())
-            curves.append(_traced(problem, f"{problem.source}, at {values}"))
+            traced = _traced(problem, f"{problem.source}, at {values}")
+            # A model keeps the grids of its convolutions, tens of MB, so the result gets an unused one.
+            curves.append(replace(traced, problem=Variants(source, variants.option).problem(settings)))
             advance(1)
     axes = [apart_from(COLUMNS, axis, source.tree) for axis in axes]
     return RocFamily(curves[0].name, varied_columns(axes, places), tuple(curves), axes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.results import Sweep
-from hyptool.errors import LONGEST_QUOTE, HyptoolError, argument, quoted, worded
+from hyptool.errors import LONGEST_QUOTE, HyptoolError, quoted
 from hyptool.numerics.exact import Array
 
 USUAL_FIELDS = (
@@ -47,15 +47,7 @@ def _refuse(name: str, known: list[str]) -> str:
     kinds: dict[str, str] = {}
     for field in known:
         kinds.setdefault(field.partition(".")[0], f"{field} and the like" if "." in field else field)
-    raise HyptoolError(
-        worded(
-            "{}: this sweep has no figure {}.{} It has: {}.",
-            argument("y"),
-            quoted(name),
-            hint,
-            ", ".join(kinds.values()),
-        )
-    )
+    raise HyptoolError(f"this sweep has no figure {quoted(name)}.{hint} It has: {', '.join(kinds.values())}.")
 
 
 def telling_field(result: Sweep) -> str:

@@ -5,6 +5,7 @@ import typer
 
 from hyptool.cli.options import Output, Plot, Rules, Set, Spec, Vary, command_app
 from hyptool.cli.rows import Format, NoHeader
+from hyptool.errors import located
 
 app = command_app()
 
@@ -57,7 +58,8 @@ def sweep(
 
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None
     result = sweep(spec, vary or (), rule, settings or (), hold)
-    fields = named_fields(result, y or [])
+    with located("--y"):
+        fields = named_fields(result, y or [])
     if plot:
         from hyptool.report.plots.sweep import plot_sweep
 
