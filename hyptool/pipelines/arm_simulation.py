@@ -48,8 +48,8 @@ def simulate_arms(
         for hypothesis, experiments, rejected in ordered_map(run, work):
             rejections[hypothesis] += rejected
             advance(experiments)
-    p_fa = checked_chance(design.p_fa, rejections[0], trials, level)
-    p_miss = checked_chance(design.p_miss, trials - rejections[1], trials, level)
+    p_fa = checked_chance(design.p_fa, rejections[0], trials, level, design.margin("p_fa"))
+    p_miss = checked_chance(design.p_miss, trials - rejections[1], trials, level, design.margin("p_miss"))
     return [SimulatedDesign(design.rule, design.method, p_fa, p_miss)]
 
 

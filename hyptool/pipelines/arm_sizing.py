@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from hyptool.decision.arms.design import level_of, log_chances
+from hyptool.decision.arms.design import chances, check_accuracy, level_of
 from hyptool.decision.arms.model import arms_of
 from hyptool.decision.problem import Problem
 from hyptool.decision.sample_size.guarantees import Target
@@ -11,6 +11,8 @@ from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.pipelines.sizing import Sizing
 from hyptool.spec.reader import ParsedSpec
+
+LOG_NEVER_SEEN = -700.0  # stands for a simulated chance of 0, since the search interpolates logs
 
 
 class ArmSizing(Sizing):
@@ -40,7 +42,10 @@ class ArmSizing(Sizing):
         problem = self.problem(size)
         log_negligible = min(self.log_target, math.log(1 - self.target.most))
         with self._naming_size_in_errors(size):
-            return log_chances(arms_of(problem), level_of(problem), log_negligible)[1]
+            found = chances(arms_of(problem), level_of(problem), log_negligible)
+            if abs(math.exp(found.log_accept) - self.target.most) < found.error:
+                check_accuracy(found.error / math.exp(log_negligible))
+        return max(found.log_accept, LOG_NEVER_SEEN) if found.error else found.log_accept
 
     def tooth_length(self, n: float) -> float | None:
         """Return the sizes over which the critical difference, z sds of a count, grows by one success."""

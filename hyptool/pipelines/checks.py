@@ -39,10 +39,10 @@ def check_trials(rule: str, model: Model, steps: float, trials: int, shorter: st
         )
 
 
-def checked_chance(exact: float, events: int, trials: int, level: Fraction) -> Checked:
-    """Return the check of a probability, with the Clopper-Pearson interval."""
+def checked_chance(exact: float, events: int, trials: int, level: Fraction, margin: float = 0) -> Checked:
+    """Return the check of a probability that is known to within `margin`, with Clopper-Pearson's interval."""
     low, high = clopper_pearson(events, trials - events, level)
-    return Checked(exact, events / trials, low, high, events, low <= exact <= high)
+    return Checked(exact, events / trials, low, high, events, low - margin <= exact <= high + margin)
 
 
 class MeanLength:

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power"}
 METHODS = {
     "exact": "Figures are exact.",
-    "clt": "Figures are approximate: the arms are treated as normal (central limit theorem). On skewed arms "
-    "they can be far off, so check them with simulate.",
+    "clt": "The arms are close enough to normal (central limit theorem). Figures are within {}.",
+    "simulated": "The arms are not normal, so figures are simulated, with a fixed seed. They are within {}.",
 }
 
 
@@ -31,12 +31,14 @@ def render_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
     from hyptool.report.terminal import Grid, assumption
 
     (design,) = result.designs
-    figures = [figure(getattr(design, key), design.relative_error) for key in TITLES]
+    figures = _figures(design).values()
     yield ""
     yield Grid(["Test", "Alarm when", *TITLES.values()], [[design.test, _condition(design), *figures]], 2)
     yield ""
     yield assumption("P_FA is the test's true size, if both arms follow the control.")
-    yield assumption(METHODS[design.method])
+    yield assumption(
+        METHODS[design.method].format(f"a relative error of {format_number(design.relative_error, 2)}")
+    )
     yield assumption("They assume independent values, and one look at the end. To look sooner, use monitor.")
     yield assumption(
         worded(
@@ -46,6 +48,17 @@ def render_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
             argument("tail", design.tail),
         )
     )
+
+
+def _figures(design: ArmsDesign) -> dict[str, str]:
+    """Return the chances by title. Of an approximate one that is within its error of 0, only a bound."""
+    if design.method == "exact":
+        return {title: figure(getattr(design, key), design.relative_error) for key, title in TITLES.items()}
+    cells = {}
+    for key, title in TITLES.items():
+        value, margin = getattr(design, key), design.margin(key)
+        cells[title] = format_number(value, 3) if value > margin else f"< {format_number(value + margin, 2)}"
+    return cells
 
 
 def _condition(design: ArmsDesign) -> str:
@@ -58,8 +71,7 @@ def size_unit(design: ArmsDesign) -> str:
 
 def size_cells(design: ArmsDesign) -> dict[str, str]:
     """Return the cells that follow the size in the table of `size`."""
-    figures = {title: figure(getattr(design, key), design.relative_error) for key, title in TITLES.items()}
-    return {"Alarm when": _condition(design), "Treatment": f"{design.n_treatment:,}"} | figures
+    return {"Alarm when": _condition(design), "Treatment": f"{design.n_treatment:,}"} | _figures(design)
 
 
 def size_row(design: ArmsDesign) -> dict[str, Any]:
@@ -83,6 +95,9 @@ def explain_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
     if model.has_rates:
         law = f"the successes are binomial, of {n0:,} trials in the control and {n1:,} in the treatment"
         method = "the sum of the probabilities of the pairs of counts with"
+    elif design.method == "simulated":
+        law = "each arm's extreme values are drawn one by one, and the sums of the others are nearly normal"
+        method = "the share of random experiments with"
     else:
         law = (
             "given the ratio of the sample variances, the statistic is a multiple of a noncentral t variable "
@@ -96,8 +111,8 @@ def explain_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
             ("Error", f"sqrt({sd0}^2 / {n0} + {sd1}^2 / {n1}) = {format_number(error, 6)}"),
             ("Effect", effect),
             ("Law", law),
-            ("Power", f"{method} {_condition(design)}: {figure(design.power)}"),
-            ("P_FA", f"the same, with the control's law in both arms: {figure(design.p_fa)}"),
+            ("Power", f"{method} {_condition(design)}: {_figures(design)['Power']}"),
+            ("P_FA", f"the same, with the control's law in both arms: {_figures(design)['P_FA']}"),
         ]
     )
 

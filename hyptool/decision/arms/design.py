@@ -9,6 +9,7 @@ from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
 from hyptool.decision.arms import count_power, t_power
 from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
+from hyptool.decision.arms.skewed_power import SMALL_MISS, Chances, skewed_chances
 from hyptool.decision.criteria import check_inputs
 from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, Tail
@@ -16,6 +17,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import Probability, format_number
 
 SMALLEST_ALPHA = Fraction(1, 10**12)
+MOST_ERROR = 0.3  # relative; a rougher figure is refused
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,14 @@ class ArmsDesign(HoldableDesign):
     p_fa: Probability  # if both arms follow the control
     p_miss: Probability
     power: Probability
-    method: str  # exact, or clt if the arms are only treated as normal
-    relative_error: float  # of the computation, apart from that approximation
+    method: str  # exact, clt if the arms are close enough to normal, or simulated
+    relative_error: float
     level: Level = field(repr=False)
+
+    def margin(self, figure: str) -> float:
+        """Return the absolute error of `p_fa`, `p_miss` or `power`."""
+        small = SMALL_MISS if figure == "p_miss" else self.level.alpha
+        return self.relative_error * max(float(getattr(self, figure)), small)
 
     def saved_keys(self) -> dict[str, Any]:
         return {"test": self.test, "tail": self.tail}
@@ -61,18 +68,27 @@ def is_testable(model: TwoArms) -> bool:
     return model.test in BINARY_TESTS or min(model.sizes) >= 2
 
 
-def log_chances(model: TwoArms, level: Level, log_negligible: float = -math.inf) -> tuple[float, float]:
-    """Return the logs of the chances that the test rejects, and that it does not.
+def chances(model: TwoArms, level: Level, log_negligible: float = -math.inf) -> Chances:
+    """Return the chances that the test rejects, and that it does not.
 
     A chance below exp(log_negligible) need not have any right digits.
     """
     if not is_testable(model):
-        return -math.inf, 0.0
+        return Chances(-math.inf, 0.0)
     if model.has_rates:
         control, treatment = (count_power.Arm(n, float(model.mean(arm))) for arm, n in enumerate(model.sizes))
-        return count_power.log_count_chances(model.test, control, treatment, level, log_negligible)
+        return Chances(*count_power.log_count_chances(model.test, control, treatment, level, log_negligible))
     first, second = (t_power.Arm(n, model.sd(arm)) for arm, n in enumerate(model.sizes))
-    return t_power.log_t_chances(model.test, first, second, model.difference, level)
+    if_normal = Chances(*t_power.log_t_chances(model.test, first, second, model.difference, level))
+    return if_normal if model.is_normal else skewed_chances(model, level, if_normal)
+
+
+def check_accuracy(relative_error: float) -> None:
+    if relative_error > MOST_ERROR:
+        raise HyptoolError(
+            "these arms are too far from normal for a formula, and the test's errors are too rare to "
+            "simulate. Allow larger errors, or plan the test on a less skewed outcome, such as its log."
+        )
 
 
 def design_arms(problem: Problem, rule: str) -> ArmsDesign:
@@ -80,18 +96,19 @@ def design_arms(problem: Problem, rule: str) -> ArmsDesign:
     model, level = arms_of(problem), level_of(problem)
     if not is_testable(model):
         raise HyptoolError(f"{TEST_NAMES[model.test]} needs 2 samples or more in each arm. Raise samples.")
-    log_fa, _ = log_chances(model.under(0), level)
-    log_power, log_miss = log_chances(model, level)
+    both = under_h0, under_h1 = chances(model.under(0), level), chances(model, level)
+    error = max(t_power.RELATIVE_ERROR, *(each.relative_error(level.alpha) for each in both))
+    check_accuracy(error)
     return ArmsDesign(
         rule=rule,
         test=model.test,
         tail=level.tail,
         n_control=model.sizes[0],
         n_treatment=model.sizes[1],
-        p_fa=Probability.from_log(log_fa),
-        p_miss=Probability.from_log(log_miss),
-        power=Probability.from_log(log_power),
-        method="exact" if model.has_rates or model.is_normal else "clt",
-        relative_error=t_power.RELATIVE_ERROR,
+        p_fa=Probability.from_log(under_h0.log_reject),
+        p_miss=Probability.from_log(under_h1.log_accept),
+        power=Probability.from_log(under_h1.log_reject),
+        method=max((each.method for each in both), key=("exact", "clt", "simulated").index),
+        relative_error=error,
         level=level,
     )

@@ -47,6 +47,7 @@ class TwoArms(Model):
     test: str
     control_size: int | None  # None if the spec leaves `samples` out
     ratio: Fraction = Fraction(1)
+    shift: float = 0.0  # added to the treatment's values, for the power curve of a t test
 
     columns = (Column("arm", labels=ARMS), Column("x"))
     has_h1 = False
@@ -77,7 +78,7 @@ class TwoArms(Model):
     @property
     def difference(self) -> float:
         """That of the true means, treatment minus control."""
-        return float(self.mean(1) - self.mean(0))
+        return float(self.mean(1) - self.mean(0)) + self.shift
 
     def law(self, arm: int) -> Distribution:
         return self.treatment if arm else self.control

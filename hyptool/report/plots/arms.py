@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from hyptool.comparison.inference import Level
-from hyptool.decision.arms.design import ArmsDesign, log_chances
+from hyptool.decision.arms.design import ArmsDesign, chances
 from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
 from hyptool.decision.design import Designs
 from hyptool.probability.families.bernoulli import Bernoulli
-from hyptool.probability.families.normal import Normal
 from hyptool.report.compare_facts import confidence
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
 from hyptool.report.plots.ticks import title_of, whole_ticks
@@ -34,7 +33,9 @@ def plot_arms(result: Designs[ArmsDesign], path: Path) -> None:
     if model.has_rates:
         low, high = max(low, -float(model.mean(0))), min(high, 1 - float(model.mean(0)))
     differences = np.union1d(np.linspace(low, high, CURVE_POINTS), [0, model.difference])
-    powers = [math.exp(log_chances(_moved(model, each), design.level, LOG_UNSEEN)[0]) for each in differences]
+    powers = [
+        math.exp(chances(_moved(model, each), design.level, LOG_UNSEEN).log_reject) for each in differences
+    ]
     with figure(path) as canvas:
         axes = canvas.subplots()
         axes.plot(differences, powers, label="power")
@@ -50,7 +51,7 @@ def _moved(model: TwoArms, difference: float) -> TwoArms:
     mean = Fraction(model.mean(0)) + Fraction(difference)
     if model.has_rates:
         return replace(model, treatment=Bernoulli(min(max(mean, Fraction(0)), Fraction(1))))
-    return replace(model, treatment=Normal(mean, Fraction(model.sd(1) or model.sd(0))))
+    return replace(model, shift=difference - model.difference)
 
 
 def plot_monitoring(result: ArmsMonitoring, level: Level, verdict: str, path: Path) -> None:
