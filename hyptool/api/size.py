@@ -52,7 +52,7 @@ def size(
         first, stable, stability = find_crossings(sizing)
     problem = sizing.problem(first)
     designs = {n: sizing.design(n) for n in {first, stable or first}}
-    facts = dict(understood(problem, [designs[first]]))
+    facts = dict(understood(problem, [designs[first]], ["beta"] if power is p_err is None else []))
     return Size(
         name=problem.name,
         varies=sizing.varies,

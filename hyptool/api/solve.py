@@ -67,7 +67,7 @@ def solve(
         problem = equation.problem(value)
         design = design_of_any_kind(problem, equation.rule)
 
-    facts = dict(understood(problem, [design]))
+    facts = dict(understood(problem, [design], ["beta"] if power is p_err is target is None else []))
     notes = problem.model.notes(problem, [design.rule])
     if problem.model.discrete and problem.randomize is False and CRITERIA[design.rule].constraint:
         notes.append("The rule flips no coin. To allow one, set randomize: true.")

@@ -39,6 +39,10 @@ class BaseDesign:
         del values["relative_error"]
         return {name: value for name, value in values.items() if isinstance(value, int | float)}
 
+    def keys_ignored(self, problem: Any) -> list[str]:
+        """Return keys of the `Problem` that this design did without, though its rule can read them."""
+        return []
+
     def saved_keys(self) -> dict[str, Any]:
         """Return the keys that fix this rule in a saved spec. A key whose value is None is dropped."""
         raise HyptoolError(f"the rule {self.rule} cannot be saved. Use its spec instead.")

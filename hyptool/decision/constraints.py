@@ -143,6 +143,10 @@ class Constraint(ABC):
         """The value that log L must be able to reach, if otherwise no rule meets the constraint."""
         return None
 
+    def least_favourable_log_odds(self, log_threshold: float) -> float | None:
+        """Returns log(P1 / P0) for the priors with the highest Bayes risk, if the rule is a minimax rule."""
+        return None
+
     def out_of_reach(self, highest_log_ratio: float) -> OutOfReach:
         """Returns the error for a single problem whose log L stays below `needed_log_ratio`."""
         return OutOfReach("no rule meets this goal.")
@@ -200,6 +204,10 @@ class EqualRisk(Constraint):
 
     def guess_log_threshold(self, h0_upper_quantile: Callable[[float], float]) -> float:
         return float(ln(self.false_alarm / self.miss))
+
+    def least_favourable_log_odds(self, log_threshold: float) -> float:
+        # A Bayes rule with equal risks is minimax, and its own priors are the least favourable.
+        return float(ln(self.false_alarm) - ln(self.miss)) - log_threshold
 
     def relative_loss(self, actual: AnyRates, ideal: AnyRates) -> Array:
         ideal_risk, _ = self.sides(ideal)

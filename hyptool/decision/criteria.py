@@ -110,6 +110,29 @@ class Criterion(NamedTuple):
             return mixed_over_coins(rule, (), partial(designed_for.given_llr_rule, model))
         return held_solution(model, rule, model.given_test if self.is_significance_test else model.given_rule)
 
+    def keys_read(self, problem: Problem) -> set[str]:
+        """Return the optional keys that can shape the rule or its figures."""
+        keys = {*self.needs, *self.stream_keys}
+        if self.is_chart:
+            keys |= {"rate", "alpha", "tail", "reject", "approximation"}
+        elif self.on_stream:
+            keys |= {"alpha", "beta", "tail", "priors", "costs"}
+        else:
+            keys |= {"rate", "priors"}
+            if problem.model.has_h1 or len(problem.model.hypotheses) > 1:
+                keys.add("costs")
+        if self.minimises_cost:
+            keys.add("actions")
+        if self.constraint or self.is_significance_test:
+            keys.add("randomize")
+        if self.is_significance_test or (
+            self.is_given and len(problem.model.laws) < len(problem.model.hypotheses)
+        ):
+            keys.add("approximation")
+        if problem.model.has_rows:  # the tail says which scores speak for H1
+            keys.add("tail")
+        return keys
+
     def lacks(self, problem: Problem) -> list[str]:
         """Return the keys that it needs and the problem does not have."""
         needs = ("costs",) if self.minimises_cost and problem.model.decides_without_laws else self.needs

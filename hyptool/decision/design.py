@@ -10,7 +10,7 @@ import numpy as np
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, check_is_binary, designer_of
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Model, Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
@@ -27,6 +27,12 @@ Kind_co = TypeVar("Kind_co", bound=BaseDesign, covariant=True)
 class CostOutcome:
     cost: float
     p: Probability
+
+
+@dataclass(frozen=True)
+class Prior:
+    h0: Probability
+    h1: Probability
 
 
 @dataclass(frozen=True)
@@ -60,9 +66,11 @@ class Design(BaseDesign):
     total_cost: float | None  # with data, on all the rows
     money_caught: float | None  # with data and amounts: the cost of the misses that alarms prevent
     money_lost: float | None  # the cost of the misses that remain
+    least_favourable_prior: Prior | None  # of a minimax rule: under it, no rule does better
     without_coin: "Design | None"
     decider: Rule = field(repr=False)
     rates: Rates = field(repr=False, compare=False)
+    model: Model = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -248,10 +256,23 @@ def _design_of(problem: Problem, name: str, solution: Solution) -> Design:
         total_cost=money.get("total_cost"),
         money_caught=money.get("money_caught"),
         money_lost=money.get("money_lost"),
+        least_favourable_prior=_least_favourable_prior(problem, name, solution),
         without_coin=_design_of(problem, name, solution.without_coin) if solution.without_coin else None,
         decider=rule,
         rates=rates,
+        model=problem.model,
     )
+
+
+@ignore_float_errors
+def _least_favourable_prior(problem: Problem, name: str, solution: Solution) -> Prior | None:
+    constraint = CRITERIA[name].constraint
+    if constraint is None or solution.log_threshold is None:
+        return None
+    log_odds = constraint(problem).least_favourable_log_odds(float(solution.log_threshold.item()))
+    if log_odds is None or np.isnan(log_odds):
+        return None
+    return Prior(*(Probability.from_log(-float(np.logaddexp(0, sign * log_odds))) for sign in (1, -1)))
 
 
 def _cost_pmf(problem: Problem, rates: Rates) -> tuple[CostOutcome, ...] | None:

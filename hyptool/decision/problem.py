@@ -22,6 +22,7 @@ from hyptool.probability.distribution import Distribution, Hypothesis
 from hyptool.probability.region import Region
 
 if TYPE_CHECKING:
+    from hyptool.decision.formula import Formula
     from hyptool.probability.families.mvnormal import MvNormal
     from hyptool.probability.walks.step import Step
 
@@ -76,6 +77,7 @@ class Model(ABC):
     hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
     laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
     normals: Sequence["MvNormal"] = ()  # the hypotheses, if they are mvnormal
+    feature_laws: Sequence[Sequence[Distribution]] = ()  # with independent columns: the two laws of each
     discrete = False  # every column has a discrete law
     independent = True  # if not, a sample's observations share an unknown, and their log L do not add up
     clt = False  # significance tests treat the statistic as normal
@@ -248,6 +250,10 @@ class Model(ABC):
         statistic = "statistic" if raw else self.statistic.name
         return [*self.facts(), ("Tail", f"{tail}, of the {statistic} under H0")]
 
+    def log_ratio_formula(self) -> "Formula | None":
+        """Return log L of one observation as a sum of familiar terms, if it is one."""
+        return None
+
     def notes(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
         """Return what else a reader of these rules' designs must know, in sentences."""
         return []
@@ -350,6 +356,8 @@ class Problem:
     reject: Given | None = None
     rate: Exact | None = None  # decisions per second
     rate_unit: str = "second"  # as the spec wrote the rate
+    alpha_unit: str | None = None  # likewise, if it is a frequency
+    capacity_unit: str | None = None
     hypothesis_priors: tuple[Exact, ...] | None = None  # for `hypotheses`, in place of `priors`
     actions: Actions | None = None
     beta: Exact | None = None
@@ -368,6 +376,21 @@ class Problem:
             return self.actions.costs
         costs = self.costs or self.row_costs
         return costs.by_action if costs else ()
+
+    def optional_keys(self) -> list[str]:
+        """Return the keys that the spec gives and that only some rules read."""
+        model = self.model
+        given = {
+            "priors": self.hypothesis_priors or self.priors is not model.default_priors,
+            "costs": self.costs or self.row_costs,
+            "actions": self.actions,
+            "tail": self.tail != model.default_tail,
+            "randomize": self.randomize,
+            "approximation": model.clt,
+        }
+        others = ("alpha", "beta", "reject", "rate", "effect", "recall", "precision", "capacity")
+        given |= {key: getattr(self, key) is not None for key in others}
+        return [key for key in given if given[key]] + self.stream.given()
 
     def check_costs_are_fixed(self) -> None:
         """Refuse costs that differ from row to row."""

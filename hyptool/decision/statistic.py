@@ -1,10 +1,13 @@
 """A test statistic: the one number to which a sample is reduced, and on which a rule decides."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
 from hyptool.decision.totals import Totals, totals_by_row
-from hyptool.numerics.exact import Array, Exact, ignore_float_errors
+from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 
@@ -73,6 +76,23 @@ class Statistic(ABC):
     def log_ratio_pieces(self) -> PiecewiseMonotone | None:
         """The same function cut into monotone pieces, if the statistic is sufficient and has `laws`."""
         return None
+
+    @ignore_float_errors
+    def share_between(self, low: float, high: float) -> float:
+        """Return P(low < value <= high) over the smaller tail there, under the law for which that is most.
+
+        It is 0 if no value lies between, and infinite if an observed one does, or if nothing is known.
+        """
+        ends = as_floats([low, high])
+        if self.observed:
+            counts = [np.diff(np.searchsorted(values, ends, side="right")) for values in self.observed]
+            return math.inf if np.any(counts) else 0.0
+        shares = []
+        for law in self.laws:
+            log_between = law.log_between(ends[:1], ends[1:])
+            log_tail = np.minimum(*law.log_tails(ends)).max()
+            shares.append(0.0 if log_between == -np.inf else np.exp(log_between - log_tail).item())
+        return max(shares, default=math.inf)
 
     def null_moments(self) -> tuple[Exact, Exact] | None:
         """Return its expectation and standard error under H0, if both are known."""

@@ -75,11 +75,28 @@ CORRECTIONS = {
         Correction("none", "No correction", PER_TEST, ANY, Step.DOWN, lambda k, f: 1),
     )
 }
+# For names that other tools use, and that spelling alone would lead to no method or to the wrong one.
+_ADVICE = (
+    ("fdr benjamini-hochberg simes", "Did you mean 'bh'?"),
+    ("benjamini-yekutieli yekutieli", "Did you mean 'by'?"),
+    ("q qvalue q-value qvalues q-values pfdr", "For q-values, use 'storey'."),
+    (
+        "bky tsbky tsbh abh gbs two-stage benjamini-krieger-yekutieli",
+        "The two-stage and other adaptive forms of bh are not offered. The nearest is 'storey', which also "
+        "estimates the share of true nulls. 'bh' is the safe choice.",
+    ),
+    ("fwer", "To control the FWER under any dependence, use 'holm'."),
+    (
+        "tukey dunnett scheffe lfdr locfdr ihw",
+        "It needs more than the p-values. From those alone, 'holm' controls the FWER, and 'bh' the FDR.",
+    ),
+)
 
 
 def correction_named(name: str) -> Correction:
     word = str(name).strip().lower().replace("_", "-")
     if word not in CORRECTIONS:
-        meant = "bh" if word == "fdr" else word.removeprefix("fdr-")  # as R and statsmodels spell them
-        raise HyptoolError(f"no method {quoted(name)}. {choose_from(meant, CORRECTIONS)}")
+        meant = word.removeprefix("fdr-")  # as statsmodels spells them
+        advice = next((text for words, text in _ADVICE if meant in words.split()), None)
+        raise HyptoolError(f"no method {quoted(name)}. {advice or choose_from(meant, CORRECTIONS)}")
     return CORRECTIONS[word]

@@ -9,11 +9,11 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.streams.chart import has_goal, wanted_run_length
-from hyptool.decision.streams.chart_design import ChartDesign, unused_keys
+from hyptool.decision.streams.chart_design import ChartDesign
 from hyptool.decision.streams.laws import side_of_h1
 from hyptool.decision.streams.limit_text import DIGITS_ON_COUNTS
 from hyptool.numerics.numbers import format_number
-from hyptool.report.notation import duration, figure
+from hyptool.report.notation import duration, false_alarms, figure
 from hyptool.report.terminal import Grid, assumption, facts, heading
 
 METHODS = {
@@ -53,7 +53,9 @@ def render_charts(result: Designs[ChartDesign]) -> Iterator[RenderableType]:
     yield facts((design.rule, design.statistic + _handbook(design)) for design in designs)
     if problem.rate is not None:
         yield from ("", heading("In time, on average"))
-        yield facts((design.rule, _times(design, float(problem.rate))) for design in designs)
+        yield facts(
+            (design.rule, _times(design, float(problem.rate), problem.alpha_unit)) for design in designs
+        )
     yield ""
     yield from map(assumption, _notes(problem, designs))
 
@@ -75,8 +77,8 @@ def _handbook(design: ChartDesign) -> str:
     return f". This is the handbook's CUSUM{of_step}, with k = {k} and h = {h}"
 
 
-def _times(design: ChartDesign, rate: float) -> str:
-    false_alarm = f"a false alarm {duration(design.run_length / rate)}"
+def _times(design: ChartDesign, rate: float, unit: str | None) -> str:
+    false_alarm = false_alarms(design.run_length / rate, unit)
     if design.steady_delay is None or design.steady_delay == math.inf:
         return false_alarm
     delay = duration(design.steady_delay / rate).removeprefix("every ")
@@ -110,8 +112,6 @@ def _notes(problem: Problem, designs: Sequence[ChartDesign]) -> Iterator[str]:
         yield f"Only {' and '.join(two_sided)} would also notice a change the other way. tail sets the sides."
     if silent := [design.rule for design in designs if design.delay == math.inf]:
         yield f"Even under H1, {' and '.join(silent)} would never alarm."
-    if unused := unused_keys(problem, [design.chart for design in designs]):
-        yield f"Not used by {', '.join(design.rule for design in designs)}: {', '.join(unused)}."
     for method in dict.fromkeys(design.method for design in designs):
         using = [design for design in designs if design.method == method]
         subject = (

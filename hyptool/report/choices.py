@@ -1,8 +1,6 @@
 """The report on rules that choose among hypotheses or actions: regions, confusion matrix and cost."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +9,13 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from hyptool.decision.choices.design import ChoiceDesign
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
+from hyptool.decision.problem import Model
 from hyptool.numerics.numbers import Probability, format_number
-from hyptool.probability.region import Interval, Region, region_text
-from hyptool.report.design import METHODS, STATISTICS
-from hyptool.report.notation import DIGITS, MOST_PIECES, figure
+from hyptool.probability.region import Interval, region_text
+from hyptool.report.boundaries import Boundaries, shortening_notes
+from hyptool.report.design import accuracy_note, skipped_notes, statistic_notes
+from hyptool.report.llr_meaning import render_formula
+from hyptool.report.notation import figure
 from hyptool.report.serial import flattened, plain
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
@@ -26,29 +27,33 @@ def render_choices(
     result: Designs[ChoiceDesign], more: Callable[[Any], Iterable[RenderableType]] = lambda design: ()
 ) -> Iterator[RenderableType]:
     """Yield the report, with `more` of each design after its figures."""
-    for design in result:
+    model = result.problem.model
+    written = [_boundaries(design, model) for design in result]
+    for design, boundaries in zip(result, written, strict=True):
         yield from (
             "",
             heading(f"{design.rule}: {CRITERIA[design.rule].among_choices}"),
-            _choices(design),
+            _choices(design, boundaries),
             "",
         )
         yield _Confusion(design)
         yield from ("", facts(_worth(design)))
         yield from more(design)
+    if any(design.statistic == "llr" for design in result):
+        yield from render_formula(model)
     yield ""
-    yield from map(assumption, _notes(result))
+    yield from map(assumption, [*shortening_notes(written), *_notes(result)])
 
 
 def _figure(value: float | None, design: ChoiceDesign) -> str:
     return figure(value, design.relative_error / 10 if design.partition.trials else design.relative_error)
 
 
-def _choices(design: ChoiceDesign) -> Grid:
+def _choices(design: ChoiceDesign, boundaries: Boundaries) -> Grid:
     """Return the table of where and how often each choice is made."""
     columns = {"Action" if CRITERIA[design.rule].minimises_cost else "Choice": list(design.shares)}
     if design.regions is not None:
-        columns["When"] = [_region(region, design) for region in design.regions.values()]
+        columns["When"] = ["\n".join(boundaries.lines(region)) for region in design.regions.values()]
     text_columns = len(columns)
     columns["Share"] = [_figure(share, design) for share in design.shares.values()]
     if design.counts_per_unit:
@@ -56,27 +61,12 @@ def _choices(design: ChoiceDesign) -> Grid:
     return Grid(list(columns), zip(*columns.values(), strict=True), text_columns)
 
 
-def _region(region: Region, design: ChoiceDesign) -> str:
-    """Return a line for each piece. A boundary gets the digits that tell it from its neighbours."""
-    partition, shown = design.partition, region[:MOST_PIECES]
-    more = [f"and {len(region) - len(shown):,} more"] if len(region) > len(shown) else []
-    intervals = [piece for piece in shown if isinstance(piece, Interval)]
-    if not intervals:
-        return "\n".join([region_text(shown, partition.statistic or ""), *more])
-    pieces = [piece for each in partition.regions or () for piece in each if isinstance(piece, Interval)]
-    ends = {end for piece in pieces for end in piece.ends()}
-
-    def rounded(end: float | None) -> float | None:
-        if not end or not partition.scale:
-            return end
-        room = min(partition.scale, *(abs(other - end) for other in ends if other != end))
-        return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / room, 1), 1e12)))}g}")
-
-    texts = [
-        replace(piece, low=rounded(piece.low), high=rounded(piece.high)).text(partition.statistic or "", None)
-        for piece in intervals
-    ]
-    return "\n".join(["\nor ".join(texts), *more])
+def _boundaries(design: ChoiceDesign, model: Model) -> Boundaries:
+    partition = design.partition
+    pieces = (piece for region in partition.regions or () for piece in region)
+    ends = {end for piece in pieces if isinstance(piece, Interval) for end in piece.ends()}
+    statistic = model.sufficient_statistic if partition.statistic else None
+    return Boundaries(partition.statistic or "", statistic, partition.scale, ends)
 
 
 class _Confusion:
@@ -126,13 +116,11 @@ def _worth(design: ChoiceDesign) -> Iterator[tuple[str, str]]:
 
 def _notes(result: Designs[ChoiceDesign]) -> Iterator[str]:
     yield from result.notes
-    yield from (text for name, text in STATISTICS.items() if any(each.statistic == name for each in result))
+    yield from statistic_notes(result)
     for method in dict.fromkeys(design.method for design in result):
         yield from _accuracy([design for design in result if design.method == method], len(result.designs))
     yield "A tie goes to the choice that is listed first."
-    if result.skipped:
-        lacking = "; ".join(f"{rule} ({', '.join(keys)})" for rule, keys in result.skipped.items())
-        yield f"Skipped for lack of keys: {lacking}."
+    yield from skipped_notes(result)
 
 
 def _accuracy(designs: Sequence[ChoiceDesign], total: int) -> Iterator[str]:
@@ -147,13 +135,8 @@ def _accuracy(designs: Sequence[ChoiceDesign], total: int) -> Iterator[str]:
                 f"is within a relative error "
                 f"of {format_number(design.relative_error)}. Rarer entries are less certain."
             )
-        return
-    rules = ", ".join(design.rule for design in designs)
-    subject = "Figures are" if len(designs) == total else f"For {rules}, figures are"
-    error = max(design.relative_error for design in designs)
-    is_rough = method == "numerical" or error > 1e-9
-    accuracy = f", to a relative error of {format_number(error, 1)}" if is_rough else ""
-    yield f"{subject} {METHODS[method]}{accuracy}."
+    else:
+        yield accuracy_note(designs, total)
 
 
 def choice_row(design: ChoiceDesign) -> dict[str, Any]:

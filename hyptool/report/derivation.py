@@ -15,7 +15,8 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Interval, complement, half_open_intervals
-from hyptool.report.notation import MOST_PIECES, coin_sentences, figure, region_lines
+from hyptool.report.boundaries import Boundaries, coin_sentences
+from hyptool.report.notation import MOST_PIECES, figure
 from hyptool.report.terminal import Grid, facts, heading
 
 SPLIT_FLAT = "L equals eta on a whole stretch. Any part of it serves, so it is split by position."
@@ -93,9 +94,10 @@ def _sets(problem: Problem, design: Design) -> Iterator[tuple[str, str]]:
         outcomes, (low, high) = Outcomes(laws), half_open_intervals(quiet, discrete=True)
         first, last = outcomes.after(low)[:, 0], outcomes.floor(high)[:, 0]
         quiet = tuple(Interval.between(a, b, True, True) for a, b in zip(first, last, strict=True) if a <= b)
+    boundaries = Boundaries.of(design)
     for title, region in (("A1 (alarm)", design.reject), ("A0 (quiet)", quiet)):
-        yield title, " ".join(region_lines(region, design)) if region else "empty"
-    for sentence in coin_sentences(design):
+        yield title, " ".join(boundaries.lines(region)) if region else "empty"
+    for sentence in coin_sentences(design, boundaries):
         yield "Coin", f"alarm {sentence}"
 
 

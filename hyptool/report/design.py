@@ -1,13 +1,17 @@
 """The design report: the problem, the rules side by side, and what their figures mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 
+from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numerics.numbers import format_number
-from hyptool.report.notation import coin_sentences, duration, figure, money, region_lines
+from hyptool.report.boundaries import Boundaries, coin_sentences, shortening_notes
+from hyptool.report.notation import false_alarms, figure, money
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
 METHODS = {
@@ -29,6 +33,14 @@ LOOKALIKES = {
     "p_alarm_and_h0": ("P[alarm and H0]", "Of all cases, the share that are false alarms."),
     "p_h0_given_alarm": ("P[H0 | alarm]", "Of the alarms, the share that are false."),
 }
+TITLES = {
+    "p_fa": "P_FA",
+    "p_miss": "P_Miss",
+    "power": "Power",
+    "p_err": "P_ERR",
+    "expected_cost": "Exp. cost",
+}
+WEIGHED = ("p_err", "expected_cost")  # the figures that move to a table of their own, if one is too wide
 Rows = Sequence[tuple[str, Design]]
 
 
@@ -39,34 +51,75 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
         for name, each in ((design.rule, design), ("  no coin", design.without_coin))
         if each
     ]
+    written = [Boundaries.of(design) for _, design in rows]
     yield ""
-    yield _rules(rows)
-    for design in result.designs:
-        for sentence in coin_sentences(design):
+    yield _Rules(rows, written)
+    for (_, design), boundaries in zip(rows, written, strict=True):
+        for sentence in coin_sentences(design, boundaries):
             yield line(f"The coin of {design.rule}: alarm {sentence}.")
+    yield from map(line, _least_favourable(result.designs))
+    if any(design.statistic == "llr" for design in result.designs):
+        from hyptool.report.llr_meaning import render_meaning
+
+        yield from render_meaning(result.problem.model, rows)
     if any(CRITERIA[design.rule].own_key for design in result.designs):
         yield from ("", *_alarms(rows))
-    for section in (_counts, _money, _lookalikes, _costs, _waits):
+    waits = partial(_waits, unit=result.problem.alpha_unit)
+    for section in (_counts, _money, _lookalikes, _costs, waits):
         if parts := list(section(rows)):
             yield from ("", *parts)
     yield ""
-    yield from map(assumption, _notes(result))
+    yield from map(assumption, [*shortening_notes(written), *_notes(result)])
 
 
-def _rules(rows: Rows) -> Grid:
-    titles = {"p_fa": "P_FA", "p_miss": "P_Miss", "p_err": "P_ERR", "expected_cost": "Exp. cost"}
-    shown = [key for key in titles if any(getattr(design, key) is not None for _, design in rows)]
+class _Rules:
+    """The rules with their figures: in one table if no region has to wrap, and otherwise in two."""
 
-    def cells(name: str, design: Design) -> list[str]:
-        region = region_lines(design.reject, design)
-        if design.randomize:
-            region = [*region, "or by a coin"] if design.reject else ["by a coin"]
-        figures = [figure(getattr(design, key), design.relative_error) for key in shown]
-        if design.method == "bound":
-            figures[0] = f"<= {figures[0]}"
-        return [name, "\n".join(region), *figures]
+    def __init__(self, rows: Rows, written: Sequence[Boundaries]) -> None:
+        self.rows = rows
+        self.regions = [
+            "\n".join(alarm_lines(design, boundaries))
+            for (_, design), boundaries in zip(rows, written, strict=True)
+        ]
 
-    return Grid(["Rule", "Alarm when", *(titles[key] for key in shown)], [cells(*row) for row in rows], 2)
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        shown = [key for key in TITLES if any(getattr(design, key) is not None for _, design in self.rows)]
+        weighed = [key for key in shown if key in WEIGHED]
+        whole = self._with_regions(shown)
+        if whole.fits_unwrapped(options.max_width) or not weighed:
+            yield whole
+            return
+        yield self._with_regions([key for key in shown if key not in WEIGHED])
+        cells = [[name, *self._figures(design, weighed)] for name, design in self.rows]
+        yield from ("", Grid(["Rule", *(TITLES[key] for key in weighed)], cells))
+
+    def _with_regions(self, keys: Sequence[str]) -> Grid:
+        cells = [
+            [name, region, *self._figures(design, keys)]
+            for (name, design), region in zip(self.rows, self.regions, strict=True)
+        ]
+        return Grid(["Rule", "Alarm when", *(TITLES[key] for key in keys)], cells, 2)
+
+    @staticmethod
+    def _figures(design: Design, keys: Sequence[str]) -> list[str]:
+        figures = {key: figure(getattr(design, key), design.relative_error) for key in keys}
+        if design.method == "bound" and "p_fa" in figures:
+            figures["p_fa"] = f"<= {figures['p_fa']}"
+        return list(figures.values())
+
+
+def alarm_lines(design: Design, boundaries: Boundaries) -> list[str]:
+    """Return the lines of the cell `Alarm when`."""
+    if not design.randomize:
+        return boundaries.lines(design.reject)
+    return [*boundaries.lines(design.reject), "or by a coin"] if design.reject else ["by a coin"]
+
+
+def _least_favourable(designs: Sequence[Design]) -> Iterator[str]:
+    for design in designs:
+        if prior := design.least_favourable_prior:
+            h0, h1 = (figure(p, design.relative_error) for p in (prior.h0, prior.h1))
+            yield f"The least favourable prior of {design.rule}: P(H0) = {h0}, P(H1) = {h1}."
 
 
 def _alarms(rows: Rows) -> Iterator[RenderableType]:
@@ -95,7 +148,7 @@ def _counts(rows: Rows) -> Iterator[RenderableType]:
     ]
     if counted:
         yield heading("Counts on the file, with Clopper-Pearson intervals")
-        yield Grid(["Rule", "False alarms", "P_FA", "Misses", "P_Miss"], counted)
+        yield Grid(["Rule", "False alarms", "P_FA within", "Misses", "P_Miss within"], counted)
 
 
 def _money(rows: Rows) -> Iterator[RenderableType]:
@@ -116,13 +169,9 @@ def _money(rows: Rows) -> Iterator[RenderableType]:
 
 
 def _lookalikes(rows: Rows) -> Iterator[RenderableType]:
-    yield heading("Three things that sound alike")
     if all(design.p_alarm_and_h0 is None for _, design in rows):
-        needs = {"p_alarm_and_h0": " It needs priors.", "p_h0_given_alarm": " It needs h1 and priors."}
-        if any(design.p_miss is not None for _, design in rows):
-            needs["p_h0_given_alarm"] = needs["p_alarm_and_h0"]
-        yield facts((title, meaning + needs.get(key, "")) for key, (title, meaning) in LOOKALIKES.items())
         return
+    yield heading("Three things that sound alike")
     figures = [
         [name, *(figure(getattr(each, key), each.relative_error) for key in LOOKALIKES)]
         for name, each in rows
@@ -142,35 +191,48 @@ def _costs(rows: Rows) -> Iterator[RenderableType]:
         )
 
 
-def _waits(rows: Rows) -> Iterator[RenderableType]:
+def _waits(rows: Rows, unit: str | None) -> Iterator[RenderableType]:
     waits = [
-        (name, duration(wait))
+        (name, false_alarms(wait, unit))
         for name, each in rows
         if (wait := each.seconds_between_false_alarms) is not None
     ]
     if waits:
-        yield heading("A false alarm comes, on average while H0 holds")
+        yield heading("In time, on average while H0 holds")
         yield facts(waits)
+
+
+def statistic_notes(designs: Iterable[Any]) -> Iterator[str]:
+    """Yield the meaning of each statistic that these designs decide on."""
+    used = {design.statistic for design in designs}
+    return (text for name, text in STATISTICS.items() if name in used)
+
+
+def accuracy_note(designs: Sequence[BaseDesign], total: int) -> str:
+    """Return the sentence on the accuracy of some of `total` designs, which share a method."""
+    method, rules = designs[0].method, ", ".join(design.rule for design in designs)
+    subject = "Figures are" if len(designs) == total else f"For {rules}, figures are"
+    error = max(design.relative_error for design in designs)
+    is_rough = method == "numerical" or error > 1e-9
+    accuracy = f", to a relative error of {format_number(error, 1)}" if is_rough else ""
+    return f"{subject} {METHODS[method]}{accuracy}."
+
+
+def skipped_notes(result: Designs[Any]) -> Iterator[str]:
+    if result.skipped:
+        lacking = "; ".join(f"{rule} ({', '.join(keys)})" for rule, keys in result.skipped.items())
+        yield f"Skipped for lack of keys: {lacking}."
 
 
 def _notes(result: Designs[Design]) -> Iterator[str]:
     designs = result.designs
+    if all(design.p_alarm_and_h0 is None for design in designs):
+        needs = "priors" if any(design.power is not None for design in designs) else "h1 and priors"
+        yield f"P_FA is P[alarm | H0]. For P[alarm and H0] and P[H0 | alarm], add {needs}."
     yield from result.notes
-    yield from (STATISTICS[name] for name in STATISTICS if any(each.statistic == name for each in designs))
+    yield from statistic_notes(designs)
     for method in dict.fromkeys(design.method for design in designs):
-        using = [design for design in designs if design.method == method]
-        subject = (
-            "Figures are"
-            if len(using) == len(designs)
-            else f"For {', '.join(d.rule for d in using)}, figures are"
-        )
-        error = max(design.relative_error for design in using)
-        accuracy = (
-            f", to a relative error of {format_number(error, 1)}"
-            if method == "numerical" or error > 1e-9
-            else ""
-        )
-        yield f"{subject} {METHODS[method]}{accuracy}."
+        yield accuracy_note([design for design in designs if design.method == method], len(designs))
     if any(design.log_threshold is not None for design in designs):
         shared = any(CRITERIA[design.rule].constraint for design in designs)
         yield "Ties in L = f1/f0 go to H0" + (
@@ -178,6 +240,4 @@ def _notes(result: Designs[Design]) -> Iterator[str]:
         )
     if any(CRITERIA[design.rule].is_significance_test and design.method != "empirical" for design in designs):
         yield "A p-value equal to alpha raises the alarm."
-    if result.skipped:
-        lacking = "; ".join(f"{rule} ({', '.join(keys)})" for rule, keys in result.skipped.items())
-        yield f"Skipped for lack of keys: {lacking}."
+    yield from skipped_notes(result)

@@ -29,6 +29,7 @@ class Sections(NamedTuple):
     )
     size_row: str = "hyptool.report.size:binary_row"  # and in its CSV
     size_unit: str | None = None  # from one design to the words after its size, in place of `samples`
+    size_more: str | None = None  # from one design to what follows that table
 
 
 SECTIONS = {
@@ -37,6 +38,7 @@ SECTIONS = {
         "hyptool.report.derivation:render_derivations",
         "hyptool.report.plots.design:plot_design",
         "hyptool.report.design_rows:binary_row",
+        size_more="hyptool.report.size:binary_more",
     ),
     "arms": Sections(
         "hyptool.report.arms:render_arms",

@@ -1,14 +1,8 @@
-"""Figures and regions, written for people."""
+"""Figures, times and money, written for people."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby
 
-from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import Design
 from hyptool.numerics.numbers import SECONDS, format_number
-from hyptool.probability.region import Interval, Label, Piece, region_text
 
 DIGITS = 5
 MOST_PIECES = 12
@@ -22,34 +16,18 @@ def figure(value: float | None, relative_error: float = 0) -> str:
     return format_number(value, max(1, min(DIGITS, trusted)))
 
 
-def region_lines(pieces: Sequence[Piece], design: Design) -> list[str]:
-    """One line for each interval. A boundary gets the digits that the scale of the laws calls for."""
-    scale, shown = design.decider.scale, pieces[:MOST_PIECES]
-    more = [f"and {len(pieces) - len(shown):,} more"] if len(pieces) > len(shown) else []
-    if not pieces or isinstance(pieces[0], Label):
-        return [region_text(shown, design.statistic), *more]
-
-    def rounded(end: float | None) -> float | None:
-        if not end or not scale or CRITERIA[design.rule].is_given or design.method == "empirical":
-            return end
-        room = min([scale, *(abs(mark - end) for mark in design.decider.marks if mark != end)])
-        return float(f"{end:.{DIGITS + int(math.log10(min(max(abs(end) / room, 1), 1e12)))}g}")
-
-    intervals = [
-        replace(each, low=rounded(each.low), high=rounded(each.high))
-        for each in shown
-        if isinstance(each, Interval)
-    ]
-    return [
-        f"{'or ' * bool(index)}{each.text(design.statistic, None)}" for index, each in enumerate(intervals)
-    ] + more
+def frequency(per_second: float, unit: str, noun: str, digits: int = DIGITS) -> str:
+    """Return how often something happens in a unit of time, as in `2 false alarms a year`."""
+    count = format_number(per_second * SECONDS[unit], digits)
+    return f"{count} {noun}{'' if count == '1' else 's'} {'an' if unit == 'hour' else 'a'} {unit}"
 
 
-def coin_sentences(design: Design) -> list[str]:
-    return [
-        f"where {' '.join(region_lines(list(coins), design))}, with probability {figure(chance)}"
-        for chance, coins in groupby(design.randomize, key=lambda coin: coin.probability)
-    ]
+def false_alarms(seconds_between: float, unit: str | None) -> str:
+    """Return how often false alarms come: in the unit of the spec's alpha, if it has one."""
+    if unit and 0 < seconds_between < math.inf:
+        return frequency(1 / seconds_between, unit, "false alarm")
+    wait = duration(seconds_between)
+    return "never a false alarm" if wait == "never" else f"a false alarm {wait}"
 
 
 def duration(seconds: float) -> str:

@@ -9,7 +9,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.streams.limit_text import limit_text
-from hyptool.decision.streams.plan_design import PlanDesign, unused_keys, with_figures
+from hyptool.decision.streams.plan_design import PlanDesign, with_figures
 from hyptool.decision.streams.sprt import Lines, Sprt, walds_test
 from hyptool.decision.streams.staged import h1_is_lower
 from hyptool.errors import HyptoolError
@@ -21,6 +21,7 @@ from hyptool.report.terminal import Grid, assumption, facts, heading, line
 TITLES = {
     "p_fa": "P_FA",
     "p_miss": "P_Miss",
+    "power": "Power",
     "p_err": "P_ERR",
     "expected_cost": "Exp. cost",
     "expected_samples_h0": "Samples\nunder H0",
@@ -118,7 +119,7 @@ def _findings(problem: Problem, design: PlanDesign) -> Iterator[str]:
     ):
         if error is not None and bound and error > bound * (1 + ROUNDING + design.relative_error):
             yield f"{name} of {design.rule} is above {key}, {format_number(bound, 6)}."
-    if design.tail == "right" and h1_is_lower(problem.model):
+    if design.tail == "right" and not problem.tail and h1_is_lower(problem.model):
         yield "H1 lies below H0, yet these stages take high sums for H1. For low ones, add tail: left."
 
 
@@ -147,8 +148,6 @@ def _notes(problem: Problem, designs: Sequence[PlanDesign]) -> Iterator[str]:
         accuracy = f"computed numerically, to a relative error of {format_number(design.relative_error, 1)}"
         subject = "Figures" if len(designs) == 1 else f"For {design.rule}, figures"
         yield f"{subject} are {'exact' if design.method == 'exact' else accuracy}."
-    if unused := unused_keys(problem, [design.plan for design in designs], for_figures=True):
-        yield f"Not used by {', '.join(design.rule for design in designs)}: {', '.join(unused)}."
 
 
 def explain_plans(result: Designs[PlanDesign]) -> Iterator[RenderableType]:

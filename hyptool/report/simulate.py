@@ -1,10 +1,12 @@
 """The report of `simulate`."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from hyptool.decision.results import Checked, SimulatedChoices, Simulation
-from hyptool.numerics.numbers import format_number
+from hyptool.numerics.numbers import Positive, format_number
 from hyptool.report.notation import figure
 from hyptool.report.serial import flattened
 
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 FEW_ERRORS = 10
 MOST_ENTRIES = 36  # of a confusion matrix, in the report
-TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "run_length": "Run length", "delay": "Delay"}
+TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power", "run_length": "Run length", "delay": "Delay"}
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:
@@ -43,7 +45,7 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
     yield Grid(
         [
             "Rule",
-            "Figure" if has_means or matrices else "Error",
+            "Figure",
             "Design",
             "Simulated",
             f"{level} interval",
@@ -79,7 +81,13 @@ def render(result: Simulation) -> Iterator["RenderableType"]:
 def _checks(design: Any) -> dict[str, Checked]:
     """Return the checks to show, by name."""
     if not isinstance(design, SimulatedChoices):
-        return {name: check for name, check in vars(design).items() if isinstance(check, Checked)}
+        checks = {}
+        for name, check in vars(design).items():
+            if isinstance(check, Checked):
+                checks[name] = check
+                if name == "p_miss":
+                    checks["power"] = _power(check)
+        return checks
     entries = [
         (f"{choice} | {truth}", check)
         for truth, row in design.confusion.items()
@@ -88,6 +96,12 @@ def _checks(design: Any) -> dict[str, Checked]:
     if len(entries) > MOST_ENTRIES:
         entries.sort(key=lambda entry: (entry[1].agrees, -entry[1].exact))
     return dict(entries[:MOST_ENTRIES])
+
+
+def _power(miss: Checked) -> Checked:
+    """Return the check of P_Miss as one of the power, for which it is the same count."""
+    exact = -math.expm1(miss.exact.log) if isinstance(miss.exact, Positive) else 1 - miss.exact
+    return replace(miss, exact=exact, estimate=1 - miss.estimate, low=1 - miss.high, high=1 - miss.low)
 
 
 def rows(result: Simulation) -> list[dict[str, Any]]:

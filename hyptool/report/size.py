@@ -13,8 +13,9 @@ from hyptool.decision.sample_size.strategy import NOT_CHECKED
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text
+from hyptool.report.boundaries import Boundaries, region_lines, shortening_notes
 from hyptool.report.design_kinds import SECTIONS
-from hyptool.report.notation import figure, region_lines
+from hyptool.report.notation import figure
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -73,7 +74,10 @@ def render(result: Size) -> Iterator["RenderableType"]:
     }
     counted = result.varies.title() if result.varies in COUNTED else result.varies
     yield Grid([counted, *cells[first]], [[f"{size:,}", *row.values()] for size, row in cells.items()], 2)
-    yield ""
+    if more := SECTIONS[design.kind].size_more:
+        yield from resolve_name(more)(design)
+    else:
+        yield ""
     yield assumption(f"Larger sizes: {result.stability}.")
     yield assumption(f"The rule flips no coin. Figures are {METHODS[design.method]}.")
 
@@ -81,6 +85,19 @@ def render(result: Size) -> Iterator["RenderableType"]:
 def binary_cells(design: Design) -> dict[str, str]:
     figures = {title: figure(getattr(design, key), design.relative_error) for key, title in TITLES.items()}
     return {"Alarm when": "\n".join(region_lines(design.reject, design))} | figures
+
+
+def binary_more(design: Design) -> Iterator["RenderableType"]:
+    """Yield what explains the rule at the first size that is enough."""
+    from hyptool.report.design import statistic_notes
+    from hyptool.report.llr_meaning import render_meaning
+    from hyptool.report.terminal import assumption
+
+    boundaries = Boundaries.of(design)
+    boundaries.lines(design.reject)
+    yield from render_meaning(design.model, [(design.rule, design)])
+    yield ""
+    yield from map(assumption, [*shortening_notes([boundaries]), *statistic_notes([design])])
 
 
 def binary_row(design: Design) -> dict[str, Any]:

@@ -102,6 +102,16 @@ class Grid:
         """Tell whether it is shown as a table in a terminal of this width."""
         return self._widths(width) is not None
 
+    def fits_unwrapped(self, width: int) -> bool:
+        """Tell whether it is shown as a table in which only the header may wrap."""
+        widths = self._widths(width)
+        return widths is not None and all(
+            cell_len(part) <= room
+            for row in self.rows
+            for cell, room in zip(row, widths, strict=True)
+            for part in cell.splitlines()
+        )
+
     def _cells(self, row: Sequence[str]) -> list[tuple[str, str]]:
         return [(" ".join(name.split()), cell) for name, cell in zip(self.header, row, strict=True) if cell]
 

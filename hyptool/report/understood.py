@@ -1,17 +1,18 @@
 """The problem as understood, and every convention behind its numbers, in words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from hyptool.decision.base_design import BaseDesign
-from hyptool.decision.criteria import CRITERIA, has_significance_test
+from hyptool.decision.criteria import has_significance_test
 from hyptool.decision.problem import Actions, NamedValue, Problem, Tail
+from hyptool.decision.remarks import keys_without_effect, with_its_use, wrong_tail
 from hyptool.decision.row_costs import cost_text
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
+from hyptool.report.notation import DIGITS, figure, frequency
 
 MOST_LISTED = 12  # priors, actions, or costs of one action
-GOALS = {"recall": "at least {}", "precision": "at least {}", "capacity": "alarms on at most {} of decisions"}
 TAILS = {
     Tail.LEFT: "left: low values are extreme",
     Tail.RIGHT: "right: high values are extreme",
@@ -26,13 +27,16 @@ TAILS_OF_ARMS = {
 }
 
 
-def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[str, str]]:
+def understood(
+    problem: Problem, designs: Sequence[BaseDesign], also_used: Iterable[str] = ()
+) -> list[tuple[str, str]]:
+    """Return labels and sentences. `also_used` are the keys that the command itself has read."""
     facts = [("Let", "; ".join(map(_definition, problem.let)))] if problem.let else []
     facts += problem.model.facts()
     if priors := problem.priors:
-        facts.append(
-            ("Priors", f"P(H0) = {format_number(priors.h0, 12)}, P(H1) = {format_number(priors.h1, 12)}")
-        )
+        digits = DIGITS if priors is problem.model.default_priors else 12  # shares of rows, or as written
+        h0, h1 = (format_number(prior, digits) for prior in priors)
+        facts.append(("Priors", f"P(H0) = {h0}, P(H1) = {h1}"))
     elif problem.hypothesis_priors:
         facts.append(("Priors", _by_hypothesis(problem, problem.hypothesis_priors)))
     elif any("p_err" in design.figures() for design in designs):
@@ -43,23 +47,37 @@ def understood(problem: Problem, designs: Sequence[BaseDesign]) -> list[tuple[st
     if problem.actions:
         facts.append(("Costs", _action_costs(problem, problem.actions)))
     if problem.rate is not None:
-        facts.append(("Rate", f"{format_number(problem.rate, 6)} decisions a second"))
+        facts.append(("Rate", frequency(float(problem.rate), problem.rate_unit, "decision", 12)))
     if problem.alpha is not None:
-        facts.append(("Alpha", format_number(problem.alpha, 12)))
-    facts += _goals(problem, [design.rule for design in designs])
+        facts.append(("Alpha", _share(problem, problem.alpha, problem.alpha_unit, "false alarm")))
+    for key in ("recall", "precision"):
+        if (goal := getattr(problem, key)) is not None:
+            facts.append((key.capitalize(), f"at least {format_number(goal, 12)}"))
+    if problem.capacity is not None:
+        most = _share(problem, problem.capacity, problem.capacity_unit, "alarm")
+        facts.append(
+            (
+                "Capacity",
+                f"at most {most}" if problem.capacity_unit else f"alarms on at most {most} of decisions",
+            )
+        )
     if problem.tail and has_significance_test(design.rule for design in designs):
         tails = TAILS_OF_ARMS if designs[0].kind == "arms" else TAILS
         by_distance = problem.tail == Tail.TWO and any(design.method == "bound" for design in designs)
         facts.append(("Tail", "two: both tails together" if by_distance else tails[problem.tail]))
-    read = {key for design in designs for key in CRITERIA[design.rule].stream_keys}
-    if unused := [key for key in problem.stream.given() if key not in read]:
-        facts.append(("Not used", "; ".join(map(_with_its_rules, unused))))
+    if unused := keys_without_effect(problem, designs, also_used):
+        facts.append(("Not used", "; ".join(map(with_its_use, unused))))
+    if warning := wrong_tail(problem, designs):
+        facts.append(("Warning", warning))
     return facts
 
 
-def _with_its_rules(key: str) -> str:
-    *others, last = (name for name, criterion in CRITERIA.items() if key in criterion.stream_keys)
-    return f"{key}, which is for the rule {', '.join(others)}{' or ' if others else ''}{last}"
+def _share(problem: Problem, share: Exact, unit: str | None, noun: str) -> str:
+    """Return a share of the decisions, after its frequency if the spec gave that."""
+    if unit is None or problem.rate is None:
+        return format_number(share, 12)
+    how_often = frequency(float(share * problem.rate), unit, noun, 12)
+    return f"{how_often}, or {figure(float(share))} for each decision"
 
 
 def _by_hypothesis(problem: Problem, numbers: Sequence[Exact]) -> str:
@@ -84,16 +102,6 @@ def _action_costs(problem: Problem, actions: Actions) -> str:
 def _abridged(pairs: Sequence[tuple[str, Any]], text_of: Callable[[str, Any], str]) -> list[str]:
     texts = [text_of(*pair) for pair in pairs[:MOST_LISTED]]
     return [*texts, f"and {len(pairs) - MOST_LISTED} more"] if len(pairs) > MOST_LISTED else texts
-
-
-def _goals(problem: Problem, rules: Sequence[str]) -> list[tuple[str, str]]:
-    """Return the spec's recall, precision and capacity, each of which binds only the rule of its name."""
-    facts = []
-    for key, wording in GOALS.items():
-        if (goal := getattr(problem, key)) is not None:
-            binds = "" if key in rules else f", but not used: it is for the rule {key}"
-            facts.append((key.capitalize(), wording.format(format_number(goal, 12)) + binds))
-    return facts
 
 
 def _definition(named: NamedValue) -> str:

@@ -149,6 +149,8 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         reject=reject,
         rate=rate,
         rate_unit=_time_unit(fields["rate"]) if "rate" in fields else "second",
+        alpha_unit=_unit_if_frequency(fields.get("alpha")),
+        capacity_unit=_unit_if_frequency(fields.get("capacity")),
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
         recall=level(fields["recall"]) if "recall" in fields else None,
@@ -239,6 +241,10 @@ def _time_unit(node: Node) -> str:
     assert match
     unit = match[4].lower()
     return _SHORT_UNITS.get(unit, unit)
+
+
+def _unit_if_frequency(node: Node | None) -> str | None:
+    return _time_unit(node) if node and _per_second(node) is not None else None
 
 
 def _rate(node: Node) -> Exact:

@@ -39,7 +39,39 @@ _ALSO_KNOWN_AS = {
     "mu": "mean",
     "variance": "var",
     "lambda": "rate",
+    **dict.fromkeys(("prior", "prevalence", "base_rate"), "priors"),
+    **dict.fromkeys(("arl", "arl0"), "run_length"),
+    "ppv": "precision",
 }
+# For advice only: what other fields call the keys of a spec, and what has no key at all.
+_ADVICE_FOR_SPECS = (
+    (
+        "pfa p_fa pf fa far fpr false_alarm false_alarm_rate false_positive_rate level significance type1",
+        "The highest acceptable P_FA is alpha, as in alpha: 0.01.",
+    ),
+    (
+        "pd p_d pdetect p_detect power sensitivity tpr detection_rate",
+        "For the fewest false alarms at a given power, write recall: 0.9. To find the samples or the signal "
+        "that a power needs, use the command size or solve.",
+    ),
+    (
+        "pm pmiss p_miss pmd fnr miss_rate false_negative_rate type2",
+        "The highest acceptable P_Miss is beta, for size, solve and sprt. For the fewest false alarms at a "
+        "given P_Miss, write recall, which is 1 - P_Miss.",
+    ),
+    ("specificity tnr", "Write alpha, which is 1 - specificity."),
+    (
+        "fdr q qvalue q_value",
+        "To limit the share of alarms that are false, write priors and precision, which is 1 - that share. "
+        "To control the FDR of a table of p-values, use the command bh.",
+    ),
+    ("threshold cutoff cut", "To evaluate a threshold of your own, write reject, as in reject: x > 3."),
+    (
+        "mu sigma std variance scale noise",
+        "It belongs to a hypothesis, as in h1: normal(mean=2, sd=1), where its key is h1.mean or h1.sd.",
+    ),
+    ("snr", "A name of your own goes in let, as in let: {snr: 13dB}, and the laws can then use it."),
+)
 
 
 class Node(NamedTuple):
@@ -154,8 +186,13 @@ def _advice(key: str, item: Node, known: Collection[str]) -> str:
         return "Write a colon and a space between a key and its value."
     if item.value == "" and key.isdigit():
         return "Write numbers with a decimal point, and without commas."
-    if "h1" in known and "alpha" in known and key.lower() in ("mean", "sd", "var", "p"):
-        return f"It belongs to a hypothesis, as in h1.{key.lower()}."
+    if "h1" in known and "alpha" in known:
+        if key.lower() in ("mean", "sd", "var", "p"):
+            return f"It belongs to a hypothesis, as in h1.{key.lower()}."
+        word = key.strip().lower().replace("-", "_").replace(" ", "_")
+        for words, advice in _ADVICE_FOR_SPECS:
+            if word in words.split():
+                return advice
     return nearest(key, [*known, *item.names] if item.overrides and "let" in known else known)
 
 

@@ -173,6 +173,21 @@ class SummedLaws:
         return False
 
     @ignore_float_errors
+    def share_between(self, low: float, high: float) -> float:
+        """Returns P(low < llr <= high) over the smaller tail there, under the law for which that is most.
+
+        It is 0 only if exact tails differ by no more than their rounding.
+        """
+        shares = []
+        for law in self.laws:
+            tails = law.tails(as_floats([low, high]))
+            first, second = tails.lower if tails.lower[1] < tails.upper[1] else tails.upper
+            share = 0.0 if first == second else -math.expm1(-abs(first - second))
+            is_gap = share < SMALLEST_ATOM and tails.exact.all()
+            shares.append(0.0 if is_gap else max(share, EPSILON))
+        return max(shares)
+
+    @ignore_float_errors
     def log_pvalue(self, llr: Array) -> Array:
         """Returns log P(log L >= llr) under H0 for each value, or refuses if one is too inaccurate."""
         tails = self.laws[0].tails(llr - self.guard)

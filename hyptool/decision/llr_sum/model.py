@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from hyptool.decision.constraints import Constraint, FalseAlarmLevel
+from hyptool.decision.formula import Formula, Part, formula_of
 from hyptool.decision.llr_sum.other_laws import rules_under
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
@@ -26,12 +27,14 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.region import Region
 from hyptool.probability.sums.llr_terms import Pair, require_single_problem
+from hyptool.probability.terms import Term
 
 if TYPE_CHECKING:
     from hyptool.probability.walks.step import Step
 
 MOST_COMPONENTS = 10_000  # in the laws of all features together
 MOST_LISTED = 20  # features that a report spells out
+ROUNDED_WEIGHT = 1e-12  # a column with this share of the largest effect on log L has it only by rounding
 
 
 class Joint(Model):
@@ -123,6 +126,7 @@ class Features(Joint):
                 f"their laws have {components:,} components in all, and the limit is {MOST_COMPONENTS:,}."
             )
         self.features, self.samples = features, samples
+        self.feature_laws = [feature.laws for feature in features.values()]
         self.discrete = all(feature.discrete for feature in features.values())
         self.columns = tuple(feature.columns[0]._replace(name=name) for name, feature in features.items())
 
@@ -142,6 +146,10 @@ class Features(Joint):
             return log_ratio_step(self._pairs(), hypothesis)
         assert isinstance(truth, Features)
         return log_ratio_step(self._pairs(), [each.laws[hypothesis] for each in truth.features.values()])
+
+    def log_ratio_formula(self) -> Formula | None:
+        pairs = zip(self.features, self.feature_laws, strict=True)
+        return Formula.sum_of(formula_of(h0, h1, name) for name, (h0, h1) in pairs)
 
     def facts(self) -> Facts:
         listed = [
@@ -214,6 +222,22 @@ class Correlated(Joint):
             terms = canonical.terms(hypothesis, int(self.samples))
             return quadratic_step(QuadraticForm(terms, canonical.error))
         return log_ratio_step([self._along_shift()], hypothesis)
+
+    def log_ratio_formula(self) -> Formula | None:
+        """With one covariance, log L is Fisher's linear discriminant, and is 0 midway between the means."""
+        if self.canonical.growths.any():
+            return None
+        h0, h1 = self.normals
+        weights = self.canonical.shifts @ self.canonical.to_z
+        middle, sds = ((h0.mean + h1.mean) / 2).astype(float), np.sqrt(np.diag(h0.cov).astype(float))
+        effects = np.abs(weights) * sds
+        weights = np.where(effects > ROUNDED_WEIGHT * effects.max(), weights, 0)
+        sizes = np.abs(middle) + sds
+        parts = (
+            Part(column.name, Term(), weight, size)
+            for column, weight, size in zip(self.columns, weights.tolist(), sizes.tolist(), strict=True)
+        )
+        return Formula(tuple(part for part in parts if part.weight), -float(weights @ middle))
 
     def facts(self) -> Facts:
         return [*((f"H{index}", law.text) for index, law in enumerate(self.normals)), *super().facts()]

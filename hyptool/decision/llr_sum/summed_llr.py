@@ -51,6 +51,9 @@ class SummedLlr(Statistic):
         except HyptoolError:  # a given region can be applied even where the sum's law is out of reach
             return 0.0
 
+    def share_between(self, low: float, high: float) -> float:
+        return self.rules.share_between(low, high)
+
     @property
     def log_ratio_of(self) -> Callable[[Array], Array]:
         return as_floats

@@ -57,6 +57,9 @@ class ChartDesign(HoldableDesign):
             raise HyptoolError(worded("`hold` keeps a chart's settings. To vary them, leave `hold` out."))
         return _with_figures(self.rule, self.chart, problem)
 
+    def keys_ignored(self, problem: Problem) -> list[str]:
+        return unused_keys(problem, [self.chart])
+
     def saved_keys(self) -> dict[str, Any]:
         return {"rule": self.rule, "run_length": None, "alpha": None} | self.chart.saved_keys()
 
@@ -110,21 +113,7 @@ def _at_target(figures: ChartFigures, target: float) -> ChartFigures:
 def unused_keys(problem: Problem, charts: Sequence[ControlChart]) -> list[str]:
     """Return the keys of the spec that shape other rules, but none of these charts."""
     read = {key for chart in charts for key in chart.keys_read(problem)}
-    given = {
-        "alpha": problem.alpha is not None and not problem.stream.alpha_is_frequency,
-        "approximation": problem.model.clt,
-    }
-    others = (
-        "priors",
-        "costs",
-        "tail",
-        "randomize",
-        "reject",
-        "beta",
-        "effect",
-        "recall",
-        "precision",
-        "capacity",
-    )
-    given |= {key: getattr(problem, key) is not None for key in others}
-    return [key for key in given if given[key] and key not in read]
+    read |= {"rate", *problem.stream.given()}
+    if problem.stream.alpha_is_frequency:
+        read.add("alpha")
+    return [key for key in problem.optional_keys() if key not in read]

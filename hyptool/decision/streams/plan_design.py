@@ -57,6 +57,9 @@ class PlanDesign(HoldableDesign):
     def held(self, problem: Problem) -> "PlanDesign":
         return with_figures(self.rule, self.plan, problem, compared=False)
 
+    def keys_ignored(self, problem: Problem) -> list[str]:
+        return unused_keys(problem, [self.plan], for_figures=True)
+
     def saved_keys(self) -> dict[str, Any]:
         return {"rule": self.rule, "alpha": None, "beta": None} | self.plan.saved_keys()
 
@@ -114,12 +117,11 @@ def _as_bound(log_error: float, relative_error: float) -> Fraction:
 
 def unused_keys(problem: Problem, plans: Sequence[Plan], for_figures: bool) -> list[str]:
     """Return the keys of the spec that shape other rules, but neither these plans nor any figures."""
-    keys = ["randomize", "reject", "effect", "rate", "recall", "precision", "capacity"]
-    if not any("tail" in plan.settings() for plan in plans):
-        keys.append("tail")
-    if not for_figures:
-        keys += ["priors", "costs"]
-    if not (for_figures or any(plan.searched for plan in plans)):
-        keys += ["alpha", "beta"]
-    unused = [key for key in keys if getattr(problem, key) is not None]
-    return [*unused, "approximation"] if problem.model.clt else unused
+    read = set(problem.stream.given())
+    if any("tail" in plan.settings() for plan in plans):
+        read.add("tail")
+    if for_figures:
+        read |= {"priors", "costs"}
+    if for_figures or any(plan.searched for plan in plans):
+        read |= {"alpha", "beta"}
+    return [key for key in problem.optional_keys() if key not in read]

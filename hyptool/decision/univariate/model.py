@@ -29,6 +29,7 @@ from hyptool.probability.outcomes import Outcomes
 from hyptool.probability.region import Region
 
 if TYPE_CHECKING:
+    from hyptool.decision.formula import Formula
     from hyptool.decision.llr_sum.rules import SummedLlrRules
     from hyptool.probability.sums.llr_terms import Pair
     from hyptool.probability.walks.step import Step
@@ -73,6 +74,11 @@ class OneVariable(Model):
     def facts(self) -> Facts:
         facts = [(f"H{index}", law.text) for index, law in enumerate(self.hypotheses)]
         return facts + super().facts()
+
+    def log_ratio_formula(self) -> "Formula | None":
+        from hyptool.decision.formula import formula_of
+
+        return formula_of(self.laws[0], self.laws[1], "x") if self.has_h1 and self.independent else None
 
     def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
         law = self.h1 if hypothesis else self.h0

@@ -10,6 +10,7 @@ from hyptool.numerics.logspace import Tails
 from hyptool.numerics.special import log_beta_tails, log_binomial_term
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import SHAPE, Family, Parameter
+from hyptool.probability.terms import Term, Weights
 
 
 class Beta(Distribution):
@@ -40,6 +41,9 @@ class Beta(Distribution):
 
     def _log_tails(self, x: Array) -> Tails:
         return log_beta_tails(as_floats(self.a), as_floats(self.b), x, 1 - x)
+
+    def log_density_terms(self) -> Weights:
+        return {Term("log x"): self.a - 1, Term("log(1 - x)"): self.b - 1}
 
     def moments(self) -> tuple[Exact, Exact]:
         total = self.a + self.b

@@ -8,6 +8,7 @@ from hyptool.numerics.special import log_gamma_tails, log_poisson_term
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
+from hyptool.probability.terms import Term, Weights
 
 LARGEST_DIRECT_SHAPE = 3  # above it, the terms of the log density grow and cancel; a Poisson term does not
 
@@ -31,6 +32,9 @@ class Gamma(Distribution):
 
     def _log_tails(self, x: Array) -> Tails:
         return log_gamma_tails(as_floats(self.shape), as_floats(self.rate) * x)
+
+    def log_density_terms(self) -> Weights:
+        return {Term(): -self.rate, Term("log x"): self.shape - 1}
 
     def moments(self) -> tuple[Exact, Exact]:
         return self.shape / self.rate, self.shape / self.rate / self.rate

@@ -6,6 +6,7 @@ from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.numerics.logspace import LOG_HALF, Tails, both_tails
 from hyptool.probability.distribution import LocationScale
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
+from hyptool.probability.terms import Term, Weights
 
 
 class Laplace(LocationScale):
@@ -15,6 +16,9 @@ class Laplace(LocationScale):
     def _log_tails(self, x: Array) -> Tails:
         z = self.standardised(x)
         return both_tails(LOG_HALF - np.abs(z), z < 0)
+
+    def log_density_terms(self) -> Weights:
+        return {Term(center=self.location, absolute=True): -1 / self.scale}
 
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, 2 * self.scale * self.scale

@@ -1,5 +1,7 @@
 """log X is normal(mu, sigma)."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
@@ -8,6 +10,7 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.family import SHAPE, Domain, Family, Parameter
 from hyptool.probability.llr.piecewise import Parabola, PiecewiseMonotone
+from hyptool.probability.terms import Term, Weights, difference, square
 
 
 class Lognormal(Distribution):
@@ -31,6 +34,10 @@ class Lognormal(Distribution):
         variance_of_log = self.logarithm.spread**2
         mean = self.center * np.exp(variance_of_log / 2)
         return mean, mean**2 * np.expm1(variance_of_log)
+
+    def log_density_terms(self) -> Weights:
+        mu, sigma = self.parameters
+        return difference(square("log x", mu, -1 / (2 * sigma * sigma)), {Term("log x"): Fraction(1)})
 
     def draw(self, random: Random, size: Shape) -> Array:
         return as_floats(np.exp(self.logarithm.draw(random, size)))

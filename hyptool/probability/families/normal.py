@@ -18,6 +18,7 @@ from hyptool.numerics.logspace import LOG_SQRT_2PI, Tails, both_tails
 from hyptool.probability.distribution import Distribution, LocationScale
 from hyptool.probability.family import ANY, POSITIVE, Family, Parameter
 from hyptool.probability.llr.piecewise import Parabola, PiecewiseMonotone
+from hyptool.probability.terms import Weights, square
 
 # Loading SciPy costs as much as a million calls of math.erfc. A large table has larger batches than this.
 MOST_WITHOUT_SCIPY = 25_000
@@ -63,6 +64,9 @@ class Normal(LocationScale):
 
     def log_smaller_tail(self, x: Array) -> Array:
         return _log_outer_tail(self.standardised(x))
+
+    def log_density_terms(self) -> Weights:
+        return square("x", self.location, -1 / (2 * self.scale * self.scale))
 
     def moments(self) -> tuple[Exact, Exact]:
         return self.location, self.scale * self.scale

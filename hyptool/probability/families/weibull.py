@@ -1,5 +1,8 @@
 """P(X > x) = exp(-(x / scale)^shape), for x >= 0."""
 
+import sys
+from fractions import Fraction
+
 import numpy as np
 
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors, ln
@@ -8,6 +11,7 @@ from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.exponential import Exponential
 from hyptool.probability.family import POSITIVE, SHAPE, Family, Parameter
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
+from hyptool.probability.terms import Term, Weights
 
 
 class Weibull(Distribution):
@@ -37,6 +41,13 @@ class Weibull(Distribution):
         log_first, log_second = (gammaln(1 + order / as_floats(self.shape)) for order in (1, 2))
         mean = self.center * np.exp(log_first)
         return mean, mean**2 * np.expm1(log_second - 2 * log_first)
+
+    @ignore_float_errors
+    def log_density_terms(self) -> Weights | None:
+        rate = (self.center ** -as_floats(self.shape)).item()
+        if not sys.float_info.min < rate < np.inf:
+            return None
+        return {Term(power=self.shape): -Fraction(rate), Term("log x"): self.shape - 1}
 
     def draw(self, random: Random, size: Shape) -> Array:
         return as_floats(self.center * random.weibull(as_floats(self.shape), size))

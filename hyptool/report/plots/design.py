@@ -14,8 +14,8 @@ from hyptool.decision.row_costs import SAVING
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.probability.region import Interval, contains
+from hyptool.report.boundaries import region_lines
 from hyptool.report.notation import figure as rounded
-from hyptool.report.notation import region_lines
 from hyptool.report.plots import shapes
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
 from hyptool.report.plots.plane import has_plane, shade_plane
