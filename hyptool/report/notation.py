@@ -24,9 +24,9 @@ def frequency(per_second: float, unit: str, noun: str, digits: int = DIGITS) -> 
 
 def false_alarms(seconds_between: float, unit: str | None) -> str:
     """Return how often false alarms come: in the unit of the spec's alpha, if it has one."""
-    if unit and 0 < seconds_between < math.inf:
-        return frequency(1 / seconds_between, unit, "false alarm")
     wait = duration(seconds_between)
+    if unit and wait != f"every {unit}" and 0 < seconds_between < math.inf:
+        return frequency(1 / seconds_between, unit, "false alarm")
     return "never a false alarm" if wait == "never" else f"a false alarm {wait}"
 
 

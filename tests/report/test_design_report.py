@@ -1,0 +1,177 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import hyptool
+from hyptool import HyptoolError
+from tests.support.reports import report
+
+SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05}
+RULE_ROW = re.compile(r"^(\S+|  no coin) +(?:llr|score) (>=?) (\S+) ", re.MULTILINE)
+
+
+def beyond(values, sign, threshold):
+    return values >= float(threshold) if sign == ">=" else values > float(threshold)
+
+
+def test_the_power_is_shown_and_without_priors_the_lookalikes_take_one_line():
+    text = report(SHIFT, "neyman-pearson")
+    assert re.search(r"P_Miss +Power", text)
+    assert f"{stats.norm.sf(stats.norm.isf(0.05) - 1):.5g}" in text
+    assert len([line for line in text.splitlines() if "P[" in line]) == 1
+    assert "sound alike" in report(SHIFT | {"priors": {"h1": 0.1}}, "neyman-pearson")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_short_threshold_on_a_lattice_alarms_on_the_same_cells(seed):
+    chances = np.random.default_rng(seed).integers(5, 95, (10, 2)) / 100
+    features = {
+        f"f{k}": {"h0": f"bernoulli({p})", "h1": f"bernoulli({q})"} for k, (p, q) in enumerate(chances)
+    }
+    spec = {"features": features, "alpha": 0.03, "randomize": False, "rule": ["neyman-pearson", "minimax"]}
+    cells = np.array(list(itertools.product((0, 1), repeat=10)))
+    p0, p1 = (stats.bernoulli(chances[:, h]).pmf(cells).prod(axis=1) for h in (0, 1))
+    rows, designs = RULE_ROW.findall(report(spec)), hyptool.design(spec)
+    assert len(rows) == 2
+    for rule, sign, threshold in rows:
+        assert len(threshold) <= 11
+        assert p0[beyond(np.log(p1 / p0), sign, threshold)].sum() == pytest.approx(
+            designs[rule].p_fa, rel=1e-9
+        )
+
+
+@pytest.mark.parametrize(("origin", "spread"), [(0, 1), (1, 1e-9), (-1e6, 1e-3)])
+def test_a_short_threshold_on_a_file_alarms_on_the_same_rows(origin, spread):
+    random = np.random.default_rng(0)
+    labels = random.random(2000) < 0.2
+    scores = origin + spread * (random.normal(size=2000) + 2 * labels)
+    spec = {"data": {"score": scores, "label": labels}, "alpha": 0.05, "recall": 0.8}
+    spec["costs"] = {"false_alarm": 1, "miss": 7}
+    text, designs = report(spec), hyptool.design(spec)
+    rows = RULE_ROW.findall(text)
+    assert len(rows) == len(designs.designs)  # so no region wrapped
+    for rule, sign, threshold in rows:
+        assert (beyond(scores, sign, threshold) == designs[rule].decider.rejects(scores)).all()
+    assert spread < 1 or "no score of the file changes sides" in text
+
+
+def normal_risk(p1, false_alarm, miss):
+    x, step = np.linspace(-30, 30, 60_001, retstep=True)
+    return (
+        step
+        * np.minimum((1 - p1) * false_alarm * stats.norm.pdf(x), p1 * miss * stats.norm(1, 2).pdf(x)).sum()
+    )
+
+
+def poisson_risk(p1, false_alarm, miss):
+    x = np.arange(100)
+    return np.minimum(
+        (1 - p1) * false_alarm * stats.poisson(3).pmf(x), p1 * miss * stats.poisson(6).pmf(x)
+    ).sum()
+
+
+def uniform_risk(p1, false_alarm, miss):
+    return min((1 - p1) * false_alarm, p1 * miss / 2)
+
+
+@pytest.mark.parametrize(
+    ("h0", "h1", "bayes_risk"),
+    [
+        ("normal(0, 1)", "normal(1, 2)", normal_risk),
+        ("poisson(3)", "poisson(6)", poisson_risk),
+        ("uniform(0, 1)", "uniform(0, 2)", uniform_risk),
+    ],
+)
+@pytest.mark.parametrize(("rule", "costs"), [("minimax", (1, 1)), ("minimax-cost", (2, 7))])
+@pytest.mark.parametrize("randomize", [True, False])
+def test_the_least_favourable_prior_has_the_highest_bayes_risk(h0, h1, bayes_risk, rule, costs, randomize):
+    spec = {"h0": h0, "h1": h1, "costs": {"false_alarm": 2, "miss": 7}, "randomize": randomize}
+    prior = hyptool.design(spec, rule)[rule].least_favourable_prior
+    worst = optimize.minimize_scalar(lambda p1: -bayes_risk(p1, *costs), bounds=(0, 1), method="bounded")
+    assert (prior.h0, prior.h1) == pytest.approx((1 - worst.x, worst.x), abs=5e-4)
+    assert f"least favourable prior of {rule}: P(H0) = {prior.h0:.5g}," in report(spec, rule)
+    assert hyptool.design(spec, "ml")["ml"].least_favourable_prior is None
+
+
+def test_rates_keep_their_units():
+    spec = SHIFT | {"rate": "3/h", "alpha": "2/year", "capacity": "5/day", "priors": {"h1": 0.1}}
+    text = report(spec)
+    for words in ("3 decisions an hour", "2 false alarms a year, or 7.6051e-5", "at most 5 alarms a day"):
+        assert words in text
+    assert "neyman-pearson  2 false alarms a year" in text
+    assert "2 false alarms a year;" in report(spec, "shewhart")
+
+
+@pytest.mark.parametrize(
+    ("keys", "rule", "unused"),
+    [
+        ({}, None, []),
+        ({"beta": 0.1, "effect": 1}, None, ["beta", "effect"]),
+        ({"tail": "right", "approximation": "clt", "randomize": True}, "significance", []),
+        (
+            {"tail": "right", "approximation": "clt", "randomize": True},
+            "ml",
+            ["tail", "randomize", "approximation", "alpha"],
+        ),
+        ({"h1": None, "tail": "two", "costs": {"false_alarm": 1, "miss": 2}}, None, ["costs"]),
+        ({"recall": 0.9, "weight": 0.1}, "neyman-pearson", ["recall", "weight"]),
+        ({"run_length": 100, "priors": {"h1": 0.1}}, "shewhart", ["priors", "alpha"]),
+        ({"run_length": 100}, ["shewhart", "neyman-pearson"], []),
+        ({"beta": 0.1, "limit": [-2, 2], "rate": "1/s"}, "sprt", ["rate"]),
+    ],
+)
+def test_a_key_that_played_no_part_is_named(keys, rule, unused):
+    said = hyptool.design(SHIFT | keys, rule).understood.get("Not used", "")
+    assert [part.partition(",")[0] for part in said.split("; ") if part] == unused
+
+
+def test_beta_plays_a_part_only_where_it_sets_the_target():
+    spec = SHIFT | {"beta": 0.2}
+    assert "Not used" not in hyptool.size(spec).understood
+    assert "Not used" not in hyptool.solve(spec, "h1.mean").understood
+    assert hyptool.size(spec, power=0.9).understood["Not used"].startswith("beta")
+
+
+@pytest.mark.parametrize(
+    ("spec", "rule"),
+    [
+        (SHIFT, None),
+        (SHIFT | {"run_length": 100}, "shewhart"),
+        (
+            {"arms": {"control": "normal(0, 1)", "treatment": "normal(1, 1)"}, "samples": 9, "alpha": 0.05},
+            None,
+        ),
+    ],
+)
+def test_a_tail_that_points_away_from_h1_is_pointed_out(spec, rule):
+    assert "Did you mean right?" in hyptool.design(spec | {"tail": "left"}, rule).understood["Warning"]
+    assert "Warning" not in hyptool.design(spec | {"tail": "right"}, rule).understood
+
+
+@pytest.mark.parametrize(
+    ("key", "hint"),
+    [
+        ("pfa", "is alpha"),
+        ("P_FA", "is alpha"),
+        ("Pd", "recall: 0.9"),
+        ("power", "size or solve"),
+        ("pmiss", "is beta"),
+        ("fdr", "precision"),
+        ("sigma", "h1.sd"),
+        ("threshold", "reject: x > 3"),
+    ],
+)
+def test_another_fields_word_for_a_key_gets_a_hint(key, hint):
+    with pytest.raises(HyptoolError, match=hint):
+        hyptool.design(SHIFT | {key: 0.1})
+
+
+@pytest.mark.parametrize(
+    ("method", "hint"), [("bky", "storey"), ("fdr_tsbky", "storey"), ("qvalue", "storey"), ("FWER", "holm")]
+)
+def test_another_tools_name_for_a_method_gets_a_hint(method, hint):
+    with pytest.raises(HyptoolError, match=hint):
+        hyptool.adjust([0.1], method)
