@@ -8,12 +8,17 @@ from typing import Self
 
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.problem import Model, Problem
+from hyptool.decision.row_costs import SAVING
 from hyptool.decision.rule import Rates, Rule, Solution
-from hyptool.errors import HyptoolError
+from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_complement, log_sum
 from hyptool.numerics.roots import stacked
 from hyptool.probability.region import Interval, Label, Piece, Region, union
+
+NO_CUT_TO_HOLD = worded(
+    "`hold` keeps a cut, and with data.probability each row is decided on its own costs. Leave it out."
+)
 
 
 class HoldableDesign(BaseDesign, ABC):
@@ -26,6 +31,8 @@ class HoldableDesign(BaseDesign, ABC):
 
 def held_solution(model: Model, rule: Rule, errors_of: Callable[[str, Region], Solution]) -> Solution:
     """Return the rule with its errors under the model. `errors_of` evaluates a region of a statistic."""
+    if rule.statistic == SAVING:
+        raise HyptoolError(NO_CUT_TO_HOLD)
     statistic, factor = model.region_names().get(rule.statistic, ("", None))
     if not (isinstance(factor, Fraction) and factor == 1):
         raise HyptoolError(f"the held rule is on {rule.statistic}, which is not the statistic at this point.")

@@ -12,7 +12,7 @@ from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.design import Design
 from hyptool.decision.problem import Problem
 from hyptool.decision.results import SimulatedDesign
-from hyptool.errors import HyptoolError, located
+from hyptool.errors import located
 from hyptool.pipelines.checks import checked_chance
 from hyptool.pipelines.drawing import block_size, blocks, check_drawable
 from hyptool.progress import progress
@@ -33,11 +33,11 @@ def simulate_designs(
     problem: Problem, designs: Sequence[BaseDesign], trials: int, seed: int, level: Fraction
 ) -> tuple[Any, ...]:
     """Return each design's figures beside their estimates from `trials` runs, with intervals at `level`."""
+    with located(problem.source):
+        check_drawable(problem.model, [0])
     simulated = []
     for kind in dict.fromkeys(design.kind for design in designs):
         alike = [design for design in designs if design.kind == kind]
-        if kind not in SIMULATORS:
-            raise HyptoolError(f"{problem.source}: simulate does not apply to the rule {alike[0].rule}.")
         simulated += resolve_name(SIMULATORS[kind])(problem, alike, trials, seed, level)
     return tuple(simulated)
 

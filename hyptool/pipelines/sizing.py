@@ -91,14 +91,18 @@ class Sizing(ErrorFunction):
         """Return the log error at each size, from the spec's full solution there."""
         figures = self.variants.solve_along(self.rule, self.keys, n, lambda k: f"{n[k]:.0f}", self.advance)
         if self.target.figure not in figures:
-            raise HyptoolError(
-                worded(
-                    "the rule {} has no {} here, so it has no size. Use solve, with `target`.",
-                    self.rule,
-                    "p_err" if self.target.figure == "p_err" else "power",
-                )
-            )
+            raise HyptoolError(self._no_such_figure("p_err" in figures))
         return figures[self.target.figure]
+
+    def _no_such_figure(self, has_p_err: bool) -> str:
+        """Return the message for a target that a choice among hypotheses or actions does not have."""
+        if has_p_err:
+            return worded("a choice among hypotheses has no power. Give `p_err` instead.")
+        return worded(
+            "a choice among actions has no power or P_ERR. Use solve, with {} {}.",
+            argument("for_", self.varies),
+            argument("target", "expected_cost=0.1"),
+        )
 
     def design(self, size: float) -> Any:
         """Return the design at a size, precise enough to tell whether the size is enough."""
@@ -161,4 +165,9 @@ class Sizing(ErrorFunction):
                     "False alarms at alpha add {}. Lower alpha, or use `rule='ml'`.",
                     format_number(from_false_alarms, 4),
                 )
+        if key := self.criterion.own_key:
+            return worded(
+                "At every size it keeps to {}, which bounds its errors. Change that, or choose another `rule`.",
+                key,
+            )
         return "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
@@ -11,9 +12,10 @@ import numpy as np
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.choices.line import held_partition
 from hyptool.decision.choices.table import CostTable, Partition, cost_table, priors_of
+from hyptool.decision.choices.two_hypotheses import llr_partition
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import WORST_ERROR
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
@@ -46,6 +48,7 @@ class ChoiceDesign(HoldableDesign):
     relative_error: float
     table: CostTable = field(repr=False, compare=False)
     partition: Partition = field(repr=False, compare=False)
+    model: Model = field(repr=False, compare=False)  # for which it was designed
 
     def figures(self) -> dict[str, float]:
         """Return the numbers by name, with those of each choice as in `shares.alarm`."""
@@ -58,13 +61,24 @@ class ChoiceDesign(HoldableDesign):
     def held(self, problem: Problem) -> "ChoiceDesign":
         """Return the same regions with their figures under the laws, priors and costs of another problem."""
         table, statistic = cost_table(problem, self.rule), problem.model.sufficient_statistic
-        if not (statistic and statistic.has_closed_form and statistic.name == self.statistic):
+        if self.partition.regions is None:
             raise HyptoolError(
-                worded("`hold` needs choices on one variable, or its sum or mean. Leave it out.")
+                worded(
+                    "`hold` keeps the regions of one statistic, and these hypotheses have none. Leave it out."
+                )
             )
-        if table.choices != self.table.choices or statistic.laws[0].labels != self.partition.labels:
-            raise HyptoolError(worded("`hold` needs the same choices and labels at every point."))
-        return design_of_partition(problem, self.rule, table, held_partition(self.partition, statistic.laws))
+        if self.statistic == "llr":  # L stays that of the laws that it was designed for
+            errors_of = partial(self.model.given_llr_rule, problem.model)
+            partition = llr_partition(self.partition.regions, errors_of, problem.model.discrete)
+        elif not (statistic and statistic.has_closed_form and statistic.name == self.statistic):
+            raise HyptoolError(
+                f"the held rule is on {self.statistic}, which is not the statistic at this point."
+            )
+        elif statistic.laws[0].labels != self.partition.labels:
+            raise HyptoolError(worded("`hold` needs the same labels at every point."))
+        else:
+            partition = held_partition(self.partition, statistic.laws)
+        return design_of_partition(problem, self.rule, table, partition)
 
     def saved_keys(self) -> dict[str, Any]:
         """The laws, priors and costs of the spec fix the rule, which has no number of its own."""
@@ -121,6 +135,7 @@ def design_of_partition(problem: Problem, rule: str, table: CostTable, partition
         relative_error=rounded_up(partition.relative_error),
         table=table,
         partition=partition,
+        model=problem.model,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hyptool.decision.criteria import DESIGN_CHOICES
 from hyptool.decision.problem import Column, Designer, Facts, Model, Problem, RuleKind
+from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.sample_sum import SampleSum
@@ -16,6 +17,7 @@ from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignor
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.mvnormal import MvNormal
 from hyptool.probability.llr.log_ratio import LogRatio
+from hyptool.probability.region import Region
 
 MOST_LISTED = 12  # hypotheses that a report spells out
 
@@ -59,6 +61,11 @@ class ManyHypotheses(Model):
 
     def _first_two(self) -> Model:
         raise NotImplementedError
+
+    def given_llr_rule(self, truth: Model, region: Region) -> Solution:
+        if self.as_binary and isinstance(truth, ManyHypotheses) and truth.as_binary:
+            return self.as_binary.given_llr_rule(truth.as_binary, region)
+        return super().given_llr_rule(truth, region)
 
     def designer(self, rule: str) -> Designer:
         return DESIGN_CHOICES

@@ -4,7 +4,9 @@ The lowest of those lines changes at a few exact values of L, so the actions tak
 """
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from hyptool.decision.choices.line import line_partition
 from hyptool.decision.choices.table import CostTable, Partition
 from hyptool.decision.problem import Model, Problem
+from hyptool.decision.rule import Solution
 from hyptool.numerics.exact import LARGEST, as_floats
 from hyptool.numerics.numbers import exact_log
 from hyptool.probability.region import Interval, Region
@@ -26,17 +29,23 @@ def partition_of_two(model: Model, table: CostTable) -> Partition:
     statistic = model.ratio_statistic
     if statistic.has_closed_form:
         return line_partition(statistic.laws, table, statistic.name)
-    regions = llr_regions(table)
+    return llr_partition(llr_regions(table), partial(model.given_rule, "llr"), model.discrete)
+
+
+def llr_partition(
+    regions: tuple[Region, ...], errors_of: Callable[[Region], Solution], discrete: bool
+) -> Partition:
+    """Return the bands of llr with their probabilities, which are the errors of an alarm on each."""
     logs = np.full((2, len(regions)), -np.inf)
     error, tie, method = 0.0, 0.0, "exact"
     for choice, region in enumerate(regions):
         if region:
-            solution = model.given_rule("llr", region)
+            solution = errors_of(region)
             logs[:, choice] = solution.rates.log_fa.item(), as_floats(solution.rates.log_power).item()
             error = max(error, solution.relative_error.item())
             tie = max(tie, solution.rule().tie)
             method = method if solution.method == "exact" else solution.method
-    return Partition(logs, error, method, "llr", regions, scale=0.0 if model.discrete else 1.0, tie=tie)
+    return Partition(logs, error, method, "llr", regions, scale=0.0 if discrete else 1.0, tie=tie)
 
 
 class _Line(NamedTuple):

@@ -17,8 +17,10 @@ from hyptool.decision.empirical.cuts import as_scores
 from hyptool.decision.empirical.model import ROUNDING, STATISTIC, Empirical
 from hyptool.decision.empirical.money import own_choices, without_rounding_error
 from hyptool.decision.empirical.ranking import Corners
+from hyptool.decision.holding import NO_CUT_TO_HOLD
 from hyptool.decision.problem import Problem, Tail
 from hyptool.decision.row_costs import ActionCosts, varying
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import LARGEST, Array, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import Interval, Region
@@ -36,6 +38,12 @@ class BandDesign(ChoiceDesign):
     money_caught: float | None  # with amounts: the first action's cost on the H1 rows that others take
     money_lost: float | None  # and what it costs on the H1 rows that it takes
     cuts: tuple[float, ...] | None = field(repr=False)  # None if each row is decided on its own costs
+
+    def held(self, problem: Problem) -> "BandDesign":
+        """Return the same bands with their figures on the rows, priors and costs of another problem."""
+        if self.cuts is None:
+            raise HyptoolError(NO_CUT_TO_HOLD)
+        return design_bands(problem, self.rule, self.cuts)
 
     def saved_keys(self) -> dict[str, Any]:
         return {"rule": self.rule, "data": {} if self.cuts is None else {"cuts": list(self.cuts)}}
@@ -73,8 +81,8 @@ def band_regions(cuts: Sequence[float], tail: Tail | None) -> tuple[Region, ...]
 
 
 @ignore_float_errors
-def design_bands(problem: Problem, rule: str) -> BandDesign:
-    """Return the cheapest rule among the spec's actions, with what it does to the rows of the file."""
+def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = None) -> BandDesign:
+    """Return the cheapest rule among the spec's actions, or that of `cuts`, and what it does to the rows."""
     model, costs = cast(Empirical, problem.model), problem.action_costs
     classes = model.priced_classes(problem, as_ranked=False)
     assert problem.actions
@@ -87,10 +95,10 @@ def design_bands(problem: Problem, rule: str) -> BandDesign:
     table = CostTable(names, mean_costs if varying(costs) else cast(Any, costs), problem.priors)
 
     if model.gives_probability:
-        cuts, regions = None, None if varying(costs) else _probability_regions(table)
+        regions = None if varying(costs) else _probability_regions(table)
         choices = [own_choices(rows, costs) for rows in classes]
     else:
-        cuts = band_cuts(problem)
+        cuts = cuts or band_cuts(problem)
         regions = band_regions(cuts, model.tail)
         choices = [band_of(rows.scores, cuts, model.tail) for rows in classes]
     counts = np.array([np.bincount(chosen, minlength=len(names)) for chosen in choices])

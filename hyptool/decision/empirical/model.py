@@ -319,7 +319,10 @@ class Empirical(Model):
         return None
 
     def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
-        raise HyptoolError("nothing can be drawn from a data spec. Give h0 and h1 as distributions.")
+        raise HyptoolError(
+            "nothing can be drawn from a spec with data. design counts the errors on its rows; to draw, give "
+            "h0 and h1 as distributions."
+        )
 
 
 def _sides(tail: Tail) -> tuple[Tail, ...]:
