@@ -19,6 +19,7 @@ from hyptool.numerics.logspace import log_sum, log_within
 from hyptool.probability.distribution import Distribution
 
 MOST_MOVES = 10_000_000  # from the sums after one stage to those after the next
+MOST_SUMS = 500_000  # that go on from one stage. Each takes some microseconds
 CELLS = (32, 64, 128, 256, 512, 1024)
 WIDEST_CELL = 0.25  # in spreads of a stage's sum
 TOLERANCE = 1e-7  # the relative error at which the cells are fine enough
@@ -188,7 +189,7 @@ def _moves_of_counts(
     law: Distribution, sums: Array, start: float, end: float, is_batch: bool
 ) -> tuple[Array, Array]:
     """Return the next sums, and the log chance of moving to each (a row) from each of `sums` (a column)."""
-    if (end - start) * len(sums) > MOST_MOVES:
+    if end - start > MOST_SUMS or (end - start) * len(sums) > MOST_MOVES:
         raise HyptoolError(
             "too many different sums go on from one stage to the next. Give each stage both accept and "
             "reject, nearer together, or use a normal law."

@@ -57,7 +57,7 @@ def read_data(
     """`kept` holds the last sample read, so that a sweep reads its file once. `costs` may use columns."""
     for key in ("h0", "h1", "features", "approximation"):
         if key in fields:
-            fix = "Write the label of H1 rows inside data." if key == "h1" else "Keep one."
+            fix = "Write the label of H1 rows inside data." if key == "h1" else f"Remove {key}, or data."
             fields[key].fail(f"a spec with data has no {key}. {fix}")
     if "samples" in fields and np.any(fields["samples"].number() != Fraction(1)):
         fields["samples"].fail("with data, each decision rests on one score. Remove samples.")

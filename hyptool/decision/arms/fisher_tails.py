@@ -6,6 +6,7 @@ come from tables, and each tail follows from that of the total before, so the ti
 
 import numpy as np
 
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import Tails
 from hyptool.numerics.special import log_binomial_term
@@ -42,7 +43,10 @@ class GivenTotals(Hypergeometric):
 
     def __init__(self, size: float, other_size: float, totals: Array) -> None:
         both = size + other_size
-        super().__init__(np.full(len(totals), both), totals, np.full(len(totals), size))
+        try:
+            super().__init__(np.full(len(totals), both), totals, np.full(len(totals), size))
+        except HyptoolError:  # the law is too wide
+            raise HyptoolError("Fisher's test refuses billions of both outcomes. Use test: z.") from None
         self.size, self.other_size, self.totals = size, other_size, totals
         margin = bernstein_margin(self.spread, REACH)
         least = np.maximum(self.support[0], np.floor(self.center - margin))

@@ -117,7 +117,7 @@ class Chain:
         squaring_is_quicker = steps > size * math.log2(steps + 1) / 8  # matrix products run 8 times as fast
         if self.dense and squaring_is_quicker:
             return self._within_by_squaring(steps, gains)
-        transposed = self.moves.T
+        transposed, largest_gains = self.moves.T, np.abs(gains).max(axis=0)
         state, total = np.eye(1, size)[0], np.zeros(gains.shape[1])
         for done in range(1, steps + 1):
             # The shape takes about as many steps to settle as there are states.
@@ -127,7 +127,10 @@ class Chain:
                 )
             total += state @ gains
             previous, state = state, transposed @ state
-            if done % STEPS_PER_CHECK == 0 and _same_shape(previous, state):
+            if done % STEPS_PER_CHECK:
+                continue
+            most_to_come = np.abs(state).sum() * (steps - done) * largest_gains
+            if _same_shape(previous, state) or (most_to_come <= EPSILON * total).all():
                 return self._with_geometric_rest(total, state, steps - done, gains)
         return total, state
 

@@ -142,10 +142,10 @@ class RowBatch:
         if len(others):
             codes, exact = self._exact(column, others, words)
             values[others] = np.array(list(map(float, exact)))[codes]
-        self._refuse_total(column, values)
+        self.refuse_total(column, values)
         return values
 
-    def _refuse_total(self, column: int, values: Floats) -> None:
+    def refuse_total(self, column: int, values: Floats) -> None:
         """Raises an error if the last row says "Total" in its first cell and sums the rows above.
 
         A later batch of a long table lacks the earlier rows. There it is enough that no other row says so.

@@ -42,4 +42,6 @@ def numbers_of_columns(
         batch = emptied(batch, columns, left_out)
         return np.column_stack([batch.numbers(column, words) for column in columns])
     # One call for all the cells is far quicker than one for each column of a wide table.
-    return _Flattened(batch, columns, left_out).numbers(0, words).reshape(len(batch), len(columns))
+    values = _Flattened(batch, columns, left_out).numbers(0, words).reshape(len(batch), len(columns))
+    emptied(batch, columns[-1:], left_out).refuse_total(columns[-1], values[:, -1])
+    return values
