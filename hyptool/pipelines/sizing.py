@@ -167,7 +167,7 @@ class Sizing(ErrorFunction):
                 )
         if key := self.criterion.own_key:
             return worded(
-                "At every size it keeps to {}, which bounds its errors. Change that, or choose another `rule`.",
+                "At every size it keeps to {}, which bounds its errors. Change that, or `rule`.",
                 key,
             )
         return "Check that h1 differs from h0 in the way that the rule looks for, or ease the target."

@@ -20,7 +20,7 @@ from tests.support.shipped import SPECS
 
 ROWS = 4000  # under each hypothesis
 SAMPLING_ERROR = 4 * 0.5 / ROWS**0.5
-WAY_ROUND = re.compile(r"\b(use|give|add|leave it out|fix)\b", re.IGNORECASE)
+WAY_ROUND = re.compile(r"\b(use|give|add|leave it out|fix|solve finds)\b", re.IGNORECASE)
 
 
 class Case:

@@ -46,21 +46,18 @@ class SampleSheet:
         spellings: set[str] = set()
         with opened(source, [request.arm, *request.by], DEFAULT_OPTIONS) as table:
             arm, by = table.find(request.arm, argument("arm")), group_columns(table, request.by)
-            if arm == 0:
-                raise HyptoolError(
-                    worded(
-                        "the first column of {} must name the samples, but it is `arm`. Move it.", table.name
-                    )
-                )
+            sample = next((index for index in range(len(table.names)) if index not in (arm, *by)), None)
+            if sample is None:
+                raise HyptoolError(worded("{} has no column that names the samples. Add one.", table.name))
             table.skip_annotations([arm])
             for batch in table.map(lambda batch: batch):
                 arms, spelt = read_arms(batch, arm, request)
                 spellings |= spelt
                 labels = arms.texts()
-                names, *groups = (cells_as_text(batch, column) for column in (0, *by))
+                names, *groups = (cells_as_text(batch, column) for column in (sample, *by))
                 for row in np.flatnonzero(arms.codes >= 0).tolist():
                     if names[row] in samples:
-                        batch.fail(row, 0, "which an earlier row names too. List each sample once.")
+                        batch.fail(row, sample, "which an earlier row names too. List each sample once.")
                     samples[names[row]] = labels[arms.codes[row]], tuple(cells[row] for cells in groups)
         return cls(
             table.name, ordered_arms(spellings, request), [table.names[index] for index in by], samples

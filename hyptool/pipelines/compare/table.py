@@ -20,7 +20,7 @@ from hyptool.pipelines.compare.request import Request
 from hyptool.pipelines.compare.rows import Series
 from hyptool.pipelines.compare.summaries import Reading, numbered_groups
 
-MOST_COMPARISONS = 5_000_000  # each takes about 1.3 kB
+MOST_COMPARISONS = 2_000_000  # each takes about 1.3 kB
 
 
 def compare_tables(sources: Sequence[Any], request: Request) -> tuple[Comparisons, Reading]:

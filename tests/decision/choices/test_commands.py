@@ -140,3 +140,28 @@ def test_the_report_fits_80_columns_and_the_plot_names_the_choices(shell, tmp_pa
     assert "P[choice | truth]" in report
     assert max(map(len, report.splitlines())) <= 80
     assert f"choose {'check' if name == 'sensor' else 's7'}" in (tmp_path / "p.svg").read_text("utf-8")
+
+
+def test_held_actions_keep_their_llr_while_the_features_change():
+    feature = {"h0": "normal(0, 1)", "h1": "normal(d, 1)"}
+    spec = {
+        "let": {"d": 1},
+        "features": {"a": feature, "b": feature},
+        "priors": {"h1": 0.5},
+        "actions": {"pass": {"h1": 4}, "check": {"h0": 1, "h1": 1}, "stop": {"h0": 4}},
+        "rule": "min-cost",
+    }
+    held = hyptool.sweep(spec, {"d": [0.5, 1, 3]}, hold=True)
+    # The held llr is a + b - 1, and stop is the cheapest above log 3.
+    expected = stats.norm.sf(np.log(3), 2 * np.array([0.5, 1, 3]) - 1, np.sqrt(2))
+    assert held.others["confusion.h1.stop"] == pytest.approx(expected)
+
+
+def test_two_held_hypotheses_keep_their_llr():
+    laws = "t(3)", "t(3, d)"
+    keys = {"let": {"d": 1}, "samples": 3, "rule": "ml"}
+    named, binary = (
+        hyptool.sweep(keys | model, {"d": [0.5, 2]}, hold=True)
+        for model in ({"hypotheses": dict(zip("ab", laws, strict=True))}, {"h0": laws[0], "h1": laws[1]})
+    )
+    assert named.p_err == pytest.approx(binary.p_err)

@@ -86,3 +86,15 @@ def test_laws_choose_on_each_rows_amount(means):
 def test_given_cuts_are_checked(cuts, message):
     with pytest.raises(HyptoolError, match=message):
         hyptool.decide({"data": {"cuts": cuts}, "actions": QUEUE}, [0.3])
+
+
+def test_held_bands_are_priced_at_other_costs(tmp_path):
+    random = np.random.default_rng(1)
+    bad = (random.random(300) < 0.3).astype(int)
+    score, amount = np.round(random.normal(2 * bad), 2), random.integers(0, 40, 300)
+    spec = on_file(tmp_path, score, amount, bad) | {"actions": QUEUE}
+    band = np.searchsorted(hyptool.design(spec)["min-cost"].cuts, score)
+    held, designed = (hyptool.sweep(spec, {"actions.block.h0": [1, 90]}, hold=hold) for hold in (True, False))
+    expected = [np.choose(band, [amount * bad, 3, block * (1 - bad)]).sum() for block in (1, 90)]
+    assert held.total_cost == pytest.approx(expected)
+    assert designed.total_cost[0] < held.total_cost[0]

@@ -222,3 +222,11 @@ def test_an_early_stage_can_show_that_low_readings_speak_for_h1():
 
     assert designed(-1).tail == "left"
     assert designed(-1).p_fa == pytest.approx(designed(1).p_fa, rel=1e-7)
+
+
+def test_a_stage_with_millions_of_likely_sums_is_refused():
+    stages = [{"samples": 1e12, "reject": 2e11}, {"samples": 1e12, "accept": 2e11, "reject": 2e11 + 1}]
+    with pytest.raises(HyptoolError, match="too many different sums"):
+        hyptool.design(
+            {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.1001)", "rule": "staged", "stages": stages}
+        )

@@ -77,3 +77,18 @@ def test_mistakes(samples, options, message, tmp_path):
         hyptool.compare(
             tmp_path / "m.csv", arms={"id": samples.split(), "arm": list("aabb")}, arm="arm", **options
         )
+
+
+def test_a_sheet_may_start_with_the_arm(genes):
+    usual, swapped = (
+        hyptool.compare(genes[0], arms=sheet, arm="arm") for sheet in (SHEET, dict(reversed(SHEET.items())))
+    )
+    assert np.array_equal(usual.pvalue, swapped.pvalue, equal_nan=True)
+
+
+@pytest.mark.parametrize("where", [None, "gene!=g"])
+def test_a_row_of_totals_is_not_tested(where, tmp_path):
+    (tmp_path / "m.csv").write_text("gene,s1,s2,s3,s4\ng,1,2,3,4\nh,1,5,3,7\nTotal,2,7,6,11\n")
+    sheet = {"id": ["s1", "s2", "s3", "s4"], "arm": list("aabb")}
+    with pytest.raises(hyptool.HyptoolError, match=r"line 4, .* the total of the rows above"):
+        hyptool.compare(tmp_path / "m.csv", arms=sheet, arm="arm", where=where)
