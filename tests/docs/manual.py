@@ -6,6 +6,7 @@ from pathlib import Path
 from hyptool.decision.criteria import CRITERIA
 from hyptool.probability.family import family, family_names
 from hyptool.spec.keys import KEYS
+from tests.support.kinds import KINDS
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "docs/spec.md"
@@ -22,7 +23,17 @@ def _needs(criterion):
     return "; ".join(filter(None, [keys, "only when named" if criterion.only_when_named else ""]))
 
 
+def _refusals():
+    """The kinds of spec, joined where the same commands refuse them."""
+    alike = {}
+    for name, kind in KINDS.items():
+        commands = ", ".join(f"`{command}`" for command in kind.refused.split())
+        alike.setdefault(commands or "none", []).append(name)
+    return [("; ".join(names), commands) for commands, names in alike.items()]
+
+
 TABLES = {
+    "kinds": [("spec", "refused by"), *_refusals()],
     "keys": [("key", "meaning"), *((f"`{key}`", meaning) for key, meaning in KEYS.items())],
     "distributions": [
         ("`dist`", "what it is", "parameters"),
