@@ -1,5 +1,6 @@
 """The ROC curve of a spec, or one for each combination of varied values."""
 
+import gc
 from dataclasses import replace
 from math import prod
 
@@ -22,18 +23,14 @@ def trace_curves(source: ParsedSpec, vary: Vary | None) -> RocFamily:
             problem = read_problem(source)
             return RocFamily(problem.name, {}, (_traced(problem, problem.source),), [])
     axes = read_axes(vary, source.tree)
-    variants = Variants(source, argument("vary"))
-    _check_axes(axes, variants)
+    _check_axes(axes, Variants(source, argument("vary")))
     places = grid_places(axes)
     curves = []
     with progress("Tracing", places.shape[1]) as advance:
         for point in places.T.tolist():
             settings = {axis.key: axis.text(place) for axis, place in zip(axes, point, strict=True)}
-            problem = variants.problem(settings)
-            values = ", ".join(f"{key}={text}" for key, text in settings.items())
-            traced = _traced(problem, f"{problem.source}, at {values}")
-            # A model keeps the grids of its convolutions, tens of MB, so the result gets an unused one.
-            curves.append(replace(traced, problem=Variants(source, variants.option).problem(settings)))
+            curves.append(_traced_at(source, settings))
+            gc.collect(1)  # the model's grids are in reference cycles, and too few objects to set it off
             advance(1)
     axes = [apart_from(COLUMNS, axis, source.tree) for axis in axes]
     return RocFamily(curves[0].name, varied_columns(axes, places), tuple(curves), axes)
@@ -55,6 +52,13 @@ def _check_axes(axes: list[Axis], variants: Variants) -> None:
                     key,
                 )
             )
+
+
+def _traced_at(source: ParsedSpec, settings: dict[str, str]) -> Roc:
+    """Return the curve with an unused copy of its problem: a used one holds tens of MB of convolutions."""
+    used, unused = (Variants(source, argument("vary")).problem(settings) for _ in range(2))
+    values = ", ".join(f"{key}={text}" for key, text in settings.items())
+    return replace(_traced(used, f"{used.source}, at {values}"), problem=unused)
 
 
 def _traced(problem: Problem, place: str) -> Roc:
