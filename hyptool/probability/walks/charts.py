@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -31,6 +32,8 @@ from hyptool.probability.walks.walk import EwmaWalk, ShiryaevRobertsWalk, Walk
 Steps = Step | TwoSided
 
 LONGEST_RUN = 1e15  # that a limit is sought for
+# The longest run that a search starts on each grid. Its panels cannot follow a steeper exponential growth.
+LONGEST_ON_GRID = (1e9, 1e13)
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
 CLEAR_OF_TIE = 1000  # the least limit, in ties
 # The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
@@ -119,11 +122,12 @@ class Chart(ABC):
         if not 1 < run_length <= LONGEST_RUN:
             raise HyptoolError("run_length must be above 1, and at most 1e15.")
         steps = _sides(before)
+        level = bisect_left(LONGEST_ON_GRID, run_length)
         if all(step.is_normal for step in steps):
-            found = self._search(before, run_length, level=0, tolerance=1e-9)
+            found = self._search(before, run_length, level, tolerance=1e-9)
             if self._grids(self._limit_at(found.point), before).at(0).accurate:
                 return self._limit_at(found.point)
-        rough = self._search(before, run_length, level=0, tolerance=1e-3)
+        rough = self._search(before, run_length, level, tolerance=1e-3)
         compute = partial(_figures_on, before=before, after=None, horizon=None)
         tolerances = DISCRETE_SEARCH if any(step.discrete for step in steps) else (0.0,)
         accuracy = refined(self._grids(self._limit_at(rough.point), before), compute, tolerances)

@@ -248,3 +248,12 @@ def test_a_chart_that_never_alarms_does_not_stop_the_plot_of_the_others(tmp_path
     assert "shewhart: no finite figures" in (tmp_path / "charts.svg").read_text()
     with pytest.raises(HyptoolError, match="shewhart lacks"):
         plot_designs(hyptool.design(rare, "shewhart"), tmp_path / "charts.svg")
+
+
+@pytest.mark.parametrize("shift", [0.05, 0.16])
+def test_a_small_shift_at_a_very_long_run_length(shift):
+    """The limit tends to the run length times the mean of exp(-overshoot), which has Siegmund's series."""
+    terms = (math.erfc(shift * math.sqrt(n / 8)) / n for n in range(1, 200_000))
+    overshoot = 2 / shift**2 * math.exp(-math.fsum(terms))
+    spec = {"h0": "normal(0, 1)", "h1": f"normal({shift}, 1)", "run_length": 1e12}
+    assert designed(spec, "shiryaev-roberts").limit == pytest.approx(1e12 * overshoot, rel=1e-5)
