@@ -13,6 +13,7 @@ import numpy as np
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import EQUAL_PRIORS, design_of_any_kind
 from hyptool.decision.problem import Problem
+from hyptool.decision.remarks import CLEARLY_LESS, OTHER_SIDE, follows_tail, tail_warning
 from hyptool.decision.sample_size.error_function import ErrorFunction
 from hyptool.decision.sample_size.guarantees import Target
 from hyptool.errors import HyptoolError, argument, located, worded
@@ -148,9 +149,18 @@ class Sizing(ErrorFunction):
                 format_number(wanted),
                 self.rule,
                 format_number(Probability.from_log(log_best), 4),
-                self._why_unreachable(limit),
+                self._wrong_tail(least_log_error, limit) or self._why_unreachable(limit),
             )
         )
+
+    def _wrong_tail(self, least_log_error: float, limit: HyptoolError | None) -> str | None:
+        """Return a warning if no size gives a one-sided test even a power of alpha."""
+        problem = self.typical
+        is_one_sided = problem.tail in OTHER_SIDE and follows_tail(problem, self.rule)
+        if limit or self.cannot_improve or self.target.figure == "p_err" or not is_one_sided:
+            return None
+        is_biased = -np.expm1(least_log_error) < CLEARLY_LESS * (problem.alpha or 0)
+        return tail_warning(problem, self.rule) if is_biased else None
 
     def _why_unreachable(self, limit: HyptoolError | None) -> str:
         if limit:

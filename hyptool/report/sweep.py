@@ -7,6 +7,7 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, has_significance_test
 from hyptool.decision.design import left_out_notes
+from hyptool.decision.remarks import CLEARLY_LESS, follows_tail, keys_not_used, tail_warning, with_its_use
 from hyptool.decision.results import Sweep
 from hyptool.errors import worded
 from hyptool.numerics.exact import Array
@@ -16,7 +17,7 @@ from hyptool.tables.write.columns import Column, Numbers, Words
 
 BLOCK_ROWS = 1 << 16
 ALWAYS_ON_SCREEN = ("p_fa", "p_miss")
-LONG_DECIMAL = re.compile(r"(?<![\w.])([0-9]+)\.[0-9]{7,}(?:e-?[0-9]+)?")
+LONG_DECIMAL = re.compile(r"(?<![\w.])-?([0-9]+)\.[0-9]{7,}(?:e-?[0-9]+)?")
 REGION_DIGITS = 5  # on a terminal; a large boundary gets more, so as to keep some decimals
 REGION_DECIMALS = 3
 
@@ -65,25 +66,41 @@ def _on_screen(result: Sweep, width: int, wanted: Sequence[str]) -> dict[str, Ar
     in_decibels = [axis.key for axis in result.axes if axis.decibels is not None]
     names = [name for name in (*result.varied, "rule") if name not in in_decibels]
     names += dict.fromkeys([*filter(applies, ALWAYS_ON_SCREEN), *wanted])
-    if result.threshold_is_score:
-        names.append("threshold")
+    if result.threshold_is_score:  # as a region, which tells whether its threshold is rounded
+        names.append("reject")
     region = [] if result.threshold_is_score or result.held or result.rules == ["given"] else ["reject"]
-    power = ["power"] if result.held else []
+    power = ["power"] if result.held else []  # it is what a held rule is swept for
     goals = ["precision", "p_alarm"] if any(CRITERIA[rule].own_key for rule in result.rules) else []
     others = [name for name in result.others if name not in ("total_cost", "money_caught", "money_lost")]
     overall = [name for name in others if "." not in name]  # not of one choice, as shares.alarm is
-    most_wanted_first = ("true_run_length", *overall, *power, *goals, "expected_cost", *region, "p_err")
+    most_wanted_first = (
+        "true_run_length",
+        *overall,
+        *power,
+        *goals,
+        "expected_cost",
+        *region,
+        "power",
+        "p_err",
+    )
     for name in (*most_wanted_first, *others):
-        if name not in names and applies(name) and sum(map(room, [*names, name])) <= width:
+        if name not in names and applies(name) and sum(map(room, [*names, name])) - GAP <= width:
             names.append(name)
     return {name: column for name, column in table.items() if name in names}
 
 
 def _short_regions(result: Sweep, rows: slice) -> list[str | None]:
-    """Return the regions of some rows with few digits, and a mention of any coin."""
+    """Return the regions of some rows with few digits, and a mention of any coin.
+
+    Where rounding could carry a boundary past a value of the statistic, it is marked with a tilde.
+    """
+    model = result.problem.model
+    has_coins = result.randomize is not None and any(result.randomize[rows])
+    has_atoms = has_coins or model.discrete or model.has_rows or any(each.whole for each in model.columns)
 
     def shortened(number: re.Match[str]) -> str:
-        return format_number(float(number[0]), max(REGION_DIGITS, len(number[1]) + REGION_DECIMALS))
+        text = format_number(float(number[0]), max(REGION_DIGITS, len(number[1]) + REGION_DECIMALS))
+        return f"~{text}" if has_atoms and text != number[0] else text
 
     assert result.reject is not None
     regions = [text and LONG_DECIMAL.sub(shortened, text) for text in result.reject[rows]]
@@ -116,6 +133,18 @@ def _holding_notes(result: Sweep) -> Iterator[str]:
         )
 
 
+def _remarks(result: Sweep) -> Iterator[str]:
+    """Name the keys that no rule reads, and a tail that points away from H1."""
+    problem, varied = result.problem, {key.lower() for key in result.varied}
+    if unused := keys_not_used(problem, result.rules):
+        yield f"Not used: {'; '.join(map(with_its_use, unused))}."
+    biased = (result.power < CLEARLY_LESS * result.p_fa) & (result.method != "bound")
+    for rule in result.rules:
+        count = np.count_nonzero(biased & (result.rule == rule))
+        if count and follows_tail(problem, rule) and "tail" not in varied:
+            yield tail_warning(problem, f"at {count:,} of the points, {rule}")
+
+
 def notes(result: Sweep) -> Iterator[str]:
     problem = result.problem
     yield from left_out_notes(result.left_out)
@@ -126,6 +155,7 @@ def notes(result: Sweep) -> Iterator[str]:
         yield f"No priors are given, so {figures} equal ones."
     if has_significance_test(result.rules) and not any(key.lower() == "tail" for key in result.varied):
         yield f"significance uses the tail: {problem.tail}."
+    yield from _remarks(result)
     if (inexact := sorted(set(result.method.tolist()) - {"exact"})) == ["empirical"]:
         yield "Figures are in-sample: counted on the file."
     elif inexact:

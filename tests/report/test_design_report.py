@@ -7,6 +7,7 @@ from scipy import optimize, stats
 
 import hyptool
 from hyptool import HyptoolError
+from hyptool.report import sweep
 from tests.support.reports import report
 
 SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05}
@@ -175,3 +176,22 @@ def test_another_fields_word_for_a_key_gets_a_hint(key, hint):
 def test_another_tools_name_for_a_method_gets_a_hint(method, hint):
     with pytest.raises(HyptoolError, match=hint):
         hyptool.adjust([0.1], method)
+
+
+def test_size_and_sweep_point_out_the_tail_too():
+    spec = SHIFT | {"tail": "left", "beta": 0.1}
+    with pytest.raises(HyptoolError, match="points away from H1"):
+        hyptool.size(spec)
+    notes = " ".join(sweep.notes(hyptool.sweep(spec, {"h1.mean": [-1, 1, 2]}, "significance")))
+    assert "at 2 of the points" in notes
+    assert "Not used: beta" in notes
+
+
+def test_a_sweep_on_a_terminal_marks_a_rounded_threshold_on_scores():
+    scores = np.random.default_rng(0).normal(size=500)
+    result = hyptool.sweep(
+        {"data": {"score": scores, "label": scores > 1}}, {"alpha": [0.1]}, "neyman-pearson"
+    )
+    (block,) = sweep.blocks(result, 80)
+    assert "power" in block
+    assert block["reject"].words[0].startswith("score > ~")

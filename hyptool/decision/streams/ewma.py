@@ -48,8 +48,10 @@ class Ewma(WalkChart):
         return Settings(self.limit, TAILS[self.side], self.weight, h=self.limit * self.long_run_sd)
 
     def formula(self) -> str:
+        x, mean = self.model.statistic.name, format_number(abs(self.mean), 12)
+        deviation = f"({x} {'-' if self.mean > 0 else '+'} {mean})" if self.mean else x
         return (
-            f"z = (1 - w) z + w ({self.model.statistic.name} - {format_number(self.mean, 12)}) with "
+            f"z = (1 - w) z + w {deviation} with "
             f"w = {format_number(self.weight, 12)}; its long-run sd is {format_number(self.long_run_sd, 6)}"
         )
 
