@@ -63,8 +63,8 @@ def tail_warning(problem: Problem, subject: str) -> str:
     """Return the warning that `subject` would alarm less often under H1 than under H0."""
     effect = f"{subject} would alarm less often under H1 than under H0"
     if problem.tail not in OTHER_SIDE:
-        return f"With the tail {problem.tail}, {effect}."
-    return f"The tail {problem.tail} points away from H1: {effect}. Did you mean {OTHER_SIDE[problem.tail]}?"
+        return f"With tail: {problem.tail}, {effect}."
+    return f"tail: {problem.tail} points away from H1: {effect}. Did you mean {OTHER_SIDE[problem.tail]}?"
 
 
 def _is_biased(design: BaseDesign) -> bool:
