@@ -107,6 +107,8 @@ class Cells:
 
 def cells_containing(cells: Cells, wanted: Mask) -> Mask:
     """Returns which cells contain a byte that `wanted` marks in `cells.data`. The cells must be in order."""
+    if not wanted.any():
+        return np.zeros(len(cells), bool)
     positions = np.flatnonzero(wanted)
     owners = np.searchsorted(cells.starts + cells.lengths, positions, side="right")
     inside = np.append(cells.starts, len(wanted))[owners] <= positions  # not in the gap before that cell

@@ -18,8 +18,9 @@ import numpy as np
 import polars as pl
 
 from hyptool.errors import HyptoolError
-from hyptool.tables.bytes.cells import CR, LF, QUOTE, Cells, Mask, cells_containing, joined
+from hyptool.tables.bytes.cells import CR, LF, QUOTE, SPACE, Bytes, Cells, Mask, cells_containing, join, joined
 from hyptool.tables.bytes.digits import SMALLEST
+from hyptool.tables.bytes.fields import Fields
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.parquet_reader import FrameBatch
@@ -78,10 +79,7 @@ def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | N
 
 
 def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:
-    """Returns `width` columns of strings, from cells that come row after row.
-
-    So that no cell becomes a Python object, Polars reads them as CSV, with zero bytes as delimiters.
-    """
+    """Returns `width` columns of strings, from cells that come row after row."""
     if not len(cells):
         return [pl.Series(dtype=pl.String)] * width
     text = joined([cells, b"\0"])
@@ -93,13 +91,35 @@ def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:
         text = joined([text.replaced(to_quote, Cells.of(quoted))])
     row_ends = (text.starts + text.lengths)[width - 1 :: width]
     text.data[row_ends - 1] = LF
+    return _read_strings(text.data[: row_ends[-1]], width)
+
+
+def _strings_of_bare_cells(fields: Fields) -> list[pl.Series] | None:
+    """Returns every column as strings, or None if any cell has a quote, a line end or an outer space.
+
+    This copies whole rows, which takes half the time of copying each cell.
+    """
+    if fields.starts is not None or (fields.data == QUOTE).any():
+        return None
+    data = fields.data.copy()
+    data[fields.ends] = 0
+    rows = join([Fields(data, fields.firsts, fields.ends).records(), b"\n"])
+    spaces = np.flatnonzero(rows == SPACE)
+    beside_spaces = rows[[spaces - 1, spaces + 1]]  # before the first byte comes the last, a line end
+    if np.isin(beside_spaces, [0, LF]).any() or np.count_nonzero((rows == LF) | (rows == CR)) > len(fields):
+        return None
+    return _read_strings(rows, fields.ends.shape[1])
+
+
+def _read_strings(rows: Bytes, width: int) -> list[pl.Series]:
+    """Returns the columns of CSV with zero bytes as delimiters. This way no cell becomes a Python object."""
     header = b"\0".join(b"%d" % index for index in range(width)) + b"\n"
-    csv = b"".join([header, text.data[: row_ends[-1]].data])
-    return pl.read_csv(csv, separator="\0", infer_schema=False).get_columns()
+    return pl.read_csv(b"".join([header, rows.data]), separator="\0", infer_schema=False).get_columns()
 
 
 def _input_columns(batch: RowBatch) -> Iterator[_TypedColumn]:
     """Yields each column of a text table as strings, with the kinds of value that they spell."""
+    bare = _strings_of_bare_cells(batch.fields)
     for columns, cells, kinds in classified_columns(batch.fields, batch.layout.dialect.decimal_comma):
         width = columns.stop - columns.start
         unsure = np.flatnonzero(kinds == Kind.LONG_EXPONENT)
@@ -109,7 +129,8 @@ def _input_columns(batch: RowBatch) -> Iterator[_TypedColumn]:
             if batch.holds_text(columns.start + column):
                 kinds[column::width] = Kind.TEXT
         kind_bits = np.bitwise_or.reduce(1 << kinds.reshape(-1, width)).tolist()
-        for series, bits in zip(_string_series(cells, width), kind_bits, strict=True):
+        strings = bare[columns] if bare else _string_series(cells, width)
+        for series, bits in zip(strings, kind_bits, strict=True):
             yield _TypedColumn(series, _kinds_in(bits))
 
 
