@@ -22,17 +22,22 @@ TERMS_AT_ONCE = 1 << 20  # over all the series that `log_series` is summing, whi
 @ignore_float_errors
 def stirling_error(n: Array) -> Array:
     """log n! minus Stirling's approximation to it."""
+    return recomputed_where(_stirling_series(n), n < STIRLING_SERIES_FROM, _small_stirling_error, n)
+
+
+def _stirling_series(n: Array) -> Array:
     r = 1 / (n * n)
-    series = (
-        1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * 691 / 360360))))
-    ) / n
-    return recomputed_where(series, n < STIRLING_SERIES_FROM, _small_stirling_error, n)
+    return as_floats(
+        (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r * (1 / 1188 - r * 691 / 360360))))) / n
+    )
 
 
 def _small_stirling_error(n: Array) -> Array:
-    from scipy.special import gammaln
-
-    return as_floats(gammaln(n + 1) - (n + 0.5) * np.log(n) + n - LOG_SQRT_2PI)
+    """From the series at a larger m, since m! = n! (n + 1) ... m. SciPy's gammaln is slow to load."""
+    m = n + STIRLING_SERIES_FROM
+    product = (np.add.outer(np.arange(1.0, STIRLING_SERIES_FROM), n) / m).prod(axis=0)
+    log_ratio = np.where(n < 1, np.log(m) - np.log(n), np.log(m / n))  # m / n may overflow
+    return as_floats(_stirling_series(m) + ((n + 0.5) * log_ratio - np.log(product) - STIRLING_SERIES_FROM))
 
 
 def deviance(x: Array, mean: Array) -> Array:
