@@ -107,6 +107,14 @@ def test_numbers_are_read_as_float_reads_them():
     assert np.count_nonzero(others >= 20_000) == 0
 
 
+@pytest.mark.parametrize("other", ["7", "", "-1", "1.5", "1e2", "NA", "1a", "9/", "1234"])
+def test_short_counts_are_read_as_float_reads_them(other):
+    texts = [*map(str, range(1000)), "007", other]
+    values, others = plain_numbers(Cells.of([text.encode() for text in texts]), False)
+    assert len(others) < 10
+    assert np.delete(values, others).tolist() == list(map(float, np.delete(texts, others)))
+
+
 @pytest.mark.parametrize("digits", [6, 12, 15])
 def test_numbers_are_written_to_their_digits(digits):
     generator = np.random.default_rng(4)

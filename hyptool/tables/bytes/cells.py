@@ -28,6 +28,11 @@ def with_margin(data: bytes | bytearray | Bytes, margin: int = MARGIN) -> Bytes:
     return np.concatenate([np.frombuffer(data, np.uint8), np.zeros(margin, np.uint8)])
 
 
+def count_of(byte: int, text: bytes) -> int:
+    """Returns how often the byte occurs. `bytes.count` measured several times as slow."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == byte))
+
+
 def sliding_windows(data: Bytes, width: int) -> NDArray[Any]:
     """Returns a view whose item i is data[i : i + width], so that one indexing step copies many strings.
 

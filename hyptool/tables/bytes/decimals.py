@@ -22,6 +22,7 @@ from hyptool.tables.bytes.cells import Bytes, Cells, Floats, Indices, Mask, slid
 
 WORD = 8  # bytes in a 64-bit integer: digits are read so many at a time
 MOST_WORDS = 3  # enough for the 19 digits that a 64-bit integer holds, and the point
+SHORT_COUNT = 3  # bytes; up to so many, reading digit by digit measured several times as quick
 TOP_WORD_LIMIT = 900  # with 16 more digits after it, a smaller number fits 63 bits
 FARTHEST_POWER = 280  # within it, no step below overflows or loses bits
 LARGEST_EXACT_POWER = 22  # 10^23 is not a double
@@ -46,9 +47,10 @@ def read_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
 
     The mask holds nearly all plain numbers of up to 19 digits. `point` is the decimal point or comma.
     """
-    if (cells.lengths == 1).all():  # such as 0 and 1
-        digit = cells.data.take(cells.starts) - np.uint8(ord("0"))
-        return digit.astype(np.float64), digit < 10
+    if cells.width() <= SHORT_COUNT:
+        counts, are_counts = _read_short_counts(cells)
+        if are_counts.all():
+            return counts, are_counts
 
     scientific, exponent_lengths = _find_exponents(cells)
     mantissas = Cells(cells.data, cells.starts, cells.lengths.copy())
@@ -70,6 +72,18 @@ def read_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
     if negative.any():
         values *= _signs(negative)
     return values, valid
+
+
+def _read_short_counts(cells: Cells) -> tuple[Floats, Mask]:
+    """Returns the value of each cell that is a few digits and nothing else, and which cells those are."""
+    values = np.zeros(len(cells), np.int16)
+    valid = cells.lengths > 0
+    for place in range(cells.width()):
+        digit = cells.data[place:].take(cells.starts, mode="clip") - np.uint8(ord("0"))
+        inside = cells.lengths > place
+        valid &= (digit < 10) | ~inside
+        values += inside * (9 * values + digit)
+    return values.astype(np.float64), valid
 
 
 def _signs(negative: Mask) -> NDArray[Any]:

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from hyptool.errors import HyptoolError
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.read.arrays import as_array
+from hyptool.tables.read.labels import FEW_LABELS, PROBED_CELLS
 from hyptool.tables.read.parquet_reader import FrameBatch
 from hyptool.tables.read.parts import Part, Store
 from hyptool.tables.read.table import Table
@@ -21,6 +23,7 @@ from hyptool.tables.read.table import Table
 BATCH_ROWS = 1 << 17  # so that a column's arrays stay near the processor's cache
 BATCH_CELLS = 1 << 21  # bounds the memory where all the columns of a wide table are read
 FEWEST_BATCH_ROWS = 1000  # in a wide table, since each column of a batch has a fixed cost
+_PANDAS_LABELS = ("category", "str", "string")  # its types of column that hold labels
 _ABSENT = ("None", "NaT")  # how Python and pandas print a missing item, where no file would
 
 
@@ -86,13 +89,29 @@ def _as_series(name: str, values: Any) -> pl.Series:
     """Returns a column of Polars or of numbers as it is, and any other as the text of its items."""
     if isinstance(values, pl.Series):
         return values
+    if hasattr(values, "factorize") and values.dtype.name in _PANDAS_LABELS:
+        codes, labels = values.factorize()
+        return _labels_at(_as_series(name, np.asarray(labels)), codes)
     items = as_array(name, values)
+    if items.dtype.kind == "U" and len(labels := np.unique(items[:PROBED_CELLS])) <= FEW_LABELS:
+        codes = np.full(len(items), -1, np.int8)
+        for code, label in enumerate(labels):
+            codes += (items == label) * np.int8(code + 1)
+        if (codes >= 0).all():
+            return _labels_at(pl.Series(labels), codes)
     if items.dtype.kind in "biuU" or items.dtype in (np.float32, np.float64):
         return pl.Series(items)
     cells = items.tolist()
     if set(map(type, cells)) != {str}:
         cells = list(map(_as_cell, cells))
     return pl.Series(cells, dtype=pl.String)
+
+
+def _labels_at(labels: pl.Series, codes: NDArray[np.integer[Any]]) -> pl.Series:
+    """Returns labels[code] for each code, or null for -1. This makes no Python string for each row."""
+    if labels.dtype == pl.String:
+        labels = labels.cast(pl.Enum(labels.unique()))
+    return labels.extend_constant(None, 1).gather(codes)
 
 
 def _as_cell(item: object) -> str:

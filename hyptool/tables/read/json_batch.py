@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.bytes.cells import (
+    CR,
     LF,
     QUOTE,
     SPACE,
@@ -21,6 +22,7 @@ from hyptool.tables.bytes.cells import (
     Indices,
     Rows,
     cells_containing,
+    join,
     joined,
     with_margin,
 )
@@ -44,16 +46,24 @@ def strict_json(text: bytes) -> bytes:
     return _STRING_OR_WORD.sub(lambda match: _WORDS.get(match[0], match[0]), text)
 
 
-def stripped_lines(block: bytes) -> list[bytes]:
-    """Returns the lines in UTF-8 without outer spaces. Blank ones stay, so that they can be counted."""
+def filled_lines(block: bytes) -> tuple[Cells, Indices]:
+    """Returns the lines that are not blank, in UTF-8 without outer spaces, and the index of each."""
     text = block if block.isascii() else as_text(block).encode()
-    return list(map(bytes.strip, text.split(b"\n")))
+    data = with_margin(text)
+    ends = np.append(np.flatnonzero(data == LF), len(text))
+    starts = np.append(0, ends[:-1] + 1)
+    ends -= data[ends - 1] == CR
+    lines = Cells(data, starts, ends - starts)
+    padded = np.flatnonzero((ends > starts) & ((data[starts] <= SPACE) | (data[ends - 1] <= SPACE)))
+    lines = lines.replaced(padded, Cells.of([line.strip() for line in lines[padded].tolist()]))
+    filled = np.flatnonzero(lines.lengths)
+    return lines[filled], filled
 
 
-def decoded(lines: Iterable[bytes]) -> tuple[list[JsonObject], Exception | None]:
+def decoded(lines: Cells) -> tuple[list[JsonObject], Exception | None]:
     """Returns the objects on the lines up to the first faulty one, and its error, or None."""
     records: list[JsonObject] = []
-    for line in lines:
+    for line in lines.tolist():
         try:
             records.append(_DECODER.decode(line))
         except JSON_FAULTS:
@@ -76,18 +86,25 @@ def _decoder_of(keys: tuple[str, ...], no_others: bool) -> msgspec.json.Decoder[
     )
 
 
-def quickly_decoded(lines: Iterable[bytes], keys: Iterable[str], no_others: bool = False) -> list[Any] | None:
-    """Returns the values of just these keys on each line, in a third of the time that `decoded` takes.
+def quickly_decoded(lines: Cells, keys: Iterable[str], no_others: bool = False) -> list[Any] | None:
+    """Returns the values of just these keys on each line, in a fraction of the time that `decoded` takes.
 
     It returns None if the lines need `decoded`, or if `no_others` is set and one of them has another key.
     """
+    # The decoder takes a line end for any other space. But no JSON value holds a } and then a {, so
+    # lines in braces hold whole objects, and it remains to see that none holds several.
+    firsts, lasts = lines.data[lines.starts], lines.data[lines.starts + lines.lengths - 1]
+    if not ((firsts == ord("{")) & (lasts == ord("}"))).all():
+        return None
     try:
-        return list(map(_decoder_of(tuple(keys), no_others).decode, lines))
+        found = _decoder_of(tuple(keys), no_others).decode_lines(join([lines, b"\n"]).data)
     except (*JSON_FAULTS, ValueError):  # msgspec takes no key with a quote or a backslash
         return None
+    return found if len(found) == len(lines) else None
 
 
-def not_a_record(place: str, line: bytes, fault: Exception) -> HyptoolError:
+def not_a_record(place: str, lines: Cells, row: int, fault: Exception) -> HyptoolError:
+    (line,) = lines[row : row + 1].tolist()
     reason = "nested too deeply" if isinstance(fault, RecursionError) else str(fault)
     return HyptoolError(
         f"{place}: found {quoted(line.decode())}, which is not a whole JSON object "
@@ -100,8 +117,7 @@ class JsonBatch(RowBatch):
 
     def __init__(self, layout: Layout, block: bytes, first_line: int) -> None:
         super().__init__(layout, block, first_line)
-        self._all_lines = stripped_lines(block)
-        self._lines = list(filter(None, self._all_lines))
+        self._lines, self._line_indices = filled_lines(block)
         self._decoded: list[JsonObject] | None = None
         self._checked = False  # by an earlier pass
         self._columns: dict[int, tuple[Cells, bool]] = {}  # the cells, and whether any is a string
@@ -110,13 +126,13 @@ class JsonBatch(RowBatch):
         return len(self._lines)
 
     def lines(self) -> Indices:
-        return self.first_line + np.flatnonzero(list(map(bool, self._all_lines)))
+        return self.first_line + self._line_indices
 
     def up_to(self, length: int) -> RowBatch:
         return JsonBatch(self.layout, self.block[: self.block.rfind(b"\n", 0, length) + 1], self.first_line)
 
     def repeated(self, times: int) -> RowBatch:
-        block = b"".join((line + b"\n") * times for line in self._lines)
+        block = b"".join((line + b"\n") * times for line in self._lines.tolist())
         return JsonBatch(self.layout, block, self.first_line)
 
     def positions(self) -> NDArray[Any]:
@@ -133,7 +149,8 @@ class JsonBatch(RowBatch):
         return cells[rows]
 
     def text(self, column: int, row: int) -> str:
-        alone = JsonBatch(self.layout, self._lines[row], self.first_line)  # to decode no other line
+        (line,) = self._lines[row : row + 1].tolist()
+        alone = JsonBatch(self.layout, line, self.first_line)  # to decode no other line
         return RowBatch.text(alone, column, 0)
 
     def holds_text(self, column: int) -> bool:
@@ -149,7 +166,7 @@ class JsonBatch(RowBatch):
             self._refuse_keys(set(added), "which is also the name of a result. Rename it.")
         elif not (self._checked or self._columns):
             self._records_of_lines()  # to refuse a line that is no JSON object
-        lines = Cells.of(self._lines)[rows]
+        lines = self._lines[rows]
         members = Cells(lines.data, lines.starts, lines.lengths - 1)
         # An empty object needs no comma. It ends in a space or is a lone brace, and it has no quoted key.
         empty = members.data[members.starts + members.lengths - 1] <= SPACE
@@ -162,7 +179,7 @@ class JsonBatch(RowBatch):
         if self._decoded is None:
             records, fault = decoded(self._lines)
             if fault:
-                raise not_a_record(self._place(self.lines()[len(records)]), self._lines[len(records)], fault)
+                raise not_a_record(self._place(self.lines()[len(records)]), self._lines, len(records), fault)
             self._decoded = records
         return self._decoded
 

@@ -15,15 +15,16 @@ import msgspec
 
 from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError
+from hyptool.tables.bytes.cells import LF, Cells, Indices, count_of
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.read.json_batch import (
     JSON_FAULTS,
     JsonBatch,
     decoded,
+    filled_lines,
     not_a_record,
     quickly_decoded,
     strict_json,
-    stripped_lines,
 )
 from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, kept_for_later
 from hyptool.tables.read.source import ByteSource
@@ -95,19 +96,19 @@ class _Keys:
     def add(self, block: bytes) -> None:
         if self._stopped:
             return
-        lines = stripped_lines(block)
-        if quickly_decoded(filter(None, lines), self.names, no_others=True) is None:
-            self._add_new(lines)
-        self._line += len(lines) - 1
+        lines, indices = filled_lines(block)
+        if quickly_decoded(lines, self.names, no_others=True) is None:
+            self._add_new(lines, indices)
+        self._line += count_of(LF, block)
 
-    def _add_new(self, lines: list[bytes]) -> None:
-        records, fault = decoded(filter(None, lines))
+    def _add_new(self, lines: Cells, indices: Indices) -> None:
+        records, fault = decoded(lines)
         self.names.update(dict.fromkeys(chain.from_iterable(records)))
         if len(self.names) > MOST_KEYS:
             raise HyptoolError(f"{self._name} has over {MOST_KEYS:,} keys. Put each test or value in a row.")
         if fault and not self.names:
-            index = [index for index, line in enumerate(lines) if line][len(records)]
-            raise not_a_record(f"{self._name}, {self._line_word} {self._line + index}", lines[index], fault)
+            place = f"{self._name}, {self._line_word} {self._line + indices[len(records)]}"
+            raise not_a_record(place, lines, len(records), fault)
         self._stopped = fault is not None
 
 
@@ -188,13 +189,13 @@ class JsonTable(Table):
         for text, size in self._batches():
             yield JsonPart(self.layout, kept_for_later(text, self._source, offset, store), line, size)
             offset += len(text)
-            line += text.count(b"\n")
+            line += count_of(LF, text)
 
     def _batches(self) -> Iterator[Block]:
         """Yields the blocks, cut further where their rows times the keys would exceed MOST_CELLS."""
         step = MOST_CELLS // len(self.names)
         for text, size in self._blocks:
-            if text.count(b"\n") <= step:
+            if count_of(LF, text) <= step:
                 yield text, size
                 continue
             lines = io.BytesIO(text).readlines()

@@ -31,6 +31,7 @@ BYTES_PER_CELL = 4  # what a cell counts for, against the size of a block
 FEWEST_COLUMNS = 4  # a narrower table counts as this wide, since its results take memory too
 SLICE_BLOCKS = 3  # where cells are long, a slice takes at most the memory of so many blocks
 SAMPLE_ROWS = 1000  # the first rows, from which the memory of a row is estimated
+FEW_CODES = 1000  # far fewer than a slice has rows
 # Valid types that Polars cannot read, by a part of its message.
 _UNREADABLE = {
     "_interval` type": "SQL intervals",
@@ -193,7 +194,7 @@ class FrameBatch(RowBatch):
 
     @allowing_any_time_zone()
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
-        return split(as_csv(self._column(column).to_frame()), Dialect(), 1).column(0, rows)
+        return _as_cells(self._column(column))[rows]
 
     def holds_text(self, column: int) -> bool:
         with _reading(self.layout.name):
@@ -211,3 +212,26 @@ class FrameBatch(RowBatch):
         if series.dtype == pl.Float64 or series.dtype.is_integer():
             return series.cast(pl.Float64).to_numpy(writable=True)
         return super().numbers(column, words)  # a Float32 means the decimal that it prints as
+
+
+def _as_cells(series: pl.Series) -> Cells:
+    """Returns the text of each value. Where there are few, as in a column of arms, each is printed once."""
+    codes = _small_codes(series)
+    if codes is not None:
+        some_row = np.zeros(codes.max() + 1, np.intp)  # any row that has the code will do
+        some_row[codes] = np.arange(len(codes))
+        series = series.gather(some_row)
+    cells = split(as_csv(series.to_frame()), Dialect(), 1).column(0)
+    return cells if codes is None else cells[codes]
+
+
+def _small_codes(series: pl.Series) -> Indices | None:
+    """Returns a code under FEW_CODES for each value, if integers in so narrow a range stand for them all."""
+    if not (series.dtype.is_integer() or series.dtype in (pl.Boolean, pl.Categorical, pl.Enum)):
+        return None
+    integers = series.to_physical().cast(pl.Int64, strict=False)
+    if integers.is_empty() or integers.has_nulls():
+        return None
+    codes = integers.to_numpy()
+    lowest = int(codes.min())
+    return codes - lowest if int(codes.max()) - lowest < FEW_CODES else None

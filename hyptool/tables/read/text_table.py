@@ -12,9 +12,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-import numpy as np
-
 from hyptool.errors import HyptoolError, located, worded
+from hyptool.tables.bytes.cells import count_of
 from hyptool.tables.bytes.fields import end_of_records
 from hyptool.tables.dialect import NO_DELIMITER, Dialect, Layout, quoted_cell
 from hyptool.tables.read.header import Hints, is_annotation
@@ -143,10 +142,10 @@ class TextTable(Table):
         block_bytes = self._source.block_bytes
         length = len(pending) if len(pending) < 2 * block_bytes else block_bytes  # leaves no short block
         block = _whole_records(pending, length, dialect)
-        line_count = _count_lines(block, dialect)
+        line_count = count_of(ord(dialect.line_break), block)
         if line_count > MOST_LINES:
             block = _whole_records(block, len(block) * MOST_LINES // line_count, dialect)
-            line_count = _count_lines(block, dialect)
+            line_count = count_of(ord(dialect.line_break), block)
         return block, line_count
 
 
@@ -170,10 +169,6 @@ def _whole_records(text: bytes, length: int, dialect: Dialect) -> bytes:
         length = min(2 * length, LONGEST_RECORD)
         end = end_of_records(text[:length], dialect)
     return text[:end]
-
-
-def _count_lines(text: bytes, dialect: Dialect) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(dialect.line_break)))
 
 
 def _read_head(source: ByteSource, head: bytes, hints: Hints, decimal: str | None) -> tuple[bytes, Reading]:

@@ -18,7 +18,18 @@ import numpy as np
 import polars as pl
 
 from hyptool.errors import HyptoolError
-from hyptool.tables.bytes.cells import CR, LF, QUOTE, SPACE, Bytes, Cells, Mask, cells_containing, join, joined
+from hyptool.tables.bytes.cells import (
+    CR,
+    LF,
+    QUOTE,
+    SPACE,
+    Bytes,
+    Cells,
+    Mask,
+    cells_containing,
+    join,
+    joined,
+)
 from hyptool.tables.bytes.digits import SMALLEST
 from hyptool.tables.bytes.fields import Fields
 from hyptool.tables.dialect import quoted_cell

@@ -77,6 +77,14 @@ def test_parquet_gets_the_types_that_lose_nothing(doubled, block_bytes):
     ]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\n\n"])
+@pytest.mark.parametrize("cell", ["a b", " a", "a ", "a\rb", "#a", "\ufeffa"])
+def test_unquoted_text_reaches_parquet_without_its_outer_spaces(doubled, cell, newline):
+    content = newline.join(["a,p,b", *["x,0.5,y"] * 20, f"{cell},0.25,{cell}", "x,1,", ""])
+    rows = pl.read_parquet(doubled(content, "parquet")).rows()
+    assert rows[20:] == [(cell.strip(), 0.25, cell.strip(), 0.5), ("x", 1, None, 2)]
+
+
 def parquet_of(frame):
     frame.write_parquet(file := io.BytesIO())
     return file.getvalue()
