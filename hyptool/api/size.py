@@ -7,7 +7,7 @@ from hyptool.decision.criteria import CRITERIA, check_inputs, designer_of
 from hyptool.decision.results import Size
 from hyptool.decision.sample_size.guarantees import Target
 from hyptool.decision.sample_size.strategy import find_crossings
-from hyptool.errors import HyptoolError, choose_from, located, quoted
+from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability
 from hyptool.pipelines.sample_sizing import SampleSizing
@@ -75,10 +75,10 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
     is_binary = not designer_of(problem, rule)
     with located(problem.source):
         if CRITERIA[rule].on_stream:
-            raise HyptoolError(
-                f"the rule {rule} has no fixed sample size. design gives its mean samples, and solve finds a "
-                "value that meets a target."
-            )
+            fix = worded("Use design for its mean samples, or `rule='neyman-pearson'` for a fixed test.")
+            if CRITERIA[rule].is_chart:
+                fix = worded("For the samples in each step, use solve, with `for_='samples'` `target='delay=5'`.")
+            raise HyptoolError(worded("the rule {} has no fixed sample size. {}", rule, fix))
         if is_binary:
             problem.model.check_has_sample_size()
         check_inputs(problem, rule)

@@ -131,6 +131,8 @@ class Criterion(NamedTuple):
             keys.add("approximation")
         if problem.model.has_rows:  # the tail says which scores speak for H1
             keys.add("tail")
+            if not (self.minimises_cost and problem.actions):
+                keys.add("confidence")
         return keys
 
     def lacks(self, problem: Problem) -> list[str]:
@@ -277,7 +279,7 @@ def check_is_binary(problem: Problem, rule: str) -> None:
     if designer_of(problem, rule):
         raise HyptoolError(
             f"the rule {rule} is not one decision between H0 and H1 on a fixed sample, which this command "
-            "needs. Use design, sweep or solve, or monitor for a stream."
+            f"needs. Use {'monitor' if CRITERIA[rule].on_stream else 'decide'} to apply it to rows."
         )
 
 

@@ -362,6 +362,7 @@ class Problem:
     actions: Actions | None = None
     beta: Exact | None = None
     effect: Exact | None = None
+    gives_confidence: bool = False  # its value is part of a model of data
     recall: Exact | None = None
     precision: Exact | None = None
     capacity: Exact | None = None  # as a share of the decisions
@@ -387,6 +388,7 @@ class Problem:
             "tail": self.tail != model.default_tail,
             "randomize": self.randomize,
             "approximation": model.clt,
+            "confidence": self.gives_confidence,
         }
         others = ("alpha", "beta", "reject", "rate", "effect", "recall", "precision", "capacity")
         given |= {key: getattr(self, key) is not None for key in others}

@@ -10,6 +10,7 @@ CLEARLY_LESS = 1 - 1e-6  # a factor that leaves room for the error of the figure
 USES = {  # of the keys that no rule needs
     "beta": "size, solve, monitor, and the rules sprt and staged",
     "effect": "monitor",
+    "confidence": "a cut on the scores in data",
     "approximation": "the rule significance",
     "actions": "the rule min-cost",
 }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Roc, RocFamily
 from hyptool.decision.roc.curve import Curve
@@ -66,7 +67,10 @@ def notes(family: RocFamily) -> Iterator[str]:
 
 
 def _model_notes(curves: Sequence[Roc]) -> list[str]:
-    return list(dict.fromkeys(note for each in curves for note in each.problem.model.notes(each.problem, [])))
+    notes = [note for each in curves for note in each.problem.model.notes(each.problem, [])]
+    if on_stream := [rule for rule in curves[0].problem.rules if CRITERIA[rule].on_stream]:
+        notes.append(f"The curve is of one step alone. For the rule {on_stream[0]} as a whole, use sweep.")
+    return list(dict.fromkeys(notes))
 
 
 def _convention(curves: Sequence[Roc]) -> str:

@@ -153,6 +153,7 @@ def read_problem(source: ParsedSpec, model: Model | None = None) -> Problem:
         capacity_unit=_unit_if_frequency(fields.get("capacity")),
         beta=level(fields["beta"]) if "beta" in fields else None,
         effect=fields["effect"].within(POSITIVE) if "effect" in fields else None,
+        gives_confidence="confidence" in fields,
         recall=level(fields["recall"]) if "recall" in fields else None,
         precision=level(fields["precision"]) if "precision" in fields else None,
         capacity=_share(fields["capacity"], rate) if "capacity" in fields else None,

@@ -20,7 +20,7 @@ from tests.support.shipped import SPECS
 
 ROWS = 4000  # under each hypothesis
 SAMPLING_ERROR = 4 * 0.5 / ROWS**0.5
-WAY_ROUND = re.compile(r"\b(use|give|add|leave it out|fix|solve finds)\b", re.IGNORECASE)
+WAY_ROUND = re.compile(r"\b(use|give|add|leave it out|fix)\b", re.IGNORECASE)
 
 
 class Case:
@@ -177,3 +177,19 @@ def test_a_command_agrees_with_the_design_or_refuses_by_name(name, command, tmp_
     message = " ".join(str(refusal.value).replace(str(tmp_path), "").split())
     assert re.search(kind.named_as, message)
     assert WAY_ROUND.search(message)
+
+
+@pytest.mark.parametrize("name", [name for name, kind in KINDS.items() if "design" not in kind.refused])
+def test_an_extra_key_changes_the_result_or_is_refused_or_is_listed_as_not_used(name, tmp_path):
+    case = Case(KINDS[name], tmp_path)
+    for key, value in {"confidence": 0.8, "effect": 1, "horizon": 9, "ratio": 2, "samples": 2}.items():
+        try:
+            result = hyptool.design(case.spec, set={key: value})
+        except HyptoolError as error:
+            assert key in str(error)  # noqa: PT017
+        else:
+            assert result.designs != (case.own,) or key in result.understood.get("Not used", ""), key
+
+
+def test_the_roc_of_a_plan_says_that_it_is_of_one_step(shell):
+    assert "one step alone" in shell(f"hyptool roc '{SPECS}/double-sampling.yaml'").stderr

@@ -87,6 +87,6 @@ KINDS = {
         "data",
     ),
     "costs from columns, on `data.probability`": Kind(
-        f"{_PROBABILITY}, {_AMOUNTS}", "total_cost", f"--plot --hold {_NEED_LAWS}", "data|own cut"
+        f"{_PROBABILITY}, {_AMOUNTS}", "total_cost", f"--hold {_NEED_LAWS}", "data"
     ),
 }

@@ -11,7 +11,6 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import SAVING
-from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.probability.region import Interval, contains
 from hyptool.report.boundaries import region_lines
@@ -19,6 +18,7 @@ from hyptool.report.notation import figure as rounded
 from hyptool.report.plots import shapes
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
 from hyptool.report.plots.plane import has_plane, shade_plane
+from hyptool.report.plots.row_rules import draw_rows
 from hyptool.report.plots.shapes import Shape
 from hyptool.report.plots.ticks import label_of, log_axis, whole_ticks
 
@@ -31,13 +31,12 @@ REGION_COLOUR = "#F0E442"
 ERRORS = ("false alarms", "misses")
 WEIGHED_BY = {"priors": "prior × ", "costs": "cost × "}  # noqa: RUF001
 MOST_TICK_LABELS = 30
+LEGEND_COLUMNS = 6  # the most that fit the width
 
 
 @ignore_float_errors
 def plot_design(result: Designs[Design], path: Path) -> None:
     problem, designs = result.problem, result.designs
-    if any(design.statistic == SAVING for design in designs):
-        raise HyptoolError(worded("`plot` cannot draw min-cost here, as each row has its own cut. Use roc."))
     if has_plane(problem.model):
         _plot_with_planes(result, path)
         return
@@ -47,6 +46,10 @@ def plot_design(result: Designs[Design], path: Path) -> None:
         known: dict[tuple[str, str], Shape] = {}
         for place, design in enumerate(designs, 1):
             axes = canvas.add_subplot(rows, columns, place)
+            axes.set_title(_title(design), fontsize="medium")
+            if design.statistic == SAVING:  # each row has its own cut
+                draw_rows(axes, problem, ("H0", "H1"))
+                continue
             if design.method == "bound":
                 _bound(axes, problem, design)
             else:
@@ -56,13 +59,12 @@ def plot_design(result: Designs[Design], path: Path) -> None:
                     )
                 _laws(axes, problem, design, known[kind])
             _region(axes, design, known.get((design.statistic, design.method)))
-            axes.set_title(_title(design), fontsize="medium")
         entries = {
             label: handle
             for axes in canvas.axes
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        canvas.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+        canvas.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), LEGEND_COLUMNS))
         if result.name:
             canvas.suptitle(label_of(result.name))
 
