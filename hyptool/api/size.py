@@ -75,9 +75,11 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
     is_binary = not designer_of(problem, rule)
     with located(problem.source):
         if CRITERIA[rule].on_stream:
-            fix = worded("Use design for its mean samples, or `rule='neyman-pearson'` for a fixed test.")
+            fix: str = worded("Use design for its mean samples, or `rule='neyman-pearson'` for a fixed test.")
             if CRITERIA[rule].is_chart:
-                fix = worded("For the samples in each step, use solve, with `for_='samples'` `target='delay=5'`.")
+                fix = worded(
+                    "For the samples in each step, use solve, with `for_='samples'` `target='delay=5'`."
+                )
             raise HyptoolError(worded("the rule {} has no fixed sample size. {}", rule, fix))
         if is_binary:
             problem.model.check_has_sample_size()

@@ -64,7 +64,9 @@ def plot_design(result: Designs[Design], path: Path) -> None:
             for axes in canvas.axes
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        canvas.legend(entries.values(), entries, loc="outside lower center", ncols=min(len(entries), LEGEND_COLUMNS))
+        canvas.legend(
+            entries.values(), entries, loc="outside lower center", ncols=min(len(entries), LEGEND_COLUMNS)
+        )
         if result.name:
             canvas.suptitle(label_of(result.name))
 

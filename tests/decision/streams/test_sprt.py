@@ -122,3 +122,12 @@ def test_the_tightest_limits_spend_both_errors_where_log_l_has_a_pole(sd):
     design = sprt("normal(0, 1)", f"normal(0, {sd})", alpha=0.05, beta=0.1)
     assert 0.05 * (1 - 3e-6) < design.p_fa <= 0.05
     assert 0.1 * (1 - 3e-6) < design.p_miss <= 0.1
+
+
+def test_a_cap_that_is_never_reached_changes_nothing():
+    free, capped = (
+        sprt("bernoulli(0.1)", "bernoulli(0.2)", limit=[-2.2, 2.6], **keys)
+        for keys in ({}, {"max_samples": 1e12})
+    )
+    for name in ("p_fa", "p_miss", "expected_samples_h0", "expected_samples_h1"):
+        assert getattr(capped, name) == pytest.approx(getattr(free, name), rel=1e-10)
