@@ -270,7 +270,8 @@ def _least_favourable_prior(problem: Problem, name: str, solution: Solution) -> 
     if constraint is None or solution.log_threshold is None:
         return None
     log_odds = constraint(problem).least_favourable_log_odds(float(solution.log_threshold.item()))
-    if log_odds is None or np.isnan(log_odds):
+    never_errs = solution.rates.log_fa == solution.rates.log_miss == -np.inf  # so all priors are alike
+    if log_odds is None or np.isnan(log_odds) or never_errs:
         return None
     return Prior(*(Probability.from_log(-float(np.logaddexp(0, sign * log_odds))) for sign in (1, -1)))
 

@@ -13,6 +13,7 @@ from hyptool.decision.streams.chart_design import ChartDesign
 from hyptool.decision.streams.laws import side_of_h1
 from hyptool.decision.streams.limit_text import DIGITS_ON_COUNTS
 from hyptool.numerics.numbers import format_number
+from hyptool.report.llr_meaning import render_formula
 from hyptool.report.notation import duration, false_alarms, figure
 from hyptool.report.terminal import Grid, assumption, facts, heading
 
@@ -51,6 +52,8 @@ def render_charts(result: Designs[ChartDesign]) -> Iterator[RenderableType]:
     yield from ("", Grid(["Rule", "Alarm when", *(titles[key] for key in shown)], rows, 2))
     yield from ("", heading("The statistics, which start at 0"))
     yield facts((design.rule, design.statistic + _handbook(design)) for design in designs)
+    if any(design.chart.on_ratio and design.k is None for design in designs):
+        yield from render_formula(problem.model, "log L")
     if problem.rate is not None:
         yield from ("", heading("In time, on average"))
         yield facts(

@@ -57,7 +57,7 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
     for (_, design), boundaries in zip(rows, written, strict=True):
         for sentence in coin_sentences(design, boundaries):
             yield line(f"The coin of {design.rule}: alarm {sentence}.")
-    yield from map(line, _least_favourable(result.designs))
+    yield from map(line, least_favourable(result.designs))
     if any(design.statistic == "llr" for design in result.designs):
         from hyptool.report.llr_meaning import render_meaning
 
@@ -115,7 +115,7 @@ def alarm_lines(design: Design, boundaries: Boundaries) -> list[str]:
     return [*boundaries.lines(design.reject), "or by a coin"] if design.reject else ["by a coin"]
 
 
-def _least_favourable(designs: Sequence[Design]) -> Iterator[str]:
+def least_favourable(designs: Sequence[Design]) -> Iterator[str]:
     for design in designs:
         if prior := design.least_favourable_prior:
             h0, h1 = (figure(p, design.relative_error) for p in (prior.h0, prior.h1))

@@ -13,6 +13,7 @@ from hyptool.probability.terms import Term
 from hyptool.report.boundaries import Boundaries, digits_for
 
 MOST_PARTS = 24  # a longer formula explains nothing
+LARGEST_CONSTANT = 1e6  # nor does one whose terms cancel to so many digits
 SAME_WEIGHT = 1e-12  # relative
 NO_CONSTANT = 1e-12  # a smaller one is what rounding left of 0
 
@@ -64,14 +65,17 @@ class Familiar(NamedTuple):
         ]
         if self.slope < 0:
             intervals = [Interval(i.high, i.low, i.high_closed, i.low_closed) for i in reversed(intervals)]
-        # A tenth of a unit of llr moves the odds by 10%, so that five digits of ten units are enough.
-        return Boundaries(name, None, 10 * min(scale, 1) / abs(self.slope)).lines(intervals)
+        return Boundaries(name, None, min(scale, 1) / abs(self.slope)).lines(intervals)
 
 
 def familiar(model: Model) -> Familiar | None:
     """Return llr in the terms of the data, if it has a short formula."""
     formula = model.log_ratio_formula()
-    if formula is None or not 0 < len(formula.parts) <= MOST_PARTS:
+    if (
+        formula is None
+        or not 0 < len(formula.parts) <= MOST_PARTS
+        or abs(formula.constant) > LARGEST_CONSTANT
+    ):
         return None
     parts, samples = formula.parts, int(model.samples)
     size = samples * sum(abs(part.weight) * part.size for part in parts)

@@ -14,6 +14,7 @@ from hyptool.report.familiar import Familiar, familiar
 from hyptool.report.notation import figure
 from hyptool.report.terminal import Grid, facts, heading, line
 
+WIDEST_GRID = 80  # characters; a formula stands in for a wider one
 LONGEST_NAME = 32  # a longer statistic is called T
 LONGEST_LINE = 64  # a longer one gets a line for each summand
 
@@ -32,16 +33,16 @@ def render_meaning(model: Model, rows: Sequence[tuple[str, Design]]) -> Iterator
             yield from _thresholds(form, rows)
 
 
-def render_formula(model: Model) -> Iterator[RenderableType]:
-    """Yield llr as a function of the data, if it has a short formula."""
+def render_formula(model: Model, name: str = "llr") -> Iterator[RenderableType]:
+    """Yield a sample's log L, under this name, as a function of the data, if it has a short formula."""
     if form := familiar(model):
-        yield from ("", heading("llr in the terms of the data"))
+        yield from ("", heading(f"One sample's {name} in the terms of the data"))
         parts = form.llr_parts()
-        yield facts([("llr =", (" " if len(" ".join(parts)) <= LONGEST_LINE else "\n").join(parts))])
+        yield facts([(f"{name} =", (" " if len(" ".join(parts)) <= LONGEST_LINE else "\n").join(parts))])
         if any("[" in summand for summand in form.summands):
             yield line("A condition in [ ] is 1 where it holds, and otherwise 0.", "dim")
         if form.has_atoms:
-            yield line("These numbers are rounded. For data that tie with a threshold, use decide.", "dim")
+            yield line("These numbers are rounded, which matters for data that tie with a threshold.", "dim")
 
 
 def _definition(form: Familiar) -> str:
@@ -80,9 +81,13 @@ def _cells(model: Model, rows: Sequence[tuple[str, Design]]) -> Iterator[Rendera
         for column, outcomes in ((first, down), (second, across))
     )
     header = [f"{first.name} \\ {second.name}", *column_names]
-    for grid, rules in rules_by_grid.items():
-        yield from ("", heading(f"Cell by cell: {', '.join(rules)}"))
-        yield Grid(header, [[name, *row] for name, row in zip(row_names, grid, strict=True)])
+    tables = {
+        ", ".join(rules): Grid(header, [[name, *row] for name, row in zip(row_names, grid, strict=True)])
+        for grid, rules in rules_by_grid.items()
+    }
+    if all(table.fits(WIDEST_GRID) for table in tables.values()):
+        for rules, table in tables.items():
+            yield from ("", heading(f"Cell by cell: {rules}"), table)
 
 
 def _decisions(design: Design, llr: Array) -> tuple[tuple[str, ...], ...]:

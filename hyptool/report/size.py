@@ -89,12 +89,13 @@ def binary_cells(design: Design) -> dict[str, str]:
 
 def binary_more(design: Design) -> Iterator["RenderableType"]:
     """Yield what explains the rule at the first size that is enough."""
-    from hyptool.report.design import statistic_notes
+    from hyptool.report.design import least_favourable, statistic_notes
     from hyptool.report.llr_meaning import render_meaning
-    from hyptool.report.terminal import assumption
+    from hyptool.report.terminal import assumption, line
 
     boundaries = Boundaries.of(design)
     boundaries.lines(design.reject)
+    yield from map(line, least_favourable([design]))
     yield from render_meaning(design.model, [(design.rule, design)])
     yield ""
     yield from map(assumption, [*shortening_notes([boundaries]), *statistic_notes([design])])

@@ -35,7 +35,7 @@ def evaluated(formula, **columns):
         ("lognormal(0, 1)", "lognormal(1, 1)", "sum of log(x) >", 10**0.5 * stats.norm.isf(0.05)),
         ("lognormal(2, 1)", "lognormal(2, 3)", "sum of (log(x) - 2)^2 >", stats.chi2(10).isf(0.05)),
         ("weibull(1.5, 2)", "weibull(1.5, 1)", "sum of x^1.5 <", 2**1.5 * stats.gamma(10).ppf(0.05)),
-        ("beta(1, 1)", "beta(3, 1)", "sum of log(x) >", -stats.gamma(10).ppf(0.05)),
+        ("uniform(0, 1)", "beta(3, 1)", "sum of log(x) >", -stats.gamma(10).ppf(0.05)),
         ("beta(1, 2)", "beta(1, 5)", "sum of log(1 - x) >", -stats.gamma(10).ppf(0.05) / 2),
     ],
 )
@@ -130,3 +130,16 @@ def test_the_grid_of_cells_is_the_most_powerful_test(alpha):
         cells = re.split(r"  +", re.search(rf"^{colour}  +(.*)", text, re.MULTILINE)[1])
         chances = [float({"ALARM": 1, "quiet": 0}.get(cell, cell.removeprefix("coin "))) for cell in cells]
         assert chances == pytest.approx([float(best[colour, flag]) for flag in FLAGS], abs=1e-5)
+
+
+@pytest.mark.parametrize(("rule", "limit"), [("cusum", 3)])
+def test_a_stream_rule_gives_the_formula_of_its_step(rule, limit):
+    text = report({"h0": "normal(0, 1)", "h1": "normal(0, 2)", "limit": limit}, rule)
+    assert f"log L =  0.375 x^2 - {np.log(2):.6f}" in text
+
+
+def test_a_grid_too_wide_for_a_terminal_gives_way_to_the_formula():
+    counts = {"h0": "binomial(11, 0.3)", "h1": "binomial(11, 0.5)"}
+    text = report({"features": {"a": counts, "b": counts}}, "ml")
+    assert "(a + b)" in text
+    assert "Cell by cell" not in text

@@ -7,6 +7,7 @@ from hyptool.numerics.exact import EPSILON, Array, Exact, Random, Shape, as_floa
 from hyptool.numerics.logspace import Tails, both_tails, magnitude
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import ANY, Family, Parameter
+from hyptool.probability.terms import Weights
 
 
 class Uniform(Distribution):
@@ -24,6 +25,9 @@ class Uniform(Distribution):
     def _log_tails(self, x: Array) -> Tails:
         low, high = self.support
         return both_tails(np.log(np.minimum(x - low, high - x) / (high - low)), x < self.center)
+
+    def log_density_terms(self) -> Weights:
+        return {}
 
     def moments(self) -> tuple[Exact, Exact]:
         width = self.high - self.low
