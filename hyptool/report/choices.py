@@ -42,7 +42,8 @@ def render_choices(
     if any(design.statistic == "llr" for design in result):
         yield from render_formula(model)
     yield ""
-    yield from map(assumption, [*shortening_notes(written), *_notes(result)])
+    yield from (line(note, "dim") for note in shortening_notes(written))
+    yield from map(assumption, _notes(result))
 
 
 def _figure(value: float | None, design: ChoiceDesign) -> str:

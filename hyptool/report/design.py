@@ -69,7 +69,8 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
         if parts := list(section(rows)):
             yield from ("", *parts)
     yield ""
-    yield from map(assumption, [*shortening_notes(written), *_notes(result)])
+    yield from (line(note, "dim") for note in shortening_notes(written))
+    yield from map(assumption, _notes(result))
 
 
 class _Rules:

@@ -98,7 +98,8 @@ def binary_more(design: Design) -> Iterator["RenderableType"]:
     yield from map(line, least_favourable([design]))
     yield from render_meaning(design.model, [(design.rule, design)])
     yield ""
-    yield from map(assumption, [*shortening_notes([boundaries]), *statistic_notes([design])])
+    yield from (line(note, "dim") for note in shortening_notes([boundaries]))
+    yield from map(assumption, statistic_notes([design]))
 
 
 def binary_row(design: Design) -> dict[str, Any]:
