@@ -8,7 +8,7 @@ from hyptool.decision.problem import Problem, Tail
 
 CLEARLY_LESS = 1 - 1e-6  # a factor that leaves room for the error of the figures
 USES = {  # of the keys that no rule needs
-    "beta": "size, solve, monitor, and the rules sprt and staged",
+    "beta": "sprt, staged, monitor, and size or solve with no target",
     "effect": "monitor",
     "confidence": "a cut on the scores in data",
     "approximation": "the rule significance",
@@ -64,8 +64,8 @@ def tail_warning(problem: Problem, subject: str) -> str:
     """Return the warning that `subject` would alarm less often under H1 than under H0."""
     effect = f"{subject} would alarm less often under H1 than under H0"
     if problem.tail not in OTHER_SIDE:
-        return f"With tail: {problem.tail}, {effect}."
-    return f"tail: {problem.tail} points away from H1: {effect}. Did you mean {OTHER_SIDE[problem.tail]}?"
+        return f"With the tail {problem.tail}, {effect}."
+    return f"The tail {problem.tail} points away from H1: {effect}. Did you mean {OTHER_SIDE[problem.tail]}?"
 
 
 def _is_biased(design: BaseDesign) -> bool:
