@@ -93,7 +93,7 @@ def sort(pairs: Pairs) -> tuple[Pairs, Integers]:
 
 
 def _ordered_bits(keys: Floats) -> Integers:
-    """Non-negative integers that never fall as the keys, which are at most 1, rise."""
+    """Non-negative integers that never fall as the keys rise."""
     bits = keys.view(np.int64)
     signed: Integers = bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
     return (signed >> 1) + (1 << 62)

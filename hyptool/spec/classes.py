@@ -10,6 +10,7 @@ import numpy as np
 
 from hyptool.decision.empirical.ranking import Ranking, ScoreSample
 from hyptool.errors import HyptoolError, quoted
+from hyptool.multiple.ordering import sort
 from hyptool.numerics.exact import Array
 from hyptool.spec.tree import Node
 from hyptool.tables.read.values import exact_value
@@ -79,9 +80,9 @@ def _in_order(groups: Sequence[Group], names: Sequence[str]) -> tuple[Array, dic
     if not (names and groups):
         scores.sort()  # which is several times as fast as finding the order
         return scores, {}
-    order = np.argsort(scores)
-    return scores[order], {
-        name: np.concatenate([group.columns[name] for group in groups])[order] for name in names
+    scores, order = sort(scores)
+    return scores, {
+        name: np.concatenate([group.columns[name] for group in groups]).take(order) for name in names
     }
 
 
