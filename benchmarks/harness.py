@@ -1,7 +1,7 @@
 """Times whole processes in alternation, so that both sides meet the same machine."""
 
 import os
-import shutil
+import re
 import statistics
 import subprocess
 import sys
@@ -14,6 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 WORK = Path(os.environ.get("HYPTOOL_BENCH_DIR", Path(tempfile.gettempdir(), "hyptool-bench")))
 SECONDS_PER_JOB = 5
+# How Python, R and bash say that a package or a program is missing.
+NOT_INSTALLED = re.compile(r"ModuleNotFoundError: .*|there is no package called .*|\S+: command not found")
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,20 @@ def measure(job: Job) -> dict[str, Timing]:
         os._exit(0)
     if os.waitpid(child, 0)[1]:
         raise RuntimeError(f"could not prepare {job.name}")
-    peers = {
-        name: line for name, line in job.peers.items() if "Rscript" not in line or shutil.which("Rscript")
-    }
-    commands = {"hyptool": job.command, **peers}
+    commands = {"hyptool": job.command, **job.peers}
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     start = time.perf_counter()
     for done in range(7):
         if done >= (1 if job.slow else 3) and time.perf_counter() - start > SECONDS_PER_JOB:
             break
-        for name, command in commands.items():
-            runs[name].append(run_once(command, job.self_timed))
+        for name in list(runs):
+            try:
+                runs[name].append(run_once(commands[name], job.self_timed))
+            except RuntimeError as error:
+                if name == "hyptool" or not (missing := NOT_INSTALLED.search(str(error))):
+                    raise
+                print(f"{job.name}: skipped {name} ({missing[0]})", file=sys.stderr)
+                del runs[name]
     return {
         name: Timing(statistics.median_low(t.seconds for t in timings), max(t.megabytes for t in timings))
         for name, timings in runs.items()

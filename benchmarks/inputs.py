@@ -78,6 +78,12 @@ def _parquet(path: Path, rows: int) -> None:
     pl.scan_csv(WORK / table(rows)).sink_parquet(path)
 
 
+def _json_lines(path: Path, rows: int) -> None:
+    import polars as pl
+
+    pl.scan_csv(WORK / table(rows)).sink_ndjson(path)
+
+
 def _workbook(path: Path, rows: int) -> None:
     with path.open("wb") as file:
         scan(0, rows).write_excel(file)
@@ -95,6 +101,7 @@ FORMS: dict[str, tuple[str, Callable[[Path, int], None]]] = {
     "exponents": ("csv", lambda path, rows: _text(path, rows, float_scientific=True, float_precision=3)),
     "gzipped": ("csv.gz", _gzipped),
     "parquet": ("parquet", _parquet),
+    "json": ("jsonl", _json_lines),
     "xlsx": ("xlsx", _workbook),
 }
 

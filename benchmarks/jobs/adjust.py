@@ -59,6 +59,14 @@ JOBS = [
     job("bh Parquet", SEVERAL, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet"), "parquet"),
     job("bh to Parquet", SEVERAL, "hyptool bh {} -o out.parquet", tuned(target="peer.parquet")),
     job("bh to JSON", MEDIUM, "hyptool bh {} -o out.json", tuned(target="peer.json")),
+    *(
+        job("bh JSON Lines", rows, "hyptool bh {} -o out.json", tuned(target="peer.json"), "json")
+        for rows in (SMALL, MEDIUM)
+    ),
+    *(
+        job("bh with where", rows, f"{BH} --where 'chr<=11'", {"Polars": f"{PYTHON} filtered {{}} peer.csv"})
+        for rows in (SMALL, SEVERAL)
+    ),
     job(
         "bh piped",
         SEVERAL,

@@ -1,8 +1,10 @@
 """Rules from a file of scores, beside scikit-learn's ROC curve."""
 
+from dataclasses import replace
+
 from benchmarks.harness import WORK, Job
 from benchmarks.inputs import name_of, table
-from benchmarks.jobs.design import in_python
+from benchmarks.jobs.design import in_python, script
 
 SMALL, LARGE = 20_000, 10_000_000
 PEER = "python $PEERS/data.py"
@@ -19,16 +21,25 @@ def command(name, rows):
     return Job(f"data {name}, {rows:,} scores", f"hyptool {name} {spec}", peers, prepare)
 
 
-def with_costs(name, costs):
-    """Beside the plain design on the same scores. The column p stands in for an amount."""
+def with_costs(name, costs, rows):
+    """Beside a script, and the plain design on the same scores. The column p stands in for an amount."""
+    source, spec, plain = name_of(rows), f"{name.replace(' ', '-')}-{rows}.yaml", f"one-cut-{rows}.yaml"
 
     def prepare():
-        data = f"data: {{file: {table(LARGE, 'plain')}, score: z, label: truth, h1: 1}}\nrule: min-cost\n"
-        (WORK / f"{name}.yaml").write_text(f"{data}{costs}\n")
-        (WORK / "one-cut.yaml").write_text(f"{data}costs: {{false_alarm: 1, miss: 20}}\n")
+        data = f"data: {{file: {table(rows)}, score: z, label: truth, h1: 1}}\nrule: min-cost\n"
+        (WORK / spec).write_text(f"{data}{costs}\n")
+        (WORK / plain).write_text(f"{data}costs: {{false_alarm: 1, miss: 20}}\n")
 
-    peers = {"one cut at fixed costs": "hyptool design one-cut.yaml"}
-    return Job(f"data {name}, {LARGE:,} scores", f"hyptool design {name}.yaml", peers, prepare)
+    peer = f"{name.replace(' ', '_')}({source!r})"
+    peers = {
+        "Polars + NumPy": script("data", f"print({peer})"),
+        "one cut at fixed costs": f"hyptool design {plain}",
+    }
+    yield Job(f"data {name}, {rows:,} scores", f"hyptool design {spec}", peers, prepare)
+    label = f"data hyptool.design {name}, {rows:,} scores"
+    yield replace(
+        in_python(label, f"hyptool.design({spec!r})", "data", peer, peer="Polars + NumPy"), prepare=prepare
+    )
 
 
 def function(name, count):
@@ -45,7 +56,11 @@ def function(name, count):
 JOBS = [
     job(name, rows) for job in (command, function) for name in ("roc", "design") for rows in (SMALL, LARGE)
 ]
+COSTS = {
+    "amounts": "costs: {false_alarm: 1, miss: 20 + 100 * p}",
+    "two amounts": "costs: {false_alarm: 1 + p, miss: 20 + 100 * p}",
+    "bands": "actions: {approve: {h1: 60}, review: {h0: 3, h1: 3}, block: {h0: 15}}",
+}
 JOBS += [
-    with_costs("amounts", "costs: {false_alarm: 1, miss: 20 + 100 * p}"),
-    with_costs("bands", "actions: {approve: {h1: 60}, review: {h0: 3, h1: 3}, block: {h0: 15}}"),
+    job for name, costs in COSTS.items() for rows in (SMALL, LARGE) for job in with_costs(name, costs, rows)
 ]

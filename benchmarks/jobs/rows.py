@@ -18,7 +18,7 @@ def on_table(label: str, rows: int, form: str = "plain", written: str = "csv") -
     peers = {}
     if form != "aligned":
         peers["Polars"] = "{} {} {}".format(POLARS, *files)
-    if form == "aligned" or rows < 50_000:  # elsewhere Polars is the one to beat
+    if form == "aligned" or (form == "plain" and rows < 50_000):  # elsewhere Polars is the one to beat
         peers["R"] = "Rscript $PEERS/pvalue.R {} {}".format(*files)
     command = "{} --input {} -o {}".format(PVALUE, *files)
     return Job(f"pvalue, {label}", command, peers, partial(table, rows, form))
@@ -53,6 +53,8 @@ JOBS = [
     *(on_table(f"2M rows, {form}", 2 * MILLION, form) for form in TEXT_FORMS),
     on_table("2M rows, Parquet", 2 * MILLION, "parquet", "parquet"),
     on_table("2M rows, to JSON", 2 * MILLION, written="json"),
+    on_table("20,000 rows, JSON Lines", 20_000, "json", "json"),
+    on_table("1M rows, JSON Lines", MILLION, "json", "json"),
     on_table("200 columns", 50_000, "wide"),
     on_table("xlsx", 100_000, "xlsx"),
     Job(

@@ -46,6 +46,14 @@ def grouped(source, target):
     write(tables.read(source), scaled.cum_min(reverse=True).over("gene", order_by="p"), target)
 
 
+def filtered(source, target):
+    import polars as pl
+
+    p = pl.when(pl.col("chr") <= 11).then("p")
+    scaled = p * p.count() / p.cum_count()
+    write(tables.read(source), scaled.cum_min(reverse=True).over(order_by="p"), target)
+
+
 def function(library, method, count):
     import numpy as np
 
