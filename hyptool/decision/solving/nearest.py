@@ -9,7 +9,7 @@ it has tried, and always works on the open question that lies nearest to the sta
 4. Beyond the outermost value on either side, it takes a longer step.
 
 It stops when no open question is nearer than the best solution. A figure with a saw-tooth is then also
-tried on an even grid, since it may cross the target between any two values.
+tried on an even grid, since it may cross the target between any two values, and then tooth by tooth.
 """
 
 import math
@@ -25,6 +25,7 @@ import numpy as np
 from hyptool.decision.solving.equation import Equation
 from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
 from hyptool.decision.solving.probes import Tooth, midway, tooth, towards_minimum
+from hyptool.decision.solving.teeth import nearer_crossing
 from hyptool.numerics.exact import Array, as_floats
 
 TIE = 1e-12  # an excess this small is 0
@@ -74,6 +75,25 @@ class NearestSolution:
         if root is None:
             self._refine_closest()
             root = self._answer_questions()
+        if root and equation.batched and equation.may_have_saw_tooth:
+            return self._first_tooth(root)
+        return root
+
+    def _first_tooth(self, root: Root) -> Root:
+        """Move the solution towards the start for as long as a nearer tooth reaches the target."""
+        sign_at_start = np.sign(self.tried[self.equation.start])
+        while root.value != self.equation.start:
+            edge = min(root.value, root.value if root.across is None else root.across, key=self._distance)
+            value = nearer_crossing(self.equation, edge, sign_at_start)
+            if value is None:
+                break
+            while (further := nearer_crossing(self.equation, value, sign_at_start)) is not None:
+                value = further
+            self.evaluate(value)
+            nearer = self._answer_questions()
+            if nearer is None or self._distance(nearer.value) >= self._distance(root.value):
+                break
+            root = nearer
         return root
 
     def closest(self) -> float:

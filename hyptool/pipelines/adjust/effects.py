@@ -16,15 +16,29 @@ _EFFECT_WORDS = re.compile(
 )
 # Only as the whole name, since effect_allele and t_start are no effects.
 _EFFECT_NAME = re.compile(
-    r"(?:abs ?)?(?:[tzf]|or|effect|diff|n?es|lrt?|lod|rho|corr?|correlation|reject|significant)(?: [0-9]+)?"
+    r"(?:abs ?)?(?:[btzf]|or|effect|est|delta|s?md|diff|n?es|lrt?|lod|rho|corr?"
+    r"|correlation|reject|significant)(?: [0-9]+)?"
 )
-_EFFECT_CAPITALS = ("B", "Fold", "HR", "RR")  # of limma and DiffBind, and the hazard and risk ratios
+_EFFECT_CAPITALS = ("Fold", "HR", "RR")  # of DiffBind, and the hazard and risk ratios
+_STANDARD_ERRORS = ("se", "stderr", "stderror", "standarderror")
 _INTERVAL_NAMES = ("low", "high")  # which `compare` writes beside `difference`
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def has_standard_error(name: str, names: Sequence[str]) -> bool:
+    """Whether the column is an estimate, as shown by a column `se` right after it, or one like `NAME_se`."""
+    own, place = _words(name), names.index(name)
+    if any(_words(other) in ([*own, "se"], ["se", *own]) for other in names):
+        return True
+    return place + 1 < len(names) and "".join(_words(names[place + 1])) in _STANDARD_ERRORS
 
 
 def is_effect(name: str) -> bool:
     """Whether the name is a known one for an effect, a test statistic or a test's decision."""
-    words = " ".join(re.findall(r"[^\W_]+", name.lower()))
+    words = " ".join(_words(name))
     return bool(_EFFECT_WORDS.search(words) or _EFFECT_NAME.fullmatch(words)) or name in _EFFECT_CAPITALS
 
 
@@ -33,7 +47,8 @@ def check_unrelated_to_p(where: Filter, names: Sequence[str], p_column: int) -> 
     for column in where.columns:
         name = names[column]
         bounds_an_effect = name in _INTERVAL_NAMES and "difference" in names
-        if column == p_column or is_any_p(name) or is_effect(name) or bounds_an_effect:
+        is_estimate = is_effect(name) or has_standard_error(name, names)
+        if column == p_column or is_any_p(name) or is_estimate or bounds_an_effect:
             raise HyptoolError(
                 worded(
                     "{}: a filter on {} picks rows by their results, which breaks the guarantee. Correct "

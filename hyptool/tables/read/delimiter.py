@@ -10,13 +10,14 @@ the rows evenly, or commas or semicolons every line. In order of importance, the
 3. splits all the rows evenly;
 4. comes first among tab, semicolon, comma, pipe, a single space and aligned spaces.
 
-With no candidate, the table has one column.
+With no candidate, the table has one column. Without a header, pipes and spaces may tie, which is an error.
 """
 
 import re
 from dataclasses import dataclass
 from statistics import multimode
 
+from hyptool.errors import HyptoolError
 from hyptool.tables.dialect import NO_DELIMITER, Dialect
 from hyptool.tables.read.decimal_mark import LIKE_A_NUMBER, WITH_DECIMAL_COMMA
 from hyptool.tables.read.header import Hints, header_and_rows
@@ -82,7 +83,20 @@ def find_delimiter(head: bytes, newline: bytes, decimal: str | None) -> Dialect:
         candidates = [split for split in candidates if not split.on_spaces]
     if not candidates:
         return Dialect(NO_DELIMITER, newline=newline)
-    return max(candidates, key=Split.rank).dialect  # the first of equals
+    best = max(candidates, key=Split.rank)  # the first of equals
+    if best.dialect.delimiter == PIPE and not best.header and any(map(_leaves_pipes_in_names, candidates)):
+        raise HyptoolError(
+            "the rows split evenly both on pipes and on spaces, as in 'gi|123|x 0.5'. Add a header that "
+            "shows which separates the columns."
+        )
+    return best.dialect
+
+
+def _leaves_pipes_in_names(split: Split) -> bool:
+    """Whether spaces split every line into numbers and names, and do not just pad pipes."""
+    cells = (cell for row in split.rows for cell in row.cells)
+    pads_a_pipe = any(cell.count("|") == 1 and cell != cell.strip("|") for cell in cells)
+    return split.on_spaces and split.rank()[0] and not pads_a_pipe
 
 
 def _split(head: bytes, dialect: Dialect) -> Split | None:

@@ -19,6 +19,7 @@ from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.header import Hints
 from hyptool.tables.read.sniff import sniff
 from hyptool.tables.read.workbooks import ArrayFormula, Workbook
+from hyptool.tables.read.xls_formulas import uncomputed_formulas
 
 SAMPLE_BYTES = 1 << 16  # of each sheet, to tell which one holds the table
 ROWS_AT_ONCE = 500  # turned into text together, column by column
@@ -53,6 +54,8 @@ def _sheets_as_csv(name: str, content: bytes, wanted: str | None) -> dict[str, b
     """Returns the CSV of the sheet that is wanted, or else of each visible one, by its title."""
     workbook = Workbook(name, content)
     reader = CalamineWorkbook.from_filelike(io.BytesIO(workbook.content))
+    if not content.startswith(_ZIP_SIGNATURE):
+        workbook.arrays = uncomputed_formulas(content, reader.sheet_names)
     if wanted is None:
         titles = [sheet.name for sheet in reader.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     else:
@@ -102,6 +105,8 @@ def _as_csv(sheet: CalamineSheet, workbook: Workbook) -> bytes:
     rows: Iterator[Row] = sheet.iter_rows(preserve_errors=True)
     if arrays := workbook.arrays.get(sheet.name):
         rows = _with_array_formulas(rows, left, arrays)
+        with_formulas = {column for array in arrays for column in array.columns}
+        filled = [has_cells or column in with_formulas for column, has_cells in enumerate(filled, left)]
     if not workbook.content.startswith(_ZIP_SIGNATURE):
         rows = _with_early_dates(rows, left, workbook.content, sheet.name)
     lines = []

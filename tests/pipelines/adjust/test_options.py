@@ -164,3 +164,9 @@ def test_a_log_scale_finds_the_only_column_of_logs(run):
     assert run("id,ln_p\na,-30\n", scale="ln")[0]["ln_p_adjusted"].to_list() == [-30]
     with pytest.raises(HyptoolError, match="`scale`"):
         run("id,ln_p\na,-30\n")
+
+
+@pytest.mark.parametrize("header", ["b,n,p", "gain,SE,p", "gain,p,gain_se"])
+def test_a_filter_on_an_estimate_is_refused_whatever_its_name(run, header):
+    with pytest.raises(HyptoolError, match="picks rows by their results"):
+        run(f"{header}\n0.3,0.2,0.1\n", where=f"{header.split(',')[0]}>0")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import hyptool
 from hyptool import HyptoolError
+from hyptool.tables.read.delimiter import find_delimiter
 from hyptool.tables.read.options import ReadOptions
 from hyptool.tables.read.reader import open_table
 
@@ -206,3 +207,12 @@ def test_a_bound_shows_the_decimal_mark(saved, text):
 def test_a_bound_that_reads_either_way_shows_no_mark(saved):
     with pytest.raises(HyptoolError, match="decimals or thousands"):
         hyptool.estimate_mean(saved("limit;x\n<1.000;1.500\n<1.000;2.500\n"), column="x")
+
+
+def test_rows_that_split_on_both_pipes_and_spaces_need_a_header(doubled):
+    rows = b"gi|123|x 0.5\ngi|124|y 0.25\n"
+    with pytest.raises(HyptoolError, match="both on pipes and on spaces"):
+        doubled(rows)
+    assert doubled(b"id p\n" + rows, "csv") == b"id,p,q\ngi|123|x,0.5,1\ngi|124|y,0.25,0.5\n"
+    for plain in (b"a | 0.5\nb | 0.25\n", b"a| 0.5\nb| 0.25\n", b"New York|0.5\nSan Jose|0.25\n"):
+        assert find_delimiter(plain, b"\n", None).delimiter == b"|"

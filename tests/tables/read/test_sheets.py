@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -198,3 +199,18 @@ def test_an_xls_date_before_1900_keeps_its_day(doubled):
         sheet.write(row, 2, p)
     book.save(file := io.BytesIO())
     assert doubled(file.getvalue(), "csv") == b"when,p,q\n-5,0.5,1\n-5.25,0.5,1\n06:00:00,0.5,1\n"
+
+
+@pytest.mark.parametrize("stored", [b"\x03\0\0\0\0\0\xff\xff", bytes(8)], ids=["empty text", "zero"])
+def test_an_xls_formula_that_was_never_computed_is_refused(doubled, stored):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for row, cell in enumerate(["p", 0.5, xlwt.Formula("1/4"), xlwt.Formula("0/4")]):
+        sheet.write(row, 0, cell)
+    book.save(file := io.BytesIO())
+    content = file.getvalue().replace(b"\x03\0\0\0\0\0\xff\xff", bytes(8))
+    cell = struct.pack("<HHH", 2, 0, 17)  # the first formula's row, column and format
+    with pytest.raises(HyptoolError, match=r"row 3.*never computed"):
+        doubled(content.replace(cell + bytes(8), cell + stored))
+    computed = content.replace(cell + bytes(8), cell + struct.pack("<d", 0.25))
+    assert doubled(computed, "csv") == b"p,q\n0.5,1\n0.25,0.5\n0,0\n"
