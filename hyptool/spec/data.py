@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -29,6 +29,7 @@ DATA_KEYS = {
     "file": "The table of scores, relative to the spec. A saved rule has none.",
     "score": "The column of scores, by name or number. From Python, also an array.",
     "label": "The column that tells H1 rows from H0 rows. Without it, every row is H0.",
+    "columns": "From Python, with arrays: those that the costs use, by name, or a data frame that has them.",
     "h1": "The label of H1 rows. Default: 1, true, yes or h1.",
     "probability": "true if the score is P(H1 | row). min-cost then decides each row on its own costs.",
     "cuts": "With actions: the score beyond which each one after the first starts. Default: the cheapest.",
@@ -66,6 +67,8 @@ def read_data(
     data = fields["data"].fields(DATA_KEYS, EXAMPLE)
     if "h1" in data and "label" not in data:
         data["h1"].fail("it is a value of the label, but label is missing. Add label: COLUMN")
+    if "columns" in data and "file" in data:
+        data["columns"].fail("it is for arrays, and the costs use the file's own columns. Remove it.")
     is_probability = "probability" in data and data["probability"].yes()
     if is_probability and "priors" in fields:
         fields["priors"].fail(
@@ -184,8 +187,6 @@ def _from_arrays(data: Mapping[str, Node], reading: _Reading) -> tuple[str, Scor
 
     with data["score"]._replace(key="").blamed():
         scores = read_floats("data.score", _items(data["score"]))
-    if reading.costs:
-        data["score"].fail(f"{reading.costs[0].key} uses a column, which arrays lack. Give a file.")
     if reading.is_probability:
         check_probabilities(
             scores, lambda row, why: data["score"].fail(f"found {scores[row]} at index {row}, {why}")
@@ -194,9 +195,7 @@ def _from_arrays(data: Mapping[str, Node], reading: _Reading) -> tuple[str, Scor
     if "label" not in data:
         classes.add(grouped(scores))
         return STATISTIC, classes.sample(data, "", None)
-    items = _items(data["label"])
-    if len(items) != len(scores):
-        data["label"].fail(f"it has {len(items):,} values for {len(scores):,} scores. Give one for each.")
+    items = _beside(scores, data["label"])
     values, codes = distinct_items(items)
     occurring = np.flatnonzero(np.bincount(codes)).tolist()
     used = [code for code in occurring if not is_missing(values[code])]
@@ -204,9 +203,46 @@ def _from_arrays(data: Mapping[str, Node], reading: _Reading) -> tuple[str, Scor
         places = np.full(len(values), -1)
         places[used] = range(len(used))
         codes = places[codes]
-    if surplus := classes.add(grouped(scores, codes, [str(values[code]) for code in used])):
+    amounts = _amounts(data, reading.costs, scores)
+
+    def refuse(row: int, names: Sequence[str], reason: str) -> NoReturn:
+        found = ", ".join(str(amounts[name][row]) for name in names)
+        data["columns"].fail(f"found {found} at index {row}, {reason}")
+
+    if amounts:
+        check_amounts(reading.costs, amounts, ~np.isnan(scores) & (codes >= 0), refuse)
+    if surplus := classes.add(grouped(scores, codes, [str(values[code]) for code in used], amounts)):
         data["label"].fail(f"found {quoted(items[surplus.row])} at index {surplus.row}, {surplus.reason}")
-    return STATISTIC, classes.sample(data, "", "the label")
+    return STATISTIC, classes.sample(data, "", "the label", reading.needed)
+
+
+def _amounts(data: Mapping[str, Node], costs: Sequence[RowCost], scores: Array) -> dict[str, Array]:
+    """Return the arrays of `data.columns` that the costs use."""
+    from hyptool.tables.read.arrays import read_floats
+
+    table = data.get("columns", data["score"]._replace(value={}, key="data.columns"))
+    if hasattr(table.value, "columns"):  # a data frame
+        frame = table.value
+        table = table._replace(value={str(name): Node(frame[name], table.origin) for name in frame.columns})
+    given = table.entries("{'amount': amounts}")
+    amounts = {}
+    for cost in costs:
+        for name in cost.columns:
+            if name not in given:
+                table.fail(
+                    f"{cost.key} uses {quoted(name)}, which is missing. Add it as {{{name!r}: array}}."
+                )
+            with table._replace(key="").blamed():
+                amounts[name] = read_floats(given[name].key, _beside(scores, given[name]))
+    return amounts
+
+
+def _beside(scores: Array, node: Node) -> Array:
+    """Return the items of an array that must have one for each score."""
+    items = _items(node)
+    if len(items) != len(scores):
+        node.fail(f"it has {len(items):,} values for {len(scores):,} scores. Give one for each.")
+    return items
 
 
 def _items(node: Node) -> Array:

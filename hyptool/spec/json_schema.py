@@ -76,6 +76,7 @@ def spec_schema() -> Schema:
                 "decimal": {"enum": list(DECIMAL_MARKS)},
                 "probability": {"type": "boolean"},
                 "cuts": _list(NUMBER),
+                "columns": {"type": "object", "additionalProperties": _list(NUMBER)},
             }
         ),
         "arms": _object(dict.fromkeys(ARMS, LAW), ARMS),

@@ -4,6 +4,7 @@ import pickle
 from fractions import Fraction
 
 import numpy as np
+import polars as pl
 import pytest
 
 import hyptool
@@ -99,3 +100,28 @@ def test_what_does_not_suit_a_probability(tmp_path):
         hyptool.design(written(tmp_path, ROWS, probability=True) | {"priors": {"h1": 0.1}})
     with pytest.raises(HyptoolError, match=r"line 6.*from 0 to 1"):
         hyptool.design(written(tmp_path, ROWS.replace("0.9", "90"), probability=True))
+
+
+@pytest.mark.parametrize("table", [dict, pl.DataFrame])
+@pytest.mark.parametrize("probability", [False, True])
+def test_amounts_in_arrays_give_the_design_of_the_file(tmp_path, table, probability):
+    spec, score, amount, bad = orders(tmp_path, 5)
+    data = {"score": score, "label": bad, "columns": table({"amount": amount})}
+    settings = {"data.probability": probability}
+    (of_file,), (of_arrays,) = (hyptool.design(each, set=settings) for each in (spec, spec | {"data": data}))
+    assert (of_arrays.total_cost, of_arrays.counts) == (of_file.total_cost, of_file.counts)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({}, "costs.miss uses 'amount', which is missing"),
+        ({"amount": [1, 2]}, "data.columns.amount: it has 2 values for 3 scores"),
+        ({"amount": [1, None, 3]}, "at index 1, but a cost needs 'amount', and it is missing"),
+        ({"amount": np.array([1, 2, -3])}, "found -3.0 at index 2"),
+    ],
+)
+def test_bad_amounts_in_arrays_are_named(columns, message):
+    data = {"score": [0.1, 0.5, 0.9], "label": [0, 1, 1], "columns": columns}
+    with pytest.raises(HyptoolError, match=message):
+        hyptool.design({"data": data, "costs": COSTS}, "min-cost")
