@@ -62,6 +62,11 @@ class ManyHypotheses(Model):
     def _first_two(self) -> Model:
         raise NotImplementedError
 
+    @cached_property
+    def whitened_means(self) -> Array | None:
+        """The means of normals with one covariance, in coordinates where that is the identity."""
+        return None
+
     def given_llr_rule(self, truth: Model, region: Region) -> Solution:
         if self.as_binary and isinstance(truth, ManyHypotheses) and truth.as_binary:
             return self.as_binary.given_llr_rule(truth.as_binary, region)
