@@ -9,6 +9,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.streams.limit_text import limit_text
+from hyptool.decision.sample_size.guarantees import draws_from_lot
 from hyptool.decision.streams.plan_design import PlanDesign, with_figures
 from hyptool.decision.streams.sprt import Lines, Sprt, walds_test
 from hyptool.decision.streams.staged import h1_is_lower
@@ -138,6 +139,8 @@ def _notes(problem: Problem, designs: Sequence[PlanDesign]) -> Iterator[str]:
         yield f"Samples are means. Here a sample is a group of {group:,} independent observations."
     else:
         yield "Samples are means. Observations are independent."
+    if draws_from_lot(problem.model) and not all(design.plan.from_lot for design in designs):
+        yield "sprt takes each observation from a fresh lot. To draw one lot down, use the rule staged."
     for design in designs:
         if design.plan.searched:
             best = "Simon's optimal plan: it has the least mean sample under H0 of all in two stages"

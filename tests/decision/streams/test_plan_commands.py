@@ -132,3 +132,9 @@ def test_the_command_line(shell, tmp_path):
     assert (traced.returncode, traced.stdout.splitlines()[-1]) == (1, "1,3,3,h1")
     assert (tmp_path / "plans.png").stat().st_size
     assert (tmp_path / "run.png").stat().st_size
+
+
+def test_an_sprt_on_a_lot_says_that_the_lot_is_not_drawn_down(shell, tmp_path):
+    (tmp_path / "lot.yaml").write_text("h0: hypergeometric(50, 5, 1)\nh1: hypergeometric(50, 20, 1)\n")
+    result = shell("hyptool design lot.yaml --rule sprt --set 'limit=[-2, 2]'")
+    assert "from a fresh lot" in result.stdout
