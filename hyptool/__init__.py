@@ -9,10 +9,12 @@ from hyptool.version import __version__ as __version__
 __all__ = [
     "ArmsDesign",
     "ArmsMonitoring",
+    "ArmsTrace",
     "BandDesign",
     "ChartDesign",
     "ChartMonitoring",
     "ChartTrace",
+    "Checked",
     "ChoiceDesign",
     "Comparisons",
     "Decisions",
@@ -26,12 +28,16 @@ __all__ = [
     "Peek",
     "PlanDesign",
     "PlanMonitoring",
+    "PlanTrace",
     "Probability",
     "ProportionEstimate",
     "Roc",
     "RocFamily",
     "Sample",
+    "SimulatedChart",
+    "SimulatedChoices",
     "SimulatedDesign",
+    "SimulatedPlan",
     "Simulation",
     "Size",
     "Solved",
@@ -84,7 +90,19 @@ if TYPE_CHECKING:
     from hyptool.decision.choices.design import ChoiceDesign
     from hyptool.decision.design import Design, Designs
     from hyptool.decision.empirical.band_design import BandDesign
-    from hyptool.decision.results import Roc, RocFamily, SimulatedDesign, Simulation, Size, Solved, Sweep
+    from hyptool.decision.results import (
+        Checked,
+        Roc,
+        RocFamily,
+        SimulatedChart,
+        SimulatedChoices,
+        SimulatedDesign,
+        SimulatedPlan,
+        Simulation,
+        Size,
+        Solved,
+        Sweep,
+    )
     from hyptool.decision.streams.chart_design import ChartDesign
     from hyptool.decision.streams.plan_design import PlanDesign
     from hyptool.estimation.means import MeanEstimate
@@ -94,17 +112,19 @@ if TYPE_CHECKING:
     from hyptool.sequential.boundaries import Peek
     from hyptool.sequential.chart_results import ChartMonitoring, ChartTrace
     from hyptool.sequential.monitor import Monitoring, Trace
-    from hyptool.sequential.plan_results import PlanMonitoring
-    from hyptool.sequential.two_arms import ArmsMonitoring
+    from hyptool.sequential.plan_results import PlanMonitoring, PlanTrace
+    from hyptool.sequential.two_arms import ArmsMonitoring, ArmsTrace
 else:
     # Each name loads on first use, so that a command imports only what it needs.
     _MODULES_OF_TYPES = {
         "ArmsDesign": "hyptool.decision.arms.design",
         "ArmsMonitoring": "hyptool.sequential.two_arms",
+        "ArmsTrace": "hyptool.sequential.two_arms",
+        "BandDesign": "hyptool.decision.empirical.band_design",
         "ChartDesign": "hyptool.decision.streams.chart_design",
         "ChartMonitoring": "hyptool.sequential.chart_results",
         "ChartTrace": "hyptool.sequential.chart_results",
-        "BandDesign": "hyptool.decision.empirical.band_design",
+        "Checked": "hyptool.decision.results",
         "ChoiceDesign": "hyptool.decision.choices.design",
         "Comparisons": "hyptool.comparison.results",
         "Decisions": "hyptool.api.decide",
@@ -117,12 +137,16 @@ else:
         "Peek": "hyptool.sequential.boundaries",
         "PlanDesign": "hyptool.decision.streams.plan_design",
         "PlanMonitoring": "hyptool.sequential.plan_results",
+        "PlanTrace": "hyptool.sequential.plan_results",
         "Probability": "hyptool.numerics.numbers",
         "ProportionEstimate": "hyptool.estimation.proportion",
         "Roc": "hyptool.decision.results",
         "RocFamily": "hyptool.decision.results",
         "Sample": "hyptool.api.sample",
+        "SimulatedChart": "hyptool.decision.results",
+        "SimulatedChoices": "hyptool.decision.results",
         "SimulatedDesign": "hyptool.decision.results",
+        "SimulatedPlan": "hyptool.decision.results",
         "Simulation": "hyptool.decision.results",
         "Size": "hyptool.decision.results",
         "Solved": "hyptool.decision.results",

@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import partial
+from typing import cast
 
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs, design_of_any_kind
-from hyptool.decision.results import Solved
+from hyptool.decision.results import AnyDesign, Solved
 from hyptool.decision.solving.nearest import NearestSolution, Root
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import Array
@@ -78,7 +79,7 @@ def solve(
         value=int(value) if equation.whole else number.plain(value),
         value_db=value if number.unit == DECIBELS else None,
         jumps=root.across is not None,
-        design=design,
+        design=cast("AnyDesign", design),
         understood=facts,
         notes=_notes(root, search, equation) + notes,
         shown=number.text(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Probability
+
+if TYPE_CHECKING:  # each kind is loaded only when a spec needs it
+    from hyptool.decision.arms.design import ArmsDesign
+    from hyptool.decision.choices.design import ChoiceDesign
+    from hyptool.decision.streams.chart_design import ChartDesign
+    from hyptool.decision.streams.plan_design import PlanDesign
+
+AnyDesign: TypeAlias = "Design | ChartDesign | PlanDesign | ArmsDesign | ChoiceDesign"
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +92,7 @@ class Solved:
     value: float  # an int if only whole numbers are valid; in the spec's own unit for a frequency
     value_db: float | None  # if the spec wrote it in dB
     jumps: bool  # the figure jumps over the target, and `value` is on the side that meets it
-    design: Any  # a `Design`, or a design of another kind
+    design: AnyDesign
     understood: dict[str, str]
     notes: list[str]
     shown: str = field(repr=False)  # the value with its unit, in as many digits as it needs
@@ -209,12 +217,31 @@ class SimulatedChoices:
 
 
 @dataclass(frozen=True)
+class SimulatedChart:
+    rule: str
+    method: str
+    run_length: Checked
+    delay: Checked | None
+    p_fa: Checked | None  # within the horizon
+
+
+@dataclass(frozen=True)
+class SimulatedPlan:
+    rule: str
+    method: str
+    p_fa: Checked
+    p_miss: Checked | None
+    expected_samples_h0: Checked
+    expected_samples_h1: Checked | None
+
+
+@dataclass(frozen=True)
 class Simulation:
     name: str | None
     trials: int  # under each hypothesis
     seed: int
     level: float
-    designs: tuple[Any, ...]  # `SimulatedDesign`, or the like for another kind of design
+    designs: tuple[SimulatedDesign | SimulatedChart | SimulatedPlan | SimulatedChoices, ...]
     understood: dict[str, str]
     left_out: dict[str, str]  # why each rule that cannot be vouched for is not given
     notes: list[str]

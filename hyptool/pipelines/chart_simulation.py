@@ -4,13 +4,12 @@ A chart restarts after each alarm, so the gaps between its alarms on one long st
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from hyptool.decision.problem import Problem
-from hyptool.decision.results import Checked
+from hyptool.decision.results import Checked, SimulatedChart
 from hyptool.decision.streams.chart import ControlChart
 from hyptool.decision.streams.chart_design import ChartDesign
 from hyptool.errors import HyptoolError, located
@@ -20,15 +19,6 @@ from hyptool.pipelines.drawing import block_size, check_drawable
 from hyptool.progress import progress
 
 SHORTER = "Simulate a shorter run_length or a lower limit."
-
-
-@dataclass(frozen=True)
-class SimulatedChart:
-    rule: str
-    method: str
-    run_length: Checked
-    delay: Checked | None
-    p_fa: Checked | None  # within the horizon
 
 
 def simulate_charts(

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from hyptool.decision.problem import Problem
-from hyptool.decision.results import Checked
+from hyptool.decision.results import SimulatedPlan
 from hyptool.decision.streams.plan import Plan
 from hyptool.decision.streams.plan_design import PlanDesign
 from hyptool.errors import HyptoolError, located
@@ -17,16 +16,6 @@ from hyptool.pipelines.checks import MeanLength, check_trials, checked_chance
 from hyptool.pipelines.drawing import block_size, blocks, check_drawable
 from hyptool.progress import progress
 from hyptool.sequential.plans import FOR_H0, FOR_H1, GO_ON, running_sums
-
-
-@dataclass(frozen=True)
-class SimulatedPlan:
-    rule: str
-    method: str
-    p_fa: Checked
-    p_miss: Checked | None
-    expected_samples_h0: Checked
-    expected_samples_h1: Checked | None
 
 
 def simulate_plans(

@@ -4,6 +4,7 @@ import inspect
 import subprocess
 import sys
 import typing
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,19 @@ def test_each_name_loads_and_a_function_returns_an_exported_type(name):
             assert returned is not typing.Any or name == "schema"  # which is JSON
             if returned.__module__.startswith("hyptool"):
                 assert getattr(hyptool, returned.__name__) is returned
+
+
+@pytest.mark.parametrize("name", [name for name in hyptool.__all__ if name[0].isupper()])
+def test_each_type_is_in_the_manual(name):
+    manual = Path(__file__).parents[2] / "docs" / "scripts.md"
+    assert f"{name}`" in manual.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("spec", ["smoke", "defects", "double-sampling", "sensor"])
+def test_a_simulation_holds_exported_types(spec):
+    simulated = hyptool.simulate(Path(__file__).parents[2] / "specs" / f"{spec}.yaml", trials=50, seed=1)
+    kind = type(simulated.designs[0])
+    assert getattr(hyptool, kind.__name__) is kind
 
 
 def test_importing_the_package_loads_no_heavy_library():
