@@ -23,7 +23,7 @@ from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, version_of
 from hyptool.tables.read.printable import as_csv
 from hyptool.tables.read.source import ByteSource
 from hyptool.tables.read.table import Table, format_suffix
-from hyptool.tables.read.time_zones import allowing_any_time_zone
+from hyptool.tables.read.time_zones import copy_changed, file_has_unknown_zone, zone_set_aside
 from hyptool.tables.read.times_of_day import columns_with_lost_times
 
 # A slice has more rows than a block of text would, since each slice costs a look at the file's index.
@@ -37,15 +37,15 @@ _UNREADABLE = {
     "_interval` type": "SQL intervals",
     "precision must be between": "decimals of over 38 digits",
     "LogicalType union": "a recent type, such as VARIANT",
+    "unable to parse time zone": "maps of times in a zone such as +05:30",
 }
 
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    """Lets Polars read any time zone, and turns its errors into messages about the file."""
+    """Turns Polars' errors into messages about the file."""
     try:
-        with allowing_any_time_zone():
-            yield
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
         for phrase, kind in _UNREADABLE.items():
@@ -62,23 +62,39 @@ def open_parquet(source: ByteSource, head: bytes, temp_dir: Path | None) -> Iter
 
     Parquet's index is at its end, so a pipe or a compressed file is first copied to a temporary file.
     """
-    with ExitStack() as stack, allowing_any_time_zone():
+    with ExitStack() as stack:
+
+        def temporary_path() -> str:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir))
+            return os.path.join(folder, "input.parquet")
+
         path = source.name
         if not source.rereadable:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir))
-            path = os.path.join(folder, "input.parquet")
+            path = temporary_path()
             with open(path, "wb") as copy:  # closed first, or Windows would not let Polars open it
                 while head:
                     copy.write(head)
                     head = source.read()
-        yield ParquetTable(source, os.path.abspath(path))
+        try:
+            if file_has_unknown_zone(path):
+                original, path = path, temporary_path()
+                copy_changed(original, path, zone_set_aside)
+        except BaseException as error:  # arro3 has no class of errors, and its panics are no Exception
+            if not (isinstance(error, Exception) or type(error).__name__ == "PanicException"):
+                raise
+            reason = str(error).partition("\n")[0]
+            raise HyptoolError(
+                f"{source.name} is damaged, or its temporary copy could not be written ({reason})."
+            ) from None
+        yield ParquetTable(source, os.path.abspath(path), is_temporary=path != source.name)
 
 
 class ParquetTable(Table):
     """The table in the Parquet file at `path`, which is the source or a copy of it."""
 
-    def __init__(self, source: ByteSource, path: str) -> None:
+    def __init__(self, source: ByteSource, path: str, is_temporary: bool) -> None:
         self._source = source
+        self._is_temporary = is_temporary
         self._path = path
         self._status = os.stat(path)
         with _reading(source.name):
@@ -105,7 +121,7 @@ class ParquetTable(Table):
             count = min(slice_rows, self._row_count - start)
             size = self._status.st_size * count // row_count
             part = ParquetPart(self.layout, file, self._schema, self._lossy, start, count, size)
-            if store and not self._source.rereadable:
+            if store and self._is_temporary:
                 copy = io.BytesIO()
                 part.load().frame().write_ipc(copy, compression="lz4")
                 part = replace(part, copy=store.keep(copy.getvalue()))
@@ -125,7 +141,6 @@ class ParquetPart:
     size: int
     copy: bytes | Extent | None = None  # these rows in Arrow format, if the file is only temporary
 
-    @allowing_any_time_zone()
     def load(self) -> "FrameBatch":
         if self.copy is None:
             self.file.read()  # only to see that it is unchanged
@@ -167,8 +182,7 @@ class FrameBatch(RowBatch):
     @property
     def block(self) -> bytes:
         if not self._block:
-            with allowing_any_time_zone():
-                self._block = as_csv(self.frame())
+            self._block = as_csv(self.frame())
         return self._block
 
     def _split(self) -> Fields:
@@ -192,7 +206,6 @@ class FrameBatch(RowBatch):
                 self._columns[column] = self._rows.select(pl.nth(column)).collect().to_series()
         return self._columns[column]
 
-    @allowing_any_time_zone()
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
         return _as_cells(self._column(column))[rows]
 

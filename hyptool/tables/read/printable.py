@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hyptool.tables.read.time_zones import ZONED
+
 # The Gregorian calendar repeats every 400 years, which brings any date within the range that Polars prints.
 CYCLE_YEARS, CYCLE_DAYS = 400, 146_097
 FARTHEST_CYCLE = 500  # dates within so many cycles of 1970 are left to Polars
@@ -31,6 +33,8 @@ def _printable(series: pl.Series) -> pl.Series:
         storage = series.ext.storage()
         if dtype.ext_name() == "pandas.period":
             return _periods(storage, json.loads(dtype.ext_metadata() or "{}").get("freq", ""))
+        if dtype.ext_name() == ZONED:
+            return _moments(storage, dtype.ext_metadata())
         return _printable(storage)
     if dtype.is_nested():
         texts = [None if item is None else json.dumps(item, default=str) for item in _items(series)]
@@ -66,21 +70,24 @@ def _items(series: pl.Series) -> list[Any]:
     return [None if length is None else list(islice(elements, length)) for length in lengths]
 
 
-def _moments(series: pl.Series) -> pl.Series:
-    """Returns dates and times in ISO 8601. The largest value means infinity, as in DuckDB and PostgreSQL."""
+def _moments(series: pl.Series, zone: str | None = None) -> pl.Series:
+    """Returns dates and times in ISO 8601. The largest value means infinity, as in DuckDB and PostgreSQL.
+
+    `zone` is the true zone of times in UTC, if Polars does not know it.
+    """
     dtype, ticks = series.dtype, series.to_physical()
     if isinstance(dtype, pl.Datetime):
         if dtype.time_unit == "ns":  # these all lie within one cycle of 1970
-            return _near_moments(ticks, dtype)
+            return _near_moments(ticks, dtype, zone)
         cycle, largest = CYCLE_DAYS * 86_400_000 * _TICKS_PER_MILLISECOND[dtype.time_unit], 2**63 - 1
     else:
         cycle, largest = CYCLE_DAYS, 2**31 - 1
     near = ticks.clip(-FARTHEST_CYCLE * cycle, FARTHEST_CYCLE * cycle)
-    texts, far = _near_moments(near, dtype), (near != ticks).arg_true()
+    texts, far = _near_moments(near, dtype, zone), (near != ticks).arg_true()
     if far.is_empty():
         return texts
     spelt = []
-    for value, moved in zip(ticks[far], _near_moments(ticks[far] % cycle, dtype), strict=True):
+    for value, moved in zip(ticks[far], _near_moments(ticks[far] % cycle, dtype, zone), strict=True):
         if abs(value) >= largest:
             spelt.append("infinity" if value > 0 else "-infinity")
         else:
@@ -88,20 +95,17 @@ def _moments(series: pl.Series) -> pl.Series:
     return texts.scatter(far, spelt)
 
 
-def _near_moments(ticks: pl.Series, dtype: pl.DataType) -> pl.Series:
+def _near_moments(ticks: pl.Series, dtype: pl.DataType, zone: str | None) -> pl.Series:
     """Returns the text of dates or times that Polars can print. `ticks` counts their units since 1970."""
     if not isinstance(dtype, pl.Datetime):
         return ticks.cast(pl.Date).dt.to_string()
     unit, per_millisecond = dtype.time_unit, _TICKS_PER_MILLISECOND[dtype.time_unit]
     form = f"%Y-%m-%dT%H:%M:%S%.{2 + len(str(per_millisecond))}f"
-    if offset := _OFFSET.fullmatch(dtype.time_zone or ""):  # Polars knows only named zones
+    if offset := _OFFSET.fullmatch(zone or ""):  # Polars knows only named zones
         sign, hours, minutes = offset.groups()
         shift = (int(sign + hours) * 60 + int(sign + minutes)) * 60_000 * per_millisecond
         return (ticks + shift).cast(pl.Datetime(unit)).dt.to_string(form + sign + hours + minutes)
-    try:
-        return ticks.cast(dtype).dt.to_string(form + "%z" if dtype.time_zone else form)
-    except pl.exceptions.ComputeError:  # a zone of no known name; the instant is still known
-        return ticks.cast(pl.Datetime(unit)).dt.to_string(form + "+0000")
+    return ticks.cast(dtype).dt.to_string(form + "%z" if dtype.time_zone else form)
 
 
 def _periods(ordinals: pl.Series, frequency: str) -> pl.Series:

@@ -5,7 +5,7 @@
 3. At the end, each open column is cast to a type that holds all those kinds, and the Parquet is written.
 """
 
-import io
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from arro3.core import Schema
 
 from hyptool.errors import HyptoolError
 from hyptool.tables.bytes.cells import (
@@ -35,7 +36,7 @@ from hyptool.tables.bytes.fields import Fields
 from hyptool.tables.dialect import quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.parquet_reader import FrameBatch
-from hyptool.tables.read.time_zones import allowing_any_time_zone
+from hyptool.tables.read.time_zones import changes_any, copy_changed, zone_restored
 from hyptool.tables.write.columns import CellStyle, Column, Flags, Numbers, Words
 from hyptool.tables.write.kinds import Kind, classified_columns
 
@@ -57,20 +58,7 @@ class TypedRows:
     frame: pl.DataFrame
     kinds: dict[str, set[Kind]]  # for each column whose type is still open, the kinds of value in it
 
-    @allowing_any_time_zone()
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Pickles the frame for a cluster in Arrow format, since Polars' own way checks its time zones."""
-        arrow = io.BytesIO()
-        self.frame.write_ipc(arrow)
-        return _unpickled_rows, (arrow.getvalue(), self.kinds)
 
-
-@allowing_any_time_zone()
-def _unpickled_rows(arrow: bytes, kinds: dict[str, set[Kind]]) -> TypedRows:
-    return TypedRows(pl.read_ipc(arrow), kinds)
-
-
-@allowing_any_time_zone()
 def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | None) -> TypedRows:
     """Returns the rows of `batch`, or only those to `keep`, each followed by its results."""
     columns: list[_TypedColumn] = []
@@ -230,7 +218,7 @@ def writing_parquet(
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
-    with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder, allowing_any_time_zone():
+    with tempfile.TemporaryDirectory(prefix="hyptool-", dir=temp_dir) as folder:
         yield write
         if paths:
             table = pl.scan_ipc(paths, glob=False)
@@ -241,9 +229,17 @@ def writing_parquet(
             for name, (position, dtype) in zip(names, table.collect_schema().items(), strict=True)
         )
         group_size = _row_group_size(total_rows, total_bytes)
+        has_zones = changes_any(Schema.from_arrow(typed.collect_schema()), zone_restored)
+        in_utc, zoned = Path(folder, "utc.parquet"), Path(folder, "zoned.parquet")
         try:
-            typed.sink_parquet(file, compression_level=ZSTD_LEVEL, row_group_size=group_size)
+            typed.sink_parquet(
+                in_utc if has_zones else file, compression_level=ZSTD_LEVEL, row_group_size=group_size
+            )
         except pl.exceptions.PolarsError as error:
             if "Broken pipe" in str(error):
                 raise BrokenPipeError from None
             raise HyptoolError(f"cannot write Parquet: {error}") from None
+        if has_zones:
+            copy_changed(str(in_utc), str(zoned), zone_restored)
+            with zoned.open("rb") as copy:
+                shutil.copyfileobj(copy, file)

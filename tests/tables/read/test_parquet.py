@@ -1,10 +1,7 @@
 import csv
 import gzip
 import io
-import os
 import pickle
-import subprocess
-import sys
 from datetime import datetime, time
 
 import pandas as pd
@@ -16,7 +13,6 @@ import pytest
 import hyptool
 from hyptool import HyptoolError
 from hyptool.tables.read.reader import open_table
-from hyptool.tables.read.time_zones import VARIABLE
 from hyptool.tables.write.parquet_writer import typed_rows
 
 FAR = [datetime(9999, 12, 31, 1, 2, 3, 456789), datetime(1, 1, 1)]
@@ -106,13 +102,9 @@ def test_the_time_24_00_is_refused_but_missing_times_pass(doubled, read, times):
     assert set(read(end_of_day)) == {0.5}  # the column does no harm where it is not used
 
 
-@pytest.mark.parametrize("setting", [None, "0"])
 @pytest.mark.parametrize("output", ["out.csv", "out.jsonl", "out.parquet"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_an_offset_zone_passes_and_polars_is_left_as_it_was(tmp_path, monkeypatch, setting, output, pack):
-    monkeypatch.delenv(VARIABLE, raising=False)
-    if setting:
-        monkeypatch.setenv(VARIABLE, setting)
+def test_an_offset_zone_passes(tmp_path, output, pack):
     zoned = pa.array([0], pa.timestamp("ms", "+05:30"))
     (source := tmp_path / "in.parquet").write_bytes(pack(beside_p(zoned)))
     hyptool.adjust_files(source, output=tmp_path / output)
@@ -120,21 +112,28 @@ def test_an_offset_zone_passes_and_polars_is_left_as_it_was(tmp_path, monkeypatc
         assert pq.read_table(tmp_path / output)["c"].chunk(0) == zoned
     else:
         assert "1970-01-01T05:30:00.000+0530" in (tmp_path / output).read_text()
-    assert os.environ.get(VARIABLE) == setting
+
+
+def test_an_offset_zone_passes_inside_lists_and_structs(doubled):
+    zoned = pa.array([[{"at": 0}, None], None], pa.list_(pa.struct([("at", pa.timestamp("us", "-03:30"))])))
+    assert b"1969-12-31T20:30:00.000000-0330" in doubled(beside_p(zoned))
+    written = pq.read_table(io.BytesIO(doubled(beside_p(zoned), "parquet")))["c"].chunk(0)
+    assert written.type.value_type == zoned.type.value_type
+    assert written.cast(zoned.type) == zoned
+
+
+def test_an_offset_zone_in_a_map_is_refused(doubled):
+    zoned = pa.array([[("a", 0)]], pa.map_(pa.string(), pa.timestamp("us", "+05:30")))
+    with pytest.raises(HyptoolError, match="maps of times"):
+        doubled(beside_p(zoned))
 
 
 def test_rows_with_an_offset_zone_can_be_sent_to_another_process(saved):
     with open_table(saved(beside_p(pa.array([7], pa.timestamp("ms", "+05:30"))))) as table:
         (part,) = table.parts()
-    batch = pickle.loads(pickle.dumps(part)).load()
-    times = pickle.loads(pickle.dumps(typed_rows(batch, [], None))).frame["0"]
-    assert (times.dtype.time_zone, times.to_physical().item()) == ("+05:30", 7)
-
-
-def test_importing_the_reader_leaves_polars_checking_zones(monkeypatch):
-    monkeypatch.delenv(VARIABLE, raising=False)
-    script = f"import os, hyptool.tables.read.parquet_reader; print({VARIABLE!r} in os.environ)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+        batch = pickle.loads(pickle.dumps(part)).load()
+        times = pickle.loads(pickle.dumps(typed_rows(batch, [], None))).frame["0"]
+    assert (times.dtype.ext_metadata(), times.ext.storage().to_physical().item()) == ("+05:30", 7)
 
 
 def test_a_type_that_cannot_be_read_is_named(read):
