@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, TypeAlias, overload
 
-from hyptool.decision.criteria import chosen_rules, skipped_rules
-from hyptool.decision.design import Design, Designs, design_rules, left_out_notes
+from hyptool.decision.design import Design, Designs, design_rules
+from hyptool.decision.rule_selection import chosen_rules, left_out_notes, skipped_rules
 from hyptool.errors import located
 from hyptool.report.understood import understood
 from hyptool.spec.overrides import Settings

@@ -7,9 +7,10 @@ from typing import Any
 
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.criteria import designer_of
-from hyptool.decision.design import Design, Designs, left_out_notes
+from hyptool.decision.design import Design, Designs
 from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import SAVING
+from hyptool.decision.rule_selection import left_out_notes
 from hyptool.errors import HyptoolError, worded
 from hyptool.files import guarding, note_input, replacing
 from hyptool.pipelines.saved_comments import describe_design, describe_figures

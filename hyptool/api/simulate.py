@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from hyptool.api.design import design
-from hyptool.decision.design import left_out_notes
 from hyptool.decision.results import Simulation
+from hyptool.decision.rule_selection import left_out_notes
 from hyptool.errors import argument, located
 from hyptool.numerics.numbers import parse_count, parse_level
 from hyptool.pipelines.simulation import simulate_designs

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.criteria import chosen_rules, designer_of
+from hyptool.decision.criteria import designer_of
 from hyptool.decision.design import design_rules
 from hyptool.decision.results import Sweep
+from hyptool.decision.rule_selection import chosen_rules
 from hyptool.errors import argument, located, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.pipelines.point_figures import IN_LOGS, Figures, HeldRule, Reporter, blank_column

@@ -1,24 +1,23 @@
 """A rule with every figure that follows from its two error rates."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, check_is_binary, designer_of
-from hyptool.decision.problem import Model, Priors, Problem
-from hyptool.decision.rule import WORST_ERROR, Coin, ErrorCounts, Rates, Rule, Solution
-from hyptool.errors import HyptoolError, argument, worded
-from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
+from hyptool.decision.figures import EQUAL_PRIORS, check_accuracy, log_figures, reported_rates
+from hyptool.decision.model import Model
+from hyptool.decision.problem import Problem
+from hyptool.decision.rule import Coin, ErrorCounts, Rates, Rule, Solution
+from hyptool.decision.rule_selection import check_left_out
+from hyptool.errors import HyptoolError
+from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, Probability, rounded_up
 from hyptool.probability.region import Region
-
-EQUAL_PRIORS = Priors(Fraction(1, 2), Fraction(1, 2))
-ROUNDING_OF_ALPHA = 1e-14  # in its log
 
 Kind_co = TypeVar("Kind_co", bound=BaseDesign, covariant=True)
 
@@ -97,74 +96,6 @@ class Designs(Generic[Kind_co]):
         raise HyptoolError(f"no design for {rule!r}. There are: {', '.join(d.rule for d in self.designs)}.")
 
 
-@ignore_float_errors
-def log_figures(problem: Problem, rates: Rates) -> dict[str, Array]:
-    """Return the log of each figure that follows from the rates, for each problem of a batch.
-
-    A conditional probability is NaN where its condition cannot occur.
-    """
-    priors = problem.priors or EQUAL_PRIORS
-    # These four are the logs of the joint probabilities of a hypothesis and a decision.
-    false_alarm = ln(priors.h0) + rates.log_fa
-    quiet = ln(priors.h0) + rates.log_quiet
-    figures = {"p_fa": rates.log_fa}
-    if rates.log_miss is not None and rates.log_power is not None:
-        miss = ln(priors.h1) + rates.log_miss
-        hit = ln(priors.h1) + rates.log_power
-        figures |= {
-            "p_miss": rates.log_miss,
-            "power": rates.log_power,
-            "p_err": np.logaddexp(false_alarm, miss),
-        }
-        if costs := problem.costs:
-            figures["expected_cost"] = np.logaddexp(
-                ln(costs.false_alarm) + false_alarm, ln(costs.miss) + miss
-            )
-        if problem.priors:  # Bayes' rule, as 1 / (1 + odds against)
-            figures["p_h0_given_alarm"] = -np.logaddexp(0, hit - false_alarm)
-            figures["p_h1_given_quiet"] = -np.logaddexp(0, quiet - miss)
-            figures["precision"] = -np.logaddexp(0, false_alarm - hit)
-            figures["p_alarm"] = np.logaddexp(false_alarm, hit)
-    if problem.priors:
-        figures["p_alarm_and_h0"] = false_alarm
-    if problem.rate is not None:
-        figures["seconds_between_false_alarms"] = -ln(problem.rate) - rates.log_fa
-    return figures
-
-
-@ignore_float_errors
-def is_inaccurate(solution: Solution) -> Array:
-    """Tell, for each problem of a batch, whether its error rates are too uncertain to report."""
-    logs = as_floats(np.broadcast_arrays(*(log for log in solution.rates if log is not None)))
-    smallest = np.min(np.where(np.equal(logs, -np.inf), 0, logs), axis=0)
-    accurate = (smallest > SMALLEST_LOG) & (solution.relative_error < allowed_error(WORST_ERROR, smallest))
-    return np.asarray(~accurate)
-
-
-def check_accuracy(rule: str, solution: Solution) -> None:
-    """Refuse a solution whose error rates are too uncertain to report."""
-    if not is_inaccurate(solution).any():
-        return
-    if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
-        raise HyptoolError(
-            f"an error rate of the rule {rule} is too small to compute. Check the spec's units."
-        )
-    or_alpha = ", or use a larger alpha" if CRITERIA[rule].spends_alpha else ""
-    raise HyptoolError(
-        f"the boundary of the rule {rule} needs more than 16 digits, so its errors cannot be vouched for. "
-        f"Measure from a nearer origin{or_alpha}."
-    )
-
-
-def reported_rates(problem: Problem, rule: str, solution: Solution) -> Rates:
-    """Return the rates, with P_FA set to alpha where the rule aims at it and is within its error of it."""
-    rates = solution.rates
-    if not CRITERIA[rule].spends_alpha:
-        return rates
-    at_level = np.abs(rates.log_fa - ln(problem.alpha)) <= solution.relative_error + ROUNDING_OF_ALPHA
-    return rates._replace(log_fa=np.where(at_level, ln(problem.alpha), rates.log_fa))
-
-
 def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Any, ...], dict[str, str]]:
     """Return the designs that can be computed accurately, and why each other rule is left out."""
     if not problem.model.has_rows and any("costs" in CRITERIA[rule].needs for rule in rules):
@@ -177,27 +108,6 @@ def design_rules(problem: Problem, rules: Sequence[str]) -> tuple[tuple[Any, ...
             left_out[rule] = error.message
     check_left_out(problem, rules, left_out)
     return tuple(designs), left_out
-
-
-def check_left_out(problem: Problem, rules: Sequence[str], left_out: Mapping[str, str]) -> None:
-    """Refuse to leave out a rule that was named or asked for by its own key, or all of them."""
-    others = ",".join(rule for rule in rules if rule not in left_out)
-    is_asked_for = problem.rules or any(CRITERIA[rule].own_key for rule in left_out)
-    if left_out and (is_asked_for or not others):
-        way_round = (
-            worded(" To go without {}, use {}", " and ".join(left_out), argument("rule", others))
-            if others
-            else ""
-        )
-        raise HyptoolError(worded("{}{}", next(iter(left_out.values())), way_round))
-
-
-def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
-    """Return one sentence for each different reason."""
-    by_reason: dict[str, list[str]] = {}
-    for rule, reason in left_out.items():
-        by_reason.setdefault(reason, []).append(rule)
-    return [worded("Left out {}: {}", ", ".join(rules), reason) for reason, rules in by_reason.items()]
 
 
 def design_of_any_kind(problem: Problem, rule: str) -> BaseDesign:
@@ -273,7 +183,8 @@ def _least_favourable_prior(problem: Problem, name: str, solution: Solution) -> 
     never_errs = solution.rates.log_fa == solution.rates.log_miss == -np.inf  # so all priors are alike
     if log_odds is None or np.isnan(log_odds) or never_errs:
         return None
-    return Prior(*(Probability.from_log(-float(np.logaddexp(0, sign * log_odds))) for sign in (1, -1)))
+    log_h0, log_h1 = -float(np.logaddexp(0, log_odds)), -float(np.logaddexp(0, -log_odds))
+    return Prior(Probability.from_log(log_h0), Probability.from_log(log_h1))
 
 
 def _cost_pmf(problem: Problem, rates: Rates) -> tuple[CostOutcome, ...] | None:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from hyptool.decision.problem import Column
+from hyptool.decision.model import Column
 from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.numbers import format_number, parse_number

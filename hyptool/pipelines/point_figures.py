@@ -8,9 +8,11 @@ import numpy as np
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, designer_of
-from hyptool.decision.design import Design, check_accuracy, log_figures, reported_rates
+from hyptool.decision.design import Design
+from hyptool.decision.figures import check_accuracy, log_figures, reported_rates
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.problem import Model, Problem, RuleKind
+from hyptool.decision.model import Model, RuleKind
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule, Solution
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln

@@ -16,8 +16,10 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.constraints import OutOfReach
-from hyptool.decision.design import Design, design_rule, log_figures
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.design import Design, design_rule
+from hyptool.decision.figures import log_figures
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rates
 from hyptool.decision.sample_size import guarantees
 from hyptool.decision.sample_size.coarse_bounds import (

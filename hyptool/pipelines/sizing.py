@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import EQUAL_PRIORS, design_of_any_kind
+from hyptool.decision.design import design_of_any_kind
+from hyptool.decision.figures import EQUAL_PRIORS
 from hyptool.decision.problem import Problem
 from hyptool.decision.remarks import CLEARLY_LESS, OTHER_SIDE, follows_tail, tail_warning
 from hyptool.decision.sample_size.error_function import ErrorFunction

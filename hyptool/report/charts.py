@@ -7,7 +7,8 @@ from rich.console import RenderableType
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.streams.chart import has_goal, wanted_run_length
 from hyptool.decision.streams.chart_design import ChartDesign
 from hyptool.decision.streams.laws import side_of_h1

@@ -7,8 +7,10 @@ import numpy as np
 from rich.console import RenderableType
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import EQUAL_PRIORS, Design, Designs
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.design import Design, Designs
+from hyptool.decision.figures import EQUAL_PRIORS
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, format_number
 from hyptool.probability.distribution import Distribution

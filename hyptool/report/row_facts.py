@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.detector import Detector
-from hyptool.decision.problem import Facts, Problem, Tail
+from hyptool.decision.model import Facts, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.remarks import wrong_tail
 from hyptool.decision.rule import Rule
 from hyptool.errors import argument, worded

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, has_significance_test
-from hyptool.decision.design import left_out_notes
 from hyptool.decision.remarks import CLEARLY_LESS, follows_tail, keys_not_used, tail_warning, with_its_use
 from hyptool.decision.results import Sweep
+from hyptool.decision.rule_selection import left_out_notes
 from hyptool.errors import worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number

@@ -10,7 +10,7 @@ import numpy as np
 
 from hyptool.decision.empirical.model import STATISTIC, TAILS, Empirical
 from hyptool.decision.empirical.ranking import ScoreSample
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.row_costs import (
     ActionCosts,
     RowCost,

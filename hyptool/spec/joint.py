@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyptool.decision.llr_sum.model import Correlated, Features, Joint, check_llr_tail
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.problem import Model, Priors, Problem, Tail
+from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.row_costs import ActionCosts
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.encoding import as_text, marked_encoding

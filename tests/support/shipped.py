@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hyptool.decision.criteria import chosen_rules, designer_of
+from hyptool.decision.criteria import designer_of
+from hyptool.decision.rule_selection import chosen_rules
 from hyptool.spec.reader import load
 
 SPECS = Path(__file__).parents[2] / "specs"

@@ -12,7 +12,8 @@ from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
 from hyptool.decision.arms.skewed_power import SMALL_MISS, Chances, skewed_chances
 from hyptool.decision.criteria import check_inputs
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import Probability, format_number
 

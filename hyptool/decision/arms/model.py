@@ -10,7 +10,8 @@ import numpy as np
 
 from hyptool.comparison.inference import TAILS
 from hyptool.decision.criteria import loaded_on_use
-from hyptool.decision.problem import Column, Designer, Facts, Model, Problem, RuleKind, Tail
+from hyptool.decision.model import Column, Designer, Facts, Model, RuleKind, Tail
+from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape
 from hyptool.numerics.numbers import format_number

@@ -7,7 +7,8 @@ from typing import NoReturn
 import numpy as np
 
 from hyptool.decision.criteria import DESIGN_CHOICES
-from hyptool.decision.problem import Column, Designer, Facts, Model, Problem, RuleKind
+from hyptool.decision.model import Column, Designer, Facts, Model, RuleKind
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable

@@ -6,7 +6,8 @@ import numpy as np
 
 from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.table import CostTable, Partition, priors_of
-from hyptool.decision.problem import Model, Problem
+from hyptool.decision.model import Model
+from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Random, as_floats, ignore_float_errors
 

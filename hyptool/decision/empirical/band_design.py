@@ -18,7 +18,8 @@ from hyptool.decision.empirical.model import ROUNDING, STATISTIC, Empirical
 from hyptool.decision.empirical.money import own_choices, without_rounding_error
 from hyptool.decision.empirical.ranking import Corners
 from hyptool.decision.holding import NO_CUT_TO_HOLD
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import ActionCosts, varying
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import LARGEST, Array, as_floats, ignore_float_errors

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import chain
 
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.numerics.exact import LARGEST, Array, as_floats
 from hyptool.probability.region import Interval, Region, union
 

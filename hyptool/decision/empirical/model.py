@@ -11,7 +11,8 @@ from hyptool.decision.empirical.bands import PricedClass, cheapest_bands
 from hyptool.decision.empirical.cuts import as_scores, regions_beyond, scores_from
 from hyptool.decision.empirical.money import money_of_rule, own_choices, priced_classes
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
-from hyptool.decision.problem import Column, Facts, Model, Priors, Problem, RuleKind, Tail
+from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
+from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.row_costs import SAVING
 from hyptool.decision.rule import NO_NEAR_TIE, ErrorCounts, Rates, Rule, Solution

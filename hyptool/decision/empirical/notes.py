@@ -8,7 +8,8 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.empirical.ranking import ScoreSample
-from hyptool.decision.problem import Column, Priors, Problem, Tail
+from hyptool.decision.model import Column, Tail
+from hyptool.decision.problem import Priors, Problem
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number

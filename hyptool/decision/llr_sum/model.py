@@ -15,7 +15,8 @@ from hyptool.decision.formula import Formula, Part, formula_of
 from hyptool.decision.llr_sum.other_laws import rules_under
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
-from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
+from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.model import OneVariable

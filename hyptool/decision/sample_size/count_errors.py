@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.sample_size.critical_values import (
     LOWER,
     SIDES,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.univariate.zones import evaluation_error
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import exact_log

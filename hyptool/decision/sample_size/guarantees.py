@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.design import EQUAL_PRIORS
-from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.figures import EQUAL_PRIORS
+from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.univariate.fixed_threshold import log_eta
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors

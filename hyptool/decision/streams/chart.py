@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact

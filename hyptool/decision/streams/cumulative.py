@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyptool.decision.problem import Model, Problem, Tail
+from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart
 from hyptool.decision.streams.laws import (
     SIDES,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from hyptool.decision.design import log_figures
+from hyptool.decision.figures import log_figures
 from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.rule import Rates

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.design import check_accuracy, design_rule
-from hyptool.decision.problem import Given, Model, Problem
+from hyptool.decision.design import design_rule
+from hyptool.decision.figures import check_accuracy
+from hyptool.decision.model import Model
+from hyptool.decision.problem import Given, Problem
 from hyptool.decision.rule import Rates, Rule
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.problem import Model, Problem, Stage, Tail
+from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.sample_size.guarantees import draws_from_lot, lot_size
 from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.decision.streams.plan import Outcome, Plan, wanted_errors

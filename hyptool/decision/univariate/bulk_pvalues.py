@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.univariate.repeated_values import on_distinct
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.decision.univariate.significance import BoundTest, ExactTest

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.rule import Solution
 from hyptool.decision.sum_accuracy import require_accurate_pvalues, require_accurate_rule
 from hyptool.decision.univariate.significance import ExactTest

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.constraints import FalseAlarmLevel
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.significance import ExactTest
 from hyptool.decision.univariate.threshold_search import ThresholdSearch

@@ -9,7 +9,8 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
-from hyptool.decision.problem import Column, Facts, Model, Problem, RuleKind, Tail
+from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic

@@ -11,7 +11,8 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from hyptool.decision.problem import Facts, Problem, RuleKind, Tail
+from hyptool.decision.model import Facts, RuleKind, Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.sample_sum import SampleSum

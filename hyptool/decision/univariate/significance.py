@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.constraints import Chance, FalseAlarmLevel
-from hyptool.decision.problem import Tail
+from hyptool.decision.model import Tail
 from hyptool.decision.rule import WORST_ERROR, Rates, Rule, Solution
 from hyptool.decision.univariate.fixed_threshold import edges_of
 from hyptool.decision.univariate.plateaus import in_blocks, log_unordered, may_have_plateau

@@ -3,7 +3,8 @@
 import textwrap
 
 from hyptool.decision.empirical.band_design import band_cuts, band_of, band_regions
-from hyptool.decision.problem import Facts, Problem
+from hyptool.decision.model import Facts
+from hyptool.decision.problem import Problem
 from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, as_floats

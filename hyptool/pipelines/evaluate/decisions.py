@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from hyptool.decision.criteria import CRITERIA, DESIGN_CHOICES, chosen_rules, designer_of
+from hyptool.decision.criteria import CRITERIA, DESIGN_CHOICES, designer_of
 from hyptool.decision.detector import Detector
 from hyptool.decision.problem import Problem
+from hyptool.decision.rule_selection import chosen_rules
 from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array

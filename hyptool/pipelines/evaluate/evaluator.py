@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.problem import Column, Problem
+from hyptool.decision.model import Column
+from hyptool.decision.problem import Problem
 from hyptool.decision.totals import Totals, sum_or_mean, sum_terms, totals_by_group
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG
-from hyptool.decision.problem import Problem, Tail
+from hyptool.decision.model import Tail
+from hyptool.decision.problem import Problem
 from hyptool.decision.pvalues import Tested, Tester
 from hyptool.decision.totals import Totals
 from hyptool.errors import HyptoolError, argument, located, worded

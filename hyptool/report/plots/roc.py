@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hyptool.decision.criteria import chosen_rules, designer_of
+from hyptool.decision.criteria import designer_of
 from hyptool.decision.design import design_rule
 from hyptool.decision.results import Roc, RocFamily
+from hyptool.decision.rule_selection import chosen_rules
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import ignore_float_errors
 from hyptool.report.plots.figure import COLOURS, figure
