@@ -5,17 +5,18 @@ points are the "cuts", an array of shape (pieces, batch); a piece that lies whol
 an end. The second half of this module turns cuts into zones and printed boundaries, for all the solvers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from hyptool.decision.constraints import Chance
-from hyptool.decision.rule import NO_NEAR_TIE, Rule, Solution
+from hyptool.decision.rule import NO_NEAR_TIE, Rates, Rule, Solution
 from hyptool.decision.univariate.near_ties import precise_cut
-from hyptool.decision.univariate.zones import ALARM, QUIET, Closed, Zones, relative_error
+from hyptool.decision.univariate.zones import ALARM, QUIET, Closed, Zones, misplacement_error, relative_error
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
 from hyptool.numerics.roots import stacked
+from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import WITH_TIES, ClosedForm, PiecewiseMonotone
 
 WORTH_INTERPOLATING = 1e-11  # above this relative error, the rounding of a boundary is worth undoing
@@ -58,8 +59,9 @@ def threshold_rule(
         cut_error = np.nan_to_num(np.abs(statistic.cuts(threshold, margin=2) - cuts), posinf=0)
 
     rates = zones_of(statistic, cuts).rates(laws)
-    error = relative_error(laws, rates, edges_of(statistic, cuts), cut_error)
-    if not laws[0].discrete and (error > WORTH_INTERPOLATING).any():
+    edges = edges_of(statistic, cuts)
+    error = relative_error(laws, rates, edges, cut_error)
+    if (error > WORTH_INTERPOLATING).any() and _rounding_matters(laws, rates, edges):
         rates = _interpolated_zones(statistic, cuts, threshold).rates(laws)
     # L may cross the threshold again in tails that lie beyond the range of doubles.
     if unexamined := statistic.unevaluated_intervals(cuts):
@@ -89,6 +91,14 @@ def _settle_ties(
     for piece in np.flatnonzero(tied):
         settled[piece] = precise_cut(statistic, eta, cuts[piece].item(), with_ties[piece].item())
     return settled, NO_NEAR_TIE
+
+
+def _rounding_matters(laws: Sequence[Distribution], rates: Rates, edges: Array) -> bool:
+    """Tells whether moving the boundaries to the next double would change a rate noticeably."""
+    return any(
+        np.any(misplacement_error(law, as_floats(log_rate), edges) > WORTH_INTERPOLATING)
+        for law, log_rate in zip(laws, (rates.log_fa, rates.log_miss), strict=False)
+    )
 
 
 def _interpolated_zones(statistic: PiecewiseMonotone, cuts: Array, threshold: Array) -> Zones:

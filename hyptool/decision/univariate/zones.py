@@ -160,20 +160,31 @@ def relative_error(
 ) -> Array:
     """Returns a bound on the relative error of P_FA and of P_Miss, for each problem of the batch.
 
-    To the error of the tail formulas it adds the probability by which each continuous boundary may be off:
-    the density there times its uncertainty, which is the spacing of doubles plus `boundary_error`.
-    `boundaries` has shape (boundaries, batch); infinite entries add nothing.
+    It is the error of the tail formulas plus `misplacement_error`.
     """
     worst = as_floats(0)
     for law, log_rate in zip(laws, (rates.log_fa, rates.log_miss), strict=False):
         assert log_rate is not None
         error = evaluation_error(law, log_rate)
-        if not law.discrete and len(boundaries):
-            uncertainty = np.abs(np.spacing(boundaries)) + boundary_error
-            log_misplaced = law.log_density(boundaries) + np.log(uncertainty)
-            error = error + np.nan_to_num(np.exp(log_misplaced - log_rate), posinf=0).sum(axis=0)
+        error = error + misplacement_error(law, log_rate, boundaries, boundary_error)
         worst = np.maximum(worst, np.where(log_rate > -np.inf, error, 0))
     return worst
+
+
+@ignore_float_errors
+def misplacement_error(
+    law: Distribution, log_p: Array, boundaries: Array, boundary_error: Array | float = 0.0
+) -> Array:
+    """Returns the relative error of a probability p that comes from the places of its continuous boundaries.
+
+    Each adds the density there times its uncertainty, which is the spacing of doubles plus `boundary_error`.
+    `boundaries` has shape (boundaries, batch); infinite entries add nothing.
+    """
+    if law.discrete or not len(boundaries):
+        return as_floats(0)
+    uncertainty = np.abs(np.spacing(boundaries)) + boundary_error
+    shares = np.exp(law.log_density(boundaries) + np.log(uncertainty) - log_p)
+    return as_floats(np.where(np.isfinite(shares), shares, 0).sum(axis=0))
 
 
 @ignore_float_errors
@@ -184,8 +195,6 @@ def evaluation_error(law: Distribution, log_p: Array) -> Array:
     formulas magnify it. That grows like the number of standard deviations, about sqrt |log p|.
     """
     size = magnitude(log_p)
-    condition = np.max(
-        np.broadcast_arrays(*(part.condition_number() for _, part in law.components())), axis=0
-    )
+    condition = reduce(np.maximum, [part.condition_number() for _, part in law.components()])
     magnification = np.minimum(condition * np.sqrt(size + 1), LARGEST_MAGNIFICATION)
     return as_floats(law.tail_error + 4 * EPSILON * (size + magnification))
