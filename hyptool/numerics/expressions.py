@@ -72,6 +72,8 @@ class Expression(NamedTuple):
 def evaluate(text: str, values: Mapping[str, Exact]) -> Exact:
     """Return the value of a number or an expression as a spec writes it. An error quotes the text."""
     expression = parse_quantity(text)
+    if expression.number is not None:
+        return expression.number
     for name in expression.names():
         if name not in values:
             raise HyptoolError(unknown_name(name, values))

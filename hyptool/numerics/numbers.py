@@ -19,6 +19,7 @@ SECONDS = {"year": 31_557_600, "week": 604_800, "day": 86_400, "hour": 3600, "mi
 
 DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _NUMBER = re.compile(rf"([-+]?{DECIMAL})\s*(?:/\s*({DECIMAL})\s*)?(%?)")
+_EXPONENT = re.compile(r"[eE]([-+]?[0-9]+)")
 _LARGEST = int(sys.float_info.max)
 _WIDE = Context(prec=40, Emin=MIN_EMIN, Emax=MAX_EMAX)  # for dividing a huge log without losing digits
 
@@ -39,8 +40,7 @@ def parse_number(value: object) -> Fraction:
         commas = ", without commas" if "," in text else ""
         raise HyptoolError(f"{quoted(value)} is not a number. Write it like 0.05, 5e-8, 1/6 or 5%{commas}.")
     dividend, divisor, percent = match.groups("")
-    exponents = [int(part.lower().partition("e")[2] or 0) for part in (dividend, divisor)]
-    if max(map(abs, exponents)) > LARGEST_EXPONENT:
+    if any(abs(int(exponent)) > LARGEST_EXPONENT for exponent in _EXPONENT.findall(text)):
         raise HyptoolError(f"{quoted(value)} is out of range. Keep exponents within {LARGEST_EXPONENT:,}.")
     top, bottom = Decimal(dividend).as_integer_ratio()
     divisor_top, divisor_bottom = Decimal(divisor or 1).as_integer_ratio()
@@ -140,7 +140,7 @@ def format_log(log: float, digits: int = 12) -> str:
 
 def format_number(number: float | Fraction, digits: int | None = None) -> str:
     """The number as text without trailing zeros: to `digits` significant digits, or else in full."""
-    if isinstance(number, Fraction) and number and abs(number) < sys.float_info.min:
+    if isinstance(number, Fraction) and number and abs(float(number)) < sys.float_info.min:
         sign = "-" if number < 0 else ""
         return sign + format_log(exact_log(abs(number)), digits or 12)
     if isinstance(number, Positive) and number.beyond_doubles():
@@ -151,4 +151,5 @@ def format_number(number: float | Fraction, digits: int | None = None) -> str:
     if digits:
         value = float(f"{value:.{digits}g}")
     # 1e+16 becomes 1e16, 1e-05 becomes 1e-5, and 2.0 becomes 2.
-    return re.sub(r"e\+?(-?)0*", r"e\1", repr(value)).removesuffix(".0")
+    mantissa, _, exponent = repr(value).partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa.removesuffix(".0")

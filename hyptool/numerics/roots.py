@@ -124,8 +124,8 @@ def stacked(parts: list[Array], batch_size: int = 1) -> Array:
     A part is a number, a row or a 2-d array. One with a single column is repeated to the width of the
     widest part, or to `batch_size` if that is more.
     """
-    tables = [np.atleast_2d(as_floats(part)) for part in parts]
-    columns = max(batch_size, *(table.shape[1] for table in tables))
+    tables = [np.array(part, float, ndmin=2, copy=None) for part in parts]
+    columns = max([batch_size] + [table.shape[1] for table in tables])
     return np.concatenate(
         [table if table.shape[1] == columns else table.repeat(columns, axis=1) for table in tables]
     )

@@ -61,9 +61,12 @@ class Canonical:
 
     @ignore_float_errors
     def __init__(self, h0: MvNormal, h1: MvNormal) -> None:
-        covs = h0.cov, h1.cov, h1.cov - h0.cov
+        covs: tuple[Array, ...] = h0.cov, h1.cov, h1.cov - h0.cov
         try:
-            first_axes = _axes(*(cov.astype(float) for cov in covs))
+            doubles = [cov.astype(float) for cov in covs]
+            first_axes = _axes(*doubles)
+            if len(h0.cov) > MOST_EXACT_COLUMNS:
+                covs = tuple(doubles)
             axes = _axes(*(_transformed(first_axes, cov).matrix for cov in covs)) @ first_axes
             under_h0, under_h1, difference = (_transformed(axes, cov) for cov in covs)
             mean_difference = _precise_product(axes, (h1.mean - h0.mean)[:, None])[:, 0]

@@ -173,20 +173,27 @@ class Distribution(ABC):
             else:
                 better = self._integrate(low, high, log_p, log_tail)
             log_p = np.where(narrow, better, log_p)
-        return np.where(low < high, np.clip(log_p, TOO_SMALL, 0), -np.inf)
+        return np.where(low < high, log_p.clip(TOO_SMALL, 0), -np.inf)
+
+    def can_fall_between(self, low: Array, high: Array) -> Array:
+        """Whether P(low < X <= high) is above 0."""
+        return self.log_between(low, high) > -np.inf
 
     def _tails_at_ends(self, low: Array, high: Array) -> list[Tails]:
         """The tails at `low` and at `high`. An end that several intervals share is computed once."""
-        low, high, _, _ = np.broadcast_arrays(low, high, self.center, self.spread)
-        ends = np.stack([low, high])
-        if low.ndim < 2 or not 0 < len(low) <= FEW_INTERVALS:
-            return list(zip(*self.log_tails(ends), strict=True))
-        rows = ends.reshape(-1, *low.shape[1:])
+        shape = np.broadcast(low, high, self.center, self.spread).shape
+        ends = np.empty((2, *shape))
+        ends[0], ends[1] = low, high
+        if len(shape) < 2 or not 1 < shape[0] <= FEW_INTERVALS:
+            lower, upper = self.log_tails(ends)
+            return [(lower[0], upper[0]), (lower[1], upper[1])]
+        rows = ends.reshape(-1, *shape[1:])
         seen: dict[bytes, int] = {}
         first_equal_row = [seen.setdefault(row.tobytes(), index) for index, row in enumerate(rows)]
-        distinct_rows, places = np.unique(first_equal_row, return_inverse=True)
+        distinct_rows = np.array(list(seen.values()))
         lower, upper = self.log_tails(rows[distinct_rows])
-        return [(lower[end], upper[end]) for end in places.reshape(2, -1)]
+        places = distinct_rows.searchsorted(first_equal_row).reshape(2, -1)
+        return [(lower[end], upper[end]) for end in places]
 
     def _sum_masses(self, low: Array, high: Array, log_p: Array) -> Array:
         """log P(low < X <= high) as a sum of masses where they are few, and `log_p` elsewhere."""
@@ -236,6 +243,10 @@ class LocationScale(Distribution):
 
     def standardised(self, x: Array) -> Array:
         return as_floats(self.origin.offset(x) / self.spread)
+
+    def can_fall_between(self, low: Array, high: Array) -> Array:
+        least, greatest = self.support  # which has no gaps
+        return np.asarray(np.maximum(low, least) < np.minimum(high, greatest))
 
     def condition_number(self) -> Array:
         return as_floats(0)  # `origin` subtracts the location without rounding it first

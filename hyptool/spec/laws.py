@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hyptool.errors import located, quoted
-from hyptool.numerics.exact import ParameterBatch
+from hyptool.numerics.exact import Exact, ParameterBatch
 from hyptool.numerics.numbers import format_number
 from hyptool.probability import family as registry
 from hyptool.probability.compound.conditional import Conditional, Drawn, Varying, depends_on_theta
@@ -24,6 +24,7 @@ NO_TEXT_FORM = (
     "it is a Python object, which cannot be saved or varied. Write it as text, such as scipy.NAME(...), "
     "a table or a mixture of uniforms."
 )
+MOST_ECHOED = 12  # entries of a list or a table; a longer one is abridged
 EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
 _SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
 _NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
@@ -137,10 +138,8 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
     if domain is registry.ANY_OR_INFINITE and (infinity := _INFINITY.fullmatch(str(node.value).strip())):
         return (-math.inf, "-inf") if infinity[1] == "-" else (math.inf, "inf")
     if domain.allows:
-        if holds_law(node) or unknown_in(node):
-            node.fail(f"found {node.found()}, but an entry of a list or a table cannot be random.")
-        number = node.within(domain)
-        return number, "varied" if isinstance(number, ParameterBatch) else _echo(node)
+        number = _number(node, domain)
+        return number, _echo(node, number)
     if isinstance(node.value, np.ndarray):
         node = from_python(node.value.tolist(), node.origin)._replace(key=node.key)
     if domain is registry.PMF:
@@ -154,7 +153,7 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
         if any(isinstance(p, ParameterBatch) for p, _ in pmf.values()):
             node.fail("one probability cannot vary alone, since they add up to 1.")
         echoes = [f"{outcome}: {echo}" for outcome, (_, echo) in pmf.items()]
-        return {outcome: p for outcome, (p, _) in pmf.items()}, f"{{{_abridged(echoes)}}}"
+        return {outcome: p for outcome, (p, _) in pmf.items()}, f"{{{_abridged(echoes, len(echoes))}}}"
     items = node.items("[a, b]")
     if domain is registry.LAWS:
         if len(items) > registry.MOST_COMPONENTS:
@@ -162,28 +161,35 @@ def _value(node: Node, domain: Domain, depth: int) -> tuple[Any, str]:
         pairs = [(law := read_law(item, depth + 1), law.text) for item in items]
     elif domain is registry.WORDS:
         pairs = [(item.text(), item.text()) for item in items]
-    else:
-        pairs = [
-            _value(item, registry.NUMBERS if domain is registry.MATRIX else registry.ANY, depth)
-            for item in items
-        ]
-    return [value for value, _ in pairs], f"[{_abridged([echo for _, echo in pairs])}]"
+    elif domain is registry.MATRIX:
+        pairs = [_value(item, registry.NUMBERS, depth) for item in items]
+    else:  # a row of a matrix is long, so only the entries that are shown get an echo
+        numbers = [_number(item, registry.ANY) for item in items]
+        echoes = list(map(_echo, items[:MOST_ECHOED], numbers))
+        return numbers, f"[{_abridged(echoes, len(items))}]"
+    return [value for value, _ in pairs], f"[{_abridged([echo for _, echo in pairs], len(pairs))}]"
 
 
-def _echo(node: Node) -> str:
+def _number(node: Node, domain: Domain) -> Exact:
+    if holds_law(node) or unknown_in(node):
+        node.fail(f"found {node.found()}, but an entry of a list or a table cannot be random.")
+    return node.within(domain)
+
+
+def _echo(node: Node, number: Exact) -> str:
     """As understood: 010 is 10 and an expression is its value, but 1/6 stays a fraction."""
+    if isinstance(number, ParameterBatch):
+        return "varied"
     if node.is_expression():
-        number = node.number()
         return format_number(number, None if number.denominator == 1 else 12)
-    return (
-        "".join(node.value.split())
-        if isinstance(node.value, str) and "/" in node.value
-        else format_number(node.number())
-    )
+    is_fraction = isinstance(node.value, str) and "/" in node.value
+    return "".join(node.value.split()) if is_fraction else format_number(number)
 
 
-def _abridged(echoes: list[str]) -> str:
-    return ", ".join(echoes if len(echoes) <= 12 else [*echoes[:10], f"and {len(echoes) - 10:,} more"])
+def _abridged(echoes: list[str], count: int) -> str:
+    """The echoes of a list of `count` entries or, if it is long, the first few."""
+    shown = MOST_ECHOED - 2
+    return ", ".join(echoes if count <= MOST_ECHOED else [*echoes[:shown], f"and {count - shown:,} more"])
 
 
 def _family_name(node: Node) -> str:

@@ -182,6 +182,7 @@ def shortened_cuts(statistic: PiecewiseMonotone, cuts: Array, as_good: Callable[
     for proposal in (rounded, zeros):
         in_piece = (proposal > statistic.left) & (proposal < statistic.right)
         candidate = np.where(interior & in_piece, proposal, cuts)
-        next_double = np.abs(candidate - cuts) <= np.abs(np.spacing(cuts))
-        cuts = np.where(next_double | as_good(candidate), candidate, cuts)
+        if (candidate != cuts).any():
+            next_double = np.abs(candidate - cuts) <= np.abs(np.spacing(cuts))
+            cuts = np.where(next_double | as_good(candidate), candidate, cuts)
     return cuts

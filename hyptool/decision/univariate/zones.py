@@ -16,7 +16,6 @@ from hyptool.decision.rule import Coin, CoinInterval, CoinLabel, Rates, Rule
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_sum, magnitude, reconciled
 from hyptool.numerics.numbers import Probability
-from hyptool.numerics.roots import stacked
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import Intervals
 from hyptool.probability.outcomes import Outcomes
@@ -25,6 +24,7 @@ from hyptool.probability.region import Interval, Label, Piece
 ALARM = Chance(as_floats(0), as_floats(-np.inf))
 QUIET = Chance(as_floats(-np.inf), as_floats(0))
 
+ONE_ZONE = np.zeros((1, 1))  # the least shape: one zone of one problem
 LARGEST_MAGNIFICATION = 1e300  # keeps an error bound finite
 
 
@@ -57,12 +57,14 @@ class Zones(NamedTuple):
     @classmethod
     def of(cls, *parts: tuple[Intervals, Chance]) -> "Zones":
         """Returns the zones of some (intervals, chance) pairs, without rows that are always empty."""
-        blocks = [
-            np.broadcast_arrays(*map(np.atleast_2d, (*intervals, *chance))) for intervals, chance in parts
-        ]
-        low, high, log_alarm, log_quiet = (stacked(list(column)) for column in zip(*blocks, strict=True))
-        used = (low < high).any(axis=1)
-        return cls(low[used], high[used], log_alarm[used], log_quiet[used])
+        fields = [(*intervals, *chance) for intervals, chance in parts]
+        shapes = [np.broadcast(ONE_ZONE, *each).shape for each in fields]
+        batch_size = max(columns for _, columns in shapes)
+        blocks = [np.empty((len(cls._fields), rows, batch_size)) for rows, _ in shapes]
+        for block, each in zip(blocks, fields, strict=True):
+            block[0], block[1], block[2], block[3] = each
+        table = np.concatenate(blocks, axis=1)
+        return cls(*table[:, (table[0] < table[1]).any(axis=1)])
 
     def rates(self, laws: Sequence[Distribution]) -> Rates:
         log_fa, log_quiet = self.chances(laws[0])
@@ -92,7 +94,7 @@ class Zones(NamedTuple):
 
     def _merged(self, laws: Sequence[Distribution], outcomes: Outcomes, closed: Closed) -> list[list[_Zone]]:
         """Returns each problem's zones that can occur, from left to right, with equal neighbours joined."""
-        possible = reduce(np.logical_or, [law.log_between(self.low, self.high) > -np.inf for law in laws])
+        possible = reduce(np.logical_or, [law.can_fall_between(self.low, self.high) for law in laws])
         if outcomes.discrete:
             first, last = outcomes.after(self.low), outcomes.floor(self.high)
             first_closed = last_closed = np.ones(1, bool)
@@ -101,8 +103,8 @@ class Zones(NamedTuple):
             first_closed, last_closed = closed(first), closed(last)
         fields = (self.log_alarm, self.log_quiet, first, first_closed, last, last_closed, self.high)
         low, *columns = np.broadcast_arrays(self.low, possible, *fields)
-        order = np.argsort(low, axis=0)
-        by_problem = [np.take_along_axis(column, order, axis=0).T.tolist() for column in columns]
+        order = np.argsort(low, axis=0), np.arange(low.shape[1])
+        by_problem = [column[order].T.tolist() for column in columns]
         return [
             _joined(compress(map(_Zone, *zone_fields), can_occur))
             for can_occur, *zone_fields in zip(*by_problem, strict=True)

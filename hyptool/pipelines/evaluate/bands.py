@@ -11,17 +11,16 @@ from hyptool.numerics.exact import Array, as_floats
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.probability.region import region_text
 from hyptool.report.row_facts import LONGEST_REGION
-from hyptool.spec.reader import ParsedSpec
 
 
 class BandEvaluator(RowEvaluator):
     """The verdict is the place of the action. Any but the first counts as an alarm."""
 
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
-        super().__init__(source, rows, grouped)
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool) -> None:
+        super().__init__(problem, rows, grouped)
         problem = self.problem
         assert problem.actions
-        with located(source.name):
+        with located(problem.source):
             if self.raw:
                 raise HyptoolError(
                     "with data, each decision rests on one score, so rows cannot form samples."

@@ -18,7 +18,6 @@ from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.pipelines.observations import Observations
 from hyptool.probability.region import region_text
 from hyptool.report.row_facts import LONGEST_REGION
-from hyptool.spec.reader import ParsedSpec
 
 IMPOSSIBLE = "which no hypothesis with a prior above 0 can produce. Check the units, or widen a law."
 
@@ -26,11 +25,11 @@ IMPOSSIBLE = "which no hypothesis with a prior above 0 can produce. Check the un
 class ChoiceEvaluator(RowEvaluator):
     """The verdict is the place of the choice. Any but the first counts as an alarm."""
 
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, rule: str) -> None:
-        super().__init__(source, rows, grouped)
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool, rule: str) -> None:
+        super().__init__(problem, rows, grouped)
         self.rule = rule
         self._choosers: dict[int, Chooser] = {}
-        with located(source.name):
+        with located(problem.source):
             self.chooser = self._chooser(self.problem)
             if not (self.chooser.statistic or self.raw or self.model.samples == 1):
                 raise HyptoolError(worded("no one number sums up a sample of these laws. Use `rows='raw'`."))

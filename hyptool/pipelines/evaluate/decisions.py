@@ -23,12 +23,12 @@ from hyptool.spec.reader import ParsedSpec, read_problem
 class DecisionEvaluator(RowEvaluator):
     verdict = "decided h1"
 
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, seed: int | str | None) -> None:
-        super().__init__(source, rows, grouped)
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool, seed: int | str | None) -> None:
+        super().__init__(problem, rows, grouped)
         with located(argument("seed")):
             self.seed = int.from_bytes(os.urandom(6)) if seed is None else parse_count(seed)
         self._detectors: dict[int, Detector] = {}
-        with located(source.name):
+        with located(problem.source):
             if self.model.planned_rows is not None:
                 from hyptool.decision.arms.model import refuse_arms
 
@@ -111,16 +111,16 @@ def decision_evaluator(
 ) -> RowEvaluator:
     """Return the evaluator that suits the spec's rule."""
     problem = read_problem(source)
-    with located(source.name):
+    with located(problem.source):
         rule, *others = chosen_rules(problem)
     if not others and decides_on_own_costs(problem, rule):
-        return OwnCostsEvaluator(source, rows, grouped)
+        return OwnCostsEvaluator(problem, rows, grouped)
     if not others and problem.actions and problem.model.has_rows and CRITERIA[rule].minimises_cost:
         from hyptool.pipelines.evaluate.bands import BandEvaluator
 
-        return BandEvaluator(source, rows, grouped)
+        return BandEvaluator(problem, rows, grouped)
     if not others and designer_of(problem, rule) is DESIGN_CHOICES:
         from hyptool.pipelines.evaluate.choices import ChoiceEvaluator
 
-        return ChoiceEvaluator(source, rows, grouped, rule)
-    return DecisionEvaluator(source, rows, grouped, seed)
+        return ChoiceEvaluator(problem, rows, grouped, rule)
+    return DecisionEvaluator(problem, rows, grouped, seed)

@@ -26,7 +26,6 @@ from hyptool.pipelines.observations import (
     open_observations,
 )
 from hyptool.progress import progress
-from hyptool.spec.reader import ParsedSpec, read_problem
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.edited import emptied
@@ -48,8 +47,8 @@ class RowEvaluator(ABC):
     decisions: Sequence[str] = ("h0", "h1")  # what each verdict is called
     extra: ExtraColumns = NO_EXTRA
 
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
-        self.problem = read_problem(source)
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool) -> None:
+        self.problem = problem
         self.model = self.problem.model
         rows = rows and rows.lower()
         if rows not in (None, "raw", "statistic"):
@@ -222,7 +221,7 @@ class RowEvaluator(ABC):
         """Steps stay in the processor's cache, and run side by side."""
         count = len(next(iter(observations.values.values())))
         places = None if count == len(observations.present) else np.flatnonzero(observations.present)
-        results = {name: np.empty(count, empty.dtype) for name, empty in self.of_no_rows().items()}
+        results: Results = {}
 
         def step(start: int) -> None:
             rows = slice(start, min(start + ROWS_AT_ONCE, count))
@@ -232,9 +231,12 @@ class RowEvaluator(ABC):
                 values, np.ones(len(own), bool), lambda at, why: observations.fail(int(own[at]), why)
             )
             for name, result in self.each_row(part, own.copy).items():
+                if not start:
+                    results[name] = np.empty(count, result.dtype)
                 results[name][rows] = result
 
-        starts = range(0, count, ROWS_AT_ONCE)
+        step(0)  # alone, since it shows which results there are
+        starts = range(ROWS_AT_ONCE, count, ROWS_AT_ONCE)
         list(ordered_map(step, starts) if len(starts) > 1 else map(step, starts))
         return {name: observations.spread(result, _missing(result)) for name, result in results.items()}
 

@@ -27,7 +27,6 @@ from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator
 from hyptool.pipelines.extra_columns import ExtraColumns
 from hyptool.pipelines.observations import IMPOSSIBLE, Observations
 from hyptool.report.row_facts import LONGEST_REGION
-from hyptool.spec.reader import ParsedSpec
 
 
 def decides_on_own_costs(problem: Problem, rule: str) -> bool:
@@ -41,8 +40,8 @@ def decides_on_own_costs(problem: Problem, rule: str) -> bool:
 class OwnCostsEvaluator(RowEvaluator):
     verdict = "decided h1"
 
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool) -> None:
-        super().__init__(source, rows, grouped)
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool) -> None:
+        super().__init__(problem, rows, grouped)
         if self.raw:
             raise HyptoolError(
                 worded("each row has its own costs, so rows cannot form samples. Use `rows='statistic'`.")

@@ -36,9 +36,9 @@ def spec_of_null(null: Any, spec: Spec | None, settings: Settings, **options: An
 
 
 class PValueEvaluator(RowEvaluator):
-    def __init__(self, source: ParsedSpec, rows: str | None, grouped: bool, digits: int) -> None:
-        super().__init__(source, rows, grouped)
-        with located(source.name):
+    def __init__(self, problem: Problem, rows: str | None, grouped: bool, digits: int) -> None:
+        super().__init__(problem, rows, grouped)
+        with located(problem.source):
             self.model.check_has_h0()
         self.digits, self.verdict = digits, None if self.problem.alpha is None else "significant"
         if self.problem.tail is None:
@@ -51,7 +51,7 @@ class PValueEvaluator(RowEvaluator):
         self._tester = Tester(self.problem, self.tail, digits)
         self._numerical = self.model.pvalues_are_numerical
         if not self.raw:
-            with located(source.name):  # a model without p-values says so before any row is read
+            with located(problem.source):  # a model without p-values says so before any row is read
                 self.model.log_pvalue(self.tail, np.zeros(1))
 
     @property

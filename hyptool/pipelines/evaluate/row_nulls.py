@@ -41,10 +41,13 @@ def evaluator_of(
     source: ParsedSpec, rows: str | None, grouped: bool, digits: int, names_are_columns: bool
 ) -> PValueEvaluator:
     """Return the evaluator for one null or, if it has names that are columns, for a null in each row."""
-    names = columns_of_null(source) if names_are_columns else []
-    if names:
-        return RowNullEvaluator(source, names, rows, grouped, digits)
-    return PValueEvaluator(source, rows, grouped, digits)
+    try:
+        return PValueEvaluator(read_problem(source), rows, grouped, digits)
+    except HyptoolError:
+        names = columns_of_null(source) if names_are_columns else []
+        if not names:
+            raise
+    return RowNullEvaluator(source, names, rows, grouped, digits)
 
 
 def columns_of_null(source: ParsedSpec) -> list[str]:
@@ -96,7 +99,7 @@ class RowNullEvaluator(PValueEvaluator):
     def __init__(
         self, source: ParsedSpec, names: Sequence[str], rows: str | None, grouped: bool, digits: int
     ) -> None:
-        super().__init__(_with_stand_ins(source, names), rows, grouped, digits)
+        super().__init__(read_problem(_with_stand_ins(source, names)), rows, grouped, digits)
         self.source, self.parameters = source, names
         self.extra = ExtraColumns(names, argument("null"))
         if self.raw:

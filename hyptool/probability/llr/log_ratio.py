@@ -53,8 +53,7 @@ class LogRatio:
     @ignore_float_errors
     def __call__(self, x: Array) -> Array:
         if self.closed_form:
-            values, _ = self.closed_form.evaluate(x)
-            llr = np.where(self.h0.allows(x), values, np.nan)
+            llr = np.where(self.h0.allows(x), self.closed_form.value(x), np.nan)
             return self._with_limits(x, llr, undefined=np.isnan(llr))
         log_f0, log_f1 = self.h0.log_density(x), self.h1.log_density(x)
         llr = as_floats(log_f1 - log_f0)

@@ -61,6 +61,10 @@ class PiecewiseMonotone(ABC):
     def evaluate(self, x: Array) -> tuple[Array, Array]:
         """The statistic at x, and a bound on its rounding error."""
 
+    def value(self, x: Array) -> Array:
+        """The statistic at x. Where the bound costs as much as the value, a subclass spares it."""
+        return self.evaluate(x)[0]
+
     @abstractmethod
     def cuts(self, threshold: Array, margin: float = 1) -> Array:
         """The x in each piece at which the statistic crosses threshold + margin * its rounding error.
@@ -226,7 +230,7 @@ class Parabola(ClosedForm):
         self.one_minus_r = np.abs(as_floats(normal1.scale - normal0.scale)) / wider_sd
         self.curvature = self.one_minus_r * (1 + self.r)  # 1 - r^2
         vertex = -self.r * self.d / self.curvature  # in z; infinite for equal sds, which leaves one piece
-        self.vertex = np.nan_to_num(vertex, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
+        self.vertex = np.where(np.isnan(vertex), -np.inf, vertex)
         self._set_pieces(
             edges=[as_floats(-np.inf), self._x_at(self.vertex), as_floats(np.inf)],
             rising=[~self.h1_is_wider, self.h1_is_wider],
@@ -247,13 +251,20 @@ class Parabola(ClosedForm):
         return narrower.standardised(x)
 
     @ignore_float_errors
+    def value(self, x: Array) -> Array:
+        return self._value_at(self._z_at(x))
+
+    @ignore_float_errors
     def evaluate(self, x: Array) -> tuple[Array, Array]:
-        # The wider law's standardised value is w = r z - d. Factoring z^2 - w^2 avoids cancellation.
         z = self._z_at(x)
+        size = (np.abs(self.one_minus_r * z) + np.abs(self.d)) * (np.abs(z) + np.abs(self.d)) - self.log_r
+        return self._value_at(z), 3 * EPSILON * size
+
+    def _value_at(self, z: Array) -> Array:
+        # The wider law's standardised value is w = r z - d. Factoring z^2 - w^2 avoids cancellation.
         z_minus_w = self.one_minus_r * z + self.d
         z_plus_w = (1 + self.r) * z - self.d
-        size = (np.abs(self.one_minus_r * z) + np.abs(self.d)) * (np.abs(z) + np.abs(self.d)) - self.log_r
-        return self.sign * (z_minus_w * z_plus_w / 2 + self.log_r), 3 * EPSILON * size
+        return as_floats(self.sign * (z_minus_w * z_plus_w / 2 + self.log_r))
 
     def formula(self, name: str) -> str:
         variable = f"log {name}" if self.logarithmic else name
