@@ -1,5 +1,6 @@
 """design and save_rule, beside scripts that use SciPy."""
 
+import json
 from shlex import quote
 
 from benchmarks.harness import Job
@@ -48,7 +49,23 @@ def in_python(name, ours, module, theirs, setup="pass", peer="SciPy"):
     def timed(module, expression):
         return script(module, f"import hyptool, warm; {setup}; warm.print_seconds(lambda: {expression})")
 
-    return Job(name, timed("warm", ours), {peer: timed(module, theirs)}, self_timed=True)
+    peers = {peer: timed(module, theirs)} if theirs else {}
+    return Job(name, timed("warm", ours), peers, self_timed=True)
+
+
+def both_ways(function, name, spec, module=None, peer=None, others=None, **options):
+    """The jobs of a command and of its Python function.
+
+    `peer` is an expression in a `module` of peers, and `others` holds the command's further peers.
+    """
+    flags = " ".join(
+        f"--{option.strip('_').replace('_', '-')} {'' if value is True else value}"
+        for option, value in options.items()
+    )
+    command = f"echo {quote(json.dumps(spec))} | hyptool {function} - {flags}"
+    peers = {"SciPy": script(module, f"print({peer})")} if peer else {}
+    yield Job(f"{function}, {name}", command, peers | (others or {}))
+    yield in_python(f"hyptool.{function}, {name}", f"hyptool.{function}({spec}, **{options})", module, peer)
 
 
 def six_rules(name, h0, h1, peer):
@@ -69,26 +86,19 @@ def save_rule(name, setup, reject):
     return in_python(f"hyptool.save_rule, {name}", ours, "design", theirs, designed, "PyYAML")
 
 
-SWERLING_1 = (
-    "{let: {snr: 0dB}, unknown: {s: 'exponential(mean=snr)'}, h0: 'chi2(2)', h1: 'chi2(2, nc=2 * s)', "
-    "samples: 10, alpha: 1e-6, tail: right}"
-)
 BY_HAND = {"SciPy": script("design", "print(smoke())")}
 JOBS = [
     Job("design smoke", f"hyptool design {SMOKE}", BY_HAND),
     Job("design smoke, JSON", f"hyptool design {SMOKE} --format json", BY_HAND),
-    Job(
-        "solve for the SNR of a Swerling 1 target",
-        f"echo {quote(SWERLING_1)} | hyptool solve - --for snr --power 0.9",
-        {"SciPy": script("design", "print(swerling_snr())")},
-    ),
-    Job(
-        "size of a t test",
-        "hyptool size $ROOT/specs/ttest.yaml --for n",
-        {"SciPy": script("design", "print(t_test_size())")},
-    ),
     *(six_rules(name, *pair) for name, pair in HARD_PAIRS.items()),
     in_python("hyptool.design, smoke", f"hyptool.design({SMOKE_SPEC})", "design", "smoke()"),
+    in_python(
+        "hyptool.design, 100 different specs",
+        f"[hyptool.design({SMOKE_SPEC} | {{'h1': f'normal({{k / 10}}, 3)'}}) for k in islice(tenths, 100)]",
+        "design",
+        "[smoke(k / 10) for k in islice(tenths, 100)]",
+        "from itertools import count, islice; tenths = count(1)",
+    ),
     six_rules_in_python("t against a mixture"),
     six_rules_in_python("hypergeometric, a billion"),
     save_rule("smoke", f"spec = {SMOKE_SPEC | {'rule': 'min-cost'}}", "f'x > {reject[0].low}'"),

@@ -53,6 +53,13 @@ def peek(looks, **peers):
     return Job(f"peek, {looks} looks", command, {**peers, "SciPy": f"{PEER} peek {looks}"})
 
 
+def peek_with_power(looks):
+    name = f"peek with power, {looks} looks"
+    command = f"hyptool peek --looks {looks} --alpha 0.05 --tail two --power 0.9"
+    yield Job(name, command, {"SciPy": f"{PEER} peek_with_power {looks}"})
+    yield in_python(f"hyptool.{name}", "time_peek_with_power", looks)
+
+
 def in_python(name, function, arguments):
     ours, theirs = (f"{PEER} {function} {library} {arguments}" for library in ("hyptool", "peer"))
     return Job(name, ours, {"SciPy": theirs}, self_timed=True)
@@ -61,6 +68,8 @@ def in_python(name, function, arguments):
 JOBS = [
     peek(10, rpact="Rscript $PEERS/sequential.R 10"),
     peek(365),
+    *peek_with_power(10),
+    *peek_with_power(100),
     *(in_python(f"hyptool.peek, {looks} looks", "time_peek", looks) for looks in (10, 365)),
     *(monitor(test, rows) for test in TESTS for rows in (SMALL, LARGE)),
     *(

@@ -12,6 +12,11 @@ from benchmarks.harness import WORK, Job
 
 DP_PYTHON = os.environ.get("DP_PYTHON") or (find_spec("dp_accounting") and "python")
 EVERY_RULE = {"alpha": 1e-6, "priors": {"h1": 0.01}, "costs": {"false_alarm": 1, "miss": 10}}
+FOUR_OUTCOMES = {
+    "h0": "table({a: 0.4, b: 0.3, c: 0.2, d: 0.1})",
+    "h1": "table({a: 0.38, b: 0.29, c: 0.21, d: 0.12})",
+    "samples": 2000,
+}
 
 
 def features(count, kinds, in_scipy=False):
@@ -78,6 +83,8 @@ JOBS = [
     many(
         "draws from a table", "table({a: 0.5, b: 0.3, c: 0.2})", "table({a: 0.498, b: 0.3, c: 0.202})", 10**6
     ),
+    job("2,000 draws from four outcomes, every rule", FOUR_OUTCOMES | EVERY_RULE),
+    job("of 2,000 draws from four outcomes", FOUR_OUTCOMES, command="roc"),
     many("Cauchy observations", "cauchy(0, 1)", "cauchy(1, 2)", 2),
     mean_of("lognormal(0, 1)", 10),
     mean_of("t(3)", 10**6),

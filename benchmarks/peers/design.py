@@ -3,41 +3,18 @@
 import math
 
 import numpy as np
-from scipy import integrate, optimize, stats
+from scipy import optimize, stats
 
 ODDS = (1, 0.95 / 0.05, 0.95 / (0.05 * 50))  # the smoke detector's ml, map and min-cost
 ALPHA = 1e-9
 
 
-def smoke():
+def smoke(mean=8):
     """The three thresholds have a formula, and minimax needs a search."""
-    clean, smoky = stats.norm(0, 3), stats.norm(8, 3)
-    cuts = [(0 + 8) / 2 + 3**2 / 8 * math.log(odds) for odds in ODDS]
+    clean, smoky = stats.norm(0, 3), stats.norm(mean, 3)
+    cuts = [mean / 2 + 3**2 / mean * math.log(odds) for odds in ODDS]
     cuts.append(optimize.brentq(lambda cut: clean.sf(cut) - smoky.cdf(cut), -10, 20))
     return [(cut, clean.sf(cut), smoky.cdf(cut)) for cut in cuts]
-
-
-def swerling_snr(pulses=10, alpha=1e-6, power=0.9):
-    """In dB: the steady target's power, averaged over an exponential SNR, inside a root finder."""
-    threshold = stats.chi2(2 * pulses).isf(alpha)
-
-    def shortfall(decibels):
-        mean_nc = 2 * pulses * 10 ** (decibels / 10)
-        averaged, _ = integrate.quad(
-            lambda u: math.exp(-u) * stats.ncx2.sf(threshold, 2 * pulses, mean_nc * u), 0, 40
-        )
-        return power - averaged
-
-    return optimize.brentq(shortfall, -10, 30)
-
-
-def t_test_size(d=0.5, alpha=0.05, power=0.8):
-    def shortfall(n):
-        df, nc = 2 * n - 2, d * math.sqrt(n / 2)
-        threshold = stats.t.isf(alpha / 2, df)
-        return power - stats.nct.sf(threshold, df, nc) - stats.nct.sf(threshold, df, -nc)
-
-    return math.ceil(optimize.brentq(shortfall, 2, 500))
 
 
 class Mixture:

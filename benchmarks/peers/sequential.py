@@ -99,8 +99,36 @@ def _peek(looks, alpha=0.05):
     )
 
 
+def _inflation(boundary, power=0.9, alpha=0.05):
+    """The largest sample that gives this power, over a fixed test's, by the same recursion with a drift."""
+    from scipy.optimize import brentq
+    from scipy.special import ndtr, ndtri, roots_legendre
+
+    looks = len(boundary)
+    nodes, weights = roots_legendre(10 + int(10 * np.sqrt(looks)))
+
+    def shortfall(drift):
+        sums, mass, crossed = np.zeros(1), np.ones(1), 0
+        for edge in np.minimum(boundary, 8) * np.sqrt(np.arange(1, looks + 1)):
+            crossed += mass @ ndtr(sums + drift - edge)
+            density = np.exp(-((edge * nodes[:, None] - sums - drift) ** 2) / 2) @ mass / np.sqrt(2 * np.pi)
+            sums, mass = edge * nodes, edge * weights * density
+        return power - crossed
+
+    fixed = (ndtri(power) - ndtri(alpha / 2)) / np.sqrt(looks)
+    return (brentq(shortfall, fixed, 1.5 * fixed, xtol=1e-8) / fixed) ** 2
+
+
+def _peek_with_power(looks):
+    return [_inflation(boundary) for boundary in _peek(looks)[1:]]
+
+
 def peek(looks):
     print(*_peek(int(looks)))
+
+
+def peek_with_power(looks):
+    print(*_peek_with_power(int(looks)))
 
 
 def monitor(test, path, column):
@@ -113,6 +141,13 @@ def time_peek(library, looks):
     import hyptool
 
     print_seconds(partial(partial(hyptool.peek, tail="two") if library == "hyptool" else _peek, int(looks)))
+
+
+def time_peek_with_power(library, looks):
+    import hyptool
+
+    ours = partial(hyptool.peek, tail="two", power=0.9)
+    print_seconds(partial(ours if library == "hyptool" else _peek_with_power, int(looks)))
 
 
 def time_monitor(library, test, count, spec):
