@@ -51,10 +51,13 @@ def listed_outcomes(law: Distribution) -> list[tuple[Fraction, Fraction]] | None
     if isinstance(law, Categorical) and len(law.masses) <= MOST_COMPONENTS:
         return [(p, x) for x, p in law.masses.items()]
     if isinstance(law, Binomial) and not law.center.ndim and law.n < MOST_COMPONENTS:
-        n, p = int(law.n), law.p
-        masses = [(comb(n, k) * p**k * (1 - p) ** (n - k), Fraction(k)) for k in range(n + 1)]
-        return [(mass, x) for mass, x in masses if mass]
+        return _binomial_outcomes(int(law.n), law.p)
     return None
+
+
+def _binomial_outcomes(n: int, p: Fraction) -> list[tuple[Fraction, Fraction]]:
+    masses = [(comb(n, k) * p**k * (1 - p) ** (n - k), Fraction(k)) for k in range(n + 1)]
+    return [(mass, x) for mass, x in masses if mass]
 
 
 def marginal(mixing_law: Distribution, conditional: Conditional) -> Distribution:
@@ -117,13 +120,31 @@ def _with_gamma(mixing_law: Gamma, conditional: Conditional) -> Distribution | N
     from hyptool.probability.families.f import F
     from hyptool.probability.families.poisson import Poisson
 
-    if isinstance(law, F):  # where its numerator becomes gamma, it is a central F on another scale
-        scale = law.df2 / law.df1 * (1 + law.nc / 2)
-        return BetaPrime(shape, law.df2 / 2, scale) if np.all(2 * shape == law.df1) else None
+    if isinstance(law, F):
+        return _f_with_gamma(shape, *law.parameters)
     if isinstance(law, Poisson):
         return PoissonGamma(shape, law.rate)
     assert isinstance(law, Gamma)
     return BetaPrime(law.shape, shape, 1 / law.rate)
+
+
+def _f_with_gamma(shape: Exact, df1: Exact, df2: Exact, nc_scale: Exact) -> Distribution | None:
+    """Return the F law whose nc is gamma, if the shape is df1 / 2 plus a small whole number k, and else None.
+
+    The numerator is then gamma with the shape df1 / 2 + J, where J is binomial with k trials, as its Laplace
+    transform shows. So the law is a mixture of central ones.
+    """
+    from hyptool.probability.compound.conjugate import BetaPrime
+
+    trials = shape - df1 / 2
+    scale = df2 / df1 * (1 + nc_scale / 2)
+    if np.all(trials == 0):
+        return BetaPrime(shape, df2 / 2, scale)
+    is_single = isinstance(trials, Fraction) and isinstance(nc_scale, Fraction)
+    if not (is_single and trials.denominator == 1 and 0 < trials < MOST_COMPONENTS):
+        return None
+    outcomes = _binomial_outcomes(int(trials), nc_scale / (2 + nc_scale))
+    return mixture([BetaPrime(df1 / 2 + j, df2 / 2, scale) for _, j in outcomes], [p for p, _ in outcomes])
 
 
 def _with_beta(mixing_law: Distribution, conditional: Conditional) -> Distribution | None:
