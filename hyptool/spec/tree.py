@@ -136,7 +136,8 @@ class Node(NamedTuple):
 
     def within(self, domain: Domain) -> Exact:
         number = self.number()
-        if domain.allows and not np.all(domain.allows(number)):
+        allowed = domain.allows(number) if domain.allows else True
+        if not (allowed if isinstance(allowed, bool) else allowed.all()):
             worked_out = self.is_expression() and isinstance(number, Fraction)
             value = f", which is {format_number(number, 12)}" if worked_out else ""
             self.fail(f"found {self.found()}{value}, but it must be {domain.wording}.")
