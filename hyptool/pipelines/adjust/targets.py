@@ -12,7 +12,7 @@ from hyptool.files import canonical, copy_permissions
 from hyptool.numerics.numbers import DECIMAL
 from hyptool.pipelines.adjust.spill import scratch_folder, uninterrupted
 
-SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 STANDARD = Path("-")
 
 

@@ -62,6 +62,11 @@ class Workbook:
         self.arrays: dict[str, list[ArrayFormula]] = {}
         self._ends: dict[str, tuple[bytes, int]] = {}
         originals = _unpacked(name, content)
+        if "xl/workbook.bin" in originals:  # none of the corrections below would reach it
+            raise HyptoolError(
+                f"{name} is a binary workbook (xlsb), whose formulas and dates hyptool cannot check. "
+                "Save it as xlsx or CSV."
+            )
         members = originals.copy()
         if xml := members.get("content.xml"):
             xml = _ODS_ERROR_AS_ZERO.sub(b'"string"', xml)  # OpenOffice stores 0 for an error

@@ -214,3 +214,10 @@ def test_an_xls_formula_that_was_never_computed_is_refused(doubled, stored):
         doubled(content.replace(cell + bytes(8), cell + stored))
     computed = content.replace(cell + bytes(8), cell + struct.pack("<d", 0.25))
     assert doubled(computed, "csv") == b"p,q\n0.5,1\n0.25,0.5\n0,0\n"
+
+
+def test_a_binary_workbook_is_refused_by_name(read):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("xl/workbook.bin", b"\x83\x01\x00")
+    with pytest.raises(HyptoolError, match=r"binary workbook \(xlsb\).* Save it as xlsx"):
+        read(file.getvalue())
