@@ -26,6 +26,7 @@ from hyptool.spec.reader import ParsedSpec, Spec, open_spec
 DIGITS_AT_A_JUMP = 9
 SHOWN_DIGITS = (6, 9, 12)
 SHOWN_EXCESS = 1e-3  # by which the figure may miss its target at the value as the report shows it
+INDISTINCT = 1e-5  # the search cannot rank figures that are below this share of their target
 BATCHED_PLOT_POINTS, SLOW_PLOT_POINTS = 400, 41
 
 
@@ -64,6 +65,7 @@ def solve(
         root = search.find()
         if root is None:
             raise _unreachable(search, equation, between)
+        _check_jump(root, equation)
         value = _rounded(root, search)
         problem = equation.problem(value)
         design = design_of_any_kind(problem, equation.rule)
@@ -89,6 +91,27 @@ def solve(
         designs=Designs(problem.name, (design,), facts, notes, {}, {}, problem),
         trace=partial(_trace, source, number, wanted, limits, value),
     )
+
+
+def _check_jump(root: Root, equation: SpecEquation) -> None:
+    """Refuse what only looks like a jump, because the designs within it were refused."""
+    if root.across is None:
+        return
+    low, high = sorted((root.value, root.across))
+    refused = equation.first_refused(value for value in equation.refusals if low < value < high)
+    if refused is not None:
+        number, wanted = equation.number, equation.wanted
+        raise HyptoolError(
+            worded(
+                "{}: {} passes its target between {} = {} and {}, but cannot be computed there: {}",
+                wanted.asked_by,
+                wanted.figure,
+                number.key,
+                number.text(low, 5),
+                number.text(high, 5),
+                equation.refusals[refused].message,
+            )
+        )
 
 
 def _rounded(root: Root, search: NearestSolution) -> float:
@@ -136,14 +159,23 @@ def _unreachable(search: NearestSolution, equation: SpecEquation, between: objec
     best = search.closest()
     if not math.isfinite(search.tried[best]):  # a target of 0 or 1 is infinitely far on the search's scale
         best = min(figures, key=lambda value: abs(figures[value] - wanted.value))
+    elif 0 < figures[best] < wanted.value * INDISTINCT:
+        best = max(figures, key=figures.__getitem__)
     where = f"at {number.key} = {number.text(best, 5)}"
+    claim, remark = "no value", ""
     if all(math.isclose(figure, equation.figures[best], rel_tol=1e-9) for figure in figures.values()):
         where = "at every value tried"
+    elif (refused := equation.first_refused(search.unexplored())) is not None:
+        claim = "no computable value"
+        remark = worded(
+            " A solution may lie where the design is refused: {}", equation.refusals[refused].message
+        )
     lacks_decibels = between and number.unit == DECIBELS and "db" not in str(between).lower()
     return HyptoolError(
         worded(
-            "{}: no value of {}{} gives {} = {} with the rule {}; the best is {}, {}.{}",
+            "{}: {} of {}{} gives {} = {} with the rule {}; the best is {}, {}.{}{}",
             wanted.asked_by,
+            claim,
             number.key,
             worded(" within `between`") if between else "",
             wanted.figure,
@@ -152,6 +184,7 @@ def _unreachable(search: NearestSolution, equation: SpecEquation, between: objec
             format_number(equation.figures[best], 5),
             where,
             worded(" `between` has no dB, so its ends are ratios.") if lacks_decibels else "",
+            remark,
         )
     )
 

@@ -1,7 +1,7 @@
 """One figure of a spec's rule as a function of one of its numbers: the equation that `solve` solves."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 
@@ -132,6 +132,11 @@ class SpecEquation(Equation):
                 return self._compare(values, self._solve(values))
             return np.concatenate([self.excess(half) for half in np.array_split(values, 2)])
         return as_floats([self._excess_at(value) for value in values.tolist()])
+
+    def first_refused(self, values: Iterable[float]) -> float | None:
+        """Return the first of these values at which the spec is valid, but its design was refused."""
+        refused = (value for value in values if value in self.refusals)
+        return next((value for value in refused if is_valid(self.variants, self.number, value)), None)
 
     def values_to_plot(self, solution: float, count: int) -> Array:
         """Return about `count` values around a solution, over which the figure changes visibly."""

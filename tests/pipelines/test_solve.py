@@ -8,6 +8,7 @@ from scipy import optimize, stats
 
 import hyptool
 from hyptool.pipelines.point_figures import Reporter
+from hyptool.pipelines.solving import SpecEquation
 
 SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05, "tail": "right"}
 RADAR = {
@@ -128,6 +129,29 @@ def test_size_says_what_it_counts():
 def test_what_cannot_be_solved_is_explained(spec, key, options, message):
     with pytest.raises(hyptool.HyptoolError, match=message):
         hyptool.solve(spec, key, **options)
+
+
+def test_refused_designs_are_not_said_to_miss_the_target():
+    """The power is 2 alpha - alpha^2, so an alpha of 5e-31 is a solution, but its boundary is no double."""
+    spec = {"h0": "uniform(0, 1)", "h1": "beta(2, 1)", "alpha": 0.05, "tail": "right"}
+    with pytest.raises(hyptool.HyptoolError, match=r"no computable value .* may lie .* more than 16 digits"):
+        hyptool.solve(spec, "alpha", power=1e-30)
+    chart = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "rule": "cusum", "limit": 4}
+    with pytest.raises(hyptool.HyptoolError, match=r"the best is [\d.]+e\d\d, .* cannot be computed"):
+        hyptool.solve(chart, "limit", target="run_length=1e200")
+
+
+def test_refused_designs_around_the_solution_are_no_jump(monkeypatch):
+    solve_values = SpecEquation._solve
+
+    def refusing(equation, values):
+        if ((values > 2.9) & (values < 3)).any():  # the solution is 2.926
+            raise hyptool.HyptoolError("too few digits.")
+        return solve_values(equation, values)
+
+    monkeypatch.setattr(SpecEquation, "_solve", refusing)
+    with pytest.raises(hyptool.HyptoolError, match=r"between h1.mean = 2.9 and 3, .* too few digits"):
+        hyptool.solve(SHIFT, "h1.mean", power=0.9)
 
 
 def test_any_figure_of_a_chart_is_a_target():

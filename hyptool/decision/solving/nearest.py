@@ -103,6 +103,22 @@ class NearestSolution:
         ties = [value for value in valid if self._gap(value) <= least + JUMP]
         return min(ties, key=lambda value: (len(f"{value:g}"), self._distance(value)))
 
+    def unexplored(self) -> list[float]:
+        """Return the values without a figure that could hide a solution, nearest to the start first.
+
+        They lie between values with a figure, or next to one that is closest to the target.
+        """
+        values = self._values()
+        valid = [value for value in values if not self._is_invalid(value)]
+        least = min(map(self._gap, valid))
+        found = [
+            value
+            for pair in pairwise(values)
+            for value, beside in (pair, pair[::-1])
+            if self._is_invalid(value) and (valid[0] < value < valid[-1] or self._gap(beside) <= least + JUMP)
+        ]
+        return sorted(found, key=self._distance)
+
     def _refine_closest(self) -> None:
         """Narrow the local minimum that comes closest to the target, however shallow it is."""
         for _ in range(MOST_REFINEMENTS):
