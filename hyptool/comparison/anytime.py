@@ -10,14 +10,14 @@ import math
 
 import numpy as np
 
-from hyptool.comparison.commonest import ENOUGH
+from hyptool.comparison.commonest import ENOUGH_UNCOMMON
 from hyptool.comparison.inference import Inference, Level
 from hyptool.comparison.moments import Moments
 from hyptool.comparison.t_statistic import Difference, arms_have_spread, t_intervals
 from hyptool.comparison.welch import welch_df, welch_difference
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
-FEWEST = 20  # values in each arm. From here on, alpha was kept in simulation
+SMALLEST_ARM = 20  # values in each arm. From here on, alpha was kept in simulation
 # The planned rows over the rows that the prior is worth. It solves c - log(1 + c) = -2 log(0.05), which makes
 # the 95% interval at the planned size as narrow as it can be.
 PLANNED_OVER_PRIOR = 8.2
@@ -35,7 +35,7 @@ def anytime(
     mixture = TMixture(control, treatment, planned)
     critical = mixture.critical_value(level)
     # With few uncommon values, an arm's variance may be far too low. The pooled one mends that only under H0.
-    has_interval = uncommon >= ENOUGH
+    has_interval = uncommon >= ENOUGH_UNCOMMON
     intervals = t_intervals(mixture.difference, critical, level)
     return Inference.of(
         "anytime",
@@ -52,7 +52,7 @@ class TMixture:
 
     @ignore_float_errors
     def __init__(self, control: Moments, treatment: Moments, planned: Array | float) -> None:
-        large_enough = np.minimum(control.count, treatment.count) >= FEWEST
+        large_enough = np.minimum(control.count, treatment.count) >= SMALLEST_ARM
         self.testable: Array = large_enough & arms_have_spread(control, treatment)
         self.difference: Difference = welch_difference(control, treatment, guarded=self.testable)
         self.t = self.difference.estimate / np.sqrt(self.difference.variance)

@@ -1,14 +1,15 @@
-"""Counts an arm's values that differ from its commonest, up to ENOUGH, in constant memory.
+"""Counts an arm's *uncommon* values: those that differ from its commonest, such as the sales among zeros.
 
-The ENOUGH smallest and the ENOUGH largest values tell that. If fewer differ from the commonest, they are all
-among those. And a value that fills over half of those is on both sides, and so equals all that lie between.
+The count stops at k = ENOUGH_UNCOMMON, so it needs only the *extremes*: the k smallest and k largest values.
+If fewer than k values are uncommon, they are all among the extremes. And a value that fills over half of
+the extremes is on both sides, and so equals all that lie between.
 """
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats
 
-ENOUGH = 20
+ENOUGH_UNCOMMON = 20  # for an arm's variance to be trusted
 
 
 def extremes_of_groups(values: Array, groups: Array, size: int) -> Array:
@@ -20,32 +21,32 @@ def extremes_of_groups(values: Array, groups: Array, size: int) -> Array:
     values, groups = values[order], groups[order]
     counts = np.bincount(groups, minlength=size)
     rank = np.arange(len(values)) - (np.cumsum(counts) - counts)[groups]
-    between = np.maximum(counts - 2 * ENOUGH, 0)[groups]
-    kept = (rank < ENOUGH) | (rank >= ENOUGH + between)
-    extremes = np.full((size, 2 * ENOUGH), np.nan)
-    extremes[groups[kept], np.where(rank < ENOUGH, rank, rank - between)[kept]] = values[kept]
+    between = np.maximum(counts - 2 * ENOUGH_UNCOMMON, 0)[groups]
+    kept = (rank < ENOUGH_UNCOMMON) | (rank >= ENOUGH_UNCOMMON + between)
+    extremes = np.full((size, 2 * ENOUGH_UNCOMMON), np.nan)
+    extremes[groups[kept], np.where(rank < ENOUGH_UNCOMMON, rank, rank - between)[kept]] = values[kept]
     return extremes
 
 
 def extremes_of_rows(matrix: Array) -> Array:
-    """Returns the same for each row of a matrix."""
-    ordered = np.sort(np.pad(matrix, [(0, 0), (0, 2 * ENOUGH)], constant_values=np.nan))
-    between = np.maximum(np.count_nonzero(~np.isnan(matrix), axis=1) - 2 * ENOUGH, 0)
-    places = np.arange(2 * ENOUGH)
-    return np.take_along_axis(ordered, places + (places >= ENOUGH) * between[:, None], axis=1)
+    """Returns the extremes of each row of a matrix, laid out as by `extremes_of_groups`."""
+    ordered = np.sort(np.pad(matrix, [(0, 0), (0, 2 * ENOUGH_UNCOMMON)], constant_values=np.nan))
+    between = np.maximum(np.count_nonzero(~np.isnan(matrix), axis=1) - 2 * ENOUGH_UNCOMMON, 0)
+    places = np.arange(2 * ENOUGH_UNCOMMON)
+    return np.take_along_axis(ordered, places + (places >= ENOUGH_UNCOMMON) * between[:, None], axis=1)
 
 
 def count_uncommon(extremes: Array) -> Array:
-    """Returns, for each row of extremes, how many values differ from the commonest, up to ENOUGH."""
+    """Returns, for each row of extremes, how many values differ from the commonest, up to ENOUGH_UNCOMMON."""
     count = np.count_nonzero(~np.isnan(extremes), axis=1)
     return _uncommon(count, _occurrences(extremes).max(axis=1, initial=0))
 
 
 class RunningUncommon:
-    """That count after each row of a batch."""
+    """The count of uncommon values in a stream that arrives in batches."""
 
     def __init__(self) -> None:
-        self._before = np.full(2 * ENOUGH, np.nan)  # the extremes of the earlier batches
+        self._before = np.full(2 * ENOUGH_UNCOMMON, np.nan)  # the extremes of the earlier batches
         self._batch = np.full(1, np.nan)
 
     def add(self, values: Array) -> None:
@@ -56,15 +57,17 @@ class RunningUncommon:
         self._batch = values
 
     def keep(self, rows: int) -> None:
+        """Forgets all but the first so many rows of the latest batch."""
         self._batch = self._batch[:rows]
 
     def _is_settled(self) -> bool:
         """Whether enough values differ already, so that no later one can matter."""
-        return not np.isnan(self._before[-1]) and _occurrences(self._before).max() <= ENOUGH
+        return not np.isnan(self._before[-1]) and _occurrences(self._before).max() <= ENOUGH_UNCOMMON
 
     def counts(self) -> Array:
+        """Returns the count after each row of the latest batch."""
         if self._is_settled():
-            return np.full(len(self._batch), ENOUGH)
+            return np.full(len(self._batch), ENOUGH_UNCOMMON)
         values = np.append(self._before, self._batch)
         order = np.argsort(values, kind="stable")
         occurrences = np.empty(len(values))
@@ -81,5 +84,5 @@ def _occurrences(ordered: Array) -> Array:
 
 
 def _uncommon(count: Array, commonest: Array) -> Array:
-    """If no value recurs, they all count."""
-    return as_floats(np.minimum(np.where(commonest > 1, count - commonest, count), ENOUGH))
+    """Returns the count, given how often the commonest value occurs. If no value recurs, all count."""
+    return as_floats(np.minimum(np.where(commonest > 1, count - commonest, count), ENOUGH_UNCOMMON))

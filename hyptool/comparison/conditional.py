@@ -9,12 +9,13 @@ from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
 if TYPE_CHECKING:
     from hyptool.probability.distribution import Distribution
+    from hyptool.probability.families.hypergeometric import Hypergeometric
 
 LOG_TIE = math.log1p(1e-7)  # as in R, masses this close count as equal
 
 
 @ignore_float_errors
-def exact_log_pvalue(law: "Distribution", mode: Array, count: Array, tail: str) -> Array:
+def _exact_log_pvalue(law: "Distribution", mode: Array, count: Array, tail: str) -> Array:
     """Returns log p of each count under a batch of unimodal laws.
 
     For two tails, p is the chance of a count no likelier than the one seen. Such counts form the tail that
@@ -39,6 +40,12 @@ def exact_log_pvalue(law: "Distribution", mode: Array, count: Array, tail: str) 
     return as_floats(np.where(is_likeliest, 0, np.minimum(np.logaddexp(log_left, log_right), 0)))
 
 
+def hypergeometric_log_pvalue(law: "Hypergeometric", count: Array, tail: str) -> Array:
+    """Returns log p of Fisher's exact test, where `count` of the law's draws are successes."""
+    mode = np.floor((law.draws + 1) * (law.successes + 1) / (law.successes + law.failures + 2))
+    return _exact_log_pvalue(law, np.clip(mode, *law.support), count, tail)
+
+
 def binomial_log_pvalue(count: Array, total: Array, share: Array, tail: str) -> Array:
     """Returns log p of `count` among `total`, if each has the chance `share`. NaN if there is no chance."""
     from hyptool.probability.families.binomial import Binomial
@@ -48,5 +55,5 @@ def binomial_log_pvalue(count: Array, total: Array, share: Array, tail: str) -> 
     count, total, share = count[testable], total[testable], share[testable]
     mode = np.minimum(np.floor((total + 1) * share), total)
     log_pvalue = np.full(testable.shape, np.nan)
-    log_pvalue[testable] = exact_log_pvalue(Binomial(total, share), mode, count, tail)
+    log_pvalue[testable] = _exact_log_pvalue(Binomial(total, share), mode, count, tail)
     return log_pvalue

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hyptool.comparison.conditional import exact_log_pvalue
+from hyptool.comparison.conditional import hypergeometric_log_pvalue
 from hyptool.comparison.inference import Inference, Level
 from hyptool.comparison.moments import Moments
 from hyptool.comparison.proportions import has_both_outcomes, proportion_intervals
@@ -28,5 +28,4 @@ def _log_pvalue(control: Moments, treatment: Moments, tail: str) -> Array:
         raise HyptoolError(
             worded("billions of successes and failures are too many for Fisher's test. Use `test='z'`.")
         ) from None
-    mode = np.clip(np.floor((treatment.count + 1) * (successes + 1) / (trials + 2)), *law.support)
-    return exact_log_pvalue(law, mode, treatment.total, tail)
+    return hypergeometric_log_pvalue(law, treatment.total, tail)

@@ -1,4 +1,4 @@
-"""What every test is asked, and what it answers."""
+"""The level that every test takes, and the p-value and intervals that it returns."""
 
 import math
 from dataclasses import dataclass, fields, replace
@@ -64,6 +64,7 @@ class Inference:
         return cls(np.full(testable.shape, test, object), *numbers)
 
     def renamed(self, where: Array, test: str) -> Self:
+        """Returns a copy in which the test has another name, at each true entry of `where`."""
         return replace(self, test=np.where(where, test, self.test))
 
     def replaced(self, where: Array, other: Self) -> Self:

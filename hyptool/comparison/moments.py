@@ -137,6 +137,12 @@ class Moments:
         return np.where(self.count > 1, self.squares / (self.count - 1), np.nan)
 
     @property
+    @ignore_float_errors
+    def variance_of_mean(self) -> Array:
+        """The square of the mean's standard error."""
+        return as_floats(self.variance / self.count)
+
+    @property
     def uncommon(self) -> Array:
         """How many values differ from the commonest, if they are few. Unless 0 or 1, it needs `extremes`."""
         rarer_outcome = np.minimum(self.total, self.count - self.total)

@@ -11,8 +11,8 @@ from hyptool.numerics.exact import ignore_float_errors
 @ignore_float_errors
 def one_sample(number: Moments, values: Moments, level: Level) -> Inference:
     """Returns the test of each mean against a `number`, which is given as an arm of one value."""
-    exact = np.zeros_like(values.count)
-    difference = Difference.of_arms(number, values, exact, values.variance / values.count)
+    no_variance = np.zeros_like(values.count)
+    difference = Difference.of_arms(number, values, no_variance, values.variance_of_mean)
     testable = has_spread(values.variance, np.abs(values.mean))
     return t_inference("one-sample", testable, difference, values.count - 1, level)
 
@@ -24,7 +24,7 @@ def paired(control: Moments, treatment: Moments, differences: Moments, level: Le
     covariance = (treatment.variance - control.variance - differences.variance) / 2
     difference = Difference(
         differences.mean,
-        differences.variance / count,
+        differences.variance_of_mean,
         control.mean,
         control.variance / count,
         covariance / count,

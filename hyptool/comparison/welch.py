@@ -28,21 +28,17 @@ def difference_skewness(control: Moments, treatment: Moments) -> Array:
 @ignore_float_errors
 def welch_df(control: Moments, treatment: Moments) -> Array:
     """Returns Satterthwaite's degrees of freedom."""
-    of_control, of_treatment = control.variance / control.count, treatment.variance / treatment.count
+    of_control, of_treatment = control.variance_of_mean, treatment.variance_of_mean
     variance = of_control + of_treatment
-    return as_floats(
-        1
-        / (
-            (of_control / variance) ** 2 / (control.count - 1)
-            + (of_treatment / variance) ** 2 / (treatment.count - 1)
-        )
-    )
+    control_term = (of_control / variance) ** 2 / (control.count - 1)
+    treatment_term = (of_treatment / variance) ** 2 / (treatment.count - 1)
+    return as_floats(1 / (control_term + treatment_term))
 
 
 @ignore_float_errors
 def welch_difference(control: Moments, treatment: Moments, guarded: Array) -> Difference:
     """Returns the difference with Welch's variance or, where `guarded`, the pooled one if that is larger."""
-    of_control, of_treatment = control.variance / control.count, treatment.variance / treatment.count
+    of_control, of_treatment = control.variance_of_mean, treatment.variance_of_mean
     pooled = pooled_variance(control, treatment)
     takes_pooled = guarded & (pooled / control.count + pooled / treatment.count > of_control + of_treatment)
     return Difference.of_arms(

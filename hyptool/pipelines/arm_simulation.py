@@ -28,7 +28,7 @@ def simulate_arms(
     model, (design,) = arms_of(problem), designs
     with located(problem.source):
         check_drawable(model, range(2))
-        values_per_arm = 1 if model.has_rates or model.is_normal else sum(model.sizes) // 2
+        values_per_arm = 1 if model.is_bernoulli or model.is_normal else sum(model.sizes) // 2
         at_once = block_size(model.with_samples(values_per_arm), 2 * trials)
 
     def run(block: tuple[int, int, Random]) -> tuple[int, int, int]:
@@ -56,7 +56,7 @@ def simulate_arms(
 def _random_arms(model: TwoArms, arm: int, experiments: int, random: Random) -> Moments:
     """Return one arm of each experiment. Rates and normal arms need only their sufficient statistics."""
     size = model.sizes[arm]
-    if model.has_rates:
+    if model.is_bernoulli:
         successes = random.binomial(size, float(model.mean(arm)), experiments)
         return Moments.of_counts(successes, np.full(experiments, size))
     if model.is_normal:  # in the control's sds from its mean, which changes no t statistic

@@ -1,6 +1,5 @@
 """The reports of two arms: a planned test, its derivation, and a run of `monitor`."""
 
-import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -76,11 +75,14 @@ def size_cells(design: ArmsDesign) -> dict[str, str]:
 
 def size_row(design: ArmsDesign) -> dict[str, Any]:
     """Return the cells that follow the sizes in the CSV of `size`, with the usual ones in their places."""
-    usual = {"rule": design.rule, "reject": _condition(design)} | {
-        key: getattr(design, key) for key in TITLES
-    }
     others = ("method", "relative_error", "test", "n_control", "n_treatment")
-    return usual | {"p_err": None} | {key: getattr(design, key) for key in others}
+    return {
+        "rule": design.rule,
+        "reject": _condition(design),
+        **{key: getattr(design, key) for key in TITLES},
+        "p_err": None,
+        **{key: getattr(design, key) for key in others},
+    }
 
 
 def explain_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
@@ -88,11 +90,11 @@ def explain_arms(result: Designs[ArmsDesign]) -> Iterator["RenderableType"]:
 
     (design,), model = result.designs, arms_of(result.problem)
     (n0, n1), sd0, sd1 = model.sizes, format_number(model.sd(0), 6), format_number(model.sd(1), 6)
-    error = math.hypot(model.sd(0) / math.sqrt(n0), model.sd(1) / math.sqrt(n1))
+    error = model.standard_error
     effect = f"the means differ by {format_number(model.difference, 6)}"
     if error:
         effect += f", which is {format_number(abs(model.difference) / error, 4)} standard errors"
-    if model.has_rates:
+    if model.is_bernoulli:
         law = f"the successes are binomial, of {n0:,} trials in the control and {n1:,} in the treatment"
         method = "the sum of the probabilities of the pairs of counts with"
     elif design.method == "simulated":

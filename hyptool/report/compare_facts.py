@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hyptool.comparison.anytime import FEWEST
+from hyptool.comparison.anytime import SMALLEST_ARM
+from hyptool.comparison.commonest import ENOUGH_UNCOMMON
 from hyptool.comparison.inference import Level
 from hyptool.comparison.results import SPLIT_ALARM, Comparisons
 from hyptool.numerics.numbers import Probability, format_number
@@ -43,7 +44,7 @@ _TESTS = {
         "differences that are roughly normal, or many enough for their mean to be",
     ),
 }
-_ASKS = {"left": "smaller", "right": "larger"}
+_DIRECTIONS = {"left": "smaller", "right": "larger"}
 
 
 @dataclass
@@ -123,14 +124,16 @@ def anytime_facts(level: Level, planned: int) -> Facts:
     assumed = (
         "independent values; arms assigned at random, in shares that stay the same; a plan fixed beforehand"
     )
-    needs = f"{FEWEST} values in each arm, and for an interval {FEWEST} apart from its commonest"
+    needs = (
+        f"{SMALLEST_ARM} values in each arm, and for an interval {ENOUGH_UNCOMMON} apart from its commonest"
+    )
     return [("Test", test), ("Assumes", assumed), ("Needs", needs), *_tail_facts(level)]
 
 
 def _tail_facts(level: Level) -> Facts:
-    if level.tail not in _ASKS:
+    if level.tail not in _DIRECTIONS:
         return []
-    return [("Tail", f"{level.tail}: asks only whether the treatment is {_ASKS[level.tail]}")]
+    return [("Tail", f"{level.tail}: asks only whether the treatment is {_DIRECTIONS[level.tail]}")]
 
 
 def confidence(level: Level) -> str:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from hyptool.comparison.choice import BINARY_TESTS, TESTS
-from hyptool.decision.arms.model import ARMS, TEST_NAMES, TwoArms, is_binary
+from hyptool.decision.arms.model import ARMS, TEST_NAMES, TwoArms, are_bernoulli
 from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.family import Domain
@@ -39,15 +39,15 @@ def read_arms(fields: Mapping[str, Node]) -> TwoArms:
         if name not in arms:
             fields["arms"].fail(f"{name} is missing. Write it like {EXAMPLE}.")
     control, treatment = (_law(arms[name]) for name in ARMS)
-    has_rates = is_binary(control) and is_binary(treatment)
-    if not has_rates and not control.moments()[1]:
+    is_bernoulli = are_bernoulli(control, treatment)
+    if not is_bernoulli and not control.moments()[1]:
         arms["control"].fail("it has no spread, which a t test needs. Give it a variance above 0.")
-    test = "fisher" if has_rates else "welch"
+    test = "fisher" if is_bernoulli else "welch"
     if "test" in fields:
         test = fields["test"].word(TESTS)
         if test not in TEST_NAMES:
             fields["test"].fail(f"a spec cannot plan the test {test}. Use one of: {', '.join(TEST_NAMES)}.")
-        if test in BINARY_TESTS and not has_rates:
+        if test in BINARY_TESTS and not is_bernoulli:
             fields["test"].fail(f"{test} needs two bernoulli arms. Use welch or student.")
     return TwoArms(
         control,

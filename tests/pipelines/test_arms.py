@@ -11,7 +11,7 @@ import pytest
 
 import hyptool
 from hyptool.comparison.inference import Level
-from hyptool.decision.arms.count_power import Arm, log_count_chances
+from hyptool.decision.arms.count_power import BinomialArm, log_count_chances
 
 
 def spec_of(control, treatment, **keys):
@@ -39,7 +39,7 @@ def test_size_and_solve_agree_with_rs_power_t_test():
 def test_size_finds_both_ends_of_the_saw_tooth(rates, ratio, test):
     found = hyptool.size(spec_of(*(f"bernoulli({p})" for p in rates), ratio=ratio, test=test), power=0.85)
     sizes = np.arange(found.samples - 60, found.stable_samples + 60)
-    arms = ((Arm(n, rates[0]), Arm(math.ceil(n * ratio), rates[1])) for n in sizes.tolist())
+    arms = ((BinomialArm(n, rates[0]), BinomialArm(math.ceil(n * ratio), rates[1])) for n in sizes.tolist())
     enough = np.array([log_count_chances(test, *each, Level())[0] >= math.log(0.85) for each in arms])
     assert (found.samples, found.stable_samples) == (sizes[enough][0], sizes[~enough][-1] + 1)
 

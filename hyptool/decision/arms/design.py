@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
-from hyptool.decision.arms import count_power, t_power
+from hyptool.decision.arms.count_power import BinomialArm, log_count_chances
 from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
 from hyptool.decision.arms.skewed_power import SMALL_MISS, Chances, skewed_chances
+from hyptool.decision.arms.t_power import RELATIVE_ERROR, NormalArm, log_t_chances
 from hyptool.decision.criteria import check_inputs
 from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.model import Tail
@@ -49,7 +50,7 @@ class ArmsDesign(HoldableDesign):
 
     def held(self, problem: Problem) -> "ArmsDesign":
         model = replace(arms_of(problem), test=self.test)
-        if self.test in BINARY_TESTS and not model.has_rates:
+        if self.test in BINARY_TESTS and not model.is_bernoulli:
             raise HyptoolError(f"the held test, {self.test}, needs two bernoulli arms.")
         alpha = Fraction(self.level.alpha)
         return design_arms(replace(problem, model=model, alpha=alpha, tail=Tail(self.tail)), self.rule)
@@ -76,15 +77,16 @@ def chances(model: TwoArms, level: Level, log_negligible: float = -math.inf) -> 
     """
     if not is_testable(model):
         return Chances(-math.inf, 0.0)
-    if model.has_rates:
-        control, treatment = (count_power.Arm(n, float(model.mean(arm))) for arm, n in enumerate(model.sizes))
-        return Chances(*count_power.log_count_chances(model.test, control, treatment, level, log_negligible))
-    first, second = (t_power.Arm(n, model.sd(arm)) for arm, n in enumerate(model.sizes))
-    if_normal = Chances(*t_power.log_t_chances(model.test, first, second, model.difference, level))
+    if model.is_bernoulli:
+        control, treatment = (BinomialArm(n, float(model.mean(arm))) for arm, n in enumerate(model.sizes))
+        return Chances(*log_count_chances(model.test, control, treatment, level, log_negligible))
+    first, second = (NormalArm(n, model.sd(arm)) for arm, n in enumerate(model.sizes))
+    if_normal = Chances(*log_t_chances(model.test, first, second, model.difference, level))
     return if_normal if model.is_normal else skewed_chances(model, level, if_normal)
 
 
 def check_accuracy(relative_error: float) -> None:
+    """Refuse figures that neither the normal approximation nor the simulation gives closely enough."""
     if relative_error > MOST_ERROR:
         raise HyptoolError(
             "these arms are too far from normal for a formula, and the test's errors are too rare to "
@@ -98,7 +100,7 @@ def design_arms(problem: Problem, rule: str) -> ArmsDesign:
     if not is_testable(model):
         raise HyptoolError(f"{TEST_NAMES[model.test]} needs 2 samples or more in each arm. Raise samples.")
     both = under_h0, under_h1 = chances(model.under(0), level), chances(model, level)
-    error = max(t_power.RELATIVE_ERROR, *(each.relative_error(level.alpha) for each in both))
+    error = max(RELATIVE_ERROR, *(each.relative_error(level.alpha) for each in both))
     check_accuracy(error)
     return ArmsDesign(
         rule=rule,

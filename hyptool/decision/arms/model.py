@@ -27,9 +27,9 @@ TEST_NAMES = {
 }
 
 
-def is_binary(law: Distribution) -> bool:
-    """Tell whether every outcome is 0 or 1."""
-    return bool(law.trials == 1)
+def are_bernoulli(*laws: Distribution) -> bool:
+    """Tell whether every outcome of these laws is 0 or 1."""
+    return all(law.trials == 1 for law in laws)
 
 
 def refuse_arms(*_: object, **__: object) -> NoReturn:
@@ -56,8 +56,10 @@ class TwoArms(Model):
     default_tail = Tail.TWO
 
     def __post_init__(self) -> None:
-        derived = {"samples": Fraction(self.control_size or 1), "discrete": self.has_rates}
-        vars(self).update(derived, planned_rows=sum(self.sizes) if self.control_size else 0)
+        # These attributes of every model follow from the fields, which are frozen.
+        object.__setattr__(self, "samples", Fraction(self.control_size or 1))
+        object.__setattr__(self, "discrete", self.is_bernoulli)
+        object.__setattr__(self, "planned_rows", sum(self.sizes) if self.control_size else 0)
 
     @property
     def sizes(self) -> tuple[int, int]:
@@ -69,8 +71,8 @@ class TwoArms(Model):
         return self.control_size, math.ceil(self.control_size * self.ratio)
 
     @property
-    def has_rates(self) -> bool:
-        return is_binary(self.control) and is_binary(self.treatment)
+    def is_bernoulli(self) -> bool:
+        return are_bernoulli(self.control, self.treatment)
 
     @property
     def is_normal(self) -> bool:
@@ -81,7 +83,13 @@ class TwoArms(Model):
         """That of the true means, treatment minus control."""
         return float(self.mean(1) - self.mean(0)) + self.shift
 
+    @property
+    def standard_error(self) -> float:
+        """That of the difference of the sample means."""
+        return math.hypot(*(self.sd(arm) / math.sqrt(size) for arm, size in enumerate(self.sizes)))
+
     def law(self, arm: int) -> Distribution:
+        """Return the law of the control (0) or the treatment (1)."""
         return self.treatment if arm else self.control
 
     def mean(self, arm: int) -> Exact:
@@ -91,6 +99,7 @@ class TwoArms(Model):
         return math.sqrt(float(self.law(arm).moments()[1] or 0))
 
     def under(self, hypothesis: int) -> "TwoArms":
+        """Return the arms as they are under H0 (0) or H1 (1)."""
         return self if hypothesis else replace(self, treatment=self.control)
 
     def with_samples(self, samples: Exact) -> "TwoArms":

@@ -42,7 +42,10 @@ def _whole_arms(table: QuantileTable, size: int, random: Random) -> Array:
 
 
 def _large_arms(table: QuantileTable, size: int, random: Random) -> Array:
-    """Returns the same. The gaps between sorted uniform values are exponential ones, over their total."""
+    """Returns those two rows, from the extreme values and the moments of the law between them.
+
+    The gaps between sorted uniform values are exponential ones, over their total.
+    """
     from_ends = random.standard_exponential((EXTREMES, 2, AT_ONCE)).cumsum(axis=0)
     normals = random.standard_normal((3, AT_ONCE))
     inner = size - 2 * EXTREMES

@@ -13,9 +13,9 @@ from hyptool.comparison.inference import Level
 from hyptool.comparison.moments import Moments
 from hyptool.comparison.student import pooled_variance
 from hyptool.comparison.welch import welch_df
+from hyptool.decision.accuracy import simulation_margin
 from hyptool.decision.arms.model import TwoArms
 from hyptool.decision.arms.random_arms import TRIALS, random_arms
-from hyptool.decision.choices.simulated import Z_999
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.probability.quantile_table import QuantileTable
 
@@ -30,10 +30,16 @@ _table_of = lru_cache(maxsize=4)(QuantileTable)
 
 
 class Chances(NamedTuple):
+    """The logs of the chances that a test rejects, and that it does not."""
+
     log_reject: float
     log_accept: float
     method: str = "exact"
     error: float = 0.0  # absolute, in both chances, from treating the arms as normal or from simulating them
+
+    @property
+    def log_smaller(self) -> float:
+        return min(self.log_reject, self.log_accept)
 
     def relative_error(self, alpha: float) -> float:
         """Returns the error over the smaller chance. A tiny one counts as alpha or SMALL_MISS."""
@@ -48,7 +54,7 @@ def skewed_chances(model: TwoArms, level: Level, if_normal: Chances) -> Chances:
         return approximate
     simulated = _simulated(model, level)
     # The expansion is no guide to its own error once that is large.
-    holds = approximate.error < min(simulated.error, math.exp(min(if_normal[:2])) / 2)
+    holds = approximate.error < min(simulated.error, math.exp(if_normal.log_smaller) / 2)
     return approximate if holds else simulated
 
 
@@ -68,7 +74,7 @@ def _error_of_normal(model: TwoArms, level: Level, chances: Chances) -> float:
     of_estimate = of_difference if model.test == "welch" else sds**2 * sizes / sizes.prod()
     c = -ndtri(level.alpha_per_side) * math.sqrt(of_estimate.sum() / of_difference.sum())
     of_difference, of_estimate = of_difference / of_difference.sum(), of_estimate / of_estimate.sum()
-    z = min(-ndtri_exp(min(chances[:2])), 40) + SAFETY
+    z = min(-ndtri_exp(chances.log_smaller), 40) + SAFETY
     skew, covariance = abs(skewness @ of_difference**1.5), abs(skewness @ (of_difference**0.5 * of_estimate))
     first = skew * z**2 / 6 + covariance * c * z / 2
     second = kurtosis @ of_difference**2 * z**3 / 24 + kurtosis @ of_estimate**2 * c * (c * z + 1) / 8
@@ -87,7 +93,7 @@ def _simulated(model: TwoArms, level: Level) -> Chances:
         arms.append(Moments.of_normal(size, arm * model.difference / unit + sd * means, sd**2 * squares))
     control, treatment = arms
     if model.test == "welch":
-        variance = control.variance / control.count + treatment.variance / treatment.count
+        variance = control.variance_of_mean + treatment.variance_of_mean
         df = welch_df(control, treatment)
     else:
         variance = pooled_variance(control, treatment) * (1 / control.count + 1 / treatment.count)
@@ -97,9 +103,7 @@ def _simulated(model: TwoArms, level: Level) -> Chances:
     t = {"two": np.abs(t), "right": t, "left": -t}[level.tail]
     critical = _critical_values(df[testable], level)
     reject = float(ndtr((t - critical) / (SMOOTHING * np.maximum(critical, 1))).sum() / TRIALS)
-    unseen = Z_999**2 / 2 / TRIALS  # as in Wilson's interval
-    error = unseen + math.sqrt(Z_999**2 * reject * (1 - reject) / TRIALS + unseen**2)
-    error += SIMULATION_BIAS * min(reject, 1 - reject)
+    error = simulation_margin(reject * (1 - reject), 1, TRIALS) + SIMULATION_BIAS * min(reject, 1 - reject)
     return Chances(float(np.log(reject)), float(np.log1p(-reject)), "simulated", error)
 
 

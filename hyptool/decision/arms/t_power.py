@@ -27,21 +27,21 @@ STEPS = 0.5 ** np.arange(1, 9)  # each is tried in turn, until the one before ag
 MOST_NONCENTRALITY = 1e6
 
 
-class Arm(NamedTuple):
+class NormalArm(NamedTuple):
     size: int
     sd: float
 
 
 @ignore_float_errors
 def log_t_chances(
-    test: str, control: Arm, treatment: Arm, difference: float, level: Level
+    test: str, control: NormalArm, treatment: NormalArm, difference: float, level: Level
 ) -> tuple[float, float]:
     """Returns the logs of the chances that the test rejects, and that it does not.
 
     `difference` is that of the true means, treatment minus control. Each arm has two values or more.
     """
     standard_error = math.hypot(*(arm.sd / math.sqrt(arm.size) for arm in (control, treatment)))
-    control, treatment = (Arm(arm.size, arm.sd / standard_error) for arm in (control, treatment))
+    control, treatment = (NormalArm(arm.size, arm.sd / standard_error) for arm in (control, treatment))
     # By symmetry, the test may be taken to look to the right.
     shift = {"two": abs(difference), "right": difference, "left": -difference}[level.tail] / standard_error
     if abs(shift) > MOST_NONCENTRALITY:
@@ -67,11 +67,13 @@ def _beta_nodes(nodes: Array, a: float, b: float) -> tuple[Array, Array]:
     return math.log(a / b) + offset, log_density + np.log(np.cosh(nodes / STRETCH))
 
 
-def _critical_values(test: str, control: Arm, treatment: Arm, log_odds: Array, level: Level) -> Array:
+def _critical_values(
+    test: str, control: NormalArm, treatment: NormalArm, log_odds: Array, level: Level
+) -> Array:
     """Returns the least difference that `compare` finds significant, if K is at its mean."""
     zeros, df = np.zeros(len(log_odds)), control.size + treatment.size - 2
 
-    def moments(arm: Arm, log_odds_of_arm: Array) -> Moments:
+    def moments(arm: NormalArm, log_odds_of_arm: Array) -> Moments:
         squares = arm.sd**2 * df / (1 + np.exp(-log_odds_of_arm))
         return Moments.of_normal(arm.size, zeros, squares)
 

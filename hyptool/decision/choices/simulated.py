@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hyptool.decision.accuracy import simulation_margin
 from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.table import CostTable, Partition, priors_of
 from hyptool.decision.model import Model
@@ -12,16 +13,15 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Random, as_floats, ignore_float_errors
 
 SEED = 0
-Z_999 = 3.2905267314919255  # the normal quantile of a two-sided 99.9% interval
-GOAL = 0.01  # the relative error at which the trials stop
-WORST = 0.5  # a larger relative error is refused
+TARGET_ERROR = 0.01  # the relative error at which the trials stop
+LARGEST_ERROR = 0.5  # a larger relative error is refused
 FIRST_TRIALS = 2000  # under each hypothesis; each later round doubles the total
 USUAL_WORK = 10**8  # log densities of single values, which take a few seconds
 MOST_WORK = 2 * 10**9
 VALUES_AT_ONCE = 1 << 19
 
 
-def choices_made(model: Model, cheapest: Cheapest, hypothesis: int, random: Random, trials: int) -> Array:
+def _choices_made(model: Model, cheapest: Cheapest, hypothesis: int, random: Random, trials: int) -> Array:
     """Return the cheapest choice for each of so many random samples from the hypothesis."""
     observations = model.draw(hypothesis, random, (trials, int(model.samples)))
     return cheapest(model.log_likelihoods(observations).sum(axis=2)).choice
@@ -49,13 +49,14 @@ def simulated_partition(problem: Problem, table: CostTable) -> Partition:
     while True:
         for hypothesis, random in enumerate(streams):
             for start in range(0, more, step):
-                chosen = choices_made(model, cheapest, hypothesis, random, min(step, more - start))
+                chosen = _choices_made(model, cheapest, hypothesis, random, min(step, more - start))
                 counts[hypothesis] += np.bincount(np.maximum(chosen, 0), minlength=len(table.choices))
-        trials = more = trials + more
+        trials += more
+        more = trials
         error = _relative_error(counts / trials, costs, trials)
-        if error < GOAL or 2 * trials * hypotheses * per_trial > USUAL_WORK:
+        if error < TARGET_ERROR or 2 * trials * hypotheses * per_trial > USUAL_WORK:
             break
-    if not error < WORST:
+    if not error < LARGEST_ERROR:
         raise HyptoolError(
             f"these laws need a simulation, and wrong choices are too rare for its {trials:,} trials under "
             "each hypothesis. Use fewer samples, or compare two hypotheses at a time, which needs none."
@@ -64,14 +65,9 @@ def simulated_partition(problem: Problem, table: CostTable) -> Partition:
 
 
 def _relative_error(confusion: Array, costs: Array, trials: int) -> float:
-    """Return the half-width of a 99.9% interval for the expected cost, as a share of its lower end.
-
-    To the normal interval it adds Z^2 / 2 trials of the dearest outcome, as Wilson's does, which covers
-    outcomes that are too rare to have been seen.
-    """
+    """Return the half-width of a 99.9% interval for the expected cost, as a share of its lower end."""
     means = (confusion * costs).sum(axis=1)
-    variance = (confusion * (costs - means[:, None]) ** 2).sum() / trials
-    unseen = Z_999**2 / 2 * np.ptp(costs, axis=1).max() / trials
-    half_width = unseen + math.sqrt(Z_999**2 * variance + unseen**2)
+    variance = (confusion * (costs - means[:, None]) ** 2).sum()
+    half_width = simulation_margin(variance, np.ptp(costs, axis=1).max(), trials)
     lowest = means.sum() - half_width
     return float(half_width / lowest) if lowest > 0 else math.inf

@@ -27,10 +27,9 @@ EARLY_SHARE = 0.05  # of the rows. Their intervals may run off the plot, so as n
 def plot_arms(result: Designs[ArmsDesign], path: Path) -> None:
     """Draws the power against the true difference, with the treatment's mean moved."""
     (design,), model = result.designs, arms_of(result.problem)
-    error = math.hypot(*(model.sd(arm) / math.sqrt(size) for arm, size in enumerate(model.sizes)))
-    reach = max(CURVE_REACH * error, BEYOND_THE_SPEC * abs(model.difference)) or 1
+    reach = max(CURVE_REACH * model.standard_error, BEYOND_THE_SPEC * abs(model.difference)) or 1
     low, high = -reach, reach
-    if model.has_rates:
+    if model.is_bernoulli:
         low, high = max(low, -float(model.mean(0))), min(high, 1 - float(model.mean(0)))
     differences = np.union1d(np.linspace(low, high, CURVE_POINTS), [0, model.difference])
     powers = [
@@ -48,8 +47,9 @@ def plot_arms(result: Designs[ArmsDesign], path: Path) -> None:
 
 
 def _moved(model: TwoArms, difference: float) -> TwoArms:
+    """Returns the arms with the treatment's mean at this difference from the control's."""
     mean = Fraction(model.mean(0)) + Fraction(difference)
-    if model.has_rates:
+    if model.is_bernoulli:
         return replace(model, treatment=Bernoulli(min(max(mean, Fraction(0)), Fraction(1))))
     return replace(model, shift=difference - model.difference)
 

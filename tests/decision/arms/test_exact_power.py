@@ -10,7 +10,8 @@ from hyptool.comparison.choice import TESTS_OF_MOMENTS
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
 from hyptool.decision.arms import count_power, t_power
-from hyptool.decision.arms.count_power import Arm, critical_counts, log_count_chances
+from hyptool.decision.arms.count_power import BinomialArm, log_count_chances
+from hyptool.decision.arms.critical_counts import critical_counts
 
 
 def rejected(test, counts, sizes, level):
@@ -32,7 +33,7 @@ def test_rates_agree_with_every_pair_of_counts_put_to_the_test(test, seed):
     sizes = random.choice([2, 5, 12, 31, 40, 77, 150], 2).tolist()
     rates = random.choice([0, 0.001, 0.03, 0.2, 0.5, 0.6, 0.97, 1], 2).tolist()
     level = Level(random.choice([0.5, 0.05, 0.05, 0.001, 1e-9]), TAILS[seed % 3])
-    arms = list(map(Arm, sizes, rates))
+    arms = list(map(BinomialArm, sizes, rates))
     assert log_count_chances(test, *arms, level) == pytest.approx(enumerated(test, *arms, level), abs=1e-9)
 
 
@@ -43,9 +44,9 @@ def test_fisher_agrees_with_scipy():
         for x1 in range(19)
         if stats.fisher_exact([[x0, 12 - x0], [x1, 18 - x1]]).pvalue <= 0.05
     )
-    assert math.exp(log_count_chances("fisher", Arm(12, 0.2), Arm(18, 0.7), Level())[0]) == pytest.approx(
-        power
-    )
+    assert math.exp(
+        log_count_chances("fisher", BinomialArm(12, 0.2), BinomialArm(18, 0.7), Level())[0]
+    ) == pytest.approx(power)
 
 
 @pytest.mark.parametrize("sizes", [(24_000, 24_000), (5000, 45_000), (45_000, 5001), (700, 900)])
@@ -60,7 +61,7 @@ def test_critical_counts_by_recurrence_are_those_of_fishers_test(sizes, level):
 
 
 def test_a_miss_far_below_the_first_range_keeps_its_digits():
-    arms = Arm(300, 0.05), Arm(400, 0.9)
+    arms = BinomialArm(300, 0.05), BinomialArm(400, 0.9)
     found = log_count_chances("z", *arms, Level())[1]
     assert found < -200
     assert found == pytest.approx(enumerated("z", *arms, Level())[1], abs=1e-9)
@@ -69,13 +70,13 @@ def test_a_miss_far_below_the_first_range_keeps_its_digits():
 def test_too_long_a_sum_is_refused(monkeypatch):
     monkeypatch.setattr(count_power, "MOST_COUNTS", 100)
     with pytest.raises(ValueError, match="fewer samples"):
-        log_count_chances("z", Arm(5000, 0.5), Arm(5000, 0.5), Level())
+        log_count_chances("z", BinomialArm(5000, 0.5), BinomialArm(5000, 0.5), Level())
 
 
 @pytest.mark.parametrize("size", [2, 30, 10**6])
 def test_student_with_equal_sds_is_noncentral_t(size):
     df, shift = 2 * size - 2, 2.5
-    arm = t_power.Arm(size, 1.0)
+    arm = t_power.NormalArm(size, 1.0)
     log_power, _ = t_power.log_t_chances(
         "student", arm, arm, -shift * math.sqrt(2 / size), Level(0.01, "left")
     )
@@ -94,5 +95,7 @@ def test_welch_agrees_with_an_integral_over_the_ratio_of_the_variances(n0, n1, s
         return stats.ncf.sf(critical**2, 1, df, (difference / error) ** 2 + 1e-300)
 
     expected = integrate.tanhsinh(np.vectorize(power_at), 0, 1, rtol=1e-9).integral
-    found = t_power.log_t_chances("welch", t_power.Arm(n0, 1), t_power.Arm(n1, sd1), difference, Level())
+    found = t_power.log_t_chances(
+        "welch", t_power.NormalArm(n0, 1), t_power.NormalArm(n1, sd1), difference, Level()
+    )
     assert np.exp(found) == pytest.approx([expected, 1 - expected], rel=1e-7)
