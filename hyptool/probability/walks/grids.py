@@ -44,6 +44,9 @@ WITH_DENSITY = (
     Resolution(nodes=8, panels=26, breaks=48, layers=6, listed=100),
     Resolution(nodes=8, panels=60, breaks=90, layers=8, listed=200),
 )
+# A step that is nearly always about the same leaves a ripple for each step between the barriers.
+RIPPLES = Resolution(nodes=5, panels=150, breaks=250, layers=8, listed=200)
+WORTH_RIPPLES = 3e-3  # a smaller error is not worth that grid's time
 # Many panels follow a staircase better than a high degree does.
 STAIRCASE = (
     Resolution(nodes=3, panels=12, breaks=12, layers=0, listed=30),
@@ -133,7 +136,11 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
         return [
             partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in WITH_DENSITY[:4]
         ]
-    return [partial(_panel_grid, walk, steps, each) for each in WITH_DENSITY]
+    return [
+        *(partial(_panel_grid, walk, steps, each) for each in WITH_DENSITY[:-1]),
+        partial(_panel_grid, walk, steps, WITH_DENSITY[-1], WORTH_RIPPLES),
+        partial(_panel_grid, walk, steps, RIPPLES, agreeing=3),
+    ]
 
 
 def _has_many_sharp_stairs(walk: Walk, steps: Sequence[Step]) -> bool:

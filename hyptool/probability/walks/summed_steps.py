@@ -22,6 +22,7 @@ MOST_PAIRS = 20_000_000  # of atoms, in one addition of two laws
 NARROWEST_CELL = 1e-3  # in spreads; a sum is smoother than its terms, and its tails are slow near a kink
 SAME_SINGULAR = 1e-8  # relative, as for atoms; the singular values are found less exactly
 MOST_SINGULAR = 40  # a sum with more singular values has so many terms that each is mild
+RIPPLE = 1e-5  # the relative error that they may then leave in the tails
 
 
 class Summand(NamedTuple):
@@ -96,13 +97,14 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
         found = total.tails(y)
         lower, upper, error = (np.exp(log + total.log_finite) for log in found[:3])
         atoms_lower, atoms_upper = only_atoms.tails(y)
-        lower = np.where(y <= -total.extreme(-1) + 4 * clearance, 0, np.maximum(lower - atoms_lower, 0))
-        upper = np.where(y >= total.extreme(1), 0, np.maximum(upper - atoms_upper, 0))
-        return SmoothTails(lower, upper, _bounded(error))
+        at_bottom, at_top = y <= -total.extreme(-1) + 4 * clearance, y >= total.extreme(1)
+        lower = np.where(at_bottom, 0, np.maximum(lower - atoms_lower, 0))
+        upper = np.where(at_top, 0, np.maximum(upper - atoms_upper, 0))
+        return SmoothTails(lower, upper, np.where(at_bottom | at_top, 0, _bounded(error)))
 
-    return TailTable(
-        tails, total.middle, total.width / 2, singular if len(singular) else atoms.y, NARROWEST_CELL
-    )
+    ends = singular if len(singular) else atoms.y
+    ripple = 0.0 if len(singular) else RIPPLE
+    return TailTable(tails, total.middle, total.width / 2, ends, NARROWEST_CELL, ripple)
 
 
 def _bounded(error: Array) -> Array:

@@ -19,6 +19,9 @@ NARROWEST = 1e-8  # a cell, relative to the spread; where a step falls within it
 ROUNDING = 1e-11  # of y, relative to its size or the spread, after a statistic has been inverted
 TOWARDS_SINGULAR = 0.5 ** np.arange(2, 6)  # further cuts of a cell that ends on a singular value
 MOST_CELLS = 3000
+MANY_CELLS = 1000  # with fewer, every cell is cut until it is fully accurate
+RIPPLE_SAFETY = 2  # beside a pole, a polynomial's last terms understate its error
+WIDEST_RIPPLED = 0.3  # in spreads; a smooth law is accurate before its cells are so narrow
 SMALLEST_TAIL_JUDGED = 1e-10  # the law's own error in a smaller tail is taken relative to this
 DOUBLINGS_AT_ONCE = 3  # in the search for the table's ends; far tails of a sum are slow to compute
 MOST_DOUBLINGS = 300
@@ -44,7 +47,8 @@ class TailTable:
     """An interpolation of `tails`, whose cells end on the `singular` values, where it is not smooth.
 
     `center` and `spread` are a rough location and scale, from which to start. No cell is cut that is
-    narrower than `narrowest` spreads.
+    narrower than `narrowest` spreads. Where the singular values are too many to list, cells cannot follow
+    them all. Once there are many cells, a narrow one may then keep a relative error of `ripple`.
 
     Attributes:
         edges: the ends of the cells, in order.
@@ -54,11 +58,17 @@ class TailTable:
 
     @ignore_float_errors
     def __init__(
-        self, tails: TailFunction, center: float, spread: float, singular: Array, narrowest: float = NARROWEST
+        self,
+        tails: TailFunction,
+        center: float,
+        spread: float,
+        singular: Array,
+        narrowest: float = NARROWEST,
+        ripple: float = 0.0,
     ) -> None:
         edges = distinct(center, *(_outwards(tails, center, sign * spread) for sign in (-1, 1)))
         edges = distinct(edges, singular[(singular > edges[0]) & (singular < edges[-1])])
-        low, high, found = _accurate_cells(tails, edges, singular, spread, narrowest)
+        low, high, found, kept_ripple = _accurate_cells(tails, edges, singular, spread, narrowest, ripple)
         possible = np.flatnonzero((found.lower[:, -1] > NEGLIGIBLE) & (found.upper[:, 0] > NEGLIGIBLE))
         kept = slice(possible[0], possible[-1] + 1)
         lower, upper, error = (column[kept] for column in found)
@@ -78,6 +88,7 @@ class TailTable:
         # The walk averages over its states, so an error in a narrow cell counts for less.
         averaged = error.mean(axis=1) * np.minimum(1, np.diff(self.edges) / spread)
         self.error = float(np.max(averaged / (np.minimum(below, above) + SMALLEST_TAIL_JUDGED)))
+        self.error += RIPPLE_SAFETY * kept_ripple
 
     def tails(self, y: Array) -> tuple[Array, Array]:
         """Return the probabilities below and above each y."""
@@ -129,13 +140,18 @@ def _gained(lower: Array, upper: Array) -> Array:
 
 
 def _accurate_cells(
-    tails: TailFunction, edges: Array, singular: Array, spread: float, narrowest: float
-) -> tuple[Array, Array, SmoothTails]:
-    """Return the ends of cells on which a polynomial is accurate, in order, and the tails at their nodes."""
+    tails: TailFunction, edges: Array, singular: Array, spread: float, narrowest: float, ripple: float
+) -> tuple[Array, Array, SmoothTails, float]:
+    """Return the ends of cells on which a polynomial is accurate, in order, and the tails at their nodes.
+
+    Last comes `ripple` if a cell needed that allowance, and otherwise 0.
+    """
     low, high = edges[:-1], edges[1:]
     finished: list[tuple[Array, ...]] = []
+    kept_ripple = 0.0
     while len(low):
-        if len(low) + sum(len(cells[0]) for cells in finished) > MOST_CELLS:
+        count = len(low) + sum(len(cells[0]) for cells in finished)
+        if count > MOST_CELLS:
             raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
         y = np.outer(low, (1 - _NODES) / 2) + np.outer(high, (1 + _NODES) / 2)
         lower, upper, error = (column.reshape(y.shape) for column in tails(y.ravel()))
@@ -146,11 +162,15 @@ def _accurate_cells(
         rounding = np.abs(_gained(lower, upper)[:, -1]) * y_error / (high - low)
         done = misfit <= TOLERANCE * tail + 2 * error.max(axis=1) + rounding + NEGLIGIBLE
         done |= high - low < np.maximum(narrowest * spread, y_error)
+        rippled = (high - low < WIDEST_RIPPLED * spread) & (misfit < ripple * (tail + SMALLEST_TAIL_JUDGED))
+        if count > MANY_CELLS and np.any(rippled & ~done):
+            kept_ripple = ripple
+            done |= rippled
         finished.append((low[done], high[done], lower[done], upper[done], error[done]))
         low, high = _cut(low[~done], high[~done], singular)
     low, high, lower, upper, error = (as_floats(np.concatenate(part)) for part in zip(*finished, strict=True))
     order = np.argsort(low)
-    return low[order], high[order], SmoothTails(lower[order], upper[order], error[order])
+    return low[order], high[order], SmoothTails(lower[order], upper[order], error[order]), kept_ripple
 
 
 def _cut(low: Array, high: Array, singular: Array) -> tuple[Array, Array]:

@@ -204,3 +204,18 @@ def test_mixtures_of_far_components_walk_like_the_count_of_each():
     found = Cusum().figures(4.85, *ratio_steps(mixture(0.99, 0.01), mixture(0.95, 0.05)))
     counted = Cusum().figures(4.85, *ratio_steps("bernoulli(0.01)", "bernoulli(0.05)"))
     assert found[:3] == pytest.approx(counted[:3], rel=found.relative_error)
+
+
+def test_cusum_for_a_rise_in_spread_matches_collocation_in_r():
+    # spc::scusum.arl with r = 200, which is within 5e-8 of its result with r = 100.
+    found = Cusum().figures(4, *ratio_steps("normal(0, 1)", "normal(0, 1.5)"))
+    assert (found.run_length, found.delay) == pytest.approx((959.269537, 19.1166846), rel=1e-7)
+
+
+def test_the_tails_of_a_bounded_sum_have_no_error_past_its_bounds():
+    assert log_ratio_step([Pair(law("t(3, 1, 1)"), law("t(3, 2, 1)"), 2)], 0).error < 1e-8
+
+
+def test_a_sum_with_few_cells_keeps_all_its_digits():
+    texts = [("gamma(1, 1)", "gamma(2, 1)"), ("bernoulli(0.1)", "bernoulli(0.3)")]
+    assert log_ratio_step([Pair(law(h0), law(h1), 1) for h0, h1 in texts], 0).error < 1e-10
