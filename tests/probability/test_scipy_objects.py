@@ -90,3 +90,40 @@ def test_every_jump_of_a_histogram_is_found(bins):
     heights = np.append(1, random.integers(0, 4, bins - 1))
     jumps = np.flatnonzero(np.diff(heights, prepend=-1, append=-1))
     assert bin_edges(stats.rv_histogram((heights, edges), density=True)).tolist() == edges[jumps].tolist()
+
+
+class Spiked(stats.rv_continuous):
+    def _pdf(self, x, share, width):
+        return (1 - share) * stats.norm.pdf(x) + share * stats.norm.pdf(x, 1.2345, width)
+
+
+class SpikedWithCdf(Spiked):
+    def _cdf(self, x, share, width):
+        return (1 - share) * stats.norm.cdf(x) + share * stats.norm.cdf(x, 1.2345, width)
+
+
+def ml_errors(h1):
+    (design,) = hyptool.design({"h0": "normal(0.3, 1)", "h1": h1}, rule="ml").designs
+    return design.p_fa, design.p_miss
+
+
+@pytest.mark.parametrize(("share", "width"), [(0.05, 1e-3), (0.05, 1e-8), (1e-4, 1e-6)])
+def test_a_narrow_peak_of_a_users_density_is_found(share, width):
+    parts = ["normal(0, 1)", f"normal(1.2345, {width})"]
+    mixture = {"dist": "mixture", "of": parts, "weights": [1 - share, share]}
+    assert ml_errors(SpikedWithCdf()(share, width)) == pytest.approx(ml_errors(mixture), rel=1e-8)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.001])
+def test_a_peak_that_scipy_cannot_integrate_is_refused(share):
+    with pytest.raises(hyptool.HyptoolError, match="give the class a _cdf"):
+        ml_errors(Spiked()(share, 1e-4))
+
+
+def test_a_density_that_does_not_add_up_to_1_is_refused():
+    class TooHigh(stats.rv_continuous):
+        def _pdf(self, x):
+            return 1.2 * stats.norm.pdf(x)
+
+    with pytest.raises(hyptool.HyptoolError, match="is not 1"):
+        ml_errors(TooHigh()())

@@ -1,12 +1,13 @@
 """Looks up the families of scipy.stats, and turns a frozen SciPy law into a `Distribution`."""
 
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import integrate, stats
 
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numerics.exact import as_floats
@@ -16,6 +17,7 @@ from hyptool.probability.scipy_laws.frozen import ScipyLaw
 
 MOST_CONCENTRATED = 1e12  # a von Mises peak any narrower would span too few doubles
 LARGEST_INTEGER = 1e15  # smaller whole parameters are passed to SciPy as integers
+MOST_LOST_MASS = 1e-5  # by which a density that SciPy integrates may miss a total of 1
 
 
 def _family(name: str) -> Any:
@@ -54,6 +56,23 @@ def is_builtin(frozen: Any) -> bool:
     return is_scipys_own(frozen.dist) and not any(np.ndim(value) for value in parameters)
 
 
+def _check_total(frozen: Any) -> None:
+    """Refuses a density in which SciPy's quadrature, the only source of its cdf, does not find all mass."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            low, high = frozen.ppf([0.5, 0.75])
+            end = (frozen.support()[1] - low) / (high - low)
+            upper, error = integrate.quad(lambda z: frozen.pdf(low + z * (high - low)) * (high - low), 0, end)
+    except (ValueError, RuntimeError):  # its search for a quantile failed
+        upper, error = np.nan, 0
+    if not abs(upper - 0.5) <= MOST_LOST_MASS + error:
+        raise HyptoolError(
+            "SciPy's integral of this density is not 1. Check its constant, and its ends a and b. If it has "
+            "a narrow peak, give the class a _cdf, or write the law as a mixture."
+        )
+
+
 def from_frozen(frozen: Any) -> Distribution:
     """Returns the `Distribution` for a frozen SciPy law.
 
@@ -66,6 +85,8 @@ def from_frozen(frozen: Any) -> Distribution:
         return _from_outcomes(frozen)
     discrete = isinstance(family, stats.rv_discrete)
     if not is_builtin(frozen):  # it may have hidden parameters, so it equals only itself
+        if not discrete and type(family)._cdf is stats.rv_continuous._cdf:  # the method that users override
+            _check_total(frozen)
         return ScipyLaw(frozen, discrete, identity=frozen)
     if family.name in ("vonmises", "vonmises_line", "wrapcauchy"):
         return _circular(frozen)

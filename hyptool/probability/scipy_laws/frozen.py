@@ -36,6 +36,10 @@ LONGEST_SUM, LONGEST_SUM_IF_BOUNDED = 1e3, 1e6
 SUBNORMAL_RANGE = 40  # in the log: so far below the smallest full double, a density has lost digits
 UNDERFLOW_RANGE = 60  # in the log: a density that stops so near the smallest double has only underflowed
 SLOWEST_DECAY = 0.1  # the power of x by which a moment's remainder must fall, for quadrature to reach its end
+# The search for narrow peaks starts from these points, in spreads from the median.
+FIRST_EDGES = np.sinh(np.linspace(-8, 8, 201))
+PARTS_OF_A_CELL, MOST_DIVISIONS, MOST_CELLS = 4, 16, 16  # the last, in each division
+LEAST_PEAK = 1e-6  # a probability, well above the error of a cdf that SciPy has to integrate
 # The counts whose upper tail SciPy has a formula for. For others it is 1 minus a sum of masses.
 WITH_UPPER_TAIL = {
     *("bernoulli", "binom", "geom", "hypergeom", "logser"),
@@ -115,6 +119,29 @@ class ScipyLaw(Distribution):
         shapes = dict(zip(("c", "d"), self.frozen.args, strict=False)) | self.frozen.kwds
         low, high = self.support
         return [low, *(as_floats(low + shapes[name] * (high - low)) for name in ("c", "d")), high]
+
+    def narrow_features(self) -> Array:
+        """Returns points on any narrow peak of a user's own density."""
+        return super().narrow_features() if self.name or self.discrete else self._on_hidden_peaks
+
+    @cached_property
+    @ignore_float_errors
+    def _on_hidden_peaks(self) -> Array:
+        """The points that divide, ever more finely, each cell whose mass Simpson's rule gets wrong."""
+        edges = np.unique(np.clip(self.center + self.spread * FIRST_EDGES, *self.support))[None, :]
+        found = [np.empty(0)]
+        for _ in range(MOST_DIVISIONS):
+            low, high = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+            densities = np.exp(self._scipy_log_density(np.stack([low, (low + high) / 2, high])))
+            simpson = (high - low) * np.average(densities, axis=0, weights=[1, 4, 1])
+            error = np.nan_to_num(np.abs(np.diff(self._call("cdf", edges)).ravel() - simpson), posinf=0)
+            worst = np.argsort(-error)[:MOST_CELLS]
+            worst = worst[error[worst] > LEAST_PEAK]
+            if not len(worst):
+                break
+            edges = np.linspace(low[worst], high[worst], PARTS_OF_A_CELL + 1, axis=1)
+            found.append(edges.ravel())
+        return np.concatenate(found)
 
     def _scipy_log_density(self, x: Array) -> Array:
         """Returns SciPy's log density or log mass, and NaN where x is too far out to ask."""
