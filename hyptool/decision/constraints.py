@@ -214,4 +214,4 @@ class EqualRisk(Constraint):
         return np.asarray(np.abs(np.maximum(*self.sides(actual)) - ideal_risk))
 
     def rule_from_scores(self, scores: LabelledScores) -> "Solution":
-        return scores.rule_at_corner(*scores.ranking.balanced(self.false_alarm, self.miss))
+        return scores.rule_at_corner(*scores.ranking.minimax(self.false_alarm, self.miss))

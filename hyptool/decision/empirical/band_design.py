@@ -12,15 +12,22 @@ import numpy as np
 from hyptool.decision.choices.design import ChoiceDesign, design_of_partition
 from hyptool.decision.choices.table import CostTable, Partition
 from hyptool.decision.choices.two_hypotheses import llr_regions
-from hyptool.decision.empirical.bands import PricedClass, cheapest_bands
+from hyptool.decision.empirical.bands import cheapest_bands
+from hyptool.decision.empirical.counted import ROUNDING
 from hyptool.decision.empirical.cuts import as_scores
-from hyptool.decision.empirical.model import ROUNDING, STATISTIC, Empirical
-from hyptool.decision.empirical.money import own_choices, without_rounding_error
+from hyptool.decision.empirical.model import empirical_of
+from hyptool.decision.empirical.money import (
+    costs_by_action,
+    money_caught,
+    own_choices,
+    without_rounding_error,
+)
 from hyptool.decision.empirical.ranking import Corners
+from hyptool.decision.empirical.statistic import STATISTIC
 from hyptool.decision.holding import NO_CUT_TO_HOLD
 from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
-from hyptool.decision.row_costs import ActionCosts, varying
+from hyptool.decision.row_costs import varying
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import LARGEST, Array, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import Positive
@@ -55,7 +62,7 @@ def band_cuts(problem: Problem) -> tuple[float, ...]:
 
     A cut is the most extreme score that an earlier action takes. It is infinite if either side is empty.
     """
-    model = cast(Empirical, problem.model)
+    model = empirical_of(problem)
     if model.cuts is not None:
         return model.cuts
     below = cheapest_bands(model.priced_classes(problem), problem.action_costs)[:, 1:-1]
@@ -84,7 +91,7 @@ def band_regions(cuts: Sequence[float], tail: Tail | None) -> tuple[Region, ...]
 @ignore_float_errors
 def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = None) -> BandDesign:
     """Return the cheapest rule among the spec's actions, or that of `cuts`, and what it does to the rows."""
-    model, costs = cast(Empirical, problem.model), problem.action_costs
+    model, costs = empirical_of(problem), problem.action_costs
     classes = model.priced_classes(problem, as_ranked=False)
     assert problem.actions
     assert problem.priors
@@ -106,11 +113,14 @@ def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = N
     log_confusion = np.log(counts / counts.sum(axis=1, keepdims=True))
     partition = Partition(log_confusion, ROUNDING, "empirical", STATISTIC if regions else None, regions)
 
-    spent = _spent(classes, costs, choices)
+    spent = costs_by_action(classes, costs, choices)
     total = without_rounding_error(spent.sum())
     common = design_of_partition(problem, rule, table, partition)
     common = replace(common, expected_cost=Positive.exactly(Fraction(total / sum(model.sizes))))
-    has_amounts = bool(varying(costs))
+    caught = lost = None
+    if varying(costs):
+        caught = without_rounding_error(money_caught(classes[1], costs, choices[1]))
+        lost = without_rounding_error(spent[0, 1])
     return BandDesign(
         **vars(common),
         counts={
@@ -119,24 +129,9 @@ def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = N
         },
         action_costs=dict(zip(names, map(without_rounding_error, spent.sum(axis=1)), strict=True)),
         total_cost=total,
-        money_caught=without_rounding_error(classes[1].total(costs[0][1], choices[1] > 0))
-        if has_amounts
-        else None,
-        money_lost=without_rounding_error(spent[0, 1]) if has_amounts else None,
+        money_caught=caught,
+        money_lost=lost,
         cuts=cuts,
-    )
-
-
-def _spent(classes: Sequence[PricedClass], costs: ActionCosts, choices: Sequence[Array]) -> Array:
-    """Return the weighted cost of the rows that each action takes, with a column for each hypothesis."""
-    return as_floats(
-        [
-            [
-                rows.total(cost, chosen == place)
-                for rows, cost, chosen in zip(classes, action, choices, strict=True)
-            ]
-            for place, action in enumerate(costs)
-        ]
     )
 
 

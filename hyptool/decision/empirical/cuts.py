@@ -1,12 +1,20 @@
-"""From cuts on a ranking, in which high values always speak for H1, to regions of the user's own score."""
+"""From cuts on a ranking, in which high values always speak for H1, to rules on the user's own score."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import chain
 
+from hyptool.decision.empirical.statistic import STATISTIC
 from hyptool.decision.model import Tail
+from hyptool.decision.rule import Rule
 from hyptool.numerics.exact import LARGEST, Array, as_floats
-from hyptool.probability.region import Interval, Region, union
+from hyptool.probability.region import Interval, union
+
+EVERY_SCORE = (Interval(None, None),)
+
+
+def sides_of(tail: Tail) -> tuple[Tail, ...]:
+    return (Tail.LEFT, Tail.RIGHT) if tail == Tail.TWO else (tail,)
 
 
 def as_scores(cuts: Array, side: Tail) -> Array:
@@ -14,31 +22,37 @@ def as_scores(cuts: Array, side: Tail) -> Array:
     return as_floats(0.0 - cuts if side == Tail.LEFT else 0.0 + cuts)
 
 
-def regions_beyond(rays: Sequence[tuple[Array, Tail]]) -> list[Region]:
-    """Return each problem's region, given the cuts of all the problems on each of one or two sides."""
-    by_side = [[_beyond(cut, side) for cut in cuts.tolist()] for cuts, side in rays]
-    return [union(chain(*pieces)) for pieces in zip(*by_side, strict=True)]
+def rules_beyond(cuts_by_side: Mapping[Tail, Array]) -> list[Rule]:
+    """Return, for each problem of a batch, the rule that alarms strictly beyond its cut on any side."""
+    by_side = [[_beyond(cut, side) for cut in cuts.tolist()] for side, cuts in cuts_by_side.items()]
+    return [Rule(STATISTIC, union(chain(*pieces))) for pieces in zip(*by_side, strict=True)]
+
+
+def rules_at_or_beyond(cuts: Array, side: Tail) -> list[Rule]:
+    """Return, for each problem of a batch, the rule that alarms on its cut too."""
+    return [Rule(STATISTIC, _at_or_beyond(cut, side)) for cut in cuts.tolist()]
 
 
 def _beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
     """Return the scores strictly beyond a cut of that side's ranking, and every score for NaN."""
     if math.isnan(cut):
-        return (Interval(None, None),)
+        return EVERY_SCORE
     if cut == math.inf:
         return ()
-    edge, closed = max(cut, -LARGEST), cut == -math.inf  # an open end would take in the infinite scores
-    return (
-        Interval(None, 0.0 - edge, False, closed)
-        if side == Tail.LEFT
-        else Interval(edge + 0.0, None, closed),
-    )
+    if cut == -math.inf:  # an unbounded interval would take in the infinite scores
+        return _half_line(-LARGEST, side, closed=True)
+    return _half_line(cut, side, closed=False)
 
 
-def scores_from(cut: float, side: Tail) -> tuple[Interval, ...]:
-    """Return the scores at or beyond a cut of that side's ranking."""
+def _at_or_beyond(cut: float, side: Tail) -> tuple[Interval, ...]:
     if cut == -math.inf:
-        return (Interval(None, None),)
-    edge, closed = min(cut, LARGEST), cut < math.inf
+        return EVERY_SCORE
+    if cut == math.inf:  # only the infinite scores
+        return _half_line(LARGEST, side, closed=False)
+    return _half_line(cut, side, closed=True)
+
+
+def _half_line(cut: float, side: Tail, closed: bool) -> tuple[Interval, ...]:
     if side == Tail.LEFT:
-        return (Interval(None, 0.0 - edge, False, closed),)
-    return (Interval(edge + 0.0, None, closed),)
+        return (Interval(None, 0.0 - cut, False, closed),)
+    return (Interval(0.0 + cut, None, closed),)

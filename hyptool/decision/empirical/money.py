@@ -28,11 +28,28 @@ def own_choices(rows: PricedClass, costs: ActionCosts) -> Array:
     return cheapest_actions(costs, (1 - rows.scores, rows.scores), rows.columns)
 
 
+def costs_by_action(classes: Sequence[PricedClass], costs: ActionCosts, choices: Sequence[Array]) -> Array:
+    """Return the weighted cost of the rows that each action takes, with a column for each hypothesis.
+
+    `choices` holds, for each class, the place of each row's action.
+    """
+    totals = np.empty((len(costs), len(classes)))
+    for action, hypothesis in np.ndindex(totals.shape):
+        taken = choices[hypothesis] == action
+        totals[action, hypothesis] = classes[hypothesis].total(costs[action][hypothesis], taken)
+    return totals
+
+
+def money_caught(h1: PricedClass, costs: ActionCosts, choices: Array) -> float:
+    """Return what the first action would have cost on the H1 rows that other actions take."""
+    return h1.total(costs[0][1], choices > 0)
+
+
 def money_of_rule(ranking: Ranking, problem: Problem, solution: Solution) -> dict[str, Array]:
     """Return the figures of cost on the file, by name. `ranking` holds the scores as the file gives them."""
     assert problem.priors
+    sizes = len(ranking.h0), len(ranking.h1)
     if problem.costs:
-        sizes = len(ranking.h0), len(ranking.h1)
         return {"total_cost": _total_cost(problem.priors, problem.costs, sizes, solution.rates)}
     if not problem.row_costs:
         return {}
@@ -41,21 +58,12 @@ def money_of_rule(ranking: Ranking, problem: Problem, solution: Solution) -> dic
         alarms = [own_choices(rows, problem.action_costs) == 1 for rows in classes]
     else:
         alarms = [rule.rejects(rows.scores) for rows in classes]
-    return _money_of_alarms(classes, problem.row_costs, alarms)
-
-
-def _money_of_alarms(
-    classes: Sequence[PricedClass], costs: Costs, alarms: Sequence[Array]
-) -> dict[str, Array]:
-    """Return the figures of a rule that alarms on the rows that a mask of each class selects."""
-    h0, h1 = classes
-    lost = h1.total(costs.miss, np.logical_not(alarms[1]))
-    total = lost + h0.total(costs.false_alarm, alarms[0])
+    spent = costs_by_action(classes, problem.action_costs, alarms)
     figures = {
-        "expected_cost": total / (len(h0.scores) + len(h1.scores)),
-        "total_cost": total,
-        "money_caught": h1.total(costs.miss, alarms[1]),
-        "money_lost": lost,
+        "expected_cost": spent.sum() / sum(sizes),
+        "total_cost": spent.sum(),
+        "money_caught": money_caught(classes[1], problem.action_costs, alarms[1]),
+        "money_lost": spent[0, 1],
     }
     return {name: as_floats([without_rounding_error(value)]) for name, value in figures.items()}
 

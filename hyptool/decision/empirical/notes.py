@@ -2,43 +2,23 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Protocol
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, designer_of
-from hyptool.decision.empirical.ranking import ScoreSample
-from hyptool.decision.model import Column, Tail
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.empirical.cuts import sides_of
+from hyptool.decision.model import Facts, Tail
+from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
-
-class Described(Protocol):
-    """What the sentences tell of a model from data."""
-
-    columns: tuple[Column, ...]
-    tail: Tail
-    confidence: Exact
-    has_h1: bool
-    gives_probability: bool
-    cuts: tuple[float, ...] | None
-    default_priors: Priors | None
-
-    @property
-    def sample(self) -> ScoreSample: ...
-
-    @property
-    def sizes(self) -> tuple[int, int]: ...
-
-    @property
-    def auc(self) -> Fraction: ...
-
-    def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool: ...
+if TYPE_CHECKING:
+    from hyptool.decision.empirical.model import Empirical
 
 
-def rows(count: int) -> str:
+def _rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
@@ -46,25 +26,23 @@ def _percent(share: Fraction) -> str:
     return f"{format_number(100 * share, 12)}%"
 
 
-def facts(model: Described) -> list[tuple[str, str]]:
+def facts(model: "Empirical") -> Facts:
+    """Return where the scores came from, and which of them speak for H1."""
     sample = model.sample
-    facts = [
-        (
-            "Scores",
-            f"{sample.origin}, column {quoted(model.columns[0].name)}" if sample.origin else "an array",
-        )
-    ]
+    source = f"{sample.origin}, column {quoted(model.columns[0].name)}" if sample.origin else "an array"
+    facts = [("Scores", source)]
     if not sample.classes:
-        return [*facts, ("H0", f"all {rows(model.sizes[0])}, since no label is named")]
+        return [*facts, ("H0", f"all {_rows(model.sizes[0])}, since no label is named")]
     for index, (size, value) in enumerate(zip(model.sizes, sample.classes, strict=True)):
-        facts.append((f"H{index}", f"{rows(size)} where {sample.label} is {value}"))
+        facts.append((f"H{index}", f"{_rows(size)} where {sample.label} is {value}"))
     if model.has_h1:
         high = "high" if model.tail == Tail.RIGHT else "low"
         facts.append(("Direction", f"{high} scores speak for H1 (AUC {format_number(model.auc, 4)})"))
     return facts
 
 
-def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[str]:
+def guarantees(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+    """Return what holds on new rows for each of these rules, and which were only fitted to the file."""
     notes = []
     if (guaranteed := [rule for rule in rules if CRITERIA[rule].spends_alpha]) and problem.alpha is not None:
         notes.append(
@@ -96,7 +74,8 @@ def guarantee(model: Described, problem: Problem, rules: Sequence[str]) -> list[
     return notes
 
 
-def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> list[str]:
+def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+    """Return how the figures of these rules are to be read."""
     notes = []
     if not all(designer_of(problem, rule) for rule in rules):
         notes.append(f"The intervals are two-sided, at {_percent(model.confidence)} confidence.")
@@ -110,18 +89,20 @@ def conventions(model: Described, problem: Problem, rules: Sequence[str]) -> lis
     for rule in rules:
         if CRITERIA[rule].minimises_cost and (model.gives_probability or not problem.costs):
             continue
-        if (weights := CRITERIA[rule].weights) and model.always_is_cheaper(*weights(problem)):
+        if (weights := CRITERIA[rule].weights) and model.ranking.always_is_cheaper(*weights(problem)):
             notes.append(f"For {rule}, an alarm on every row would do better than any cut on this score.")
     if problem.randomize:
         notes.append("A rule from data never flips a coin, so randomize has no effect.")
     return notes
 
 
-def warnings(model: Described) -> list[str]:
+def warnings(model: "Empirical") -> list[str]:
+    """Return what may be wrong with the file, whatever the rules."""
     sample, notes = model.sample, []
     missing = {"score": sample.without_score, "label": sample.without_label}
-    if dropped := [f"{rows(count)} with a missing {what}" for what, count in missing.items() if count]:
-        notes.append(f"Left out{sample.origin and ' of '}{sample.origin}: {' and '.join(dropped)}.")
+    if dropped := [f"{_rows(count)} with a missing {what}" for what, count in missing.items() if count]:
+        of_file = f" of {sample.origin}" if sample.origin else ""
+        notes.append(f"Left out{of_file}: {' and '.join(dropped)}.")
     if model.has_h1 and model.auc < Fraction(1, 2):
         side, other = ("lower", "left") if model.tail == Tail.RIGHT else ("higher", "right")
         notes.append(
@@ -131,12 +112,20 @@ def warnings(model: Described) -> list[str]:
     return notes
 
 
-def too_few(
-    model: Described, key: str, target: Exact, hypothesis: int, cuts: int, index: int
+def smallest_pvalue(h0_rows: int, tail: Tail) -> str:
+    least = len(sides_of(tail))
+    return (
+        f"Conformal p-values against {_rows(h0_rows)} of H0. None can be below {least}/{h0_rows + 1} = "
+        f"{format_number(least / (h0_rows + 1), 4)}, which can stop bh from finding anything."
+    )
+
+
+def too_few_rows(
+    model: "Empirical", key: Literal["alpha", "recall"], target: Exact, index: int, sides: int = 1
 ) -> HyptoolError:
     """Return the error that says how many rows the problem at this index of a batch would need.
 
-    `target` is the value of the spec's `key`: P(alarm) under the `hypothesis`.
+    `target` is the value of the spec's `key`, and the rule has a cut on so many `sides`.
     """
     from hyptool.decision.empirical.umbrella import rows_needed
 
@@ -144,10 +133,11 @@ def too_few(
         value if isinstance(value, Fraction) else Fraction(str(np.resize(value, index + 1)[index]))
         for value in (target, model.confidence)
     )
-    needed = rows_needed(cuts, 1 - level if hypothesis else level, confidence)
+    hypothesis, error_rate, advice = (0, level, "raise") if key == "alpha" else (1, 1 - level, "lower")
+    needed = rows_needed(sides, error_rate, confidence)
     return HyptoolError(
         f"{key} {format_number(level, 12)} at confidence {format_number(confidence, 12)} needs "
         f"{f'at least {needed:,}' if needed else 'over 1e15'} H{hypothesis} rows, but "
         f"{model.sample.origin or 'data'} has {model.sizes[hypothesis]:,}. "
-        f"Add rows, {'lower' if hypothesis else 'raise'} {key} or lower confidence."
+        f"Add rows, {advice} {key} or lower confidence."
     )

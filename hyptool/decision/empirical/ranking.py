@@ -107,7 +107,13 @@ class Ranking:
         # A step along the hull pays if its new false alarms cost less than the misses that it removes.
         return self._best_corner(self.hull, for_h0, np.diff(false_alarms), for_h1, np.diff(hits))
 
-    def balanced(self, for_h0: Exact, for_h1: Exact) -> tuple[Corners, Array]:
+    def always_is_cheaper(self, for_h0: Exact, for_h1: Exact) -> bool:
+        """Tell whether an alarm on every row, which is no cut on the score, would beat the best cut."""
+        (false_alarms, hits), _ = self.cheapest(for_h0, for_h1)
+        h0, h1 = len(self.h0), len(self.h1)
+        return bool(for_h1 * Fraction(h1 - hits.item(), h1) > for_h0 * Fraction(h0 - false_alarms.item(), h0))
+
+    def minimax(self, for_h0: Exact, for_h1: Exact) -> tuple[Corners, Array]:
         """Return the corner that minimises max(for_h0 P_FA, for_h1 P_Miss), and whether it is a near tie."""
         false_alarms, hits = self.corners
         misses = len(self.h1) - hits

@@ -1,11 +1,11 @@
 """The rows of a file in the plane of score and amount, for a rule that decides each on its own costs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyptool.decision.empirical.model import Empirical
+from hyptool.decision.empirical.model import empirical_of
 from hyptool.decision.empirical.money import own_choices
 from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import columns_of, varying
@@ -23,7 +23,7 @@ WIDE_RANGE = 50  # amounts that differ by more than this factor get a log axis
 
 def draw_rows(axes: "Axes", problem: Problem, choices: Sequence[str]) -> None:
     """Draw rows against the first column that the costs use, each in the colour of its choice."""
-    model, costs = cast(Empirical, problem.model), problem.action_costs
+    model, costs = empirical_of(problem), problem.action_costs
     column = columns_of(varying(costs))[0]
     colours = np.resize(CHOICE_COLOURS, len(choices))
     amounts = []

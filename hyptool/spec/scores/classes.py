@@ -15,13 +15,13 @@ from hyptool.numerics.exact import Array
 from hyptool.spec.tree import Node
 from hyptool.tables.read.values import exact_value
 
-MOST_SPELLINGS = 64
-MOST_LISTED = 10
+MOST_SPELLINGS = 64  # of the two labels, in one batch of rows
+MOST_LISTED = 10  # labels in a message
 Meaning = Decimal | str
 
 
 def meaning(label: str) -> Meaning:
-    """Programs write one class as 1, 1.0, true or TRUE, and people as Fraud or fraud."""
+    """Return what all spellings of a label share, such as 1, 1.0, true and TRUE, or Fraud and fraud."""
     word = unicodedata.normalize("NFKC", label).strip().casefold()
     with suppress(HyptoolError):
         if not (number := exact_value({"true": "1", "false": "0"}.get(word, word), False)).is_nan():
@@ -34,6 +34,8 @@ USUAL_H0 = {meaning(word) for word in ("0", "-1", "no", "h0")}
 
 
 class Group(NamedTuple):
+    """The rows of a batch that have one spelling of a label."""
+
     label: str
     first_row: int
     scores: Array
@@ -41,15 +43,15 @@ class Group(NamedTuple):
 
 
 class Groups(NamedTuple):
-    """Some rows, by label."""
+    """A batch of rows, by label, and how many were dropped for a missing cell."""
 
     groups: list[Group]
     without_score: int
     without_label: int
-    abridged: bool = False
+    has_too_many_labels: bool = False
 
 
-class Surplus(NamedTuple):
+class ThirdLabel(NamedTuple):
     """The first row with a third label. The reason completes "found LABEL, ..."."""
 
     row: int
@@ -59,14 +61,14 @@ class Surplus(NamedTuple):
 def grouped(
     scores: Array, codes: Array | None = None, labels: Sequence[str] = (), columns: Mapping[str, Array] = {}
 ) -> Groups:
-    """Row i has labels[codes[i]], or none if its code is -1."""
+    """Return the rows by label. Row i has labels[codes[i]], or none if its code is -1."""
     scored = ~np.isnan(scores)
     unscored = len(scores) - int(np.count_nonzero(scored))
     if codes is None:
         return Groups([Group("", 0, scores[scored])], unscored, 0)
-    masks = ((label, codes == code) for code, label in enumerate(labels[:MOST_SPELLINGS]))
     groups = []
-    for label, rows in masks:
+    for code, label in enumerate(labels[:MOST_SPELLINGS]):
+        rows = codes == code
         kept = rows & scored
         own_columns = {name: values[kept] for name, values in columns.items()}
         groups.append(Group(label, int(rows.argmax()), scores[kept], own_columns))
@@ -87,12 +89,15 @@ def _in_order(groups: Sequence[Group], names: Sequence[str]) -> tuple[Array, dic
 
 
 class Classes:
+    """Collects batches of rows by the meaning of their labels, and then tells H1 from H0."""
+
     def __init__(self) -> None:
         self.spellings: dict[Meaning, str] = {}
         self.groups: dict[Meaning, list[Group]] = {}
         self.without_score = self.without_label = 0
 
-    def add(self, rows: Groups) -> Surplus | None:
+    def add(self, rows: Groups) -> ThirdLabel | None:
+        """Keep a batch. Return its first row with a third label, if there is one."""
         self.without_score += rows.without_score
         self.without_label += rows.without_label
         third = None
@@ -102,9 +107,9 @@ class Classes:
             self.groups.setdefault(key, []).append(group)
             if third is None and len(self.spellings) > 2:
                 third = group.first_row
-        if third is None and not rows.abridged:
+        if third is None and not rows.has_too_many_labels:
             return None
-        return Surplus(
+        return ThirdLabel(
             rows.groups[-1].first_row if third is None else third,
             f"but there must be two labels. Seen so far: {self._seen()}. Relabel or remove the others.",
         )
@@ -122,9 +127,10 @@ class Classes:
         needed: Sequence[Sequence[str]] = ((), ()),
     ) -> ScoreSample:
         """Return the sorted scores, with the columns that are `needed` under H0 and under H1."""
-        keys = (
-            [meaning("")] if column is None else self._h0_and_h1(data, quoted(column) if origin else column)
-        )
+        if column is None:  # every row has the empty label
+            keys = [meaning("")]
+        else:
+            keys = self._h0_and_h1(data, quoted(column) if origin else column)
         classes = [
             _in_order(self.groups.pop(key, []), names) for key, names in zip(keys, needed, strict=False)
         ]
@@ -132,7 +138,8 @@ class Classes:
         for index, scores in enumerate(ordered):
             if not len(scores):
                 place = data.get("score") or data["file"]
-                place.fail(f"no H{index} row{origin and ' of '}{origin} has a score. Add rows that have one.")
+                of_file = f" of {origin}" if origin else ""
+                place.fail(f"no H{index} row{of_file} has a score. Add rows that have one.")
         if column is None:
             return ScoreSample(Ranking(ordered[0], np.empty(0)), origin, without_score=self.without_score)
         labels = tuple(self.spellings[key] for key in keys)
@@ -140,6 +147,7 @@ class Classes:
         return ScoreSample(ranking, origin, column, labels, self.without_score, self.without_label)
 
     def _h0_and_h1(self, data: Mapping[str, Node], column: str) -> list[Meaning]:
+        """Return the labels of both classes: by `data.h1`, or else by custom, as with 0 and 1."""
         if not self.spellings:
             data["label"].fail(f"no row has a value in {column}. If every row is H0, remove label and h1.")
         seen = set(self.spellings)
