@@ -6,6 +6,7 @@ of 10^(-1e12) is known only by its exponent, however good the method. Every limi
 
 import math
 
+from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats
 
 SMALLEST_LOG = -1e14  # below this not even the exponent of a probability is certain
@@ -16,6 +17,11 @@ Z_999 = 3.2905267314919255  # the normal quantile of a two-sided 99.9% interval
 def allowed_error(limit: float, log_p: Array | float) -> Array:
     """Returns the relative error allowed in the probability exp(log_p): `limit`, plus its log's rounding."""
     return as_floats(limit - LOG_ROUNDING * log_p)
+
+
+def rate_too_small(rule: str) -> HyptoolError:
+    """Returns the error for a rule with a log error rate below `SMALLEST_LOG`."""
+    return HyptoolError(f"an error rate of the rule {rule} is too small to compute. Check the spec's units.")
 
 
 def simulation_margin(variance: float, value_range: float, trials: int) -> float:

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error, rate_too_small
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.problem import Priors, Problem
 from hyptool.decision.rule import WORST_ERROR, Rates, Solution
@@ -64,9 +64,7 @@ def check_accuracy(rule: str, solution: Solution) -> None:
     if not is_inaccurate(solution).any():
         return
     if any(-np.inf < log < SMALLEST_LOG for log in solution.rates if log is not None):
-        raise HyptoolError(
-            f"an error rate of the rule {rule} is too small to compute. Check the spec's units."
-        )
+        raise rate_too_small(rule)
     or_alpha = ", or use a larger alpha" if CRITERIA[rule].spends_alpha else ""
     raise HyptoolError(
         f"the boundary of the rule {rule} needs more than 16 digits, so its errors cannot be vouched for. "

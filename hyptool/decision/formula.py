@@ -14,7 +14,7 @@ from hyptool.probability.terms import KnowsTerms, Term, Weights, difference, wit
 MOST_OUTCOMES = 12  # more make neither a formula nor a grid that anyone would read
 
 
-class Part(NamedTuple):
+class WeightedTerm(NamedTuple):
     """`weight` times a term of one column or, if `term` is an outcome, times 1 where the column has it."""
 
     column: str
@@ -26,13 +26,13 @@ class Part(NamedTuple):
 class Formula(NamedTuple):
     """log L is the sum of the parts and the constant."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[WeightedTerm, ...]
     constant: float
 
     @classmethod
     def sum_of(cls, formulas: Iterable["Formula | None"]) -> "Formula | None":
         """Return the formula of independent columns, or None if one of them has none."""
-        parts: list[Part] = []
+        parts: list[WeightedTerm] = []
         constant = 0.0
         for formula in formulas:
             if formula is None:
@@ -55,7 +55,9 @@ def formula_of(h0: Distribution, h1: Distribution, column: str) -> Formula | Non
     )
     typical = np.append(x, typical[h0.allows(typical)])
     parts = tuple(
-        Part(column, term, float(weight), float(np.abs(np.nan_to_num(term.at(typical), neginf=0)).max()))
+        WeightedTerm(
+            column, term, float(weight), float(np.abs(np.nan_to_num(term.at(typical), neginf=0)).max())
+        )
         for term, weight in weights.items()
     )
     constant = log_ratio(x).item() - sum(
@@ -88,7 +90,7 @@ def _by_outcome(h0: Distribution, h1: Distribution, column: str) -> Formula | No
         return None
     names = [h0.labels[int(x)] if h0.labels else x for x in outcomes.tolist()]
     gains = (llr - llr[0]).tolist()
-    parts = (Part(column, name, gain) for name, gain in zip(names, gains, strict=True) if gain)
+    parts = (WeightedTerm(column, name, gain) for name, gain in zip(names, gains, strict=True) if gain)
     return Formula(tuple(parts), llr[0].item())
 
 

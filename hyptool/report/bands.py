@@ -42,16 +42,12 @@ def explain_bands(result: Designs[BandDesign]) -> Iterator[RenderableType]:
             yield line(
                 "The actions take bands of the score, in the order listed. The costs are means per row."
             )
-        table, rows = design.table, sum(sum(counts.values()) for counts in design.counts.values())
-        always = [
-            sum(p * cost for p, cost in zip(table.weights, costs, strict=True)) for costs in table.costs
-        ]
+        rows = sum(sum(counts.values()) for counts in design.counts.values())
+        always = design.table.costs_if_always_chosen()
         cells = [
             [name, figure(float(fixed)), figure(part / rows)]
             for (name, part), fixed in zip(design.action_costs.items(), always, strict=True)
         ]
         total = ["in all", "", figure(design.expected_cost)]
-        yield from (
-            "",
-            Grid(["Action", "Cost if always chosen", "Its part of the rule's cost"], [*cells, total]),
-        )
+        yield ""
+        yield Grid(["Action", "Cost if always chosen", "Its part of the rule's cost"], [*cells, total])

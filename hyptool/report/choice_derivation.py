@@ -1,6 +1,7 @@
 """What `--explain` adds for a rule with several choices: its sums, and each action's expected cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 from rich.console import RenderableType
@@ -34,29 +35,23 @@ def _hypotheses(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableTy
     compared = "P(H) * f(data | H)" if "priors" in CRITERIA[design.rule].needs else "f(data | H)"
     yield line(f"It takes the hypothesis H with the largest {compared}.")
     terms = []
-    for place, (prior, logs) in enumerate(
-        zip(priors_of(problem), design.partition.log_confusion, strict=True)
-    ):
+    for place, prior in enumerate(priors_of(problem)):
+        logs = design.partition.log_confusion[place]
         wrong = Positive.from_log(log_sum(np.delete(logs, place)).item())
         terms.append(f"{format_number(prior, 5)} * {figure(wrong, design.relative_error)}")
     yield line("P_ERR is the sum of P(H) * P[another choice | H]:")
     yield line(f"{_sum(terms)} = {figure(design.p_err, design.relative_error)}")
 
 
+def _cost_formula(hypotheses: Sequence[str], costs: Sequence[Fraction]) -> str:
+    pairs = zip(hypotheses, costs, strict=True)
+    return _sum([f"{format_number(cost, 12)} * P({name} | data)" for name, cost in pairs if cost])
+
+
 def _actions(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableType]:
     table, names = design.table, problem.model.hypothesis_names
     yield line("Given the data, an action's expected cost is the sum of cost * P(H | data). The lowest wins.")
-    formulas = [
-        _sum(
-            [
-                f"{format_number(cost, 12)} * P({name} | data)"
-                for name, cost in zip(names, row, strict=True)
-                if cost
-            ]
-        )
-        for row in table.costs
-    ]
-    yield facts(zip(table.choices, formulas, strict=True))
+    yield facts(zip(table.choices, (_cost_formula(names, row) for row in table.costs), strict=True))
 
     log_weighted = ln(table.costs).T + as_floats([ln(each) for each in table.weights])[:, None]
     always, under_rule = log_sum(log_weighted), log_sum(log_weighted + design.partition.log_confusion)
@@ -65,7 +60,5 @@ def _actions(problem: Problem, design: ChoiceDesign) -> Iterator[RenderableType]
         for name, fixed, part in zip(table.choices, always.tolist(), under_rule.tolist(), strict=True)
     ]
     total = ["in all", "", figure(design.expected_cost, design.relative_error)]
-    yield from (
-        "",
-        Grid(["Action", "Expected cost if always taken", "Its part of the rule's cost"], [*rows, total]),
-    )
+    yield ""
+    yield Grid(["Action", "Expected cost if always taken", "Its part of the rule's cost"], [*rows, total])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hyptool.decision.formula import Formula, Part
+from hyptool.decision.formula import Formula, WeightedTerm
 from hyptool.decision.model import Model
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import Interval, Piece
@@ -18,7 +18,7 @@ SAME_WEIGHT = 1e-12  # relative
 NO_CONSTANT = 1e-12  # a smaller one is what rounding left of 0
 
 
-class Familiar(NamedTuple):
+class FamiliarForm(NamedTuple):
     """A sample's llr is `slope` times the sum of the `summands` over its observations, plus `intercept`.
 
     `has_atoms` says that a rounded threshold on that sum could fall on the wrong side of a value.
@@ -68,14 +68,12 @@ class Familiar(NamedTuple):
         return Boundaries(name, None, min(scale, 1) / abs(self.slope)).lines(intervals)
 
 
-def familiar(model: Model) -> Familiar | None:
+def familiar_form(model: Model) -> FamiliarForm | None:
     """Return llr in the terms of the data, if it has a short formula."""
     formula = model.log_ratio_formula()
-    if (
-        formula is None
-        or not 0 < len(formula.parts) <= MOST_PARTS
-        or abs(formula.constant) > LARGEST_CONSTANT
-    ):
+    if formula is None or not 0 < len(formula.parts) <= MOST_PARTS:
+        return None
+    if abs(formula.constant) > LARGEST_CONSTANT:
         return None
     parts, samples = formula.parts, int(model.samples)
     size = samples * sum(abs(part.weight) * part.size for part in parts)
@@ -86,7 +84,7 @@ def familiar(model: Model) -> Familiar | None:
     first, *others = (_times(part.weight / common, _term_text(part, digits), digits) for part in parts)
     summands = [first, *map(_with_sign, others)]
     constant = formula.constant if abs(formula.constant) > NO_CONSTANT else 0.0
-    return Familiar(summands, common, samples * constant, samples, size, _has_atoms(model, formula))
+    return FamiliarForm(summands, common, samples * constant, samples, size, _has_atoms(model, formula))
 
 
 def _has_atoms(model: Model, formula: Formula) -> bool:
@@ -98,7 +96,7 @@ def _has_atoms(model: Model, formula: Formula) -> bool:
     )
 
 
-def _term_text(part: Part, digits: int) -> str:
+def _term_text(part: WeightedTerm, digits: int) -> str:
     term, name = part.term, part.column
     if not isinstance(term, Term):
         return f"[{name} = {term if isinstance(term, str) else format_number(term)}]"

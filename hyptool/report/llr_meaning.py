@@ -10,7 +10,7 @@ from hyptool.decision.formula import few_outcomes
 from hyptool.decision.model import Model
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import format_number
-from hyptool.report.familiar import Familiar, familiar
+from hyptool.report.familiar import FamiliarForm, familiar_form
 from hyptool.report.notation import figure
 from hyptool.report.terminal import Grid, facts, heading, line
 
@@ -26,7 +26,7 @@ def render_meaning(model: Model, rows: Sequence[tuple[str, Design]]) -> Iterator
         return
     if cells := list(_cells(model, rows)):
         yield from cells
-    elif form := familiar(model):
+    elif form := familiar_form(model):
         if form.has_atoms:
             yield from render_formula(model)
         else:
@@ -35,31 +35,34 @@ def render_meaning(model: Model, rows: Sequence[tuple[str, Design]]) -> Iterator
 
 def render_formula(model: Model, name: str = "llr") -> Iterator[RenderableType]:
     """Yield a sample's log L, under this name, as a function of the data, if it has a short formula."""
-    if form := familiar(model):
+    if form := familiar_form(model):
         yield from ("", heading(f"One sample's {name} in the terms of the data"))
         parts = form.llr_parts()
-        yield facts([(f"{name} =", (" " if len(" ".join(parts)) <= LONGEST_LINE else "\n").join(parts))])
+        separator = " " if len(" ".join(parts)) <= LONGEST_LINE else "\n"
+        yield facts([(f"{name} =", separator.join(parts))])
         if any("[" in summand for summand in form.summands):
             yield line("A condition in [ ] is 1 where it holds, and otherwise 0.", "dim")
         if form.has_atoms:
             yield line("These numbers are rounded, which matters for data that tie with a threshold.", "dim")
 
 
-def _definition(form: Familiar) -> str:
+def _definition(form: FamiliarForm) -> str:
     if len(form.statistic) <= LONGEST_LINE:
         return form.statistic
     of_samples = [f"the sum, over the {form.samples:,} observations, of"] if form.samples > 1 else []
     return "\n".join([*of_samples, *form.summands])
 
 
-def _thresholds(form: Familiar, rows: Sequence[tuple[str, Design]]) -> Iterator[RenderableType]:
+def _thresholds(form: FamiliarForm, rows: Sequence[tuple[str, Design]]) -> Iterator[RenderableType]:
     name = form.statistic if len(form.statistic) <= LONGEST_NAME else "T"
     regions = [
         (rule, "\n".join(form.region(design.reject, name, design.decider.scale or 1)))
         for rule, design in rows
     ]
     yield from ("", heading(f"The same rule{'s' if len(rows) > 1 else ''} in the terms of the data"))
-    yield facts([*regions, *([("where T =", _definition(form))] if name == "T" else [])])
+    if name == "T":
+        regions.append(("where T =", _definition(form)))
+    yield facts(regions)
 
 
 def _cells(model: Model, rows: Sequence[tuple[str, Design]]) -> Iterator[RenderableType]:

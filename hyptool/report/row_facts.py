@@ -31,9 +31,9 @@ def _notes(problem: Problem) -> Facts:
 
 
 def _in_terms_of_data(problem: Problem, rule: Rule) -> Facts:
-    from hyptool.report.familiar import familiar
+    from hyptool.report.familiar import familiar_form
 
-    form = familiar(problem.model)
+    form = familiar_form(problem.model)
     if form is None or form.has_atoms:
         return []
     return [("That is", " ".join(form.region(rule.reject, form.statistic, rule.scale or 1)) + " (rounded)")]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hyptool.report.familiar import familiar
+from hyptool.report.familiar import familiar_form
 from hyptool.spec.reader import load
 from tests.support.reports import report
 
@@ -68,7 +68,7 @@ PAIRS = [
 def test_the_printed_formula_is_the_log_likelihood_ratio(h0, h1, law0, law1, samples):
     law1 = law1 or stats.rv_discrete(values=([0, 1, 2], [0.1, 0.2, 0.7]))
     features = {"a": {"h0": h0, "h1": h1}, "b": {"h0": "normal(0, 2)", "h1": "normal(-1, 2)"}}
-    form = familiar(load({"features": features, "samples": samples}).model)
+    form = familiar_form(load({"features": features, "samples": samples}).model)
     a = law0.rvs(size=(samples, 50), random_state=1)
     b = stats.norm.rvs(size=(samples, 50), random_state=2)
     log = "logpdf" if isinstance(law0.dist, stats.rv_continuous) else "logpmf"

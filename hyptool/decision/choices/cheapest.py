@@ -18,7 +18,7 @@ CLOSE = 1e-9  # relative; choices whose costs are this close get the careful com
 UNDERFLOW = 1e-290  # so do those whose scaled costs are all below this
 
 
-class Verdicts(NamedTuple):
+class CheapestChoices(NamedTuple):
     """Each array has an entry for each observation."""
 
     choice: Array  # `NO_CHOICE` where no hypothesis can produce the observation
@@ -56,25 +56,30 @@ class Cheapest:
         return as_floats(regrets[1] - regrets[0])
 
     @ignore_float_errors
-    def __call__(self, log_likelihoods: Array) -> Verdicts:
+    def __call__(self, log_likelihoods: Array) -> CheapestChoices:
+        """Return the cheapest choice at each observation. A tie goes to the first."""
         regrets = self.scaled_regrets(log_likelihoods)
         is_close = regrets <= regrets.min(axis=0) * (1 + CLOSE) + UNDERFLOW
         choice = is_close.argmax(axis=0)
         tied = np.zeros(len(choice), bool)
-        contested = np.flatnonzero(is_close.sum(axis=0) > 1)
-        rivals = is_close[:, contested]
-        for rival in np.flatnonzero(rivals.any(axis=1)).tolist():
-            places = contested[rivals[rival] & (choice[contested] < rival)]
+        near_ties = np.flatnonzero(is_close.sum(axis=0) > 1)
+        alternatives = is_close[:, near_ties]
+        for alternative in np.flatnonzero(alternatives.any(axis=1)).tolist():
+            places = near_ties[alternatives[alternative] & (choice[near_ties] < alternative)]
             if len(places):
-                log_ratio, rounding = self.compared(choice[places], [rival], log_likelihoods[:, places])
+                log_ratio, rounding = self.log_saving_ratio(
+                    choice[places], [alternative], log_likelihoods[:, places]
+                )
                 wins = log_ratio > rounding
                 tied[places] = ~wins & (tied[places] | ~(log_ratio < -rounding))
-                choice[places[wins]] = rival
-        return Verdicts(np.where(log_likelihoods.max(axis=0) > -np.inf, choice, NO_CHOICE), tied)
+                choice[places[wins]] = alternative
+        return CheapestChoices(np.where(log_likelihoods.max(axis=0) > -np.inf, choice, NO_CHOICE), tied)
 
-    def compared(self, holders: Array, rivals: ArrayLike, log_likelihoods: Array) -> tuple[Array, Array]:
-        """Return log(what the rival saves / what it adds) at each observation, and its rounding error."""
-        saving = (self.regrets[holders] - self.regrets[np.asarray(rivals)]).T
+    def log_saving_ratio(
+        self, current: Array, alternatives: ArrayLike, log_likelihoods: Array
+    ) -> tuple[Array, Array]:
+        """Return log(cost saved / cost added) by a change to the alternative, and its rounding error."""
+        saving = (self.regrets[current] - self.regrets[np.asarray(alternatives)]).T
         terms = log_likelihoods + self.log_weights[:, None] + np.log(np.abs(saving))
         saved = log_sum(np.where(saving > 0, terms, -np.inf))
         added = log_sum(np.where(saving < 0, terms, -np.inf))

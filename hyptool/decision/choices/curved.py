@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from hyptool.decision.choices.cheapest import Cheapest
-from hyptool.decision.choices.scan import SHARES_OF_CELL, beside_dip
+from hyptool.decision.choices.scan import SHARES_OF_CELL, beside_minimum
 from hyptool.decision.choices.table import CostTable, Partition
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import LOG_SQRT_2PI, log_sum
@@ -89,7 +89,7 @@ class _Lines:
     def _log_likelihoods(self, x: Array, y: Array) -> Array:
         return as_floats(np.outer(self.x, x) + np.outer(self.y, y) - (self.x**2 + self.y**2)[:, None] / 2)
 
-    def _judged(self, x: Array, y: Array) -> tuple[Array, Array]:
+    def _evaluate(self, x: Array, y: Array) -> tuple[Array, Array]:
         logs = self._log_likelihoods(x, y)
         return self.cheapest(logs).choice, self.cheapest.lead(logs)
 
@@ -125,14 +125,14 @@ class _Lines:
         grid = self._grid(heights)
         is_new = np.diff(grid, prepend=-np.inf) > 0
         line, x = np.nonzero(is_new)[0], grid[is_new]
-        choice, lead = self._judged(x, heights[line])
+        choice, lead = self._evaluate(x, heights[line])
         while True:
-            is_open = (choice[:-1] != choice[1:]) | beside_dip(lead)
+            is_open = (choice[:-1] != choice[1:]) | beside_minimum(lead)
             cells = np.flatnonzero(is_open & (np.diff(x) > self.narrowest) & (np.diff(line) == 0))
             if not len(cells):
                 return line, x, choice
             new = (x[cells] + SHARES_OF_CELL * (x[cells + 1] - x[cells])).T.ravel()
             before = np.repeat(cells + 1, len(SHARES_OF_CELL))
-            new_choice, new_lead = self._judged(new, heights[line[before]])
+            new_choice, new_lead = self._evaluate(new, heights[line[before]])
             line, x = np.insert(line, before, line[before]), np.insert(x, before, new)
             choice, lead = np.insert(choice, before, new_choice), np.insert(lead, before, new_lead)

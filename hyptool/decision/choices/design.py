@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
 
-from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error
+from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error, rate_too_small
 from hyptool.decision.choices.line import held_partition
 from hyptool.decision.choices.table import CostTable, Partition, cost_table, priors_of
 from hyptool.decision.choices.two_hypotheses import llr_partition
@@ -109,8 +108,8 @@ def design_of_partition(problem: Problem, rule: str, table: CostTable, partition
     if CRITERIA[rule].minimises_cost:
         log_costs = np.log(as_floats(table.costs))
         expected_cost = Positive.from_log(log_sum((log_joint + log_costs.T).ravel()).item())
-        fixed = [sum(p * cost for p, cost in zip(priors, row, strict=True) if cost) for row in table.costs]
-        best_action, best_cost = choices[fixed.index(min(fixed))], Positive.exactly(Fraction(min(fixed)))
+        fixed = table.costs_if_always_chosen()
+        best_action, best_cost = choices[fixed.index(min(fixed))], Positive.exactly(min(fixed))
 
     counts = None
     if problem.rate is not None:
@@ -153,9 +152,7 @@ def _check_accuracy(rule: str, partition: Partition) -> None:
     logs = partition.log_confusion
     smallest = logs[logs > -np.inf].min()
     if smallest < SMALLEST_LOG:
-        raise HyptoolError(
-            f"an error rate of the rule {rule} is too small to compute. Check the spec's units."
-        )
+        raise rate_too_small(rule)
     is_accurate = partition.relative_error < allowed_error(WORST_ERROR, smallest) and not np.isnan(logs).any()
     if partition.trials is None and not is_accurate:
         raise HyptoolError(

@@ -6,7 +6,7 @@ then comes from the laws' tails at their ends.
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from itertools import compress
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def line_partition(laws: Sequence[Distribution], table: CostTable, statistic: st
     regions: list[Region] = [() for _ in table.choices]
     for stretch in stretches:
         regions[stretch.choice] += _pieces(stretch.interval, labels)
-    log_confusion, evaluation = _confusion(stretches, laws, len(table.choices))
+    log_confusion, evaluation = _log_confusion(stretches, laws, len(table.choices))
     is_numerical = any(part.is_numerical for part in outcomes.parts)
     scale = 0.0 if outcomes.discrete else min(part.spread.item() for part in outcomes.parts)
     return Partition(
@@ -65,7 +65,7 @@ def held_partition(partition: Partition, laws: Sequence[Distribution]) -> Partit
         Stretch(Interval.between(low, high, True, False), choice)
         for low, high, choice in zip(lows, [*lows[1:], np.inf], choices.tolist(), strict=True)
     ]
-    log_confusion, error = _confusion(stretches, laws, partition.log_confusion.shape[1])
+    log_confusion, error = _log_confusion(stretches, laws, partition.log_confusion.shape[1])
     return partition._replace(log_confusion=log_confusion, relative_error=error)
 
 
@@ -98,9 +98,9 @@ def _tidied(stretches: Sequence[Stretch], laws: Sequence[Distribution], outcomes
 
     A stretch of counts runs from its first outcome to its last. Continuous stretches leave no gaps.
     """
-    can_occur: Any = (_log_probabilities(stretches, laws) > -np.inf).any(axis=0)
+    can_occur = np.asarray((_log_probabilities(stretches, laws) > -np.inf).any(axis=0))
     kept: list[Stretch] = []
-    for stretch in (each for each, occurs in zip(stretches, can_occur, strict=True) if occurs):
+    for stretch in compress(stretches, can_occur):
         interval = _on_outcomes(stretch.interval, outcomes) if outcomes.discrete else stretch.interval
         if not kept:
             interval = Interval(None, interval.high, False, interval.high_closed)
@@ -117,6 +117,7 @@ def _tidied(stretches: Sequence[Stretch], laws: Sequence[Distribution], outcomes
 
 
 def _on_outcomes(interval: Interval, outcomes: Outcomes) -> Interval:
+    """Return the closed interval from the first outcome in this one to the last."""
     low, high = half_open_intervals([interval], discrete=True)
     return Interval.between(outcomes.after(low).item(), outcomes.floor(high).item(), True, True)
 
@@ -127,18 +128,15 @@ def _pieces(interval: Interval, labels: tuple[str, ...]) -> tuple[Piece, ...]:
     return tuple(Label(labels[place]) for place in np.flatnonzero(interval.contains(np.arange(len(labels)))))
 
 
-class _Confusion(NamedTuple):
-    logs: Array
-    relative_error: float
-
-
-def _confusion(stretches: Sequence[Stretch], laws: Sequence[Distribution], choices: int) -> _Confusion:
+def _log_confusion(
+    stretches: Sequence[Stretch], laws: Sequence[Distribution], choices: int
+) -> tuple[Array, float]:
     """Return the log confusion matrix, and its error from the tail formulas and the boundaries."""
     of_stretches = _log_probabilities(stretches, laws)
-    owners = np.array([stretch.choice for stretch in stretches])
+    choice_of_stretch = np.array([stretch.choice for stretch in stretches])
     logs = np.full((len(laws), choices), -np.inf)
-    for choice in set(owners.tolist()):
-        logs[:, choice] = log_sum(of_stretches[:, owners == choice].T)
+    for choice in set(choice_of_stretch.tolist()):
+        logs[:, choice] = log_sum(of_stretches[:, choice_of_stretch == choice].T)
 
     boundaries = as_floats([stretch.interval.high for stretch in stretches[:-1]])
     uncertainty = np.abs(np.spacing(boundaries)) + [stretch.high_error for stretch in stretches[:-1]]
@@ -147,9 +145,8 @@ def _confusion(stretches: Sequence[Stretch], laws: Sequence[Distribution], choic
         errors = evaluation_error(law, row)
         if not law.discrete and len(boundaries):
             log_misplaced = law.log_density(boundaries) + np.log(uncertainty)
-            for neighbours in (owners[:-1], owners[1:]):
-                np.add.at(
-                    errors, neighbours, np.nan_to_num(np.exp(log_misplaced - row[neighbours]), posinf=0)
-                )
+            for neighbours in (choice_of_stretch[:-1], choice_of_stretch[1:]):
+                misplaced_shares = np.nan_to_num(np.exp(log_misplaced - row[neighbours]), posinf=0)
+                np.add.at(errors, neighbours, misplaced_shares)
         worst = max(worst, errors[row > -np.inf].max())
-    return _Confusion(logs, float(worst))
+    return logs, float(worst)

@@ -24,21 +24,21 @@ def pairwise_stretches(laws: Sequence[Distribution], table: CostTable) -> Stretc
     """Return the stretches of each choice. The laws must not be mixtures, or list their outcomes."""
     regions: dict[int, Intervals] = {0: (Interval(None, None),)}
     errors: dict[float | None, float] = {}  # of the binary problem that each boundary came from
-    for rival in range(1, len(table.choices)):
+    for later in range(1, len(table.choices)):
         won: list[Interval] = []
-        for holder, region in regions.items():
+        for earlier, region in regions.items():
             if region:
-                cheaper, error = _where_change_pays(laws, table.excess(holder, rival))
+                cheaper, error = _where_change_pays(laws, table.excess(earlier, later))
                 errors |= {end: error for piece in cheaper for end in piece.ends()}
-                won += _common(region, cheaper)
-                regions[holder] = _common(region, outside(cheaper))
-        regions[rival] = union(won)
+                won += _intersection(region, cheaper)
+                regions[earlier] = _intersection(region, outside(cheaper))
+        regions[later] = union(won)
     stretches = [Stretch(piece, choice) for choice, region in regions.items() for piece in region]
     stretches.sort(key=lambda stretch: stretch.interval.ends())
     return Stretches(stretches, max(errors.get(stretch.interval.high, 0.0) for stretch in stretches))
 
 
-def _common(first: Iterable[Interval], second: Iterable[Interval]) -> Intervals:
+def _intersection(first: Iterable[Interval], second: Iterable[Interval]) -> Intervals:
     return outside([*outside(first), *outside(second)])
 
 
@@ -55,7 +55,7 @@ def _where_change_pays(laws: Sequence[Distribution], savings: Sequence[Fraction]
     (total_added, h0), (total_saved, h1) = _mixed(added), _mixed(saved)
     solution = OneVariable(h0, h1).threshold_rule(total_added, total_saved)
     pays = [piece for piece in solution.rule().reject if isinstance(piece, Interval)]
-    return _common(pays, possible), solution.relative_error.item()
+    return _intersection(pays, possible), solution.relative_error.item()
 
 
 def _mixed(parts: Sequence[tuple[Fraction, Distribution]]) -> tuple[Fraction, Distribution]:

@@ -68,6 +68,7 @@ def _gains(table: CostTable, points: Array) -> dict[int, tuple[int, Fraction]] |
     highest = [max(column) for column in zip(*table.costs, strict=True)]
     best: dict[tuple[float, ...], tuple[Fraction, int, int]] = {}
     for choice, row in enumerate(table.costs):
+        # Most costs of a large table are one object, and `is` spares comparing those as fractions.
         saves = [
             h
             for h, cost in enumerate(row)

@@ -30,6 +30,13 @@ class CostTable(NamedTuple):
         rows = zip(self.weights, self.costs[first], self.costs[second], strict=True)
         return [weight * (one - other) if one != other else Fraction(0) for weight, one, other in rows]
 
+    def costs_if_always_chosen(self) -> list[Fraction]:
+        """Return each choice's expected cost for one who sees no data."""
+        return [
+            Fraction(sum(weight * cost for weight, cost in zip(self.weights, row, strict=True) if cost))
+            for row in self.costs
+        ]
+
 
 def priors_of(problem: Problem) -> Sequence[Fraction]:
     """Return the prior of each hypothesis. They are equal if the spec gives none."""

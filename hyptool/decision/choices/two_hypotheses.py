@@ -3,7 +3,6 @@
 The lowest of those lines changes at a few exact values of L, so the actions take bands of log L.
 """
 
-import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -12,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.decision.choices.line import line_partition
+from hyptool.decision.choices.stretches import UpperEnd, stretches_up_to
 from hyptool.decision.choices.table import CostTable, Partition
 from hyptool.decision.model import Model
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Solution
 from hyptool.numerics.exact import LARGEST, as_floats
 from hyptool.numerics.numbers import exact_log
-from hyptool.probability.region import Interval, Region
+from hyptool.probability.region import Region
 
 
 def solve(problem: Problem, table: CostTable) -> Partition:
@@ -60,35 +60,33 @@ class _Line(NamedTuple):
         """Return what ranks the choices at this L: the cost, and then the order in which they are listed."""
         return self.intercept + self.slope * ratio, self.choice
 
+    def crossing(self, other: "_Line") -> Fraction:
+        """Return the L at which both choices cost the same."""
+        return (other.intercept - self.intercept) / (self.slope - other.slope)
+
 
 def llr_regions(table: CostTable) -> tuple[Region, ...]:
     """Return the band of log L in which each choice is the cheapest, walking up from L = 0."""
     for_h0, for_h1 = table.weights
     lines = [_Line(for_h0 * h0, for_h1 * h1, choice) for choice, (h0, h1) in enumerate(table.costs)]
-    # A stretch is a choice, the log L at which it ends, and whether that end belongs to it.
-    stretches: list[tuple[int, float, bool]] = []
+    ends: list[UpperEnd] = []
     current = min(lines)
     at_zero = min(lines, key=lambda line: line.at(Fraction(0)))
     if at_zero != current:  # an llr of -inf is a tie, which an earlier choice wins
-        stretches.append((at_zero.choice, -LARGEST, False))
+        ends.append(UpperEnd(at_zero.choice, -LARGEST, False))
     while flatter := [line for line in lines if line.slope < current.slope]:
-        ratio, following = min(
-            (((line.intercept - current.intercept) / (current.slope - line.slope), line) for line in flatter),
-            key=lambda crossing: (crossing[0], crossing[1].slope, crossing[1].choice),
-        )
+        following = min(flatter, key=lambda line: (current.crossing(line), line.slope, line.choice))
+        ratio = current.crossing(following)
         on_boundary = min(lines, key=lambda line: line.at(ratio))
-        stretches.append((current.choice, exact_log(ratio), on_boundary == current))
+        ends.append(UpperEnd(current.choice, exact_log(ratio), on_boundary == current))
         if on_boundary not in (current, following):
-            stretches.append((on_boundary.choice, exact_log(ratio), True))
+            ends.append(UpperEnd(on_boundary.choice, exact_log(ratio), True))
         current = following
     at_infinity = min(lines, key=lambda line: (line.slope, line.choice))
     if at_infinity != current:
-        stretches.append((current.choice, LARGEST, True))
-    stretches.append((at_infinity.choice, math.inf, False))
+        ends.append(UpperEnd(current.choice, LARGEST, True))
 
     regions: list[Region] = [() for _ in lines]
-    low, low_closed = -math.inf, False
-    for choice, high, high_closed in stretches:
-        regions[choice] += (Interval.between(low, high, low_closed, high_closed),)
-        low, low_closed = high, not high_closed
+    for stretch in stretches_up_to(ends, at_infinity.choice):
+        regions[stretch.choice] += (stretch.interval,)
     return tuple(regions)

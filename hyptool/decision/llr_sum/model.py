@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from hyptool.decision.constraints import Constraint, FalseAlarmLevel
-from hyptool.decision.formula import Formula, Part, formula_of
+from hyptool.decision.formula import Formula, WeightedTerm, formula_of
 from hyptool.decision.llr_sum.other_laws import rules_under
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
@@ -235,7 +235,7 @@ class Correlated(Joint):
         weights = np.where(effects > ROUNDED_WEIGHT * effects.max(), weights, 0)
         sizes = np.abs(middle) + sds
         parts = (
-            Part(column.name, Term(), weight, size)
+            WeightedTerm(column.name, Term(), weight, size)
             for column, weight, size in zip(self.columns, weights.tolist(), sizes.tolist(), strict=True)
         )
         return Formula(tuple(part for part in parts if part.weight), -float(weights @ middle))

@@ -27,10 +27,10 @@ ACTION_COLOURS = ("#999999", "#F0E442", "#CC79A7", "#56B4E9", "#E69F00", "#009E7
 MOST_NAMED = 8  # curves or regions in a legend; beyond this the colours repeat
 MOST_TICK_LABELS = 32
 POINTS = 1500  # along a curve
-MOST_BARS = 200
+MOST_MARKERS = 200  # on the curve of a discrete law
 HIDDEN_TAIL = np.log(1e-3)  # of each law, on either side
 FARTHEST = 12  # spreads from the centre, however heavy the tails
-DWARFED = 25  # a curve whose peak is this many times lower than another's shows only on a log axis
+WIDE_RANGE = 25  # a curve whose peak is this many times lower than another's shows only on a log axis
 BINS = (20, 80)  # the fewest and the most in a histogram
 LLR_DRAWS = 50_000  # for a histogram of a sum of log L, whose density has no formula
 
@@ -48,27 +48,26 @@ def plot_choices(result: Designs[ChoiceDesign], path: Path) -> None:
             if has_plane(problem.model):
                 draw_plane(axes, problem, design.table, colours)
             elif on_line:
-                _line(axes, problem, design, colours)
+                _draw_line(axes, problem, design, colours)
             elif problem.model.has_rows:
                 draw_rows(axes, problem, design.table.choices)
                 axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
             else:
-                _matrix(axes, design)
+                _draw_matrix(axes, design)
             if on_line or has_plane(problem.model):
-                _legend(axes, design, colours)
-            name, value = (
-                ("P_ERR", design.p_err)
-                if design.expected_cost is None
-                else ("expected cost", design.expected_cost)
-            )
-            axes.set_title(
-                f"{design.rule}: {name} {rounded(value, design.relative_error)}", fontsize="medium"
-            )
+                _add_legend(axes, design, colours)
+            axes.set_title(_title(design), fontsize="medium")
         if result.name:
             canvas.suptitle(label_of(result.name))
 
 
-def _legend(axes: "Axes", design: ChoiceDesign, colours: Sequence[str]) -> None:
+def _title(design: ChoiceDesign) -> str:
+    if design.expected_cost is None:
+        return f"{design.rule}: P_ERR {rounded(design.p_err, design.relative_error)}"
+    return f"{design.rule}: expected cost {rounded(design.expected_cost, design.relative_error)}"
+
+
+def _add_legend(axes: "Axes", design: ChoiceDesign, colours: Sequence[str]) -> None:
     from matplotlib.patches import Patch
 
     handles, labels = axes.get_legend_handles_labels()
@@ -79,7 +78,7 @@ def _legend(axes: "Axes", design: ChoiceDesign, colours: Sequence[str]) -> None:
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
 
 
-def _line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequence[str]) -> None:
+def _draw_line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequence[str]) -> None:
     """Draw each hypothesis's weighted density, over the shaded region of each choice."""
     model, partition = problem.model, design.partition
     assert design.statistic
@@ -95,9 +94,9 @@ def _line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequenc
         x, heights = _histograms(statistic.observed or _draws(problem, design.statistic), cuts)
 
     by_prior = "priors" in CRITERIA[design.rule].needs
-    style: dict[str, Any] = (
-        {"marker": "o", "markersize": 4, "linewidth": 0.6} if is_discrete and len(x) < MOST_BARS else {}
-    )
+    style: dict[str, Any] = {}
+    if is_discrete and len(x) < MOST_MARKERS:
+        style = {"marker": "o", "markersize": 4, "linewidth": 0.6}
     if not statistic.laws:
         style["drawstyle"] = "steps-mid"
     if by_prior:
@@ -130,9 +129,9 @@ def _line(axes: "Axes", problem: Problem, design: ChoiceDesign, colours: Sequenc
 def _scale_heights(axes: "Axes", heights: Sequence[Array]) -> None:
     """Start the axis at 0, or make it logarithmic if a rare hypothesis would not be seen."""
     peaks = [peak for height in heights if (peak := height[np.isfinite(height)].max(initial=0))]
-    if peaks and max(peaks) > DWARFED * min(peaks):
+    if peaks and max(peaks) > WIDE_RANGE * min(peaks):
         axes.set_yscale("log")
-        axes.set_ylim(min(peaks) / DWARFED, 2 * max(peaks))
+        axes.set_ylim(min(peaks) / WIDE_RANGE, 2 * max(peaks))
     else:
         axes.set_ylim(bottom=0)
 
@@ -158,6 +157,7 @@ def _values_to_show(laws: Sequence[Distribution], cuts: Sequence[float]) -> Arra
 
 
 def _draws(problem: Problem, statistic: str) -> list[Array]:
+    """Return random values of the statistic under H0 and under H1."""
     model, random = problem.model, np.random.default_rng(0)
     shape = (max(100, LLR_DRAWS // int(model.samples)), int(model.samples))
     return [model.statistic_named(statistic).of_samples(model.draw(each, random, shape)) for each in (0, 1)]
@@ -175,7 +175,7 @@ def _histograms(samples: Sequence[Array], cuts: Sequence[float]) -> tuple[Array,
     return (edges[:-1] + edges[1:]) / 2, heights
 
 
-def _matrix(axes: "Axes", design: ChoiceDesign) -> None:
+def _draw_matrix(axes: "Axes", design: ChoiceDesign) -> None:
     """Draw the confusion matrix, for a rule whose regions have too many dimensions to show."""
     image = axes.imshow(np.exp(design.partition.log_confusion), vmin=0, vmax=1, cmap="Blues", aspect="auto")
     axes.figure.colorbar(image, ax=axes, label="P[choice | truth]")

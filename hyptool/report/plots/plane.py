@@ -53,14 +53,12 @@ def shade_plane(
     low, high = (means - reach).min(axis=0), (means + reach).max(axis=0)
     x, y = np.meshgrid(*np.linspace(low, high, PIXELS).T)
     blocks = zip(*(each.reshape(-1, ROWS_AT_ONCE * PIXELS) for each in (x, y)), strict=True)
-    chosen = np.concatenate([choose(dict(zip(names, block, strict=True))) for block in blocks]).reshape(
-        x.shape
-    )
+    by_block = [choose(dict(zip(names, block, strict=True))) for block in blocks]
+    chosen = np.concatenate(by_block).reshape(x.shape)
 
     image = to_rgba_array(list(colours), SHADE)[chosen]
-    on_boundary = (np.diff(chosen, axis=0, append=chosen[-1:]) != 0) | (
-        np.diff(chosen, append=chosen[:, -1:]) != 0
-    )
+    on_boundary = np.diff(chosen, axis=0, append=chosen[-1:]) != 0
+    on_boundary |= np.diff(chosen, axis=1, append=chosen[:, -1:]) != 0
     image[on_boundary] = (0.3, 0.3, 0.3, 1)
     is_squarish = 1 / 2 < (high - low)[0] / (high - low)[1] < 2
     axes.imshow(
