@@ -17,7 +17,7 @@ from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability, format_number
-from hyptool.pipelines.compare.labels import missing_arms, ordered_arms, sorted_labels, spellings_of
+from hyptool.pipelines.compare.labels import ordered_arms, read_arms, sorted_labels
 from hyptool.pipelines.compare.request import Name, Request
 from hyptool.pipelines.compare.rows import RowReader, checked_numbers, fail_in_column
 from hyptool.pipelines.compare.sources import listed_sources, opened
@@ -51,11 +51,10 @@ class ArmTable:
         arm, column = self.indices
         left_out = self.where.left_out(batch)
         counted = emptied(batch, self.indices, left_out)
-        labels = counted.labels(arm, missing_arms(self.request))
+        arms = read_arms(counted, arm, self.request)
         values = checked_numbers(counted, column, None)
-        present = (labels.codes >= 0) & ~np.isnan(values)
-        spellings, codes = spellings_of(counted, arm, labels)
-        names = np.array(spellings, object).take(codes[present])
+        present = (arms.labels.codes >= 0) & ~np.isnan(values)
+        names = np.array(arms.spellings, object).take(arms.spelling_of_row[present])
         return Observations(
             {"arm": names, "x": values[present]}, present, partial(fail_in_column, batch, arm), left_out
         )

@@ -3,14 +3,14 @@
 import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
+from typing import NamedTuple
 
-import numpy as np
-
-from hyptool.encoding import as_text
 from hyptool.errors import HyptoolError, argument, choose_from, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import parse_number
 from hyptool.pipelines.compare.request import Request
+from hyptool.tables.bytes.cells import Cells
+from hyptool.tables.bytes.fields import contents
 from hyptool.tables.dialect import unquoted
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.labels import Labels, distinct
@@ -20,18 +20,18 @@ MOST_ARMS = 1000  # more labels mean that the wrong column was named
 AMBIGUOUS = "NA"  # R's word for a missing cell, but also North America, Namibia or noradrenaline
 
 
-def spellings_of(batch: RowBatch, column: int, labels: Labels) -> tuple[list[str], Array]:
-    """Returns the labels with the outer spaces that reading drops, and each row's index among them, or -1."""
-    check_count(len(labels.names))
-    cells = batch.cells(column)
-    length_of_code = np.append(np.strings.str_len(labels.names), -1)  # the last is for missing cells
-    if np.array_equal(length_of_code.take(labels.codes), cells.lengths):
-        return labels.texts(), labels.codes
-    present = labels.codes >= 0
-    spelt = distinct(cells[present])
-    codes = np.full(len(cells), -1)
-    codes[present] = spelt.codes
-    return [as_text(unquoted(cell)) for cell in spelt.names.tolist()], codes
+class Arms(NamedTuple):
+    """The arms of a batch's rows."""
+
+    labels: Labels
+    spellings: list[str | None]  # the distinct cells with their outer spaces, or None if they name no arm
+    spelling_of_row: Array
+    has_ambiguous: bool  # whether a cell says NA
+
+    def all_spellings(self) -> set[str]:
+        """Returns the labels as they are spelt. Those include a skipped NA."""
+        spelt = {spelling for spelling in self.spellings if spelling is not None}
+        return spelt | {AMBIGUOUS} if self.has_ambiguous else spelt
 
 
 def missing_arms(request: Request) -> frozenset[str]:
@@ -39,12 +39,27 @@ def missing_arms(request: Request) -> frozenset[str]:
     return MISSING - {_plain(request.control)} if request.control else MISSING
 
 
-def read_arms(batch: RowBatch, column: int, request: Request) -> tuple[Labels, set[str]]:
-    """Returns each row's arm, and the labels as they are spelt. Those include a skipped NA."""
-    cells = batch.labels(column, missing=frozenset())
-    arms = cells.without(missing_arms(request))
-    ambiguous = {AMBIGUOUS} if AMBIGUOUS.encode() in cells.names else set()
-    return arms, {*spellings_of(batch, column, arms)[0], *ambiguous}
+def read_arms(batch: RowBatch, column: int, request: Request) -> Arms:
+    """Returns each row's arm. Only the distinct cells are stripped and checked, since they are few."""
+    spelt = batch.spellings(column)
+    cells = spelt.names.tolist()
+    bare = distinct(contents(Cells.of(cells)))
+    arms = bare.without(missing_arms(request))
+    check_count(len(arms.names))
+    texts = arms.texts()
+    spellings = [
+        _with_spaces_of(cell, texts[code]) if code >= 0 else None
+        for cell, code in zip(cells, arms.codes, strict=True)
+    ]
+    labels = Labels(arms.codes.take(spelt.codes), arms.names)
+    return Arms(labels, spellings, spelt.codes, AMBIGUOUS.encode() in bare.names)
+
+
+def _with_spaces_of(cell: bytes, label: str) -> str:
+    """Returns the label with the outer spaces that reading dropped from its cell."""
+    text = unquoted(cell)
+    before, after = len(text) - len(text.lstrip(b" ")), len(text) - len(text.rstrip(b" "))
+    return " " * before + label + " " * after
 
 
 def check_count(labels: int) -> None:

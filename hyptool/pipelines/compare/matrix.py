@@ -51,14 +51,14 @@ class SampleSheet:
                 raise HyptoolError(worded("{} has no column that names the samples. Add one.", table.name))
             table.skip_annotations([arm])
             for batch in table.map(lambda batch: batch):
-                arms, spelt = read_arms(batch, arm, request)
-                spellings |= spelt
-                labels = arms.texts()
+                arms = read_arms(batch, arm, request)
+                spellings |= arms.all_spellings()
+                labels, codes = arms.labels.texts(), arms.labels.codes
                 names, *groups = (cells_as_text(batch, column) for column in (sample, *by))
-                for row in np.flatnonzero(arms.codes >= 0).tolist():
+                for row in np.flatnonzero(codes >= 0).tolist():
                     if names[row] in samples:
                         batch.fail(row, sample, "which an earlier row names too. List each sample once.")
-                    samples[names[row]] = labels[arms.codes[row]], tuple(cells[row] for cells in groups)
+                    samples[names[row]] = labels[codes[row]], tuple(cells[row] for cells in groups)
         return cls(
             table.name, ordered_arms(spellings, request), [table.names[index] for index in by], samples
         )

@@ -16,7 +16,7 @@ from hyptool.pipelines.compare.labels import read_arms
 from hyptool.pipelines.compare.request import Name, Request
 from hyptool.pipelines.compare.values import check_exposures, check_values
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.read.edited import EditedBatch, emptied
+from hyptool.tables.read.edited import emptied
 from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.groups import group_columns, group_labels
 from hyptool.tables.read.labels import Labels
@@ -134,10 +134,10 @@ class RowReader:
         if self.arm is None:
             strata = group_labels(batch, self.by)
         else:
-            with_arms = EditedBatch(batch, {self.arm: batch.cells(self.arm)})  # finds the cells only once
-            arms, spellings = read_arms(with_arms, self.arm, self.request)
-            counted &= arms.codes >= 0
-            strata = group_labels(with_arms, [*self.by, self.arm]) if self.by else arms
+            arms = read_arms(batch, self.arm, self.request)
+            spellings = arms.all_spellings()
+            counted &= arms.labels.codes >= 0
+            strata = group_labels(batch, [*self.by, self.arm]) if self.by else arms.labels
         series = self._series(batch)
         if not counted.all():
             strata = _of_rows(strata, counted)

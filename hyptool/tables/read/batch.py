@@ -192,6 +192,10 @@ class RowBatch:
         """Returns a column as categories, in order of first appearance. The `missing` words get code -1."""
         return self._distinct(column, slice(None)).without(missing)
 
+    def spellings(self, column: int) -> Labels:
+        """Returns a column as categories whose names are the cells as they came, with quotes and spaces."""
+        return self._as_labels(self.cells(column), column, slice(None))
+
     def refuse(self, bad: Mask, column: int, reason: str) -> None:
         """Calls `fail` for the first row that is `bad`, if there is one."""
         if bad.any():
@@ -211,7 +215,9 @@ class RowBatch:
         return f"{self.layout.name}, {word} {line}" if word else self.layout.name
 
     def _distinct(self, column: int, rows: Rows) -> Labels:
-        cells = contents(self.cells(column, rows))
+        return self._as_labels(contents(self.cells(column, rows)), column, rows)
+
+    def _as_labels(self, cells: Cells, column: int, rows: Rows) -> Labels:
         if cells.width() > LONGEST_LABEL:
             row = np.arange(len(self))[rows][np.argmax(cells.lengths > LONGEST_LABEL)]
             self.fail(row, column, f"but a number or label may have at most {LONGEST_LABEL:,} bytes.")

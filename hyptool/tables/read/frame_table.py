@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hyptool.errors import HyptoolError
 from hyptool.tables.dialect import Dialect, Layout
 from hyptool.tables.read.arrays import as_array
-from hyptool.tables.read.labels import FEW_LABELS, PROBED_CELLS
+from hyptool.tables.read.labels import FEW_LABELS, PROBED_CELLS, codes_of_matches
 from hyptool.tables.read.parquet_reader import FrameBatch
 from hyptool.tables.read.parts import Part, Store
 from hyptool.tables.read.table import Table
@@ -93,11 +93,9 @@ def _as_series(name: str, values: Any) -> pl.Series:
         codes, labels = values.factorize()
         return _labels_at(_as_series(name, np.asarray(labels)), codes)
     items = as_array(name, values)
-    if items.dtype.kind == "U" and len(labels := np.unique(items[:PROBED_CELLS])) <= FEW_LABELS:
-        codes = np.full(len(items), -1, np.int8)
-        for code, label in enumerate(labels):
-            codes += (items == label) * np.int8(code + 1)
-        if (codes >= 0).all():
+    if items.dtype.kind == "U" and 0 < len(labels := np.unique(items[:PROBED_CELLS])) <= FEW_LABELS:
+        codes = codes_of_matches([items == label for label in labels])
+        if codes is not None:
             return _labels_at(pl.Series(labels), codes)
     if items.dtype.kind in "biuU" or items.dtype in (np.float32, np.float64):
         return pl.Series(items)

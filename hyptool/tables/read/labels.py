@@ -56,7 +56,8 @@ def distinct(cells: Cells) -> Labels:
         return _factorized_bytes(cells.data.take(cells.starts))
     strings = cells.strings(_padded_width(cells.width()))
     early_names = list(dict.fromkeys(strings[:PROBED_CELLS].tolist()))
-    if len(early_names) <= FEW_LABELS and (labels := _matched(strings, np.array(early_names, strings.dtype))):
+    are_few = 0 < len(early_names) <= FEW_LABELS
+    if are_few and (labels := _matched(strings, np.array(early_names, strings.dtype))):
         return labels
     return _factorized(strings)
 
@@ -81,8 +82,9 @@ def _padded_width(width: int) -> int:
 
 def _factorized_bytes(cells: NDArray[np.uint8]) -> Labels:
     """Returns cells of one byte each, such as 0 and 1, as labels, by a table of all 256 bytes."""
-    present = np.flatnonzero(np.bincount(cells)).tolist()
-    in_order = sorted(present, key=cells.tobytes().index)
+    text = cells.tobytes()
+    present = [byte for byte in range(int(cells.min()), int(cells.max()) + 1) if byte in text]
+    in_order = sorted(present, key=text.index)
     code_of_byte = np.zeros(256, np.intp)
     code_of_byte[in_order] = range(len(in_order))
     return Labels(code_of_byte.take(cells), np.array(in_order, np.uint8).view("S1"))
@@ -96,10 +98,16 @@ def _as_integers(strings: NDArray[np.bytes_]) -> NDArray[np.uint64]:
 def _matched(strings: NDArray[np.bytes_], names: NDArray[np.bytes_]) -> Labels | None:
     """Returns the padded strings as labels with these few names, or None if some string is none of them."""
     columns = np.ascontiguousarray(_as_integers(strings).T)
-    codes = np.full(len(strings), -1, np.int8)
-    for code, name in enumerate(_as_integers(names)):
-        codes += (columns == name[:, None]).all(axis=0) * np.int8(code + 1)
-    return None if (codes < 0).any() else Labels(codes.astype(np.intp), names)
+    codes = codes_of_matches([(columns == name[:, None]).all(axis=0) for name in _as_integers(names)])
+    return None if codes is None else Labels(codes, names)
+
+
+def codes_of_matches(matches: Sequence[Mask]) -> Indices | None:
+    """Returns the index of the one mask that holds each row, of a few masks, or None if a row is in none."""
+    codes = np.full(len(matches[0]), -1, np.int8)
+    for code, rows in enumerate(matches):
+        codes += rows * np.int8(code + 1)
+    return None if (codes < 0).any() else codes.astype(np.intp)
 
 
 def _factorized(strings: NDArray[np.bytes_]) -> Labels:
