@@ -153,3 +153,11 @@ def test_numbers_below_the_smallest_double_are_written_from_their_logs():
 def test_one_long_cell_does_not_widen_the_rest():
     texts = [b"x" * (3_000_000 if row == 777 else row % 9) for row in range(50_000)]
     assert join([b"<", Cells.of(texts), b">"]).tobytes() == b"".join(b"<%b>" % text for text in texts)
+
+
+def test_an_exponent_is_read_in_a_long_column_that_has_no_other():
+    texts = ["0.25"] * 5000
+    texts[1], texts[4002] = "1.5e-300", "-7E2"
+    values, others = plain_numbers(Cells.of([text.encode() for text in texts]), False)
+    assert values.tolist() == list(map(float, texts))
+    assert not len(others)

@@ -23,6 +23,7 @@ from hyptool.tables.bytes.cells import Bytes, Cells, Floats, Indices, Mask, slid
 WORD = 8  # bytes in a 64-bit integer: digits are read so many at a time
 MOST_WORDS = 3  # enough for the 19 digits that a 64-bit integer holds, and the point
 SHORT_COUNT = 3  # bytes; up to so many, reading digit by digit measured several times as quick
+SAMPLED_CELLS = 500  # which show whether a column has exponents
 TOP_WORD_LIMIT = 900  # with 16 more digits after it, a smaller number fits 63 bits
 FARTHEST_POWER = 280  # within it, no step below overflows or loses bits
 LARGEST_EXACT_POWER = 22  # 10^23 is not a double
@@ -52,7 +53,10 @@ def read_decimals(cells: Cells, point: bytes) -> tuple[Floats, Mask]:
         if are_counts.all():
             return counts, are_counts
 
-    scientific, exponent_lengths = _find_exponents(cells)
+    # Rare exponents are quicker to leave to the caller than to search for. An odd step meets both odd and
+    # even rows.
+    sampled, _ = _find_exponents(cells[:: len(cells) // SAMPLED_CELLS | 1])
+    scientific, exponent_lengths = _find_exponents(cells if len(sampled) else cells[:0])
     mantissas = Cells(cells.data, cells.starts, cells.lengths.copy())
     mantissas.lengths[scientific] -= exponent_lengths + 1
     significands, decimals, negative, valid = _read_digits(mantissas, point)
