@@ -134,11 +134,12 @@ def apply(operation: str, *operands: Exact) -> Exact:
 @ignore_float_errors
 def _on_doubles(operation: str, operands: tuple[Exact, ...]) -> Exact:
     doubles = [as_floats(operand) for operand in operands]
-    result = OPERATIONS[operation].on_doubles(*doubles)
-    defined = np.isfinite(result)
-    for operand in doubles:
-        defined = defined & ~np.isnan(operand)  # NumPy takes NaN^0 to be 1
-    return np.where(defined, result, np.nan)
+    result = as_floats(OPERATIONS[operation].on_doubles(*doubles))
+    undefined = np.isinf(result)
+    if operation == "^":  # NumPy takes NaN^0 and 1^NaN to be 1
+        undefined = undefined | np.isnan(doubles[0]) | np.isnan(doubles[1])
+    result[undefined] = np.nan
+    return result
 
 
 def _within_limits(x: Fraction) -> Fraction:

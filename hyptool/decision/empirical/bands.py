@@ -38,7 +38,7 @@ class PricedClass(NamedTuple):
     def cost_below(self, cost: Cost, counts: Array) -> Array:
         """Return the weighted cost of the lowest so many rows, for each of the counts."""
         costs = self.costs(cost)
-        sums = np.append(0, np.cumsum(costs))[counts] if costs.ndim else costs * counts
+        sums = np.cumulative_sum(costs, include_initial=True)[counts] if costs.ndim else costs * counts
         return as_floats(self.weight * sums)
 
     def total(self, cost: Cost, rows: Array) -> float:
@@ -95,5 +95,5 @@ def _places_for_cuts(classes: Sequence[PricedClass], table: ActionCosts) -> Arra
 
 def _rank_actions_alike(rows: PricedClass, costs: Sequence[Cost]) -> bool:
     """Tell whether one order of the actions is from cheapest to dearest for every row."""
-    ordered = sorted(costs, key=lambda cost: float(rows.costs(cost).mean()))
-    return all((rows.costs(low) <= rows.costs(high)).all() for low, high in pairwise(ordered))
+    ordered = sorted(map(rows.costs, costs), key=lambda of_rows: float(of_rows.mean()))
+    return all((low <= high).all() for low, high in pairwise(ordered))
