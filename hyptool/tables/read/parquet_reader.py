@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Rows
 from hyptool.tables.bytes.fields import Fields, split
-from hyptool.tables.dialect import Dialect, Layout
+from hyptool.tables.dialect import Dialect, Layout, quoted_cell
 from hyptool.tables.read.batch import RowBatch
 from hyptool.tables.read.int96 import scan, schema_for_far_times
+from hyptool.tables.read.labels import FEW_LABELS, LONGEST_LABEL, PROBED_CELLS, Labels, codes_of_matches
 from hyptool.tables.read.parts import Extent, Part, Store, bytes_of, version_of
 from hyptool.tables.read.printable import as_csv
 from hyptool.tables.read.source import ByteSource
@@ -209,6 +210,9 @@ class FrameBatch(RowBatch):
     def cells(self, column: int, rows: Rows = slice(None)) -> Cells:
         return _as_cells(self._column(column))[rows]
 
+    def spellings(self, column: int) -> Labels:
+        return _few_spellings(self._column(column)) or super().spellings(column)
+
     def holds_text(self, column: int) -> bool:
         with _reading(self.layout.name):
             dtype = self._rows.collect_schema()[self.layout.names[column]]
@@ -227,6 +231,25 @@ class FrameBatch(RowBatch):
         return super().numbers(column, words)  # a Float32 means the decimal that it prints as
 
 
+def _few_spellings(series: pl.Series) -> Labels | None:
+    """Returns the values as labels, without printing each, if the first rows show them all to be few."""
+    if not (_is_coded(series) or series.dtype == pl.String):
+        return None
+    few = series.head(PROBED_CELLS).unique(maintain_order=True)
+    if not 0 < len(few) <= FEW_LABELS:
+        return None
+    cells = [quoted_cell((text or "").encode(), b",") for text in few.cast(pl.String)]
+    if max(map(len, cells)) > LONGEST_LABEL:
+        return None
+    codes = codes_of_matches([series.eq_missing(value).to_numpy() for value in few])
+    return None if codes is None else Labels(codes, np.array(cells))
+
+
+def _is_coded(series: pl.Series) -> bool:
+    """Whether an integer stands for each value."""
+    return series.dtype.is_integer() or series.dtype in (pl.Boolean, pl.Categorical, pl.Enum)
+
+
 def _as_cells(series: pl.Series) -> Cells:
     """Returns the text of each value. Where there are few, as in a column of arms, each is printed once."""
     codes = _small_codes(series)
@@ -240,7 +263,7 @@ def _as_cells(series: pl.Series) -> Cells:
 
 def _small_codes(series: pl.Series) -> Indices | None:
     """Returns a code under FEW_CODES for each value, if integers in so narrow a range stand for them all."""
-    if not (series.dtype.is_integer() or series.dtype in (pl.Boolean, pl.Categorical, pl.Enum)):
+    if not _is_coded(series):
         return None
     integers = series.to_physical().cast(pl.Int64, strict=False)
     if integers.is_empty() or integers.has_nulls():

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from hyptool.tables.dialect import unquoted
 from hyptool.tables.read.frame_table import FrameTable
 
 WORDS = ["b", "a,c", "b", 'say "x"']
@@ -19,6 +20,9 @@ LATE = ["a"] * 600 + ["b"]
         (np.array([2**63 - 1, -(2**63)]), [str(2**63 - 1), str(-(2**63))]),
         (np.array([True, False, True]), ["true", "false", "true"]),
         (pl.Series([5, None, 3]), ["5", "", "3"]),
+        (pl.Series([*WORDS, None, ""]), [*WORDS, "", ""]),
+        (pl.Series(LATE), LATE),
+        (pl.Series([True, None, False]), ["true", "", "false"]),
         (np.array(WORDS), WORDS),
         (np.array(LATE), LATE),
         (pl.Series(WORDS, dtype=pl.Categorical), WORDS),
@@ -35,3 +39,5 @@ def test_each_row_has_its_own_label(column, texts):
     labels = part.load().labels(0, missing=frozenset())
     assert [labels.texts()[code] for code in labels.codes] == texts
     assert part.load().text(0, 1) == texts[1]
+    spelt = part.load().spellings(0)
+    assert [unquoted(spelt.names[code]).decode() for code in spelt.codes] == texts
