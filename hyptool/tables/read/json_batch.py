@@ -16,13 +16,13 @@ from hyptool.errors import HyptoolError, quoted
 from hyptool.tables.bytes.cells import (
     CR,
     LF,
+    MARGIN,
     QUOTE,
     SPACE,
     Cells,
     Indices,
     Rows,
     cells_containing,
-    join,
     joined,
     with_margin,
 )
@@ -53,11 +53,12 @@ def filled_lines(block: bytes) -> tuple[Cells, Indices]:
     ends = np.append(np.flatnonzero(data == LF), len(text))
     starts = np.append(0, ends[:-1] + 1)
     ends -= data[ends - 1] == CR
-    lines = Cells(data, starts, ends - starts)
     padded = np.flatnonzero((ends > starts) & ((data[starts] <= SPACE) | (data[ends - 1] <= SPACE)))
-    lines = lines.replaced(padded, Cells.of([line.strip() for line in lines[padded].tolist()]))
-    filled = np.flatnonzero(lines.lengths)
-    return lines[filled], filled
+    lines = Cells(data, starts, ends - starts)[padded].tolist()
+    ends[padded] = starts[padded] + np.array([len(line.rstrip()) for line in lines], np.intp)
+    starts[padded] = ends[padded] - np.array([len(line.strip()) for line in lines], np.intp)
+    filled = np.flatnonzero(ends > starts)
+    return Cells(data, starts, ends - starts)[filled], filled
 
 
 def decoded(lines: Cells) -> tuple[list[JsonObject], Exception | None]:
@@ -89,7 +90,8 @@ def _decoder_of(keys: tuple[str, ...], no_others: bool) -> msgspec.json.Decoder[
 def quickly_decoded(lines: Cells, keys: Iterable[str], no_others: bool = False) -> list[Any] | None:
     """Returns the values of just these keys on each line, in a fraction of the time that `decoded` takes.
 
-    It returns None if the lines need `decoded`, or if `no_others` is set and one of them has another key.
+    The lines are all those that `filled_lines` gave. It returns None if they need `decoded`, or if
+    `no_others` is set and one of them has another key.
     """
     # The decoder takes a line end for any other space. But no JSON value holds a } and then a {, so
     # lines in braces hold whole objects, and it remains to see that none holds several.
@@ -97,7 +99,7 @@ def quickly_decoded(lines: Cells, keys: Iterable[str], no_others: bool = False) 
     if not ((firsts == ord("{")) & (lasts == ord("}"))).all():
         return None
     try:
-        found = _decoder_of(tuple(keys), no_others).decode_lines(join([lines, b"\n"]).data)
+        found = _decoder_of(tuple(keys), no_others).decode_lines(lines.data[:-MARGIN].data)
     except (*JSON_FAULTS, ValueError):  # msgspec takes no key with a quote or a backslash
         return None
     return found if len(found) == len(lines) else None

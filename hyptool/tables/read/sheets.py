@@ -162,8 +162,11 @@ def _with_early_dates(rows: Iterator[Row], left: int, xls: bytes, title: str) ->
 
 
 def _column_as_text(cells: tuple[Any, ...]) -> list[bytes]:
-    if set(map(type, cells)) == {float} and max(map(abs, cells)) < LONG_ID_LOW:
+    types = set(map(type, cells))
+    if types == {float} and max(map(abs, cells)) < LONG_ID_LOW:
         return _numbers(cells)
+    if types == {str} and not _text("".join(cells)).startswith(b'"'):  # so no cell needs quotes
+        return list(map(str.encode, cells))
     return [_SPELLINGS.get(type(cell), _text)(cell) for cell in cells]
 
 

@@ -57,6 +57,7 @@ class TypedRows:
 
     frame: pl.DataFrame
     kinds: dict[str, set[Kind]]  # for each column whose type is still open, the kinds of value in it
+    decimal_comma: bool  # in the text of those columns
 
 
 def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | None) -> TypedRows:
@@ -74,7 +75,7 @@ def typed_rows(batch: RowBatch | None, results: Sequence[Column], keep: Mask | N
     ]
     frame = pl.DataFrame({str(index): each for index, each in enumerate(series)})
     kinds = {str(index): column.kinds for index, column in enumerate(columns) if column.kinds is not None}
-    return TypedRows(frame, kinds)
+    return TypedRows(frame, kinds, batch is not None and batch.layout.dialect.decimal_comma)
 
 
 def _string_series(cells: Cells, width: int = 1) -> list[pl.Series]:
@@ -173,7 +174,9 @@ def _doubles_and_text(column: Numbers) -> _TypedColumn:
     return _TypedColumn(both, {Kind.TEXT if out_of_range.any() else Kind.DECIMAL})
 
 
-def _in_final_type(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -> pl.Expr:
+def _in_final_type(
+    position: str, dtype: pl.DataType, kinds: set[Kind] | None, decimal_comma: bool
+) -> pl.Expr:
     """Returns the expression that casts a column to a type that holds all these `kinds` of value."""
     column = pl.col(position)
     if kinds is None:
@@ -186,7 +189,8 @@ def _in_final_type(position: str, dtype: pl.DataType, kinds: set[Kind] | None) -
     if kinds == {Kind.BOOLEAN}:
         return column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
     if kinds <= {Kind.INTEGER, Kind.DECIMAL}:
-        return column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
+        with_point = column.str.replace(",", ".", literal=True) if decimal_comma else column
+        return with_point.cast(pl.Float64, strict=False).fill_nan(None)
     return column
 
 
@@ -207,14 +211,16 @@ def writing_parquet(
     paths: list[Path] = []
     total_rows = 0
     total_bytes = 0.0
+    decimal_comma = False
 
     def write(rows: TypedRows) -> None:
-        nonlocal total_rows, total_bytes
+        nonlocal total_rows, total_bytes, decimal_comma
         paths.append(Path(folder, f"{len(paths)}.arrow"))
         with paths[-1].open("wb") as part:
             rows.frame.write_ipc(part)
         total_rows += len(rows.frame)
         total_bytes += rows.frame.estimated_size()
+        decimal_comma |= rows.decimal_comma
         for position, found in rows.kinds.items():
             kinds.setdefault(position, set()).update(found)
 
@@ -225,7 +231,7 @@ def writing_parquet(
         else:
             table = pl.LazyFrame(schema={str(index): pl.String for index in range(len(names))})
         typed = table.select(
-            _in_final_type(position, dtype, kinds.get(position)).alias(name)
+            _in_final_type(position, dtype, kinds.get(position), decimal_comma).alias(name)
             for name, (position, dtype) in zip(names, table.collect_schema().items(), strict=True)
         )
         group_size = _row_group_size(total_rows, total_bytes)
