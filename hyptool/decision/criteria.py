@@ -12,6 +12,7 @@ from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError, argument, worded
 
 ONE = Fraction(1)
+# For the message about a missing key.
 EXAMPLE_SETTINGS = {
     "alpha": "alpha=0.05",
     "tail": "tail=right",
@@ -33,25 +34,27 @@ def loaded_on_use(name: str) -> Designer:
 DESIGN_CHOICES = loaded_on_use("hyptool.decision.choices.design:design_choices")
 
 
-def _chart(summary: str, needs: tuple[str, ...] = (), own_keys: tuple[str, ...] = ()) -> Criterion:
+def _chart(summary: str, needs: tuple[str, ...] = (), stream_keys: tuple[str, ...] = ()) -> Criterion:
+    """Return the criterion of a control chart."""
     return Criterion(
         summary,
         needs,
         only_when_named=True,
         designer=loaded_on_use("hyptool.decision.streams.chart_design:design_chart"),
         on_stream=True,
-        stream_keys=("run_length", "limit", "horizon", *own_keys),
+        stream_keys=("run_length", "limit", "horizon", *stream_keys),
     )
 
 
-def _plan(summary: str, needs: tuple[str, ...], own_key: str) -> Criterion:
+def _plan(summary: str, needs: tuple[str, ...], stream_key: str) -> Criterion:
+    """Return the criterion of a sequential sampling plan."""
     return Criterion(
         summary,
         needs,
         only_when_named=True,
         designer=loaded_on_use("hyptool.decision.streams.plan_design:design_plan"),
         on_stream=True,
-        stream_keys=(own_key, "max_samples"),
+        stream_keys=(stream_key, "max_samples"),
     )
 
 
@@ -65,14 +68,14 @@ CRITERIA = {
     "ml": Criterion(
         "the hypothesis under which the data are likelier: L > 1",
         ("h1",),
-        weights=lambda spec: (ONE, ONE),
+        weights=lambda problem: (ONE, ONE),
         among_choices="the hypothesis under which the data are likeliest",
         working="L > 1",
     ),
     "map": Criterion(
         "the fewest errors: L > P0 / P1",
         ("h1", "priors"),
-        weights=lambda spec: spec.priors,
+        weights=lambda problem: problem.priors,
         among_choices="the most probable hypothesis, for the fewest errors",
         working="L > {p0} / {p1} = {eta}",
     ),
@@ -86,49 +89,49 @@ CRITERIA = {
     "neyman-pearson": Criterion(
         "the most power with P_FA <= alpha",
         ("h1", "alpha"),
-        constraint=lambda spec: FalseAlarmLevel(spec.alpha),
+        constraint=lambda problem: FalseAlarmLevel(problem.alpha),
         working="L > eta, the lowest eta with P_FA <= {alpha}: eta = {eta}",
     ),
     "minimax": Criterion(
         "the smallest max(P_FA, P_Miss), whatever the priors",
         ("h1",),
-        constraint=lambda spec: EqualRisk(ONE, ONE),
+        constraint=lambda problem: EqualRisk(ONE, ONE),
         minimises_larger_error=True,
         working="L > eta, where P_FA and P_Miss cross: eta = {eta}",
     ),
     "minimax-cost": Criterion(
         "the smallest max(C_fa P_FA, C_miss P_Miss), whatever the priors",
         ("h1", "costs"),
-        constraint=lambda spec: EqualRisk(*spec.fixed_costs()),
+        constraint=lambda problem: EqualRisk(*problem.fixed_costs()),
         only_when_named=True,
         working="L > eta, where {false_alarm} * P_FA and {miss} * P_Miss cross: eta = {eta}",
     ),
     "recall": Criterion(
         "the fewest false alarms with power >= recall",
         ("h1", "recall"),
-        constraint=lambda spec: LeastPower(spec.recall),
+        constraint=lambda problem: LeastPower(problem.recall),
         own_key="recall",
         working="L > eta, the highest eta with power >= {recall}: eta = {eta}",
     ),
     "precision": Criterion(
         "the most power with P[H1 | alarm] >= precision",
         ("h1", "priors", "precision"),
-        constraint=lambda spec: LeastPrecision(spec.precision, *spec.priors),
+        constraint=lambda problem: LeastPrecision(problem.precision, *problem.priors),
         own_key="precision",
         working="L > eta, the lowest eta with P[H1 | alarm] >= {precision}: eta = {eta}",
     ),
     "capacity": Criterion(
         "the most power with P[alarm] <= capacity",
         ("h1", "priors", "capacity"),
-        constraint=lambda spec: MostAlarms(spec.capacity, *spec.priors),
+        constraint=lambda problem: MostAlarms(problem.capacity, *problem.priors),
         own_key="capacity",
         working="L > eta, the lowest eta with {p0} * P_FA + {p1} * power <= {capacity}: eta = {eta}",
     ),
-    "cusum": _chart("a chart of the running sum of the evidence, never below 0", own_keys=("reference",)),
+    "cusum": _chart("a chart of the running sum of the evidence, never below 0", stream_keys=("reference",)),
     "shiryaev-roberts": _chart(
         "a chart of L, summed over every time that a change could have begun", ("h1",)
     ),
-    "ewma": _chart("a chart of the exponentially weighted moving average", own_keys=("weight",)),
+    "ewma": _chart("a chart of the exponentially weighted moving average", stream_keys=("weight",)),
     "shewhart": _chart("a chart that tests each step alone"),
     "sprt": _plan("the sequential probability ratio test: add up log L until a limit", ("h1",), "limit"),
     "staged": _plan("a plan in stages, each of which judges the running sum", ("stages",), "stages"),

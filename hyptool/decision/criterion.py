@@ -24,7 +24,7 @@ class Criterion(NamedTuple):
     needs: tuple[str, ...]  # the keys of the spec
     weights: Callable[[Any], tuple[Exact, Exact]] | None = None
     constraint: Callable[[Any], Constraint] | None = None
-    only_when_named: bool = False
+    only_when_named: bool = False  # in `rule`; the others apply to any spec that has their keys
     own_key: str = ""  # the key that asks for it; without that it is not even listed as skipped
     minimises_larger_error: bool = False  # so neither of its errors is above the larger of ML's
     working: str = ""  # the criterion for --explain, with places for the spec's numbers
@@ -43,6 +43,7 @@ class Criterion(NamedTuple):
 
     @property
     def on_ratio(self) -> bool:
+        """Whether it is a threshold on the likelihood ratio L."""
         return self.kind == RuleKind.LIKELIHOOD_RATIO
 
     @property
@@ -109,9 +110,8 @@ class Criterion(NamedTuple):
             keys.add("actions")
         if self.constraint or self.is_significance_test:
             keys.add("randomize")
-        if self.is_significance_test or (
-            self.is_given and len(problem.model.laws) < len(problem.model.hypotheses)
-        ):
+        has_only_moments = len(problem.model.laws) < len(problem.model.hypotheses)
+        if self.is_significance_test or (self.is_given and has_only_moments):
             keys.add("approximation")
         if problem.model.has_rows:  # the tail says which scores speak for H1
             keys.add("tail")

@@ -75,13 +75,16 @@ def check_amounts(costs: Sequence[RowCost], columns: Mapping[str, Array], used: 
             wanted = "is missing" if np.isnan(amounts[row]) else "is negative or infinite"
             fail(row, [name], f"but a cost needs {quoted(name)}, and it {wanted}. Give 0 or more.")
     for cost in costs:
-        is_single = all(isinstance(value, Fraction) for value in cost.let.values())  # and not a sweep's batch
-        if is_single and cost.expression.operation and (bad := used & ~(cost.of(columns) >= 0)).any():
+        is_batch = not all(isinstance(value, Fraction) for value in cost.let.values())
+        if is_batch or not cost.expression.operation:  # a plain column was checked above
+            continue
+        if (bad := used & ~(cost.of(columns) >= 0)).any():
             reason = f"for which {cost.key}, {quoted(cost.text)}, is negative or undefined."
             fail(int(bad.argmax()), cost.columns, reason)
 
 
 def check_probabilities(scores: Array, fail: Callable[[int, str], NoReturn]) -> None:
+    """Refuse the first score that is not a probability."""
     if (bad := (scores < 0) | (scores > 1)).any():
         fail(int(bad.argmax()), "but with data.probability a score must be from 0 to 1.")
 
