@@ -31,7 +31,7 @@ GRID_EXCESS = (2e-6, 1e-2)  # an unspent share of a bound that matters, and that
 RETREAT = 4  # multiples of that share by which the limits move back towards 0, to be sought again
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
-ROUGH_ROUNDS, MOST_ROUNDS = 4, 200
+ROUGH_ROUNDS, MOST_ROUNDS = 10, 200
 SHORTFALL = 0.003  # how far short of its guess a limit is tried in a rough round
 MOST_LISTED = 4000  # sums, among which a limit for counts is sought
 NARROWEST_GAP = 1e-6  # relative; sums that are closer are not told apart
@@ -50,8 +50,12 @@ def tightest_limits(
     for limit, other in turns:
         limit.choose_grid(other)
     for _ in range(ROUGH_ROUNDS):
+        before = upper.distance + lower.distance
         for limit, other in turns:
             limit.approach(other)
+        both_have_moved = upper.distance > upper.nearest and lower.distance > lower.nearest
+        if both_have_moved and upper.distance + lower.distance < before + SHORTFALL:
+            break
     limits = _settled(upper, lower)
     if limits and not h0.discrete and (excess := upper.grid_excess(lower) + lower.grid_excess(upper)):
         for limit in (upper, lower):

@@ -205,6 +205,7 @@ def _sparse_solver(matrix: Any, transposed: bool) -> Callable[[Array], Array]:
             matrix[order][:, order].tocsc(),
             permc_spec="NATURAL" if nearly_triangular else "COLAMD",
             diag_pivot_thresh=0.1,
+            panel_size=2 if nearly_triangular else None,  # blocks of columns pay only where factors fill in
         )
     except RuntimeError:  # it is singular
         return lambda right: np.full(right.shape, np.inf)

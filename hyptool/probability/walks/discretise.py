@@ -84,16 +84,17 @@ def _moves_from_points(
     walk: Walk, step: Step, carried: Array, listed: Array, panels: Panels | None
 ) -> list[Entries]:
     """Return the moves that atoms make from the start and the listed states: to those, or else to nodes."""
+    order = np.argsort(listed)
+    rows = np.append(0, 1 + order)  # binary searches are far quicker for values in order
     # The atoms that keep a state between the barriers are consecutive.
-    first = np.searchsorted(step.values, walk.lower - carried, side="right")
-    counts = np.searchsorted(step.values, walk.upper - carried, side="right") - first
-    row = np.repeat(np.arange(len(carried)), counts)
+    first = np.searchsorted(step.values, walk.lower - carried[rows], side="right")
+    counts = np.searchsorted(step.values, walk.upper - carried[rows], side="right") - first
+    row = np.repeat(rows, counts)
     atom = np.arange(len(row)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
     arrivals, chances = carried[row] + step.values[atom], step.weights[atom]
 
     entries = [(row[:0], row[:0], chances[:0])]
     if len(listed):
-        order = np.argsort(listed)
         nearest = order[np.searchsorted((listed[order][1:] + listed[order][:-1]) / 2, arrivals)]
         is_listed = (np.abs(listed[nearest] - arrivals) <= 2 * step.tie) | (panels is None)
         entries.append((row[is_listed], 1 + nearest[is_listed], chances[is_listed]))
