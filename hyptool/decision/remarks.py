@@ -9,7 +9,7 @@ from hyptool.decision.problem import Problem
 
 CLEARLY_LESS = 1 - 1e-6  # a factor that leaves room for the error of the figures
 USES = {  # of the keys that no rule needs
-    "beta": "sprt, staged, monitor, and size or solve with no target",
+    "beta": "sprt, staged or monitor, or as the target of size or solve",
     "effect": "monitor",
     "confidence": "a cut on the scores in data",
     "approximation": "the rule significance",
@@ -35,9 +35,9 @@ def keys_without_effect(
 def with_its_use(key: str) -> str:
     """Return a key with the rules and commands that would read it, if it is not one that many share."""
     if key in USES:
-        return f"{key}, which is for {USES[key]}"
+        return f"{key} (for {USES[key]})"
     rules = [name for name, each in CRITERIA.items() if key in (*each.needs, *each.stream_keys)]
-    return f"{key}, which is for the rule {_either(rules)}" if rules else key
+    return f"{key} (for the rule {_either(rules)})" if rules else key
 
 
 def _either(names: Sequence[str]) -> str:

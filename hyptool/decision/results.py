@@ -110,6 +110,7 @@ class Axis(NamedTuple):
     text: Callable[[int], str]  # one value, exactly
     lost: Array  # where the double is no stand-in, as 1.0 for 0.99999999999999999 and 0.0 for 1e-400
     decibels: Array | None = None  # the values in dB, if they were given so
+    note: str = ""  # on how the values were read, where that may surprise
 
     @property
     def numeric(self) -> bool:

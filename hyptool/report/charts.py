@@ -11,9 +11,11 @@ from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.chart import has_goal, wanted_run_length
 from hyptool.decision.streams.chart_design import ChartDesign
+from hyptool.decision.streams.ewma import Ewma
 from hyptool.decision.streams.laws import side_of_h1
 from hyptool.decision.streams.limit_text import DIGITS_ON_COUNTS
 from hyptool.numerics.numbers import format_number
+from hyptool.report.boundaries import digits_for
 from hyptool.report.llr_meaning import render_formula
 from hyptool.report.notation import duration, false_alarms, figure
 from hyptool.report.terminal import Grid, assumption, facts, heading
@@ -57,20 +59,22 @@ def render_charts(result: Designs[ChartDesign]) -> Iterator[RenderableType]:
         yield from render_formula(problem.model, "log L")
     if problem.rate is not None:
         yield from ("", heading("In time, on average"))
-        yield facts(
-            (design.rule, _times(design, float(problem.rate), problem.alpha_unit)) for design in designs
-        )
+        yield facts((design.rule, _times(design, float(problem.rate), problem)) for design in designs)
     yield ""
     yield from map(assumption, _notes(problem, designs))
 
 
 def _handbook(design: ChartDesign) -> str:
     """Return the chart in the units of x, if its statistic is in others."""
-    if design.h is None:
+    if design.h is None or not design.chart.has_memory:
         return ""
-    if design.k is None:
-        return f". In the units of x, the limit is {format_number(design.h, 6)} from H0's mean"
-    if not design.chart.on_ratio:
+    if isinstance(design.chart, Ewma):
+        mean, sd = design.chart.mean, design.chart.long_run_sd
+        digits = digits_for(mean, sd) + 1
+        limits = sorted(mean + sd * limit for limit in design.chart.boundaries())
+        where = " or ".join(format_number(limit, digits) for limit in limits)
+        return f". The moving average of the readings alarms at {where}"
+    if design.k is None or not design.chart.on_ratio:
         return ""
     model = design.chart.model
     # On counts, a rounded k or h could fall on the other side of a value that the sum can take.
@@ -81,11 +85,11 @@ def _handbook(design: ChartDesign) -> str:
     return f". This is the handbook's CUSUM{of_step}, with k = {k} and h = {h}"
 
 
-def _times(design: ChartDesign, rate: float, unit: str | None) -> str:
-    false_alarm = false_alarms(design.run_length / rate, unit)
+def _times(design: ChartDesign, rate: float, problem: Problem) -> str:
+    false_alarm = false_alarms(design.run_length / rate, problem.alpha_unit, problem.rate_unit)
     if design.steady_delay is None or design.steady_delay == math.inf:
         return false_alarm
-    delay = duration(design.steady_delay / rate).removeprefix("every ")
+    delay = duration(design.steady_delay / rate, problem.rate_unit).removeprefix("every ")
     return f"{false_alarm}; a change noticed after {delay if ' ' in delay else f'1 {delay}'}"
 
 

@@ -105,7 +105,7 @@ def _worth(design: ChoiceDesign) -> Iterator[tuple[str, str]]:
         yield "Expected cost", f"{_figure(design.expected_cost, design)} for each decision"
         yield (
             "Best fixed action",
-            f"{figure(design.best_fixed_cost)}, always to choose {design.best_fixed_action}",
+            f"{design.best_fixed_action}, at a cost of {figure(design.best_fixed_cost)}",
         )
     if design.never_chosen:
         if design.partition.trials:

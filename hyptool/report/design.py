@@ -64,7 +64,7 @@ def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
         yield from render_meaning(result.problem.model, rows)
     if any(CRITERIA[design.rule].own_key for design in result.designs):
         yield from ("", *_alarms(rows))
-    waits = partial(_waits, unit=result.problem.alpha_unit)
+    waits = partial(_waits, unit=result.problem.alpha_unit, rate_unit=result.problem.rate_unit)
     for section in (_counts, _money, _lookalikes, _costs, waits):
         if parts := list(section(rows)):
             yield from ("", *parts)
@@ -192,9 +192,9 @@ def _costs(rows: Rows) -> Iterator[RenderableType]:
         )
 
 
-def _waits(rows: Rows, unit: str | None) -> Iterator[RenderableType]:
+def _waits(rows: Rows, unit: str | None, rate_unit: str) -> Iterator[RenderableType]:
     waits = [
-        (name, false_alarms(wait, unit))
+        (name, false_alarms(wait, unit, rate_unit))
         for name, each in rows
         if (wait := each.seconds_between_false_alarms) is not None
     ]

@@ -77,11 +77,14 @@ SECTIONS = {
 
 
 def _by_kind(result: Designs[Any]) -> list[tuple[Sections, Designs[Any]]]:
-    kinds = dict.fromkeys(design.kind for design in result)
-    return [
-        (SECTIONS[kind], replace(result, designs=tuple(each for each in result if each.kind == kind)))
-        for kind in kinds
-    ]
+    """Return the designs of each kind. Only the last kind names the rules that were skipped."""
+    kinds = list(dict.fromkeys(design.kind for design in result))
+    parts = []
+    for kind in kinds:
+        designs = tuple(each for each in result if each.kind == kind)
+        skipped = result.skipped if kind == kinds[-1] else {}
+        parts.append((SECTIONS[kind], replace(result, designs=designs, skipped=skipped)))
+    return parts
 
 
 def render_designs(result: Designs[Any], explain: bool = False) -> Iterator["RenderableType"]:

@@ -22,19 +22,21 @@ def frequency(per_second: float, unit: str, noun: str, digits: int = DIGITS) -> 
     return f"{count} {noun}{'' if count == '1' else 's'} {'an' if unit == 'hour' else 'a'} {unit}"
 
 
-def false_alarms(seconds_between: float, unit: str | None) -> str:
-    """Return how often false alarms come: in the unit of the spec's alpha, if it has one."""
-    wait = duration(seconds_between)
+def false_alarms(seconds_between: float, unit: str | None, rate_unit: str) -> str:
+    """Return how often false alarms come: in the `unit` of alpha, or in the rate's if it holds several."""
+    wait = duration(seconds_between, rate_unit)
+    unit = unit or (rate_unit if seconds_between < SECONDS[rate_unit] else None)
     if unit and wait != f"every {unit}" and 0 < seconds_between < math.inf:
         return frequency(1 / seconds_between, unit, "false alarm")
     return "never a false alarm" if wait == "never" else f"a false alarm {wait}"
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float, rate_unit: str) -> str:
+    """Return a wait in the longest unit that it fills. Weeks are only for a spec that counts in them."""
     if seconds == math.inf and str(seconds) == "inf":
         return "never"
-    whole = (unit for unit in SECONDS if unit != "week" and SECONDS[unit] <= seconds * (1 + 1e-9) < math.inf)
-    unit = next(whole, "second")
+    units = (unit for unit in SECONDS if unit != "week" or unit == rate_unit)
+    unit = next((unit for unit in units if SECONDS[unit] <= seconds * (1 + 1e-9) < math.inf), "second")
     count = figure(seconds if unit == "second" else seconds / SECONDS[unit])
     return f"every {unit}" if count == "1" else f"every {count} {unit}s"
 

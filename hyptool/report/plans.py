@@ -15,6 +15,7 @@ from hyptool.decision.streams.sprt import Lines, Sprt, walds_test
 from hyptool.decision.streams.staged import h1_is_lower
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import format_number
+from hyptool.report.llr_meaning import render_formula
 from hyptool.report.notation import figure
 from hyptool.report.serial import flattened, plain
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
@@ -38,6 +39,8 @@ def render_plans(result: Designs[PlanDesign]) -> Iterator[RenderableType]:
     for design in result:
         yield ""
         yield from _stages(design) if design.stages else _limits(design)
+        if not design.stages and not design.lines:
+            yield from render_formula(problem.model, "log L")
         rows.append((design.rule, design))
         if wald := _with_walds_limits(problem, design):
             rows.append(("  Wald's limits", wald))
@@ -133,21 +136,24 @@ def _saving(share: float) -> str:
 
 def _notes(problem: Problem, designs: Sequence[PlanDesign]) -> Iterator[str]:
     group = int(problem.model.samples)
+    yield "Samples under H0 and H1 are averages over many runs."
     if any(design.plan.from_lot for design in designs):
-        yield "Samples are means. The stages draw from one lot without replacement, and draws is not used."
+        yield "The stages draw from one lot without replacement, and draws is not used."
     elif group > 1:
-        yield f"Samples are means. Here a sample is a group of {group:,} independent observations."
+        yield f"Here a sample is a group of {group:,} independent observations."
     else:
-        yield "Samples are means. Observations are independent."
+        yield "Observations are independent."
     if draws_from_lot(problem.model) and not all(design.plan.from_lot for design in designs):
         yield "sprt takes each observation from a fresh lot. To draw one lot down, use the rule staged."
     for design in designs:
         if design.plan.searched:
-            best = "Simon's optimal plan: it has the least mean sample under H0 of all in two stages"
-            if design.limit:
-                best = "the tightest: its limits give the least mean samples of all"
             beta = format_number(problem.beta or 0, 12)
-            yield f"{design.rule} is {best} whose true errors are within alpha, and a beta of {beta}."
+            within = f"whose true errors are within alpha and a beta of {beta}"
+            yield (
+                f"Of all limits {within}, these take the fewest samples."
+                if design.limit
+                else f"Of all two-stage plans {within}, Simon's takes the fewest samples under H0."
+            )
         accuracy = f"computed numerically, to a relative error of {format_number(design.relative_error, 1)}"
         subject = "Figures" if len(designs) == 1 else f"For {design.rule}, figures"
         yield f"{subject} are {'exact' if design.method == 'exact' else accuracy}."

@@ -63,7 +63,11 @@ def notes(family: RocFamily) -> Iterator[str]:
     curves = family.curves
     summary = f"{len(curves):,} curves" if len(curves) > 1 else auc_text(curves[0])
     yield f"{summary}. {_convention(curves)}"
-    yield from _model_notes(curves)
+    yield from _family_notes(family)
+
+
+def _family_notes(family: RocFamily) -> list[str]:
+    return [*(axis.note for axis in family.axes if axis.note), *_model_notes(family.curves)]
 
 
 def _model_notes(curves: Sequence[Roc]) -> list[str]:
@@ -138,7 +142,7 @@ def _render_family(family: RocFamily) -> Iterator["RenderableType"]:
     yield ""
     in_sample = " Figures are in-sample." if curves[0].method == "empirical" else ""
     yield line(f"The columns 'at' give p_detect at that p_fa.{in_sample}", "dim")
-    yield from (line(note, "dim") for note in _model_notes(curves))
+    yield from (line(note, "dim") for note in _family_notes(family))
     yield line(worded("For every curve's rows, add `output='FILE'` or `format='csv'`."), "dim")
 
 

@@ -148,6 +148,7 @@ def _remarks(result: Sweep) -> Iterator[str]:
 def notes(result: Sweep) -> Iterator[str]:
     problem = result.problem
     yield from left_out_notes(result.left_out)
+    yield from (axis.note for axis in result.axes if axis.note)
     yield from _holding_notes(result)
     yield from problem.model.notes(problem, [])
     if problem.priors is None and not np.isnan(result.p_err).all():

@@ -13,6 +13,7 @@ from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import DIGITS, figure, frequency
 
+LONGEST_LINE = 68  # of definitions; beyond it each gets a line
 MOST_LISTED = 12  # priors, actions, or costs of one action
 TAILS = {
     Tail.LEFT: "left: low values are extreme",
@@ -32,7 +33,9 @@ def understood(
     problem: Problem, designs: Sequence[BaseDesign], also_used: Iterable[str] = ()
 ) -> list[tuple[str, str]]:
     """Return labels and sentences. `also_used` are the keys that the command itself has read."""
-    facts = [("Let", "; ".join(map(_definition, problem.let)))] if problem.let else []
+    names = list(map(_definition, problem.let))
+    separator = "; " if len("; ".join(names)) <= LONGEST_LINE else "\n"
+    facts = [("Let", separator.join(names))] if names else []
     facts += problem.model.facts()
     if priors := problem.priors:
         digits = DIGITS if priors is problem.model.default_priors else 12  # shares of rows, or as written

@@ -16,6 +16,7 @@ from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.expressions import decibels, evaluate
 from hyptool.numerics.numbers import exact_log, format_number, parse_count, parse_number
 from hyptool.numerics.rounding import LARGEST_WHOLE
+from hyptool.spec.adjustable import DECIBELS, find_adjustable
 from hyptool.spec.laws import split_outside_brackets
 from hyptool.spec.names import keys_using
 from hyptool.spec.overrides import let_name
@@ -46,7 +47,8 @@ def read_axes(vary: Vary, tree: Node = EMPTY_SPEC) -> list[Axis]:
                 raise HyptoolError(worded("each rule has its own rows already. Choose rules with `rule`."))
             if _identity(key, tree) in (_identity(axis.key, tree) for axis in axes):
                 raise HyptoolError("the key is varied twice. Give all its values at once.")
-            axes.append(_axis(key.strip(), values, _is_count(key.strip(), tree)))
+            axis = _axis(key.strip(), values, _is_count(key.strip(), tree))
+            axes.append(axis._replace(note=_ratio_note(axis, tree)))
             _check_size(math.prod(len(axis.values) for axis in axes))
     return axes
 
@@ -82,6 +84,14 @@ def _is_count(key: str, tree: Node) -> bool:
     name = let_name(tree, key)
     gives_samples = name is not None and "samples" in keys_using(tree, name)
     return gives_samples or key.rpartition(".")[2].lower() in COUNTING_KEYS
+
+
+def _ratio_note(axis: Axis, tree: Node) -> str:
+    """Say so if plain numbers stand for a value that the spec writes in dB."""
+    with suppress(HyptoolError):
+        if axis.numeric and axis.decibels is None and find_adjustable(tree, axis.key).unit == DECIBELS:
+            return f"These values of {axis.key} are ratios, not dB. For levels, write them like 0dB:20dB:41."
+    return ""
 
 
 def _check_size(points: int) -> None:
@@ -123,7 +133,7 @@ def _range(key: str, text: str, is_count: bool) -> Axis:
     if len(parts) < 3 or [part.lower() for part in parts[3:]] not in ([], ["log"]):
         raise HyptoolError(f"found {quoted(text)}. {EXAMPLE}")
     first, last = evaluate(parts[0], {}), evaluate(parts[1], {})
-    with located("the count"):
+    with located("a range is from:to:count, and its count"):
         steps = parse_count(parts[2], 1 if first == last else 2) - 1
     _check_size(steps + 1)
     ends_in_decibels = [decibels(part) for part in parts[:2]]

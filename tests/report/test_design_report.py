@@ -106,6 +106,44 @@ def test_rates_keep_their_units():
     assert "2 false alarms a year;" in report(spec, "shewhart")
 
 
+def test_false_alarms_are_counted_in_the_unit_of_the_rate_if_it_holds_several():
+    assert "100 false alarms a day" in report(SHIFT | {"rate": "2000/day"}, "neyman-pearson")
+    assert "a false alarm every 2 seconds" in report(SHIFT | {"rate": "10/s"}, "neyman-pearson")
+    weekly = report(SHIFT | {"rate": "1/week", "run_length": 20}, "shewhart")
+    delay = 1 / stats.norm.sf(stats.norm.isf(1 / 20) - 1)
+    assert f"every 20 weeks; a change noticed after {delay:.5g} weeks" in weekly
+
+
+def test_an_ewma_gives_its_control_limits_in_the_units_of_the_readings():
+    text = " ".join(report({"h0": "normal(50, 2)", "weight": 0.2, "limit": 3}, "ewma").split())
+    assert "alarms at 48 or 52" in text  # 3 * 2 * sqrt(0.2 / 1.8) = 2
+
+
+def test_an_sprt_on_readings_says_what_to_add_up():
+    assert re.search(r"log L = +x - 0.5", report(SHIFT | {"beta": 0.1}, "sprt"))
+
+
+def test_skipped_rules_are_named_once_beside_actions():
+    spec = SHIFT | {"priors": {"h1": 0.1}, "actions": {"go": {"h1": 9}, "stop": {"h0": 1}}}
+    assert report(spec).count("Skipped") == 1
+
+
+def test_a_shared_covariance_is_given_once():
+    def spec(variance):
+        laws = {"a": ([0, 0], 2), "b": ([1, 0], 2), "c": ([0, 1], variance)}
+        normals = {k: {"dist": "mvnormal", "mean": m, "cov": [[v, 0], [0, 1]]} for k, (m, v) in laws.items()}
+        return {"hypotheses": normals}
+
+    assert report(spec(2)).count("[[2, 0], [0, 1]]") == 1
+    assert report(spec(3)).count("cov=") == 3
+
+
+@pytest.mark.parametrize(("values", "noted"), [("10:14:3", True), ("10,12", True), ("10dB,12dB", False)])
+def test_a_sweep_says_when_its_values_are_ratios_though_the_spec_has_decibels(values, noted):
+    spec = SHIFT | {"let": {"snr": "10dB"}, "h1": "normal(sqrt(snr), 1)"}
+    assert ("ratios, not dB" in " ".join(sweep.notes(hyptool.sweep(spec, {"snr": values})))) == noted
+
+
 @pytest.mark.parametrize(
     ("keys", "rule", "unused"),
     [
@@ -126,7 +164,7 @@ def test_rates_keep_their_units():
 )
 def test_a_key_that_played_no_part_is_named(keys, rule, unused):
     said = hyptool.design(SHIFT | keys, rule).understood.get("Not used", "")
-    assert [part.partition(",")[0] for part in said.split("; ") if part] == unused
+    assert [part.split()[0] for part in said.split("; ") if part] == unused
 
 
 def test_beta_plays_a_part_only_where_it_sets_the_target():

@@ -81,10 +81,14 @@ class ManyHypotheses(Model):
 
     def facts(self) -> Facts:
         texts = [law.text for law in self.laws] or [law.text for law in self.normals]
+        shared = []
+        if len(covariances := {text.partition(", cov=")[2] for text in texts}) == 1 and self.normals:
+            texts = [f"{text.partition(', cov=')[0]})" for text in texts]
+            shared = [("Covariance", f"{covariances.pop().removesuffix(')')}, under each")]
         listed = [f"{name}: {text}" for name, text in zip(self.hypothesis_names, texts, strict=True)]
         if len(listed) > MOST_LISTED:
             listed[MOST_LISTED:] = [f"and {len(listed) - MOST_LISTED} more"]
-        return [("Hypotheses", "\n".join(listed)), *super().facts()]
+        return [("Hypotheses", "\n".join(listed)), *shared, *super().facts()]
 
 
 class ManyLaws(ManyHypotheses):

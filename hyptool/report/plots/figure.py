@@ -1,5 +1,6 @@
 """What every plot shares: the optional dependency, the style, and a file written whole."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -59,7 +60,7 @@ def figure(path: Path, width: float = 8, height: float = 4.5) -> Iterator["Figur
         for axis in (axis for axes in canvas.axes for axis in (axes.xaxis, axes.yaxis)):
             if axis.get_scale() == "log":
                 low, high = sorted(axis.get_view_interval())
-                label = FuncFormatter(lambda value, _: f"{value:g}".replace("e-0", "e-").replace("e+0", "e"))
+                label = FuncFormatter(lambda value, _: re.sub(r"e\+?(-?)0*", r"e\1", f"{value:g}"))
                 axis.set_major_formatter(label)
                 axis.set_minor_formatter(label if high < 10 * low else NullFormatter())
         with replacing(path) as file:
