@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 
 FEW_ERRORS = 10
 MOST_ENTRIES = 36  # of a confusion matrix, in the report
-TITLES = {"p_fa": "P_FA", "p_miss": "P_Miss", "power": "Power", "run_length": "Run length", "delay": "Delay"}
+TITLES = {
+    "p_fa": "P_FA",
+    "p_miss": "P_Miss",
+    "power": "Power",
+    "run_length": "Run length",
+    "delay": "Delay",
+    "expected_samples_h0": "Samples under H0",
+    "expected_samples_h1": "Samples under H1",
+}
 
 
 def render(result: Simulation) -> Iterator["RenderableType"]:

@@ -12,6 +12,7 @@ from hyptool.decision.rule_selection import left_out_notes
 from hyptool.errors import worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
+from hyptool.report.sweep_fields import moves
 from hyptool.report.varied import exact_column
 from hyptool.tables.write.columns import Column, Numbers, Words
 
@@ -72,7 +73,8 @@ def _on_screen(result: Sweep, width: int, wanted: Sequence[str]) -> dict[str, Ar
     power = ["power"] if result.held else []  # it is what a held rule is swept for
     goals = ["precision", "p_alarm"] if any(CRITERIA[rule].own_key for rule in result.rules) else []
     others = [name for name in result.others if name not in ("total_cost", "money_caught", "money_lost")]
-    overall = [name for name in others if "." not in name]  # not of one choice, as shares.alarm is
+    moving = [name for name in others if table[name].dtype == object or moves(result, name, table[name])]
+    overall = [name for name in moving if "." not in name]  # not of one choice, as shares.alarm is
     most_wanted_first = (
         "true_run_length",
         *overall,
@@ -83,7 +85,7 @@ def _on_screen(result: Sweep, width: int, wanted: Sequence[str]) -> dict[str, Ar
         "power",
         "p_err",
     )
-    for name in (*most_wanted_first, *others):
+    for name in (*most_wanted_first, *moving, *others):
         if name not in names and applies(name) and sum(map(room, [*names, name])) - GAP <= width:
             names.append(name)
     return {name: column for name, column in table.items() if name in names}

@@ -54,13 +54,14 @@ def telling_field(result: Sweep) -> str:
     """Return what the rules aim at or, if that stays the same all through the sweep, a figure that moves."""
     fields = numeric_fields(result)
     names = [name for name in (*_aims(result), *USUAL_FIELDS) if name in fields] or list(fields)
+    return next((name for name in names if moves(result, name, fields[name])), names[0])
 
-    def moves(name: str) -> bool:
-        by_rule = result.logs.get(name, fields[name]).reshape(-1, len(result.rules))
-        relative, absolute = (0, STEADY) if name in result.logs else (STEADY, 0)
-        return not np.allclose(by_rule, by_rule[0], relative, absolute, equal_nan=True)
 
-    return next(filter(moves, names), names[0])
+def moves(result: Sweep, name: str, column: Array) -> bool:
+    """Tell whether a figure changes, for some rule, from one point of the sweep to another."""
+    by_rule = result.logs.get(name, column).reshape(-1, len(result.rules))
+    relative, absolute = (0, STEADY) if name in result.logs else (STEADY, 0)
+    return not np.allclose(by_rule, by_rule[0], relative, absolute, equal_nan=True)
 
 
 def _aims(result: Sweep) -> tuple[str, ...]:

@@ -233,3 +233,10 @@ def test_a_sweep_on_a_terminal_marks_a_rounded_threshold_on_scores():
     (block,) = sweep.blocks(result, 80)
     assert "power" in block
     assert block["reject"].words[0].startswith("score > ~")
+
+
+def test_a_sweep_on_a_terminal_prefers_the_figures_that_move():
+    plan = {"h0": "bernoulli(0.1)", "h1": "bernoulli(0.3)", "rule": "sprt", "limit": [-2, 2]}
+    (block,) = sweep.blocks(hyptool.sweep(plan, {"h1.p": [0.2, 0.3]}, hold=True), 60)
+    assert "expected_samples_h1" in block
+    assert "expected_samples_h0" not in block

@@ -138,7 +138,7 @@ def test_the_report_the_rows_and_the_plot(tmp_path):
     words = " ".join(text.getvalue().split())
     assert "k = 51 and h = 7.00407" in words
     assert "shiryaev-roberts notices H1 soonest" in words
-    assert "shewhart: priors." in words
+    assert "Not used priors" in words
     assert [row["run_length"] for row in design_rows(designs)] == [200] * 4
     plot_designs(designs, tmp_path / "charts.svg")
     assert "shiryaev-roberts" in (tmp_path / "charts.svg").read_text()
