@@ -30,14 +30,9 @@ def render_choices(
     model = result.problem.model
     written = [_boundaries(design, model) for design in result]
     for design, boundaries in zip(result, written, strict=True):
-        yield from (
-            "",
-            heading(f"{design.rule}: {CRITERIA[design.rule].among_choices}"),
-            _choices(design, boundaries),
-            "",
-        )
-        yield _Confusion(design)
-        yield from ("", facts(_worth(design)))
+        yield from ("", heading(f"{design.rule}: {CRITERIA[design.rule].among_choices}"))
+        yield from (_choices(design, boundaries), "", _ConfusionTable(design))
+        yield from ("", facts(_overall_figures(design)))
         yield from more(design)
     if any(design.statistic == "llr" for design in result):
         yield from render_formula(model)
@@ -47,6 +42,7 @@ def render_choices(
 
 
 def _figure(value: float | None, design: ChoiceDesign) -> str:
+    """Return the figure with the digits that its error leaves, and with one more if it is simulated."""
     return figure(value, design.relative_error / 10 if design.partition.trials else design.relative_error)
 
 
@@ -70,7 +66,7 @@ def _boundaries(design: ChoiceDesign, model: Model) -> Boundaries:
     return Boundaries(partition.statistic or "", statistic, partition.scale, ends)
 
 
-class _Confusion:
+class _ConfusionTable:
     """The confusion matrix if it fits the terminal, and otherwise each hypothesis's likeliest choices."""
 
     def __init__(self, design: ChoiceDesign) -> None:
@@ -98,7 +94,7 @@ class _Confusion:
         return ", ".join(f"{name} {_figure(Probability.from_log(log), design)}" for name, log in parts)
 
 
-def _worth(design: ChoiceDesign) -> Iterator[tuple[str, str]]:
+def _overall_figures(design: ChoiceDesign) -> Iterator[tuple[str, str]]:
     if design.p_err is not None:
         yield "P_ERR", _figure(design.p_err, design)
     if design.expected_cost is not None:

@@ -1,6 +1,6 @@
 """The design report: the problem, the rules side by side, and what their figures mean."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -41,7 +41,7 @@ TITLES = {
     "expected_cost": "Exp. cost",
 }
 WEIGHED = ("p_err", "expected_cost")  # the figures that move to a table of their own, if one is too wide
-Rows = Sequence[tuple[str, Design]]
+Rows = Sequence[tuple[str, Design]]  # each design after the name of its row
 
 
 def render_binary(result: Designs[Design]) -> Iterator[RenderableType]:
@@ -91,8 +91,7 @@ class _Rules:
             yield whole
             return
         yield self._with_regions([key for key in shown if key not in WEIGHED])
-        cells = [[name, *self._figures(design, weighed)] for name, design in self.rows]
-        yield from ("", Grid(["Rule", *(TITLES[key] for key in weighed)], cells))
+        yield from ("", Grid(["Rule", *(TITLES[key] for key in weighed)], _figure_rows(self.rows, weighed)))
 
     def _with_regions(self, keys: Sequence[str]) -> Grid:
         cells = [
@@ -123,13 +122,18 @@ def least_favourable(designs: Sequence[Design]) -> Iterator[str]:
             yield f"The least favourable prior of {design.rule}: P(H0) = {h0}, P(H1) = {h1}."
 
 
+def _figure_rows(rows: Rows, keys: Collection[str]) -> list[list[str]]:
+    """Return each design's name, followed by its figures under these keys."""
+    return [
+        [name, *(figure(getattr(design, key), design.relative_error) for key in keys)]
+        for name, design in rows
+    ]
+
+
 def _alarms(rows: Rows) -> Iterator[RenderableType]:
     titles = {"power": "Recall (power)", "precision": "Precision", "p_alarm": "P[alarm]"}
-    figures = [
-        [name, *(figure(getattr(each, key), each.relative_error) for key in titles)] for name, each in rows
-    ]
     yield heading("What the alarms hold")
-    yield Grid(["Rule", *titles.values()], figures)
+    yield Grid(["Rule", *titles.values()], _figure_rows(rows, titles))
 
 
 def _counts(rows: Rows) -> Iterator[RenderableType]:
@@ -153,17 +157,11 @@ def _counts(rows: Rows) -> Iterator[RenderableType]:
 
 
 def _money(rows: Rows) -> Iterator[RenderableType]:
-    priced = [
-        [
-            name,
-            *map(
-                money,
-                (each.money_caught, each.money_lost, each.total_cost - each.money_lost, each.total_cost),
-            ),
-        ]
-        for name, each in rows
-        if each.total_cost is not None and each.money_caught is not None and each.money_lost is not None
-    ]
+    priced = []
+    for name, design in rows:
+        caught, lost, total = design.money_caught, design.money_lost, design.total_cost
+        if caught is not None and lost is not None and total is not None:
+            priced.append([name, *map(money, (caught, lost, total - lost, total))])
     if priced:
         yield heading("Money on the file")
         yield Grid(["Rule", "Caught", "Lost to misses", "False alarms", "Total cost"], priced)
@@ -173,13 +171,9 @@ def _lookalikes(rows: Rows) -> Iterator[RenderableType]:
     if all(design.p_alarm_and_h0 is None for _, design in rows):
         return
     yield heading("Three things that sound alike")
-    figures = [
-        [name, *(figure(getattr(each, key), each.relative_error) for key in LOOKALIKES)]
-        for name, each in rows
-    ]
     yield facts(LOOKALIKES.values())
     yield ""
-    yield Grid(["Rule", *(title for title, _ in LOOKALIKES.values())], figures)
+    yield Grid(["Rule", *(title for title, _ in LOOKALIKES.values())], _figure_rows(rows, LOOKALIKES))
 
 
 def _costs(rows: Rows) -> Iterator[RenderableType]:
@@ -235,10 +229,9 @@ def _notes(result: Designs[Design]) -> Iterator[str]:
     for method in dict.fromkeys(design.method for design in designs):
         yield accuracy_note([design for design in designs if design.method == method], len(designs))
     if any(design.log_threshold is not None for design in designs):
-        shared = any(CRITERIA[design.rule].constraint for design in designs)
-        yield "Ties in L = f1/f0 go to H0" + (
-            ", unless a rule needs part of them to meet its goal." if shared else "."
-        )
+        has_constraint = any(CRITERIA[design.rule].constraint for design in designs)
+        exception = ", unless a rule needs part of them to meet its goal" if has_constraint else ""
+        yield f"Ties in L = f1/f0 go to H0{exception}."
     if any(CRITERIA[design.rule].is_significance_test and design.method != "empirical" for design in designs):
         yield "A p-value equal to alpha raises the alarm."
     yield from skipped_notes(result)

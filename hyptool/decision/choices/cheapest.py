@@ -5,6 +5,7 @@ at a time, in logs and without the costs that they share. So a hypothesis that i
 the others can still decide.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,16 @@ from numpy.typing import ArrayLike
 from hyptool.decision.choices.table import NO_CHOICE, CostTable
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_sum, magnitude
+from hyptool.probability.distribution import Distribution
 
 CLOSE = 1e-9  # relative; choices whose costs are this close get the careful comparison
 UNDERFLOW = 1e-290  # so do those whose scaled costs are all below this
+
+
+def log_densities(laws: Sequence[Distribution], x: Array) -> Array:
+    """Return the log densities at x, with a row for each law. They are -inf for NaN, and never +inf."""
+    logs = np.stack([law.log_density(x) for law in laws])
+    return as_floats(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
 
 
 class CheapestChoices(NamedTuple):

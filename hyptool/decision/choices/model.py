@@ -1,11 +1,13 @@
 """The model of a spec's `hypotheses`: any number of named laws, of one variable or all `mvnormal`."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 
+from hyptool.decision.choices.cheapest import log_densities
 from hyptool.decision.criteria import DESIGN_CHOICES
 from hyptool.decision.model import Column, Designer, Facts, Model, RuleKind
 from hyptool.decision.problem import Problem
@@ -60,8 +62,9 @@ class ManyHypotheses(Model):
         """The same laws as an H0 and an H1, if there are just two."""
         return self._first_two() if len(self.hypothesis_names) == 2 else None
 
+    @abstractmethod
     def _first_two(self) -> Model:
-        raise NotImplementedError
+        """Return the first law as an H0, and the second as an H1."""
 
     @cached_property
     def whitened_means(self) -> Array | None:
@@ -130,11 +133,11 @@ def log_likelihoods(laws: Sequence[Distribution], x: Array) -> Array:
     Ratios to the first law are taken where they have formulas, since those keep their digits at outliers.
     """
     ratios = [LogRatio(laws[0], law) for law in laws]
-    logs = np.stack([ratio(x) for ratio in ratios]) if all(each.closed_form for each in ratios) else None
-    if logs is None or not np.isfinite(logs).all():
-        densities = np.stack([law.log_density(x) for law in laws])
-        logs = densities if logs is None else np.where(np.isfinite(logs).all(axis=0), logs, densities)
-    return as_floats(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
+    if not all(ratio.closed_form for ratio in ratios):
+        return log_densities(laws, x)
+    logs = np.stack([ratio(x) for ratio in ratios])
+    is_finite = np.isfinite(logs).all(axis=0)
+    return as_floats(logs if is_finite.all() else np.where(is_finite, logs, log_densities(laws, x)))
 
 
 class ManyNormals(ManyHypotheses):

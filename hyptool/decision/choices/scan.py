@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.choices.cheapest import Cheapest
+from hyptool.decision.choices.cheapest import Cheapest, log_densities
 from hyptool.decision.choices.stretches import Stretches, UpperEnd, stretches_up_to
 from hyptool.decision.choices.table import CostTable
 from hyptool.decision.univariate.fixed_threshold import SHORT_DIGITS
@@ -87,14 +87,10 @@ class _LineScan:
         self.outcomes = Outcomes(laws)
         self.cheapest = Cheapest(table)
 
-    def _log_densities(self, x: Array) -> Array:
-        logs = np.stack([law.log_density(x) for law in self.laws])
-        return as_floats(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf))
-
     def _evaluate(self, x: Array) -> _Evaluation:
         parts = []
         for block in np.array_split(x, 1 + len(x) * len(self.laws) // VALUES_AT_ONCE):
-            logs = self._log_densities(block)
+            logs = log_densities(self.laws, block)
             is_imprecise = logs.max(axis=0) < LOG_IMPRECISE
             parts.append((*self.cheapest(logs), self.cheapest.lead(logs), is_imprecise))
         return _Evaluation(*map(np.concatenate, zip(*parts, strict=True)))
@@ -141,7 +137,7 @@ class _LineScan:
         steps = STEPS_FROM_BOUNDARY * np.spacing(np.maximum(np.abs(boundaries), spread))
         x = np.stack([boundaries - steps, boundaries + steps])
         left, right = (np.broadcast_to(side, x.shape).ravel() for side in (chosen[:-1], chosen[1:]))
-        log_ratio, rounding = self.cheapest.log_saving_ratio(left, right, self._log_densities(x.ravel()))
+        log_ratio, rounding = self.cheapest.log_saving_ratio(left, right, log_densities(self.laws, x.ravel()))
         is_clear = (np.abs(log_ratio) > rounding).reshape(x.shape).all(axis=0)
         reach = 2 * np.where(is_clear, steps, steps[-1]).min(axis=0)
         # Where a density jumps, the boundary is exact even if the choices tie on one side of it.
