@@ -195,3 +195,9 @@ def test_a_unit_may_change_arms_between_groups_since_each_is_tested_alone():
     options = {"arm": "arm", "column": "y", "unit": "user"}
     alone = [hyptool.compare(rows, where=f"trial={trial}", **options).pvalue[0] for trial in (1, 2)]
     assert hyptool.compare(rows, by="trial", **options).pvalue.tolist() == alone
+
+
+def test_an_arm_may_have_both_bare_quotes_and_an_outer_space(tmp_path):
+    (path := tmp_path / "pipes.csv").write_text('arm,x\n5"" ,1\n5"" ,2.5\n"b",3\nb,4.2\n')
+    (pvalue,) = hyptool.compare(path, arm="arm").pvalue
+    assert pvalue == pytest.approx(welch_p([3, 4.2], [1, 2.5]))
