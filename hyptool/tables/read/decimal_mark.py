@@ -41,11 +41,13 @@ def with_decimal_mark(dialect: Dialect, cells: Sequence[str], rows: bytes, decim
 
 def doubtful_number(column: Sequence[str], dialect: Dialect) -> str | None:
     """Returns a cell such as 1.500 if the table's mark makes it 1.5, but its own column shows the other."""
-    points, commas = _showing_a_mark(column)
-    mark, with_other_mark = (",", points) if dialect.decimal_comma else (".", commas)
-    if dialect.mark_is_certain or not with_other_mark:
+    mark = "," if dialect.decimal_comma else "."
+    doubtful = next((cell for cell in column if mark in cell and EITHER_WAY.fullmatch(cell)), None)
+    if dialect.mark_is_certain or doubtful is None:
         return None
-    return next((cell for cell in column if mark in cell and EITHER_WAY.fullmatch(cell)), None)
+    points, commas = _showing_a_mark(column)
+    with_other_mark = points if dialect.decimal_comma else commas
+    return doubtful if with_other_mark else None
 
 
 def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:
