@@ -38,8 +38,11 @@ class PricedClass(NamedTuple):
     def cost_below(self, cost: Cost, counts: Array) -> Array:
         """Return the weighted cost of the lowest so many rows, for each of the counts."""
         costs = self.costs(cost)
-        sums = np.cumulative_sum(costs, include_initial=True)[counts] if costs.ndim else costs * counts
-        return as_floats(self.weight * sums)
+        if not costs.ndim:
+            return as_floats(self.weight * (costs * counts))
+        sums = np.zeros(len(costs) + 1)
+        np.cumsum(costs, out=sums[1:])
+        return as_floats(self.weight * sums[counts])
 
     def total(self, cost: Cost, rows: Array) -> float:
         """Return the weighted cost of the rows that a mask selects."""
