@@ -128,6 +128,13 @@ def test_a_sweep_draws_one_telling_panel_by_default(canvas, spec, vary, options,
     assert [axes.get_ylabel() for axes in canvas.axes] == [label]
 
 
+def test_a_held_chart_s_delay_is_drawn_on_a_log_axis(canvas):
+    chart = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "rule": "cusum", "run_length": 370}
+    result = hyptool.sweep(chart, "h1.mean=0:3:7", hold=True)
+    sweep_plot.plot_sweep(result, None)
+    assert canvas.axes[0].lines[0].get_ydata() == pytest.approx(np.log10(result.columns()["delay"]))
+
+
 def test_y_names_a_column_of_the_sweep(shell, tmp_path):
     command = f"hyptool sweep {SPECS / 'smoke.yaml'} --vary h1.mean=4,8"
     assert "p_h1_given_quiet" in shell(f"{command} --y P_H1_given_quiet --format table").stdout

@@ -39,6 +39,7 @@ MOST_DOTS = 30
 MOST_LINES_OF_ALL_RULES = 12
 LEGEND_WIDTH, LEGEND_KEY_WIDTH = 96, 8  # in characters
 WIDE_RANGE = 1e4  # a figure that spans more gets a log axis
+WIDE_RANGE_OF_STEPS = 30  # likewise for a run length or a delay
 LOW_POWER = 0.01  # power is read on a linear axis, unless all of it is below this
 
 
@@ -67,7 +68,8 @@ def plot_sweep(result: Sweep, path: Path, fields: Sequence[str] = ()) -> None:
             values = by_line(numeric_fields(result)[name])
             logs = by_line(result.logs[name]) if name in result.logs else np.log(values)
             # A fixed rule's operating characteristic is read on a linear axis.
-            if is_log := (_spans_decades(along) or not is_fixed_rule) and _is_wide(name, values, logs):
+            is_characteristic = is_fixed_rule and name in result.logs and not _spans_decades(along)
+            if is_log := not is_characteristic and _is_wide(name, values, logs):
                 values = logs / np.log(10)
                 log_axis(axes.yaxis)
             for (shade, combination), (dash, rule) in product(enumerate(chosen), enumerate(result.rules)):
@@ -127,7 +129,8 @@ def _is_wide(name: str, values: Array, logs: Array) -> bool:
     known = logs[np.isfinite(logs)]
     if not known.size or (values < 0).any() or (name == "power" and known.max() > np.log(LOW_POWER)):
         return False
-    return bool(np.quantile(known, 0.1) < max(known.max(), 0) - np.log(WIDE_RANGE))
+    wide = WIDE_RANGE_OF_STEPS if name.endswith(("delay", "run_length")) else WIDE_RANGE
+    return bool(np.quantile(known, 0.1) < max(known.max(), 0) - np.log(wide))
 
 
 def _spans_decades(axis: Axis) -> bool:
