@@ -112,7 +112,7 @@ def traced(rates_above: RatesAbove, seeds: Array, discrete: bool, method: str) -
     if not (auc_error < WORST_AREA_ERROR and area_under_rows > auc - MOST_AREA_LOST):
         raise HyptoolError(
             "the ROC curve cannot be computed precisely enough to vouch for it. "
-            "Measure from a nearer origin, or use less extreme parameters."
+            "Measure from a nearer origin, or use fewer samples or less extreme parameters."
         )
     return Curve(
         p_fa=np.exp(rows.log_fa),

@@ -11,11 +11,12 @@ import math
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
-from hyptool.probability.sums.atoms import ZERO, Atoms, added, lattice_span, repeated
+from hyptool.probability.sums.atoms import ZERO, Atoms, added, lattice_span, mass_of_copies, repeated
 from hyptool.probability.sums.grid import FourierGrid
 from hyptool.probability.sums.lattices import NearLattice
 
 MOST_LISTED_WHOLE = 1 << 14  # pairs of atoms; so few are quicker to search as one list
+FEW_VALUES, LONGEST_WHOLE = 4, 1 << 21  # copies of a term with so few values may make one list this long
 LONG_HALF = 1 << 14  # from this many left atoms on, thresholds are taken one at a time, and remembered
 BLOCK_SIZE = 1 << 18  # thresholds times left atoms in one array
 
@@ -98,6 +99,8 @@ def _two_halves(terms: list[tuple[Atoms, int]], tie: float, most: int) -> tuple[
         # Halving the copies pays only if the list grows fast with their number.
         if count > 1 and len(one.y) > 3 and not lattice_span(one.y, tie / count):
             half = repeated(one, count // 2, tie, most)
+            if _whole_list_is_quicker(one, count, half):
+                return ZERO, repeated(one, count, tie, LONGEST_WHOLE)
             other_half = added([half, one], tie, most) if count % 2 else half
             return half, other_half
 
@@ -110,6 +113,16 @@ def _two_halves(terms: list[tuple[Atoms, int]], tie: float, most: int) -> tuple[
         shorter = min(right, left, key=lambda side: math.prod(len(each.y) for each in side))
         shorter.append(part)
     return added(left, tie, most), added(right, tie, most)
+
+
+def _whole_list_is_quicker(one: Atoms, count: int, half: Atoms) -> bool:
+    """Return whether to list the sum of all the copies, given the list for half of them.
+
+    A threshold then takes one binary search, instead of one for each atom of a half. With k values, the
+    whole list is at most about 2^(k - 1) times as long as a complete half.
+    """
+    is_complete = math.isclose(half.mass(), mass_of_copies(one.mass(), count // 2), rel_tol=1e-14)
+    return is_complete and len(one.y) <= FEW_VALUES and len(half.y) * 2 ** (len(one.y) - 1) <= LONGEST_WHOLE
 
 
 def _near_lattice_parts(one: Atoms, count: int, tie: float, most: int) -> list[Atoms]:

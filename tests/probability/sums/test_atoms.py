@@ -167,6 +167,19 @@ def test_a_sum_of_hypergeometrics(tail):
     )
 
 
+def test_copies_of_four_values_make_one_list_with_the_multinomial_tails():
+    one, count, tilt = Atoms(np.log([0.7, 0.95, 1.1, 1.3]), np.array([0.4, 0.3, 0.2, 0.1])), 61, 0.5
+    counts = np.indices([count + 1] * 3).reshape(3, -1).T
+    counts = np.column_stack([counts, count - counts.sum(axis=1)])
+    counts = counts[counts[:, -1] >= 0]
+    sums, chances = counts @ one.y, stats.multinomial.pmf(counts, count, one.w)
+    halves = Halves([(one, count)], 1e-13, 1 << 17, tilt)
+    assert len(halves.left.y) == 1
+    points = np.array([-12, -6.5, -3, 0])
+    damped = [(chances * np.exp(-tilt * (sums - t)))[sums > t].sum() for t in points]
+    assert halves.damped_tail(points) == pytest.approx(damped, rel=1e-10, abs=0)
+
+
 def test_long_halves_answer_alike_whatever_they_were_asked_before():
     random, size = np.random.default_rng(0), 20_000
     left, right = (Atoms(np.sort(random.normal(size=size)), np.full(size, 1 / size)) for _ in range(2))
