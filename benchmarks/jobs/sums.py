@@ -6,9 +6,11 @@ The privacy accountant is a peer if DP_PYTHON names a Python that has dp-account
 import json
 import os
 import random
+from dataclasses import replace
 from importlib.util import find_spec
 
 from benchmarks.harness import WORK, Job
+from benchmarks.jobs.design import both_ways, in_python, script
 
 DP_PYTHON = os.environ.get("DP_PYTHON") or (find_spec("dp_accounting") and "python")
 EVERY_RULE = {"alpha": 1e-6, "priors": {"h1": 0.01}, "costs": {"false_alarm": 1, "miss": 10}}
@@ -68,6 +70,25 @@ def mean_of(law, samples):
     )
 
 
+def correlated(columns):
+    """Two laws of a first-order autoregression."""
+    name = f"sums-mvnormal-{columns}.json"
+
+    def law(mean, correlation):
+        cov = [[round(correlation ** abs(i - j), 6) for j in range(columns)] for i in range(columns)]
+        return {"dist": "mvnormal", "mean": [mean] * columns, "cov": cov}
+
+    def prepare():
+        spec = {"h0": law(0, 0.5), "h1": law(0.1, 0.55), "alpha": 0.01, "rule": "neyman-pearson"}
+        (WORK / name).write_text(json.dumps(spec))
+
+    title, read = f"design, mvnormal of {columns} columns", f"import json; spec = json.load(open('{name}'))"
+    peers = {"SciPy": script("sums", f"{read}; print(correlated(spec))")}
+    yield Job(title, f"hyptool design {name}", peers, prepare)
+    function = in_python(f"hyptool.{title}", "hyptool.design(spec)", "sums", "correlated(spec)", read)
+    yield replace(function, prepare=prepare)
+
+
 JOBS = [
     laplace(1000, 0.1),
     job(
@@ -84,7 +105,19 @@ JOBS = [
         "draws from a table", "table({a: 0.5, b: 0.3, c: 0.2})", "table({a: 0.498, b: 0.3, c: 0.202})", 10**6
     ),
     job("2,000 draws from four outcomes, every rule", FOUR_OUTCOMES | EVERY_RULE),
-    job("of 2,000 draws from four outcomes", FOUR_OUTCOMES, command="roc"),
+    *(
+        job
+        for samples in (30, 200)
+        for job in both_ways(
+            "roc",
+            f"{samples} draws from four outcomes",
+            FOUR_OUTCOMES | {"samples": samples},
+            "sums",
+            f"multinomial_roc([0.4, 0.3, 0.2, 0.1], [0.38, 0.29, 0.21, 0.12], {samples})",
+        )
+    ),
+    *correlated(10),
+    *correlated(400),
     many("Cauchy observations", "cauchy(0, 1)", "cauchy(1, 2)", 2),
     mean_of("lognormal(0, 1)", 10),
     mean_of("t(3)", 10**6),

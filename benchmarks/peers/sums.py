@@ -42,5 +42,44 @@ def binned(path):
         print(pmf[: 1 - first].sum() if hypothesis else pmf[1 - first :].sum())
 
 
+def multinomial_roc(f0, f1, samples):
+    """The exact ROC curve and its area, from a list of every way to share the draws among the outcomes."""
+    import numpy as np
+    from scipy import stats
+
+    counts = np.indices([samples + 1] * (len(f0) - 1), np.int16).reshape(len(f0) - 1, -1).T
+    counts = counts[counts.sum(axis=1) <= samples]
+    counts = np.column_stack([counts, samples - counts.sum(axis=1)])
+    counts = counts[np.argsort(counts @ np.log(np.divide(f0, f1)))]
+    p_fa, power = (stats.multinomial.pmf(counts, samples, f).cumsum() for f in (f0, f1))
+    return np.trapezoid(power, p_fa)
+
+
+def correlated(spec):
+    """The Neyman-Pearson power for two mvnormal laws, by Imhof's integral for a quadratic form."""
+    import numpy as np
+    from scipy import integrate, linalg, optimize
+
+    h0, h1 = spec["h0"], spec["h1"]
+    ratios, axes = linalg.eigh(h1["cov"], h0["cov"])
+    shifts = np.subtract(h1["mean"], h0["mean"]) @ axes
+
+    def above(t, a, b, c):
+        """P(the sum of a w^2 + b w + c > t), for independent standard normals w."""
+
+        def integrand(u):
+            root = 1 - 2j * u * a
+            logs = 1j * u * c - (u * b) ** 2 / (2 * root) - np.log(root) / 2
+            return np.exp(logs.sum() - 1j * u * t).imag / u
+
+        return 0.5 + integrate.quad(integrand, 0, np.inf, limit=500)[0] / np.pi
+
+    under_h0 = (1 - 1 / ratios) / 2, shifts / ratios, -(shifts**2) / (2 * ratios)
+    reach = 6 * np.sqrt((2 * under_h0[0] ** 2 + under_h0[1] ** 2).sum())
+    mean = (under_h0[0] + under_h0[2]).sum()
+    threshold = optimize.brentq(lambda t: above(t, *under_h0) - spec["alpha"], mean, mean + reach)
+    return above(threshold, (ratios - 1) / 2, shifts * np.sqrt(ratios), shifts**2 / 2)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
