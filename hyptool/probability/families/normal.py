@@ -27,7 +27,7 @@ FAR_TAIL = 35  # standard deviations; a little further out, erfc underflows
 
 def _erfc(x: Array) -> Array:
     if x.size <= MOST_WITHOUT_SCIPY:
-        return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
+        return np.fromiter(map(math.erfc, x.ravel().data), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
     return as_floats(erfc(x))
