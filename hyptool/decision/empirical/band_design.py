@@ -17,9 +17,9 @@ from hyptool.decision.empirical.counted import ROUNDING
 from hyptool.decision.empirical.cuts import as_scores
 from hyptool.decision.empirical.model import empirical_of
 from hyptool.decision.empirical.money import (
+    bayes_actions,
     costs_by_action,
     money_caught,
-    own_choices,
     without_rounding_error,
 )
 from hyptool.decision.empirical.ranking import Corners
@@ -65,7 +65,7 @@ def band_cuts(problem: Problem) -> tuple[float, ...]:
     model = empirical_of(problem)
     if model.cuts is not None:
         return model.cuts
-    below = cheapest_bands(model.priced_classes(problem), problem.action_costs)[:, 1:-1]
+    below = cheapest_bands(model.class_rows(problem), problem.action_costs)[:, 1:-1]
     above = np.array(model.sizes)[:, None] - below
     highest_below = np.maximum(model.ranking.cuts(Corners(*above)), -LARGEST)
     cuts = np.select([below.sum(axis=0) == 0, above.sum(axis=0) == 0], [-np.inf, np.inf], highest_below)
@@ -92,7 +92,7 @@ def band_regions(cuts: Sequence[float], tail: Tail | None) -> tuple[Region, ...]
 def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = None) -> BandDesign:
     """Return the cheapest rule among the spec's actions, or that of `cuts`, and what it does to the rows."""
     model, costs = empirical_of(problem), problem.action_costs
-    classes = model.priced_classes(problem, as_ranked=False)
+    classes = model.class_rows(problem, as_ranked=False)
     assert problem.actions
     assert problem.priors
     names = problem.actions.names
@@ -104,7 +104,7 @@ def design_bands(problem: Problem, rule: str, cuts: tuple[float, ...] | None = N
 
     if model.gives_probability:
         regions = None if varying(costs) else _probability_regions(table)
-        choices = [own_choices(rows, costs) for rows in classes]
+        choices = [bayes_actions(rows, costs) for rows in classes]
     else:
         cuts = cuts or band_cuts(problem)
         regions = band_regions(cuts, model.tail)

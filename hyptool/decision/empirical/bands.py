@@ -21,8 +21,8 @@ from hyptool.numerics.exact import EPSILON, Array, as_floats
 TIE_ROUNDINGS = 8  # two sums that differ by fewer rounding errors are tied
 
 
-class PricedClass(NamedTuple):
-    """The rows of one hypothesis, in the order of the ranking."""
+class ClassRows(NamedTuple):
+    """The rows of one hypothesis, in the order of the ranking, with what is needed to count their costs."""
 
     scores: Array
     columns: Mapping[str, Array]  # those that its costs use
@@ -50,7 +50,7 @@ class PricedClass(NamedTuple):
         return self.weight * float(costs[rows].sum() if costs.ndim else costs * np.count_nonzero(rows))
 
 
-def cheapest_bands(classes: Sequence[PricedClass], table: ActionCosts) -> Array:
+def cheapest_bands(classes: Sequence[ClassRows], table: ActionCosts) -> Array:
     """Return how many rows of each class lie below each band, and then all the rows.
 
     The shape is (2, actions + 1). Equal scores share a band, and a tie in cost goes to the earlier action.
@@ -76,7 +76,7 @@ def cheapest_bands(classes: Sequence[PricedClass], table: ActionCosts) -> Array:
     return np.asarray(places[:, [0, *reversed(edges)]])
 
 
-def _places_for_cuts(classes: Sequence[PricedClass], table: ActionCosts) -> Array:
+def _places_for_cuts(classes: Sequence[ClassRows], table: ActionCosts) -> Array:
     """Return how many rows of each class lie below each place worth cutting at, from no row to all.
 
     If all the rows of a class rank the actions alike, no cut gains by splitting a run of that class. Then
@@ -96,7 +96,7 @@ def _places_for_cuts(classes: Sequence[PricedClass], table: ActionCosts) -> Arra
     return places
 
 
-def _rank_actions_alike(rows: PricedClass, costs: Sequence[Cost]) -> bool:
+def _rank_actions_alike(rows: ClassRows, costs: Sequence[Cost]) -> bool:
     """Tell whether one order of the actions is from cheapest to dearest for every row."""
     ordered = sorted(map(rows.costs, costs), key=lambda of_rows: float(of_rows.mean()))
     return all((low <= high).all() for low, high in pairwise(ordered))

@@ -8,11 +8,11 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.empirical import notes
-from hyptool.decision.empirical.bands import PricedClass, cheapest_bands
+from hyptool.decision.empirical.bands import ClassRows, cheapest_bands
 from hyptool.decision.empirical.conformal import conformal_log_pvalue
 from hyptool.decision.empirical.counted import counted_solution
 from hyptool.decision.empirical.cuts import as_scores, rules_at_or_beyond, rules_beyond, sides_of
-from hyptool.decision.empirical.money import money_of_rule, own_choices, priced_classes
+from hyptool.decision.empirical.money import bayes_actions, class_rows, money_of_rule
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.empirical.statistic import STATISTIC, ObservedScore
 from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
@@ -192,29 +192,29 @@ class Empirical(Model):
     def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
         return self.rule_at_corner(*self.ranking.cheapest(for_h0, for_h1))
 
-    def priced_classes(self, problem: Problem, as_ranked: bool = True) -> list[PricedClass]:
+    def class_rows(self, problem: Problem, as_ranked: bool = True) -> list[ClassRows]:
         """Return the rows of each class with their weights: as in `ranking`, or with the scores as given."""
         ranking = self.ranking if as_ranked else self.sample.ranking
         if not (self.has_h1 and problem.priors):
             raise HyptoolError(f"the cost of a rule is counted on rows with labels. {self.how_to_get_h1}")
-        return priced_classes(ranking, problem.priors)
+        return class_rows(ranking, problem.priors)
 
     def cheapest_rule(self, problem: Problem) -> Solution:
         if self.gives_probability:
             return self._rule_on_probability(problem)
         if not problem.row_costs:
             return super().cheapest_rule(problem)
-        quiet = cheapest_bands(self.priced_classes(problem), problem.action_costs)[:, [1]]
+        quiet = cheapest_bands(self.class_rows(problem), problem.action_costs)[:, [1]]
         alarms = np.array(self.sizes)[:, None] - quiet
         return self.rule_at_corner(Corners(*alarms), NO_NEAR_TIE)
 
     def _rule_on_probability(self, problem: Problem) -> Solution:
         """Return the Bayes rule for a score that is P(H1 | row). It is a cut only if the costs are fixed."""
-        classes = self.priced_classes(problem)
+        classes = self.class_rows(problem)
         if costs := problem.costs:
             cut = float(costs.false_alarm / (costs.false_alarm + costs.miss))
             return self.given_rule(STATISTIC, (Interval(cut, None),))._replace(threshold=as_floats([cut]))
-        alarms = (own_choices(rows, problem.action_costs).sum(keepdims=True) for rows in classes)
+        alarms = (bayes_actions(rows, problem.action_costs).sum(keepdims=True) for rows in classes)
         rule = Rule(SAVING, (Interval(0.0, None),))
         return self._counted(lambda: [rule], *alarms)._replace(rules=None)
 

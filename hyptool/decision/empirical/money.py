@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyptool.decision.empirical.bands import PricedClass
+from hyptool.decision.empirical.bands import ClassRows
 from hyptool.decision.empirical.ranking import Ranking
 from hyptool.decision.problem import Costs, Priors, Problem
 from hyptool.decision.row_costs import SAVING, ActionCosts, cheapest_actions
@@ -17,18 +17,18 @@ def row_weights(priors: Priors, sizes: Sequence[int]) -> list[Exact]:
     return [prior * sum(sizes) / size for prior, size in zip(priors, sizes, strict=True)]
 
 
-def priced_classes(ranking: Ranking, priors: Priors) -> list[PricedClass]:
+def class_rows(ranking: Ranking, priors: Priors) -> list[ClassRows]:
     classes = ranking.h0, ranking.h1
     weights = map(float, row_weights(priors, [len(scores) for scores in classes]))
-    return [PricedClass(*each) for each in zip(classes, ranking.columns, weights, strict=True)]
+    return [ClassRows(*each) for each in zip(classes, ranking.columns, weights, strict=True)]
 
 
-def own_choices(rows: PricedClass, costs: ActionCosts) -> Array:
+def bayes_actions(rows: ClassRows, costs: ActionCosts) -> Array:
     """Return each row's cheapest action, where its score is P(H1 | row)."""
     return cheapest_actions(costs, (1 - rows.scores, rows.scores), rows.columns)
 
 
-def costs_by_action(classes: Sequence[PricedClass], costs: ActionCosts, choices: Sequence[Array]) -> Array:
+def costs_by_action(classes: Sequence[ClassRows], costs: ActionCosts, choices: Sequence[Array]) -> Array:
     """Return the weighted cost of the rows that each action takes, with a column for each hypothesis.
 
     `choices` holds, for each class, the place of each row's action.
@@ -40,7 +40,7 @@ def costs_by_action(classes: Sequence[PricedClass], costs: ActionCosts, choices:
     return totals
 
 
-def money_caught(h1: PricedClass, costs: ActionCosts, choices: Array) -> float:
+def money_caught(h1: ClassRows, costs: ActionCosts, choices: Array) -> float:
     """Return what the first action would have cost on the H1 rows that other actions take."""
     return h1.total(costs[0][1], choices > 0)
 
@@ -53,9 +53,9 @@ def money_of_rule(ranking: Ranking, problem: Problem, solution: Solution) -> dic
         return {"total_cost": _total_cost(problem.priors, problem.costs, sizes, solution.rates)}
     if not problem.row_costs:
         return {}
-    classes, rule = priced_classes(ranking, problem.priors), solution.rule()
+    classes, rule = class_rows(ranking, problem.priors), solution.rule()
     if rule.statistic == SAVING:
-        alarms = [own_choices(rows, problem.action_costs) == 1 for rows in classes]
+        alarms = [bayes_actions(rows, problem.action_costs) == 1 for rows in classes]
     else:
         alarms = [rule.rejects(rows.scores) for rows in classes]
     spent = costs_by_action(classes, problem.action_costs, alarms)

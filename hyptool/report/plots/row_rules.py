@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hyptool.decision.empirical.model import empirical_of
-from hyptool.decision.empirical.money import own_choices
+from hyptool.decision.empirical.money import bayes_actions
 from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import columns_of, varying
 from hyptool.report.plots.ticks import label_of
@@ -27,7 +27,7 @@ def draw_rows(axes: "Axes", problem: Problem, choices: Sequence[str]) -> None:
     column = columns_of(varying(costs))[0]
     colours = np.resize(CHOICE_COLOURS, len(choices))
     amounts = []
-    for hypothesis, rows in enumerate(model.priced_classes(problem)):
+    for hypothesis, rows in enumerate(model.class_rows(problem)):
         count = len(rows.scores)
         drawn = np.linspace(0, count - 1, min(count, MOST_DRAWN)).round().astype(int)
         amounts.append(rows.columns[column][drawn])
@@ -36,7 +36,7 @@ def draw_rows(axes: "Axes", problem: Problem, choices: Sequence[str]) -> None:
             "s": 22,
             "linewidths": 1.2 if hypothesis else 0,
         }
-        axes.scatter(rows.scores[drawn], amounts[-1], c=colours[own_choices(rows, costs)[drawn]], **style)
+        axes.scatter(rows.scores[drawn], amounts[-1], c=colours[bayes_actions(rows, costs)[drawn]], **style)
         some = f" ({len(drawn):,} of {count:,})" if len(drawn) < count else ""
         axes.scatter([], [], color="black", label=f"H{hypothesis} rows{some}", **style)
     if len(choices) <= MOST_NAMED:
