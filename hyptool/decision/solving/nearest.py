@@ -35,7 +35,7 @@ DOUBLING_UP_TO = 8  # first steps; from this distance on, each step squares the 
 FAR, HOPELESS = 1000, 50
 DEPTH = 8  # a local minimum may lie below the best of three values by this many times their range
 STEEP = 20  # a side of a minimum is taken to hold a jump if it is this many times steeper than the other
-FEWEST_EDGE_STEPS = 8  # towards the end of the valid range, even if the figure is level
+FEWEST_EDGE_STEPS = 9  # towards the end of the valid range, even if the figure is level
 MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local minima without end
 MOST_REFINEMENTS = 40  # of the closest approach to a target that seems out of reach
 BATCHED_GRID, SLOW_GRID = 400, 16  # values on each side, for a saw-tooth
@@ -278,9 +278,15 @@ class NearestSolution:
                 gain = (self._gap(ordered[place - 1]) if place else math.inf) - self._gap(last)
                 is_level = not abs(gain) > JUMP
                 is_promising = gain > JUMP or (is_level and self._edge_steps[upward] < FEWEST_EDGE_STEPS)
-                if is_promising and (value := midway(last, beyond, self.equation.whole)) is not None:
+                if is_promising and (value := self._towards_edge(last, beyond, upward)) is not None:
                     distance = self._distance_to_range(*sorted((last, beyond)))
                     yield _Question(distance, partial(self._step_to_edge, value, upward))
+
+    def _towards_edge(self, last: float, beyond: float, upward: bool) -> float | None:
+        """The middle of the logs is about 1e-155 if the edge is 0, so the first step there only halves."""
+        if beyond == 0 and not (self._edge_steps[upward] or self.equation.whole):
+            return last / 2
+        return midway(last, beyond, self.equation.whole)
 
     def _step_to_edge(self, value: float, upward: bool) -> None:
         self._edge_steps[upward] += 1
