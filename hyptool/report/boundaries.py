@@ -7,20 +7,15 @@ of scores, plain rounding could carry it past a value. There it moves only withi
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import groupby
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design
+from hyptool.decision.short_boundary import short_boundary
 from hyptool.decision.statistic import Statistic
 from hyptool.errors import argument, worded
 from hyptool.probability.region import Interval, Piece, region_text
 from hyptool.report.notation import DIGITS, MOST_PIECES, figure
-
-MOST_DIGITS_KEPT = 9  # a boundary with no more digits was written or measured that way, and is shown whole
-DIGITS_TRIED = (5, 6, 8, 10, 12)  # not every count, since each costs two tails of a sum
-NEGLIGIBLE = 1e-5  # a change of an error rate by this share hardly shows in its five digits
-LARGEST_COUNT = 1e15
 
 
 def digits_for(value: float, scale: float) -> int:
@@ -73,32 +68,12 @@ class Boundaries:
         if self.scale:
             room = min([self.scale, *(abs(mark - end) for mark in self.marks if mark != end)])
             return float(f"{end:.{digits_for(end, room)}g}")
-        is_count = end % 1 == 0 and abs(end) < LARGEST_COUNT
-        if is_count or float(f"{end:.{MOST_DIGITS_KEPT}g}") == end or self.statistic is None:
+        if self.statistic is None:
             return end
         if (end, side) not in self._shortened:
-            self._shortened[end, side] = self._within_gap(self.statistic, end, side)
+            self._shortened[end, side], share = short_boundary(self.statistic, end, side)
+            self.worst_share = max(self.worst_share, share)
         return self._shortened[end, side]
-
-    def _within_gap(self, statistic: Statistic, end: float, side: int) -> float:
-        """Return a short decimal with next to no probability between it and the end, or else the end."""
-
-        def last_value_below(boundary: float) -> float:
-            moved = boundary + side * statistic.tie
-            return moved if side > 0 else math.nextafter(moved, -math.inf)
-
-        for digits in DIGITS_TRIED:
-            roundings = (Context(digits, way).plus(Decimal(end)) for way in (ROUND_FLOOR, ROUND_CEILING))
-            shares = {
-                short: statistic.share_between(*sorted(map(last_value_below, (end, short))))
-                for short in sorted(map(float, roundings), key=lambda short: abs(short - end))
-                if math.isfinite(short)
-            }
-            best = min(shares, key=shares.__getitem__)
-            if shares[best] < NEGLIGIBLE:
-                self.worst_share = max(self.worst_share, shares[best])
-                return best
-        return end
 
 
 def region_lines(pieces: Sequence[Piece], design: Design) -> list[str]:

@@ -13,12 +13,13 @@ from hyptool.decision.figures import check_accuracy
 from hyptool.decision.model import Model
 from hyptool.decision.problem import Given, Problem
 from hyptool.decision.rule import Rates, Rule
+from hyptool.decision.short_boundary import short_boundary
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import Positive
-from hyptool.probability.region import Interval, region_text
+from hyptool.probability.region import Interval, Piece, region_text
 from hyptool.probability.walks.charts import ChartFigures
 from hyptool.sequential.charts import LIMIT_ROUNDING, RunningChart, RunningShewhart
 
@@ -83,14 +84,25 @@ class Shewhart(ControlChart):
 
     def condition(self) -> str:
         pieces = self.shown.reject
-        digits = 6 + max((self._extra_digits(end) for end in self.boundaries()), default=0)
         more = " or ..." if len(pieces) > MOST_SHOWN else ""
-        return region_text(pieces[:MOST_SHOWN], self.rule.statistic, digits) + more
+        if self.designed and self.shown.scale:  # the statistic is continuous, so plain rounding is safe
+            digits = 6 + max((self._extra_digits(end) for end in self.boundaries()), default=0)
+            return region_text(pieces[:MOST_SHOWN], self.rule.statistic, digits) + more
+        return region_text(map(self._shortened, pieces[:MOST_SHOWN]), self.rule.statistic) + more
+
+    def _shortened(self, piece: Piece) -> Piece:
+        """Return the piece with short ends that leave each likely value of the statistic on its side."""
+        statistic = self.model.statistic_named(self.rule.statistic)
+        if statistic is None or not isinstance(piece, Interval):
+            return piece
+        low = piece.low and short_boundary(statistic, piece.low, -1 if piece.low_closed else 1)[0]
+        high = piece.high and short_boundary(statistic, piece.high, 1 if piece.high_closed else -1)[0]
+        return replace(piece, low=low, high=high)
 
     def _extra_digits(self, end: float) -> int:
         """Return how many digits a boundary spends on being far from 0."""
         scale = self.settings().h or self.shown.scale
-        return int(math.log10(min(max(abs(end) / scale, 1), 1e10))) if scale else 0
+        return int(math.log10(min(max(abs(end) / scale, 1), 1e10)))
 
     def boundaries(self) -> list[float]:
         ends = [end for piece in self.shown.reject if isinstance(piece, Interval) for end in piece.ends()]

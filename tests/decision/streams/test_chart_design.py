@@ -65,6 +65,20 @@ def test_three_sigma_limits():
     assert designed(SHIFT, "ewma", limit=3, weight=1).run_length == pytest.approx(1 / p_fa)
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"h0": "uniform(0, 4.82)", "h1": "uniform(0, 3.14)", "samples": 3},
+        {"h0": "laplace(0, 0.3)", "h1": "laplace(1, 0.3)", "samples": 2},
+        {"features": {"a": {"h0": "poisson(1)", "h1": "poisson(3)"}, "b": FEATURES["b"]}},
+    ],
+)
+def test_the_printed_region_of_shewhart_leaves_each_atom_on_its_side(spec):
+    design = designed(spec, "shewhart", run_length=5000)
+    copied = designed(spec, "shewhart", reject=design.alarm)
+    assert (copied.run_length, copied.delay) == pytest.approx((design.run_length, design.delay), rel=1e-4)
+
+
 def test_a_limit_on_counts_reads_back():
     design = designed({"h0": "poisson(3)", "tail": "right"}, "shewhart", run_length=500)
     assert design.run_length == pytest.approx(1 / stats.poisson.sf(9, 3))
