@@ -14,7 +14,7 @@ from hyptool.decision.design import Designs
 from hyptool.probability.families.bernoulli import Bernoulli
 from hyptool.report.compare_facts import confidence
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
-from hyptool.report.plots.ticks import title_of, whole_ticks
+from hyptool.report.plots.ticks import limits_with_zero, title_of, whole_ticks
 from hyptool.sequential.two_arms import ArmsMonitoring
 
 CURVE_POINTS = 61
@@ -58,10 +58,7 @@ def plot_monitoring(result: ArmsMonitoring, level: Level, verdict: str, path: Pa
     """Draws the difference and its interval against the rows so far."""
     run = result.path
     later = run.samples >= EARLY_SHARE * result.samples
-    shown = np.concatenate([[0], run.difference[later], run.low[later], run.high[later]])
-    least, most = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
-    margin = 0.1 * (most - least) or 1
-    limits = least - margin, most + margin
+    limits = limits_with_zero(run.difference[later], run.low[later], run.high[later])
     with figure(path) as canvas:
         axes = canvas.subplots()
         low, high = np.clip(run.low, *limits), np.clip(run.high, *limits)

@@ -1,6 +1,7 @@
 """A panel for each rule: the statistic's two laws, the region of alarm, and the two errors shaded."""
 
 import math
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from hyptool.probability.region import Interval, contains
 from hyptool.report.boundaries import region_lines
 from hyptool.report.notation import figure as rounded
 from hyptool.report.plots import shapes
-from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, common_legend, figure
 from hyptool.report.plots.plane import has_plane, shade_plane
 from hyptool.report.plots.row_rules import draw_rows
 from hyptool.report.plots.shapes import Shape
@@ -30,6 +31,7 @@ INVISIBLE = math.log(2e-3)  # a smaller error shows only on a log axis
 REGION_COLOUR = "#F0E442"
 ERRORS = ("false alarms", "misses")
 WEIGHED_BY = {"priors": "prior × ", "costs": "cost × "}  # noqa: RUF001
+LLR_ROUNDING = 1e-8  # relative; a bar of llr that is this close to a boundary is on it
 MOST_TICK_LABELS = 30
 LEGEND_COLUMNS = 6  # the most that fit the width
 
@@ -41,8 +43,9 @@ def plot_design(result: Designs[Design], path: Path) -> None:
         _plot_with_planes(result, path)
         return
     columns = 1 if len(designs) == 1 else 2
-    rows = -(-len(designs) // columns)
-    with figure(path, *((7.5, 4.4) if columns == 1 else (10, 0.8 + 2.7 * rows))) as canvas:
+    rows = math.ceil(len(designs) / columns)
+    width, height = (7.5, 4.4) if columns == 1 else (10, 0.8 + 2.7 * rows)
+    with figure(path, width, height) as canvas:
         known: dict[tuple[str, str], Shape] = {}
         for place, design in enumerate(designs, 1):
             axes = canvas.add_subplot(rows, columns, place)
@@ -51,22 +54,15 @@ def plot_design(result: Designs[Design], path: Path) -> None:
                 draw_rows(axes, problem, ("H0", "H1"))
                 continue
             if design.method == "bound":
-                _bound(axes, problem, design)
+                _draw_bound(axes, problem, design)
             else:
                 if (kind := (design.statistic, design.method)) not in known:
                     known[kind] = _shape(
                         problem, [each for each in designs if (each.statistic, each.method) == kind]
                     )
-                _laws(axes, problem, design, known[kind])
-            _region(axes, design, known.get((design.statistic, design.method)))
-        entries = {
-            label: handle
-            for axes in canvas.axes
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        canvas.legend(
-            entries.values(), entries, loc="outside lower center", ncols=min(len(entries), LEGEND_COLUMNS)
-        )
+                _draw_laws(axes, problem, design, known[kind])
+            _draw_region(axes, design, known.get((design.statistic, design.method)))
+        common_legend(canvas, LEGEND_COLUMNS)
         if result.name:
             canvas.suptitle(label_of(result.name))
 
@@ -79,16 +75,10 @@ def _plot_with_planes(result: Designs[Design], path: Path) -> None:
         for design, (plane, axes) in zip(
             designs, canvas.subplots(len(designs), 2, squeeze=False), strict=True
         ):
-
-            def alarms(points: dict[str, Array], design: Design = design) -> Array:
-                return design.decider.rejects(int(model.samples) * as_floats(model.log_ratio(points))).astype(
-                    int
-                )
-
-            shade_plane(plane, model, alarms, ("white", REGION_COLOUR))
+            shade_plane(plane, model, partial(_alarms_at_mean, design), ("white", REGION_COLOUR))
             plane.set_title("The region of alarm, and 95% ellipses", fontsize="medium")
-            _laws(axes, problem, design, shape)
-            _region(axes, design, shape)
+            _draw_laws(axes, problem, design, shape)
+            _draw_region(axes, design, shape)
             axes.set_title(_title(design), fontsize="medium")
         handles, labels = canvas.axes[1].get_legend_handles_labels()
         canvas.legend(handles, labels, loc="outside lower center", ncols=len(labels))
@@ -96,7 +86,14 @@ def _plot_with_planes(result: Designs[Design], path: Path) -> None:
             canvas.suptitle(label_of(result.name))
 
 
+def _alarms_at_mean(design: Design, points: dict[str, Array]) -> Array:
+    """Return 1 where a sample with its mean at the point alarms, and 0 elsewhere."""
+    llr = int(design.model.samples) * as_floats(design.model.log_ratio(points))
+    return design.decider.rejects(llr).astype(int)
+
+
 def _shape(problem: Problem, designs: list[Design]) -> Shape:
+    """Return the statistic's laws as they are drawn, for designs that share a statistic and a method."""
     model = problem.model
     statistic = model.statistic_named(designs[0].statistic)
     if statistic.observed:
@@ -116,8 +113,8 @@ def _title(design: Design) -> str:
     return f"{design.rule}{f': {label_of(region)}' if len(region) <= 42 else ''}\n{errors}"
 
 
-def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
-    """A rule with weights gets them, so that its curves cross at its boundary."""
+def _draw_laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
+    """Draw the laws and shade the errors. With a rule's weights as factors, they cross at its boundary."""
     criterion = CRITERIA[design.rule]
     weights = None if criterion.minimises_cost and problem.row_costs else criterion.weights
     log_weights = [float(ln(weight)) for weight in weights(problem)] if weights else [0.0, 0.0]
@@ -135,9 +132,9 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
         heights = [np.maximum(log / LN10, 2 * floor - max(peaks) / LN10) for log in logs]
     for hypothesis, (height, colour) in enumerate(zip(heights, (H0_COLOUR, H1_COLOUR), strict=False)):
         if shape.bars:
-            _bars(axes, design, shape, hypothesis, height, floor, colour)
+            _draw_bars(axes, design, shape, hypothesis, height, floor, colour)
         else:
-            _curve(axes, design, shape, hypothesis, height, floor, colour)
+            _draw_curve(axes, design, shape, hypothesis, height, floor, colour)
     if logarithmic:
         top = max(peaks) / LN10
         axes.set_ylim(floor, top + (top - floor) / 20)
@@ -158,12 +155,12 @@ def _laws(axes: "Axes", problem: Problem, design: Design, shape: Shape) -> None:
     if 0 < len(shape.labels) <= MOST_TICK_LABELS:
         crowded = sum(map(len, shape.labels)) > 40
         labels = [label_of(label, 16) for label in shape.labels]
-        axes.set_xticks(shape.x, labels, rotation=45 * crowded, ha="right" if crowded else "center")
+        axes.set_xticks(shape.x, labels, rotation=45 if crowded else 0, ha="right" if crowded else "center")
     elif shape.counted and not (shape.x % 1).any() and np.abs(shape.x).max() < 1e6:
         whole_ticks(axes.xaxis, 14 if np.abs(shape.x).max() < 100 else 5)
 
 
-def _curve(
+def _draw_curve(
     axes: "Axes", design: Design, shape: Shape, hypothesis: int, height: Array, floor: float, colour: str
 ) -> None:
     axes.plot(shape.x, height, color=colour, linewidth=1.4, label=f"H{hypothesis}")
@@ -177,10 +174,10 @@ def _curve(
     )
 
 
-def _bars(
+def _draw_bars(
     axes: "Axes", design: Design, shape: Shape, hypothesis: int, height: Array, floor: float, colour: str
 ) -> None:
-    """A coin shades its share of the bar."""
+    """Draw one hypothesis's probabilities as bars, each shaded up to its chance of a wrong decision."""
     width = 0.8 * _spacing(shape) / len(shape.logs)
     x = shape.x + width * (hypothesis - (len(shape.logs) - 1) / 2)
     length = np.maximum(height - floor, 0)
@@ -194,7 +191,7 @@ def _spacing(shape: Shape) -> float:
 
 
 def _chance_of_alarm(design: Design, shape: Shape) -> Array:
-    blur = 1e-8 * np.maximum(np.abs(shape.x), 1) * (design.statistic == "llr")  # its values are rounded
+    blur = LLR_ROUNDING * np.maximum(np.abs(shape.x), 1) if design.statistic == "llr" else 0.0
     chance = as_floats(design.decider.rejects(shape.x - blur))
     for coin in design.randomize:
         if isinstance(coin, Interval):
@@ -204,16 +201,17 @@ def _chance_of_alarm(design: Design, shape: Shape) -> Array:
     return chance
 
 
-def _region(axes: "Axes", design: Design, shape: Shape | None) -> None:
+def _draw_region(axes: "Axes", design: Design, shape: Shape | None) -> None:
+    """Shade the background where the rule alarms, and more lightly where it flips a coin."""
     low, high = axes.get_xlim()
     spans = [(*piece.ends(), 1.0) for piece in design.reject if isinstance(piece, Interval)]
     if shape and shape.bars:
         half = _spacing(shape) / 2
-        walls = np.concatenate([[shape.x[0] - half], (shape.x[:-1] + shape.x[1:]) / 2, [shape.x[-1] + half]])
-        walls[[0, -1]] = low, high = walls[0] - np.ptp(walls) / 100, walls[-1] + np.ptp(walls) / 100
+        edges = np.concatenate([[shape.x[0] - half], (shape.x[:-1] + shape.x[1:]) / 2, [shape.x[-1] + half]])
+        edges[[0, -1]] = low, high = edges[0] - np.ptp(edges) / 100, edges[-1] + np.ptp(edges) / 100
         chance = _chance_of_alarm(design, shape)
         starts = np.flatnonzero(np.diff(chance, prepend=-1, append=-1))
-        spans = [(walls[a], walls[b], chance[a]) for a, b in pairwise(starts)]
+        spans = [(edges[a], edges[b], chance[a]) for a, b in pairwise(starts)]
     for start, end, share in spans:
         if share and start < high and end > low:
             label, alpha = ("alarm", 0.3) if share == 1 else ("coin", 0.12)
@@ -225,8 +223,8 @@ def _region(axes: "Axes", design: Design, shape: Shape | None) -> None:
     axes.set_xlim(low, high)
 
 
-def _bound(axes: "Axes", problem: Problem, design: Design) -> None:
-    """Moments give no density, only the most that a tail can hold."""
+def _draw_bound(axes: "Axes", problem: Problem, design: Design) -> None:
+    """Draw the most that a tail can hold, since moments give no density."""
     model, edges = problem.model, shapes.boundaries(design)
     assert problem.tail
     mean = float(as_floats(model.hypotheses[0].moments()[0]))

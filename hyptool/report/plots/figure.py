@@ -42,6 +42,18 @@ def plan_plot(path: Path | None) -> Path | None:
     return plan_output(path)
 
 
+def common_legend(canvas: "Figure", most_columns: int) -> None:
+    """Put one legend below all the panels, with each label once."""
+    entries = {
+        label: handle
+        for axes in canvas.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    canvas.legend(
+        entries.values(), entries, loc="outside lower center", ncols=min(len(entries), most_columns)
+    )
+
+
 @contextmanager
 def figure(path: Path, width: float = 8, height: float = 4.5) -> Iterator["Figure"]:
     """A figure that is saved to `path`, which has passed `plan_plot`, when the block ends."""

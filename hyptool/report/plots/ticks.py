@@ -1,7 +1,10 @@
-"""Titles and ticks that several plots share."""
+"""Titles, limits and ticks that several plots share."""
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
 from hyptool.report.text import printable
 
@@ -19,6 +22,14 @@ def label_of(text: str, longest: int = LONGEST_NAME) -> str:
 
 def title_of(name: str | None, subject: str) -> str:
     return f"{label_of(name)}: {subject}" if name else subject
+
+
+def limits_with_zero(*values: Array) -> tuple[float, float]:
+    """Return limits of an axis that show 0 and every finite value, with a margin."""
+    shown = np.concatenate([[0], *values])
+    least, most = shown[np.isfinite(shown)].min(), shown[np.isfinite(shown)].max()
+    margin = 0.1 * (most - least) or 1
+    return least - margin, most + margin
 
 
 def log_axis(axis: "Axis", most: int = 6) -> None:
