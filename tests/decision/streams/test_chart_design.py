@@ -79,6 +79,13 @@ def test_the_printed_region_of_shewhart_leaves_each_atom_on_its_side(spec):
     assert (copied.run_length, copied.delay) == pytest.approx((design.run_length, design.delay), rel=1e-4)
 
 
+def test_a_printed_limit_is_reached_by_a_log_ratio_that_is_flat():
+    spec = {"h0": "uniform(0, 3.14)", "h1": "uniform(0, 2.28)"}
+    design = designed(spec, "cusum", run_length=31)
+    copied = designed(spec, "cusum", limit=design.alarm.split()[-1])
+    assert copied.run_length == pytest.approx(design.run_length)
+
+
 def test_a_limit_on_counts_reads_back():
     design = designed({"h0": "poisson(3)", "tail": "right"}, "shewhart", run_length=500)
     assert design.run_length == pytest.approx(1 / stats.poisson.sf(9, 3))

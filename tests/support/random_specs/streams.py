@@ -57,9 +57,9 @@ def run_chart(states, steps, update, distance, limit):
 
 
 def check_chart(scenario, design, step_of, update, distance=np.positive, limit=None):
-    """The chart alarms once the `distance` of its state reaches the limit."""
+    """The chart alarms once the `distance` of its state reaches the limit, by default the printed one."""
     quiet, changed = (Steps(scenario, hypothesis, step_of) for hypothesis in (0, 1))
-    rule = update, distance, limit or design["limit"]
+    rule = update, distance, limit or float(design["alarm"].split()[-1])
 
     def start(length):
         return np.zeros((affordable_runs(scenario, length), *quiet.left.shape[1:]))
