@@ -87,7 +87,7 @@ class Moments:
         return cls(trials, zeros, successes, squares, cubes, zeros, np.empty((*trials.shape, 0)))
 
     @classmethod
-    def of_normal(cls, count: int, mean: Array, squares: Array) -> Self:
+    def of_normal(cls, count: int | Array, mean: Array, squares: Array) -> Self:
         """Returns stand-ins for normal arms, with only what the plain t tests need."""
         zeros = np.zeros_like(squares)
         return cls(zeros + count, mean, zeros, squares, zeros, zeros + count, np.empty((*squares.shape, 0)))

@@ -46,7 +46,7 @@ def _one(row: dict[str, Any], level: Level, assumed: Facts) -> Iterator[Renderab
         [row[arm], _count(row[f"n_{arm}"]), _number(row[f"mean_{arm}"], digits)]
         for arm in ("control", "treatment")
     ]
-    yield Grid(["", "n", "rate" if row["test"] == "poisson" else "mean"], arms)
+    yield Grid(["", "n", "rate" if row["test"].startswith("poisson") else "mean"], arms)
     yield ""
     yield facts([*_figures(row, level), *assumed])
 
@@ -103,7 +103,7 @@ def _figures(row: dict[str, Any], level: Level) -> Facts:
 
 def _several(results: Comparisons, level: Level, most: int) -> Iterator[RenderableType]:
     title, labels = distinguishing_labels(results)
-    of_lift = results.test[0] == "poisson"
+    of_lift = results.test[0].startswith("poisson")
     header = [
         *labels,
         "difference",

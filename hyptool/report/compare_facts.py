@@ -34,6 +34,10 @@ _TESTS = {
         "the exact test of two Poisson rates, with an interval for the lift",
         "independent events, at one rate within each arm (if they cluster, p is too small)",
     ),
+    "poisson-guarded": (
+        "a t test of two rates, since the rows vary more than Poisson counts do",
+        "enough rows for each rate to be roughly normal",
+    ),
     "mann-whitney": (
         "the Mann-Whitney test of ranks, not of means; exact for under 50 an arm without ties",
         "one and the same distribution in both arms, if they do not differ",

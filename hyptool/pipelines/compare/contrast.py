@@ -11,7 +11,7 @@ from hyptool.comparison.conditional import binomial_log_pvalue
 from hyptool.comparison.inference import Inference
 from hyptool.comparison.mann_whitney import Ranks, mann_whitney
 from hyptool.comparison.moments import Moments
-from hyptool.comparison.poisson import poisson
+from hyptool.comparison.poisson import RateRows, guarded_poisson, poisson
 from hyptool.comparison.results import Comparisons, Estimates
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, ignore_float_errors
@@ -29,6 +29,7 @@ class Contrast:
     binary: Array  # whether the outcome is only ever 0 or 1
     exposures: tuple[Array, Array] | None = None  # of the control and the treatment; None for 1 a value
     ranks: Callable[[], Ranks] | None = None  # only called for the Mann-Whitney test
+    rate_rows: tuple[RateRows, RateRows] | None = None  # only for the guard on Poisson's test
 
     def compared(self, request: Request, column: object, arms: list[str], treatment: int) -> Comparisons:
         """Returns the comparisons of the arm arms[treatment] with the control, which is arms[0]."""
@@ -72,4 +73,7 @@ class Contrast:
             treatment_rate,
             treatment_rate - control_rate,
         )
-        return estimates, poisson(events, exposures, request.level)
+        inference = poisson(events, exposures, request.level)
+        if self.rate_rows:
+            inference = guarded_poisson(inference, *self.rate_rows, request.level)
+        return estimates, inference

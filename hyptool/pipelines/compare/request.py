@@ -40,6 +40,7 @@ class Request:
     split: tuple[Fraction, ...] = ()  # the control's share, then each treatment's
     options: ReadOptions = DEFAULT_OPTIONS
     planned: int | None = None  # the rows for which the anytime test is tuned; None for one look
+    guards_rates: bool = False  # whether Poisson's test is only the default, which gives way to a t test
 
     @property
     def needs_all_rows(self) -> bool:
@@ -69,6 +70,7 @@ class Request:
             _shares(given["split"]) if "split" in given else (),
             ReadOptions(given.get("sheet"), given.get("decimal"), given.get("where")),
             _planned(given),
+            guards_rates="exposure" in given and "test" not in given,
         )
 
 

@@ -28,11 +28,11 @@ class Series(NamedTuple):
     """Names one series of numbers, with an entry for each row, that belongs to a compared column.
 
     The `partner` is the exposure, or the column that the values are against. The `differences` are values
-    minus partner, in pairs. Where a row lacks one of them, it lacks them all.
+    minus partner, and the `products` values times partner. Where a row lacks one, it lacks them all.
     """
 
     column: int  # its place among the request's columns
-    part: Literal["values", "partner", "differences"] = "values"
+    part: Literal["values", "partner", "differences", "products"] = "values"
 
 
 @dataclass(frozen=True)

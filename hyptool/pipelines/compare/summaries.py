@@ -117,7 +117,19 @@ class Reading:
         rows = reader.read(batch)
         if self.request.needs_all_rows:
             return rows, None
-        return rows, Strata.of(rows.strata, rows.series, extremes=bool(self.request.planned))
+        return rows, Strata.of(
+            rows.strata, self._with_products(rows.series), extremes=bool(self.request.planned)
+        )
+
+    def _with_products(self, series: dict[Series, Array]) -> dict[Series, Array]:
+        """Adds what the guard on rates needs. For units, it must be the product of their totals."""
+        if not self.request.guards_rates:
+            return series
+        return series | {
+            Series(key.column, "products"): series[Series(key.column)] * exposures
+            for key, exposures in series.items()
+            if key.part == "partner"
+        }
 
     def _pool(self, parts: Iterator[Strata]) -> None:
         waiting: list[Strata] = []
@@ -135,7 +147,7 @@ class Reading:
         batches.clear()  # frees their copy of the values
         if units:
             strata, series = self._unit_totals(strata, merge_labels(units), series)
-        self.strata = Strata.of(strata, series)
+        self.strata = Strata.of(strata, self._with_products(series))
         self.held = strata.codes, series
 
     def _unit_totals(

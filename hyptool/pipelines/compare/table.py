@@ -10,6 +10,7 @@ import numpy as np
 from hyptool.comparison.mann_whitney import Ranks
 from hyptool.comparison.moments import Moments
 from hyptool.comparison.one_sample import one_sample, paired
+from hyptool.comparison.poisson import RateRows
 from hyptool.comparison.results import Comparisons, Estimates
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array
@@ -64,6 +65,10 @@ def _between_arms(
         treated = (arm_of_stratum == treatment)[strata[rows]]
         return Ranks.of_groups(values[series][rows], treated, group_of_stratum[strata[rows]], groups)
 
+    def rate_rows(column: int, arm: int) -> RateRows:
+        parts = Series(column), Series(column, "partner"), Series(column, "products")
+        return RateRows(*(of_arm(moments[part], arm) for part in parts))
+
     for index, column in enumerate(request.columns):
         series = Series(index)
         control = of_arm(moments[series], 0)
@@ -75,6 +80,8 @@ def _between_arms(
                 exposures = of_arm(exposure, 0).total, of_arm(exposure, treatment).total
             treated = of_arm(moments[series], treatment)
             contrast = Contrast(control, treated, binary, exposures, partial(ranks, series, treatment))
+            if request.guards_rates:
+                contrast = replace(contrast, rate_rows=(rate_rows(index, 0), rate_rows(index, treatment)))
             yield contrast.compared(request, column, arms, treatment)
 
 

@@ -39,7 +39,7 @@ def plot_comparisons(results: Comparisons, findings: Findings, path: Path, panel
         grid = canvas.subplots(len(parts), squeeze=False, height_ratios=[len(rows) + 1 for rows in parts])
         for axes, rows in zip(grid[:, 0], parts, strict=True):
             _draw(axes, results.take(rows), [names[row] for row in rows], findings)
-        quantity = "lift" if results.test[0] == "poisson" else "difference of the means"
+        quantity = "lift" if results.test[0].startswith("poisson") else "difference of the means"
         interval = (
             "" if results.test[0] == "mann-whitney" else f", with its {confidence(findings.level)} interval"
         )
@@ -57,7 +57,7 @@ def _draw(axes: "Axes", results: Comparisons, names: list[str], findings: Findin
     from matplotlib.ticker import PercentFormatter
 
     estimate, low, high = results.difference, results.low, results.high
-    if results.test[0] == "poisson":  # only its lift has an interval
+    if results.test[0].startswith("poisson"):  # only its lift has an interval
         estimate, low, high = results.lift, results.lift_low, results.lift_high
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     points = np.concatenate([[0], estimate, low, high])

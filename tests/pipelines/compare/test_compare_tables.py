@@ -86,13 +86,42 @@ def test_units_are_added_up_within_each_group(log):
 
 
 def test_exposure_and_split(log):
-    found = hyptool.compare(log, arm="arm", column="events", exposure="years", split="2:1:3")
+    found = hyptool.compare(log, arm="arm", column="events", exposure="years", test="poisson", split="2:1:3")
     (a, s), (b, t) = (log.filter(arm=arm)["events", "years"].sum().row(0) for arm in ("Control", "new"))
     assert (found.mean_control[1], found.mean_treatment[1]) == pytest.approx((a / s, b / t))
     assert found.pvalue[1] == pytest.approx(stats.binomtest(b, a + b, t / (s + t)).pvalue)
     m, n = (len(log.filter(arm=arm)) for arm in ("Control", "new"))
     assert found.p_split[1] == pytest.approx(stats.binomtest(n, m + n, 0.6).pvalue, abs=0, rel=1e-9)
     assert next(iter(found.understood)) == "Warning"
+
+
+@pytest.mark.parametrize("unit", [None, "user"])
+def test_clustered_events_get_a_t_test_of_the_rates(log, unit):
+    log = log.filter(pl.col("arm") != "b").with_columns(pl.col("events") ** 3)
+    found = hyptool.compare(log, arm="arm", column="events", exposure="years", unit=unit)
+    if unit:
+        log = log.group_by("user", "arm").agg(pl.sum("events", "years"))
+    rates, variances, sizes = [], [], []
+    for arm in ("Control", "new"):
+        y, t = values(log, "events", arm=arm), values(log, "years", arm=arm)
+        rates.append(y.sum() / t.sum())
+        variances.append(((y - rates[-1] * t) ** 2).sum() / (t.sum() ** 2 - (t**2).sum()))
+        sizes.append(len(y))
+    n = np.array(sizes)
+    pooled = np.average(n * variances, weights=n - 1) * (1 / n).sum()
+    assert found.test.tolist() == ["poisson-guarded"]
+    assert found.statistic == pytest.approx([(rates[1] - rates[0]) / math.sqrt(max(sum(variances), pooled))])
+
+
+@pytest.mark.parametrize(("shape", "guarded"), [(1e9, 0.02), (1, 1), (0.2, 1)])
+def test_rates_keep_alpha_whether_or_not_events_cluster(shape, guarded):
+    random, rows = np.random.default_rng(2), np.arange(2000 * 200)
+    years = random.lognormal(0, 0.7, len(rows))
+    events = random.poisson(2 * years * random.gamma(shape, 1 / shape, len(rows)))
+    table = {"trial": rows // 200, "arm": rows % 2, "events": events, "years": years}
+    found = hyptool.compare(table, arm="arm", exposure="years", by="trial")
+    assert np.mean(found.test == "poisson-guarded") == pytest.approx(guarded, abs=0.015)
+    assert 0.025 < np.mean(found.pvalue <= 0.05) < 0.065  # an exact test of counts stays below alpha
 
 
 def test_against_a_number_and_a_column(log):
