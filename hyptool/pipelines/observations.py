@@ -174,9 +174,8 @@ class ObservedTable:
         values = batch.numbers(index, YES_AND_NO if column.whole else {})
         if column.whole:
             _check_whole(values, fail)
-        elif len(zeros := np.flatnonzero(values == 0)):
-            for row in zeros[batch.logs(index, zeros) != -np.inf]:
-                fail(row, "which is too close to 0 to compute with. Keep values above 1e-308.")
+        else:
+            batch.refuse_underflow(index, values)
         return values
 
 

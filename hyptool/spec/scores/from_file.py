@@ -47,6 +47,7 @@ def read_score_file(data: Mapping[str, Node], folder: Path, extras: Extras) -> t
 
         def read(batch: RowBatch) -> tuple[RowBatch, Groups]:
             scores = batch.numbers(score)
+            batch.refuse_underflow(score, scores)  # such scores would all tie
             if extras.is_probability:
                 check_probabilities(scores, lambda row, reason: batch.fail(row, score, reason))
             if label is None:

@@ -19,6 +19,7 @@ from hyptool.numerics.double_double import LN_10
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, Rows, join, with_margin
 from hyptool.tables.bytes.fields import Fields, MalformedError, contents, end_of_records, split, without_blank
 from hyptool.tables.dialect import Layout, unquoted
+from hyptool.tables.read.decimal_mark import doubtful_number
 from hyptool.tables.read.labels import LONGEST_LABEL, Labels, distinct
 from hyptool.tables.read.values import MISSING, exact_value, plain_numbers
 
@@ -145,6 +146,12 @@ class RowBatch:
         self.refuse_total(column, values)
         return values
 
+    def refuse_underflow(self, column: int, values: Floats) -> None:
+        """Raises an error for a cell, such as 1e-400, that is 0 only as a double."""
+        if len(zeros := np.flatnonzero(values == 0)):
+            for row in zeros[self.logs(column, zeros) != -np.inf]:
+                self.fail(row, column, "which is too close to 0 to compute with. Keep values above 1e-308.")
+
     def refuse_total(self, column: int, values: Floats) -> None:
         """Raises an error if the last row says "Total" in its first cell and sums the rows above.
 
@@ -227,8 +234,8 @@ class RowBatch:
         """Returns each row's code, and the exact number for each code. Equal cells are parsed only once."""
         dialect = self.layout.dialect
         labels = self._distinct(column, rows)
-        exact = []
-        for code, text in enumerate(labels.texts()):
+        texts, exact = labels.texts(), []
+        for code, text in enumerate(texts):
             cell = str(words.get(text.lower(), text))
             try:
                 exact.append(
@@ -237,4 +244,18 @@ class RowBatch:
             except HyptoolError as error:
                 first_row = np.arange(len(self))[rows][np.argmax(labels.codes == code)]
                 self.fail(first_row, column, error.message)
+        other_mark = "." if dialect.decimal_comma else ","
+        if not dialect.mark_is_certain and any(other_mark in text for text in texts):
+            self._refuse_both_marks(column)
         return labels.codes, exact
+
+    def _refuse_both_marks(self, column: int) -> None:
+        """Raises an error for a cell such as 1.234, if another of its column shows a decimal comma."""
+        labels = self._distinct(column, slice(None))
+        texts = labels.texts()
+        if doubtful := doubtful_number(texts, self.layout.dialect):
+            reason = worded(
+                "which could hold decimals or thousands, since its column has both marks. Keep to one "
+                "mark, and name it with `decimal`."
+            )
+            self.refuse(labels.codes == texts.index(doubtful), column, reason)

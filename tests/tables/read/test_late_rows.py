@@ -28,3 +28,17 @@ def test_the_total_of_a_long_table_is_refused(tmp_path):
 def test_a_category_named_total_is_data(tmp_path):
     (path := tmp_path / "t.csv").write_text("kind,x\n" + "HDL,2\nTotal,4\n" * 100_000)
     assert hyptool.estimate_mean(path).mean == 3
+
+
+@pytest.mark.parametrize(("delimiter", "late"), [("\t", ["1.234", "1,5"]), (";", ["1,234", "1.5"])])
+def test_both_marks_below_whole_numbers_are_refused(tmp_path, delimiter, late):
+    cells = ["x", *["7"] * 30_000, *late]
+    (path := tmp_path / "t.txt").write_text("".join(f"id{delimiter}{cell}\n" for cell in cells))
+    with pytest.raises(HyptoolError, match=r"line 30002.*decimals or thousands"):
+        hyptool.estimate_mean(path, column="x")
+
+
+def test_scores_that_would_tie_at_0_are_refused(tmp_path):
+    (path := tmp_path / "t.csv").write_text("score,label\n0,1\n1e-400,0\n1e-500,1\n0.5,0\n")
+    with pytest.raises(HyptoolError, match=r"line 3.*too close to 0"):
+        hyptool.design({"data": {"file": path, "label": "label"}, "tail": "left"}, rule="ml")
