@@ -252,7 +252,7 @@ class LocationScale(Distribution):
         return as_floats(0)  # `origin` subtracts the location without rounding it first
 
 
-class Moments:
+class MomentsOnly:
     """A hypothesis of which only the mean and the sd are known."""
 
     text = ""
@@ -266,4 +266,4 @@ class Moments:
         return self.mean, self.sd * self.sd
 
 
-Hypothesis = Distribution | Moments
+Hypothesis = Distribution | MomentsOnly

@@ -22,7 +22,7 @@ from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.decision.univariate.significance import BoundTest, ExactTest, check_tail, pvalue_definition
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
-from hyptool.probability.distribution import Distribution, Hypothesis, Moments
+from hyptool.probability.distribution import Distribution, Hypothesis, MomentsOnly
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.log_ratio import LogRatio, aligned
 from hyptool.probability.llr.piecewise import ClosedForm, closed_form_log_ratio
@@ -62,7 +62,7 @@ class OneVariable(Model):
         if clt:
             for hypothesis in self.hypotheses:
                 _check_clt_applies(hypothesis)
-        elif isinstance(h1, Moments) or (isinstance(h0, Moments) and h1 and h1.discrete):
+        elif isinstance(h1, MomentsOnly) or (isinstance(h0, MomentsOnly) and h1 and h1.discrete):
             raise HyptoolError(f"the power against {h1.text} cannot be found here. Add approximation: clt.")
 
     def __reduce__(self) -> tuple[type["OneVariable"], tuple[object, ...]]:
@@ -192,9 +192,9 @@ class OneVariable(Model):
 
     def _new_test(self, tail: Tail) -> ExactTest | BoundTest:
         name = self.statistic.name
-        if isinstance(self.h0, Moments) and not self.clt:
+        if isinstance(self.h0, MomentsOnly) and not self.clt:
             under_h1 = self.test_laws[0] if self.h1 else None  # H0 has no law, so H1's comes first
-            return BoundTest(Moments(*self.statistic.moments_under(self.h0)), under_h1, tail, name)
+            return BoundTest(MomentsOnly(*self.statistic.moments_under(self.h0)), under_h1, tail, name)
         if tail == Tail.TWO_LIKELIHOOD and len(self.test_laws[0].components()) > 1:
             from hyptool.decision.univariate.flat_background import likelihood_test
 
@@ -221,7 +221,7 @@ class OneVariable(Model):
     def given_test(self, statistic: str, region: Region) -> Solution:
         if self.clt:
             return self._region_errors(statistic, region, approximate=True)
-        if isinstance(self.h0, Moments):
+        if isinstance(self.h0, MomentsOnly):
             raise HyptoolError(
                 "a held rule needs h0's law, not just moments. Give it, or approximation: clt."
             )
@@ -267,7 +267,7 @@ class OneVariable(Model):
 
     @property
     def pvalues_are_numerical(self) -> bool:
-        if self.clt or isinstance(self.h0, Moments):
+        if self.clt or isinstance(self.h0, MomentsOnly):
             return False
         return not self.statistic.has_closed_form_under(self.h0)
 

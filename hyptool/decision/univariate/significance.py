@@ -25,7 +25,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, Exact, Origin, as_floats, ignore_float_errors, ln, sqrt
 from hyptool.numerics.logspace import LOG_HALF, log_complement, log_sum
 from hyptool.numerics.roots import stacked
-from hyptool.probability.distribution import Distribution, Moments
+from hyptool.probability.distribution import Distribution, MomentsOnly
 from hyptool.probability.llr.piecewise import WITH_TIES, Distance, Line, PiecewiseMonotone
 from hyptool.probability.region import Interval
 
@@ -39,22 +39,22 @@ PVALUE_DEFINITIONS = {
 }
 
 
-def pvalue_definition(h0: Distribution | Moments, tail: Tail, clt: bool) -> str:
+def pvalue_definition(h0: Distribution | MomentsOnly, tail: Tail, clt: bool) -> str:
     """Returns what the p-value is, in words for a report."""
     if clt:
         return f"{PVALUE_DEFINITIONS[tail]}; approximate, by the central limit theorem"
-    if isinstance(h0, Moments):
+    if isinstance(h0, MomentsOnly):
         return f"p is an upper bound, by {'Chebyshev' if tail.startswith('two') else 'Cantelli'}"
     return PVALUE_DEFINITIONS[tail]
 
 
-def check_tail(law: Distribution | Moments, tail: Tail) -> None:
+def check_tail(law: Distribution | MomentsOnly, tail: Tail) -> None:
     """Raises an error if the tail has no meaning for this law."""
     if law.labels and tail != Tail.TWO_LIKELIHOOD:
         raise HyptoolError(f"labels have no order, so they have no tail '{tail}'. Use two-likelihood.")
     if tail == Tail.TWO_DISTANCE and law.moments()[0] is None:
         raise HyptoolError(f"{law.text} has no mean, so it has no tail '{tail}'. Use two.")
-    if tail == Tail.TWO_LIKELIHOOD and isinstance(law, Moments):
+    if tail == Tail.TWO_LIKELIHOOD and isinstance(law, MomentsOnly):
         raise HyptoolError(f"moments give no density, so they have no tail '{tail}'. Use two.")
 
 
@@ -213,7 +213,7 @@ class BoundTest:
     1 / (1 + k^2) (Cantelli's). `h1`, if given, is the variable's law for the power.
     """
 
-    def __init__(self, h0: Moments, h1: Distribution | None, tail: Tail, variable: str) -> None:
+    def __init__(self, h0: MomentsOnly, h1: Distribution | None, tail: Tail, variable: str) -> None:
         self.h0, self.h1, self.tail, self.variable = h0, h1, tail, variable
         self.two_sided = tail.startswith("two")
 

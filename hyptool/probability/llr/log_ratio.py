@@ -14,7 +14,7 @@ import numpy as np
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, ParameterBatch, as_floats, distinct, ignore_float_errors
 from hyptool.numerics.numbers import format_number
-from hyptool.probability.distribution import Distribution, Hypothesis, Moments
+from hyptool.probability.distribution import Distribution, Hypothesis, MomentsOnly
 from hyptool.probability.llr.edge_limits import one_sided_limit
 from hyptool.probability.llr.piecewise import PiecewiseMonotone, closed_form_log_ratio
 
@@ -145,7 +145,7 @@ def aligned(h0: Hypothesis, h1: Hypothesis) -> tuple[Hypothesis, Hypothesis]:
         first, second = Categorical(h0.pmf, labels), Categorical(h1.pmf, labels)
         first.text, second.text = h0.text, h1.text
         return first, second
-    if h0.discrete != h1.discrete and not isinstance(h0, Moments) and not isinstance(h1, Moments):
+    if h0.discrete != h1.discrete and not isinstance(h0, MomentsOnly) and not isinstance(h1, MomentsOnly):
         counted, measured = (h0, h1) if h0.discrete else (h1, h0)
         raise HyptoolError(
             f"{counted.text} is discrete but {measured.text} is continuous. Use two laws of one kind."
