@@ -5,8 +5,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.comparison.choice import TESTS_OF_MOMENTS
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import TESTS_OF_MOMENTS
 from hyptool.decision.arms.design import ArmsDesign
 from hyptool.decision.arms.model import TwoArms, arms_of
 from hyptool.decision.problem import Problem

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.comparison.choice import BINARY_TESTS, TESTS
+from hyptool.comparison.named_tests import PROPORTION_TESTS, TESTS
 from hyptool.decision.arms.model import ARMS, TEST_NAMES, TwoArms, are_bernoulli
 from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution
@@ -47,7 +47,7 @@ def read_arms(fields: Mapping[str, Node]) -> TwoArms:
         test = fields["test"].word(TESTS)
         if test not in TEST_NAMES:
             fields["test"].fail(f"a spec cannot plan the test {test}. Use one of: {', '.join(TEST_NAMES)}.")
-        if test in BINARY_TESTS and not is_bernoulli:
+        if test in PROPORTION_TESTS and not is_bernoulli:
             fields["test"].fail(f"{test} needs two bernoulli arms. Use welch or student.")
     return TwoArms(
         control,

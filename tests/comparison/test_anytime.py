@@ -8,10 +8,10 @@ from scipy import integrate, stats
 
 import hyptool
 from hyptool.comparison.anytime import PLANNED_OVER_PRIOR, TMixture, anytime
-from hyptool.comparison.choice import infer
 from hyptool.comparison.commonest import count_uncommon, extremes_of_rows
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import infer
 from hyptool.sequential.two_arms import AnytimeRule, RunningArm
 
 RUNS = 1000

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from hyptool.comparison.choice import infer
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import infer
 
 RUNS = 4000
 MOST_SIZE = 0.05 + 3 * math.sqrt(0.05 * 0.95 / RUNS)  # alpha, and three standard errors of the simulation

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
+from hyptool.comparison.named_tests import PROPORTION_TESTS
 from hyptool.decision.arms.critical_counts import critical_counts, log_pvalues_of_counts
 from hyptool.decision.arms.fisher_tails import bernstein_margin
 from hyptool.errors import HyptoolError
@@ -64,7 +64,7 @@ def log_count_chances(
 
     A chance below exp(log_negligible) need not have any right digits.
     """
-    by_pairs = test not in BINARY_TESTS and min(control.size, treatment.size) <= SMALL_ARM
+    by_pairs = test not in PROPORTION_TESTS and min(control.size, treatment.size) <= SMALL_ARM
     reach = FIRST_REACH
     while True:
         logs = (_sum_over_pairs if by_pairs else _sum_over_totals)(test, control, treatment, level, reach)
@@ -111,7 +111,7 @@ def _sum_over_totals(
         log_below, log_above = _log_sides(low, high, totals, critical, reach)
         log_reject = np.logaddexp(log_reject, log_below)
         log_accept = log_above if index == 0 else log_difference(log_accept, log_below)
-        if test not in BINARY_TESTS:  # with no spread in either arm, a t test has no result
+        if test not in PROPORTION_TESTS:  # with no spread in either arm, a t test has no result
             log_separated = low.log_masses(as_floats(0)) + high.log_masses(as_floats(high.size))
             log_reject = log_difference(log_reject, log_separated)
             log_accept = np.logaddexp(log_accept, log_separated)

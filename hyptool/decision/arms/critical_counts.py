@@ -9,10 +9,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from hyptool.comparison.choice import BINARY_TESTS, TESTS_OF_MOMENTS
 from hyptool.comparison.conditional import hypergeometric_log_pvalue
 from hyptool.comparison.inference import Level
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import PROPORTION_TESTS, TESTS_OF_MOMENTS
 from hyptool.decision.arms.fisher_tails import GivenLargeTotals, GivenTotals
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
 
@@ -68,7 +68,7 @@ def _test_finds_low(
     # A t test has no result for all zeros against all ones. Counting that pair keeps the rejections in one
     # tail, and count_power.py takes it out again.
     is_separated = (counts == 0) & (totals == other_size)
-    return rejects if test in BINARY_TESTS else rejects | is_separated
+    return rejects if test in PROPORTION_TESTS else rejects | is_separated
 
 
 def _last_true(holds: Callable[[Array], Array], guess: Array, least: Array, most: Array) -> Array:

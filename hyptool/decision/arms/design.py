@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, ClassVar
 
-from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.inference import Level
+from hyptool.comparison.named_tests import PROPORTION_TESTS
 from hyptool.decision.arms.count_power import BinomialArm, log_count_chances
 from hyptool.decision.arms.model import TEST_NAMES, TwoArms, arms_of
 from hyptool.decision.arms.skewed_power import SMALL_MISS, Chances, skewed_chances
@@ -50,7 +50,7 @@ class ArmsDesign(HoldableDesign):
 
     def held(self, problem: Problem) -> "ArmsDesign":
         model = replace(arms_of(problem), test=self.test)
-        if self.test in BINARY_TESTS and not model.is_bernoulli:
+        if self.test in PROPORTION_TESTS and not model.is_bernoulli:
             raise HyptoolError(f"the held test, {self.test}, needs two bernoulli arms.")
         alpha = Fraction(self.level.alpha)
         return design_arms(replace(problem, model=model, alpha=alpha, tail=Tail(self.tail)), self.rule)
@@ -67,7 +67,7 @@ def level_of(problem: Problem) -> Level:
 
 def is_testable(model: TwoArms) -> bool:
     """Tell whether the arms are large enough for the test, which as a t test needs a variance in each."""
-    return model.test in BINARY_TESTS or min(model.sizes) >= 2
+    return model.test in PROPORTION_TESTS or min(model.sizes) >= 2
 
 
 def chances(model: TwoArms, level: Level, log_negligible: float = -math.inf) -> Chances:

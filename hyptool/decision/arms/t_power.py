@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.comparison.choice import TESTS_OF_MOMENTS
 from hyptool.comparison.inference import Level
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import TESTS_OF_MOMENTS
 from hyptool.decision.accuracy import allowed_error
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors

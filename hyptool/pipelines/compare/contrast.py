@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hyptool.comparison.anytime import anytime
-from hyptool.comparison.choice import infer
 from hyptool.comparison.conditional import binomial_log_pvalue
 from hyptool.comparison.inference import Inference
 from hyptool.comparison.mann_whitney import Ranks, mann_whitney
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import infer
 from hyptool.comparison.poisson import RateRows, guarded_poisson, poisson
 from hyptool.comparison.results import Comparisons, Estimates
 from hyptool.errors import HyptoolError

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Self
 
-from hyptool.comparison.choice import TESTS
 from hyptool.comparison.inference import TAILS, Level
+from hyptool.comparison.named_tests import TESTS
 from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.numbers import parse_count, parse_level, parse_number
 from hyptool.tables.read.options import DEFAULT_OPTIONS, ReadOptions

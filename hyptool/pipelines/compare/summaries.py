@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import PROPORTION_TESTS
 from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.compare.labels import check_count
@@ -171,7 +171,7 @@ class Reading:
                 "Each unit must stay in one, so check how they were assigned."
             )
         totals = {key: _totals(values, codes, size) for key, values in series.items()}
-        if self.request.test in BINARY_TESTS and any((each > 1).any() for each in totals.values()):
+        if self.request.test in PROPORTION_TESTS and any((each > 1).any() for each in totals.values()):
             raise HyptoolError(
                 worded(
                     "{} needs 0 or 1 for each unit, but the rows of some add up to more. Drop `test`.",

@@ -5,8 +5,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from hyptool.comparison.choice import BINARY_TESTS
 from hyptool.comparison.moments import LARGEST_VALUE
+from hyptool.comparison.named_tests import PROPORTION_TESTS
 from hyptool.errors import argument, worded
 from hyptool.numerics.exact import Array
 
@@ -16,7 +16,7 @@ Fail = Callable[[int, str], NoReturn]  # for an index, with a reason that comple
 def check_values(values: Array, test: str | None, fail: Fail) -> None:
     """Calls `fail` for the first value that the test cannot take. NaN is missing, and passes."""
     _refuse(np.abs(values) > LARGEST_VALUE, fail, "but a value must be finite, and within 1e90.")
-    if test in BINARY_TESTS:
+    if test in PROPORTION_TESTS:
         reason = worded("but {} needs 0 or 1, true or false, or yes or no.", argument("test", test))
         _refuse((values != 0) & (values != 1) & ~np.isnan(values), fail, reason)
     if test == "poisson":

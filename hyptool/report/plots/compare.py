@@ -8,7 +8,8 @@ import numpy as np
 from hyptool.comparison.results import Comparisons
 from hyptool.errors import HyptoolError, worded
 from hyptool.report.compare_facts import Findings, confidence, distinguishing_labels
-from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, figure
+from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, common_legend, figure
+from hyptool.report.plots.ticks import label_of, limits_with_zero
 from hyptool.report.text import printable
 
 if TYPE_CHECKING:
@@ -45,12 +46,7 @@ def plot_comparisons(results: Comparisons, findings: Findings, path: Path, panel
         )
         grid[-1, 0].set_xlabel(quantity + interval)
         canvas.suptitle(printable(title), wrap=True)
-        handles = {
-            label: handle
-            for axes in grid[:, 0]
-            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
-        canvas.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=2)
+        common_legend(canvas, 2)
 
 
 def _draw(axes: "Axes", results: Comparisons, names: list[str], findings: Findings) -> None:
@@ -60,10 +56,7 @@ def _draw(axes: "Axes", results: Comparisons, names: list[str], findings: Findin
     if results.test[0].startswith("poisson"):  # only its lift has an interval
         estimate, low, high = results.lift, results.lift_low, results.lift_high
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    points = np.concatenate([[0], estimate, low, high])
-    least, most = points[np.isfinite(points)].min(), points[np.isfinite(points)].max()
-    margin = 0.1 * (most - least) or 1
-    limits = least - margin, most + margin
+    limits = limits_with_zero(estimate, low, high)
 
     places = np.arange(len(results))
     significant = findings.level.rejects(results.log_pvalue)
@@ -77,10 +70,5 @@ def _draw(axes: "Axes", results: Comparisons, names: list[str], findings: Findin
             axes.hlines(places[rows], np.clip(low[rows], *limits), np.clip(high[rows], *limits), colour)
             axes.plot(estimate[rows], places[rows], marker, color=colour, label=label)
     axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_yticks(places, [_shortened(name) for name in names])
+    axes.set_yticks(places, [label_of(name, LONGEST_LABEL) for name in names])
     axes.set(xlim=limits, ylim=(len(results) - 0.4, -0.6))
-
-
-def _shortened(name: str) -> str:
-    text = printable(" ".join(name.split()))
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - len("...")] + "..."

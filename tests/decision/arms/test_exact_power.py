@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from hyptool.comparison.choice import TESTS_OF_MOMENTS
 from hyptool.comparison.inference import TAILS, Level
 from hyptool.comparison.moments import Moments
+from hyptool.comparison.named_tests import TESTS_OF_MOMENTS
 from hyptool.decision.arms import count_power, t_power
 from hyptool.decision.arms.count_power import BinomialArm, log_count_chances
 from hyptool.decision.arms.critical_counts import critical_counts

@@ -19,7 +19,7 @@ TESTS_OF_MOMENTS: dict[str, Callable[[Moments, Moments, Level], Inference]] = {
     "z": z_test,
 }
 TESTS = (*TESTS_OF_MOMENTS, "poisson", "mann-whitney")
-BINARY_TESTS = ("fisher", "z")
+PROPORTION_TESTS = ("fisher", "z")
 
 
 def infer(test: str | None, control: Moments, treatment: Moments, binary: Array, level: Level) -> Inference:
