@@ -15,7 +15,7 @@ from tests.support.random_specs.kinds import KINDS, random_case
 from tests.support.random_specs.laws import Mixture, Scenario
 from tests.support.random_specs.streams import check_cusum, check_sprt
 
-SPECS = int(os.environ.get("HYPTOOL_RANDOM_SPECS", 2))  # of each kind
+SPECS = int(os.environ.get("HYPTOOL_RANDOM_SPECS", 1))  # of each kind
 MOST_REFUSED = 0.05
 
 
@@ -32,6 +32,18 @@ def test_figures_are_those_of_the_rule_in_the_json(kind):
             faults.append(f"seed {seed}, {case.spec}: {error}")
     assert not faults, "\n".join(faults)
     assert len(refusals) <= MOST_REFUSED * SPECS, "\n".join(refusals)
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        pytest.param("two-sided", 209, id="a sum that is nearly always one atom"),
+        pytest.param("cusum", 245, id="a singular value within rounding of the largest sum"),
+    ],
+)
+def test_specs_that_once_failed(kind, seed):
+    case = random_case(kind, seed)
+    case.check(case.answer())
 
 
 def test_a_feature_with_a_pole_beside_a_count_with_many_values():

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SAME_VALUE = 1e-13  # atoms this close, relative to the largest, differ only by rounding
 MOST_PAIRS = 20_000_000  # of atoms, in one addition of two laws
 NARROWEST_CELL = 1e-3  # in spreads; a sum is smoother than its terms, and its tails are slow near a kink
+LEAST_WIDTH = 0.2  # of a sum, in spreads of its widest term
 SAME_SINGULAR = 1e-8  # relative, as for atoms; the singular values are found less exactly
 MOST_SINGULAR = 40  # a sum with more singular values has so many terms that each is mild
 RIPPLE = 1e-5  # the relative error that they may then leave in the tails
@@ -87,7 +88,9 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
 
     total = SumDistribution([Term(each.statistic, each.law, each.copies) for each in summands])
     only_atoms = Step(atoms.y, atoms.w)
-    clearance = 10 * SAME_VALUE * total.width + 2 * total.tie
+    # The sum's own width is 0 if one atom has most of its probability.
+    width = max(total.width, LEAST_WIDTH * max(each.step.spread for each in summands))
+    clearance = 10 * SAME_VALUE * width + 2 * total.tie
 
     def tails(y: Array) -> SmoothTails:
         # Rounding decides on which side of an atom a cell's end lies. Keep clear, so that both laws agree.
@@ -97,14 +100,14 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
         found = total.tails(y)
         lower, upper, error = (np.exp(log + total.log_finite) for log in found[:3])
         atoms_lower, atoms_upper = only_atoms.tails(y)
-        at_bottom, at_top = y <= -total.extreme(-1) + 4 * clearance, y >= total.extreme(1)
+        at_bottom, at_top = (sign * y >= total.extreme(sign) - 4 * clearance for sign in (-1, 1))
         lower = np.where(at_bottom, 0, np.maximum(lower - atoms_lower, 0))
         upper = np.where(at_top, 0, np.maximum(upper - atoms_upper, 0))
         return SmoothTails(lower, upper, np.where(at_bottom | at_top, 0, _bounded(error)))
 
     ends = singular if len(singular) else atoms.y
     ripple = 0.0 if len(singular) else RIPPLE
-    return TailTable(tails, total.middle, total.width / 2, ends, NARROWEST_CELL, ripple)
+    return TailTable(tails, total.middle, width / 2, ends, NARROWEST_CELL, ripple)
 
 
 def _bounded(error: Array) -> Array:

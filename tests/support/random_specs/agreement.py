@@ -11,6 +11,7 @@ from hyptool.report.serial import plain
 STANDARD_ERRORS = 5
 CHANCE = 2 * stats.norm.sf(STANDARD_ERRORS)
 ROUNDING = 1e-9  # a statistic this near a limit has reached it
+END_ROUNDING = 1e-12  # the end of a region may lie as little as 1e-11 beside an atom
 
 
 def designed(spec):
@@ -45,7 +46,7 @@ def inside(piece, values):
     is_inside = np.ones(len(values), bool)
     for end, side in (("low", 1), ("high", -1)):
         if piece[end] is not None and math.isfinite(piece[end]):
-            beyond, rounding = side * (values - piece[end]), ROUNDING * abs(piece[end]) + 1e-12
+            beyond, rounding = side * (values - piece[end]), END_ROUNDING * (abs(piece[end]) + 1)
             is_inside &= beyond >= -rounding if piece[f"{end}_closed"] else beyond > rounding
         elif piece[end] is not None:
             is_inside &= (
