@@ -38,6 +38,7 @@ def test_figures_are_those_of_the_rule_in_the_json(kind):
     ("kind", "seed"),
     [
         pytest.param("two-sided", 209, id="a sum that is nearly always one atom"),
+        pytest.param("cusum", 229, id="a step with very many atoms"),
         pytest.param("cusum", 245, id="a singular value within rounding of the largest sum"),
     ],
 )

@@ -22,6 +22,7 @@ ON_LATTICE = 1e-12  # the relative rounding error that is allowed in a ratio of 
 MOST_DIVISIONS = 100_000  # of one value, in the search for a span
 MOST_LAYERS = 4000  # steps that are followed one by one
 FEWEST_LAYERS = 6  # among which a list is shared, however many values the first steps reach
+MOST_PAIRS = 2_000_000  # of a state and an atom in one step; past it, only the likeliest atoms count
 LEAST_WEIGHT = 1e-14  # of a value that is worth listing
 
 
@@ -114,12 +115,14 @@ def _states_by_layers(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     finite = np.isfinite(step.values)
     values, weights = step.values[finite], step.weights[finite]
     tilt = step.conjugate_tilt if walk.adds_steps else 0.0
+    order = np.argsort(-weights * np.exp(np.clip(tilt * values, 0, 100)))
     least = max(most**-2.0, LEAST_WEIGHT)
     widest = max(most // FEWEST_LAYERS, 1)
     found: list[Array] = []
     layer, count = ZERO, 0
     while len(layer.y) and count < most and len(found) < MOST_LAYERS:
-        sums, chances = np.add.outer(layer.y, values).ravel(), np.outer(layer.w, weights).ravel()
+        used = np.sort(order[: MOST_PAIRS // len(layer.y)])
+        sums, chances = np.add.outer(layer.y, values[used]).ravel(), np.outer(layer.w, weights[used]).ravel()
         inside = (sums > walk.lower) & (sums < walk.upper)
         layer = merged(sums[inside], chances[inside], step.tie)
         importance = layer.w * np.exp(np.clip(tilt * layer.y, 0, 100))
