@@ -39,6 +39,7 @@ def test_figures_are_those_of_the_rule_in_the_json(kind):
     [
         pytest.param("two-sided", 209, id="a sum that is nearly always one atom"),
         pytest.param("cusum", 229, id="a step with very many atoms"),
+        pytest.param("staged", 218, id="a stage with a long tail and no limit on that side"),
         pytest.param("cusum", 245, id="a singular value within rounding of the largest sum"),
     ],
 )

@@ -20,7 +20,8 @@ from hyptool.probability.distribution import Distribution
 
 MOST_MOVES = 10_000_000  # from the sums after one stage to those after the next
 MOST_SUMS = 500_000  # that go on from one stage. Each takes some microseconds
-CELLS = (32, 64, 128, 256, 512, 1024)
+CELLS = (32, 64, 128, 256, 512, 1024, 2048)
+SLOW_CELLS = 2048  # so many are tried only if the figures would otherwise be refused
 WIDEST_CELL = 0.25  # in spreads of a stage's sum
 TOLERANCE = 1e-7  # the relative error at which the cells are fine enough
 WORST_ERROR = 1e-3
@@ -92,6 +93,8 @@ def _extrapolated(stages: Sequence[StageSum], log_floor: float, coarse: Array) -
     estimates = [coarse]
     error = math.inf
     for cells in CELLS[1:]:
+        if cells >= SLOW_CELLS and error < WORST_ERROR:
+            break
         fine, _, widest = _follow(stages, log_floor, cells)
         estimates.append(fine + _change(coarse, fine) / 3)
         if widest <= WIDEST_CELL:  # wider cells may all miss the same detail, and so agree
