@@ -7,7 +7,7 @@ from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.estimation.level import interval_level
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numerics.numbers import parse_count, parse_number
-from hyptool.pipelines.mean_estimate import estimate_by_blocks, given_values, read_values
+from hyptool.pipelines.estimate.mean import estimate_by_blocks, given_values, read_values
 from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.options import ReadOptions, Where
 

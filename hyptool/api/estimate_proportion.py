@@ -9,7 +9,7 @@ from hyptool.estimation.level import interval_level
 from hyptool.estimation.posterior import LogitBeta, clopper_pearson, log_exceeds
 from hyptool.estimation.proportion import BetaLaw, OtherArm, ProportionEstimate
 from hyptool.numerics.numbers import Probability, parse_number
-from hyptool.pipelines.proportion_inputs import (
+from hyptool.pipelines.estimate.proportion import (
     posterior_expectation,
     prior_shapes,
     read_counts,

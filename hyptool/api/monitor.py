@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from hyptool.pipelines.stream_monitors import open_monitor
+from hyptool.pipelines.monitor.selection import open_monitor
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.read.options import ReadOptions, Where

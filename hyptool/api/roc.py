@@ -3,7 +3,7 @@
 from typing import overload
 
 from hyptool.decision.results import Roc, RocFamily
-from hyptool.pipelines.roc_curves import trace_curves
+from hyptool.pipelines.vary.roc_curves import trace_curves
 from hyptool.spec.axes import Vary
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, open_spec

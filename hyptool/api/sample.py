@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.pipelines.sampling import Counts, Sampler, truth_name
+from hyptool.pipelines.simulate.sampling import Counts, Sampler, truth_name
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec, load
 

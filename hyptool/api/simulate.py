@@ -7,7 +7,7 @@ from hyptool.decision.results import Simulation
 from hyptool.decision.rule_selection import left_out_notes
 from hyptool.errors import argument, located
 from hyptool.numerics.numbers import parse_count, parse_level
-from hyptool.pipelines.simulation import simulate_designs
+from hyptool.pipelines.simulate.kinds import simulate_designs
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 

@@ -10,9 +10,9 @@ from hyptool.decision.sample_size.strategy import find_crossings
 from hyptool.errors import HyptoolError, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Probability
-from hyptool.pipelines.sample_sizing import SampleSizing
-from hyptool.pipelines.sizing import Sizing
-from hyptool.pipelines.targets import (
+from hyptool.pipelines.vary.sample_sizing import SampleSizing
+from hyptool.pipelines.vary.sizing import Sizing
+from hyptool.pipelines.vary.targets import (
     FOR,
     Wanted,
     check_has_neighbours,
@@ -21,7 +21,7 @@ from hyptool.pipelines.targets import (
     rule_for,
     with_only_rule,
 )
-from hyptool.pipelines.variants import Variants
+from hyptool.pipelines.vary.variants import Variants
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.adjustable import find_adjustable
@@ -87,7 +87,7 @@ def _sizing(source: ParsedSpec, wanted: Wanted, name: str | None, advance: Calla
     source = with_only_rule(source, problem, rule)
     sizing = Sizing
     if "arms" in source.tree.fields(KEYS, "h0: normal(0, 1)"):
-        from hyptool.pipelines.arm_sizing import ArmSizing
+        from hyptool.pipelines.vary.arm_sizing import ArmSizing
 
         sizing = ArmSizing
     if name is None or name.strip().lower() == "samples":

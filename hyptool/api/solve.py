@@ -15,8 +15,8 @@ from hyptool.decision.solving.nearest import NearestSolution, Root
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import Positive, format_number
-from hyptool.pipelines.solving import SpecEquation, own_value, read_between, read_target
-from hyptool.pipelines.targets import FOR, Wanted, check_one_rule, power_or_error
+from hyptool.pipelines.vary.solving import SpecEquation, own_value, read_between, read_target
+from hyptool.pipelines.vary.targets import FOR, Wanted, check_one_rule, power_or_error
 from hyptool.progress import progress
 from hyptool.report.understood import understood
 from hyptool.spec.adjustable import DECIBELS, Adjustable, find_adjustable

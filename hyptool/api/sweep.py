@@ -11,8 +11,8 @@ from hyptool.decision.results import Sweep
 from hyptool.decision.rule_selection import chosen_rules
 from hyptool.errors import argument, located, worded
 from hyptool.numerics.exact import Array, ignore_float_errors
-from hyptool.pipelines.point_figures import IN_LOGS, Figures, HeldRule, Reporter, blank_column
-from hyptool.pipelines.variants import Variants
+from hyptool.pipelines.vary.point_figures import IN_LOGS, Figures, HeldRule, Reporter, blank_column
+from hyptool.pipelines.vary.variants import Variants
 from hyptool.progress import progress
 from hyptool.spec.axes import Vary, apart_from, grid_places, read_axes, varied_columns
 from hyptool.spec.overrides import Settings

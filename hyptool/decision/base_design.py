@@ -6,8 +6,8 @@ To add a kind of design:
    can hold it while the laws vary, extend `HoldableDesign` instead.
 2. Write a `Designer`. Give it to an entry of `CRITERIA` if the rule is new, or return it from
    `Model.designer` if a model designs the usual rules in its own way.
-3. List its report, derivation and plot in `report/design_kinds.py`, and its simulation in
-   `pipelines/simulation.py`.
+3. List its report, derivation and plot in `report/designs/kinds.py`, and its simulation in
+   `pipelines/simulate/kinds.py`.
 
 `design`, `sweep` and `solve` then work on it. Commands that need one binary decision refuse it by name.
 """

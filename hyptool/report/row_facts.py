@@ -31,7 +31,7 @@ def _notes(problem: Problem) -> Facts:
 
 
 def _in_terms_of_data(problem: Problem, rule: Rule) -> Facts:
-    from hyptool.report.familiar import familiar_form
+    from hyptool.report.designs.familiar import familiar_form
 
     form = familiar_form(problem.model)
     if form is None or form.has_atoms:

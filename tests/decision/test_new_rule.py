@@ -12,7 +12,7 @@ import hyptool
 from hyptool.decision.constraints import EqualRisk
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.criterion import Criterion
-from hyptool.report.design_kinds import render_designs
+from hyptool.report.designs.kinds import render_designs
 from hyptool.report.plots.design import plot_design
 from hyptool.report.terminal import show
 

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.report import sweep
+from hyptool.report.vary import sweep
 from tests.support.reports import report
 
 SHIFT = {"h0": "normal(0, 1)", "h1": "normal(1, 1)", "alpha": 0.05}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hyptool.report.familiar import familiar_form
+from hyptool.report.designs.familiar import familiar_form
 from hyptool.spec.reader import load
 from tests.support.reports import report
 

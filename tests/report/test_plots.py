@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import hyptool
-from hyptool.pipelines.roc_curves import trace_curves
+from hyptool.pipelines.vary.roc_curves import trace_curves
 from hyptool.report.plots import design as design_plot
 from hyptool.report.plots import roc as roc_plot
 from hyptool.report.plots import sweep as sweep_plot

@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import hyptool
-from hyptool.report.design_kinds import plot_designs
+from hyptool.report.designs.kinds import plot_designs
 from hyptool.report.plots import choices, design
 from hyptool.report.plots.row_rules import CHOICE_COLOURS
 from tests.support.shipped import SPECS

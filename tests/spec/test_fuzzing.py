@@ -13,7 +13,7 @@ import pytest
 import hyptool
 from hyptool import HyptoolError
 from hyptool.probability.family import family, family_names
-from hyptool.report.design_kinds import render_designs
+from hyptool.report.designs.kinds import render_designs
 from hyptool.report.serial import to_json
 from hyptool.report.terminal import show
 

@@ -3,7 +3,7 @@ import os
 from unittest import mock
 
 import hyptool
-from hyptool.report.design_kinds import render_designs
+from hyptool.report.designs.kinds import render_designs
 from hyptool.report.terminal import show
 
 

@@ -38,7 +38,7 @@ def design(
     from hyptool.api.design import design
     from hyptool.cli.reporting import deliver, write_text
     from hyptool.progress import waiting
-    from hyptool.report.design_kinds import design_rows, plot_designs, render_designs
+    from hyptool.report.designs.kinds import design_rows, plot_designs, render_designs
 
     with waiting("Designing"):
         result = design(spec, rule, settings or ())

@@ -26,7 +26,7 @@ from hyptool.tables.read.options import ReadOptions
 
 if TYPE_CHECKING:
     from hyptool.numerics.exact import Array
-    from hyptool.pipelines.following import Follower
+    from hyptool.pipelines.monitor.following import Follower
     from hyptool.pipelines.observations import ObservedTable
     from hyptool.tables.read.batch import RowBatch
 
@@ -89,7 +89,7 @@ def monitor(
     --arm.
     """
     from hyptool.cli.reporting import deliver
-    from hyptool.pipelines.stream_monitors import open_monitor
+    from hyptool.pipelines.monitor.selection import open_monitor
     from hyptool.report import monitor as report
     from hyptool.report.text import note
 

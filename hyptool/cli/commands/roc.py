@@ -32,10 +32,10 @@ def roc(
     import numpy as np
 
     from hyptool.cli.reporting import deliver
-    from hyptool.pipelines.roc_curves import trace_curves
-    from hyptool.report import roc as report
+    from hyptool.pipelines.vary.roc_curves import trace_curves
     from hyptool.report.serial import to_json
     from hyptool.report.text import note
+    from hyptool.report.vary import roc as report
     from hyptool.spec.reader import open_spec
     from hyptool.tables.write.encoder import Encoder
     from hyptool.tables.write.writer import choose_format, write_table, writing

@@ -47,7 +47,7 @@ def sample(
     import numpy as np
 
     from hyptool.numerics.exact import Array
-    from hyptool.pipelines.sampling import Sampler, truth_name
+    from hyptool.pipelines.simulate.sampling import Sampler, truth_name
     from hyptool.progress import progress
     from hyptool.spec.reader import load
     from hyptool.tables.bytes.digits import MOST_DIGITS

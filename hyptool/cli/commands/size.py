@@ -40,7 +40,7 @@ def size(
     """
     from hyptool.api.size import size
     from hyptool.cli.reporting import deliver
-    from hyptool.report import size as report
+    from hyptool.report.vary import size as report
 
     result = size(spec, power, p_err, rule, settings or (), for_)
     if plot:

@@ -46,7 +46,7 @@ def solve(
     """
     from hyptool.api.solve import solve
     from hyptool.cli.reporting import deliver
-    from hyptool.report import solve as report
+    from hyptool.report.vary import solve as report
 
     result = solve(spec, for_, power, p_err, target, between, rule, settings or ())
     if plot:

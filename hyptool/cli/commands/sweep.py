@@ -51,9 +51,9 @@ def sweep(
     SPEC is a YAML file, or - for stdin. Give at least one --vary.
     """
     from hyptool.api.sweep import sweep
-    from hyptool.report import sweep as report
-    from hyptool.report.sweep_fields import named_fields
     from hyptool.report.text import note
+    from hyptool.report.vary import sweep as report
+    from hyptool.report.vary.sweep_fields import named_fields
     from hyptool.tables.write.writer import choose_format, write_table
 
     width = shutil.get_terminal_size().columns if choose_format(format, output) == "table" else None

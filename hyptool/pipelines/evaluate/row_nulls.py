@@ -24,7 +24,7 @@ from hyptool.pipelines.evaluate.evaluator import Places, Results
 from hyptool.pipelines.evaluate.pvalues import PValueEvaluator
 from hyptool.pipelines.extra_columns import ExtraColumns
 from hyptool.pipelines.observations import Observations
-from hyptool.pipelines.variants import MOST_GRID_POINTS
+from hyptool.pipelines.vary.variants import MOST_GRID_POINTS
 from hyptool.spec.laws import as_mapping, is_law, read_law
 from hyptool.spec.names import definitions, with_names
 from hyptool.spec.reader import ParsedSpec, read_problem

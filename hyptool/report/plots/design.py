@@ -14,7 +14,7 @@ from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import SAVING
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.probability.region import Interval, contains
-from hyptool.report.boundaries import region_lines
+from hyptool.report.designs.boundaries import region_lines
 from hyptool.report.notation import figure as rounded
 from hyptool.report.plots import shapes
 from hyptool.report.plots.figure import H0_COLOUR, H1_COLOUR, common_legend, figure

@@ -13,10 +13,10 @@ from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import ignore_float_errors
 from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.ticks import label_of, log_axis, title_of
-from hyptool.report.roc import auc_text
-from hyptool.report.roc_axis import LN10, decades_of, line_of, lowest_decade
 from hyptool.report.text import note
-from hyptool.report.varied import setting, spread
+from hyptool.report.vary.roc import auc_text
+from hyptool.report.vary.roc_axis import LN10, decades_of, line_of, lowest_decade
+from hyptool.report.vary.values import setting, spread
 
 MOST_DOTS = 60
 MARKERS = "osD^vP*X"

@@ -13,8 +13,8 @@ from hyptool.decision.results import Axis, Sweep
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.report.plots.figure import COLOURS, figure
 from hyptool.report.plots.ticks import label_of, log_axis, title_of, whole_ticks
-from hyptool.report.sweep_fields import numeric_fields, telling_field
-from hyptool.report.varied import MOST_LINES, setting, spread
+from hyptool.report.vary.sweep_fields import numeric_fields, telling_field
+from hyptool.report.vary.values import MOST_LINES, setting, spread
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ from scipy import stats
 
 import hyptool
 from hyptool.decision.sample_size.coarse_bounds import discrete_sum, largest_atom_bound, rough_rates
-from hyptool.pipelines import sample_sizing
+from hyptool.pipelines.vary import sample_sizing
 from hyptool.probability.sums import inversion
 from hyptool.spec.reader import open_spec, read_problem
 

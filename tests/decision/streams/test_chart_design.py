@@ -11,7 +11,7 @@ from scipy import stats
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.report.design_kinds import design_rows, plot_designs, render_designs
+from hyptool.report.designs.kinds import design_rows, plot_designs, render_designs
 from hyptool.report.terminal import show
 
 RULES = ["cusum", "shiryaev-roberts", "ewma", "shewhart"]

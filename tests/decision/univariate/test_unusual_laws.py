@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 import hyptool
-from hyptool.report.boundaries import region_lines
+from hyptool.report.designs.boundaries import region_lines
 from tests.support import brute
 
 

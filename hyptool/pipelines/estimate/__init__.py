@@ -1,0 +1,1 @@
+"""`estimate`: what the estimates of a proportion and of a mean are given."""

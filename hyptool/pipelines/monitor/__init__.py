@@ -1,0 +1,1 @@
+"""`monitor`: rows fed, in order, to a rule for streams."""

@@ -1,0 +1,1 @@
+"""`sweep`, `roc`, `solve` and `size`: one spec at many values of its numbers."""

@@ -1,0 +1,1 @@
+"""The reports of `design`, with a file for each kind of design."""

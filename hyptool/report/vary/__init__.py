@@ -1,0 +1,1 @@
+"""The reports of `sweep`, `roc`, `solve` and `size`, which vary a number."""
