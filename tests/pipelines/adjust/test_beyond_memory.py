@@ -248,6 +248,17 @@ def test_a_failed_rename_is_undone(old_results):
         hyptool.adjust_files(["a.csv", "b.csv"], output_dir="out", summary="out/s.json", temp_dir="temp")
 
 
+def writing_end(fifo, reader):
+    """Waits for a process to open a FIFO. A plain open would hang if that process had failed."""
+    while True:
+        assert reader.poll() is None, reader.stderr.read()
+        with suppress(OSError):  # no reader yet
+            descriptor = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
+            os.set_blocking(descriptor, True)
+            return descriptor
+        time.sleep(0.01)
+
+
 @pytest.mark.parametrize(
     ("number", "more"),
     [
@@ -268,7 +279,7 @@ def test_a_signal_loses_nothing(old_results, number, more):
             start_new_session=True,
             preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
         ) as process,
-        open("b.csv", "wb") as pipe,
+        open(writing_end("b.csv", process), "wb") as pipe,
     ):
         pipe.write(b"0.12345678\n" * 1_500_000)
         pipe.flush()
