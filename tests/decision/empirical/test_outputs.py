@@ -38,7 +38,7 @@ def test_a_sweep_stays_a_table_at_80_columns(shell):
         "hyptool sweep in/s.yaml --vary costs.false_alarm=1,2 --vary priors.h1=1/3,1/7 --format table"
     )
     header = result.stdout.splitlines()[0].split()
-    assert header == ["costs.false_alarm", "priors.h1", "rule", "p_fa", "p_miss", "p_err", "threshold"]
+    assert header == ["costs.false_alarm", "priors.h1", "rule", "p_fa", "p_miss", "power", "reject"]
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
