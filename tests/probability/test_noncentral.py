@@ -72,3 +72,13 @@ def test_the_most_powerful_test_is_the_right_tail(h0, h1, null, other, alpha):
     ((low, _),) = [piece.ends() for piece in design.reject]
     assert null.sf(low) == pytest.approx(alpha, rel=1e-8, abs=0)
     assert design.power == pytest.approx(other.sf(low), rel=1e-6, abs=1e-15)
+
+
+def test_a_large_location_does_not_stop_the_design_of_a_noncentral_t():
+    def design(loc):
+        laws = {"h0": f"t(df=9, loc={loc}, nc=0.5)", "h1": f"t(df=9, loc={loc}, nc=2)"}
+        return hyptool.design(laws, rule="ml").designs[0]
+
+    near, far = design(0), design(10**12)
+    assert far.relative_error < 1e-3
+    assert far.p_fa == pytest.approx(near.p_fa, rel=far.relative_error, abs=0)

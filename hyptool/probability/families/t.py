@@ -86,7 +86,7 @@ class NoncentralT(Distribution):
     def _log_tails(self, x: Array) -> Tails:
         return log_noncentral_t_tails(*self._standard_form(x))
 
-    def stiffness(self) -> Array:
+    def condition_number(self) -> Array:
         return as_floats(np.abs(as_floats(self.nc * self.scale)) / self.spread)
 
     def density_error(self, log_density: Array) -> Array:
