@@ -10,14 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors
-from hyptool.sequential.lanes import Recursion, states_after
+from hyptool.sequential.recursion import Recursion, states_after
 from hyptool.sequential.stream_rule import Stop, StreamRule
 
 LIMIT_ROUNDING = 1e-9  # a statistic within this share of its limit has reached it
 BLOCK = 1 << 18  # steps
 # With fewer steps between alarms, going step by step is quicker than starting afresh after each alarm.
 SHORT_RUN = 1300
-SHORT_RUN_WITH_LONG_MEMORY = 170  # lanes then take many passes
+SHORT_RUN_WITH_LONG_MEMORY = 170  # segments then take many passes
 SHORT_MEMORY = 0.25  # the least share of steps that wipe out much of the past
 FIRST_WINDOW = 512  # steps computed at once after an alarm; it doubles for as long as no alarm follows
 LONGEST_WINDOW = 1 << 14

@@ -143,7 +143,7 @@ def boundary_rejects(statistic: PiecewiseMonotone, threshold: Array, with_ties: 
     `with_ties` says whether such a point rejects if its statistic equals the threshold.
     """
 
-    def judged(x: Array) -> tuple[Array, Array]:
+    def above_and_undefined(x: Array) -> tuple[Array, Array]:
         """Returns where the statistic is above the threshold, and where it is undefined."""
         value, rounding = statistic.evaluate(x)
         above = value + rounding >= threshold if with_ties else value - rounding > threshold
@@ -155,10 +155,10 @@ def boundary_rejects(statistic: PiecewiseMonotone, threshold: Array, with_ties: 
         if not on_break.any():
             return on_break
         x = np.where(on_break, x, statistic.laws[0].center)
-        above, undefined = judged(x)
+        above, undefined = above_and_undefined(x)
         if undefined.any():  # both densities vanish on this edge, so L is its limit from beside it
             step = np.maximum(np.abs(np.spacing(x)), STEP_FROM_EDGE * statistic.laws[0].spread)
-            (left, no_left), (right, no_right) = judged(x - step), judged(x + step)
+            (left, no_left), (right, no_right) = above_and_undefined(x - step), above_and_undefined(x + step)
             beside = (left | no_left) & (right | no_right) & (left | right)
             above = np.where(undefined, beside, above)
         return np.asarray(on_break & above)

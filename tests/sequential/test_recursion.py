@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from hyptool.sequential.lanes import Recursion, states_after
+from hyptool.sequential.recursion import Recursion, states_after
 
 
 @pytest.mark.parametrize("memory", [0.0, 0.5, 0.9, 0.98, 1.0])
 @pytest.mark.parametrize("limit", [4, 12, np.inf])
 @pytest.mark.parametrize("count", [0, 100, 6400, 20_011])
-def test_lanes_give_the_bits_of_a_loop_however_slowly_the_start_is_forgotten(memory, limit, count):
+def test_segments_give_the_bits_of_a_loop_however_slowly_the_start_is_forgotten(memory, limit, count):
     recursion = Recursion(
         lambda state, step: memory * state + step if abs(state) < limit else step,
         lambda states, steps: np.where(np.abs(states) < limit, memory * states + steps, steps),
