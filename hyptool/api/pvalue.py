@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hyptool.pipelines.evaluate.pvalues import spec_of_null
 from hyptool.pipelines.evaluate.row_nulls import evaluator_of
-from hyptool.pipelines.observations import is_table
+from hyptool.pipelines.observed_arrays import is_table
 from hyptool.spec.overrides import Settings
 from hyptool.spec.reader import Spec
 from hyptool.tables.bytes.cells import Floats

@@ -8,7 +8,8 @@ import numpy as np
 
 from hyptool.errors import quoted
 from hyptool.pipelines.evaluate.evaluator import Results, RowEvaluator, group_names
-from hyptool.pipelines.observations import Observations, ObservedTable
+from hyptool.pipelines.observations import Observations
+from hyptool.pipelines.observed_table import ObservedTable
 from hyptool.report.text import note_facts
 from hyptool.tables.dialect import Layout
 from hyptool.tables.read.batch import RowBatch

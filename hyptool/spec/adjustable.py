@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.expressions import decibels, evaluate
 from hyptool.numerics.numbers import exact_log, format_number
-from hyptool.spec.laws import as_mapping, is_law
+from hyptool.spec.law_forms import as_mapping, is_law
 from hyptool.spec.names import keys_using, with_names
 from hyptool.spec.overrides import let_name
 from hyptool.spec.tree import Node

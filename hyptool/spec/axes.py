@@ -17,7 +17,7 @@ from hyptool.numerics.expressions import decibels, evaluate
 from hyptool.numerics.numbers import exact_log, format_number, parse_count, parse_number
 from hyptool.numerics.rounding import LARGEST_WHOLE
 from hyptool.spec.adjustable import DECIBELS, find_adjustable
-from hyptool.spec.laws import split_outside_brackets
+from hyptool.spec.law_forms import split_outside_brackets
 from hyptool.spec.names import keys_using
 from hyptool.spec.overrides import let_name
 from hyptool.spec.tree import Node

@@ -1,4 +1,4 @@
-"""A distribution as a spec gives it: a mapping, the shorthand `normal(0, 1)`, or an object of SciPy's."""
+"""A distribution, built from its place in a spec, with its parameters checked and echoed."""
 
 import math
 import re
@@ -14,20 +14,22 @@ from hyptool.numerics.numbers import format_number
 from hyptool.probability import family as registry
 from hyptool.probability.compound.conditional import Conditional, Drawn, Varying, depends_on_theta
 from hyptool.probability.distribution import Distribution
-from hyptool.probability.family import Domain, Parameter, family, family_names
+from hyptool.probability.family import Domain, Parameter, family
 from hyptool.probability.law_parameters import parameters_of
+from hyptool.spec.law_forms import (
+    EXAMPLE,
+    as_mapping,
+    family_name,
+    family_parameters,
+    is_frozen,
+    is_random_variable,
+    signature,
+)
 from hyptool.spec.random_parameters import FunctionOfUnknown, holds_law, unknown_in
-from hyptool.spec.tree import DEEPEST, Node, from_python, nearest, one_of
+from hyptool.spec.tree import DEEPEST, Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml
 
-NO_TEXT_FORM = (
-    "it is a Python object, which cannot be saved or varied. Write it as text, such as scipy.NAME(...), "
-    "a table or a mixture of uniforms."
-)
 MOST_ECHOED = 12  # entries of a list or a table; a longer one is abridged
-EXAMPLE = "normal(0, 1) or {dist: normal, mean: 0, sd: 1}"
-_SHORTHAND = re.compile(r"([A-Za-z][\w.]*)\s*(?:\((.*)\))?", re.DOTALL)
-_NAMED = re.compile(r"([A-Za-z_]\w*)\s*[=:]\s*(.*)", re.DOTALL)
 _INFINITY = re.compile(r"([-+]?)\.?inf(?:inity)?", re.IGNORECASE)
 
 # SciPy's laws that have closed forms here, when they are not shifted.
@@ -56,12 +58,12 @@ def read_law(node: Node, depth: int = 0) -> Any:
         node.fail(f"laws are nested over the limit of {DEEPEST // 4} levels. Flatten them.")
     if hasattr(node.value, "freeze") and not node.value.shapes:  # as rv_histogram(...) is, without a call
         node = node._replace(value=node.value.freeze())
-    if _is_frozen(node.value):
+    if is_frozen(node.value):
         from hyptool.probability.scipy_laws.catalogue import is_builtin
 
         if not is_builtin(node.value):
             return _scipy_law(node, node.value, f"scipy.{node.value.dist.name}")
-    if _is_variable(node.value):
+    if is_random_variable(node.value):
         from hyptool.probability.scipy_laws.random_variables import as_spec, from_variable
 
         if as_spec(node.value) is None:
@@ -70,8 +72,8 @@ def read_law(node: Node, depth: int = 0) -> Any:
             law.text = " ".join(str(node.value).split())
             return law
     node = as_mapping(node)
-    name = _family_name(node)
-    parameters = _parameters(name, node)
+    name = family_name(node)
+    parameters = family_parameters(name, node)
     spellings = [spelling for each in parameters for spelling in (each.name, *each.alternatives)]
     fields = node.fields(["dist", *spellings], EXAMPLE)
     values, echoes = {}, []
@@ -101,7 +103,9 @@ def read_law(node: Node, depth: int = 0) -> Any:
 
 def _argument_of(name: str, parameter: Parameter, spelling: str, node: Node, depth: int) -> tuple[Any, str]:
     """Return what the family `name` gets for a parameter, and its echo. It may be random."""
-    if parameter.domain.allows and (holds_law(node) or _is_frozen(node.value) or _is_variable(node.value)):
+    if parameter.domain.allows and (
+        holds_law(node) or is_frozen(node.value) or is_random_variable(node.value)
+    ):
         law = read_mixing_law(node, depth + 1)
         return Drawn(Varying(name, spelling), law), f"{spelling} ~ {law.text} anew for each observation"
     if parameter.domain.allows and (unknown := unknown_in(node)):
@@ -129,7 +133,7 @@ def _given(law: Node, name: str, parameter: Parameter, fields: Mapping[str, Node
     if given:
         return given[0], fields[given[0]]
     if parameter.default is None:
-        law.fail(f"{name} needs {' or '.join(spellings)}. Write {_signature(name, law)}.")
+        law.fail(f"{name} needs {' or '.join(spellings)}. Write {signature(name, law)}.")
     return parameter.name, law._replace(value=parameter.default)
 
 
@@ -190,106 +194,6 @@ def _abridged(echoes: list[str], count: int) -> str:
     """The echoes of a list of `count` entries or, if it is long, the first few."""
     shown = MOST_ECHOED - 2
     return ", ".join(echoes if count <= MOST_ECHOED else [*echoes[:shown], f"and {count - shown:,} more"])
-
-
-def _family_name(node: Node) -> str:
-    dist = next((item for key, item in node.entries(EXAMPLE).items() if key.lower() == "dist"), None)
-    if dist is None:
-        node.fail(f"it names no dist. Write it like {EXAMPLE}.")
-    name = dist.text().lower().replace("scipy.stats.", "scipy.")
-    if name not in family_names() and not name.startswith("scipy."):
-        known = [*family_names(), "scipy.NAME"]
-        dist._replace(key=node.key).fail(
-            f"unknown distribution {dist.found()}. {nearest('normal' if name == 'n' else name, known)}"
-        )
-    return name
-
-
-def _parameters(name: str, node: Node) -> tuple[Parameter, ...]:
-    with node.blamed():
-        return parameters_of(name)
-
-
-def _signature(name: str, node: Node) -> str:
-    return f"{name}({', '.join(parameter.name for parameter in _parameters(name, node))})"
-
-
-def is_law(node: Node) -> bool:
-    value = node.value
-    return _is_frozen(value) or _is_variable(value) or (isinstance(value, str) and value.endswith(")"))
-
-
-def as_mapping(node: Node) -> Node:
-    """The long form of a distribution."""
-    if isinstance(node.value, dict):
-        return node
-    if _is_frozen(node.value):
-        from hyptool.probability.scipy_laws.catalogue import is_scipys_own
-
-        frozen = node.value
-        if not is_scipys_own(frozen.dist):
-            node.fail(NO_TEXT_FORM)
-        name = f"scipy.{frozen.dist.name}"
-        arguments = [*(("", value) for value in frozen.args), *frozen.kwds.items()]
-        return _bound(node, name, [(key, from_python(value, node.origin)) for key, value in arguments])
-    if _is_variable(node.value):
-        from hyptool.probability.scipy_laws.random_variables import as_spec
-
-        if (spec := as_spec(node.value)) is None:
-            node.fail(NO_TEXT_FORM)
-        return node._replace(value=from_python(spec, node.origin).value)
-    match = _SHORTHAND.fullmatch(node.value.strip()) if isinstance(node.value, str) else None
-    if not match:
-        node.fail(f"found {node.found()}, but it must be a distribution such as {EXAMPLE}.")
-    parts = [
-        (named_part[1], named_part[2]) if (named_part := _NAMED.fullmatch(part)) else ("", part)
-        for part in split_outside_brackets(match[2] or "")
-    ]
-    return _bound(node, match[1], [(key, _argument(text, node)) for key, text in parts])
-
-
-def _argument(text: str, law: Node) -> Node:
-    return (
-        parse_yaml(text, law.origin, numbered=False)
-        if text.startswith(("[", "{"))
-        else Node(text, law.origin)
-    )
-
-
-def _bound(node: Node, dist: str, arguments: list[tuple[str, Node]]) -> Node:
-    mapping = {"dist": Node(dist, node.origin)}
-    name = _family_name(node._replace(value=mapping))
-    parameters = _parameters(name, node)
-    for place, (key, value) in enumerate(arguments):
-        if not key and (place >= len(parameters) or any(earlier for earlier, _ in arguments[:place])):
-            node.fail(
-                f"{node.found()} has a value that belongs to no parameter. Write {_signature(name, node)}."
-            )
-        key = key or parameters[place].name
-        if key in mapping:
-            node.fail(f"{node.found()} gives {quoted(key)} twice. Keep one.")
-        mapping[key] = value
-    return node._replace(value=mapping)
-
-
-def split_outside_brackets(text: str) -> list[str]:
-    """At the commas."""
-    parts, depth, start = [], 0, 0
-    for mark in re.finditer(r"[][(){},]", text):
-        depth += (mark[0] in "([{") - (mark[0] in ")]}")
-        if mark[0] == "," and not depth:
-            parts.append(text[start : mark.start()].strip())
-            start = mark.end()
-    return [*parts, text[start:].strip()] if text[start:].strip() else parts
-
-
-def _is_frozen(value: Any) -> bool:
-    return hasattr(value, "dist") and hasattr(value, "kwds")
-
-
-def _is_variable(value: Any) -> bool:
-    """Whether it is one of SciPy's random variables, which have no public base class."""
-    return hasattr(value, "icdf") and hasattr(value, "ccdf") and not isinstance(value, type)
 
 
 def _build_scipy(name: str, text: str, *arguments: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 from hyptool.errors import HyptoolError, argument, quoted, worded
 from hyptool.spec.keys import KEYS
-from hyptool.spec.laws import as_mapping, is_law
+from hyptool.spec.law_forms import as_mapping, is_law
 from hyptool.spec.names import definitions
 from hyptool.spec.tree import DEEPEST, Node, from_python
 from hyptool.spec.yaml_text import parse_yaml

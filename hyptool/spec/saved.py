@@ -23,7 +23,7 @@ from hyptool.probability.family import family, family_names
 from hyptool.probability.region import Interval, Label, Piece, region_text
 from hyptool.spec.data import DATA_KEYS
 from hyptool.spec.keys import KEYS
-from hyptool.spec.laws import NO_TEXT_FORM, as_mapping, is_law
+from hyptool.spec.law_forms import NO_TEXT_FORM, as_mapping, is_law
 from hyptool.spec.reader import LARGEST_FILE, ParsedSpec, read_problem
 from hyptool.spec.tree import Node, from_python, one_of
 from hyptool.spec.yaml_text import parse_yaml

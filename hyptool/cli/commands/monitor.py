@@ -27,7 +27,7 @@ from hyptool.tables.read.options import ReadOptions
 if TYPE_CHECKING:
     from hyptool.numerics.exact import Array
     from hyptool.pipelines.monitor.following import Follower
-    from hyptool.pipelines.observations import ObservedTable
+    from hyptool.pipelines.observed_table import ObservedTable
     from hyptool.tables.read.batch import RowBatch
 
 app = command_app()

@@ -84,7 +84,7 @@ def pvalue(
     from hyptool.cli.verdicts import deliver_rows
     from hyptool.pipelines.evaluate.pvalues import spec_of_null
     from hyptool.pipelines.evaluate.row_nulls import columns_of_null, evaluator_of
-    from hyptool.pipelines.observations import listed_observations
+    from hyptool.pipelines.observed_table import listed_observations
     from hyptool.spec.reader import read_problem
 
     if not values and (null or spec):

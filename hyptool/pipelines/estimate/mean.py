@@ -12,7 +12,9 @@ from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
-from hyptool.pipelines.observations import Observations, from_arrays, is_table, open_observations
+from hyptool.pipelines.observations import Observations
+from hyptool.pipelines.observed_arrays import from_arrays, is_table
+from hyptool.pipelines.observed_table import open_observations
 from hyptool.tables.read.filters import Filter
 from hyptool.tables.read.options import ReadOptions
 

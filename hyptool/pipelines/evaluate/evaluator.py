@@ -16,15 +16,9 @@ from hyptool.decision.totals import Totals, sum_or_mean, sum_terms, totals_by_gr
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.extra_columns import NO_EXTRA, ExtraColumns
-from hyptool.pipelines.observations import (
-    IMPOSSIBLE,
-    Observations,
-    ObservedTable,
-    column_of,
-    from_arrays,
-    is_table,
-    open_observations,
-)
+from hyptool.pipelines.observations import IMPOSSIBLE, Observations
+from hyptool.pipelines.observed_arrays import column_of, from_arrays, is_table
+from hyptool.pipelines.observed_table import ObservedTable, open_observations
 from hyptool.progress import progress
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.batch import RowBatch

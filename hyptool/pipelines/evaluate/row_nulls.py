@@ -25,7 +25,8 @@ from hyptool.pipelines.evaluate.pvalues import PValueEvaluator
 from hyptool.pipelines.extra_columns import ExtraColumns
 from hyptool.pipelines.observations import Observations
 from hyptool.pipelines.vary.variants import MOST_GRID_POINTS
-from hyptool.spec.laws import as_mapping, is_law, read_law
+from hyptool.spec.law_forms import as_mapping, is_law
+from hyptool.spec.laws import read_law
 from hyptool.spec.names import definitions, with_names
 from hyptool.spec.reader import ParsedSpec, read_problem
 from hyptool.spec.tree import Node

@@ -14,7 +14,9 @@ import numpy as np
 from hyptool.decision.problem import Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array
-from hyptool.pipelines.observations import Observations, ObservedTable, from_arrays, open_observations
+from hyptool.pipelines.observations import Observations
+from hyptool.pipelines.observed_arrays import from_arrays
+from hyptool.pipelines.observed_table import ObservedTable, open_observations
 from hyptool.sequential.stream_rule import StreamRule
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.batch import RowBatch
