@@ -12,7 +12,8 @@ from hyptool.decision.problem import Problem
 from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact
-from hyptool.probability.walks import charts as walks
+from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver
+from hyptool.probability.walks.step import Steps
 from hyptool.sequential.charts import RunningChart
 
 
@@ -55,7 +56,7 @@ class ControlChart(ABC):
         """Return the keys of a spec that fix this chart."""
 
     @abstractmethod
-    def figures(self, truth: Model, horizon: int | None) -> tuple[walks.ChartFigures, str]:
+    def figures(self, truth: Model, horizon: int | None) -> tuple[ChartFigures, str]:
         """Return the run lengths if the observations follow the laws of `truth`, and their method."""
 
     @abstractmethod
@@ -91,27 +92,29 @@ class WalkChart(ControlChart):
     limit: float
 
     @abstractmethod
-    def walk(self) -> walks.Chart: ...
+    def solver(self) -> ChartSolver: ...
 
     @abstractmethod
-    def step_law(self, truth: Model, hypothesis: int) -> walks.Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> Steps:
         """Return the law of a step, if the observations follow this hypothesis of `truth`."""
 
-    def _limit_for_walk(self, steps: list[walks.Steps]) -> float:
+    def _limit_for_walk(self, steps: list[Steps]) -> float:
         """Return the limit at which the walk with these laws of a step alarms as `running` does."""
         return self.limit
 
-    def figures(self, truth: Model, horizon: int | None) -> tuple[walks.ChartFigures, str]:
+    def figures(self, truth: Model, horizon: int | None) -> tuple[ChartFigures, str]:
         before = self.step_law(truth, 0)
         after = self.step_law(truth, 1) if truth.has_h1 else None
         limit = self._limit_for_walk([before, after] if after else [before])
-        return self.walk().figures(limit, before, after, horizon), "numerical"
+        return self.solver().figures(limit, before, after, horizon), "numerical"
 
     def with_limit_for(self, problem: Problem) -> Self:
         """Return the chart with the spec's limit, or else the lowest that gives its run length."""
         limit = given_limit(problem)
         if limit is None:
-            limit = self.walk().lowest_limit(self.step_law(self.model, 0), float(wanted_run_length(problem)))
+            limit = self.solver().lowest_limit(
+                self.step_law(self.model, 0), float(wanted_run_length(problem))
+            )
         return replace(self, limit=limit)
 
     def boundaries(self) -> list[float]:

@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, StreamKeys
 from hyptool.decision.streams.chart import ControlChart, has_goal, wanted_run_length
-from hyptool.decision.streams.cumulative import cusum, shiryaev_roberts
+from hyptool.decision.streams.cusum import cusum
 from hyptool.decision.streams.ewma import ewma
 from hyptool.decision.streams.shewhart import shewhart
+from hyptool.decision.streams.shiryaev_roberts import shiryaev_roberts
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import Probability, rounded_up
-from hyptool.probability.walks.charts import ChartFigures
+from hyptool.probability.walks.chart_solver import ChartFigures
 from hyptool.probability.walks.refinement import require_accurate
 
 SEARCH_TOLERANCE = 2e-9  # relative; how near its target the search for a limit brings a run length

@@ -19,7 +19,8 @@ from hyptool.decision.streams.limit_text import limit_text
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
-from hyptool.probability.walks import charts as walks
+from hyptool.probability.walks.chart_solver import ChartSolver
+from hyptool.probability.walks.ewma_solver import EwmaSolver, best_weight
 from hyptool.probability.walks.step import Step
 from hyptool.probability.walks.step_laws import linear_step
 from hyptool.sequential.charts import RunningChart, RunningEwma
@@ -42,8 +43,8 @@ class Ewma(WalkChart):
     def long_run_sd(self) -> float:
         return self.sd * math.sqrt(self.weight / (2 - self.weight))
 
-    def walk(self) -> walks.Chart:
-        return walks.Ewma(self.weight, self.sd, two_sided=not self.side)
+    def solver(self) -> ChartSolver:
+        return EwmaSolver(self.weight, self.sd, two_sided=not self.side)
 
     def settings(self) -> Settings:
         return Settings(self.limit, TAILS[self.side], self.weight, h=self.limit * self.long_run_sd)
@@ -85,7 +86,7 @@ def ewma(problem: Problem) -> ControlChart:
         limit = given_limit(problem)
         run_length = None if limit else float(wanted_run_length(problem))
         before, after = chart.step_law(model, 0), chart.step_law(model, 1)
-        weight = walks.best_weight(sd, not chart.side, before, after, run_length=run_length, limit=limit)
+        weight = best_weight(sd, not chart.side, before, after, run_length=run_length, limit=limit)
         chart = replace(chart, weight=weight)
     return chart.with_limit_for(problem)
 

@@ -1,4 +1,4 @@
-"""What a chart on the readings themselves needs to know of their laws."""
+"""What a chart needs to know of the laws of its readings."""
 
 import numpy as np
 
@@ -20,6 +20,13 @@ def check_one_number(model: Model, what: str) -> None:
             f"{what} needs one numeric variable. For features or labels, use cusum on one side, without "
             "reference."
         )
+
+
+def check_has_ratio(model: Model, rule: str, otherwise: str = "") -> None:
+    if not model.has_h1:
+        raise HyptoolError(f"the rule {rule} needs h1{otherwise}. {model.how_to_get_h1}")
+    if model.laws and model.laws[0].same_as(model.laws[1]):
+        raise HyptoolError(f"h0 and h1 are the same, so {rule} has no change to look for. Change h1.")
 
 
 def law_of_reading(model: Model, hypothesis: int) -> Distribution:

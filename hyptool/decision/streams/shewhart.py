@@ -20,7 +20,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import Interval, Piece, region_text
-from hyptool.probability.walks.charts import ChartFigures
+from hyptool.probability.walks.chart_solver import ChartFigures
 from hyptool.sequential.charts import LIMIT_ROUNDING, RunningChart, RunningShewhart
 
 MOST_SHOWN = 4  # pieces of the region

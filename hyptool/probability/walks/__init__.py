@@ -9,11 +9,11 @@ docs/walks.md explains the method. Everything takes a single problem, not a batc
        linear_step(law, origin, sign)                        sign * (x - origin), such as x - k
        quadratic_step(form)                                  a `QuadraticForm`: log L of two mvnormals
 
-2. Ask a chart (`charts`): `Cusum()`, `ShiryaevRoberts()` or `Ewma(weight, sd, two_sided)`.
+2. Ask a `ChartSolver`: `CusumSolver()`, `ShiryaevRobertsSolver()` or `EwmaSolver(weight, sd, two_sided)`.
 
-       chart.lowest_limit(before, run_length)          the limit
-       chart.figures(limit, before, after, horizon)    run_length, delay, steady_delay, p_fa, relative_error
-       chart.run_length(limit, step)                   value, relative_error; under any true law
+       solver.lowest_limit(before, run_length)         the limit
+       solver.figures(limit, before, after, horizon)   run_length, delay, steady_delay, p_fa, relative_error
+       solver.run_length(limit, step)                  value, relative_error; under any true law
        best_weight(sd, two_sided, before, after, run_length=... or limit=...)    for an EWMA
 
    `before` and `after` are the step's laws before and after the change. A two-sided CUSUM takes

@@ -153,3 +153,11 @@ class TwoSided(NamedTuple):
 
     step: Step
     mirror_image: Step
+
+
+Steps = Step | TwoSided
+
+
+def sides_of(steps: Steps) -> list[Step]:
+    """Return the law of the step on each side of a chart."""
+    return list(steps) if isinstance(steps, TwoSided) else [steps]

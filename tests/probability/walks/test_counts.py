@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hyptool.probability.walks.charts import Cusum, Ewma, ShiryaevRoberts
+from hyptool.probability.walks.cusum_solver import CusumSolver
+from hyptool.probability.walks.ewma_solver import EwmaSolver
+from hyptool.probability.walks.shiryaev_roberts_solver import ShiryaevRobertsSolver
 from hyptool.probability.walks.sprt import sprt_figures
 from hyptool.probability.walks.step import TwoSided
 from hyptool.probability.walks.step_laws import linear_step
@@ -60,7 +62,7 @@ def test_cusum_on_a_lattice_is_exact(k, h):
     k, h = Fraction(k), Fraction(h)
     pmfs = binomial(5, Fraction(1, 5)), binomial(5, Fraction(1, 2))
     steps = [linear_step(law(text), k) for text in ("binomial(5, 0.2)", "binomial(5, 0.5)")]
-    found = Cusum().figures(float(h), *steps, horizon=8)
+    found = CusumSolver().figures(float(h), *steps, horizon=8)
     assert found[:4] == pytest.approx(exact_figures(pmfs, cusum_update(k, h), 0, 8), rel=1e-8, abs=0)
 
 
@@ -74,14 +76,14 @@ def test_a_two_sided_cusum_matches_the_chain_on_pairs_of_states():
     steps = [
         TwoSided(linear_step(each, Fraction(7, 2)), linear_step(each, Fraction(5, 2), -1)) for each in laws
     ]
-    found = Cusum().figures(4, *steps, horizon=8)
+    found = CusumSolver().figures(4, *steps, horizon=8)
     assert found[:4] == pytest.approx(exact_figures(pmfs, update, (0, 0), 8), rel=1e-8)
 
 
 @pytest.mark.parametrize("run_length", [2, 30, 1000, 1e12])
 def test_the_lowest_limit_on_a_lattice_is_a_value_that_the_sum_can_take(run_length):
     k, pmf = Fraction(5, 2), binomial(5, Fraction(1, 5))
-    limit = Fraction(Cusum().lowest_limit(linear_step(law("binomial(5, 0.2)"), k), run_length))
+    limit = Fraction(CusumSolver().lowest_limit(linear_step(law("binomial(5, 0.2)"), k), run_length))
     assert limit % Fraction(1, 2) == 0
     lengths = [
         exact_lengths(exact_chain(pmf, cusum_update(k, h), 0))[0] for h in (limit - Fraction(1, 2), limit)
@@ -122,7 +124,7 @@ def test_counts_off_a_lattice_match_enumeration(pair):
     pmfs = np.array(OFF_LATTICE[pair])
     values = np.log(pmfs[1] / pmfs[0])
     for step, pmf in zip(ratio_steps(*pair), pmfs, strict=True):
-        found = Cusum().run_length(3.9, step)
+        found = CusumSolver().run_length(3.9, step)
         above, _, length = followed(values, pmf, 0, 3.9)
         assert found.relative_error < 1e-5
         assert found.value == pytest.approx(length / above, rel=found.relative_error + 1e-9)
@@ -136,34 +138,38 @@ def test_counts_off_a_lattice_match_enumeration(pair):
 @pytest.mark.parametrize("pair", OFF_LATTICE)
 def test_the_lowest_limit_off_a_lattice_just_reaches_the_run_length(pair):
     before, _ = ratio_steps(*pair)
-    limit = Cusum().lowest_limit(before, 300)
-    assert Cusum().run_length(limit - 1e-3, before).value < 300 <= Cusum().run_length(limit, before).value
+    limit = CusumSolver().lowest_limit(before, 300)
+    assert (
+        CusumSolver().run_length(limit - 1e-3, before).value
+        < 300
+        <= CusumSolver().run_length(limit, before).value
+    )
 
 
 def test_layers_and_matrices_agree_on_the_steady_delay_and_the_horizon(monkeypatch):
     steps = ratio_steps("poisson(30)", "poisson(35)")
-    layered = Cusum().figures(3.1, *steps, horizon=50)
+    layered = CusumSolver().figures(3.1, *steps, horizon=50)
     monkeypatch.setattr("hyptool.probability.walks.grids.MOST_LAYERS", 0)
-    assert Cusum().figures(3.1, *steps, horizon=50)[:4] == pytest.approx(layered[:4], rel=1e-6)
+    assert CusumSolver().figures(3.1, *steps, horizon=50)[:4] == pytest.approx(layered[:4], rel=1e-6)
 
 
 def test_rare_events_match_their_limit_in_continuous_time():
     # Just before each event, S is a CUSUM of log 5 less 4 exponential waits; Wald's identity gives the time.
     jump = math.log(5)
     between_events = linear_step(law("exponential(0.25)"), Fraction(jump), -1)
-    events = 1 + Cusum().run_length(6 - jump, between_events).value
-    found = Cusum().run_length(6, ratio_steps("bernoulli(1e-7)", "bernoulli(5e-7)")[0])
+    events = 1 + CusumSolver().run_length(6 - jump, between_events).value
+    found = CusumSolver().run_length(6, ratio_steps("bernoulli(1e-7)", "bernoulli(5e-7)")[0])
     assert found.relative_error < 1e-4
     assert found.value == pytest.approx(1e7 * events, rel=2e-5)
 
 
 def test_infinite_steps_restart_or_alarm_at_once():
     before, after = ratio_steps("uniform(0, 1)", "uniform(0.1, 1.1)")
-    found = Cusum().figures(3, before, after)
+    found = CusumSolver().figures(3, before, after)
     assert found.run_length == math.inf
     assert found.delay == pytest.approx(10)
     # R counts the steps since log L was last -inf, so it needs a run of 5.
-    assert ShiryaevRoberts().run_length(4.5, before).value == pytest.approx((0.9**-5 - 1) / 0.1)
+    assert ShiryaevRobertsSolver().run_length(4.5, before).value == pytest.approx((0.9**-5 - 1) / 0.1)
 
 
 @pytest.mark.parametrize("weight", [0.1, 0.3, 0.6])
@@ -184,6 +190,6 @@ def test_an_ewma_of_counts_is_within_its_stated_error_of_a_far_finer_grid(weight
         cdf = sum(chance * np.interp(source, edges, cdf) for chance, source in zip(pmf, sources, strict=True))
     survival = (cdf[-1] - cdf[0]) / alive
     length += alive * survival / (1 - survival)
-    found = Ewma(weight, 2, True).run_length(2, linear_step(law("poisson(4)"), Fraction(4)))
+    found = EwmaSolver(weight, 2, True).run_length(2, linear_step(law("poisson(4)"), Fraction(4)))
     assert found.relative_error < 2e-3
     assert found.value == pytest.approx(length, rel=found.relative_error + 2e-5)

@@ -9,7 +9,9 @@ import pytest
 from hyptool.probability.llr.log_ratio import LogRatio
 from hyptool.probability.quadratic_form import QuadraticForm
 from hyptool.probability.quadratic_tail import QuadraticTerms
-from hyptool.probability.walks.charts import Cusum, Ewma, ShiryaevRoberts
+from hyptool.probability.walks.cusum_solver import CusumSolver
+from hyptool.probability.walks.ewma_solver import EwmaSolver
+from hyptool.probability.walks.shiryaev_roberts_solver import ShiryaevRobertsSolver
 from hyptool.probability.walks.sprt import sprt_figures
 from hyptool.probability.walks.step import TwoSided
 from hyptool.probability.walks.step_laws import (
@@ -44,12 +46,12 @@ def check_charts(step, draw):
     """Compare a CUSUM, a Shiryaev-Roberts chart and a truncated SPRT with runs on steps from `draw`."""
     start = np.zeros(RUNS)
     lengths = simulated_lengths(lambda s: np.maximum(0, s + draw(len(s))), lambda s: s >= 1.7, start)
-    found = Cusum().figures(1.7, step, horizon=5)
+    found = CusumSolver().figures(1.7, step, horizon=5)
     assert_is_mean(found.run_length, lengths)
     assert_is_mean(found.p_fa, lengths <= 5)
 
     lengths = simulated_lengths(lambda r: (1 + r) * np.exp(draw(len(r))), lambda r: r >= 14.3, start)
-    assert_is_mean(ShiryaevRoberts().run_length(14.3, step).value, lengths)
+    assert_is_mean(ShiryaevRobertsSolver().run_length(14.3, step).value, lengths)
 
     sums = np.cumsum([draw(RUNS) for _ in range(9)], axis=0)
     stopped = (sums <= -1.3) | (sums >= 1.9)
@@ -114,7 +116,7 @@ def test_ewma(seed, family):
     random = np.random.default_rng(100 + seed)
     h0, _, truth = random_laws(family, random)
     mean, variance = h0.moments()
-    chart = Ewma(round(random.uniform(0.1, 0.5), 2), math.sqrt(variance), two_sided=seed % 2 == 0)
+    chart = EwmaSolver(round(random.uniform(0.1, 0.5), 2), math.sqrt(variance), two_sided=seed % 2 == 0)
     sign = 1 if truth.moments()[0] >= mean else -1
     barrier = 1.3 * chart.sd * math.sqrt(chart.weight / (2 - chart.weight))
     lengths = simulated_lengths(
@@ -147,4 +149,4 @@ def test_the_steady_delay_of_a_two_sided_cusum(h0, h1):
         states = update(states, pair.h0)
         states = states[states.max(axis=1) < 2.6]
     lengths = simulated_lengths(lambda s: update(s, pair.h1), lambda s: s.max(axis=1) >= 2.6, states)
-    assert_is_mean(Cusum().figures(2.6, *steps).steady_delay, lengths)
+    assert_is_mean(CusumSolver().figures(2.6, *steps).steady_delay, lengths)

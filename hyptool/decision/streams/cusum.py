@@ -1,4 +1,4 @@
-"""Page's CUSUM, on log L or on x less a reference value, and the Shiryaev-Roberts chart."""
+"""Page's CUSUM, on log L or on x less a reference value."""
 
 import math
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from hyptool.decision.streams.laws import (
     TAILS,
     center_of,
     center_of_reading,
+    check_has_ratio,
     check_one_number,
     is_symmetric,
     law_of_reading,
@@ -25,14 +26,14 @@ from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.piecewise import Line, closed_form_log_ratio
-from hyptool.probability.walks import charts as walks
-from hyptool.probability.walks.step import Step, TwoSided
+from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver
+from hyptool.probability.walks.cusum_solver import CusumSolver
+from hyptool.probability.walks.step import Steps, TwoSided, sides_of
 from hyptool.probability.walks.step_laws import Pair, linear_step, mirrored_log_ratio_step
 from hyptool.sequential.charts import (
     LIMIT_ROUNDING,
     RunningChart,
     RunningCusum,
-    RunningShiryaevRoberts,
     RunningTwoSidedCusum,
 )
 
@@ -43,8 +44,8 @@ class Cusum(WalkChart):
 
     two_sided: bool
 
-    def walk(self) -> walks.Chart:
-        return walks.Cusum()
+    def solver(self) -> ChartSolver:
+        return CusumSolver()
 
     def condition(self) -> str:
         return f"{'either S' if self.two_sided else 'S'} >= {limit_text(self.limit, self.model.discrete)}"
@@ -52,10 +53,9 @@ class Cusum(WalkChart):
     def running(self, restart: bool) -> RunningChart:
         return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
 
-    def _limit_for_walk(self, steps: list[walks.Steps]) -> float:
+    def _limit_for_walk(self, steps: list[Steps]) -> float:
         """`running` alarms a share short of the limit. A walk alarms one `tie` short, so that is added."""
-        sides = [side for step in steps for side in (step if isinstance(step, TwoSided) else [step])]
-        tie = max(side.tie for side in sides)
+        tie = max(side.tie for step in steps for side in sides_of(step))
         return self.limit * (1 - LIMIT_ROUNDING) + tie if tie else self.limit
 
 
@@ -80,7 +80,7 @@ class RatioCusum(Cusum):
     def _pair(self) -> Pair:
         return Pair(self.model.laws[0], self.model.laws[1], int(self.model.samples))
 
-    def step_law(self, truth: Model, hypothesis: int) -> walks.Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> Steps:
         step = self.model.log_ratio_step(hypothesis, truth)
         if not self.two_sided:
             return step
@@ -135,12 +135,12 @@ class ReferenceCusum(Cusum):
             for side, k in self._references().items()
         )
 
-    def step_law(self, truth: Model, hypothesis: int) -> walks.Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> Steps:
         law = law_of_reading(truth, hypothesis)
         sides = [linear_step(law, k, side) for side, k in self._references().items()]
         return TwoSided(*sides) if self.two_sided else sides[0]
 
-    def figures(self, truth: Model, horizon: int | None) -> tuple[walks.ChartFigures, str]:
+    def figures(self, truth: Model, horizon: int | None) -> tuple[ChartFigures, str]:
         try:
             return super().figures(truth, horizon)
         except HyptoolError as error:  # most often, k was written in sds
@@ -152,39 +152,6 @@ class ReferenceCusum(Cusum):
         x = self._of_groups(terms)
         sides = [side * Origin(k).offset(x) for side, k in self._references().items()]
         return np.stack(sides).T if self.two_sided else sides[0]
-
-
-@dataclass(frozen=True)
-class ShiryaevRoberts(WalkChart):
-    """R = (1 + R) L, which has the shortest mean delay for a change long after the start (Pollak)."""
-
-    symbol = "R"
-    on_log_scale = True
-    on_ratio = True
-
-    def walk(self) -> walks.Chart:
-        return walks.ShiryaevRoberts()
-
-    def settings(self) -> Settings:
-        return Settings(self.limit)
-
-    def formula(self) -> str:
-        return "R = (1 + R) L"
-
-    def condition(self) -> str:
-        return f"R >= {limit_text(self.limit)}"
-
-    def step_law(self, truth: Model, hypothesis: int) -> Step:
-        return self.model.log_ratio_step(hypothesis, truth)
-
-    def running(self, restart: bool) -> RunningChart:
-        return RunningShiryaevRoberts(self.limit, restart)
-
-    def terms(self, observations: Mapping[str, Array]) -> Array:
-        return as_floats(self.model.log_ratio(observations))
-
-    def steps(self, terms: Array) -> Array:
-        return self._of_groups(terms)
 
 
 def _linear_log_ratio(model: Model) -> tuple[float, float] | None:
@@ -205,13 +172,6 @@ def _linear_log_ratio(model: Model) -> tuple[float, float] | None:
     return slope if model.discrete else slope * samples, intercept * samples
 
 
-def _check_has_ratio(model: Model, rule: str, otherwise: str = "") -> None:
-    if not model.has_h1:
-        raise HyptoolError(f"the rule {rule} needs h1{otherwise}. {model.how_to_get_h1}")
-    if model.laws and model.laws[0].same_as(model.laws[1]):
-        raise HyptoolError(f"h0 and h1 are the same, so {rule} has no change to look for. Change h1.")
-
-
 def cusum(problem: Problem) -> ControlChart:
     """Return the spec's CUSUM: the handbook's if it has a reference, and otherwise that of log L."""
     model, reference = problem.model, problem.stream.reference
@@ -224,7 +184,7 @@ def cusum(problem: Problem) -> ControlChart:
                 "Run a cusum for each side."
             )
     if reference is None:
-        _check_has_ratio(model, "cusum", ", or else reference")
+        check_has_ratio(model, "cusum", ", or else reference")
         if two_sided and not side_of_h1(model) and is_symmetric(model.hypotheses[1]):
             two_sided = False  # H1 is its own mirror image, as for a change of spread, so one sum is both
         return RatioCusum(model, math.nan, two_sided).with_limit_for(problem)
@@ -238,9 +198,3 @@ def cusum(problem: Problem) -> ControlChart:
             f"{format_number(mean, 12)}. It is a value of x, usually halfway to the mean to be noticed."
         )
     return ReferenceCusum(model, math.nan, two_sided, reference, side).with_limit_for(problem)
-
-
-def shiryaev_roberts(problem: Problem) -> ControlChart:
-    """Return the spec's Shiryaev-Roberts chart."""
-    _check_has_ratio(problem.model, "shiryaev-roberts")
-    return ShiryaevRoberts(problem.model, math.nan).with_limit_for(problem)

@@ -1,0 +1,60 @@
+"""The Shiryaev-Roberts chart: the sum of the likelihood ratios for a change at each earlier step."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hyptool.decision.model import Model
+from hyptool.decision.problem import Problem
+from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart
+from hyptool.decision.streams.laws import (
+    check_has_ratio,
+)
+from hyptool.decision.streams.limit_text import limit_text
+from hyptool.numerics.exact import Array, as_floats
+from hyptool.probability.walks.chart_solver import ChartSolver
+from hyptool.probability.walks.shiryaev_roberts_solver import ShiryaevRobertsSolver
+from hyptool.probability.walks.step import Step
+from hyptool.sequential.charts import (
+    RunningChart,
+    RunningShiryaevRoberts,
+)
+
+
+@dataclass(frozen=True)
+class ShiryaevRoberts(WalkChart):
+    """R = (1 + R) L, which has the shortest mean delay for a change long after the start (Pollak)."""
+
+    symbol = "R"
+    on_log_scale = True
+    on_ratio = True
+
+    def solver(self) -> ChartSolver:
+        return ShiryaevRobertsSolver()
+
+    def settings(self) -> Settings:
+        return Settings(self.limit)
+
+    def formula(self) -> str:
+        return "R = (1 + R) L"
+
+    def condition(self) -> str:
+        return f"R >= {limit_text(self.limit)}"
+
+    def step_law(self, truth: Model, hypothesis: int) -> Step:
+        return self.model.log_ratio_step(hypothesis, truth)
+
+    def running(self, restart: bool) -> RunningChart:
+        return RunningShiryaevRoberts(self.limit, restart)
+
+    def terms(self, observations: Mapping[str, Array]) -> Array:
+        return as_floats(self.model.log_ratio(observations))
+
+    def steps(self, terms: Array) -> Array:
+        return self._of_groups(terms)
+
+
+def shiryaev_roberts(problem: Problem) -> ControlChart:
+    """Return the spec's Shiryaev-Roberts chart."""
+    check_has_ratio(problem.model, "shiryaev-roberts")
+    return ShiryaevRoberts(problem.model, math.nan).with_limit_for(problem)
