@@ -11,7 +11,7 @@ from hyptool.decision.model import Model, Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import Array, Exact
+from hyptool.numerics.exact import Array, Exact, as_floats
 from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver
 from hyptool.probability.walks.step import Steps
 from hyptool.sequential.charts import RunningChart
@@ -69,12 +69,14 @@ class ControlChart(ABC):
 
     def terms(self, observations: Mapping[str, Array]) -> Array:
         """Return what each observation contributes, along the first axis. NaN marks one that cannot count."""
+        if self.on_ratio:
+            return as_floats(self.model.log_ratio(observations))
         x = observations["x"]
         return np.where(np.abs(x) <= LARGEST_READING, x, np.nan)
 
-    @abstractmethod
     def steps(self, terms: Array) -> Array:
         """Return the steps of `running`, from the terms of whole groups of observations."""
+        return self._of_groups(terms)
 
     def _of_groups(self, terms: Array) -> Array:
         """Return each group's total log L, or else its mean or sum."""
@@ -92,7 +94,8 @@ class WalkChart(ControlChart):
     limit: float
 
     @abstractmethod
-    def solver(self) -> ChartSolver: ...
+    def solver(self) -> ChartSolver:
+        """Return what computes the chart's run lengths and limits."""
 
     @abstractmethod
     def step_law(self, truth: Model, hypothesis: int) -> Steps:

@@ -92,7 +92,7 @@ class RatioCusum(Cusum):
         return super().running(restart)
 
     def terms(self, observations: Mapping[str, Array]) -> Array:
-        llr = as_floats(self.model.log_ratio(observations))
+        llr = super().terms(observations)
         if not self.two_sided:
             return llr
         mirror_image = float(2 * center_of(self.model.laws[0])) - observations["x"]

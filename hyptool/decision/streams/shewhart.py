@@ -1,7 +1,6 @@
 """Shewhart's chart: the same test on each step alone, so that its run length is geometric."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from hyptool.decision.short_boundary import short_boundary
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import Array, as_floats
+from hyptool.numerics.exact import as_floats
 from hyptool.numerics.numbers import Positive
 from hyptool.probability.region import Interval, Piece, region_text
 from hyptool.probability.walks.chart_solver import ChartFigures
@@ -132,12 +131,6 @@ class Shewhart(ControlChart):
 
     def running(self, restart: bool) -> RunningChart:
         return RunningShewhart(self.rule.rejects, restart)
-
-    def terms(self, observations: Mapping[str, Array]) -> Array:
-        return as_floats(self.model.log_ratio(observations)) if self.on_ratio else super().terms(observations)
-
-    def steps(self, terms: Array) -> Array:
-        return self._of_groups(terms)
 
 
 def shewhart(problem: Problem) -> ControlChart:

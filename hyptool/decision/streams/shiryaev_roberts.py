@@ -1,7 +1,6 @@
 """The Shiryaev-Roberts chart: the sum of the likelihood ratios for a change at each earlier step."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hyptool.decision.model import Model
@@ -11,7 +10,6 @@ from hyptool.decision.streams.laws import (
     check_has_ratio,
 )
 from hyptool.decision.streams.limit_text import limit_text
-from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.walks.chart_solver import ChartSolver
 from hyptool.probability.walks.shiryaev_roberts_solver import ShiryaevRobertsSolver
 from hyptool.probability.walks.step import Step
@@ -46,12 +44,6 @@ class ShiryaevRoberts(WalkChart):
 
     def running(self, restart: bool) -> RunningChart:
         return RunningShiryaevRoberts(self.limit, restart)
-
-    def terms(self, observations: Mapping[str, Array]) -> Array:
-        return as_floats(self.model.log_ratio(observations))
-
-    def steps(self, terms: Array) -> Array:
-        return self._of_groups(terms)
 
 
 def shiryaev_roberts(problem: Problem) -> ControlChart:

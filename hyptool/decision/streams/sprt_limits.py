@@ -203,7 +203,7 @@ class _Limit:
         sums = _all_sums(walk, self.step, self.max_samples) if self.max_samples else None
         if sums is None:
             span = lattice_span([self.step])
-            if span and (walk.upper - walk.lower) / span <= MOST_LISTED:
+            if span and walk.width / span <= MOST_LISTED:
                 sums = lattice_states(walk, span)
             else:
                 sums = likely_states(walk, [self.step], MOST_LISTED)

@@ -48,6 +48,15 @@ class Chain:
     def dense(self) -> bool:
         return isinstance(self.moves, np.ndarray)
 
+    @property
+    def stopping(self) -> Array:
+        """The chance of stopping in the next step, from each state."""
+        return as_floats(self.above + self.below)
+
+    def _at_start(self) -> Array:
+        """Return the distribution of the state before the first step."""
+        return as_floats(np.eye(1, len(self.above))[0])
+
     @ignore_float_errors
     def run_lengths(self) -> Array:
         """Return the mean number of steps until the walk stops, from each state.
@@ -57,7 +66,7 @@ class Chain:
         = 1, where the chances enter with all their digits. For a CUSUM, this makes L[0] the mean length of an
         excursion from 0 over its chance of ending in an alarm.
         """
-        stopping = self.above + self.below
+        stopping = self.stopping
         if not stopping.any():
             return np.full(len(stopping), np.inf)
         solution = self._solver(first_column=stopping)(np.ones(len(stopping)))
@@ -73,7 +82,7 @@ class Chain:
         If the walk settles far from its start, v is so large there that its rounding would swamp the rest.
         """
         size = len(stopping)
-        commonest = self._solver(shift=1 / LONG_RUN, transposed=True)(np.eye(1, size)[0]).argmax()
+        commonest = self._solver(shift=1 / LONG_RUN, transposed=True)(self._at_start()).argmax()
         matrix = np.eye(size) - self.moves
         matrix[:, commonest] = stopping
         solution = _solved(matrix, np.ones(size))
@@ -81,7 +90,7 @@ class Chain:
 
     def totals(self, gains: Array) -> Array:
         """Return the expected sum of `gains` over the states visited from the start, for each column."""
-        visits = self._solver(transposed=True)(np.eye(1, len(self.above))[0])
+        visits = self._solver(transposed=True)(self._at_start())
         return as_floats(visits @ gains if np.isfinite(visits).all() else np.full(gains.shape[1], np.inf))
 
     def quasi_stationary(self) -> Array:
@@ -90,7 +99,7 @@ class Chain:
         It is the leading left eigenvector of K, found by inverse iteration.
         """
         size = len(self.above)
-        distribution = np.eye(1, size)[0]
+        distribution = self._at_start()
         if not self.dense or size >= LEAST_FACTORED:
             solve = self._solver(shift=SHIFT, transposed=True)
             most = FACTORED_ITERATIONS if self.dense else MOST_INVERSE_ITERATIONS
@@ -118,7 +127,7 @@ class Chain:
         if self.dense and squaring_is_quicker:
             return self._within_by_squaring(steps, gains)
         transposed, largest_gains = self.moves.T, np.abs(gains).max(axis=0)
-        state, total = np.eye(1, size)[0], np.zeros(gains.shape[1])
+        state, total = self._at_start(), np.zeros(gains.shape[1])
         for done in range(1, steps + 1):
             # The shape takes about as many steps to settle as there are states.
             if max(done, min(steps, size)) * (self.moves.size + STEP_OVERHEAD) > MOST_PRODUCTS:
@@ -138,15 +147,15 @@ class Chain:
         self, total: Array, state: Array, steps: int, gains: Array
     ) -> tuple[Array, Array]:
         """Return `within` after some further steps, each of which only scales the state by one factor."""
-        stopping = float(state @ (self.above + self.below))
+        stopping = float(state @ self.stopping)
         hazard = min(stopping / state.sum(), 1 - EPSILON) if stopping > 0 else 0.0
         log_survival = steps * math.log1p(-hazard)
         visits = -math.expm1(log_survival) / hazard if hazard else steps
         return total + visits * (state @ gains), state * math.exp(log_survival)
 
     def _within_by_squaring(self, steps: int, gains: Array) -> tuple[Array, Array]:
-        state, total = np.eye(1, len(self.above))[0], np.zeros(gains.shape[1])
-        power, stopping = self.moves, self.above + self.below
+        state, total = self._at_start(), np.zeros(gains.shape[1])
+        power, stopping = self.moves, self.stopping
         while steps:
             if steps % 2:
                 total, state = total + state @ gains, state @ power

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import as_floats, ignore_float_errors
+from hyptool.numerics.exact import ignore_float_errors
 from hyptool.probability.walks.chain import Chain, both_sides
 from hyptool.probability.walks.grids import Grid, Grids
 from hyptool.probability.walks.limits import (
@@ -162,6 +162,6 @@ def chart_figures_on(
         if steady and delay < math.inf and run_length > 1:
             steady_delay = float(in_control.quasi_stationary() @ delays)
     if horizon:
-        chances, _ = in_control.within(horizon, as_floats(in_control.above + in_control.below)[:, None])
+        chances, _ = in_control.within(horizon, in_control.stopping[:, None])
         p_fa = float(chances[0])
     return run_length, delay, steady_delay, p_fa

@@ -29,12 +29,11 @@ Entries = tuple[Array, Array, Array]  # rows, columns and values of a matrix; th
 def nystrom_chain(walk: Walk, step: NormalStep, count: int) -> Chain:
     """Return the chain on the start and `count` Gauss-Legendre nodes."""
     nodes, weights = gauss_legendre(count)
-    span = walk.upper - walk.lower
-    states = walk.lower + span * nodes
+    states = walk.lower + walk.width * nodes
     carried = np.concatenate([[0], walk.carried(states)])
     above, below = step.above(walk.upper - carried), step.up_to(walk.lower - carried)
     moves = np.zeros((count + 1, count + 1))
-    moves[:, 1:] = step.density(states - carried[:, None]) * (span * weights)
+    moves[:, 1:] = step.density(states - carried[:, None]) * (walk.width * weights)
     if walk.restarts:
         moves[:, 1 if walk.restarts_lowest else 0] += below
         below = np.zeros(count + 1)

@@ -19,6 +19,7 @@ from hyptool.probability.walks.reachable import (
     offset_and_span,
 )
 from hyptool.probability.walks.step import NormalStep, Step
+from hyptool.probability.walks.tail_table import TOO_IRREGULAR
 from hyptool.probability.walks.walk import Walk
 
 NODES_PER_SD = 1.7  # of a normal step, which gives the Nystrom method about 9 digits
@@ -104,7 +105,7 @@ class Grids:
             grid: Grid | None = make_grid()
             if grid:
                 return grid
-        raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
+        raise HyptoolError(TOO_IRREGULAR)
 
     def neglected(self) -> float:
         """Return the probability of far steps that the chains leave out. The Nystrom method has them all."""
@@ -117,12 +118,12 @@ class Grids:
 
 
 def _suits_nystrom(walk: Walk, steps: Sequence[Step]) -> bool:
-    return all(step.is_normal and walk.upper - walk.lower <= WIDEST_NYSTROM * step.spread for step in steps)
+    return all(step.is_normal and walk.width <= WIDEST_NYSTROM * step.spread for step in steps)
 
 
 def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
     if _suits_nystrom(walk, steps):
-        sds = (walk.upper - walk.lower) / min(step.spread for step in steps)
+        sds = walk.width / min(step.spread for step in steps)
         count = 4 * math.ceil((NODES_PER_SD * sds + SPARE_NODES) / 4)  # few sizes, as their nodes are cached
         sizes = count, count + 4 + count // 24 * 4, 2 * count + 8
         return [partial(_nystrom_grid, walk, size) for size in sizes]
@@ -148,12 +149,12 @@ def _has_many_sharp_stairs(walk: Walk, steps: Sequence[Step]) -> bool:
     if any(step.weights.sum() < MOSTLY_ATOMS for step in steps):
         return False
     span = lattice_span(steps)
-    return span is None or (walk.upper - walk.lower) / span > WITH_DENSITY[-1].breaks
+    return span is None or walk.width / span > WITH_DENSITY[-1].breaks
 
 
 def _allowing_for_ties(walk: Walk, steps: Sequence[Step]) -> Walk:
     """Return the walk with its barriers moved inwards, so that rounding cannot keep a sum off one."""
-    tie = min(max(step.tie for step in steps), (walk.upper - walk.lower) / 4)
+    tie = min(max(step.tie for step in steps), walk.width / 4)
     return replace(walk, lower=walk.lower + tie, upper=walk.upper - tie) if tie else walk
 
 
@@ -180,7 +181,7 @@ def _panel_grid(
 def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
     most = MOST_MOVES // max(atoms_in_range(walk, step) for step in steps)
     span = lattice_span(steps)
-    if span and (walk.upper - walk.lower) / span <= min(most, MOST_ON_LATTICE):
+    if span and walk.width / span <= min(most, MOST_ON_LATTICE):
         return [
             partial(
                 Grid, partial(general_chain, walk, listed=lattice_states(walk, span), panels=None), agreeing=1
@@ -215,13 +216,13 @@ def _layered_grids(walk: Walk, steps: Sequence[Step]) -> list[Maker]:
 
 def _crossing_time(walk: Walk, step: Step) -> float:
     """Return roughly the number of steps from one barrier to the other, by drift or else by diffusion."""
-    sds = (walk.upper - walk.lower) / step.spread + 1
+    sds = walk.width / step.spread + 1
     return sds / max(abs(step.center) / step.spread, 1 / sds)
 
 
 def _decay_rate(walk: Walk, step: Step) -> float:
     """Return the long-run rate at which Brownian motion with the step's mean and sd hits a barrier."""
-    sds = (walk.upper - walk.lower) / step.spread + 1
+    sds = walk.width / step.spread + 1
     return ((step.center / step.spread) ** 2 + (math.pi / sds) ** 2) / 2
 
 
@@ -233,7 +234,7 @@ def _unlisted_stairs(walk: Walk, step: Step, listed: int) -> float:
     """
     if not (walk.adds_steps and step.discrete):
         return 0.0
-    width = walk.upper - walk.lower
+    width = walk.width
     slope = max(abs(step.conjugate_tilt), 1 / width)  # of the log of a figure, against a barrier
     if step.weights.max() > USUAL:
         stair = abs(float(step.values[step.weights.argmax()]))

@@ -27,7 +27,7 @@ class Layers(NamedTuple):
 
     def width(self, walk: Walk) -> int:
         """Return the most values that a layer has between the barriers."""
-        return math.floor((walk.upper - walk.lower) / self.span) + 1
+        return math.floor(walk.width / self.span) + 1
 
     def firsts(self, walk: Walk) -> Array:
         """Return the total count of the lowest state in each layer."""
@@ -87,7 +87,7 @@ class LayeredChain(Chain):
     ) -> Callable[[Array], Array]:
         """Apart from the start, which is eliminated, the system is triangular, and one sweep solves it."""
         if first_column is None:
-            first_column = (1 + shift) * np.eye(1, len(self.above))[0] - self._restarts
+            first_column = (1 + shift) * self._at_start() - self._restarts
         shape = self._inside.shape
         column, row = first_column[1:].reshape(shape), -self._from_start
         sweep: Callable[[Array, float], Array] = self._backwards

@@ -56,7 +56,7 @@ class OffsetAndSpan(NamedTuple):
 
 def offset_and_span(steps: Sequence[Step]) -> OffsetAndSpan | None:
     """Return the form offset + span * count of all the finite atoms, with the offset nearest to 0, if any."""
-    values = np.concatenate([step.values[np.isfinite(step.values)] for step in steps])
+    values = np.concatenate([step.finite_atoms()[0] for step in steps])
     if not len(values):
         return None
     smallest = float(values[np.abs(values).argmin()])
@@ -90,17 +90,17 @@ def first_states(walk: Walk, steps: Sequence[Step], most: int) -> Array:
 
 def atoms_in_range(walk: Walk, step: Step) -> int:
     """Return about how many moves there are from one state to others."""
-    return max(1, int(np.count_nonzero(np.abs(step.values) < walk.upper - walk.lower)))
+    return max(1, int(np.count_nonzero(np.abs(step.values) < walk.width)))
 
 
 def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     """Return likely states, some of which may repeat, and the number of steps that leads to each."""
-    values = step.values[np.isfinite(step.values)]
+    values, _ = step.finite_atoms()
     if not len(values):
         return values, values
     offset = float(values[np.abs(values).argmin()])
     span = common_span(values - offset)
-    per_layer = math.ceil((walk.upper - walk.lower) / span) + 1 if span else math.inf
+    per_layer = math.ceil(walk.width / span) + 1 if span else math.inf
     mostly_out_of_reach = per_layer > min(4 * len(values) + 100, most)
     if span is None or mostly_out_of_reach or not walk.adds_steps:
         return _states_by_layers(walk, step, most)
@@ -112,8 +112,7 @@ def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
 
 def _states_by_layers(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     """Return the same step by step, as long as the states are likely enough and fewer than `most`."""
-    finite = np.isfinite(step.values)
-    values, weights = step.values[finite], step.weights[finite]
+    values, weights = step.finite_atoms()
     tilt = step.conjugate_tilt if walk.adds_steps else 0.0
     order = np.argsort(-weights * np.exp(np.clip(tilt * values, 0, 100)))
     least = max(most**-2.0, LEAST_WEIGHT)

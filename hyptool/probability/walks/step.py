@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct
-from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable
+from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable, sums_before_and_after
 
 TIE = 1e-9  # as a share of the spread: far above the rounding of a long sum, and below any gap that matters
 RARE = 1e-13  # the probability of a step below `Step.lowest`
 RARE_SDS = 7.4  # where that is for a normal law
 TRIMMED = 1e-3  # the tails that a spread leaves out
 TRIMMED_RANGE_SDS = 6.2  # the width of the rest, for a normal law
+LARGEST_EXPONENT = 700.0  # whose exp is still a double
 NONE = as_floats([])
 
 
@@ -40,14 +41,18 @@ class Step:
         self._continuous = continuous
         self.discrete = continuous is None
         self.error = continuous.error if continuous else 8 * EPSILON
-        self._atoms_before = np.append(0, np.cumsum(weights))
-        self._atoms_after = np.append(np.cumsum(weights[::-1])[::-1], 0)
+        self._atoms_before, self._atoms_after = sums_before_and_after(weights)
         self.center, self.spread, self.lowest = self._outline()
         self.tie = TIE * self.spread if len(values) else 0.0
 
     @property
     def continuous(self) -> TailTable | None:
         return self._continuous
+
+    def finite_atoms(self) -> tuple[Array, Array]:
+        """Return the values and the probabilities of the finite atoms."""
+        finite = np.isfinite(self.values)
+        return self.values[finite], self.weights[finite]
 
     @cached_property
     def conjugate_tilt(self) -> float:
@@ -57,11 +62,11 @@ class Step:
         """
         if not self.discrete:
             return 0.0
-        finite = np.isfinite(self.values)
+        values, weights = self.finite_atoms()
         tilts = (-np.sign(self.center) * np.geomspace(1e-4, 30, 200) / self.spread).tolist()
 
         def grows(tilt: float) -> bool:
-            return bool(np.exp(np.minimum(tilt * self.values[finite], 700)) @ self.weights[finite] > 1)
+            return bool(np.exp(np.minimum(tilt * values, LARGEST_EXPONENT)) @ weights > 1)
 
         return float(tilts[max(bisect_left(tilts, True, key=grows) - 1, 0)])
 
@@ -88,8 +93,7 @@ class Step:
 
     def _outline(self) -> tuple[float, float, float]:
         """Return `center`, `spread` and `lowest`. A density may lack moments, and so uses quantiles."""
-        finite = np.isfinite(self.values)
-        values, weights = self.values[finite], self.weights[finite]
+        values, weights = self.finite_atoms()
         if self.continuous is None:
             if not len(values):
                 return 0.0, 1.0, 0.0

@@ -68,8 +68,7 @@ def summed_step(summands: Sequence[Summand]) -> Step:
         return summands[0].step
     atoms = ZERO
     for summand in summands:
-        finite = np.isfinite(summand.step.values)
-        one_copy = Atoms(summand.step.values[finite], summand.step.weights[finite])
+        one_copy = Atoms(*summand.step.finite_atoms())
         atoms = _added(atoms, _repeated(one_copy, summand.copies))
     p_minus, p_plus = (_chance_of_infinity(summands, value) for value in (-np.inf, np.inf))
     if p_minus and p_plus:
@@ -127,7 +126,7 @@ def _singular_sums(summands: Sequence[Summand]) -> Array:
     """Return the sums of an atom or a singular value of each term, unless they are very many."""
     sums = as_floats([0])
     for summand in summands:
-        values = distinct(summand.step.singular, summand.step.values[np.isfinite(summand.step.values)])
+        values = distinct(summand.step.singular, summand.step.finite_atoms()[0])
         for _ in range(min(summand.copies, MOST_SINGULAR + 1)):
             sums = np.add.outer(sums, values).ravel()
             sums = merged(sums, np.ones(len(sums)), SAME_SINGULAR * summand.step.spread).y

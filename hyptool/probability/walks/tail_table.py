@@ -25,6 +25,7 @@ WIDEST_RIPPLED = 0.3  # in spreads; a smooth law is accurate before its cells ar
 SMALLEST_TAIL_JUDGED = 1e-10  # the law's own error in a smaller tail is taken relative to this
 DOUBLINGS_AT_ONCE = 3  # in the search for the table's ends; far tails of a sum are slow to compute
 MOST_DOUBLINGS = 300
+TOO_IRREGULAR = "the law of one step is too irregular for its walk to be computed."
 
 _ANGLES = np.linspace(np.pi, 0, DEGREE + 1)
 _NODES = np.cos(_ANGLES)  # Chebyshev's extreme points, from -1 to 1
@@ -52,7 +53,6 @@ class TailTable:
 
     Attributes:
         edges: the ends of the cells, in order.
-        mass: the probability of the continuous part.
         error: the relative error of the tails.
     """
 
@@ -79,9 +79,7 @@ class TailTable:
         self._masses = gained[:, -1]
         self._powers = _TO_POWERS @ gained.T
         self._slopes = self._powers[1:] * np.arange(1, DEGREE + 1)[:, None] / self._half_widths
-        self._before = np.append(0, np.cumsum(self._masses))
-        self._after = np.append(np.cumsum(self._masses[::-1])[::-1], 0)
-        self.mass = float(self._before[-1])
+        self._before, self._after = sums_before_and_after(self._masses)
         # A tail vanishes at the end of a range, so an error is compared with the tail a little further in.
         below, _ = self.tails(self.edges[1:] + spread / 4)
         _, above = self.tails(self.edges[:-1] - spread / 4)
@@ -123,6 +121,11 @@ class TailTable:
         return value
 
 
+def sums_before_and_after(masses: Array) -> tuple[Array, Array]:
+    """Return sum(masses[:i]) and sum(masses[i:]) for i = 0, ..., n. Each is added up from its own end."""
+    return np.append(0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0)
+
+
 def _outwards(tails: TailFunction, center: float, stride: float) -> Array:
     """Return center + stride * (1, 2, 4, ...), as far as the first point with a negligible tail beyond it."""
     points = center + stride * 2.0 ** np.arange(MOST_DOUBLINGS)
@@ -152,14 +155,15 @@ def _accurate_cells(
     while len(low):
         count = len(low) + sum(len(cells[0]) for cells in finished)
         if count > MOST_CELLS:
-            raise HyptoolError("the law of one step is too irregular for its walk to be computed.")
+            raise HyptoolError(TOO_IRREGULAR)
         y = np.outer(low, (1 - _NODES) / 2) + np.outer(high, (1 + _NODES) / 2)
         lower, upper, error = (column.reshape(y.shape) for column in tails(y.ravel()))
-        misfit = np.abs(_gained(lower, upper) @ _TO_CHEBYSHEV[-2:].T).sum(axis=1)
+        gained = _gained(lower, upper)
+        misfit = np.abs(gained @ _TO_CHEBYSHEV[-2:].T).sum(axis=1)
         tail = np.minimum(lower, upper)[:, DEGREE // 2]
         y_error = ROUNDING * np.maximum(np.abs(low), spread)
         # Rounding y moves a tail by a share of the cell's mass, which grows as the cell narrows.
-        rounding = np.abs(_gained(lower, upper)[:, -1]) * y_error / (high - low)
+        rounding = np.abs(gained[:, -1]) * y_error / (high - low)
         done = misfit <= TOLERANCE * tail + 2 * error.max(axis=1) + rounding + NEGLIGIBLE
         done |= high - low < np.maximum(narrowest * spread, y_error)
         rippled = (high - low < WIDEST_RIPPLED * spread) & (misfit < ripple * (tail + SMALLEST_TAIL_JUDGED))

@@ -35,6 +35,11 @@ class Walk:
     adds_steps = True  # whether the state is the plain sum
     restarts_lowest = False  # whether it starts again from its lowest state, not from its start
 
+    @property
+    def width(self) -> float:
+        """The distance between the barriers."""
+        return self.upper - self.lower
+
     def carried(self, states: Array) -> Array:
         """Return the values to which the next step is added."""
         return states
