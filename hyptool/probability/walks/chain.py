@@ -5,25 +5,24 @@ The states may be the nodes of a quadrature, so an entry of the matrix need not 
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats, ignore_float_errors
+from hyptool.probability.walks.linear_systems import LEAST_FACTORED, dense_solver, solve_dense, sparse_solver
 
 SHIFT = 1e-11  # added to I - K in inverse iteration, lest a very long run length make it singular
-LONG_RUN = 1e9  # steps
+LONG_RUN = 1e9  # steps; a longer run length is solved again, with more care for rounding
 SETTLED = 1e-9  # the change in a distribution at which an iteration has converged
 ITERATIONS_PER_SQUARING = 12
 MOST_SQUARINGS = 30
 MOST_INVERSE_ITERATIONS = 400  # with a sparse matrix, which cannot be squared
-LEAST_FACTORED = 700  # states of a dense matrix whose LU factors save more time than SciPy takes to load
-FACTORED_ITERATIONS = 60  # with those factors, before the inverse is squared instead
-MOST_RETURNED_TO = 1500  # states at the end of a nearly triangular matrix, whose block is dense
+FACTORED_ITERATIONS = 60  # with the LU factors of a dense matrix, before the inverse is squared instead
 MOST_PRODUCTS = 3e9  # multiplications in stepping through a horizon: some seconds
 STEP_OVERHEAD = 10_000  # Python's time for one step, in multiplications
+MATRIX_SPEEDUP = 8  # a multiplication is this much faster in a product of two matrices
 STEPS_PER_CHECK = 16
 NEGLIGIBLE = 1e-30  # a state's probability, relative to that of all
 
@@ -85,7 +84,7 @@ class Chain:
         commonest = self._solver(shift=1 / LONG_RUN, transposed=True)(self._at_start()).argmax()
         matrix = np.eye(size) - self.moves
         matrix[:, commonest] = stopping
-        solution = _solved(matrix, np.ones(size))
+        solution = solve_dense(matrix, np.ones(size))
         return as_floats(np.where(np.arange(size) == commonest, 0, solution) + solution[commonest])
 
     def totals(self, gains: Array) -> Array:
@@ -123,7 +122,7 @@ class Chain:
         The state is a row of K^steps, so it adds up to the chance that the walk has not stopped.
         """
         size = len(self.above)
-        squaring_is_quicker = steps > size * math.log2(steps + 1) / 8  # matrix products run 8 times as fast
+        squaring_is_quicker = steps > size * math.log2(steps + 1) / MATRIX_SPEEDUP
         if self.dense and squaring_is_quicker:
             return self._within_by_squaring(steps, gains)
         transposed, largest_gains = self.moves.T, np.abs(gains).max(axis=0)
@@ -154,6 +153,7 @@ class Chain:
         return total + visits * (state @ gains), state * math.exp(log_survival)
 
     def _within_by_squaring(self, steps: int, gains: Array) -> tuple[Array, Array]:
+        """Return `within`, from the powers K, K^2, K^4, ... that the binary digits of `steps` pick."""
         state, total = self._at_start(), np.zeros(gains.shape[1])
         power, stopping = self.moves, self.stopping
         while steps:
@@ -177,62 +177,13 @@ class Chain:
             matrix.flat[:: size + 1] += 1 + shift
             if first_column is not None:
                 matrix[:, 0] = first_column
-            return _dense_solver(matrix.T if transposed else matrix)
+            return dense_solver(matrix.T if transposed else matrix)
         from scipy import sparse
 
         matrix = sparse.csc_array((1 + shift) * sparse.identity(size) - self.moves)
         if first_column is not None:
             matrix = sparse.hstack([sparse.csc_array(first_column[:, None]), matrix[:, 1:]], format="csc")
-        return _sparse_solver(matrix, transposed)
-
-
-def _dense_solver(matrix: Array) -> Callable[[Array], Array]:
-    """Return the function that solves a system in this matrix, with the result of `_solved`."""
-    if len(matrix) < LEAST_FACTORED:
-        return partial(_solved, matrix)
-    from scipy.linalg.lapack import dgetrf, dgetrs
-
-    factors, pivots, is_singular = dgetrf(matrix)
-    return lambda right: np.full(right.shape, np.inf) if is_singular else dgetrs(factors, pivots, right)[0]
-
-
-def _sparse_solver(matrix: Any, transposed: bool) -> Callable[[Array], Array]:
-    """Return the function that solves a system in this sparse matrix, or in its transpose.
-
-    Off a lattice, most states are only reached from earlier ones. With the others moved to the end, the
-    matrix is nearly triangular, and its factors fill in far less than in the order that SuperLU would choose.
-    """
-    from scipy.sparse.linalg import splu
-
-    rows, columns = matrix.nonzero()
-    returned_to = np.zeros(matrix.shape[0], bool)
-    returned_to[columns[rows > columns]] = True
-    order = np.argsort(returned_to, kind="stable")
-    nearly_triangular = returned_to.sum() <= MOST_RETURNED_TO
-    try:
-        factors = splu(
-            matrix[order][:, order].tocsc(),
-            permc_spec="NATURAL" if nearly_triangular else "COLAMD",
-            diag_pivot_thresh=0.1,
-            panel_size=2 if nearly_triangular else None,  # blocks of columns pay only where factors fill in
-        )
-    except RuntimeError:  # it is singular
-        return lambda right: np.full(right.shape, np.inf)
-
-    def solve(right: Array) -> Array:
-        solution = np.empty(right.shape)
-        solution[order] = factors.solve(right[order], trans="T" if transposed else "N")
-        return solution
-
-    return solve
-
-
-def _solved(matrix: Array, right: Array) -> Array:
-    """Return the solution of a linear system. It is infinite if there is none: the walk never stops."""
-    try:
-        return np.linalg.solve(matrix, right)
-    except np.linalg.LinAlgError:
-        return np.full(right.shape, np.inf)
+        return sparse_solver(matrix, transposed)
 
 
 def _same_shape(first: Array, second: Array) -> bool:
