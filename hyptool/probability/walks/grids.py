@@ -10,13 +10,21 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.walks.chain import Chain
 from hyptool.probability.walks.discretise import general_chain, nystrom_chain
 from hyptool.probability.walks.layered_chain import LayeredChain, Layers
-from hyptool.probability.walks.panels import Panels, Resolution, panel_edges
+from hyptool.probability.walks.panels import Panels, panel_edges
 from hyptool.probability.walks.reachable import (
     atoms_in_range,
     first_states,
     lattice_span,
     lattice_states,
     offset_and_span,
+)
+from hyptool.probability.walks.resolutions import (
+    OSCILLATING,
+    PIECEWISE_CONSTANT,
+    SUMS_OF_ATOMS,
+    SUMS_OF_MOSTLY_ATOMS,
+    WITH_DENSITY,
+    Resolution,
 )
 from hyptool.probability.walks.step import NormalStep, Step
 from hyptool.probability.walks.tail_table import TOO_IRREGULAR
@@ -30,46 +38,14 @@ MOST_MOVES = 1_500_000  # of a sparse matrix, likewise
 MOST_ON_LATTICE = 20_000  # states; the factors of a larger matrix may not fit in memory
 MOST_LAYERS = 8000  # of a layered chain; each is a turn of a Python loop
 MOST_LAYERED_PRODUCTS = 1e9  # in one sweep through the layers, which then takes about 0.2 s
-LAYERED_E_FOLDS = (15, 20, 30, 50, 90)  # by which the chance of reaching the last layer has fallen
-USUAL = 0.9  # the probability of an atom that makes nearly all the steps
-MOSTLY_ATOMS = 0.97  # with more probability in atoms, a density hardly smooths the staircase
+LAYERED_DECAYS = (15, 20, 30, 50, 90)  # -log of the chance of reaching the last layer, on each grid
+DOMINANT_ATOM = 0.9  # the probability of an atom that makes nearly all the steps
+MOSTLY_ATOMS = 0.97  # with more probability in atoms, a density hardly smooths the solution's jumps
 
 # The relative errors at which refinement stops.
 TOLERANCE = 2e-6
-ROUGH_TOLERANCE = 2e-4  # where atoms leave a staircase with endless steps
-
-WITH_DENSITY = (
-    Resolution(nodes=6, panels=5, breaks=8, layers=1, listed=12),
-    Resolution(nodes=7, panels=8, breaks=14, layers=2, listed=25),
-    Resolution(nodes=8, panels=13, breaks=24, layers=4, listed=50),
-    Resolution(nodes=8, panels=26, breaks=48, layers=6, listed=100),
-    Resolution(nodes=8, panels=60, breaks=90, layers=8, listed=200),
-)
-# A step that is nearly always about the same leaves a ripple for each step between the barriers.
-RIPPLES = Resolution(nodes=5, panels=150, breaks=250, layers=8, listed=200)
-WORTH_RIPPLES = 3e-3  # a smaller error is not worth that grid's time
-# Many panels follow a staircase better than a high degree does.
-STAIRCASE = (
-    Resolution(nodes=3, panels=12, breaks=12, layers=0, listed=30),
-    Resolution(nodes=3, panels=22, breaks=30, layers=0, listed=60),
-    Resolution(nodes=3, panels=40, breaks=75, layers=0, listed=120),
-    Resolution(nodes=3, panels=70, breaks=190, layers=0, listed=240),
-    Resolution(nodes=3, panels=130, breaks=330, layers=0, listed=300),
-)
-# A sum of discrete steps seldom gets past its listed values, so few panels will do.
-SUMS_OF_ATOMS = (
-    Resolution(nodes=3, panels=12, breaks=4, layers=0, listed=200),
-    Resolution(nodes=3, panels=18, breaks=8, layers=0, listed=1200),
-    Resolution(nodes=4, panels=26, breaks=12, layers=0, listed=6000),
-    Resolution(nodes=4, panels=40, breaks=20, layers=0, listed=36_000),
-    Resolution(nodes=4, panels=60, breaks=40, layers=0, listed=220_000),
-)
-SUMS_OF_MOSTLY_ATOMS = (
-    Resolution(nodes=3, panels=12, breaks=4, layers=0, listed=1200),
-    Resolution(nodes=3, panels=20, breaks=10, layers=0, listed=2500),
-    Resolution(nodes=3, panels=32, breaks=30, layers=0, listed=5000),
-    Resolution(nodes=3, panels=50, breaks=60, layers=0, listed=8000),
-)
+ROUGH_TOLERANCE = 2e-4  # where atoms give the solution infinitely many jumps
+BEFORE_OSCILLATING = 3e-3  # a smaller error is not worth the time of the `OSCILLATING` grid
 
 
 class Grid(NamedTuple):
@@ -112,7 +88,7 @@ class Grids:
         return 0.0 if _suits_nystrom(self.walk, self.steps) else max(step.neglected for step in self.steps)
 
     def error_from_steps(self) -> float:
-        """Return the relative error that the steps' laws cause: their own, for each spread of the climb."""
+        """Return the relative error that the steps' laws cause: their own, for each spread up to the barrier."""
         body = self.walk.lower if self.walk.body is None else self.walk.body
         return max(step.error * (1 + (self.walk.upper - body) / step.spread) for step in self.steps)
 
@@ -122,6 +98,7 @@ def _suits_nystrom(walk: Walk, steps: Sequence[Step]) -> bool:
 
 
 def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+    """Return the makers of the first method that suits these steps."""
     if _suits_nystrom(walk, steps):
         sds = walk.width / min(step.spread for step in steps)
         count = 4 * math.ceil((NODES_PER_SD * sds + SPARE_NODES) / 4)  # few sizes, as their nodes are cached
@@ -129,22 +106,24 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
         return [partial(_nystrom_grid, walk, size) for size in sizes]
     if walk.adds_steps and all(step.discrete for step in steps):
         return _grids_for_sums_of_atoms(walk, steps, need_matrices)
-    if walk.adds_steps and _has_many_sharp_stairs(walk, steps):
-        return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, 3) for each in SUMS_OF_MOSTLY_ATOMS]
+
+    def with_jumps(resolutions: Sequence[Resolution]) -> list[Maker]:
+        return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in resolutions]
+
+    if walk.adds_steps and _has_many_jumps(walk, steps):
+        return with_jumps(SUMS_OF_MOSTLY_ATOMS)
     if any(step.discrete for step in steps):
-        return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in STAIRCASE]
+        return with_jumps(PIECEWISE_CONSTANT)
     if not walk.adds_steps and any(len(step.values) for step in steps):
-        return [
-            partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in WITH_DENSITY[:4]
-        ]
+        return with_jumps(WITH_DENSITY[:-1])
     return [
         *(partial(_panel_grid, walk, steps, each) for each in WITH_DENSITY[:-1]),
-        partial(_panel_grid, walk, steps, WITH_DENSITY[-1], WORTH_RIPPLES),
-        partial(_panel_grid, walk, steps, RIPPLES, agreeing=3),
+        partial(_panel_grid, walk, steps, WITH_DENSITY[-1], BEFORE_OSCILLATING),
+        partial(_panel_grid, walk, steps, OSCILLATING, agreeing=3),
     ]
 
 
-def _has_many_sharp_stairs(walk: Walk, steps: Sequence[Step]) -> bool:
+def _has_many_jumps(walk: Walk, steps: Sequence[Step]) -> bool:
     """Return whether the steps are nearly all atoms, which lead to more breaks than panels can end on."""
     if any(step.weights.sum() < MOSTLY_ATOMS for step in steps):
         return False
@@ -173,27 +152,25 @@ def _panel_grid(
     if panels.size > MOST_NODES:
         return None
     listed = first_states(walk, steps, resolution.listed)
-    unseen_error = max(_unlisted_stairs(walk, step, len(listed)) for step in steps)
+    unseen_error = max(_unlisted_jumps(walk, step, len(listed)) for step in steps)
     chain = partial(general_chain, walk, listed=listed, panels=panels)
     return Grid(chain, tolerance, agreeing, unseen_error)
 
 
 def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+    """Return the makers of the exact chain on a lattice, or else of layered chains, or else of panels."""
     most = MOST_MOVES // max(atoms_in_range(walk, step) for step in steps)
     span = lattice_span(steps)
     if span and walk.width / span <= min(most, MOST_ON_LATTICE):
-        return [
-            partial(
-                Grid, partial(general_chain, walk, listed=lattice_states(walk, span), panels=None), agreeing=1
-            )
-        ]
+        exact_chain = partial(general_chain, walk, listed=lattice_states(walk, span), panels=None)
+        return [partial(Grid, exact_chain, agreeing=1)]
     if not need_matrices and (layered := _layered_grids(walk, steps)):
         return layered
     # With many atoms, fewer states fit. Each grid must still list several times as many as the one before.
-    caps = [max(1, most // 4**coarser) for coarser in reversed(range(len(SUMS_OF_ATOMS)))]
+    most_listed = [max(1, most // 4**coarser) for coarser in reversed(range(len(SUMS_OF_ATOMS)))]
     return [
-        partial(_panel_grid, walk, steps, each._replace(listed=min(each.listed, cap)))
-        for each, cap in zip(SUMS_OF_ATOMS, caps, strict=True)
+        partial(_panel_grid, walk, steps, each._replace(listed=min(each.listed, listed)))
+        for each, listed in zip(SUMS_OF_ATOMS, most_listed, strict=True)
     ]
 
 
@@ -203,10 +180,10 @@ def _layered_grids(walk: Walk, steps: Sequence[Step]) -> list[Maker]:
     if form is None or form.span > min(step.spread for step in steps):  # few atoms make a small matrix
         return []
     crossing = max(_crossing_time(walk, step) for step in steps)
-    slowest_decay = min(_decay_rate(walk, step) for step in steps)
+    slowest_rate = min(_decay_rate(walk, step) for step in steps)
     makers: list[Maker] = []
-    for e_folds in LAYERED_E_FOLDS:
-        layers = Layers(*form, depth=math.ceil(crossing + e_folds / slowest_decay) + e_folds)
+    for decay in LAYERED_DECAYS:
+        layers = Layers(*form, depth=math.ceil(crossing + decay / slowest_rate) + decay)
         states = layers.depth * layers.width(walk)
         products = states * max(atoms_in_range(walk, step) for step in steps)
         if layers.depth <= MOST_LAYERS and states <= MOST_MOVES and products <= MOST_LAYERED_PRODUCTS:
@@ -226,24 +203,24 @@ def _decay_rate(walk: Walk, step: Step) -> float:
     return ((step.center / step.spread) ** 2 + (math.pi / sds) ** 2) / 2
 
 
-def _unlisted_stairs(walk: Walk, step: Step, listed: int) -> float:
-    """Return the relative height of the narrow stairs that panels smooth away, in a sum of discrete steps.
+def _unlisted_jumps(walk: Walk, step: Step, listed: int) -> float:
+    """Return the relative height of the solution's close jumps that panels smooth away, in a sum of discrete steps.
 
-    They are as wide as the one small atom by which a sum of rare events drifts nearly all the time, or as
+    Their spacing is the one small atom by which a sum of rare events drifts nearly all the time, or
     the span of a large count. They do not matter if the listed states follow the walk from end to end.
     """
     if not (walk.adds_steps and step.discrete):
         return 0.0
     width = walk.width
     slope = max(abs(step.conjugate_tilt), 1 / width)  # of the log of a figure, against a barrier
-    if step.weights.max() > USUAL:
-        stair = abs(float(step.values[step.weights.argmax()]))
-        return 0.0 if (listed + 1) * stair >= width else stair * slope
+    if step.weights.max() > DOMINANT_ATOM:
+        spacing = abs(float(step.values[step.weights.argmax()]))
+        return 0.0 if (listed + 1) * spacing >= width else spacing * slope
     form = offset_and_span([step])
     if form is None or form.span > step.spread:
         return 0.0
     crossing = _crossing_time(walk, step)
     if listed * form.span / width >= 3 * crossing:
         return 0.0
-    # The offset shifts the stairs in each step, which evens them out.
+    # The offset shifts the jumps in each step, which evens them out.
     return form.span * slope / (2 + 2 * crossing * abs(form.offset) / form.span)

@@ -58,7 +58,7 @@ class LayeredChain(Chain):
         self._kernel = np.bincount(
             counts[near].astype(int) + self._radius, step.weights[near], 2 * self._radius + 1
         )
-        self._slips = np.diff(firsts).tolist()  # each is -1, 0 or 1
+        self._lags = np.diff(firsts).tolist()  # from a layer to the next: -1, 0 or 1
         self._from_start = np.zeros(states.shape)
         reached = np.arange(-self._radius, self._radius + 1)
         self._from_start[0] = (
@@ -108,7 +108,7 @@ class LayeredChain(Chain):
         u = gains * self._inside / diagonal
         kernel = self._kernel[::-1] / diagonal
         for layer in reversed(range(len(u) - 1)):
-            u[layer] += _convolved(u[layer + 1], kernel, -self._slips[layer]) * self._inside[layer]
+            u[layer] += _convolved(u[layer + 1], kernel, -self._lags[layer]) * self._inside[layer]
         return as_floats(u)
 
     def _forwards(self, sources: Array, diagonal: float) -> Array:
@@ -116,13 +116,13 @@ class LayeredChain(Chain):
         p = sources * self._inside / diagonal
         kernel = self._kernel / diagonal
         for layer in range(len(p) - 1):
-            p[layer + 1] += _convolved(p[layer], kernel, self._slips[layer]) * self._inside[layer + 1]
+            p[layer + 1] += _convolved(p[layer], kernel, self._lags[layer]) * self._inside[layer + 1]
         return as_floats(p)
 
 
-def _convolved(layer: Array, kernel: Array, slip: int) -> Array:
-    """Return the layer convolved with a centred kernel, at its own places plus `slip`."""
-    start, width = len(kernel) // 2 + slip, len(layer)
+def _convolved(layer: Array, kernel: Array, lag: int) -> Array:
+    """Return the layer convolved with a centred kernel, at its own places plus `lag`."""
+    start, width = len(kernel) // 2 + lag, len(layer)
     if len(kernel) > 2 * width:  # half of the full convolution would fall outside the layer
         return np.convolve(layer, kernel[start - width + 1 : start + width], "valid")
     return np.convolve(layer, kernel)[start : start + width]

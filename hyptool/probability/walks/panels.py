@@ -7,13 +7,13 @@ exactly to a barrier, nor where one leads to such a state, and so on. Panels end
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, distinct
 from hyptool.probability.sums.atoms import merged
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.resolutions import Resolution
+from hyptool.probability.walks.step import LARGEST_EXPONENT, Step
 from hyptool.probability.walks.walk import Walk
 
 SINGULAR_STRENGTH = 0.3  # a singular value weakens a break about as much as an atom of this probability
@@ -24,16 +24,6 @@ GRADING = 0.25  # each panel towards a break is this share of the last
 # and yet are on their own side of a jump.
 INSET = 1e-8
 CLOSEST_EDGES = 1e-8  # as a share of the body's width
-
-
-class Resolution(NamedTuple):
-    """How fine a grid is."""
-
-    nodes: int  # in each panel
-    panels: int  # of equal width, before any is split
-    breaks: int
-    layers: int  # of shrinking panels on each side of a first break
-    listed: int  # values that atoms reach from the start, and that are states of their own
 
 
 @cache
@@ -97,11 +87,11 @@ def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Ar
     points = [np.linspace(body, walk.upper, resolution.panels + 1), walk.upper - beside_barrier]
     points.append(body - width * growing if body > walk.lower else body + beside_barrier)
 
-    ends = as_floats([walk.upper, walk.lower, *([] if walk.final_cut is None else [walk.final_cut])])
+    ends = as_floats([end for end in (walk.upper, walk.lower, walk.final_cut) if end is not None])
     singular = distinct(*(step.singular for step in steps))
     first_breaks = walk.carried_from(np.subtract.outer(ends, singular).ravel())
     if len(singular):
-        offsets = min(width, spread) * GRADING ** np.arange(1, resolution.layers + 1)
+        offsets = min(width, spread) * GRADING ** np.arange(1, resolution.graded + 1)
         graded = first_breaks[(first_breaks >= body) & (first_breaks <= walk.upper)][: resolution.breaks]
         points.append(np.add.outer(graded, np.append(offsets, -offsets)).ravel())
 
@@ -144,7 +134,7 @@ def _strengths(step: Step) -> Array:
 
     A break counts relative to the expectation there, which changes exponentially against the drift.
     """
-    tilted = step.weights * np.exp(np.clip(step.conjugate_tilt * np.nan_to_num(step.values), -700, 700))
-    return np.append(
-        np.minimum((step.weights + tilted) / 2, 1), np.full(len(step.singular), SINGULAR_STRENGTH)
-    )
+    exponents = np.clip(step.conjugate_tilt * np.nan_to_num(step.values), -LARGEST_EXPONENT, LARGEST_EXPONENT)
+    tilted = step.weights * np.exp(exponents)
+    of_atoms = np.minimum((step.weights + tilted) / 2, 1)
+    return np.append(of_atoms, np.full(len(step.singular), SINGULAR_STRENGTH))

@@ -1,6 +1,6 @@
 """The moves that a step's atoms make between panels, by the discontinuous Galerkin method.
 
-Under atoms an expectation is a staircase, and its values at a few nodes would be a noisy sample of it. So
+Under atoms an expectation is piecewise constant, and its values at a few nodes would be a noisy sample of it. So
 u(carried(s) + atom) is projected on the polynomials of each panel, in the least-squares sense. The
 integrals are exact, since a panel is cut wherever the atom leads to the end of another.
 """
@@ -16,7 +16,8 @@ from hyptool.probability.walks.walk import Walk
 
 MOST_ATOMS = 1000  # in reach of the panels; more are taken in groups
 GROUPS_PER_ROOT_PANEL = 5  # in a step's spread; the grouping then costs less accuracy than the panels do
-MOST_IN_STAND_IN, GROUPS_PER_SPREAD = 150, 3  # a normal law then has about 150 atoms
+MOST_UNGROUPED = 150  # atoms that `with_fewer_atoms` leaves as they are
+GROUPS_PER_SPREAD = 3  # a normal law then has about that many atoms
 MOST_AT_ONCE = 4000  # atoms times panels, so that the arrays stay in the cache
 
 
@@ -69,8 +70,8 @@ def _grouped(values: Array, weights: Array, width: float) -> tuple[Array, Array]
 
 
 def with_fewer_atoms(step: Step) -> Step:
-    """Return a stand-in for a discrete step with many atoms, good for about 3 digits, or else the step."""
-    if not (step.discrete and len(step.values) > MOST_IN_STAND_IN and np.isfinite(step.values).all()):
+    """Return a discrete step with its many atoms grouped, good for about 3 digits. Any other is kept."""
+    if not (step.discrete and len(step.values) > MOST_UNGROUPED and np.isfinite(step.values).all()):
         return step
     values, weights = _grouped(step.values, step.weights, step.spread / GROUPS_PER_SPREAD)
     order = np.argsort(values)

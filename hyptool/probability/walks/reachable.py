@@ -20,8 +20,8 @@ from hyptool.probability.walks.walk import Walk
 
 ON_LATTICE = 1e-12  # the relative rounding error that is allowed in a ratio of two values
 MOST_DIVISIONS = 100_000  # of one value, in the search for a span
-MOST_LAYERS = 4000  # steps that are followed one by one
-FEWEST_LAYERS = 6  # among which a list is shared, however many values the first steps reach
+MOST_FOLLOWED = 4000  # steps, one by one
+FEWEST_FOLLOWED = 6  # steps among which a list is shared, however many values the first steps reach
 MOST_PAIRS = 2_000_000  # of a state and an atom in one step; past it, only the likeliest atoms count
 LEAST_WEIGHT = 1e-14  # of a value that is worth listing
 
@@ -103,23 +103,23 @@ def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     per_layer = math.ceil(walk.width / span) + 1 if span else math.inf
     mostly_out_of_reach = per_layer > min(4 * len(values) + 100, most)
     if span is None or mostly_out_of_reach or not walk.adds_steps:
-        return _states_by_layers(walk, step, most)
+        return _reached_step_by_step(walk, step, most)
     times = np.arange(1, most // per_layer + 1)
     shifts = offset * times
     first = shifts + span * np.floor((walk.lower - shifts) / span)
     return np.add.outer(first, span * np.arange(1, per_layer)).ravel(), np.repeat(times, int(per_layer) - 1)
 
 
-def _states_by_layers(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
-    """Return the same step by step, as long as the states are likely enough and fewer than `most`."""
+def _reached_step_by_step(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
+    """Return what `_reached` does, by following the walk while the states are likely enough and fewer than `most`."""
     values, weights = step.finite_atoms()
     tilt = step.conjugate_tilt if walk.adds_steps else 0.0
     order = np.argsort(-weights * np.exp(np.clip(tilt * values, 0, 100)))
     least = max(most**-2.0, LEAST_WEIGHT)
-    widest = max(most // FEWEST_LAYERS, 1)
+    widest = max(most // FEWEST_FOLLOWED, 1)
     found: list[Array] = []
     layer, count = ZERO, 0
-    while len(layer.y) and count < most and len(found) < MOST_LAYERS:
+    while len(layer.y) and count < most and len(found) < MOST_FOLLOWED:
         used = np.sort(order[: MOST_PAIRS // len(layer.y)])
         sums, chances = np.add.outer(layer.y, values[used]).ravel(), np.outer(layer.w, weights[used]).ravel()
         inside = (sums > walk.lower) & (sums < walk.upper)

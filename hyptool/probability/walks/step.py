@@ -24,7 +24,7 @@ class Step:
 
     Attributes:
         singular: the values at which the density of the continuous part has a pole, a jump or a kink.
-        center, spread: the mean and the sd of a finite step, or rough stand-ins for a continuous law.
+        center, spread: the mean and the sd of a finite step, or like measures from quantiles if it has a density.
         lowest: a value below which a finite step is too rare to matter.
         tie: a sum of steps within this distance of a limit counts as equal to it.
         error: the relative error of the law's probabilities.
@@ -42,7 +42,7 @@ class Step:
         self.discrete = continuous is None
         self.error = continuous.error if continuous else 8 * EPSILON
         self._atoms_before, self._atoms_after = sums_before_and_after(weights)
-        self.center, self.spread, self.lowest = self._outline()
+        self.center, self.spread, self.lowest = self._summary()
         self.tie = TIE * self.spread if len(values) else 0.0
 
     @property
@@ -91,7 +91,7 @@ class Step:
         """Return P(Y <= y)."""
         return self.tails(y)[0]
 
-    def _outline(self) -> tuple[float, float, float]:
+    def _summary(self) -> tuple[float, float, float]:
         """Return `center`, `spread` and `lowest`. A density may lack moments, and so uses quantiles."""
         values, weights = self.finite_atoms()
         if self.continuous is None:

@@ -23,7 +23,7 @@ NARROWEST_CELL = 1e-3  # in spreads; a sum is smoother than its terms, and its t
 LEAST_WIDTH = 0.2  # of a sum, in spreads of its widest term
 SAME_SINGULAR = 1e-8  # relative, as for atoms; the singular values are found less exactly
 MOST_SINGULAR = 40  # a sum with more singular values has so many terms that each is mild
-RIPPLE = 1e-5  # the relative error that they may then leave in the tails
+LOOSE_TOLERANCE = 1e-5  # the relative error that they may then leave in the tails
 
 
 class Summand(NamedTuple):
@@ -105,8 +105,8 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
         return SmoothTails(lower, upper, np.where(at_bottom | at_top, 0, _bounded(error)))
 
     ends = singular if len(singular) else atoms.y
-    ripple = 0.0 if len(singular) else RIPPLE
-    return TailTable(tails, total.middle, width / 2, ends, NARROWEST_CELL, ripple)
+    loose_tolerance = 0.0 if len(singular) else LOOSE_TOLERANCE
+    return TailTable(tails, total.middle, width / 2, ends, NARROWEST_CELL, loose_tolerance)
 
 
 def _bounded(error: Array) -> Array:

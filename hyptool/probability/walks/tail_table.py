@@ -20,8 +20,8 @@ ROUNDING = 1e-11  # of y, relative to its size or the spread, after a statistic 
 TOWARDS_SINGULAR = 0.5 ** np.arange(2, 6)  # further cuts of a cell that ends on a singular value
 MOST_CELLS = 3000
 MANY_CELLS = 1000  # with fewer, every cell is cut until it is fully accurate
-RIPPLE_SAFETY = 2  # beside a pole, a polynomial's last terms understate its error
-WIDEST_RIPPLED = 0.3  # in spreads; a smooth law is accurate before its cells are so narrow
+LOOSE_SAFETY = 2  # beside a pole, a polynomial's last terms understate its error
+WIDEST_LOOSE = 0.3  # in spreads; a smooth law is accurate before its cells are so narrow
 SMALLEST_TAIL_JUDGED = 1e-10  # the law's own error in a smaller tail is taken relative to this
 DOUBLINGS_AT_ONCE = 3  # in the search for the table's ends; far tails of a sum are slow to compute
 MOST_DOUBLINGS = 300
@@ -49,7 +49,7 @@ class TailTable:
 
     `center` and `spread` are a rough location and scale, from which to start. No cell is cut that is
     narrower than `narrowest` spreads. Where the singular values are too many to list, cells cannot follow
-    them all. Once there are many cells, a narrow one may then keep a relative error of `ripple`.
+    them all. Once there are many cells, a narrow one may then keep a relative error of `loose_tolerance`.
 
     Attributes:
         edges: the ends of the cells, in order.
@@ -64,11 +64,13 @@ class TailTable:
         spread: float,
         singular: Array,
         narrowest: float = NARROWEST,
-        ripple: float = 0.0,
+        loose_tolerance: float = 0.0,
     ) -> None:
         edges = distinct(center, *(_outwards(tails, center, sign * spread) for sign in (-1, 1)))
         edges = distinct(edges, singular[(singular > edges[0]) & (singular < edges[-1])])
-        low, high, found, kept_ripple = _accurate_cells(tails, edges, singular, spread, narrowest, ripple)
+        low, high, found, loose_error = _accurate_cells(
+            tails, edges, singular, spread, narrowest, loose_tolerance
+        )
         possible = np.flatnonzero((found.lower[:, -1] > NEGLIGIBLE) & (found.upper[:, 0] > NEGLIGIBLE))
         kept = slice(possible[0], possible[-1] + 1)
         lower, upper, error = (column[kept] for column in found)
@@ -86,7 +88,7 @@ class TailTable:
         # The walk averages over its states, so an error in a narrow cell counts for less.
         averaged = error.mean(axis=1) * np.minimum(1, np.diff(self.edges) / spread)
         self.error = float(np.max(averaged / (np.minimum(below, above) + SMALLEST_TAIL_JUDGED)))
-        self.error += RIPPLE_SAFETY * kept_ripple
+        self.error += LOOSE_SAFETY * loose_error
 
     def tails(self, y: Array) -> tuple[Array, Array]:
         """Return the probabilities below and above each y."""
@@ -143,15 +145,20 @@ def _gained(lower: Array, upper: Array) -> Array:
 
 
 def _accurate_cells(
-    tails: TailFunction, edges: Array, singular: Array, spread: float, narrowest: float, ripple: float
+    tails: TailFunction,
+    edges: Array,
+    singular: Array,
+    spread: float,
+    narrowest: float,
+    loose_tolerance: float,
 ) -> tuple[Array, Array, SmoothTails, float]:
     """Return the ends of cells on which a polynomial is accurate, in order, and the tails at their nodes.
 
-    Last comes `ripple` if a cell needed that allowance, and otherwise 0.
+    Last comes `loose_tolerance` if a cell needed that allowance, and otherwise 0.
     """
     low, high = edges[:-1], edges[1:]
     finished: list[tuple[Array, ...]] = []
-    kept_ripple = 0.0
+    loose_error = 0.0
     while len(low):
         count = len(low) + sum(len(cells[0]) for cells in finished)
         if count > MOST_CELLS:
@@ -166,15 +173,16 @@ def _accurate_cells(
         rounding = np.abs(gained[:, -1]) * y_error / (high - low)
         done = misfit <= TOLERANCE * tail + 2 * error.max(axis=1) + rounding + NEGLIGIBLE
         done |= high - low < np.maximum(narrowest * spread, y_error)
-        rippled = (high - low < WIDEST_RIPPLED * spread) & (misfit < ripple * (tail + SMALLEST_TAIL_JUDGED))
-        if count > MANY_CELLS and np.any(rippled & ~done):
-            kept_ripple = ripple
-            done |= rippled
+        narrow = high - low < WIDEST_LOOSE * spread
+        nearly_done = narrow & (misfit < loose_tolerance * (tail + SMALLEST_TAIL_JUDGED))
+        if count > MANY_CELLS and np.any(nearly_done & ~done):
+            loose_error = loose_tolerance
+            done |= nearly_done
         finished.append((low[done], high[done], lower[done], upper[done], error[done]))
         low, high = _cut(low[~done], high[~done], singular)
     low, high, lower, upper, error = (as_floats(np.concatenate(part)) for part in zip(*finished, strict=True))
     order = np.argsort(low)
-    return low[order], high[order], SmoothTails(lower[order], upper[order], error[order]), kept_ripple
+    return low[order], high[order], SmoothTails(lower[order], upper[order], error[order]), loose_error
 
 
 def _cut(low: Array, high: Array, singular: Array) -> tuple[Array, Array]:
