@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hyptool.decision.formula import Formula
     from hyptool.decision.problem import Priors, Problem
     from hyptool.probability.families.mvnormal import MvNormal
-    from hyptool.probability.walks.step import Step
+    from hyptool.probability.walks.step import StepLaw
 
 Facts = list[tuple[str, str]]  # labels and sentences, for a report
 Designer = Callable[["Problem", str], BaseDesign]  # from a problem and the name of a rule
@@ -136,7 +136,7 @@ class Model(ABC):
         """Return the log likelihoods of single observations, stacked by hypothesis, up to a common term."""
         return log_likelihoods_from_ratio(as_floats(self.log_ratio(observations)))
 
-    def log_ratio_step(self, hypothesis: int, truth: "Model | None" = None) -> "Step":
+    def log_ratio_step(self, hypothesis: int, truth: "Model | None" = None) -> "StepLaw":
         """Return the law of one sample's log L under H0 (0) or H1 (1), as the step of a random walk.
 
         With `truth`, a model of the same kind, the observations follow its hypothesis instead.

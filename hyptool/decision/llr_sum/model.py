@@ -31,7 +31,7 @@ from hyptool.probability.sums.llr_terms import Pair, require_single_problem
 from hyptool.probability.terms import Term
 
 if TYPE_CHECKING:
-    from hyptool.probability.walks.step import Step
+    from hyptool.probability.walks.step import StepLaw
 
 MOST_COMPONENTS = 10_000  # in the laws of all features together
 MOST_LISTED = 20  # features that a report spells out
@@ -140,7 +140,7 @@ class Features(Joint):
     def _rules_under(self, truth: Self) -> SummedLlrRules:
         return rules_under(self._pairs(), truth._pairs())
 
-    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "StepLaw":
         from hyptool.probability.walks.step_laws import log_ratio_step
 
         if truth is None or truth is self:
@@ -213,7 +213,7 @@ class Correlated(Joint):
         distance, one = Fraction(math.hypot(*self.canonical.shifts)), Fraction(1)
         return Pair(Normal(Fraction(0), one), Normal(distance, one), int(self.samples))
 
-    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "StepLaw":
         from hyptool.probability.walks.step_laws import log_ratio_step, quadratic_step
 
         if truth is not None and truth is not self:

@@ -13,7 +13,7 @@ from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_floats
 from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver
-from hyptool.probability.walks.step import Steps
+from hyptool.probability.walks.step import StepLaws
 from hyptool.sequential.charts import RunningChart
 
 
@@ -98,10 +98,10 @@ class WalkChart(ControlChart):
         """Return what computes the chart's run lengths and limits."""
 
     @abstractmethod
-    def step_law(self, truth: Model, hypothesis: int) -> Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> StepLaws:
         """Return the law of a step, if the observations follow this hypothesis of `truth`."""
 
-    def _limit_for_walk(self, steps: list[Steps]) -> float:
+    def _limit_for_walk(self, steps: list[StepLaws]) -> float:
         """Return the limit at which the walk with these laws of a step alarms as `running` does."""
         return self.limit
 

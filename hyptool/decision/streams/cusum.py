@@ -28,7 +28,7 @@ from hyptool.probability.families.normal import Normal
 from hyptool.probability.llr.piecewise import Line, closed_form_log_ratio
 from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver
 from hyptool.probability.walks.cusum_solver import CusumSolver
-from hyptool.probability.walks.step import Steps, TwoSided, sides_of
+from hyptool.probability.walks.step import StepLaws, TwoSided, sides_of
 from hyptool.probability.walks.step_laws import Pair, linear_step, mirrored_log_ratio_step
 from hyptool.sequential.charts import (
     LIMIT_ROUNDING,
@@ -53,7 +53,7 @@ class Cusum(WalkChart):
     def running(self, restart: bool) -> RunningChart:
         return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
 
-    def _limit_for_walk(self, steps: list[Steps]) -> float:
+    def _limit_for_walk(self, steps: list[StepLaws]) -> float:
         """`running` alarms a share short of the limit. A walk alarms one `tie` short, so that is added."""
         tie = max(side.tie for step in steps for side in sides_of(step))
         return self.limit * (1 - LIMIT_ROUNDING) + tie if tie else self.limit
@@ -80,7 +80,7 @@ class RatioCusum(Cusum):
     def _pair(self) -> Pair:
         return Pair(self.model.laws[0], self.model.laws[1], int(self.model.samples))
 
-    def step_law(self, truth: Model, hypothesis: int) -> Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> StepLaws:
         step = self.model.log_ratio_step(hypothesis, truth)
         if not self.two_sided:
             return step
@@ -135,7 +135,7 @@ class ReferenceCusum(Cusum):
             for side, k in self._references().items()
         )
 
-    def step_law(self, truth: Model, hypothesis: int) -> Steps:
+    def step_law(self, truth: Model, hypothesis: int) -> StepLaws:
         law = law_of_reading(truth, hypothesis)
         sides = [linear_step(law, k, side) for side, k in self._references().items()]
         return TwoSided(*sides) if self.two_sided else sides[0]

@@ -21,7 +21,7 @@ from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.walks.chart_solver import ChartSolver
 from hyptool.probability.walks.ewma_solver import EwmaSolver, best_weight
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.step_laws import linear_step
 from hyptool.sequential.charts import RunningChart, RunningEwma
 
@@ -67,7 +67,7 @@ class Ewma(WalkChart):
     def saved_keys(self) -> dict[str, Any]:
         return {"limit": self.limit, "weight": self.weight, "tail": str(TAILS[self.side])}
 
-    def step_law(self, truth: Model, hypothesis: int) -> Step:
+    def step_law(self, truth: Model, hypothesis: int) -> StepLaw:
         return linear_step(law_of_reading(truth, hypothesis), self.mean, self.side or 1)
 
     def running(self, restart: bool) -> RunningChart:

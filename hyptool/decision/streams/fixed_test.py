@@ -10,7 +10,7 @@ import numpy as np
 from hyptool.decision.constraints import FalseAlarmLevel
 from hyptool.decision.model import RuleKind
 from hyptool.decision.problem import Problem
-from hyptool.decision.streams.plan import Plan
+from hyptool.decision.streams.plan import SamplingPlan
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_batch, as_floats, ln
 
@@ -21,7 +21,9 @@ MOST_ALONE = 60  # and where each is solved by itself
 LARGEST_GROWTH = 8  # of the size, from one guess to the next
 
 
-def fixed_samples(problem: Problem, plan: Plan, alpha: Fraction, beta: Fraction, guess: float) -> int | None:
+def fixed_samples(
+    problem: Problem, plan: SamplingPlan, alpha: Fraction, beta: Fraction, guess: float
+) -> int | None:
     """Return the fewest steps at which the best test without a coin is within alpha and beta.
 
     With a coin, the Neyman-Pearson test only gains from more steps. So find the first size that is enough for

@@ -12,7 +12,7 @@ from hyptool.numerics.exact import Array, Random, as_floats
 from hyptool.sequential.plans import RunningPlan
 
 
-class Outcome(NamedTuple):
+class PlanFigures(NamedTuple):
     """What a plan does under one law: the logs of its chances of deciding H0 and H1, and its mean steps."""
 
     log_h0: float
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
     reached: tuple[float, ...] | None = None  # the chance of reaching each stage
 
 
-class Plan(ABC):
+class SamplingPlan(ABC):
     """A plan with all its settings, for the observations of `model`."""
 
     model: Model
@@ -32,7 +32,7 @@ class Plan(ABC):
     searched: bool  # whether it was found for the spec's alpha and beta, or else given
 
     @abstractmethod
-    def outcome(self, truth: Model, hypothesis: int) -> Outcome:
+    def outcome(self, truth: Model, hypothesis: int) -> PlanFigures:
         """Return what the plan does if the observations follow this hypothesis of `truth`."""
 
     @abstractmethod

@@ -11,13 +11,13 @@ from hyptool.decision.holding import HoldableDesign
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.rule import Rates
 from hyptool.decision.streams.fixed_test import fixed_samples
-from hyptool.decision.streams.plan import Plan
+from hyptool.decision.streams.plan import SamplingPlan
 from hyptool.decision.streams.sprt import Lines, sprt
 from hyptool.decision.streams.staged import staged
 from hyptool.numerics.exact import as_floats
 from hyptool.numerics.numbers import Positive, Probability, rounded_up
 
-PLANS: dict[str, Callable[[Problem], Plan]] = {"sprt": sprt, "staged": staged}
+PLANS: dict[str, Callable[[Problem], SamplingPlan]] = {"sprt": sprt, "staged": staged}
 ROUNDING = 1e-9  # a fixed test whose errors are this close to a plan's, relatively, is as good
 AS_GOOD_AS_NONE = Fraction(1, 10**300)  # the bound that stands for an error of 0
 
@@ -48,7 +48,7 @@ class PlanDesign(HoldableDesign):
     p_reached_h1: tuple[float, ...] | None
     method: str
     relative_error: float
-    plan: Plan = field(repr=False, compare=False)
+    plan: SamplingPlan = field(repr=False, compare=False)
 
     def figures(self) -> dict[str, float]:
         limits = dict(zip(("lower", "upper"), self.limit, strict=True)) if self.limit else {}
@@ -69,7 +69,7 @@ def design_plan(problem: Problem, rule: str) -> PlanDesign:
     return with_figures(rule, PLANS[rule](problem), problem, compared=True)
 
 
-def with_figures(rule: str, plan: Plan, problem: Problem, compared: bool) -> PlanDesign:
+def with_figures(rule: str, plan: SamplingPlan, problem: Problem, compared: bool) -> PlanDesign:
     """Return the plan's figures under the problem's laws, and if `compared`, the size of a fixed test."""
     outcomes = [plan.outcome(problem.model, index) for index in range(2 if problem.model.has_h1 else 1)]
     h0, h1 = outcomes[0], outcomes[1] if problem.model.has_h1 else None
@@ -115,7 +115,7 @@ def _as_bound(log_error: float, relative_error: float) -> Fraction:
     return Fraction(math.exp(log_error) * (1 + ROUNDING + relative_error))
 
 
-def unused_keys(problem: Problem, plans: Sequence[Plan], for_figures: bool) -> list[str]:
+def unused_keys(problem: Problem, plans: Sequence[SamplingPlan], for_figures: bool) -> list[str]:
     """Return the keys of the spec that shape other rules, but neither these plans nor any figures."""
     read = set(problem.stream.given())
     if any("tail" in plan.settings() for plan in plans):

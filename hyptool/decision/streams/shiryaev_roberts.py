@@ -12,7 +12,7 @@ from hyptool.decision.streams.laws import (
 from hyptool.decision.streams.limit_text import limit_text
 from hyptool.probability.walks.chart_solver import ChartSolver
 from hyptool.probability.walks.shiryaev_roberts_solver import ShiryaevRobertsSolver
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.sequential.charts import (
     RunningChart,
     RunningShiryaevRoberts,
@@ -39,7 +39,7 @@ class ShiryaevRoberts(WalkChart):
     def condition(self) -> str:
         return f"R >= {limit_text(self.limit)}"
 
-    def step_law(self, truth: Model, hypothesis: int) -> Step:
+    def step_law(self, truth: Model, hypothesis: int) -> StepLaw:
         return self.model.log_ratio_step(hypothesis, truth)
 
     def running(self, restart: bool) -> RunningChart:

@@ -10,7 +10,7 @@ from hyptool.decision.model import Model
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.fixed_test import fixed_samples
 from hyptool.decision.streams.limit_text import limit_text
-from hyptool.decision.streams.plan import Outcome, Plan, wanted_errors
+from hyptool.decision.streams.plan import PlanFigures, SamplingPlan, wanted_errors
 from hyptool.decision.streams.sprt_limits import tightest_limits
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ln
@@ -32,7 +32,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Sprt(Plan):
+class Sprt(SamplingPlan):
     model: Model
     lower: float
     upper: float
@@ -42,13 +42,13 @@ class Sprt(Plan):
     symbol = "log L"
     statistic_name = "llr"
 
-    def outcome(self, truth: Model, hypothesis: int) -> Outcome:
+    def outcome(self, truth: Model, hypothesis: int) -> PlanFigures:
         if (truth.samples, truth.columns) != (self.model.samples, self.model.columns):
             raise HyptoolError(worded("`hold` keeps a test's steps, so vary only its laws' parameters."))
         step = self.model.log_ratio_step(hypothesis, truth)
         found = sprt_figures(step, self.lower, self.upper, self.max_samples)
         log_h0, log_h1 = (float(ln(as_floats(p))) for p in (found.p_lower, found.p_upper))
-        return Outcome(log_h0, log_h1, found.expected_samples, found.relative_error, "numerical")
+        return PlanFigures(log_h0, log_h1, found.expected_samples, found.relative_error, "numerical")
 
     def settings(self) -> dict[str, Any]:
         return {"limit": (self.lower, self.upper), "max_samples": self.max_samples, "lines": self.lines()}

@@ -14,11 +14,11 @@ from functools import partial
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.probability.walks.limits import DIGITS_AT_JUMP, OVERSHOOT, Crossing, crossing, just_above
+from hyptool.probability.walks.limits import DIGITS_AT_JUMP, OVERSHOOT, RootEstimate, just_above, secant_root
 from hyptool.probability.walks.reachable import lattice_span, lattice_states, likely_states
 from hyptool.probability.walks.refinement import refined, require_accurate
 from hyptool.probability.walks.sprt import figures_on_grid, sprt_figures, sprt_grids
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 # These apply to the log of an error.
@@ -41,7 +41,7 @@ Slack = Callable[[float], float]  # log(bound / error), as a function of a limit
 
 
 def tightest_limits(
-    h0: Step, h1: Step, alpha: float, beta: float, max_samples: int | None
+    h0: StepLaw, h1: StepLaw, alpha: float, beta: float, max_samples: int | None
 ) -> tuple[float, float] | None:
     """Return (lower, upper) for steps with these laws, or None if `max_samples` is too few for any."""
 
@@ -79,7 +79,7 @@ def _settled(upper: "_Limit", lower: "_Limit") -> tuple[float, float] | None:
 class _Limit:
     """One limit, on the side `sign` of 0. Steps with the law `step` must reach it at most `bound` often."""
 
-    def __init__(self, step: Step, sign: int, bound: float, max_samples: int | None) -> None:
+    def __init__(self, step: StepLaw, sign: int, bound: float, max_samples: int | None) -> None:
         self.step, self.sign, self.bound, self.max_samples = step, sign, bound, max_samples
         self.farthest = FARTHEST - math.log(bound) if max_samples else None
         self.guess = max(-math.log(bound) - OVERSHOOT * step.spread, -math.log(bound) / 4)
@@ -163,7 +163,9 @@ class _Limit:
 
     def _by_secants(self, slack: Slack, start: float) -> float:
         tolerance = max(TOLERANCE, self.margin / 10)
-        found = crossing(lambda at: slack(at) - tolerance, Crossing(start, 1.0), self.distance, tolerance)
+        found = secant_root(
+            lambda at: slack(at) - tolerance, RootEstimate(start, 1.0), self.distance, tolerance
+        )
         return just_above(found.point, DIGITS_AT_JUMP) if found.jumps else found.point
 
     def _among_sums(self, slack: Slack, start: float, other_distance: float) -> float:
@@ -211,7 +213,7 @@ class _Limit:
         return distances[distances > self.step.tie]
 
 
-def _all_sums(walk: Walk, step: Step, most_steps: int) -> Array | None:
+def _all_sums(walk: Walk, step: StepLaw, most_steps: int) -> Array | None:
     """Return in order every sum that so many steps reach between the barriers, or None if they are many."""
 
     def without_repeats(sums: Array) -> Array:

@@ -14,7 +14,7 @@ from hyptool.decision.model import Model, Tail
 from hyptool.decision.problem import Problem, Stage
 from hyptool.decision.sample_size.guarantees import draws_from_lot, lot_size
 from hyptool.decision.streams.laws import LARGEST_READING
-from hyptool.decision.streams.plan import Outcome, Plan, wanted_errors
+from hyptool.decision.streams.plan import PlanFigures, SamplingPlan, wanted_errors
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Random, as_floats
@@ -27,7 +27,7 @@ ROUNDING = 1e-12  # a sum of readings this close to a cut, relatively, is equal 
 
 
 @dataclass(frozen=True)
-class Staged(Plan):
+class Staged(SamplingPlan):
     """High sums speak for H1, or with `left` low ones: then H0 takes a sum of at least `accept`."""
 
     model: Model
@@ -57,7 +57,7 @@ class Staged(Plan):
         high = math.inf if at_least is None else at_least
         return (float(np.floor(low)), float(np.ceil(high)) - 1) if self.model.discrete else (low, high)
 
-    def outcome(self, truth: Model, hypothesis: int) -> Outcome:
+    def outcome(self, truth: Model, hypothesis: int) -> PlanFigures:
         _check_model(truth)
         if (truth.discrete, draws_from_lot(truth)) != (self.model.discrete, self.from_lot):
             raise HyptoolError(worded("`hold` keeps a plan's stages, so vary only its laws' parameters."))
@@ -71,7 +71,9 @@ class Staged(Plan):
         samples = float(found.reached @ [stage.samples for stage in self.stages])
         by_formula = self.from_lot or truth.with_samples(Fraction(2)).statistic.has_closed_form
         method = "exact" if by_formula and (truth.discrete or len(sums) == 1) else "numerical"
-        return Outcome(log_h0, log_h1, samples, found.relative_error, method, tuple(found.reached.tolist()))
+        return PlanFigures(
+            log_h0, log_h1, samples, found.relative_error, method, tuple(found.reached.tolist())
+        )
 
     def settings(self) -> dict[str, Any]:
         return {"stages": self.stages, "max_samples": self.ends[-1], "tail": "left" if self.left else "right"}

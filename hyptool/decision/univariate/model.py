@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from hyptool.decision.formula import Formula
     from hyptool.decision.llr_sum.rules import SummedLlrRules
     from hyptool.probability.sums.llr_terms import Pair
-    from hyptool.probability.walks.step import Step
+    from hyptool.probability.walks.step import StepLaw
 
 
 class OneVariable(Model):
@@ -146,7 +146,7 @@ class OneVariable(Model):
     def _log_ratio(self) -> LogRatio:
         return LogRatio(*self.laws)
 
-    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "Step":
+    def log_ratio_step(self, hypothesis: int, truth: Model | None = None) -> "StepLaw":
         from hyptool.probability.walks.step_laws import log_ratio_step
 
         if truth is None or truth is self:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyptool.decision.problem import Problem
 from hyptool.decision.results import SimulatedPlan
-from hyptool.decision.streams.plan import Plan
+from hyptool.decision.streams.plan import SamplingPlan
 from hyptool.decision.streams.plan_design import PlanDesign
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, Random, ignore_float_errors
@@ -59,7 +59,7 @@ def _simulated(
 
 
 @ignore_float_errors
-def _runs(plan: Plan, hypothesis: int, random: Random, runs: int, steps: int) -> tuple[Array, Array]:
+def _runs(plan: SamplingPlan, hypothesis: int, random: Random, runs: int, steps: int) -> tuple[Array, Array]:
     """Return the decision and the length of each run. Those under way draw `steps` more, until none is."""
     rule = plan.running()
     decisions, lengths = [], []

@@ -10,15 +10,15 @@ from typing import NamedTuple
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import ignore_float_errors
 from hyptool.probability.walks.chain import Chain, both_sides
-from hyptool.probability.walks.grids import Grid, Grids
+from hyptool.probability.walks.grids import GridSequence, WalkGrid
 from hyptool.probability.walks.limits import (
     DIGITS_AT_JUMP,
-    Crossing,
-    crossing,
+    RootEstimate,
     just_above,
+    secant_root,
 )
 from hyptool.probability.walks.refinement import Refined, refined, require_accurate
-from hyptool.probability.walks.step import Step, Steps, TwoSided, sides_of
+from hyptool.probability.walks.step import StepLaw, StepLaws, TwoSided, sides_of
 from hyptool.probability.walks.walk import Walk
 
 LONGEST_RUN = 1e15  # that a limit is sought for
@@ -48,32 +48,32 @@ class ChartSolver(ABC):
     """Computes the run lengths and limits of one kind of chart, from the law of a step."""
 
     @abstractmethod
-    def walk(self, limit: float, steps: Sequence[Step]) -> Walk:
+    def walk(self, limit: float, steps: Sequence[StepLaw]) -> Walk:
         """Return the chart as a walk, whose range serves each of these laws of a step."""
 
     @abstractmethod
-    def _guess(self, step: Step, run_length: float) -> Crossing:
+    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """Return a rough limit for this run length, and the slope of the log run length there."""
 
-    def _least_limit(self, step: Step) -> float:
+    def _least_limit(self, step: StepLaw) -> float:
         return LEAST_LIMIT
 
     def _limit_at(self, point: float) -> float:
         """Return the limit that a point of the search stands for."""
         return point
 
-    def _can_last(self, limit: float, step: Step) -> bool:
+    def _can_last(self, limit: float, step: StepLaw) -> bool:
         """Tell whether the chart can go on for any time without an alarm, as a steady delay presumes."""
         return True
 
-    def run_length(self, limit: float, step: Steps) -> RunLength:
+    def run_length(self, limit: float, step: StepLaws) -> RunLength:
         """Return the mean number of steps to an alarm, if every step has this law."""
         figures = self.figures(limit, step)
         return RunLength(figures.run_length, figures.relative_error)
 
     @ignore_float_errors
     def figures(
-        self, limit: float, before: Steps, after: Steps | None = None, horizon: int | None = None
+        self, limit: float, before: StepLaws, after: StepLaws | None = None, horizon: int | None = None
     ) -> ChartFigures:
         """Return the figures for the laws of a step before the change and, if given, after it."""
         if not 0 < limit < math.inf:
@@ -96,7 +96,7 @@ class ChartSolver(ABC):
         )
 
     @ignore_float_errors
-    def lowest_limit(self, before: Steps, run_length: float) -> float:
+    def lowest_limit(self, before: StepLaws, run_length: float) -> float:
         """Return the lowest limit at which the mean number of steps to a false alarm reaches `run_length`.
 
         On a lattice it is a value that the statistic can take. If every limit above 0 does, it is a tiny one.
@@ -116,7 +116,9 @@ class ChartSolver(ABC):
         require_accurate(accuracy.relative_error, "the run length")
         return self._final_limit(before, run_length, rough, accuracy)
 
-    def _final_limit(self, before: Steps, run_length: float, rough: Crossing, accuracy: Refined) -> float:
+    def _final_limit(
+        self, before: StepLaws, run_length: float, rough: RootEstimate, accuracy: Refined
+    ) -> float:
         """Return the limit, given a rough one and the grid that is accurate there."""
         tolerance = max(1e-9, accuracy.relative_error / 10)
         found = self._search(before, run_length, accuracy.level, tolerance, start=rough)
@@ -124,33 +126,38 @@ class ChartSolver(ABC):
         return just_above(limit, DIGITS_AT_JUMP) if found.jumps else limit
 
     def _search(
-        self, before: Steps, run_length: float, level: int, tolerance: float, start: Crossing | None = None
-    ) -> Crossing:
+        self,
+        before: StepLaws,
+        run_length: float,
+        level: int,
+        tolerance: float,
+        start: RootEstimate | None = None,
+    ) -> RootEstimate:
         """Return the point at which the run length reaches its target, on the grid of this level."""
         steps = sides_of(before)
         start = start or self._guess(steps[0], run_length * len(steps))
         log_excess = partial(self._log_excess, before, run_length, level)
-        return crossing(log_excess, start, self._least_limit(steps[0]), tolerance)
+        return secant_root(log_excess, start, self._least_limit(steps[0]), tolerance)
 
-    def _log_excess(self, before: Steps, run_length: float, level: int, point: float) -> float:
+    def _log_excess(self, before: StepLaws, run_length: float, level: int, point: float) -> float:
         """Return the log of the run length at this point of the search over its target."""
         grid = self._grids(self._limit_at(point), before).at(level)
         length = _chain(grid, before).run_lengths()[0]
         return math.log(length / run_length) if length > 0 else math.inf
 
-    def _grids(self, limit: float, before: Steps, after: Steps | None = None) -> Grids:
+    def _grids(self, limit: float, before: StepLaws, after: StepLaws | None = None) -> GridSequence:
         steps = sides_of(before) + (sides_of(after) if after else [])
-        return Grids(self.walk(limit, steps), steps, need_matrices=isinstance(before, TwoSided))
+        return GridSequence(self.walk(limit, steps), steps, need_matrices=isinstance(before, TwoSided))
 
 
-def _chain(grid: Grid, steps: Steps) -> Chain:
+def _chain(grid: WalkGrid, steps: StepLaws) -> Chain:
     if isinstance(steps, TwoSided):
         return both_sides(grid.chain(steps.step), grid.chain(steps.mirror_image))
     return grid.chain(steps)
 
 
 def chart_figures_on(
-    grid: Grid, before: Steps, after: Steps | None, horizon: int | None, steady: bool = True
+    grid: WalkGrid, before: StepLaws, after: StepLaws | None, horizon: int | None, steady: bool = True
 ) -> Sequence[float]:
     """Return the run length, the delay, the steady delay and P_FA on one grid; 0 for those not asked for."""
     in_control = _chain(grid, before)

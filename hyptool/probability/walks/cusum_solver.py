@@ -8,13 +8,13 @@ from functools import cache, partial
 from hyptool.probability.walks.chart_solver import LEAST_LIMIT, ChartSolver
 from hyptool.probability.walks.limits import (
     OVERSHOOT,
-    Crossing,
+    RootEstimate,
     lowest_between_values,
     lowest_multiple,
 )
 from hyptool.probability.walks.reachable import lattice_span, likely_states
 from hyptool.probability.walks.refinement import Refined
-from hyptool.probability.walks.step import Step, Steps, sides_of
+from hyptool.probability.walks.step import StepLaw, StepLaws, sides_of
 from hyptool.probability.walks.walk import Walk
 
 CLEAR_OF_TIE = 1000  # the least limit, in ties
@@ -27,14 +27,16 @@ EXACT = 1e-9  # a smaller relative error is only rounding
 class CusumSolver(ChartSolver):
     """S = max(0, S + step), which alarms when S >= limit."""
 
-    def walk(self, limit: float, steps: Sequence[Step]) -> Walk:
+    def walk(self, limit: float, steps: Sequence[StepLaw]) -> Walk:
         return Walk(0.0, limit, restarts=True)
 
-    def _least_limit(self, step: Step) -> float:
+    def _least_limit(self, step: StepLaw) -> float:
         """A huge spread may come from downward steps alone, so it raises the limit only clear of a tie."""
         return max(LEAST_LIMIT * min(step.spread, 1), CLEAR_OF_TIE * step.tie)
 
-    def _final_limit(self, before: Steps, run_length: float, rough: Crossing, accuracy: Refined) -> float:
+    def _final_limit(
+        self, before: StepLaws, run_length: float, rough: RootEstimate, accuracy: Refined
+    ) -> float:
         """With discrete steps, the run length jumps at each value that S can take, so search among those."""
         steps = sides_of(before)
         if not all(step.discrete for step in steps):
@@ -57,7 +59,7 @@ class CusumSolver(ChartSolver):
         sums = likely_states(self.walk(high, steps), steps, CANDIDATES)
         return lowest_between_values(log_excess, sums[sums > max(low, 0)], max(low, 0), high)
 
-    def _guess(self, step: Step, run_length: float) -> Crossing:
+    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """Siegmund's approximation: run length = (exp(x) - x - 1) / (2 drift^2), with x = 2 drift height."""
         drift = min(max(-step.center / step.spread, 1e-3), 3 if not step.is_normal else math.inf)
         target = 2 * drift**2 * run_length
@@ -65,4 +67,4 @@ class CusumSolver(ChartSolver):
         for _ in range(3):
             x -= (math.expm1(x) - x - target) / math.expm1(x)
         height = max(x / (2 * drift) - 2 * OVERSHOOT, 0.1)
-        return Crossing(height * step.spread, 2 * drift * math.expm1(x) / target / step.spread)
+        return RootEstimate(height * step.spread, 2 * drift * math.expm1(x) / target / step.spread)

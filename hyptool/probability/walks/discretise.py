@@ -13,9 +13,9 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.walks.chain import Chain
-from hyptool.probability.walks.panels import Panels, gauss_legendre
+from hyptool.probability.walks.panels import PolynomialPanels, gauss_legendre
 from hyptool.probability.walks.projection import projected_atoms
-from hyptool.probability.walks.step import NormalStep, Step
+from hyptool.probability.walks.step import NormalStepLaw, StepLaw
 from hyptool.probability.walks.tail_table import TailTable
 from hyptool.probability.walks.walk import Walk
 
@@ -26,7 +26,7 @@ MOST_DENSE = 400  # listed states; with more, a chain is solved faster as a spar
 Entries = tuple[Array, Array, Array]  # rows, columns and values of a matrix; those in one place add up
 
 
-def nystrom_chain(walk: Walk, step: NormalStep, count: int) -> Chain:
+def nystrom_chain(walk: Walk, step: NormalStepLaw, count: int) -> Chain:
     """Return the chain on the start and `count` Gauss-Legendre nodes."""
     nodes, weights = gauss_legendre(count)
     states = walk.lower + walk.width * nodes
@@ -40,7 +40,7 @@ def nystrom_chain(walk: Walk, step: NormalStep, count: int) -> Chain:
     return Chain(moves, above, below, carried)
 
 
-def general_chain(walk: Walk, step: Step, listed: Array, panels: Panels | None) -> Chain:
+def general_chain(walk: Walk, step: StepLaw, listed: Array, panels: PolynomialPanels | None) -> Chain:
     """Return the chain on the start, the `listed` states and the panels' nodes, in that order.
 
     There need be no panels if the list is complete.
@@ -80,7 +80,7 @@ def general_chain(walk: Walk, step: Step, listed: Array, panels: Panels | None) 
 
 
 def _moves_from_points(
-    walk: Walk, step: Step, carried: Array, listed: Array, panels: Panels | None
+    walk: Walk, step: StepLaw, carried: Array, listed: Array, panels: PolynomialPanels | None
 ) -> list[Entries]:
     """Return the moves that atoms make from the start and the listed states: to those, or else to nodes."""
     order = np.argsort(listed)
@@ -116,7 +116,7 @@ def matrix_of(entries: list[Entries], size: int, dense: bool = False) -> Any:
     return sparse.csr_array((values, (rows, columns)), shape=(size, size))
 
 
-def _moves_by_density(table: TailTable, carried: Array, panels: Panels) -> Array:
+def _moves_by_density(table: TailTable, carried: Array, panels: PolynomialPanels) -> Array:
     """Return the moves that the continuous part makes from each carried value to each node.
 
     The ends of the table's cells and of the panels cut the line into pieces, for Gauss-Legendre quadrature.

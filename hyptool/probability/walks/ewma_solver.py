@@ -9,10 +9,10 @@ import numpy as np
 from hyptool.numerics.exact import ignore_float_errors
 from hyptool.probability.walks.chart_solver import ChartSolver, chart_figures_on
 from hyptool.probability.walks.limits import (
-    Crossing,
+    RootEstimate,
 )
 from hyptool.probability.walks.projection import with_fewer_atoms
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import EwmaWalk, Walk
 
 EWMA_RANGE = 8  # long-run sds on its far side, which a one-sided EWMA of normal steps never reaches
@@ -31,7 +31,7 @@ class EwmaSolver(ChartSolver):
     sd: float
     two_sided: bool
 
-    def walk(self, limit: float, steps: Sequence[Step]) -> Walk:
+    def walk(self, limit: float, steps: Sequence[StepLaw]) -> Walk:
         gain = 1 / math.sqrt(self.weight * (2 - self.weight))  # the long-run sd of z / weight, over a step's
         upper = limit * self.sd * gain
         if self.two_sided:
@@ -47,19 +47,19 @@ class EwmaSolver(ChartSolver):
         body = max(lower, level - 3 * sd * gain)
         return EwmaWalk(lower, upper, restarts=True, body=body, weight=self.weight)
 
-    def _guess(self, step: Step, run_length: float) -> Crossing:
+    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """The normal quantile for one alarm in so many independent values of z, roughly."""
         independent = run_length * min(1, 2 * self.weight) * (2 if self.two_sided else 1)
         limit = max(math.sqrt(2 * math.log1p(independent)) - 0.55, 0.3)
-        return Crossing(limit, slope=max(limit, 2))
+        return RootEstimate(limit, slope=max(limit, 2))
 
 
 @ignore_float_errors
 def best_weight(
     sd: float,
     two_sided: bool,
-    before: Step,
-    after: Step,
+    before: StepLaw,
+    after: StepLaw,
     *,
     run_length: float | None = None,
     limit: float | None = None,
@@ -70,7 +70,7 @@ def best_weight(
     """
     before, after = with_fewer_atoms(before), with_fewer_atoms(after)
     delays: dict[float, float] = {}
-    limits: dict[float, Crossing] = {}
+    limits: dict[float, RootEstimate] = {}
 
     def limit_of(chart: EwmaSolver, target: float) -> float:
         """Return the limit for the run length, starting from those of the neighbouring weights."""
@@ -79,7 +79,7 @@ def best_weight(
             weights = sorted(limits)
             point = np.interp(math.log(chart.weight), np.log(weights), [limits[w].point for w in weights])
             slope = np.interp(chart.weight, weights, [limits[w].slope for w in weights])
-            start = Crossing(float(point), float(np.clip(slope, start.slope / 10, start.slope)))
+            start = RootEstimate(float(point), float(np.clip(slope, start.slope / 10, start.slope)))
         limits[chart.weight] = chart._search(before, target, 0, 1e-4 if before.discrete else 1e-5, start)
         return limits[chart.weight].point
 

@@ -10,7 +10,7 @@ from hyptool.errors import HyptoolError
 from hyptool.probability.walks.chain import Chain
 from hyptool.probability.walks.discretise import general_chain, nystrom_chain
 from hyptool.probability.walks.layered_chain import LayeredChain, Layers
-from hyptool.probability.walks.panels import Panels, panel_edges
+from hyptool.probability.walks.panels import PolynomialPanels, panel_edges
 from hyptool.probability.walks.reachable import (
     atoms_in_range,
     first_states,
@@ -26,7 +26,7 @@ from hyptool.probability.walks.resolutions import (
     WITH_DENSITY,
     Resolution,
 )
-from hyptool.probability.walks.step import NormalStep, Step
+from hyptool.probability.walks.step import NormalStepLaw, StepLaw
 from hyptool.probability.walks.tail_table import TOO_IRREGULAR
 from hyptool.probability.walks.walk import Walk
 
@@ -48,7 +48,7 @@ ROUGH_TOLERANCE = 2e-4  # where atoms give the solution infinitely many jumps
 BEFORE_OSCILLATING = 3e-3  # a smaller error is not worth the time of the `OSCILLATING` grid
 
 
-class Grid(NamedTuple):
+class WalkGrid(NamedTuple):
     """A way to turn the law of a step into a chain. All its chains have the same states.
 
     Attributes:
@@ -58,27 +58,27 @@ class Grid(NamedTuple):
         accurate: whether it is known to be fine enough for a search, with no finer grid to compare.
     """
 
-    chain: Callable[[Step], Chain]
+    chain: Callable[[StepLaw], Chain]
     tolerance: float = TOLERANCE
     agreeing: int = 2
     unseen_error: float = 0.0
     accurate: bool = False
 
 
-Maker = Callable[[], Grid | None]  # it gives None if its grid would be too large
+GridMaker = Callable[[], WalkGrid | None]  # it gives None if its grid would be too large
 
 
-class Grids:
+class GridSequence:
     """The `makers` of ever finer grids, which serve the walk under each of these laws of its step."""
 
-    def __init__(self, walk: Walk, steps: Sequence[Step], need_matrices: bool = False) -> None:
+    def __init__(self, walk: Walk, steps: Sequence[StepLaw], need_matrices: bool = False) -> None:
         self.walk, self.steps = _allowing_for_ties(walk, steps), steps
         self.makers = _makers(self.walk, steps, need_matrices)
 
-    def at(self, level: int) -> Grid:
+    def at(self, level: int) -> WalkGrid:
         """Return the grid of this level, or the finest below it that is not too large."""
         for make_grid in self.makers[level::-1]:
-            grid: Grid | None = make_grid()
+            grid: WalkGrid | None = make_grid()
             if grid:
                 return grid
         raise HyptoolError(TOO_IRREGULAR)
@@ -93,11 +93,11 @@ class Grids:
         return max(step.error * (1 + (self.walk.upper - body) / step.spread) for step in self.steps)
 
 
-def _suits_nystrom(walk: Walk, steps: Sequence[Step]) -> bool:
+def _suits_nystrom(walk: Walk, steps: Sequence[StepLaw]) -> bool:
     return all(step.is_normal and walk.width <= WIDEST_NYSTROM * step.spread for step in steps)
 
 
-def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+def _makers(walk: Walk, steps: Sequence[StepLaw], need_matrices: bool) -> list[GridMaker]:
     """Return the makers of the first method that suits these steps."""
     if _suits_nystrom(walk, steps):
         sds = walk.width / min(step.spread for step in steps)
@@ -107,7 +107,7 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
     if walk.adds_steps and all(step.discrete for step in steps):
         return _grids_for_sums_of_atoms(walk, steps, need_matrices)
 
-    def with_jumps(resolutions: Sequence[Resolution]) -> list[Maker]:
+    def with_jumps(resolutions: Sequence[Resolution]) -> list[GridMaker]:
         return [partial(_panel_grid, walk, steps, each, ROUGH_TOLERANCE, agreeing=3) for each in resolutions]
 
     if walk.adds_steps and _has_many_jumps(walk, steps):
@@ -123,7 +123,7 @@ def _makers(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Make
     ]
 
 
-def _has_many_jumps(walk: Walk, steps: Sequence[Step]) -> bool:
+def _has_many_jumps(walk: Walk, steps: Sequence[StepLaw]) -> bool:
     """Return whether the steps are nearly all atoms, which lead to more breaks than panels can end on."""
     if any(step.weights.sum() < MOSTLY_ATOMS for step in steps):
         return False
@@ -131,39 +131,43 @@ def _has_many_jumps(walk: Walk, steps: Sequence[Step]) -> bool:
     return span is None or walk.width / span > WITH_DENSITY[-1].breaks
 
 
-def _allowing_for_ties(walk: Walk, steps: Sequence[Step]) -> Walk:
+def _allowing_for_ties(walk: Walk, steps: Sequence[StepLaw]) -> Walk:
     """Return the walk with its barriers moved inwards, so that rounding cannot keep a sum off one."""
     tie = min(max(step.tie for step in steps), walk.width / 4)
     return replace(walk, lower=walk.lower + tie, upper=walk.upper - tie) if tie else walk
 
 
-def _nystrom_grid(walk: Walk, count: int) -> Grid:
-    def chain(step: Step) -> Chain:
-        assert isinstance(step, NormalStep)
+def _nystrom_grid(walk: Walk, count: int) -> WalkGrid:
+    def chain(step: StepLaw) -> Chain:
+        assert isinstance(step, NormalStepLaw)
         return nystrom_chain(walk, step, count)
 
-    return Grid(chain, accurate=True)
+    return WalkGrid(chain, accurate=True)
 
 
 def _panel_grid(
-    walk: Walk, steps: Sequence[Step], resolution: Resolution, tolerance: float = TOLERANCE, agreeing: int = 2
-) -> Grid | None:
-    panels = Panels(panel_edges(walk, steps, resolution), resolution.nodes)
+    walk: Walk,
+    steps: Sequence[StepLaw],
+    resolution: Resolution,
+    tolerance: float = TOLERANCE,
+    agreeing: int = 2,
+) -> WalkGrid | None:
+    panels = PolynomialPanels(panel_edges(walk, steps, resolution), resolution.nodes)
     if panels.size > MOST_NODES:
         return None
     listed = first_states(walk, steps, resolution.listed)
     unseen_error = max(_unlisted_jumps(walk, step, len(listed)) for step in steps)
     chain = partial(general_chain, walk, listed=listed, panels=panels)
-    return Grid(chain, tolerance, agreeing, unseen_error)
+    return WalkGrid(chain, tolerance, agreeing, unseen_error)
 
 
-def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[Step], need_matrices: bool) -> list[Maker]:
+def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[StepLaw], need_matrices: bool) -> list[GridMaker]:
     """Return the makers of the exact chain on a lattice, or else of layered chains, or else of panels."""
     most = MOST_MOVES // max(atoms_in_range(walk, step) for step in steps)
     span = lattice_span(steps)
     if span and walk.width / span <= min(most, MOST_ON_LATTICE):
         exact_chain = partial(general_chain, walk, listed=lattice_states(walk, span), panels=None)
-        return [partial(Grid, exact_chain, agreeing=1)]
+        return [partial(WalkGrid, exact_chain, agreeing=1)]
     if not need_matrices and (layered := _layered_grids(walk, steps)):
         return layered
     # With many atoms, fewer states fit. Each grid must still list several times as many as the one before.
@@ -174,36 +178,36 @@ def _grids_for_sums_of_atoms(walk: Walk, steps: Sequence[Step], need_matrices: b
     ]
 
 
-def _layered_grids(walk: Walk, steps: Sequence[Step]) -> list[Maker]:
+def _layered_grids(walk: Walk, steps: Sequence[StepLaw]) -> list[GridMaker]:
     """Return makers of ever deeper layered chains, or none if the steps are not of that form or size."""
     form = offset_and_span(steps)
     if form is None or form.span > min(step.spread for step in steps):  # few atoms make a small matrix
         return []
     crossing = max(_crossing_time(walk, step) for step in steps)
     slowest_rate = min(_decay_rate(walk, step) for step in steps)
-    makers: list[Maker] = []
+    makers: list[GridMaker] = []
     for decay in LAYERED_DECAYS:
         layers = Layers(*form, depth=math.ceil(crossing + decay / slowest_rate) + decay)
         states = layers.depth * layers.width(walk)
         products = states * max(atoms_in_range(walk, step) for step in steps)
         if layers.depth <= MOST_LAYERS and states <= MOST_MOVES and products <= MOST_LAYERED_PRODUCTS:
-            makers.append(partial(Grid, partial(LayeredChain, walk, layers=layers)))
+            makers.append(partial(WalkGrid, partial(LayeredChain, walk, layers=layers)))
     return makers if len(makers) > 1 else []
 
 
-def _crossing_time(walk: Walk, step: Step) -> float:
+def _crossing_time(walk: Walk, step: StepLaw) -> float:
     """Return roughly the number of steps from one barrier to the other, by drift or else by diffusion."""
     sds = walk.width / step.spread + 1
     return sds / max(abs(step.center) / step.spread, 1 / sds)
 
 
-def _decay_rate(walk: Walk, step: Step) -> float:
+def _decay_rate(walk: Walk, step: StepLaw) -> float:
     """Return the long-run rate at which Brownian motion with the step's mean and sd hits a barrier."""
     sds = walk.width / step.spread + 1
     return ((step.center / step.spread) ** 2 + (math.pi / sds) ** 2) / 2
 
 
-def _unlisted_jumps(walk: Walk, step: Step, listed: int) -> float:
+def _unlisted_jumps(walk: Walk, step: StepLaw, listed: int) -> float:
     """Return the relative height of the solution's close jumps that panels smooth away, in a sum of discrete steps.
 
     Their spacing is the one small atom by which a sum of rare events drifts nearly all the time, or

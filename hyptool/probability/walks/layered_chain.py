@@ -14,7 +14,7 @@ import numpy as np
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.probability.walks.chain import Chain
 from hyptool.probability.walks.discretise import matrix_of
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 
@@ -43,7 +43,7 @@ class Layers(NamedTuple):
 class LayeredChain(Chain):
     """The states are the start, and then the layers in turn."""
 
-    def __init__(self, walk: Walk, step: Step, layers: Layers) -> None:
+    def __init__(self, walk: Walk, step: StepLaw, layers: Layers) -> None:
         states, firsts, width = layers.states(walk), layers.firsts(walk), layers.width(walk)
         carried = np.append(0, states)
         below, above = step.up_to(walk.lower - carried), step.above(walk.upper - carried)

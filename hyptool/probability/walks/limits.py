@@ -18,7 +18,7 @@ CLEARANCE = 1e-7  # relative, between a limit and a value just below it that the
 NARROWEST = 1e-8  # a bracket this narrow, relative to its position, holds a jump
 
 
-class Crossing(NamedTuple):
+class RootEstimate(NamedTuple):
     """Where the function reaches 0, and its slope there. `jumps` says that it passes 0 just before."""
 
     point: float
@@ -26,7 +26,9 @@ class Crossing(NamedTuple):
     jumps: bool = False
 
 
-def crossing(function: Callable[[float], float], start: Crossing, least: float, tolerance: float) -> Crossing:
+def secant_root(
+    function: Callable[[float], float], start: RootEstimate, least: float, tolerance: float
+) -> RootEstimate:
     """Return the point from `least` on where the function is within `tolerance` of 0, or first above it.
 
     It is the secant method, which bisects wherever that is slow. Unlike `find_root` it needs no bracket,
@@ -39,13 +41,13 @@ def crossing(function: Callable[[float], float], start: Crossing, least: float, 
     for _ in range(MOST_STEPS):
         value = function(point)
         if abs(value) <= tolerance or (value > 0 and point == least):
-            return Crossing(point, slope)
+            return RootEstimate(point, slope)
         if value < 0:
             low = point
         else:
             high = point
         if high - low <= NARROWEST * max(abs(high), 1 / start.slope) < math.inf:
-            return Crossing(high, start.slope, jumps=True)
+            return RootEstimate(high, start.slope, jumps=True)
 
         slow = False
         if previous and previous[0] != point:  # a step can be lost in rounding

@@ -13,7 +13,7 @@ import numpy as np
 from hyptool.numerics.exact import Array, as_floats, distinct
 from hyptool.probability.sums.atoms import merged
 from hyptool.probability.walks.resolutions import Resolution
-from hyptool.probability.walks.step import LARGEST_EXPONENT, Step
+from hyptool.probability.walks.step import LARGEST_EXPONENT, StepLaw
 from hyptool.probability.walks.walk import Walk
 
 SINGULAR_STRENGTH = 0.3  # a singular value weakens a break about as much as an atom of this probability
@@ -34,7 +34,7 @@ def gauss_legendre(count: int) -> tuple[Array, Array]:
     return (nodes + 1) / 2, vectors[0] ** 2
 
 
-class Panels:
+class PolynomialPanels:
     """Panels with these `edges`, each with `count` nodes, through whose values runs one polynomial.
 
     Within a panel, t runs from -1 to 1. Column j of `lagrange` has the coefficients, in powers of t, of the
@@ -77,7 +77,7 @@ class Panels:
         return as_floats(powers.T @ coefficients).reshape(*states.shape, self.count)
 
 
-def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Array:
+def panel_edges(walk: Walk, steps: Sequence[StepLaw], resolution: Resolution) -> Array:
     """Return the sorted ends of panels that serve the walk under each of these laws of its step."""
     body = walk.lower if walk.body is None else max(walk.body, walk.lower)
     width = (walk.upper - body) / resolution.panels
@@ -105,7 +105,7 @@ def panel_edges(walk: Walk, steps: Sequence[Step], resolution: Resolution) -> Ar
     return distinct(fixed, others[clear & (np.diff(others, prepend=-np.inf) > closest)])
 
 
-def _strongest_breaks(walk: Walk, steps: Sequence[Step], ends: Array, most: int, closest: float) -> Array:
+def _strongest_breaks(walk: Walk, steps: Sequence[StepLaw], ends: Array, most: int, closest: float) -> Array:
     """Return the states from which a run of atoms and singular values most likely leads to one of `ends`."""
     values = np.concatenate([part for step in steps for part in (step.values, step.singular)])
     weights = np.concatenate([_strengths(step) for step in steps])
@@ -129,7 +129,7 @@ def _strongest_breaks(walk: Walk, steps: Sequence[Step], ends: Array, most: int,
     return found.y
 
 
-def _strengths(step: Step) -> Array:
+def _strengths(step: StepLaw) -> Array:
     """Return the factor by which each atom, and then each singular value, weakens a break that it leads to.
 
     A break counts relative to the expectation there, which changes exponentially against the drift.

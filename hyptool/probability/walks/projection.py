@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyptool.numerics.exact import Array
-from hyptool.probability.walks.panels import Panels, gauss_legendre
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.panels import PolynomialPanels, gauss_legendre
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 MOST_ATOMS = 1000  # in reach of the panels; more are taken in groups
@@ -29,7 +29,7 @@ class Projected(NamedTuple):
     below: Array
 
 
-def projected_atoms(walk: Walk, step: Step, panels: Panels) -> Projected:
+def projected_atoms(walk: Walk, step: StepLaw, panels: PolynomialPanels) -> Projected:
     """Return the projection of the moves that the step's atoms make."""
     size, count = panels.size, panels.count
     table = np.zeros((size, size + 2 * count))  # the first and the last columns stand for the barriers
@@ -42,7 +42,7 @@ def projected_atoms(walk: Walk, step: Step, panels: Panels) -> Projected:
     return Projected(table[:, count:-count], table[:, -count:].sum(axis=1), table[:, :count].sum(axis=1))
 
 
-def _thinned(walk: Walk, step: Step, panels: Panels) -> tuple[Array, Array]:
+def _thinned(walk: Walk, step: StepLaw, panels: PolynomialPanels) -> tuple[Array, Array]:
     """Return the atoms, with those that pass a barrier from every state joined into one.
 
     If very many remain, each group of neighbours becomes two atoms with its mean and variance. The groups
@@ -69,16 +69,16 @@ def _grouped(values: Array, weights: Array, width: float) -> tuple[Array, Array]
     return np.append(means - sds, means + sds), np.append(masses, masses) / 2
 
 
-def with_fewer_atoms(step: Step) -> Step:
+def with_fewer_atoms(step: StepLaw) -> StepLaw:
     """Return a discrete step with its many atoms grouped, good for about 3 digits. Any other is kept."""
     if not (step.discrete and len(step.values) > MOST_UNGROUPED and np.isfinite(step.values).all()):
         return step
     values, weights = _grouped(step.values, step.weights, step.spread / GROUPS_PER_SPREAD)
     order = np.argsort(values)
-    return Step(values[order], weights[order])
+    return StepLaw(values[order], weights[order])
 
 
-def _blocks(walk: Walk, values: Array, weights: Array, panels: Panels) -> tuple[Array, Array]:
+def _blocks(walk: Walk, values: Array, weights: Array, panels: PolynomialPanels) -> tuple[Array, Array]:
     """Return the places and the moves of each piece of a panel that an atom takes into one panel."""
     edges, count = panels.edges, panels.count
     cuts = np.nan_to_num(walk.carried_from(edges - values[:, None]), nan=-np.inf).clip(edges[0], edges[-1])

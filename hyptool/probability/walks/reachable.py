@@ -15,7 +15,7 @@ import numpy as np
 
 from hyptool.numerics.exact import Array, as_floats, distinct
 from hyptool.probability.sums.atoms import ZERO, merged
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 ON_LATTICE = 1e-12  # the relative rounding error that is allowed in a ratio of two values
@@ -44,7 +44,7 @@ def common_span(values: Array) -> float | None:
         parts *= divisions
 
 
-def lattice_span(steps: Sequence[Step]) -> float | None:
+def lattice_span(steps: Sequence[StepLaw]) -> float | None:
     """Return the span of the lattice that holds all these steps, or None if there is none."""
     return common_span(np.concatenate([step.values for step in steps]))
 
@@ -54,7 +54,7 @@ class OffsetAndSpan(NamedTuple):
     span: float
 
 
-def offset_and_span(steps: Sequence[Step]) -> OffsetAndSpan | None:
+def offset_and_span(steps: Sequence[StepLaw]) -> OffsetAndSpan | None:
     """Return the form offset + span * count of all the finite atoms, with the offset nearest to 0, if any."""
     values = np.concatenate([step.finite_atoms()[0] for step in steps])
     if not len(values):
@@ -69,13 +69,13 @@ def lattice_states(walk: Walk, span: float) -> Array:
     return as_floats(span * np.arange(math.floor(walk.lower / span) + 1, math.ceil(walk.upper / span)))
 
 
-def likely_states(walk: Walk, steps: Sequence[Step], most: int) -> Array:
+def likely_states(walk: Walk, steps: Sequence[StepLaw], most: int) -> Array:
     """Return 0 and about `most` of the states that each step's atoms reach first, sorted."""
     states = first_states(walk, steps, most)
     return distinct(0, states[np.abs(states) > max(step.tie for step in steps)])
 
 
-def first_states(walk: Walk, steps: Sequence[Step], most: int) -> Array:
+def first_states(walk: Walk, steps: Sequence[StepLaw], most: int) -> Array:
     """Return about `most` of the states that each step's atoms reach first, in the order of reaching them."""
     found = [_reached(walk, step, most) for step in steps]
     states, times = (np.concatenate(part) for part in zip(*found, strict=True))
@@ -88,12 +88,12 @@ def first_states(walk: Walk, steps: Sequence[Step], most: int) -> Array:
     return as_floats(states[np.sort(np.minimum.reduceat(order, np.flatnonzero(differs)))])
 
 
-def atoms_in_range(walk: Walk, step: Step) -> int:
+def atoms_in_range(walk: Walk, step: StepLaw) -> int:
     """Return about how many moves there are from one state to others."""
     return max(1, int(np.count_nonzero(np.abs(step.values) < walk.width)))
 
 
-def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
+def _reached(walk: Walk, step: StepLaw, most: int) -> tuple[Array, Array]:
     """Return likely states, some of which may repeat, and the number of steps that leads to each."""
     values, _ = step.finite_atoms()
     if not len(values):
@@ -110,7 +110,7 @@ def _reached(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
     return np.add.outer(first, span * np.arange(1, per_layer)).ravel(), np.repeat(times, int(per_layer) - 1)
 
 
-def _reached_step_by_step(walk: Walk, step: Step, most: int) -> tuple[Array, Array]:
+def _reached_step_by_step(walk: Walk, step: StepLaw, most: int) -> tuple[Array, Array]:
     """Return what `_reached` does, by following the walk while the states are likely enough and fewer than `most`."""
     values, weights = step.finite_atoms()
     tilt = step.conjugate_tilt if walk.adds_steps else 0.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hyptool.errors import HyptoolError
 from hyptool.probability.walks.chain import TooManyStepsError
-from hyptool.probability.walks.grids import Grid, Grids
+from hyptool.probability.walks.grids import GridSequence, WalkGrid
 
 WORST_ERROR = 1e-2  # relative; a figure that is less accurate is refused
 # The error is taken as these multiples of the differences from the grid itself and the two before it.
@@ -23,7 +23,7 @@ class Refined(NamedTuple):
 
 
 def refined(
-    grids: Grids, compute: Callable[[Grid], Sequence[float]], tolerances: Sequence[float] = (0,)
+    grids: GridSequence, compute: Callable[[WalkGrid], Sequence[float]], tolerances: Sequence[float] = (0,)
 ) -> Refined:
     """Return what `compute` gives on the first grid that agrees with those before it, or on the finest.
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import ignore_float_errors
-from hyptool.probability.walks.grids import Grid, Grids
+from hyptool.probability.walks.grids import GridSequence, WalkGrid
 from hyptool.probability.walks.refinement import refined, require_accurate
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 # With many atoms, the finest grid's factors fill in and can take ten seconds. The one before it will do.
@@ -28,7 +28,7 @@ class SprtFigures(NamedTuple):
 
 
 @ignore_float_errors
-def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None = None) -> SprtFigures:
+def sprt_figures(step: StepLaw, lower: float, upper: float, max_samples: int | None = None) -> SprtFigures:
     """Return the figures of the test that adds up steps until the sum is <= `lower` or >= `upper`.
 
     After `max_samples` steps, if given, it decides H1 if the sum is above 0, and otherwise H0.
@@ -48,13 +48,13 @@ def sprt_figures(step: Step, lower: float, upper: float, max_samples: int | None
     return SprtFigures(min(p_upper, 1.0), min(p_lower, 1.0), samples, error)
 
 
-def sprt_grids(step: Step, lower: float, upper: float, max_samples: int | None) -> Grids:
+def sprt_grids(step: StepLaw, lower: float, upper: float, max_samples: int | None) -> GridSequence:
     final_cut = None if max_samples is None else step.tie
-    return Grids(Walk(lower, upper, restarts=False, final_cut=final_cut), [step])
+    return GridSequence(Walk(lower, upper, restarts=False, final_cut=final_cut), [step])
 
 
 @ignore_float_errors
-def figures_on_grid(step: Step, max_samples: int | None, grid: Grid) -> Sequence[float]:
+def figures_on_grid(step: StepLaw, max_samples: int | None, grid: WalkGrid) -> Sequence[float]:
     """Return the chances of deciding H1 and H0, and the mean steps, on one grid and with no check."""
     chain = grid.chain(step)
     gains = np.column_stack([chain.above, chain.below, np.ones(len(chain.above))])

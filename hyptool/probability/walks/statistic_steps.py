@@ -8,7 +8,7 @@ from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
-from hyptool.probability.walks.step import Step
+from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.summed_steps import step_of_atoms
 from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailFunction, TailTable
 
@@ -28,7 +28,7 @@ def require_allowed(probability: float, law: Distribution) -> None:
 
 
 @ignore_float_errors
-def step_of_statistic(statistic: PiecewiseMonotone, law: Distribution) -> Step:
+def step_of_statistic(statistic: PiecewiseMonotone, law: Distribution) -> StepLaw:
     """Return the law of a statistic of a continuous x. Its flat pieces are the atoms."""
     masses = np.exp(law.log_between(statistic.left, statistic.right))[:, 0]
     require_allowed(masses.sum(), law)

@@ -11,7 +11,7 @@ from hyptool.numerics.exact import EPSILON, Array, as_floats, distinct
 from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable, sums_before_and_after
 
 TIE = 1e-9  # as a share of the spread: far above the rounding of a long sum, and below any gap that matters
-RARE = 1e-13  # the probability of a step below `Step.lowest`
+RARE = 1e-13  # the probability of a step below `StepLaw.lowest`
 RARE_SDS = 7.4  # where that is for a normal law
 TRIMMED = 1e-3  # the tails that a spread leaves out
 TRIMMED_RANGE_SDS = 6.2  # the width of the rest, for a normal law
@@ -19,7 +19,7 @@ LARGEST_EXPONENT = 700.0  # whose exp is still a double
 NONE = as_floats([])
 
 
-class Step:
+class StepLaw:
     """A law with atoms at the sorted `values`, of probabilities `weights`, and a `continuous` part.
 
     Attributes:
@@ -112,7 +112,7 @@ class Step:
         return float(median), spread, float(lowest)
 
 
-class NormalStep(Step):
+class NormalStepLaw(StepLaw):
     """A normal step. Its formulas spare the commonest charts the making of a table."""
 
     is_normal = True
@@ -155,13 +155,13 @@ def _half_erfc(x: Array) -> Array:
 class TwoSided(NamedTuple):
     """The steps of the two sides of a CUSUM, for one observation. Their sum must never be above 0."""
 
-    step: Step
-    mirror_image: Step
+    step: StepLaw
+    mirror_image: StepLaw
 
 
-Steps = Step | TwoSided
+StepLaws = StepLaw | TwoSided
 
 
-def sides_of(steps: Steps) -> list[Step]:
+def sides_of(steps: StepLaws) -> list[StepLaw]:
     """Return the law of the step on each side of a chart."""
     return list(steps) if isinstance(steps, TwoSided) else [steps]

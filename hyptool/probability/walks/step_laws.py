@@ -14,7 +14,7 @@ from hyptool.probability.llr.log_ratio import LogRatio, log_ratio
 from hyptool.probability.llr.piecewise import Line, PiecewiseMonotone
 from hyptool.probability.sums.llr_terms import Pair, measured_from, require_single_problem, summands
 from hyptool.probability.walks.statistic_steps import require_allowed, step_of_statistic
-from hyptool.probability.walks.step import NormalStep, Step
+from hyptool.probability.walks.step import NormalStepLaw, StepLaw
 from hyptool.probability.walks.summed_steps import Summand, quadratic_step, step_of_atoms, summed_step
 from hyptool.probability.walks.tail_table import NEGLIGIBLE
 
@@ -24,11 +24,11 @@ MOST_OUTCOMES = 1_000_000  # of a count, in one step
 ROUNDING_MARGIN = 4  # values within this many rounding errors of each other count as equal
 
 
-def linear_step(law: Distribution, origin: Exact, sign: int = 1) -> Step:
+def linear_step(law: Distribution, origin: Exact, sign: int = 1) -> StepLaw:
     """Return the law of sign * (x - origin), where x follows `law`."""
     require_single_problem(law, origin)
     if isinstance(law, Normal):
-        return NormalStep(sign * float(law.location - origin), float(law.scale))
+        return NormalStepLaw(sign * float(law.location - origin), float(law.scale))
     if law.discrete:
         return _step_of_counts(lambda x: sign * Origin(origin).offset(x), law)
     if isinstance(law, LocationScale):
@@ -36,7 +36,7 @@ def linear_step(law: Distribution, origin: Exact, sign: int = 1) -> Step:
     return step_of_statistic(Line([law], as_floats(sign), as_floats(-sign * origin)), law)
 
 
-def log_ratio_step(pairs: Sequence[Pair], truth: int | Sequence[Distribution]) -> Step:
+def log_ratio_step(pairs: Sequence[Pair], truth: int | Sequence[Distribution]) -> StepLaw:
     """Return the law of log L, summed over independent observations.
 
     Each pair has the laws of one feature under H0 and H1, and its number of copies in a step. The
@@ -56,7 +56,7 @@ def log_ratio_step(pairs: Sequence[Pair], truth: int | Sequence[Distribution]) -
 
 
 @ignore_float_errors
-def mirrored_log_ratio_step(pair: Pair, truth: int | Distribution) -> Step:
+def mirrored_log_ratio_step(pair: Pair, truth: int | Distribution) -> StepLaw:
     """Return the law of log L for the mirror image of H1 about the mean of H0, which must be symmetric.
 
     Refuses unless the two sides' steps never add up to more than 0, on which their joint run length rests.
@@ -80,7 +80,7 @@ def mirrored_log_ratio_step(pair: Pair, truth: int | Distribution) -> Step:
     return log_ratio_step([Pair(h0, h1, copies)], [reflected(law, mean)])
 
 
-def _normal_log_ratio(pairs: Sequence[Pair], laws: Sequence[Distribution]) -> Step | None:
+def _normal_log_ratio(pairs: Sequence[Pair], laws: Sequence[Distribution]) -> StepLaw | None:
     """Return the normal law of log L if every pair is a shift of a normal law, and its truth is normal."""
     mean = variance = 0.0
     for (h0, h1, copies), law in zip(pairs, laws, strict=True):
@@ -95,7 +95,7 @@ def _normal_log_ratio(pairs: Sequence[Pair], laws: Sequence[Distribution]) -> St
         shift = float(h1.location - h0.location) / sd
         mean += copies * shift * (float(law.location - h0.location) / sd - shift / 2)
         variance += copies * (shift * float(law.spread) / sd) ** 2
-    return NormalStep(mean, math.sqrt(variance)) if variance else None
+    return NormalStepLaw(mean, math.sqrt(variance)) if variance else None
 
 
 def _term_under(pair: Pair, law: Distribution) -> tuple[PiecewiseMonotone, Distribution, int]:
@@ -110,7 +110,7 @@ def _term_under(pair: Pair, law: Distribution) -> tuple[PiecewiseMonotone, Distr
     return log_ratio(h0, h1), law, copies
 
 
-def _step_of_ratio(statistic: PiecewiseMonotone, law: Distribution) -> Step:
+def _step_of_ratio(statistic: PiecewiseMonotone, law: Distribution) -> StepLaw:
     """Return the law of one observation's log L."""
     if law.discrete:
         return _step_of_counts(LogRatio(*statistic.laws), law)
@@ -121,7 +121,7 @@ def _step_of_ratio(statistic: PiecewiseMonotone, law: Distribution) -> Step:
 
 
 @ignore_float_errors
-def _step_of_counts(function: Callable[[Array], Array], law: Distribution) -> Step:
+def _step_of_counts(function: Callable[[Array], Array], law: Distribution) -> StepLaw:
     """Return the law of function(x) for a discrete x, by listing the outcomes."""
     x = distinct(*(_likely_outcomes(part) for _, part in law.components()))
     weights = np.exp(law.log_density(x))

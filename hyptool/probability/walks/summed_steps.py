@@ -11,7 +11,7 @@ from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_erro
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.sums.atoms import ZERO, Atoms, merged
-from hyptool.probability.walks.step import NONE, Step
+from hyptool.probability.walks.step import NONE, StepLaw
 from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable
 
 if TYPE_CHECKING:
@@ -32,12 +32,12 @@ class Summand(NamedTuple):
     statistic: PiecewiseMonotone
     law: Distribution
     copies: int
-    step: Step
+    step: StepLaw
 
 
 def step_of_atoms(
     values: Array, weights: Array, continuous: TailTable | None = None, singular: Array = NONE
-) -> Step:
+) -> StepLaw:
     """Return the step with these atoms, which may be in any order, repeated or infinite."""
     finite = np.isfinite(values)
     atoms = _merged(values[finite], weights[finite])
@@ -45,11 +45,11 @@ def step_of_atoms(
     all_weights = np.concatenate(
         [[weights[values == -np.inf].sum()], atoms.w, [weights[values == np.inf].sum()]]
     )
-    return Step(all_values[all_weights > 0], all_weights[all_weights > 0], continuous, singular)
+    return StepLaw(all_values[all_weights > 0], all_weights[all_weights > 0], continuous, singular)
 
 
 @ignore_float_errors
-def quadratic_step(form: "QuadraticForm") -> Step:
+def quadratic_step(form: "QuadraticForm") -> StepLaw:
     """Return the law of a quadratic in independent normals."""
 
     def tails(y: Array) -> SmoothTails:
@@ -58,11 +58,11 @@ def quadratic_step(form: "QuadraticForm") -> Step:
 
     vertex = as_floats([form.sides[1].vertex])
     singular = vertex[np.isfinite(vertex)]
-    return Step(NONE, NONE, TailTable(tails, form.mean, form.sd, singular), singular)
+    return StepLaw(NONE, NONE, TailTable(tails, form.mean, form.sd, singular), singular)
 
 
 @ignore_float_errors
-def summed_step(summands: Sequence[Summand]) -> Step:
+def summed_step(summands: Sequence[Summand]) -> StepLaw:
     """Return the law of the sum. Its atoms are listed, and its continuous part comes from `sums`."""
     if len(summands) == 1 and summands[0].copies == 1:
         return summands[0].step
@@ -86,7 +86,7 @@ def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array)
     from hyptool.probability.sums.term import Term
 
     total = SumDistribution([Term(each.statistic, each.law, each.copies) for each in summands])
-    only_atoms = Step(atoms.y, atoms.w)
+    only_atoms = StepLaw(atoms.y, atoms.w)
     # The sum's own width is 0 if one atom has most of its probability.
     width = max(total.width, LEAST_WIDTH * max(each.step.spread for each in summands))
     clearance = 10 * SAME_VALUE * width + 2 * total.tie

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hyptool.decision.design import Designs
-from hyptool.decision.streams.plan import Plan
+from hyptool.decision.streams.plan import SamplingPlan
 from hyptool.decision.streams.plan_design import PlanDesign
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats
@@ -37,7 +37,7 @@ def plot_plans(result: Designs[PlanDesign], path: Path) -> None:
         canvas.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 
 
-def plot_run(plan: Plan, course: EvidencePath, title: str, path: Path) -> None:
+def plot_run(plan: SamplingPlan, course: EvidencePath, title: str, path: Path) -> None:
     """Draw the statistic as it ran on a stream, between the plan's boundaries."""
     with figure(path) as canvas:
         axes = canvas.subplots()
@@ -59,7 +59,7 @@ def _width(design: PlanDesign) -> int:
     return width
 
 
-def _draw_random_runs(axes: "Axes", plan: Plan, width: int) -> None:
+def _draw_random_runs(axes: "Axes", plan: SamplingPlan, width: int) -> None:
     random = np.random.default_rng(SEED)
     for hypothesis in range(2 if plan.model.has_h1 else 1):
         for run in range(RUNS):
@@ -70,7 +70,7 @@ def _draw_random_runs(axes: "Axes", plan: Plan, width: int) -> None:
             axes.plot(heights, color=COLOURS[hypothesis], linewidth=0.8, alpha=0.6, label=label)
 
 
-def _height(plan: Plan, samples: Array, states: Array) -> Array:
+def _height(plan: SamplingPlan, samples: Array, states: Array) -> Array:
     """Return the statistic as it is drawn: log L becomes the count, if there are lines."""
     settings = plan.settings()
     if "limit" not in settings:
@@ -82,7 +82,7 @@ def _height(plan: Plan, samples: Array, states: Array) -> Array:
     return as_floats(np.clip(states, -reach, reach))
 
 
-def _draw_boundaries(axes: "Axes", plan: Plan, width: int) -> None:
+def _draw_boundaries(axes: "Axes", plan: SamplingPlan, width: int) -> None:
     """Draw where the plan stops, within at least `width` steps, and label the axes."""
     settings = plan.settings()
     if "stages" in settings:
@@ -97,7 +97,7 @@ def _draw_boundaries(axes: "Axes", plan: Plan, width: int) -> None:
         whole_ticks(axes.yaxis, 8)
 
 
-def _draw_limits(axes: "Axes", plan: Plan, width: int) -> None:
+def _draw_limits(axes: "Axes", plan: SamplingPlan, width: int) -> None:
     settings = plan.settings()
     for hypothesis, limit in enumerate(settings["limit"]):
         corners = [(0, limit), (width, limit)]
@@ -108,7 +108,7 @@ def _draw_limits(axes: "Axes", plan: Plan, width: int) -> None:
         axes.plot(samples, heights, color=COLOURS[hypothesis], linewidth=3, label=f"stop for H{hypothesis}")
 
 
-def _draw_stages(axes: "Axes", plan: Plan) -> None:
+def _draw_stages(axes: "Axes", plan: SamplingPlan) -> None:
     """Draw, at the end of each stage, a bar over the sums that stop there."""
     settings = plan.settings()
     stages = settings["stages"]
