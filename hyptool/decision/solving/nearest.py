@@ -1,15 +1,15 @@
 """Finds where a figure meets its target, nearest to a starting value.
 
 The figure need not be monotone or continuous, nor exist at every value. The search keeps all the values that
-it has tried, and always works on the open question that lies nearest to the start:
+it has tried, and always works on the task that lies nearest to the start:
 
 1. Between two values on opposite sides of the target, it runs a root finder, which may end at a jump.
 2. Around a value that is closer to the target than its neighbours, it looks for a pair of solutions.
 3. Between a valid value and an invalid one, it bisects towards the end of the valid range.
 4. Beyond the outermost value on either side, it takes a longer step.
 
-It stops when no open question is nearer than the best solution. A figure with a saw-tooth is then also
-tried on an even grid, since it may cross the target between any two values, and then tooth by tooth.
+It stops when no task is nearer than the best solution. A figure with a saw-tooth is then also
+tried on an even grid, since it may cross the target between any two values, and then jump by jump.
 """
 
 import math
@@ -24,22 +24,22 @@ import numpy as np
 
 from hyptool.decision.solving.equation import Equation
 from hyptool.decision.solving.narrowing import PLATEAU, InvalidValueError, narrowed
-from hyptool.decision.solving.probes import Tooth, midway, tooth, towards_minimum
-from hyptool.decision.solving.teeth import nearer_crossing
+from hyptool.decision.solving.probes import MinimumAtJump, midway, minimum_at_jump, towards_minimum
+from hyptool.decision.solving.saw_tooth import nearer_crossing
 from hyptool.numerics.exact import Array, as_floats
 
 TIE = 1e-12  # an excess this small is 0
 JUMP = 1e-6  # a larger change of the excess between neighbouring doubles is more than rounding
 DOUBLING_UP_TO = 8  # first steps; from this distance on, each step squares the distance
-# A side is given up this many first steps out, if the figure has settled or its gap has grown by HOPELESS.
-FAR, HOPELESS = 1000, 50
+FAR = 1000  # first steps; further out, a side is given up if the figure has settled or is hopeless
+HOPELESS = 50  # the growth of the gap since the start, at which it is
 DEPTH = 8  # a local minimum may lie below the best of three values by this many times their range
 STEEP = 20  # a side of a minimum is taken to hold a jump if it is this many times steeper than the other
 FEWEST_EDGE_STEPS = 9  # towards the end of the valid range, even if the figure is level
 MOST_PROBES = 100  # in steps 2 and 3 together, since a saw-tooth has local minima without end
 MOST_REFINEMENTS = 40  # of the closest approach to a target that seems out of reach
 BATCHED_GRID, SLOW_GRID = 400, 16  # values on each side, for a saw-tooth
-NEAR_SHARE = 0.1  # of the way to a solution: the last stretch, where teeth come closest to the target
+NEAR_SHARE = 0.1  # of the way to a solution: the last part, where a saw-tooth comes closest to the target
 
 
 class Root(NamedTuple):
@@ -47,12 +47,16 @@ class Root(NamedTuple):
     across: float | None = None  # if the figure jumps over the target: the nearest value on the other side
 
 
-class _Question(NamedTuple):
+class _Task(NamedTuple):
+    """One of the four steps, at one place."""
+
     distance: float  # from the start, of the nearest solution that it could give
     work: Callable[[], object]
 
 
 class NearestSolution:
+    """One search. The *excess* at a value is its figure less the target, and the *gap* is |excess|."""
+
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
         self.tried: dict[float, float] = {}  # the excess at each value
@@ -67,20 +71,20 @@ class NearestSolution:
         """Return the solution nearest to the start, or None if the target is out of reach."""
         equation = self.equation
         self.evaluate(equation.start)
-        root = self._answer_questions()
+        root = self._search()
         if self._needs_grid(root):
             self._try_grid(self._distance(root.value) if root else math.inf)
             self._has_grid, self._probes_left = True, MOST_PROBES
-            root = self._answer_questions()
+            root = self._search()
         if root is None:
             self._refine_closest()
-            root = self._answer_questions()
+            root = self._search()
         if root and equation.batched and equation.may_have_saw_tooth:
-            return self._first_tooth(root)
+            return self._nearest_on_saw_tooth(root)
         return root
 
-    def _first_tooth(self, root: Root) -> Root:
-        """Move the solution towards the start for as long as a nearer tooth reaches the target."""
+    def _nearest_on_saw_tooth(self, root: Root) -> Root:
+        """Move the solution towards the start for as long as a nearer jump reaches the target."""
         sign_at_start = np.sign(self.tried[self.equation.start])
         while root.value != self.equation.start:
             edge = min(root.value, root.value if root.across is None else root.across, key=self._distance)
@@ -90,7 +94,7 @@ class NearestSolution:
             while (further := nearer_crossing(self.equation, value, sign_at_start)) is not None:
                 value = further
             self.evaluate(value)
-            nearer = self._answer_questions()
+            nearer = self._search()
             if nearer is None or self._distance(nearer.value) >= self._distance(root.value):
                 break
             root = nearer
@@ -133,6 +137,7 @@ class NearestSolution:
             self.evaluate(value)
 
     def evaluate(self, values: Array | float) -> Array:
+        """Return the excess at each value, which is computed only once."""
         wanted = np.ravel(as_floats(values)).tolist()
         new = sorted(set(wanted) - self.tried.keys())
         if new:
@@ -160,38 +165,38 @@ class NearestSolution:
     def _gap(self, value: float) -> float:
         return math.inf if self._is_invalid(value) else abs(self.tried[value])
 
-    def _answer_questions(self) -> Root | None:
+    def _search(self) -> Root | None:
+        """Return the nearest solution, after doing every task that could give a nearer one."""
         while True:
             roots = self._roots + [Root(value) for value, excess in self.tried.items() if excess == 0]
             # Of two that are equally near, the larger is taken.
             best = min(roots, key=lambda root: (self._distance(root.value), -root.value), default=None)
             reach = self._distance(best.value) if best else math.inf
             values = self._values()
-            questions = [
+            tasks = [
                 *self._crossings(values),
                 *self._steps_outward(values, reach),
                 *self._local_minima(values),
                 *self._edges(values),
             ]
-            nearest = min(questions, key=lambda question: question.distance, default=None)
+            nearest = min(tasks, key=lambda task: task.distance, default=None)
             if nearest is None or nearest.distance >= reach * (1 - PLATEAU):
                 return best
             nearest.work()
 
     # Step 1.
 
-    def _crossings(self, values: list[float]) -> Iterator[_Question]:
+    def _crossings(self, values: list[float]) -> Iterator[_Task]:
         valid = [value for value in values if not self._is_invalid(value)]
         for pair in pairwise(valid):
             near, far = sorted(pair, key=self._distance)
             if np.sign(self.tried[near]) != np.sign(self.tried[far]) and far not in self._settled:
-                yield _Question(self._distance_to_range(*pair), partial(self._narrow, near, far))
+                yield _Task(self._distance_to_range(*pair), partial(self._narrow, near, far))
 
     def _narrow(self, near: float, far: float) -> None:
         """Find the root between two values. If invalid ones lie between them, take one step towards it."""
-        invalid = sorted(
-            (value for value in self._values() if min(near, far) < value < max(near, far)), key=self._distance
-        )
+        low, high = sorted((near, far))
+        invalid = sorted((value for value in self._values() if low < value < high), key=self._distance)
         if invalid:
             for middle in (
                 midway(near, invalid[0], self.equation.whole),
@@ -206,6 +211,7 @@ class NearestSolution:
             self._add_root(*narrowed(self.evaluate, near, far, self.equation.whole, self.equation.batched))
 
     def _add_root(self, near: float, far: float) -> None:
+        """Record what a narrow bracket holds: a root, a spike, or a jump over the target."""
         self._settled.add(far)
         if self.tried[far] == 0:
             return
@@ -234,18 +240,19 @@ class NearestSolution:
         self._probes_left -= 1
         self.evaluate(value)
 
-    def _tooth(self, around: tuple[float, float, float]) -> Tooth | None:
+    def _minimum_at_jump(self, around: tuple[float, float, float]) -> MinimumAtJump | None:
         if not self.equation.may_have_saw_tooth:
             return None
-        # A grid is too fine to hide a smooth dip, so any minimum on it is a tooth.
-        return tooth(around, list(map(self._gap, around)), least_ratio=1 if self._has_grid else STEEP)
+        # A grid is too fine to hide a smooth dip, so any minimum on it is at a jump.
+        least_ratio = 1 if self._has_grid else STEEP
+        return minimum_at_jump(around, [self._gap(value) for value in around], least_ratio)
 
     def _towards_minimum(self, around: tuple[float, float, float]) -> float | None:
-        if found := self._tooth(around):
+        if found := self._minimum_at_jump(around):
             return midway(around[1], found.beyond_jump, self.equation.whole)
         return towards_minimum(around, [self._gap(value) for value in around], self.equation.whole)
 
-    def _local_minima(self, values: list[float]) -> Iterator[_Question]:
+    def _local_minima(self, values: list[float]) -> Iterator[_Task]:
         if not self._probes_left:
             return
         # An end of the allowed range is its own outer neighbour.
@@ -255,7 +262,7 @@ class NearestSolution:
             if self._may_hide_solutions(left, middle, right):
                 value = self._towards_minimum((left, middle, right))
                 if value is not None:
-                    yield _Question(self._distance_to_range(left, right), partial(self._probe, value))
+                    yield _Task(self._distance_to_range(left, right), partial(self._probe, value))
 
     def _may_hide_solutions(self, left: float, middle: float, right: float) -> bool:
         """Tell whether the middle value is a local minimum of the gap, deep enough to reach the target."""
@@ -264,10 +271,10 @@ class NearestSolution:
         neighbours = [sign * self.tried[value] for value in (left, right) if value != middle]
         if not all(other > gap + TIE for other in neighbours):
             return False
-        found = self._tooth((left, middle, right))
+        found = self._minimum_at_jump((left, middle, right))
         return DEPTH * (found.descent if found else max(neighbours, default=0) - gap) > gap
 
-    def _edges(self, values: list[float]) -> Iterator[_Question]:
+    def _edges(self, values: list[float]) -> Iterator[_Task]:
         if not self._probes_left:
             return
         for upward in (True, False):
@@ -280,7 +287,7 @@ class NearestSolution:
                 is_promising = gain > JUMP or (is_level and self._edge_steps[upward] < FEWEST_EDGE_STEPS)
                 if is_promising and (value := self._towards_edge(last, beyond, upward)) is not None:
                     distance = self._distance_to_range(*sorted((last, beyond)))
-                    yield _Question(distance, partial(self._step_to_edge, value, upward))
+                    yield _Task(distance, partial(self._step_to_edge, value, upward))
 
     def _towards_edge(self, last: float, beyond: float, upward: bool) -> float | None:
         """The middle of the logs is about 1e-155 if the edge is 0, so the first step there only halves."""
@@ -294,7 +301,7 @@ class NearestSolution:
 
     # Step 4, and the grid.
 
-    def _steps_outward(self, values: list[float], reach: float) -> Iterator[_Question]:
+    def _steps_outward(self, values: list[float], reach: float) -> Iterator[_Task]:
         equation = self.equation
         for ordered, direction in ((values, 1), (values[::-1], -1)):
             last = ordered[-1]
@@ -308,7 +315,7 @@ class NearestSolution:
             if value * last < 0:  # 0 ends many valid ranges, and is often where two hypotheses agree
                 value = 0.0
             if value not in self.tried:
-                yield _Question(self._distance(last), partial(self.evaluate, value))
+                yield _Task(self._distance(last), partial(self.evaluate, value))
 
     def _is_hopeless(self, before: float, last: float) -> bool:
         """Tell whether the figure at the last two values has run away from its target, or reached a limit."""

@@ -21,15 +21,17 @@ def midway(first: float, second: float, whole: bool) -> float | None:
     return value if low < value < high else None
 
 
-class Tooth(NamedTuple):
+class MinimumAtJump(NamedTuple):
     """A minimum at which a gentle slope ends in a jump."""
 
     beyond_jump: float  # the nearest value that is known to lie past the jump
     descent: float  # how much further the slope can fall before it
 
 
-def tooth(values: Sequence[float], heights: Sequence[float], least_ratio: float) -> Tooth | None:
-    """Return the tooth between three rising values, of which the middle one is lowest, if they show one.
+def minimum_at_jump(
+    values: Sequence[float], heights: Sequence[float], least_ratio: float
+) -> MinimumAtJump | None:
+    """Return the minimum between three rising values, the middle one lowest, if it seems to be at a jump.
 
     The steeper side holds the jump, if its slope is over `least_ratio` times the other's.
     """
@@ -38,7 +40,7 @@ def tooth(values: Sequence[float], heights: Sequence[float], least_ratio: float)
         return None
     sides = [((heights[side] - heights[1]) / abs(values[side] - middle), values[side]) for side in (0, 2)]
     (gentle, _), (steep, end) = sorted(sides)
-    return Tooth(end, gentle * abs(end - middle)) if steep > least_ratio * gentle else None
+    return MinimumAtJump(end, gentle * abs(end - middle)) if steep > least_ratio * gentle else None
 
 
 def towards_minimum(values: Sequence[float], heights: Sequence[float], whole: bool) -> float | None:

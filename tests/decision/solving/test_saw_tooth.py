@@ -1,4 +1,4 @@
-"""`solve` finds the nearest of hundreds of teeth that reach the target. The truth lists every tooth."""
+"""`solve` finds the nearest of the hundreds of crossings of a saw-tooth. The truth lists them all."""
 
 import numpy as np
 import pytest
