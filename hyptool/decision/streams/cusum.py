@@ -54,7 +54,7 @@ class Cusum(WalkChart):
         return (RunningTwoSidedCusum if self.two_sided else RunningCusum)(self.limit, restart)
 
     def _limit_for_walk(self, steps: list[StepLaws]) -> float:
-        """`running` alarms a share short of the limit. A walk alarms one `tie` short, so that is added."""
+        """`running` alarms at limit * (1 - LIMIT_ROUNDING), and a walk one `tie` below its own limit."""
         tie = max(side.tie for step in steps for side in sides_of(step))
         return self.limit * (1 - LIMIT_ROUNDING) + tie if tie else self.limit
 
@@ -130,8 +130,9 @@ class ReferenceCusum(Cusum):
 
     def formula(self) -> str:
         x = self.model.statistic.name
+        steps = {1: f"{x} - k", -1: f"k - {x}"}
         return ", and ".join(
-            f"S = max(0, S + {f'{x} - k' if side > 0 else f'k - {x}'}) with k = {format_number(k, 12)}"
+            f"S = max(0, S + {steps[side]}) with k = {format_number(k, 12)}"
             for side, k in self._references().items()
         )
 
@@ -169,7 +170,9 @@ def _linear_log_ratio(model: Model) -> tuple[float, float] | None:
     samples = float(model.samples)
     if not slope or not math.isfinite(slope + intercept):
         return None
-    return slope if model.discrete else slope * samples, intercept * samples
+    if not model.discrete:  # a step's x is then the mean of its samples, not their sum
+        slope *= samples
+    return slope, intercept * samples
 
 
 def cusum(problem: Problem) -> ControlChart:

@@ -51,7 +51,8 @@ class Ewma(WalkChart):
 
     def formula(self) -> str:
         x, mean = self.model.statistic.name, format_number(abs(self.mean), 12)
-        deviation = f"({x} {'-' if self.mean > 0 else '+'} {mean})" if self.mean else x
+        sign = "-" if self.mean > 0 else "+"
+        deviation = f"({x} {sign} {mean})" if self.mean else x
         return (
             f"z = (1 - w) z + w {deviation} with "
             f"w = {format_number(self.weight, 12)}; its long-run sd is {format_number(self.long_run_sd, 6)}"
@@ -92,6 +93,7 @@ def ewma(problem: Problem) -> ControlChart:
 
 
 def _side(problem: Problem) -> int:
+    """Return 1 or -1 for a chart that watches for a rise or a fall, and 0 for both."""
     if problem.tail:
         return SIDES.get(problem.tail, 0)
     h0 = problem.model.hypotheses[0]

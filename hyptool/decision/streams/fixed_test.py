@@ -32,22 +32,24 @@ def fixed_samples(
     if not (0 < alpha < 1 and 0 < beta < 1):
         return None
 
-    def log_miss(steps: Exact, coin: bool) -> Array:
-        solution = plan.fixed_model(steps).constrained_rule(FalseAlarmLevel(alpha), randomize=coin)
+    def log_miss(steps: Exact, randomize: bool) -> Array:
+        solution = plan.fixed_model(steps).constrained_rule(FalseAlarmLevel(alpha), randomize=randomize)
         return as_floats(solution.rates.log_miss).ravel()
 
     most = plan.most_steps or MOST_STEPS
     try:
-        first = _first_with_coin(lambda n: log_miss(Fraction(n), True).item(), alpha, beta, guess, most)
+        first = _first_with_coin(
+            lambda n: log_miss(Fraction(n), randomize=True).item(), alpha, beta, guess, most
+        )
         if first is None:
             return None
         if not plan.fixed_model(Fraction(min(2, most))).takes_batches(problem, RuleKind.LIKELIHOOD_RATIO):
             sizes = range(first, min(first + MOST_ALONE, most + 1))
-            return next((n for n in sizes if log_miss(Fraction(n), False).item() <= ln(beta)), None)
+            return next((n for n in sizes if log_miss(Fraction(n), randomize=False).item() <= ln(beta)), None)
         count = FIRST_BATCH
         while first <= most and count < MOST_BATCHED:
             batch = np.arange(first, min(first + count, most + 1))
-            enough = log_miss(as_batch(batch), False) <= ln(beta)
+            enough = log_miss(as_batch(batch), randomize=False) <= ln(beta)
             if enough.any():
                 return int(batch[enough.argmax()])
             first, count = first + count, 4 * count

@@ -23,6 +23,7 @@ def check_one_number(model: Model, what: str) -> None:
 
 
 def check_has_ratio(model: Model, rule: str, otherwise: str = "") -> None:
+    """Refuse a model with no likelihood ratio to follow. `otherwise` names what would serve instead."""
     if not model.has_h1:
         raise HyptoolError(f"the rule {rule} needs h1{otherwise}. {model.how_to_get_h1}")
     if model.laws and model.laws[0].same_as(model.laws[1]):

@@ -71,12 +71,12 @@ def design_plan(problem: Problem, rule: str) -> PlanDesign:
 
 def with_figures(rule: str, plan: SamplingPlan, problem: Problem, compared: bool) -> PlanDesign:
     """Return the plan's figures under the problem's laws, and if `compared`, the size of a fixed test."""
-    outcomes = [plan.outcome(problem.model, index) for index in range(2 if problem.model.has_h1 else 1)]
-    h0, h1 = outcomes[0], outcomes[1] if problem.model.has_h1 else None
+    h0 = plan.outcome(problem.model, 0)
+    h1 = plan.outcome(problem.model, 1) if problem.model.has_h1 else None
     rates = [h0.log_h1, h0.log_h0, h1.log_h0, h1.log_h1] if h1 else [h0.log_h1, h0.log_h0]
     figures = log_figures(problem, Rates(*map(as_floats, rates)))
     logs = {name: float(log) for name, log in figures.items() if not math.isnan(log)}
-    error = max(outcome.relative_error for outcome in outcomes)
+    error = max(h0.relative_error, h1.relative_error) if h1 else h0.relative_error
 
     def probability(name: str) -> Probability | None:
         return Probability.from_log(min(logs[name], 0)) if name in logs else None

@@ -15,6 +15,7 @@ from hyptool.decision.rule import Rates, Rule
 from hyptool.decision.short_boundary import short_boundary
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1
+from hyptool.decision.streams.limit_text import DIGITS
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import as_floats
 from hyptool.numerics.numbers import Positive
@@ -23,6 +24,7 @@ from hyptool.probability.walks.chart_solver import ChartFigures
 from hyptool.sequential.charts import LIMIT_ROUNDING, RunningChart, RunningShewhart
 
 MOST_SHOWN = 4  # pieces of the region
+SAME_DISTANCE = 1e-9  # relative; two boundaries this close in their distance from the mean share one limit
 
 
 class OneStep(NamedTuple):
@@ -76,7 +78,7 @@ class Shewhart(ControlChart):
             distances[side] = low - mean if side > 0 else mean - high
         tail = TAILS[sum(distances)]
         near, far = min(distances.values()), max(distances.values())
-        return Settings(far / sd, tail, h=far) if far - near <= 1e-9 * far else Settings(None, tail)
+        return Settings(far / sd, tail, h=far) if far - near <= SAME_DISTANCE * far else Settings(None, tail)
 
     def formula(self) -> str:
         return f"each step's {self.rule.statistic} alone"
@@ -85,7 +87,7 @@ class Shewhart(ControlChart):
         pieces = self.shown.reject
         more = " or ..." if len(pieces) > MOST_SHOWN else ""
         if self.designed and self.shown.scale:  # the statistic is continuous, so plain rounding is safe
-            digits = 6 + max((self._extra_digits(end) for end in self.boundaries()), default=0)
+            digits = DIGITS + max((self._extra_digits(end) for end in self.boundaries()), default=0)
             return region_text(pieces[:MOST_SHOWN], self.rule.statistic, digits) + more
         return region_text(map(self._shortened, pieces[:MOST_SHOWN]), self.rule.statistic) + more
 

@@ -29,6 +29,8 @@ USUAL_FIRST_SHARE = 0.4  # of the fixed test's samples; starting there finds a g
 
 
 class TwoStages(NamedTuple):
+    """A plan in Simon's notation, as above."""
+
     n1: int
     r1: int
     n2: int
@@ -47,7 +49,9 @@ class _Counts(NamedTuple):
         return _Counts(self.first + skipped, self.h0[skipped:], self.h1[skipped:])
 
 
-class _Search:
+class _SecondStageSearch:
+    """The search for a second stage. `going_on` is the first stage's counts that do not stop the plan."""
+
     def __init__(self, p0: float, p1: float, alpha: float, beta: float) -> None:
         self.chances = p0, p1
         self.alpha, self.beta = alpha * (1 + ROUNDING), beta * (1 + ROUNDING)
@@ -93,7 +97,7 @@ class _Search:
 
 def optimal_two_stages(p0: float, p1: float, alpha: float, beta: float, most: int | None) -> TwoStages | None:
     """Return the optimal plan for p0 < p1 with at most `most` samples in all, or None if there is none."""
-    search = _Search(p0, p1, alpha, beta)
+    search = _SecondStageSearch(p0, p1, alpha, beta)
     nothing_yet = _Counts(0, np.ones(1), np.ones(1))
     one_stage = search.shortest_second_stage(nothing_yet, 0, range(1, LARGEST_FIXED + 1))
     if one_stage is None:

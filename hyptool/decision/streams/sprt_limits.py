@@ -21,14 +21,14 @@ from hyptool.probability.walks.sprt import figures_on_grid, sprt_figures, sprt_g
 from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
-# These apply to the log of an error.
+# These apply to the log of an error. Its *slack* is log(bound / error).
 TOLERANCE = 1e-9  # how far it may miss its target
 ROUNDING = 1e-12  # how much it may exceed its bound through rounding alone
 UNLISTED_CHANGE = 1e-4  # if it changes more between two listed sums, others must lie between them
 GRID_ERRORS = (1e-5, 1e-5, 1e-5, 1e-3)  # that the search accepts, as the grids get finer and slower
-SURE_SLACK = 1e-4  # which the first of those cannot undo
-GRID_EXCESS = (2e-6, 1e-2)  # an unspent share of a bound that matters, and that a coarse grid can cause
-RETREAT = 4  # multiples of that share by which the limits move back towards 0, to be sought again
+SURE_SLACK = 1e-4  # a larger slack needs no check on finer grids
+LEAST_EXCESS, LARGEST_EXCESS = 2e-6, 1e-2  # a slack that matters, and that a coarse grid can cause
+RETREAT = 4  # multiples of that slack by which the limits move back towards 0, to be sought again
 NEAREST = 1e-6  # to 0, as a share of the spread of a step
 FARTHEST = 16  # past log(1 / bound), where a limit causes under 1e-7 of its error
 ROUGH_ROUNDS, MOST_ROUNDS = 10, 200
@@ -44,7 +44,6 @@ def tightest_limits(
     h0: StepLaw, h1: StepLaw, alpha: float, beta: float, max_samples: int | None
 ) -> tuple[float, float] | None:
     """Return (lower, upper) for steps with these laws, or None if `max_samples` is too few for any."""
-
     upper, lower = _Limit(h0, 1, alpha, max_samples), _Limit(h1, -1, beta, max_samples)
     turns = (upper, lower), (lower, upper)
     for limit, other in turns:
@@ -140,9 +139,10 @@ class _Limit:
     def grid_excess(self, other: "_Limit") -> float:
         """Return the slack that finer grids reveal, if the coarse one put the limit too far out, or 0."""
         slack = self._slack(other.distance, self.distance)
-        return slack if self.level is None and GRID_EXCESS[0] < slack < GRID_EXCESS[1] else 0.0
+        return slack if self.level is None and LEAST_EXCESS < slack < LARGEST_EXCESS else 0.0
 
     def move_in(self, amount: float) -> None:
+        """Move towards 0, so that the next `move_out` searches afresh."""
         self.guess, self.distance = self.distance, max(self.distance - amount, self.nearest)
         self.is_placed = False
 
@@ -162,6 +162,7 @@ class _Limit:
         return True
 
     def _by_secants(self, slack: Slack, start: float) -> float:
+        """Return the distance at which the slack just reaches 0, by the secant method."""
         tolerance = max(TOLERANCE, self.margin / 10)
         found = secant_root(
             lambda at: slack(at) - tolerance, RootEstimate(start, 1.0), self.distance, tolerance

@@ -136,6 +136,7 @@ class Staged(SamplingPlan):
 
 
 def _drawing(lot: Distribution, draws: Any) -> Distribution:
+    """Return the hypergeometric law of this many draws from the same lot."""
     population, successes, _ = lot.parameters
     return lot.with_parameters(population, successes, draws)
 
@@ -175,12 +176,14 @@ def h1_is_lower(model: Model) -> bool:
 
 
 def _is_left(problem: Problem, stages: Sequence[Stage]) -> bool:
-    """Without a tail, a plan is turned over only if both H1 and its own cuts say so."""
+    """Without a tail, low sums speak for H1 only if both H1 and the plan's cuts say so."""
     if problem.tail:
         return problem.tail == Tail.LEFT
     cuts = [(each.accept, each.reject) for each in stages]
-    turned = any(accept > reject for accept, reject in cuts if accept is not None and reject is not None)
-    return turned and h1_is_lower(problem.model)
+    reversed_cuts = any(
+        accept > reject for accept, reject in cuts if accept is not None and reject is not None
+    )
+    return reversed_cuts and h1_is_lower(problem.model)
 
 
 def _check_model(model: Model) -> None:

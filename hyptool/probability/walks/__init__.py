@@ -23,7 +23,8 @@ docs/walks.md explains the method. Everything takes a single problem, not a batc
 
        sprt_figures(step, lower, upper, max_samples)   p_upper, p_lower, expected_samples, relative_error
 
-Inside, a rule is a `walk`, `grids` chooses how to turn it into a `chain`, and `refinement` compares grids.
+Inside, a rule is a `walk`. `grids` chooses how `discretise` turns it into a `chain` on finitely many states,
+and `refinement` compares the answers on ever finer grids.
 
 A statistic within `step.tie` of a limit has reached it. Code that runs a rule on data should agree.
 A run length is infinite if no alarm is possible. What cannot be computed to 2 digits raises HyptoolError.

@@ -25,11 +25,14 @@ LONGEST_RUN = 1e15  # that a limit is sought for
 # The longest run that a search starts on each grid. Its panels cannot follow a steeper exponential growth.
 LONGEST_ON_GRID = (1e9, 1e13)
 LEAST_LIMIT = 1e-6  # as a share of a step's spread; it stands for "any limit above 0"
+ROUGH_SEARCH, FINE_SEARCH = 1e-3, 1e-9  # how far the log of the run length may miss its target
 # The relative error at which each grid is fine enough to choose a limit for counts. Later ones are slow.
 DISCRETE_SEARCH = (1e-4, 1e-4, 1e-4, 3e-3)
 
 
 class RunLength(NamedTuple):
+    """The mean number of steps to an alarm."""
+
     value: float
     relative_error: float
 
@@ -52,10 +55,11 @@ class ChartSolver(ABC):
         """Return the chart as a walk, whose range serves each of these laws of a step."""
 
     @abstractmethod
-    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
+    def guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """Return a rough limit for this run length, and the slope of the log run length there."""
 
     def _least_limit(self, step: StepLaw) -> float:
+        """Return the lowest point of the search."""
         return LEAST_LIMIT
 
     def _limit_at(self, point: float) -> float:
@@ -78,7 +82,7 @@ class ChartSolver(ABC):
         """Return the figures for the laws of a step before the change and, if given, after it."""
         if not 0 < limit < math.inf:
             raise HyptoolError("limit must be above 0.")
-        grids = self._grids(limit, before, after)
+        grids = self.grids(limit, before, after)
         steady = self._can_last(limit, sides_of(before)[0])
         compute = partial(chart_figures_on, before=before, after=after, horizon=horizon, steady=steady)
         found = refined(grids, compute)
@@ -106,13 +110,13 @@ class ChartSolver(ABC):
         steps = sides_of(before)
         level = bisect_left(LONGEST_ON_GRID, run_length)
         if all(step.is_normal for step in steps):
-            found = self._search(before, run_length, level, tolerance=1e-9)
-            if self._grids(self._limit_at(found.point), before).at(0).accurate:
+            found = self.search(before, run_length, level, tolerance=FINE_SEARCH)
+            if self.grids(self._limit_at(found.point), before).at(0).accurate:
                 return self._limit_at(found.point)
-        rough = self._search(before, run_length, level, tolerance=1e-3)
+        rough = self.search(before, run_length, level, tolerance=ROUGH_SEARCH)
         compute = partial(chart_figures_on, before=before, after=None, horizon=None)
         tolerances = DISCRETE_SEARCH if any(step.discrete for step in steps) else (0.0,)
-        accuracy = refined(self._grids(self._limit_at(rough.point), before), compute, tolerances)
+        accuracy = refined(self.grids(self._limit_at(rough.point), before), compute, tolerances)
         require_accurate(accuracy.relative_error, "the run length")
         return self._final_limit(before, run_length, rough, accuracy)
 
@@ -120,12 +124,12 @@ class ChartSolver(ABC):
         self, before: StepLaws, run_length: float, rough: RootEstimate, accuracy: Refined
     ) -> float:
         """Return the limit, given a rough one and the grid that is accurate there."""
-        tolerance = max(1e-9, accuracy.relative_error / 10)
-        found = self._search(before, run_length, accuracy.level, tolerance, start=rough)
+        tolerance = max(FINE_SEARCH, accuracy.relative_error / 10)
+        found = self.search(before, run_length, accuracy.level, tolerance, start=rough)
         limit = self._limit_at(found.point)
         return just_above(limit, DIGITS_AT_JUMP) if found.jumps else limit
 
-    def _search(
+    def search(
         self,
         before: StepLaws,
         run_length: float,
@@ -135,17 +139,17 @@ class ChartSolver(ABC):
     ) -> RootEstimate:
         """Return the point at which the run length reaches its target, on the grid of this level."""
         steps = sides_of(before)
-        start = start or self._guess(steps[0], run_length * len(steps))
+        start = start or self.guess(steps[0], run_length * len(steps))
         log_excess = partial(self._log_excess, before, run_length, level)
         return secant_root(log_excess, start, self._least_limit(steps[0]), tolerance)
 
     def _log_excess(self, before: StepLaws, run_length: float, level: int, point: float) -> float:
         """Return the log of the run length at this point of the search over its target."""
-        grid = self._grids(self._limit_at(point), before).at(level)
+        grid = self.grids(self._limit_at(point), before).at(level)
         length = _chain(grid, before).run_lengths()[0]
         return math.log(length / run_length) if length > 0 else math.inf
 
-    def _grids(self, limit: float, before: StepLaws, after: StepLaws | None = None) -> GridSequence:
+    def grids(self, limit: float, before: StepLaws, after: StepLaws | None = None) -> GridSequence:
         steps = sides_of(before) + (sides_of(after) if after else [])
         return GridSequence(self.walk(limit, steps), steps, need_matrices=isinstance(before, TwoSided))
 

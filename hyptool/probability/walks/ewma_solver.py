@@ -17,7 +17,9 @@ from hyptool.probability.walks.walk import EwmaWalk, Walk
 
 EWMA_RANGE = 8  # long-run sds on its far side, which a one-sided EWMA of normal steps never reaches
 LEAST_WEIGHT = 0.02  # in the search for the best
+SCANNED_WEIGHTS = 7
 WEIGHT_TOLERANCE = 0.01  # relative; the delay is flat near its least value
+DISCRETE_TOLERANCE, SMOOTH_TOLERANCE = 1e-4, 1e-5  # of the log of the run length, at each weight
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,13 @@ class EwmaSolver(ChartSolver):
         sd = max(self.sd, *(step.spread for step in steps))
         lowest = min(0, *(step.lowest for step in steps))
         lower = level - EWMA_RANGE * sd * gain
-        if not all(
-            step.is_normal for step in steps
-        ):  # leave room for one far step, but none for impossible ones
+        if not all(step.is_normal for step in steps):
+            # Leave room for one far step, but none for impossible ones.
             lower = max(lower + 2 * lowest, lowest / self.weight - sd / 100)
         body = max(lower, level - 3 * sd * gain)
         return EwmaWalk(lower, upper, restarts=True, body=body, weight=self.weight)
 
-    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
+    def guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """The normal quantile for one alarm in so many independent values of z, roughly."""
         independent = run_length * min(1, 2 * self.weight) * (2 if self.two_sided else 1)
         limit = max(math.sqrt(2 * math.log1p(independent)) - 0.55, 0.3)
@@ -74,13 +75,14 @@ def best_weight(
 
     def limit_of(chart: EwmaSolver, target: float) -> float:
         """Return the limit for the run length, starting from those of the neighbouring weights."""
-        start = chart._guess(before, target)
+        start = chart.guess(before, target)
         if limits:
             weights = sorted(limits)
             point = np.interp(math.log(chart.weight), np.log(weights), [limits[w].point for w in weights])
             slope = np.interp(chart.weight, weights, [limits[w].slope for w in weights])
             start = RootEstimate(float(point), float(np.clip(slope, start.slope / 10, start.slope)))
-        limits[chart.weight] = chart._search(before, target, 0, 1e-4 if before.discrete else 1e-5, start)
+        tolerance = DISCRETE_TOLERANCE if before.discrete else SMOOTH_TOLERANCE
+        limits[chart.weight] = chart.search(before, target, level=0, tolerance=tolerance, start=start)
         return limits[chart.weight].point
 
     def steady_delay(weight: float) -> float:
@@ -90,12 +92,12 @@ def best_weight(
             own_limit = limit if run_length is None else limit_of(chart, run_length)
             assert own_limit is not None
             _, _, delay, _ = chart_figures_on(
-                chart._grids(own_limit, before, after).at(0), before, after, None
+                chart.grids(own_limit, before, after).at(0), before, after, None
             )
             delays[weight] = delay if delay > 0 else math.inf
         return delays[weight]
 
-    scanned = np.geomspace(LEAST_WEIGHT, 1, 7).tolist()
+    scanned = np.geomspace(LEAST_WEIGHT, 1, SCANNED_WEIGHTS).tolist()
     best = int(np.argmin([steady_delay(weight) for weight in scanned]))
     low, high = scanned[max(best - 1, 0)], scanned[min(best + 1, len(scanned) - 1)]
     golden = (3 - math.sqrt(5)) / 2

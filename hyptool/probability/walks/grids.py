@@ -88,7 +88,7 @@ class GridSequence:
         return 0.0 if _suits_nystrom(self.walk, self.steps) else max(step.neglected for step in self.steps)
 
     def error_from_steps(self) -> float:
-        """Return the relative error that the steps' laws cause: their own, for each spread up to the barrier."""
+        """Return the relative error from the steps' laws: their own, times the way up in spreads."""
         body = self.walk.lower if self.walk.body is None else self.walk.body
         return max(step.error * (1 + (self.walk.upper - body) / step.spread) for step in self.steps)
 
@@ -195,36 +195,40 @@ def _layered_grids(walk: Walk, steps: Sequence[StepLaw]) -> list[GridMaker]:
     return makers if len(makers) > 1 else []
 
 
+def _width_in_sds(walk: Walk, step: StepLaw) -> float:
+    """Return the distance between the barriers in sds of a step, plus 1 for the overshoots."""
+    return walk.width / step.spread + 1
+
+
 def _crossing_time(walk: Walk, step: StepLaw) -> float:
     """Return roughly the number of steps from one barrier to the other, by drift or else by diffusion."""
-    sds = walk.width / step.spread + 1
+    sds = _width_in_sds(walk, step)
     return sds / max(abs(step.center) / step.spread, 1 / sds)
 
 
 def _decay_rate(walk: Walk, step: StepLaw) -> float:
     """Return the long-run rate at which Brownian motion with the step's mean and sd hits a barrier."""
-    sds = walk.width / step.spread + 1
+    sds = _width_in_sds(walk, step)
     return ((step.center / step.spread) ** 2 + (math.pi / sds) ** 2) / 2
 
 
 def _unlisted_jumps(walk: Walk, step: StepLaw, listed: int) -> float:
-    """Return the relative height of the solution's close jumps that panels smooth away, in a sum of discrete steps.
+    """Return the relative height of the close jumps that panels smooth away, in a sum of discrete steps.
 
     Their spacing is the one small atom by which a sum of rare events drifts nearly all the time, or
     the span of a large count. They do not matter if the listed states follow the walk from end to end.
     """
     if not (walk.adds_steps and step.discrete):
         return 0.0
-    width = walk.width
-    slope = max(abs(step.conjugate_tilt), 1 / width)  # of the log of a figure, against a barrier
+    slope = max(abs(step.conjugate_tilt), 1 / walk.width)  # of the log of a figure, against a barrier
     if step.weights.max() > DOMINANT_ATOM:
         spacing = abs(float(step.values[step.weights.argmax()]))
-        return 0.0 if (listed + 1) * spacing >= width else spacing * slope
+        return 0.0 if (listed + 1) * spacing >= walk.width else spacing * slope
     form = offset_and_span([step])
     if form is None or form.span > step.spread:
         return 0.0
     crossing = _crossing_time(walk, step)
-    if listed * form.span / width >= 3 * crossing:
+    if listed * form.span / walk.width >= 3 * crossing:
         return 0.0
     # The offset shifts the jumps in each step, which evens them out.
     return form.span * slope / (2 + 2 * crossing * abs(form.offset) / form.span)

@@ -36,7 +36,7 @@ def secant_root(
     """
     low, high = -math.inf, math.inf
     point, slope = max(start.point, least), start.slope
-    stride = 4 / slope  # the longest step outside a bracket; it doubles when it is used
+    longest_step = 4 / slope  # outside a bracket; it doubles when it is used
     previous: tuple[float, float] | None = None
     for _ in range(MOST_STEPS):
         value = function(point)
@@ -59,11 +59,11 @@ def secant_root(
         step = -value / slope
         if math.isfinite(high - low):
             point = point + step if low < point + step < high and not slow else (low + high) / 2
-        elif abs(step) < stride:
+        elif abs(step) < longest_step:
             point = max(point + step, least)
         else:
-            point = max(point + (stride if value < 0 else -stride), least)
-            stride *= 2
+            point = max(point + (longest_step if value < 0 else -longest_step), least)
+            longest_step *= 2
     raise HyptoolError("no limit gives this run_length with these laws. Ask for a shorter one.")
 
 

@@ -1,7 +1,7 @@
 """The moves that a step's atoms make between panels, by the discontinuous Galerkin method.
 
-Under atoms an expectation is piecewise constant, and its values at a few nodes would be a noisy sample of it. So
-u(carried(s) + atom) is projected on the polynomials of each panel, in the least-squares sense. The
+Under atoms an expectation is piecewise constant, and its values at a few nodes would be a noisy sample of
+it. So u(carried(s) + atom) is projected on the polynomials of each panel, in the least-squares sense. The
 integrals are exact, since a panel is cut wherever the atom leads to the end of another.
 """
 

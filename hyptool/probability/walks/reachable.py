@@ -24,6 +24,7 @@ MOST_FOLLOWED = 4000  # steps, one by one
 FEWEST_FOLLOWED = 6  # steps among which a list is shared, however many values the first steps reach
 MOST_PAIRS = 2_000_000  # of a state and an atom in one step; past it, only the likeliest atoms count
 LEAST_WEIGHT = 1e-14  # of a value that is worth listing
+LARGEST_LOG_TILT = 100  # so that no weight overflows
 
 
 def common_span(values: Array) -> float | None:
@@ -111,10 +112,15 @@ def _reached(walk: Walk, step: StepLaw, most: int) -> tuple[Array, Array]:
 
 
 def _reached_step_by_step(walk: Walk, step: StepLaw, most: int) -> tuple[Array, Array]:
-    """Return what `_reached` does, by following the walk while the states are likely enough and fewer than `most`."""
+    """Return what `_reached` does, by following the walk until it has `most` states or no likely ones."""
     values, weights = step.finite_atoms()
     tilt = step.conjugate_tilt if walk.adds_steps else 0.0
-    order = np.argsort(-weights * np.exp(np.clip(tilt * values, 0, 100)))
+
+    def tilting(sums: Array) -> Array:
+        """Return how much more each sum matters for lying against the drift, nearer to the rare barrier."""
+        return as_floats(np.exp(np.clip(tilt * sums, 0, LARGEST_LOG_TILT)))
+
+    order = np.argsort(-weights * tilting(values))
     least = max(most**-2.0, LEAST_WEIGHT)
     widest = max(most // FEWEST_FOLLOWED, 1)
     found: list[Array] = []
@@ -124,7 +130,7 @@ def _reached_step_by_step(walk: Walk, step: StepLaw, most: int) -> tuple[Array, 
         sums, chances = np.add.outer(layer.y, values[used]).ravel(), np.outer(layer.w, weights[used]).ravel()
         inside = (sums > walk.lower) & (sums < walk.upper)
         layer = merged(sums[inside], chances[inside], step.tie)
-        importance = layer.w * np.exp(np.clip(tilt * layer.y, 0, 100))
+        importance = layer.w * tilting(layer.y)
         kept = np.argsort(-importance)[:widest]
         layer = layer.rows(kept[importance[kept] > max(least, importance.max(initial=0) / most)])
         found.append(layer.y)

@@ -32,7 +32,7 @@ def refined(
     """
     history: list[Sequence[float]] = []
     error, level = math.inf, 0
-    previous_will_do = False
+    previous_will_do = False  # whether the grid before is as accurate as its difference from this one
     for make_grid in grids.makers:
         grid = make_grid()
         if grid is None:

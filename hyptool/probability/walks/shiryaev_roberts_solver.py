@@ -10,7 +10,7 @@ from hyptool.probability.walks.limits import (
     OVERSHOOT,
     RootEstimate,
 )
-from hyptool.probability.walks.step import StepLaw
+from hyptool.probability.walks.step import LARGEST_EXPONENT, StepLaw
 from hyptool.probability.walks.walk import ShiryaevRobertsWalk, Walk
 
 LOG_NEGLIGIBLE_R = -24.0  # a Shiryaev-Roberts statistic below exp of this is as good as 0
@@ -27,15 +27,15 @@ class ShiryaevRobertsSolver(ChartSolver):
         return ShiryaevRobertsWalk(lower, upper, restarts=True, body=max(lower, min(upper, 0) - 2))
 
     def _least_limit(self, step: StepLaw) -> float:
-        return -700.0  # near the least double
+        return -LARGEST_EXPONENT
 
     def _can_last(self, limit: float, step: StepLaw) -> bool:
         """If L is always above limit / (1 + limit), then R only rises until it alarms."""
         return bool(step.up_to(as_floats([-math.log1p(1 / limit)]))[0] > 0)
 
     def _limit_at(self, point: float) -> float:
-        return math.exp(min(point, 700))
+        return math.exp(min(point, LARGEST_EXPONENT))
 
-    def _guess(self, step: StepLaw, run_length: float) -> RootEstimate:
+    def guess(self, step: StepLaw, run_length: float) -> RootEstimate:
         """R less the number of steps is a martingale, so the run length is the limit plus an overshoot."""
         return RootEstimate(math.log(run_length) - OVERSHOOT * min(step.spread, 3), slope=1.0)

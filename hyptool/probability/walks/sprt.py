@@ -15,7 +15,8 @@ from hyptool.probability.walks.step import StepLaw
 from hyptool.probability.walks.walk import Walk
 
 # With many atoms, the finest grid's factors fill in and can take ten seconds. The one before it will do.
-MANY_ATOMS, WITH_MANY_ATOMS = 30, (0.0, 0.0, 0.0, 2e-3)
+MANY_ATOMS = 30
+WITH_MANY_ATOMS = (0.0, 0.0, 0.0, 2e-3)  # the relative error that is accepted on each grid
 
 
 class SprtFigures(NamedTuple):
@@ -49,6 +50,7 @@ def sprt_figures(step: StepLaw, lower: float, upper: float, max_samples: int | N
 
 
 def sprt_grids(step: StepLaw, lower: float, upper: float, max_samples: int | None) -> GridSequence:
+    """Return the grids of the test's walk."""
     final_cut = None if max_samples is None else step.tie
     return GridSequence(Walk(lower, upper, restarts=False, final_cut=final_cut), [step])
 

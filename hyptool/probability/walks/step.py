@@ -16,6 +16,7 @@ RARE_SDS = 7.4  # where that is for a normal law
 TRIMMED = 1e-3  # the tails that a spread leaves out
 TRIMMED_RANGE_SDS = 6.2  # the width of the rest, for a normal law
 LARGEST_EXPONENT = 700.0  # whose exp is still a double
+TILTS_TRIED = np.geomspace(1e-4, 30, 200)  # per spread, in the search for `conjugate_tilt`
 NONE = as_floats([])
 
 
@@ -24,7 +25,7 @@ class StepLaw:
 
     Attributes:
         singular: the values at which the density of the continuous part has a pole, a jump or a kink.
-        center, spread: the mean and the sd of a finite step, or like measures from quantiles if it has a density.
+        center, spread: the mean and the sd of a finite step. With a density, they come from quantiles.
         lowest: a value below which a finite step is too rare to matter.
         tie: a sum of steps within this distance of a limit counts as equal to it.
         error: the relative error of the law's probabilities.
@@ -63,7 +64,7 @@ class StepLaw:
         if not self.discrete:
             return 0.0
         values, weights = self.finite_atoms()
-        tilts = (-np.sign(self.center) * np.geomspace(1e-4, 30, 200) / self.spread).tolist()
+        tilts = (-np.sign(self.center) * TILTS_TRIED / self.spread).tolist()
 
         def grows(tilt: float) -> bool:
             return bool(np.exp(np.minimum(tilt * values, LARGEST_EXPONENT)) @ weights > 1)
@@ -100,7 +101,9 @@ class StepLaw:
             mean = float(np.average(values, weights=weights))
             sd = math.sqrt(np.average((values - mean) ** 2, weights=weights))
             lowest = values[np.argmax(np.cumsum(weights) > RARE)]
-            return mean, sd if len(values) > 1 else abs(mean) or 1.0, float(lowest)
+            if len(values) == 1:
+                sd = abs(mean) or 1.0
+            return mean, sd, float(lowest)
         points = distinct(self.continuous.edges, values)
         cumulative = self.up_to(points) - self.weights[self.values == -np.inf].sum()
         cumulative /= cumulative[-1]

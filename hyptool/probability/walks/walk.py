@@ -22,7 +22,7 @@ class Walk:
 
     Attributes:
         restarts: whether it starts again at `lower`, or else stops there.
-        body: below this state, what is to come changes ever more slowly. None means `lower`.
+        body: below this state, expectations are nearly constant, so panels may widen. None means `lower`.
         final_cut: where a truncated walk is judged after its last step, if it is truncated.
     """
 
