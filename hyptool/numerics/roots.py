@@ -34,6 +34,7 @@ def find_root(
     stop_at_zero: bool = True,
     width: Array | float = 0.0,
     enough: Callable[[Array, Array], Array] | None = None,
+    skips_nan: bool = False,
 ) -> Bracket:
     """The bracket `start`, narrowed until its ends are neighbouring doubles.
 
@@ -46,6 +47,7 @@ def find_root(
         stop_at_zero: Stop at any point where f is 0. Otherwise go on to the last such point.
         width: Stop once high - low is no more than this.
         enough: Stop once `enough(low, high)` holds for every search that is still going.
+        skips_nan: Give f NaN for each search that has stopped, so that it can spare the work.
     """
     # As in the paper, a is the newest point, b the opposite end, and c the point dropped last.
     b, a, fb, fa = np.broadcast_arrays(*map(as_floats, start))
@@ -74,7 +76,7 @@ def find_root(
         if (searching & ~interpolates).any():
             x = np.where(interpolates, x, midpoint(low, high, plain_around_zero=step < FREE_STEPS))
         x = np.where(searching, np.clip(np.rint(x) if whole else x, least, most), a)
-        fx = np.where(searching, f(x), fa)
+        fx = np.where(searching, f(np.where(searching, x, np.nan) if skips_nan else x), fa)
 
         same_side = (fx <= 0) == (fa <= 0)
         c, fc = np.where(same_side, a, b), np.where(same_side, fa, fb)

@@ -105,8 +105,10 @@ class NumericalPieces(PiecewiseMonotone):
         root_margin = np.where(no_tie & (margin == 1 and not discrete), 0, margin)
         divisor = np.where(root_margin, DIVISOR_WITH_MARGIN, DIVISOR_WITHOUT_MARGIN)
 
+        is_single = self.grid.value.shape[1] == 1  # in a batch, each x must stay in its problem's column
+
         def at_point(x: Array) -> Array:
-            value, error = self.function(x)
+            value, error = self._evaluate_except_nan(x) if is_single else self.function(x)
             excess = direction * _excess(value, error, threshold, root_margin)
             return excess if discrete else np.where(np.abs(excess) < error / divisor, 0, excess)
 
@@ -116,8 +118,15 @@ class NumericalPieces(PiecewiseMonotone):
             f_low=on_grid(cell.low, root_margin),
             f_high=on_grid(cell.high, root_margin),
         )
-        root = find_root(at_point, bracket, whole=discrete, stop_at_zero=not discrete).low
-        return np.where(cut_at_left, self.left, np.where(cut_at_right, self.right, root))
+        root = find_root(at_point, bracket, whole=discrete, stop_at_zero=not discrete, skips_nan=is_single)
+        return np.where(cut_at_left, self.left, np.where(cut_at_right, self.right, root.low))
+
+    def _evaluate_except_nan(self, x: Array) -> tuple[Array, Array]:
+        """As `evaluate`, for a single problem, with no work where x is NaN."""
+        wanted = ~np.isnan(x)
+        value, error = np.full((2, *x.shape), np.nan)
+        value[wanted, None], error[wanted, None] = self.function(x[wanted, None])
+        return value, error
 
     def stationary_points(self) -> Array:
         """The grid points at which the statistic turns, or changes by no more than rounding error.

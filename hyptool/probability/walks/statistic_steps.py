@@ -16,6 +16,8 @@ LOST_PROBABILITY = 1e-9  # of values that neither hypothesis allows; less may be
 FAR_SPREADS = 10.0 ** np.arange(2, 13)  # distances from the centre, at which to seek a statistic's limit
 SAME_SINGULAR = 1e-10  # singular values of log L that are this close differ only by rounding
 ROUNDING_OF_TAILS = 8 * EPSILON
+MOST_CROSSINGS = 20_000  # of its singular values by a statistic, times the components of a mixture
+MOST_AT_ONCE = 1 << 19  # values of y, times pieces, times the components of a mixture; it bounds memory
 # Where two mixtures share a component, log L all but stays at one value. It is taken as an atom if this
 # probability lies within this share of the spread, which is more than a usual pole puts there.
 NEAR_ATOM_MASS, NEAR_ATOM_WIDTH = 0.003, 1e-6
@@ -43,7 +45,8 @@ def step_of_statistic(statistic: PiecewiseMonotone, law: Distribution) -> StepLa
     )
     typical = np.append(typical[np.isfinite(typical)], 0)
     singular = _singular_values(statistic, law)
-    tails = partial(_continuous_tails, statistic, law)
+    _require_few_crossings(statistic, law, singular)
+    tails = partial(_continuous_tails, statistic, law, masses)
     table = TailTable(tails, float(typical.mean()), float(typical.std()) or 1.0, singular)
     margin = (table.edges[-1] - table.edges[0]) * LOST_PROBABILITY
     singular = singular[(singular >= table.edges[0] - margin) & (singular <= table.edges[-1] + margin)]
@@ -80,17 +83,61 @@ def _without_near_atoms(
     return SmoothTails(np.maximum(lower, 0), np.maximum(upper, 0), error)
 
 
-def _continuous_tails(statistic: PiecewiseMonotone, law: Distribution, y: Array) -> SmoothTails:
-    """Return the tails of the statistic on its sloped pieces, by inverting it on each."""
+def _components(statistic: PiecewiseMonotone, law: Distribution) -> int:
+    return max(len(each.components()) for each in (law, *statistic.laws))
+
+
+def _blocks(statistic: PiecewiseMonotone, law: Distribution, y: Array) -> list[Array]:
+    """Return y in blocks that are small enough to cut all the pieces at once."""
+    return np.array_split(y, 1 + len(y) * len(statistic.left) * _components(statistic, law) // MOST_AT_ONCE)
+
+
+def _crossed(statistic: PiecewiseMonotone, cuts: Array) -> Array:
+    return np.asarray((cuts > statistic.left) & (cuts < statistic.right) & ~statistic.flat)
+
+
+def _require_few_crossings(statistic: PiecewiseMonotone, law: Distribution, singular: Array) -> None:
+    """Refuse a table that would take minutes: each singular value needs many cells, each with its roots."""
+    components = _components(statistic, law)
+    if len(singular) * len(statistic.left) * components <= MOST_CROSSINGS:
+        return
+    blocks = _blocks(statistic, law, singular)
+    crossings = sum(np.count_nonzero(_crossed(statistic, statistic.cuts(y))) for y in blocks)
+    if crossings * components > MOST_CROSSINGS:
+        raise HyptoolError(
+            f"log L rises and falls too often for its walk to be computed: it crosses its own turning values "
+            f"{crossings:,} times, and the limit for these laws is {MOST_CROSSINGS // components:,}. "
+            "Use fewer or wider components."
+        )
+
+
+def _continuous_tails(
+    statistic: PiecewiseMonotone, law: Distribution, masses: Array, y: Array
+) -> SmoothTails:
+    """Return the tails of the statistic on its sloped pieces, whose probabilities are among the `masses`."""
+    found = [_tails_by_inverting(statistic, law, masses, block) for block in _blocks(statistic, law, y)]
+    return SmoothTails(*np.concatenate(found, axis=1))
+
+
+def _tails_by_inverting(
+    statistic: PiecewiseMonotone, law: Distribution, masses: Array, y: Array
+) -> SmoothTails:
+    """Return those tails by cutting each piece at each y. A piece that is not crossed counts whole."""
     cuts = statistic.cuts(y)
-    sloped = ~statistic.flat[:, 0]
-    lower, upper = (
-        np.exp(law.log_between(low[sloped], high[sloped])).sum(axis=0)
-        for low, high in (statistic.below(cuts), statistic.above(cuts))
-    )
+    crossed = _crossed(statistic, cuts)
+
+    def probability(low: Array, high: Array) -> Array:
+        parts = np.where((low < high) & ~statistic.flat, masses[:, None], 0.0)
+        if crossed.any():
+            parts[crossed] = np.exp(law.log_between(low[crossed], high[crossed]))
+        return as_floats(parts.sum(axis=0))
+
+    lower, upper = probability(*statistic.below(cuts)), probability(*statistic.above(cuts))
     # Far from 0, a cut has few digits left for its distance from the law's centre.
-    crossed = (cuts > statistic.left) & (cuts < statistic.right) & ~statistic.flat
-    rounding = np.nansum(np.where(crossed, np.exp(law.log_density(cuts)) * np.abs(cuts), 0), axis=0) * EPSILON
+    moved = np.zeros(cuts.shape)
+    if crossed.any():
+        moved[crossed] = np.exp(law.log_density(cuts[crossed])) * np.abs(cuts[crossed])
+    rounding = np.nansum(moved, axis=0) * EPSILON
     return SmoothTails(lower, upper, law.tail_error * np.minimum(lower, upper) + rounding)
 
 
