@@ -11,6 +11,7 @@ from hyptool.numerics.exact import Array, as_floats, distinct, ignore_float_erro
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.llr.piecewise import PiecewiseMonotone
 from hyptool.probability.sums.atoms import ZERO, Atoms, merged
+from hyptool.probability.walks.shifted_table import HEAVIEST_SHIFT, shifted_table
 from hyptool.probability.walks.step import NONE, StepLaw
 from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailTable
 
@@ -66,18 +67,37 @@ def summed_step(summands: Sequence[Summand]) -> StepLaw:
     """Return the law of the sum. Its atoms are listed, and its continuous part comes from `sums`."""
     if len(summands) == 1 and summands[0].copies == 1:
         return summands[0].step
-    atoms = ZERO
-    for summand in summands:
-        one_copy = Atoms(*summand.step.finite_atoms())
-        atoms = _added(atoms, _repeated(one_copy, summand.copies))
     p_minus, p_plus = (_chance_of_infinity(summands, value) for value in (-np.inf, np.inf))
     if p_minus and p_plus:
         raise HyptoolError("one step can rule out both h0 and h1, so its log L is undefined.")
+    if not (p_minus or p_plus) and (table := _reading_beside_counts(summands)):
+        return StepLaw(NONE, NONE, table)
+    atoms = _finite_atoms(summands)
     values, weights = np.append(atoms.y, [-np.inf, np.inf]), np.append(atoms.w, [p_minus, p_plus])
     if all(summand.step.discrete for summand in summands) or p_minus + p_plus == 1:
         return step_of_atoms(values, weights)
     singular = _singular_sums(summands)
     return step_of_atoms(values, weights, _continuous_part(summands, atoms, singular), singular)
+
+
+def _finite_atoms(summands: Sequence[Summand]) -> Atoms:
+    """Return the finite atoms of the sum."""
+    atoms = ZERO
+    for summand in summands:
+        one_copy = Atoms(*summand.step.finite_atoms())
+        atoms = _added(atoms, _repeated(one_copy, summand.copies))
+    return atoms
+
+
+def _reading_beside_counts(summands: Sequence[Summand]) -> TailTable | None:
+    """Return the whole law if it is one reading with singular values, beside counts with no heavy atom."""
+    readings = [each for each in summands if not each.step.discrete]
+    if sum(each.copies for each in readings) != 1 or not len(readings[0].step.singular):
+        return None
+    shifts = _finite_atoms([each for each in summands if each.step.discrete])
+    if shifts.w.max() > HEAVIEST_SHIFT:
+        return None
+    return shifted_table(readings[0].step, shifts, NARROWEST_CELL)
 
 
 def _continuous_part(summands: Sequence[Summand], atoms: Atoms, singular: Array) -> TailTable:
