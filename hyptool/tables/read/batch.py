@@ -19,13 +19,18 @@ from hyptool.numerics.double_double import LN_10
 from hyptool.tables.bytes.cells import Cells, Floats, Indices, Mask, Rows, join, with_margin
 from hyptool.tables.bytes.fields import Fields, MalformedError, contents, end_of_records, split, without_blank
 from hyptool.tables.dialect import Layout, unquoted
-from hyptool.tables.read.decimal_mark import doubtful_number
+from hyptool.tables.read.decimal_mark import doubtful_number, shows_other_mark
 from hyptool.tables.read.labels import LONGEST_LABEL, Labels, distinct
+from hyptool.tables.read.mark_ledger import MarkLedger, doubtful_rows
 from hyptool.tables.read.values import MISSING, exact_value, plain_numbers
 
 FIRST_ROW_SLACK = 1000  # lines; a live pipe's small batches before this are not taken for a long table
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 TOTAL_TOLERANCE = 1e-3  # relative; a spreadsheet may have saved its cells rounded
+BOTH_MARKS = worded(
+    "which could hold decimals or thousands, since its column has both marks. Keep to one mark, and name it "
+    "with `decimal`."
+)
 _ANY_EXPONENT = Context(prec=20, Emin=MIN_EMIN, Emax=MAX_EMAX)  # with more digits than a double has
 
 
@@ -42,6 +47,7 @@ class RowBatch:
         self._block = block
         self._fields: Fields | None = None
         self._records: Cells | None = None
+        self.marks = MarkLedger()  # of the columns that have been read as numbers
 
     @property
     def block(self) -> bytes:
@@ -143,8 +149,20 @@ class RowBatch:
         if len(others):
             codes, exact = self._exact(column, others, words)
             values[others] = np.array(list(map(float, exact)))[codes]
+        self._note_doubtful(column, cells, values)
         self.refuse_total(column, values)
         return values
+
+    def _note_doubtful(self, column: int, cells: Cells, values: Floats) -> None:
+        """Notes the first cell such as 1.234, which another batch's decimal comma would put in doubt."""
+        dialect = self.layout.dialect
+        if dialect.mark_is_certain or column in self.marks.earlier:
+            return
+        if len(rows := doubtful_rows(cells, values, "," if dialect.decimal_comma else ".")):
+            try:
+                self.fail(int(rows[0]), column, BOTH_MARKS)
+            except HyptoolError as error:  # only its message is kept, so that the batch can be freed
+                self.marks.doubts[column] = error.message
 
     def refuse_underflow(self, column: int, values: Floats) -> None:
         """Raises an error for a cell, such as 1e-400, that is 0 only as a double."""
@@ -254,8 +272,6 @@ class RowBatch:
         labels = self._distinct(column, slice(None))
         texts = labels.texts()
         if doubtful := doubtful_number(texts, self.layout.dialect):
-            reason = worded(
-                "which could hold decimals or thousands, since its column has both marks. Keep to one "
-                "mark, and name it with `decimal`."
-            )
-            self.refuse(labels.codes == texts.index(doubtful), column, reason)
+            self.refuse(labels.codes == texts.index(doubtful), column, BOTH_MARKS)
+        if shows_other_mark(texts, self.layout.dialect):
+            self.marks.contrary.add(column)

@@ -45,9 +45,13 @@ def doubtful_number(column: Sequence[str], dialect: Dialect) -> str | None:
     doubtful = next((cell for cell in column if mark in cell and EITHER_WAY.fullmatch(cell)), None)
     if dialect.mark_is_certain or doubtful is None:
         return None
+    return doubtful if shows_other_mark(column, dialect) else None
+
+
+def shows_other_mark(column: Sequence[str], dialect: Dialect) -> bool:
+    """Whether some cell has a decimal mark that is not the table's."""
     points, commas = _showing_a_mark(column)
-    with_other_mark = points if dialect.decimal_comma else commas
-    return doubtful if with_other_mark else None
+    return bool(points if dialect.decimal_comma else commas)
 
 
 def _showing_a_mark(cells: Iterable[str]) -> tuple[list[str], list[str]]:

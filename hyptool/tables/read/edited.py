@@ -18,6 +18,7 @@ class EditedBatch(RowBatch):
         super().__init__(original.layout, b"", original.first_line)
         self._original = original
         self._columns = columns
+        self.marks = original.marks
 
     def __len__(self) -> int:
         return len(self._original)

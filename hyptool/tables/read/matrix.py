@@ -16,6 +16,7 @@ class _Flattened(RowBatch):
     def __init__(self, original: RowBatch, columns: Sequence[int], left_out: Mask | None) -> None:
         super().__init__(original.layout, b"", original.first_line)
         self._original, self._columns = original, columns
+        self.marks = original.marks  # in which all these columns count as the first
         cells, shape = original.fields.cells(), original.fields.ends.shape
         starts = cells.starts.reshape(shape).take(columns, axis=1)
         lengths = cells.lengths.reshape(shape).take(columns, axis=1)

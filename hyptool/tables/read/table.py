@@ -12,6 +12,7 @@ from hyptool.progress import progress
 from hyptool.tables.dialect import Layout
 from hyptool.tables.parallel import ordered_map
 from hyptool.tables.read.batch import RowBatch
+from hyptool.tables.read.mark_ledger import MarkLedger
 from hyptool.tables.read.parts import Part, Store
 
 Result = TypeVar("Result")
@@ -53,12 +54,16 @@ class Table(ABC):
 
     def map(self, function: Callable[[RowBatch], Result], description: str = "Reading") -> Iterator[Result]:
         """Yields `function` of each batch of rows, in order, using several threads and a progress bar."""
+        marks = MarkLedger()
 
-        def work(part: Part) -> tuple[int, Result]:
-            return part.size, function(part.load())
+        def work(part: Part) -> tuple[int, Result, MarkLedger]:
+            batch = part.load()
+            batch.marks.earlier = marks.doubts
+            return part.size, function(batch), batch.marks
 
         with progress(description, self.size) as advance:
-            for size, result in ordered_map(work, self.parts()):
+            for size, result, later_marks in ordered_map(work, self.parts()):
+                marks.add(later_marks)
                 if not self.live:  # a bar would get between the answers
                     advance(size)
                 yield result

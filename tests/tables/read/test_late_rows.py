@@ -42,3 +42,28 @@ def test_scores_that_would_tie_at_0_are_refused(tmp_path):
     (path := tmp_path / "t.csv").write_text("score,label\n0,1\n1e-400,0\n1e-500,1\n0.5,0\n")
     with pytest.raises(HyptoolError, match=r"line 3.*too close to 0"):
         hyptool.design({"data": {"file": path, "label": "label"}, "tail": "left"}, rule="ml")
+
+
+def far_apart(tmp_path, usual, first, last):
+    """Returns a table in which the rows `first` and `last` are in different blocks, far below the head."""
+    filler = f"a;{usual};{usual}\n" * 80_000
+    (path := tmp_path / "t.csv").write_text(f"arm;x;y\n{filler}b;{first}\n{filler}b;{last}\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("usual", "first", "last", "line"),
+    [("0.5", "1.234", "12,5", 80002), ("0.5", "12,5", "-123.456", 160003), ("7", "1,234", "1.5", 80002)],
+)
+def test_both_marks_are_refused_however_far_apart(tmp_path, usual, first, last, line):
+    path = far_apart(tmp_path, usual, f"{first};1", f"{last};1")
+    with pytest.raises(HyptoolError, match=rf"line {line}, column 'x'.*has both marks"):
+        hyptool.estimate_mean(path, column="x")
+
+
+@pytest.mark.parametrize("first", ["0.234;1", "01.234;1", "1234.567;1", "1.2e1;1", "1;1.234"])
+def test_a_far_decimal_comma_leaves_other_shapes_and_columns_alone(tmp_path, first):
+    path = far_apart(tmp_path, "0.5", first, "12,5;1")
+    means = hyptool.compare(path, arm="arm", column=["x", "y"]).mean_treatment
+    x, y = map(float, first.split(";"))
+    assert means == pytest.approx([(x + 12.5) / 2, (y + 1) / 2])
