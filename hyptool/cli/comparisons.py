@@ -28,6 +28,7 @@ SHOWN_OF_MATRIX = ("treatment", "difference", "low", "high", "pvalue")  # as man
 # A mean such as 1000000010.019 needs more than the usual 12 digits.
 LONG_COLUMNS = ("n_control", "n_treatment", "mean_control", "mean_treatment")
 LONG_DIGITS = 15
+ROWS_AT_ONCE = 1 << 15  # encoding a row takes several times the memory of its results
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ class Delivery:
         if format == "table":
             self._report(results)
             return
-        columns = _columns(results, COLUMNS)
+        names = [name for name, _ in _columns(results.take(slice(1)), COLUMNS)]
         dialect_only = layout and Layout(layout.name, (), layout.dialect, json=layout.json)
-        encoder = Encoder(dialect_only, [name for name, _ in columns], format, self.header)
+        encoder = Encoder(dialect_only, names, format, self.header)
         with writing(encoder, self.output) as write:
-            write(encoder.encode(None, [column for _, column in columns]))
+            for start in range(0, len(results), ROWS_AT_ONCE):
+                columns = _columns(results.take(slice(start, start + ROWS_AT_ONCE)), COLUMNS)
+                write(encoder.encode(None, [column for _, column in columns]))
         self._summarise()
 
     def of_matrix(self, files: Any, sheet: str) -> None:

@@ -88,8 +88,8 @@ class Comparisons:
     def __len__(self) -> int:
         return len(self.pvalue)
 
-    def take(self, rows: Array) -> Self:
-        """Returns the comparisons that an array of indices, or a mask, selects."""
+    def take(self, rows: Array | slice) -> Self:
+        """Returns the comparisons that an array of indices, a mask or a slice selects."""
         arrays = {name: getattr(self, name)[rows] for name in self._arrays()}
         groups = {name: cells[rows] for name, cells in self.groups.items()}
         return type(self)(**arrays, groups=groups, understood=self.understood)

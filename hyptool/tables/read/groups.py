@@ -10,11 +10,12 @@ from hyptool.errors import HyptoolError, argument
 from hyptool.tables.bytes.cells import Cells, joined
 from hyptool.tables.read.arrays import as_array, distinct_items
 from hyptool.tables.read.batch import RowBatch
-from hyptool.tables.read.labels import Labels, distinct
+from hyptool.tables.read.labels import Labels, distinct, merge_labels
 from hyptool.tables.read.table import Table
 
 By = str | int | Sequence[str | int] | None
 SEPARATOR = b"\0"  # which no cell of a text table holds
+NAMES_AT_ONCE = 1 << 14  # split as Python objects, which take ten times the memory
 
 
 def group_columns(table: Table, by: By) -> tuple[int, ...]:
@@ -46,9 +47,21 @@ def group_cells(names: NDArray[np.bytes_], width: int) -> list[list[str]]:
     """Returns, for each of `width` columns, its cell in each group that `group_labels` named."""
     if width == 1:
         return [Labels(np.arange(len(names)), names).texts()]
+    blocks = [_split(names[at : at + NAMES_AT_ONCE], width) for at in range(0, len(names), NAMES_AT_ONCE)]
+    return [_shared_texts(merge_labels(column)) for column in zip(*blocks, strict=True)]
+
+
+def _split(names: NDArray[np.bytes_], width: int) -> list[Labels]:
+    """Returns the cells of these groups in each of `width` columns."""
     # NumPy drops the separators at the end of a name.
     rows = [(name + SEPARATOR * width).split(SEPARATOR)[:width] for name in names.tolist()]
-    return [Labels(np.arange(len(rows)), np.array(cells)).texts() for cells in zip(*rows, strict=True)]
+    return [Labels(np.arange(len(rows)), np.array(cells)) for cells in zip(*rows, strict=True)]
+
+
+def _shared_texts(labels: Labels) -> list[str]:
+    """Returns the text of each row. Equal ones are one object, which saves memory."""
+    texts: list[str] = np.array(labels.texts(), object)[labels.codes].tolist()
+    return texts
 
 
 def label_arrays(by: Any, rows: int) -> list[NDArray[Any]]:

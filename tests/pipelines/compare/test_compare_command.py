@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import hyptool
+from hyptool.cli.comparisons import ROWS_AT_ONCE
 
 HEADER = (
     "column,control,treatment,n_control,n_treatment,mean_control,mean_treatment,difference,low,high,"
@@ -44,3 +45,13 @@ def test_bh_refuses_a_filter_on_a_comparisons_result(name, tmp_path):
     (tmp_path / "t.csv").write_text(f"{HEADER}\n{','.join(['1'] * 17)}\n")
     with pytest.raises(hyptool.HyptoolError, match="picks rows by their results"):
         hyptool.adjust_files(tmp_path / "t.csv", "bh", output=tmp_path / "out.csv", where=f"{name}>0")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_more_comparisons_than_are_written_at_once(shell, tmp_path, name):
+    groups = range(ROWS_AT_ONCE + 5)
+    rows = "".join(f"g{group},a,0\ng{group},b,{group}\n" for group in groups)
+    shell(f"hyptool compare --arm arm --by g --test welch -o {name}", "g,arm,y\n" + rows)
+    written = (pl.read_csv if name.endswith("csv") else pl.read_parquet)(tmp_path / name)
+    assert written["g"].to_list() == [f"g{group}" for group in groups]
+    assert written["difference"].to_list() == list(groups)
