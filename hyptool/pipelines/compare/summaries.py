@@ -27,6 +27,7 @@ from hyptool.tables.read.groups import group_cells
 from hyptool.tables.read.labels import Labels, merge_labels
 from hyptool.tables.read.values import YES_AND_NO
 
+MOST_COMPARISONS = 2_000_000  # each takes about 0.9 kB
 MOST_UNPOOLED = 1 << 16  # strata of batches that wait to be pooled, unless more are pooled already
 MOST_WAITING = 256  # batches, likewise
 
@@ -138,6 +139,8 @@ class Reading:
             unpooled = sum(len(each.names) for each in waiting[1:])
             if unpooled > max(MOST_UNPOOLED, len(waiting[0].names)) or len(waiting) > MOST_WAITING:
                 waiting = [Strata.pooled(waiting)]
+                # A group has at least half as many comparisons as arms.
+                check_comparisons(len(waiting[0].names) // 2 * len(self.request.columns))
         self.strata = Strata.pooled(waiting)
 
     def _hold(self, batches: list[ArmRows]) -> None:
@@ -179,6 +182,11 @@ class Reading:
                 )
             )
         return Labels(stratum_of_unit, strata.names), totals
+
+
+def check_comparisons(count: int) -> None:
+    if count > MOST_COMPARISONS:
+        raise HyptoolError(worded("found over {:,} comparisons. Is `by` the right column?", MOST_COMPARISONS))
 
 
 def _totals(values: Array, units: Array, size: int) -> Array:

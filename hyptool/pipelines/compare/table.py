@@ -12,16 +12,13 @@ from hyptool.comparison.moments import Moments
 from hyptool.comparison.one_sample import one_sample, paired
 from hyptool.comparison.poisson import RateRows
 from hyptool.comparison.results import Comparisons, Estimates
-from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number
 from hyptool.pipelines.compare.contrast import Contrast
 from hyptool.pipelines.compare.labels import ordered_arms
 from hyptool.pipelines.compare.request import Request
 from hyptool.pipelines.compare.rows import Series
-from hyptool.pipelines.compare.summaries import Reading, numbered_groups
-
-MOST_COMPARISONS = 2_000_000  # each takes about 1.3 kB
+from hyptool.pipelines.compare.summaries import Reading, check_comparisons, numbered_groups
 
 
 def compare_tables(sources: Sequence[Any], request: Request) -> tuple[Comparisons, Reading]:
@@ -48,8 +45,7 @@ def _between_arms(
     """Yields the comparisons of each column and treatment, each with an entry for each of the `groups`."""
     request, moments = reading.request, reading.strata.moments
     arms = ordered_arms(reading.spellings, request)
-    if groups * (len(arms) - 1) * len(request.columns) > MOST_COMPARISONS:
-        raise HyptoolError(worded("found over {:,} comparisons. Is `by` the right column?", MOST_COMPARISONS))
+    check_comparisons(groups * (len(arms) - 1) * len(request.columns))
     index_of_arm = {label: index for index, label in enumerate(arms)}
     arm_of_stratum = np.array([index_of_arm[cell] for cell in arm_cells])
 

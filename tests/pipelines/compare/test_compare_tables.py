@@ -230,3 +230,11 @@ def test_an_arm_may_have_both_bare_quotes_and_an_outer_space(tmp_path):
     (path := tmp_path / "pipes.csv").write_text('arm,x\n5"" ,1\n5"" ,2.5\n"b",3\nb,4.2\n')
     (pvalue,) = hyptool.compare(path, arm="arm").pvalue
     assert pvalue == pytest.approx(welch_p([3, 4.2], [1, 2.5]))
+
+
+def test_too_many_groups_are_refused_before_the_last_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("hyptool.pipelines.compare.summaries.MOST_COMPARISONS", 1000)
+    rows = "".join(f"{group},a,1\n{group},b,2\n" for group in range(150_000))
+    (path := tmp_path / "t.csv").write_text(f"g,arm,y\n{rows}last,a,oops\n")
+    with pytest.raises(hyptool.HyptoolError, match="over 1,000 comparisons"):
+        hyptool.compare(path, arm="arm", by="g")
