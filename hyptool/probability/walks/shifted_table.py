@@ -17,8 +17,8 @@ from hyptool.probability.walks.tail_table import NEGLIGIBLE, SmoothTails, TailFu
 
 HEAVIEST_SHIFT = 2e-3  # the poles of a likelier value are too strong to average out
 BIN = 5e-4  # in spreads of the sum; the shifts within one count as their mean
-# The many small poles make the tails uneven. Each try allows an error, relative to the smaller tail, and so many
-# shifted tails, which bounds its time.
+# The many small poles make the tails uneven. Each try allows an error, relative to the smaller tail, and
+# so many shifted tails, which bounds its time.
 TRIES = ((1e-7, 5_000_000), (1e-6, 5_000_000), (1e-5, 10_000_000), (1e-4, 60_000_000))
 
 
