@@ -172,7 +172,10 @@ def test_exit_code_and_output_in_place(shell):
 def test_a_live_pipe_is_answered_row_by_row(opening, answer):
     command = [sys.executable, "-m", "hyptool", "pvalue", "--null", "normal(0, 1)", "--tail", "two"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, bufsize=0, **pipes) as process:
+    # A test run in the background inherits an ignored SIGINT.
+    with subprocess.Popen(
+        command, bufsize=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
+    ) as process:
         for sent, expected in (
             (opening, answer),
             (opening.splitlines(True)[-1], answer.splitlines(True)[-1]),
