@@ -2,20 +2,39 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.empirical.cuts import sides_of
-from hyptool.decision.model import Facts, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.empirical.ranking import Ranking, ScoreSample
+from hyptool.decision.model import Column, Facts, Tail
+from hyptool.decision.problem import Priors, Problem
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 
-if TYPE_CHECKING:
-    from hyptool.decision.empirical.model import Empirical
+
+class DataModel(Protocol):
+    """What these notes read from `Empirical`."""
+
+    columns: tuple[Column, ...]
+    tail: Tail
+    confidence: Exact
+    has_h1: bool
+    gives_probability: bool
+    cuts: tuple[float, ...] | None
+    default_priors: Priors | None
+
+    @property
+    def sample(self) -> ScoreSample: ...
+    @property
+    def ranking(self) -> Ranking: ...
+    @property
+    def sizes(self) -> tuple[int, int]: ...
+    @property
+    def auc(self) -> Fraction: ...
 
 
 def _rows(count: int) -> str:
@@ -26,7 +45,7 @@ def _percent(share: Fraction) -> str:
     return f"{format_number(100 * share, 12)}%"
 
 
-def facts(model: "Empirical") -> Facts:
+def facts(model: DataModel) -> Facts:
     """Return where the scores came from, and which of them speak for H1."""
     sample = model.sample
     source = f"{sample.origin}, column {quoted(model.columns[0].name)}" if sample.origin else "an array"
@@ -41,7 +60,7 @@ def facts(model: "Empirical") -> Facts:
     return facts
 
 
-def guarantees(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+def guarantees(model: DataModel, problem: Problem, rules: Sequence[str]) -> list[str]:
     """Return what holds on new rows for each of these rules, and which were only fitted to the file."""
     notes = []
     if (guaranteed := [rule for rule in rules if CRITERIA[rule].spends_alpha]) and problem.alpha is not None:
@@ -74,7 +93,7 @@ def guarantees(model: "Empirical", problem: Problem, rules: Sequence[str]) -> li
     return notes
 
 
-def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> list[str]:
+def conventions(model: DataModel, problem: Problem, rules: Sequence[str]) -> list[str]:
     """Return how the figures of these rules are to be read."""
     notes = []
     if not all(designer_of(problem, rule) for rule in rules):
@@ -96,7 +115,7 @@ def conventions(model: "Empirical", problem: Problem, rules: Sequence[str]) -> l
     return notes
 
 
-def warnings(model: "Empirical") -> list[str]:
+def warnings(model: DataModel) -> list[str]:
     """Return what may be wrong with the file, whatever the rules."""
     sample, notes = model.sample, []
     missing = {"score": sample.without_score, "label": sample.without_label}
@@ -121,7 +140,7 @@ def smallest_pvalue(h0_rows: int, tail: Tail) -> str:
 
 
 def too_few_rows(
-    model: "Empirical", key: Literal["alpha", "recall"], target: Exact, index: int, sides: int = 1
+    model: DataModel, key: Literal["alpha", "recall"], target: Exact, index: int, sides: int = 1
 ) -> HyptoolError:
     """Return the error that says how many rows the problem at this index of a batch would need.
 
