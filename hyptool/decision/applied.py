@@ -10,9 +10,9 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, design_rule
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Given, Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rule
+from hyptool.decision.vocabulary import Given, Tail
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors, ln
 from hyptool.numerics.roots import Bracket, find_root
 from hyptool.probability.distribution import Distribution

@@ -7,8 +7,7 @@ from pkgutil import resolve_name
 from hyptool.decision.alarm_constraints import LeastPower, LeastPrecision, MostAlarms
 from hyptool.decision.constraints import EqualRisk, FalseAlarmLevel
 from hyptool.decision.criterion import Criterion
-from hyptool.decision.model import Designer
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Designer, Problem
 from hyptool.errors import HyptoolError, argument, worded
 
 ONE = Fraction(1)

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.holding import held_solution, mixed_over_coins
-from hyptool.decision.model import Designer, Model, RuleKind
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Designer, Model, Problem
 from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.vocabulary import RuleKind
 from hyptool.numerics.exact import Exact
 
 

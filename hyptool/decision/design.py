@@ -10,8 +10,7 @@ import numpy as np
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA, check_is_binary, designer_of
 from hyptool.decision.figures import EQUAL_PRIORS, check_accuracy, log_figures, reported_rates
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Coin, ErrorCounts, Rates, Rule, Solution
 from hyptool.decision.rule_selection import check_left_out
 from hyptool.errors import HyptoolError

@@ -6,8 +6,9 @@ import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG, allowed_error, rate_too_small
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import WORST_ERROR, Rates, Solution
+from hyptool.decision.vocabulary import Priors
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 

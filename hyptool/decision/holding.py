@@ -7,8 +7,7 @@ from functools import partial
 from typing import Self
 
 from hyptool.decision.base_design import BaseDesign
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.row_costs import SAVING
 from hyptool.decision.rule import Rates, Rule, Solution
 from hyptool.errors import HyptoolError, worded

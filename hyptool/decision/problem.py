@@ -1,82 +1,258 @@
-"""A decision problem: a model of the observations, and what the user wants of a rule."""
+"""A decision problem, and what every model of its observations must do. Each refers to the other."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.row_costs import ActionCosts, RowCost, varying
+import numpy as np
+
+from hyptool.decision.base_design import BaseDesign
+from hyptool.decision.constraints import Constraint
+from hyptool.decision.roc.curve import Curve
+from hyptool.decision.row_costs import ActionCosts, varying
+from hyptool.decision.rule import Solution
+from hyptool.decision.statistic import Statistic
+from hyptool.decision.vocabulary import (
+    Actions,
+    Column,
+    Costs,
+    Facts,
+    Given,
+    NamedValue,
+    Priors,
+    RuleKind,
+    StreamKeys,
+    Tail,
+)
 from hyptool.errors import HyptoolError
-from hyptool.numerics.exact import Exact
+from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
+from hyptool.probability.distribution import Distribution, Hypothesis
 from hyptool.probability.region import Region
 
+if TYPE_CHECKING:
+    from hyptool.decision.formula import Formula
+    from hyptool.probability.families.mvnormal import MvNormal
+    from hyptool.probability.walks.step import StepLaw
 
-class Actions(NamedTuple):
-    """What can be done after seeing the data, and what each costs."""
-
-    names: tuple[str, ...]
-    costs: tuple[tuple[Exact, ...], ...]  # costs[action][hypothesis], each of which may be a `RowCost`
-
-
-class Priors(NamedTuple):
-    h0: Exact
-    h1: Exact
+Designer = Callable[["Problem", str], BaseDesign]  # from a problem and the name of a rule
 
 
-class Costs(NamedTuple):
-    false_alarm: Exact  # in `Problem.row_costs`, either may be a `RowCost`
-    miss: Exact
+class Model(ABC):
+    """What is known of the observations, and the rules that follow from that.
+
+    Callers never ask which model they have. They call a method, which refuses if it makes no sense for the
+    model, or read an attribute, which is empty if it does not apply.
+    """
+
+    samples: Exact  # independent observations for each decision
+    columns: tuple[Column, ...]
+    has_h1: bool  # whether the rules on L apply
+    hypothesis_names: tuple[str, ...] = ("h0", "h1")
+    only_rules: tuple[str, ...] = ()  # if the others have no meaning for this model
+    # As `module:function`, what finds the cheapest of several choices: a `Partition`, from a `Problem` and
+    # a `CostTable` (see choices/table.py).
+    choice_solver = "hyptool.decision.choices.two_hypotheses:solve"
+    actions_designer = ""  # as `module:function`, if `actions` are not designed from a `choice_solver`
+    how_to_get_h1 = "Give h0 and h1 as distributions."
+    hypotheses: Sequence[Hypothesis] = ()  # for one variable: what is known of it under H0 and, if given, H1
+    laws: Sequence[Distribution] = ()  # those of `hypotheses` that are whole distributions, not just moments
+    normals: Sequence["MvNormal"] = ()  # the hypotheses, if they are mvnormal
+    feature_laws: Sequence[Sequence[Distribution]] = ()  # with independent columns: the two laws of each
+    discrete = False  # every column has a discrete law
+    independent = True  # if not, a sample's observations share an unknown, and their log L do not add up
+    clt = False  # significance tests treat the statistic as normal
+    score_files: frozenset[str] = frozenset()  # that it was read from, and that no output may replace
+    has_rows = False  # it is a file of scores, whose other columns can hold costs
+    gives_probability = False  # an observation is itself P(H1 | row)
+    planned_rows: int | None = None  # of a whole experiment, if its rows are to be drawn singly
+    default_tail: Tail | None = None
+    default_priors: Priors | None = None
+    pvalue_agrees_with_rule = True  # p <= alpha holds exactly where `significance_rule` alarms
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return what is pickled. Cached work holds locks, closures and large grids, and can be redone."""
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    @abstractmethod
+    def with_samples(self, samples: Exact) -> "Model":
+        """Return the same model for another number of observations."""
+
+    @abstractmethod
+    def draw(self, hypothesis: int, random: Random, size: Shape) -> dict[str, Array]:
+        """Return random single observations under H0 (0) or H1 (1), with an array for each column."""
+
+    # Statistics
 
     @property
-    def by_action(self) -> ActionCosts:
-        """The costs of staying quiet and of an alarm, each under H0 and H1."""
-        return (Fraction(0), self.miss), (self.false_alarm, Fraction(0))
+    @abstractmethod
+    def statistic(self) -> Statistic:
+        """The statistic of significance tests and p-values."""
 
     @property
-    def varying(self) -> list[RowCost]:
-        """Those that depend on columns."""
-        return varying(self.by_action)
+    def ratio_statistic(self) -> Statistic:
+        """The statistic of likelihood-ratio rules."""
+        return self.statistic
+
+    @property
+    def sufficient_statistic(self) -> Statistic | None:
+        """The one number on which every choice among hypotheses or actions rests, if there is one."""
+        return self.ratio_statistic
+
+    def statistic_named(self, name: str) -> Statistic:
+        """Return the statistic that a rule of this model names."""
+        return self.statistic
+
+    @abstractmethod
+    def region_names(self) -> Mapping[str, tuple[str, Exact]]:
+        """Return, for each name that `reject` may use, the statistic meant and the factor that gives it."""
+
+    @abstractmethod
+    def log_ratio(self, observations: Mapping[str, Array]) -> Array | None:
+        """Return log L of single observations: NaN where both hypotheses rule one out, None without an L."""
+
+    def log_likelihoods(self, observations: Mapping[str, Array]) -> Array:
+        """Return the log likelihoods of single observations, stacked by hypothesis, up to a common term."""
+        return log_likelihoods_from_ratio(as_floats(self.log_ratio(observations)))
+
+    def log_ratio_step(self, hypothesis: int, truth: "Model | None" = None) -> "StepLaw":
+        """Return the law of one sample's log L under H0 (0) or H1 (1), as the step of a random walk.
+
+        With `truth`, a model of the same kind, the observations follow its hypothesis instead.
+        """
+        raise HyptoolError("a rule for streams needs log L of independent steps. Give h0 and h1 as laws.")
+
+    # Rules
+
+    @property
+    def decides_without_laws(self) -> bool:
+        """Whether costs are all that `min-cost` needs, since the scores or given cuts hold the rest."""
+        return False
+
+    def designer(self, rule: str) -> Designer | None:
+        """Return what designs the rule, if for this model it is not one binary decision."""
+        return None
+
+    @abstractmethod
+    def given_rule(self, statistic: str, region: Region) -> Solution:
+        """Return the errors of the rule that alarms where the named statistic lies in the region."""
+
+    def given_test(self, statistic: str, region: Region) -> Solution:
+        """Return the errors of a region as a significance test reckons them: with `clt`, approximately."""
+        return self.given_rule(statistic, region)
+
+    def given_llr_rule(self, truth: "Model", region: Region) -> Solution:
+        """Return the errors of a region of this model's summed log L, if the observations follow `truth`."""
+        raise HyptoolError("the held rule is on llr, and needs the columns that it was designed for.")
+
+    @abstractmethod
+    def significance_rule(self, tail: Tail, alpha: Exact, randomize: bool) -> Solution:
+        """Return the largest tail region with P_FA <= alpha. With `randomize`, a coin spends what is left."""
+
+    @abstractmethod
+    def threshold_rule(self, for_h0: Exact, for_h1: Exact) -> Solution:
+        """Return the rule L > for_h0 / for_h1, which minimises for_h0 * P_FA + for_h1 * P_Miss."""
+
+    def cheapest_rule(self, problem: "Problem") -> Solution:
+        """Return the rule with the lowest expected cost."""
+        return self.threshold_rule(*problem.weighted_costs())
+
+    def money(self, problem: "Problem", solution: Solution) -> dict[str, Array]:
+        """Return what a rule costs and saves on the model's own rows, by the names of the figures."""
+        return {}
+
+    @abstractmethod
+    def constrained_rule(self, constraint: Constraint, randomize: bool) -> Solution:
+        """Return the rule L > eta whose eta meets the constraint. With `randomize`, it may flip a coin."""
+
+    @abstractmethod
+    def roc(self) -> Curve:
+        """Return P_detect against P_FA, over all thresholds."""
+
+    def check_has_h0(self) -> None:  # noqa: B027
+        """Refuse a test of the null hypothesis, if the model singles out none."""
+
+    def check_has_roc(self) -> None:
+        """Refuse the ROC curve of a model without an H1."""
+        if not self.has_h1:
+            raise HyptoolError(f"the ROC curve needs h1. {self.how_to_get_h1}")
+
+    def check_has_sample_size(self) -> None:
+        """Refuse to seek a sample size if nothing is known of H1. Its moments can be enough."""
+        if not self.has_h1 and len(self.hypotheses) < 2:
+            raise HyptoolError("h1 is missing, and the size depends on what is to be detected. Add h1.")
+
+    @abstractmethod
+    def takes_batches(self, problem: "Problem", kind: RuleKind) -> bool:
+        """Tell whether rules of this kind can be solved for a whole batch of parameter values at once."""
+
+    def points_per_problem(self, problem: "Problem", kind: RuleKind) -> int:
+        """Return how many grid points the solver holds for each problem of a batch, which limits its size."""
+        return 1
+
+    # P-values
+
+    @abstractmethod
+    def check_tail(self, tail: Tail) -> None:
+        """Refuse a tail that the statistic does not have."""
+
+    @property
+    def test_laws(self) -> Sequence[Distribution]:
+        """The statistic's laws as a significance test takes them: with `clt`, the normal approximations."""
+        return ()
+
+    @abstractmethod
+    def log_pvalue(self, tail: Tail, values: Array) -> Array:
+        """Return the log of the p-value for each value of `statistic`."""
+
+    def bulk_log_pvalue(self, tail: Tail) -> Callable[[Array], Array]:
+        """Return `log_pvalue` as a function of the values alone, prepared for millions of them."""
+        return partial(self.log_pvalue, tail)
+
+    @property
+    def pvalues_are_numerical(self) -> bool:
+        """Whether the statistic's law under H0 may come from a numerical convolution."""
+        return False
+
+    # Words for reports and saved rules
+
+    def facts(self) -> Facts:
+        """Return the model as it was understood."""
+        if np.all(self.samples == 1):
+            return []
+        return [("Samples", f"{int(self.samples):,} independent observations for each decision")]
+
+    def pvalue_facts(self, tail: Tail, raw: bool) -> Facts:
+        """Return how p-values are defined. `raw` rows form samples that have sizes of their own."""
+        statistic = "statistic" if raw else self.statistic.name
+        return [*self.facts(), ("Tail", f"{tail}, of the {statistic} under H0")]
+
+    def log_ratio_formula(self) -> "Formula | None":
+        """Return log L of one observation as a sum of familiar terms, if it is one."""
+        return None
+
+    def notes(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
+        """Return what else a reader of these rules' designs must know, in sentences."""
+        return []
+
+    def guarantees(self, problem: "Problem", rules: Sequence[str]) -> list[str]:
+        """Return what is promised of these rules on new data, where their figures are only estimates."""
+        return []
+
+    def saved_data(self) -> dict[str, str | None]:
+        """Return the `data` keys that a saved rule keeps. It never keeps the scores themselves."""
+        return {}
 
 
-class Given(NamedTuple):
-    """The region that a spec gives in `reject`."""
-
-    statistic: str
-    region: Region
-
-
-@dataclass(frozen=True)
-class Stage:
-    """After `samples` more, H0 if the sum so far is at most `accept`, and H1 if it is at least `reject`."""
-
-    samples: int
-    accept: float | None
-    reject: float | None
-
-
-class StreamKeys(NamedTuple):
-    """The keys that only rules for streams read."""
-
-    run_length: Exact | None = None
-    limit: Exact | tuple[Exact, ...] | None = None
-    reference: Exact | None = None
-    weight: Exact | None = None
-    horizon: Exact | None = None
-    max_samples: Exact | None = None
-    stages: tuple[Stage, ...] | int | None = None  # listed, or the number to find
-    alpha_is_frequency: bool = False  # as in 1/year, so that 1 / alpha is a run length
-
-    def given(self) -> list[str]:
-        """Return the names of those that the spec has."""
-        return [key for key, value in self._asdict().items() if not isinstance(value, bool | None)]
-
-
-class NamedValue(NamedTuple):
-    """One name of a spec's `let`."""
-
-    name: str
-    expression: str | None  # as it was written, unless that was a plain number
-    value: Exact
+def log_likelihoods_from_ratio(llr: Array) -> Array:
+    """Return log likelihoods under H0 and H1, of which the larger is 0. Both are -inf where llr is NaN."""
+    logs = np.stack([np.minimum(-llr, 0), np.minimum(llr, 0)])
+    return np.where(np.isnan(logs), -np.inf, logs)
 
 
 @dataclass(frozen=True)

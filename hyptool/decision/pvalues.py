@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import EPSILON, Array, ignore_float_errors
 from hyptool.numerics.numbers import exact_log
 

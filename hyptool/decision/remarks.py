@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
+from hyptool.decision.vocabulary import Tail
 
 CLEARLY_LESS = 1 - 1e-6  # a factor that leaves room for the error of the figures
 USES = {  # of the keys that no rule needs

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from hyptool.decision.model import Column
+from hyptool.decision.vocabulary import Column
 from hyptool.errors import choose_from
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.pipelines.extra_columns import ExtraColumns

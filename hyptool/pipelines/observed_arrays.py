@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from hyptool.decision.model import Column
+from hyptool.decision.vocabulary import Column
 from hyptool.errors import HyptoolError, choose_from, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.extra_columns import NO_EXTRA, ExtraColumns

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn, TypeVar
 
-from hyptool.decision.model import Column
+from hyptool.decision.vocabulary import Column
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number, parse_number

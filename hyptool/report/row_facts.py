@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.detector import Detector
-from hyptool.decision.model import Facts, Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.remarks import wrong_tail
 from hyptool.decision.rule import Rule
+from hyptool.decision.vocabulary import Facts, Tail
 from hyptool.errors import argument, worded
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import region_text

@@ -5,10 +5,10 @@ from typing import Any
 
 from hyptool.decision.base_design import BaseDesign
 from hyptool.decision.criteria import has_significance_test
-from hyptool.decision.model import Tail
-from hyptool.decision.problem import Actions, NamedValue, Problem
+from hyptool.decision.problem import Problem
 from hyptool.decision.remarks import keys_without_effect, with_its_use, wrong_tail
 from hyptool.decision.row_costs import cost_text
+from hyptool.decision.vocabulary import Actions, NamedValue, Tail
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number
 from hyptool.report.notation import DIGITS, figure, frequency

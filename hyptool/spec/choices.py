@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from hyptool.decision.problem import Actions
 from hyptool.decision.row_costs import Cost, RowCost
+from hyptool.decision.vocabulary import Actions
 from hyptool.errors import quoted
 from hyptool.probability.family import NOT_NEGATIVE, Domain
 from hyptool.spec.costs import read_cost

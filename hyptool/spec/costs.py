@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hyptool.decision.problem import Costs
 from hyptool.decision.row_costs import Cost, RowCost
+from hyptool.decision.vocabulary import Costs
 from hyptool.numerics.expressions import parse_quantity
 from hyptool.probability.family import NOT_NEGATIVE
 from hyptool.spec.tree import Node

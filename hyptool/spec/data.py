@@ -11,12 +11,12 @@ import numpy as np
 from hyptool.decision.empirical.model import TAILS, Empirical
 from hyptool.decision.empirical.ranking import ScoreSample
 from hyptool.decision.empirical.statistic import STATISTIC
-from hyptool.decision.model import Tail
 from hyptool.decision.row_costs import (
     ActionCosts,
     columns_of,
     varying,
 )
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Exact, as_floats
 from hyptool.spec.scores.extras import Extras
 from hyptool.spec.tree import Node

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyptool.decision.llr_sum.model import Correlated, Features, Joint, check_llr_tail
-from hyptool.decision.model import Tail
 from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Exact
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.mvnormal import MvNormal

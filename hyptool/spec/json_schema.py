@@ -4,8 +4,7 @@ from typing import Any
 
 from hyptool.decision.arms.model import ARMS, TEST_NAMES
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.model import Tail
-from hyptool.decision.problem import Costs, Priors
+from hyptool.decision.vocabulary import Costs, Priors, Tail
 from hyptool.probability import family as registry
 from hyptool.probability.family import Parameter, family, family_names
 from hyptool.spec.choices import MOST_CHOICES

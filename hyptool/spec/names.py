@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from fractions import Fraction
 
-from hyptool.decision.problem import NamedValue
+from hyptool.decision.vocabulary import NamedValue
 from hyptool.errors import quoted
 from hyptool.numerics.arithmetic import digit_counts
 from hyptool.numerics.exact import Exact

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA, check_inputs
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.row_costs import ActionCosts
 from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.vocabulary import Priors, Tail
 from hyptool.encoding import as_text, marked_encoding
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.files import check_outputs, note_input

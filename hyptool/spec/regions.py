@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Given
+from hyptool.decision.problem import Model
+from hyptool.decision.vocabulary import Given
 from hyptool.errors import HyptoolError, choose_from, quoted
 from hyptool.numerics.exact import Exact, as_floats
 from hyptool.numerics.expressions import evaluate

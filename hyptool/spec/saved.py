@@ -15,8 +15,9 @@ from typing import Any
 import yaml
 
 from hyptool.decision.applied import applied_rule
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rule
+from hyptool.decision.vocabulary import Priors
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import LARGEST
 from hyptool.probability.family import family, family_names

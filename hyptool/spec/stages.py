@@ -1,6 +1,6 @@
 """The key `stages`: a list of a plan's stages, or their number."""
 
-from hyptool.decision.problem import Stage
+from hyptool.decision.vocabulary import Stage
 from hyptool.probability.family import Domain
 from hyptool.spec.tree import Node
 

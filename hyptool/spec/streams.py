@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.problem import StreamKeys
+from hyptool.decision.vocabulary import StreamKeys
 from hyptool.numerics.exact import Exact
 from hyptool.probability.family import POSITIVE, Domain
 from hyptool.spec.stages import STEP_COUNT, read_stages

@@ -13,8 +13,8 @@ from hyptool.decision.arms.skewed_power import SMALL_MISS, Chances, skewed_chanc
 from hyptool.decision.arms.t_power import RELATIVE_ERROR, NormalArm, log_t_chances
 from hyptool.decision.criteria import check_inputs
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import Probability, format_number
 

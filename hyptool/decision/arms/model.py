@@ -10,8 +10,8 @@ import numpy as np
 
 from hyptool.comparison.inference import TAILS
 from hyptool.decision.criteria import loaded_on_use
-from hyptool.decision.model import Column, Designer, Facts, Model, RuleKind, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Designer, Model, Problem
+from hyptool.decision.vocabulary import Column, Facts, RuleKind, Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape
 from hyptool.numerics.numbers import format_number

@@ -6,8 +6,7 @@ from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.design import design_choices
 from hyptool.decision.choices.model import log_likelihoods
 from hyptool.decision.choices.table import Partition, cost_table, priors_of
-from hyptool.decision.model import log_likelihoods_from_ratio
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, log_likelihoods_from_ratio
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.logspace import log_sum
 

@@ -14,8 +14,7 @@ from hyptool.decision.choices.table import CostTable, Partition, cost_table, pri
 from hyptool.decision.choices.two_hypotheses import llr_partition
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import WORST_ERROR
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln

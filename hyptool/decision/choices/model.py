@@ -9,12 +9,12 @@ import numpy as np
 
 from hyptool.decision.choices.cheapest import log_densities
 from hyptool.decision.criteria import DESIGN_CHOICES
-from hyptool.decision.model import Column, Designer, Facts, Model, RuleKind
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Designer, Model, Problem
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.sample_sum import SampleSum
+from hyptool.decision.vocabulary import Column, Facts, RuleKind
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.probability.distribution import Distribution

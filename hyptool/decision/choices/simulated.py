@@ -7,8 +7,7 @@ import numpy as np
 from hyptool.decision.accuracy import simulation_margin
 from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.table import CostTable, Partition, priors_of
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Random, as_floats, ignore_float_errors
 

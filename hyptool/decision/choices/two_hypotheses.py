@@ -13,8 +13,7 @@ import numpy as np
 from hyptool.decision.choices.line import line_partition
 from hyptool.decision.choices.stretches import UpperEnd, stretches_up_to
 from hyptool.decision.choices.table import CostTable, Partition
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Solution
 from hyptool.numerics.exact import LARGEST, as_floats
 from hyptool.numerics.numbers import exact_log

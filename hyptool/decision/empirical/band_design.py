@@ -25,9 +25,9 @@ from hyptool.decision.empirical.money import (
 from hyptool.decision.empirical.ranking import Corners
 from hyptool.decision.empirical.statistic import STATISTIC
 from hyptool.decision.holding import NO_CUT_TO_HOLD
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import varying
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import LARGEST, Array, as_floats, ignore_float_errors
 from hyptool.numerics.numbers import Positive

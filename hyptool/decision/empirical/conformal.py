@@ -5,7 +5,7 @@ import numpy as np
 from hyptool.decision.empirical.counted import log_share
 from hyptool.decision.empirical.cuts import sides_of
 from hyptool.decision.empirical.ranking import above, at_least
-from hyptool.decision.model import Tail
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Array
 
 

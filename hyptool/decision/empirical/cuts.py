@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from itertools import chain
 
 from hyptool.decision.empirical.statistic import STATISTIC
-from hyptool.decision.model import Tail
 from hyptool.decision.rule import Rule
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import LARGEST, Array, as_floats
 from hyptool.probability.region import Interval, union
 

@@ -15,11 +15,11 @@ from hyptool.decision.empirical.cuts import as_scores, rules_at_or_beyond, rules
 from hyptool.decision.empirical.money import bayes_actions, class_rows, money_of_rule
 from hyptool.decision.empirical.ranking import Corners, Ranking, ScoreSample, above, at_least
 from hyptool.decision.empirical.statistic import STATISTIC, ObservedScore
-from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.row_costs import SAVING
 from hyptool.decision.rule import NO_NEAR_TIE, Rule, Solution
+from hyptool.decision.vocabulary import Column, Facts, Priors, RuleKind, Tail
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.probability.region import Interval, Region

@@ -6,9 +6,10 @@ import numpy as np
 
 from hyptool.decision.empirical.bands import ClassRows
 from hyptool.decision.empirical.ranking import Ranking
-from hyptool.decision.problem import Costs, Priors, Problem
+from hyptool.decision.problem import Problem
 from hyptool.decision.row_costs import SAVING, ActionCosts, cheapest_actions
 from hyptool.decision.rule import Rates, Solution
+from hyptool.decision.vocabulary import Costs, Priors
 from hyptool.numerics.exact import Array, Exact, as_floats
 
 

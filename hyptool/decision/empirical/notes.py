@@ -9,8 +9,8 @@ import numpy as np
 from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.empirical.cuts import sides_of
 from hyptool.decision.empirical.ranking import Ranking, ScoreSample
-from hyptool.decision.model import Column, Facts, Tail
-from hyptool.decision.problem import Priors, Problem
+from hyptool.decision.problem import Problem
+from hyptool.decision.vocabulary import Column, Facts, Priors, Tail
 from hyptool.errors import HyptoolError, quoted
 from hyptool.numerics.exact import Exact
 from hyptool.numerics.numbers import format_number

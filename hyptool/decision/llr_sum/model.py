@@ -15,11 +15,11 @@ from hyptool.decision.formula import Formula, WeightedTerm, formula_of
 from hyptool.decision.llr_sum.other_laws import rules_under
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
-from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.vocabulary import Column, Facts, RuleKind, Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats, ignore_float_errors
 from hyptool.probability.canonical import Canonical

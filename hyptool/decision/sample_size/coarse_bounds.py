@@ -14,8 +14,7 @@ from hyptool.decision.constraints import Constraint
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.llr_sum.rules import SummedLlrRules
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rates
 from hyptool.decision.univariate.fixed_threshold import log_eta
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors

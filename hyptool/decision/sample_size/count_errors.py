@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.model import Tail
 from hyptool.decision.sample_size.critical_values import (
     LOWER,
     SIDES,
@@ -20,6 +19,7 @@ from hyptool.decision.sample_size.critical_values import (
     tail_critical_values,
 )
 from hyptool.decision.sample_size.search import TOO_FINE
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, ignore_float_errors
 from hyptool.numerics.logspace import Tails, log_difference, log_within

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyptool.decision.model import Tail
 from hyptool.decision.univariate.zones import evaluation_error
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import exact_log
 from hyptool.numerics.roots import Bracket, find_root, pick

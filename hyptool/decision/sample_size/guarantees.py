@@ -13,10 +13,10 @@ import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.figures import EQUAL_PRIORS
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.univariate.fixed_threshold import log_eta
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Array, Exact, as_floats, ignore_float_errors
 from hyptool.numerics.logspace import log_difference, log_sum
 from hyptool.numerics.numbers import exact_log

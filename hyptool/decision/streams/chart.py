@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.laws import LARGEST_READING
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_floats
 from hyptool.probability.walks.chart_solver import ChartFigures, ChartSolver

@@ -6,12 +6,13 @@ from fractions import Fraction
 from typing import Any, ClassVar
 
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.problem import Problem, StreamKeys
+from hyptool.decision.problem import Problem
 from hyptool.decision.streams.chart import ControlChart, has_goal, wanted_run_length
 from hyptool.decision.streams.cusum import cusum
 from hyptool.decision.streams.ewma import ewma
 from hyptool.decision.streams.shewhart import shewhart
 from hyptool.decision.streams.shiryaev_roberts import shiryaev_roberts
+from hyptool.decision.vocabulary import StreamKeys
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.numbers import Probability, rounded_up
 from hyptool.probability.walks.chart_solver import ChartFigures

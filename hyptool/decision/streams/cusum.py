@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart
 from hyptool.decision.streams.laws import (
     SIDES,
@@ -21,6 +20,7 @@ from hyptool.decision.streams.laws import (
     side_of_h1,
 )
 from hyptool.decision.streams.limit_text import limit_text
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Exact, Origin, as_floats
 from hyptool.numerics.numbers import format_number

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart, given_limit, wanted_run_length
 from hyptool.decision.streams.laws import (
     SIDES,

@@ -8,9 +8,9 @@ from statistics import NormalDist
 import numpy as np
 
 from hyptool.decision.constraints import FalseAlarmLevel
-from hyptool.decision.model import RuleKind
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.plan import SamplingPlan
+from hyptool.decision.vocabulary import RuleKind
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, as_batch, as_floats, ln
 

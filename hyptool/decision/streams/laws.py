@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hyptool.decision.model import Model, Tail
+from hyptool.decision.problem import Model
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Exact, as_floats
 from hyptool.probability.distribution import Distribution, Hypothesis

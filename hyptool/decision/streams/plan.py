@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Random, as_floats
 from hyptool.sequential.plans import RunningPlan

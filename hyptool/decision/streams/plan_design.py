@@ -8,12 +8,13 @@ from typing import Any, ClassVar
 
 from hyptool.decision.figures import log_figures
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.problem import Problem, Stage
+from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rates
 from hyptool.decision.streams.fixed_test import fixed_samples
 from hyptool.decision.streams.plan import SamplingPlan
 from hyptool.decision.streams.sprt import Lines, sprt
 from hyptool.decision.streams.staged import staged
+from hyptool.decision.vocabulary import Stage
 from hyptool.numerics.exact import as_floats
 from hyptool.numerics.numbers import Positive, Probability, rounded_up
 

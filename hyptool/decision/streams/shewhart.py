@@ -9,13 +9,13 @@ import numpy as np
 from hyptool.decision.applied import applied_rule
 from hyptool.decision.design import design_rule
 from hyptool.decision.figures import check_accuracy
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Given, Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rates, Rule
 from hyptool.decision.short_boundary import short_boundary
 from hyptool.decision.streams.chart import ControlChart, Settings, given_limit, has_goal, wanted_run_length
 from hyptool.decision.streams.laws import SIDES, TAILS, moments_of_reading, side_of_h1
 from hyptool.decision.streams.limit_text import DIGITS
+from hyptool.decision.vocabulary import Given
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import as_floats
 from hyptool.numerics.numbers import Positive

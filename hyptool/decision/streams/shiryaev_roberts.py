@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.chart import ControlChart, Settings, WalkChart
 from hyptool.decision.streams.laws import (
     check_has_ratio,

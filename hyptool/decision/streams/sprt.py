@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.streams.fixed_test import fixed_samples
 from hyptool.decision.streams.limit_text import limit_text
 from hyptool.decision.streams.plan import PlanFigures, SamplingPlan, wanted_errors

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.model import Model, Tail
-from hyptool.decision.problem import Problem, Stage
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.sample_size.guarantees import draws_from_lot, lot_size
 from hyptool.decision.streams.laws import LARGEST_READING
 from hyptool.decision.streams.plan import PlanFigures, SamplingPlan, wanted_errors
 from hyptool.decision.univariate.model import OneVariable
+from hyptool.decision.vocabulary import Stage, Tail
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, Random, as_floats
 from hyptool.numerics.numbers import format_number

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from hyptool.decision.model import Tail
 from hyptool.decision.univariate.repeated_values import on_distinct
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.decision.univariate.significance import BoundTest, ExactTest
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Array
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.tabulated import Tabulated

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hyptool.decision.model import Tail
 from hyptool.decision.rule import Solution
 from hyptool.decision.sum_accuracy import require_accurate_pvalues, require_accurate_rule
 from hyptool.decision.univariate.significance import ExactTest
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import Array, distinct, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.region import half_open_intervals

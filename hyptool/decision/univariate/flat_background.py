@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.constraints import FalseAlarmLevel
-from hyptool.decision.model import Tail
 from hyptool.decision.rule import Solution
 from hyptool.decision.univariate.significance import ExactTest
 from hyptool.decision.univariate.threshold_search import ThresholdSearch
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import EPSILON, Array, Exact, as_floats, ignore_float_errors
 from hyptool.probability.distribution import Distribution
 from hyptool.probability.families.mixture import Mixture

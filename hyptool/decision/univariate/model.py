@@ -9,8 +9,7 @@ import numpy as np
 
 from hyptool.decision.constraints import Constraint
 from hyptool.decision.llr_sum.summed_llr import SummedLlr
-from hyptool.decision.model import Column, Facts, Model, RuleKind, Tail
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.roc.curve import Curve
 from hyptool.decision.rule import Solution
 from hyptool.decision.statistic import Statistic
@@ -20,6 +19,7 @@ from hyptool.decision.univariate.likelihood_ratio import RatioRules
 from hyptool.decision.univariate.repeated_values import on_distinct
 from hyptool.decision.univariate.sample_sum import SampleSum
 from hyptool.decision.univariate.significance import BoundTest, ExactTest, check_tail, pvalue_definition
+from hyptool.decision.vocabulary import Column, Facts, RuleKind, Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import Array, Exact, Random, Shape, as_floats
 from hyptool.probability.distribution import Distribution, Hypothesis, MomentsOnly

@@ -11,11 +11,11 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from hyptool.decision.model import Facts, RuleKind, Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.statistic import Statistic
 from hyptool.decision.univariate.model import OneVariable
 from hyptool.decision.univariate.sample_sum import SampleSum
+from hyptool.decision.vocabulary import Facts, RuleKind, Tail
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, Exact, Random, Shape, sqrt
 from hyptool.probability.compound.conditional import Conditional

@@ -15,12 +15,12 @@ from functools import cached_property
 import numpy as np
 
 from hyptool.decision.constraints import Chance, FalseAlarmLevel
-from hyptool.decision.model import Tail
 from hyptool.decision.rule import WORST_ERROR, Rates, Rule, Solution
 from hyptool.decision.univariate.fixed_threshold import edges_of
 from hyptool.decision.univariate.plateaus import in_blocks, log_unordered, may_have_plateau
 from hyptool.decision.univariate.threshold_search import FoundThreshold, ThresholdSearch
 from hyptool.decision.univariate.zones import ALARM, QUIET, Zones, relative_error
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError
 from hyptool.numerics.exact import EPSILON, Array, Exact, Origin, as_floats, ignore_float_errors, ln, sqrt
 from hyptool.numerics.logspace import LOG_HALF, log_complement, log_sum

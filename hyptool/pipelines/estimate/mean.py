@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyptool.decision.model import Column
+from hyptool.decision.vocabulary import Column
 from hyptool.errors import HyptoolError, worded
 from hyptool.estimation import means
 from hyptool.estimation.means import MeanEstimate

@@ -3,9 +3,9 @@
 import textwrap
 
 from hyptool.decision.empirical.band_design import band_cuts, band_of, band_regions
-from hyptool.decision.model import Facts
 from hyptool.decision.problem import Problem
 from hyptool.decision.totals import Totals
+from hyptool.decision.vocabulary import Facts
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator

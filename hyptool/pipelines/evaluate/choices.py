@@ -8,9 +8,9 @@ import numpy as np
 from hyptool.decision.choices.chooser import Chooser
 from hyptool.decision.choices.table import priors_of
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.model import Facts, log_likelihoods_from_ratio
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, log_likelihoods_from_ratio
 from hyptool.decision.totals import Totals
+from hyptool.decision.vocabulary import Facts
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.numerics.numbers import format_number

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from hyptool.decision.model import Column
 from hyptool.decision.problem import Problem
 from hyptool.decision.totals import Totals, sum_or_mean, sum_terms, totals_by_group
+from hyptool.decision.vocabulary import Column
 from hyptool.errors import HyptoolError, argument, located, quoted, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.extra_columns import NO_EXTRA, ExtraColumns

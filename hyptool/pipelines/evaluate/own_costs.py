@@ -8,8 +8,7 @@ import numpy as np
 
 from hyptool.decision.choices.table import priors_of
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.model import log_likelihoods_from_ratio
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Problem, log_likelihoods_from_ratio
 from hyptool.decision.row_costs import (
     cheapest_actions,
     check_amounts,

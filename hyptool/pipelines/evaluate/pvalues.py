@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from hyptool.decision.accuracy import SMALLEST_LOG
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.pvalues import Tested, Tester
 from hyptool.decision.totals import Totals
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError, argument, located, worded
 from hyptool.numerics.exact import Array
 from hyptool.pipelines.evaluate.evaluator import Places, Results, RowEvaluator

@@ -14,9 +14,9 @@ from itertools import islice, product
 
 import numpy as np
 
-from hyptool.decision.model import RuleKind, Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.pvalues import Tester
+from hyptool.decision.vocabulary import RuleKind, Tail
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.numerics.exact import Array, Exact, as_batch, ignore_float_errors
 from hyptool.numerics.numbers import exact_log

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from hyptool.decision.model import Model
+from hyptool.decision.problem import Model
 from hyptool.decision.results import Checked
 from hyptool.errors import HyptoolError, argument, worded
 from hyptool.estimation.posterior import clopper_pearson

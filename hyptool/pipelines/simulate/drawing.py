@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hyptool.decision.model import Model
+from hyptool.decision.problem import Model
 from hyptool.errors import HyptoolError
 
 BLOCK = 1 << 16  # values

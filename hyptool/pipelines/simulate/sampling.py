@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from hyptool.decision.criteria import CRITERIA
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.statistic import Statistic
 from hyptool.errors import HyptoolError, argument, choose_from, located, quoted, worded
 from hyptool.numerics.exact import Array

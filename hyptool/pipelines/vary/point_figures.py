@@ -11,9 +11,9 @@ from hyptool.decision.criteria import CRITERIA, designer_of
 from hyptool.decision.design import Design
 from hyptool.decision.figures import check_accuracy, log_figures, reported_rates
 from hyptool.decision.holding import HoldableDesign
-from hyptool.decision.model import Model, RuleKind
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.rule import Rule, Solution
+from hyptool.decision.vocabulary import RuleKind
 from hyptool.errors import HyptoolError, worded
 from hyptool.numerics.exact import Array, as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive

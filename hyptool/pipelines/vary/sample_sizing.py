@@ -18,7 +18,6 @@ import numpy as np
 from hyptool.decision.constraints import OutOfReach
 from hyptool.decision.design import Design, design_rule
 from hyptool.decision.figures import log_figures
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.rule import Rates
 from hyptool.decision.sample_size import guarantees
@@ -30,6 +29,7 @@ from hyptool.decision.sample_size.coarse_bounds import (
 )
 from hyptool.decision.sample_size.count_errors import CountTest
 from hyptool.decision.sample_size.guarantees import Target
+from hyptool.decision.vocabulary import Tail
 from hyptool.errors import HyptoolError, located
 from hyptool.numerics.exact import Array, as_batch, as_floats
 from hyptool.pipelines.vary.sizing import Sizing

@@ -13,9 +13,9 @@ import numpy as np
 from hyptool.decision.accuracy import allowed_error
 from hyptool.decision.criteria import check_inputs
 from hyptool.decision.figures import is_inaccurate, log_figures
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem, StreamKeys
+from hyptool.decision.problem import Model, Problem
 from hyptool.decision.results import Axis
+from hyptool.decision.vocabulary import StreamKeys
 from hyptool.errors import HyptoolError, located, worded
 from hyptool.numerics.exact import Array, as_batch, ignore_float_errors
 from hyptool.numerics.rounding import rounded_batch

@@ -7,13 +7,13 @@ from rich.console import RenderableType
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
 from hyptool.decision.streams.chart import has_goal, wanted_run_length
 from hyptool.decision.streams.chart_design import ChartDesign
 from hyptool.decision.streams.ewma import Ewma
 from hyptool.decision.streams.laws import side_of_h1
 from hyptool.decision.streams.limit_text import DIGITS_ON_COUNTS
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.numbers import format_number
 from hyptool.report.designs.boundaries import digits_for
 from hyptool.report.designs.llr_meaning import render_formula

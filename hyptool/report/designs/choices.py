@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from hyptool.decision.choices.design import ChoiceDesign
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
-from hyptool.decision.model import Model
+from hyptool.decision.problem import Model
 from hyptool.numerics.numbers import Probability, format_number
 from hyptool.probability.region import Interval, region_text
 from hyptool.report.designs.binary import accuracy_note, skipped_notes, statistic_notes

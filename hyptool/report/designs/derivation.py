@@ -9,8 +9,8 @@ from rich.console import RenderableType
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.decision.figures import EQUAL_PRIORS
-from hyptool.decision.model import Tail
 from hyptool.decision.problem import Problem
+from hyptool.decision.vocabulary import Tail
 from hyptool.numerics.exact import as_floats, ignore_float_errors, ln
 from hyptool.numerics.numbers import Positive, format_number
 from hyptool.probability.distribution import Distribution

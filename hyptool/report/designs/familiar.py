@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hyptool.decision.formula import Formula, WeightedTerm
-from hyptool.decision.model import Model
+from hyptool.decision.problem import Model
 from hyptool.numerics.numbers import format_number
 from hyptool.probability.region import Interval, Piece
 from hyptool.probability.terms import Term

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from hyptool.decision.design import Design
 from hyptool.decision.formula import few_outcomes
-from hyptool.decision.model import Model
+from hyptool.decision.problem import Model
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.numerics.numbers import format_number
 from hyptool.report.designs.familiar import FamiliarForm, familiar_form

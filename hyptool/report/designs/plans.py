@@ -7,12 +7,13 @@ from rich.console import RenderableType
 
 from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Designs
-from hyptool.decision.problem import Problem, Stage
+from hyptool.decision.problem import Problem
 from hyptool.decision.sample_size.guarantees import draws_from_lot
 from hyptool.decision.streams.limit_text import limit_text
 from hyptool.decision.streams.plan_design import PlanDesign, with_figures
 from hyptool.decision.streams.sprt import Lines, Sprt, walds_test
 from hyptool.decision.streams.staged import h1_is_lower
+from hyptool.decision.vocabulary import Stage
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import format_number
 from hyptool.report.designs.llr_meaning import render_formula

@@ -8,8 +8,7 @@ import numpy as np
 
 from hyptool.decision.choices.cheapest import Cheapest
 from hyptool.decision.choices.table import CostTable
-from hyptool.decision.model import Model
-from hyptool.decision.problem import Problem
+from hyptool.decision.problem import Model, Problem
 from hyptool.numerics.exact import Array, as_floats
 from hyptool.report.plots.figure import COLOURS
 from hyptool.report.plots.ticks import label_of

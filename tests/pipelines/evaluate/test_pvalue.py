@@ -16,7 +16,7 @@ from scipy import stats
 
 import hyptool
 from hyptool import HyptoolError
-from hyptool.decision.model import Tail
+from hyptool.decision.vocabulary import Tail
 
 NORMAL = "--null 'normal(0, 1)' --tail two"
 LAWS = [
