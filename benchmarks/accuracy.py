@@ -15,6 +15,8 @@ IN_SCIPY = {
     "exponential": lambda rate: stats.expon(scale=1 / rate),
     "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
     "chi2": lambda df, nc=0: stats.ncx2(df, nc) if nc else stats.chi2(df),
+    "t": lambda df, loc=0, scale=1, nc=0: stats.nct(df, nc, loc, scale) if nc else stats.t(df, loc, scale),
+    "f": lambda df1, df2, nc=0: stats.ncf(df1, df2, nc) if nc else stats.f(df1, df2),
     "uniform": lambda low, high: stats.uniform(low, high - low),
     "rayleigh": lambda sigma: stats.rayleigh(scale=sigma),
     "rice": lambda nu, sigma: stats.rice(nu / sigma, scale=sigma),
