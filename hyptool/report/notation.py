@@ -6,6 +6,14 @@ from hyptool.numerics.numbers import SECONDS, format_number
 
 DIGITS = 5
 MOST_PIECES = 12
+# The figures of a decision between two hypotheses, in the order of a table's columns.
+FIGURE_TITLES = {
+    "p_fa": "P_FA",
+    "p_miss": "P_Miss",
+    "power": "Power",
+    "p_err": "P_ERR",
+    "expected_cost": "Exp. cost",
+}
 
 
 def figure(value: float | None, relative_error: float = 0) -> str:

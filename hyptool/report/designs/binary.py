@@ -11,7 +11,7 @@ from hyptool.decision.criteria import CRITERIA
 from hyptool.decision.design import Design, Designs
 from hyptool.numerics.numbers import format_number
 from hyptool.report.designs.boundaries import Boundaries, coin_sentences, shortening_notes
-from hyptool.report.notation import false_alarms, figure, money
+from hyptool.report.notation import FIGURE_TITLES, false_alarms, figure, money
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
 METHODS = {
@@ -32,13 +32,6 @@ LOOKALIKES = {
     "p_fa": ("P[alarm | H0]", "Of the cases where H0 is true, the share that alarm: P_FA."),
     "p_alarm_and_h0": ("P[alarm and H0]", "Of all cases, the share that are false alarms."),
     "p_h0_given_alarm": ("P[H0 | alarm]", "Of the alarms, the share that are false."),
-}
-TITLES = {
-    "p_fa": "P_FA",
-    "p_miss": "P_Miss",
-    "power": "Power",
-    "p_err": "P_ERR",
-    "expected_cost": "Exp. cost",
 }
 WEIGHED = ("p_err", "expected_cost")  # the figures that move to a table of their own, if one is too wide
 Rows = Sequence[tuple[str, Design]]  # each design after the name of its row
@@ -84,21 +77,26 @@ class _Rules:
         ]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        shown = [key for key in TITLES if any(getattr(design, key) is not None for _, design in self.rows)]
+        shown = [
+            key for key in FIGURE_TITLES if any(getattr(design, key) is not None for _, design in self.rows)
+        ]
         weighed = [key for key in shown if key in WEIGHED]
         whole = self._with_regions(shown)
         if whole.fits_unwrapped(options.max_width) or not weighed:
             yield whole
             return
         yield self._with_regions([key for key in shown if key not in WEIGHED])
-        yield from ("", Grid(["Rule", *(TITLES[key] for key in weighed)], _figure_rows(self.rows, weighed)))
+        yield from (
+            "",
+            Grid(["Rule", *(FIGURE_TITLES[key] for key in weighed)], _figure_rows(self.rows, weighed)),
+        )
 
     def _with_regions(self, keys: Sequence[str]) -> Grid:
         cells = [
             [name, region, *self._figures(design, keys)]
             for (name, design), region in zip(self.rows, self.regions, strict=True)
         ]
-        return Grid(["Rule", "Alarm when", *(TITLES[key] for key in keys)], cells, 2)
+        return Grid(["Rule", "Alarm when", *(FIGURE_TITLES[key] for key in keys)], cells, 2)
 
     @staticmethod
     def _figures(design: Design, keys: Sequence[str]) -> list[str]:

@@ -17,16 +17,11 @@ from hyptool.decision.vocabulary import Stage
 from hyptool.errors import HyptoolError
 from hyptool.numerics.numbers import format_number
 from hyptool.report.designs.llr_meaning import render_formula
-from hyptool.report.notation import figure
+from hyptool.report.notation import FIGURE_TITLES, figure
 from hyptool.report.serial import flattened, plain
 from hyptool.report.terminal import Grid, assumption, facts, heading, line
 
-TITLES = {
-    "p_fa": "P_FA",
-    "p_miss": "P_Miss",
-    "power": "Power",
-    "p_err": "P_ERR",
-    "expected_cost": "Exp. cost",
+TITLES = FIGURE_TITLES | {
     "expected_samples_h0": "Samples\nunder H0",
     "expected_samples_h1": "Samples\nunder H1",
 }
